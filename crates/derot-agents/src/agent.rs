@@ -1,0 +1,105 @@
+//! What derot asks of each agent.
+
+use std::path::{Path, PathBuf};
+
+use derot_core::env::Env;
+use derot_core::event::Sink;
+use derot_core::time::Millis;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::Error;
+
+pub trait Agent: Sync {
+    /// The name used on the command line and in JSON.
+    fn name(&self) -> &'static str;
+
+    /// The folders or databases in which this agent keeps sessions, whether or not they exist.
+    fn stores(&self, env: &Env) -> Vec<PathBuf>;
+
+    /// Every session in the stores, subagents included; with `project`, only those started in that
+    /// folder or below it. Reads no more than the start of a log, and passes over unreadable files.
+    fn discover(&self, env: &Env, project: Option<&Path>) -> Vec<Log>;
+
+    /// The sessions in a file, told by content; `None` when it is not this agent's. `head` is the
+    /// file's decompressed start without a BOM, and may end in the middle of a record.
+    fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>>;
+
+    /// Sends `sink` what follows `cursor`. Reading in pieces must equal reading whole, so a reader
+    /// whose cursor no longer fits the log resets the sink and starts again.
+    fn read(
+        &self,
+        log: &Log,
+        cursor: Option<&Cursor>,
+        sink: &mut dyn Sink,
+    ) -> Result<Progress, Error>;
+
+    /// The sessions of the subagents that `log` started itself.
+    fn subagents(&self, log: &Log) -> Vec<Log>;
+
+    /// The id of the session that is running this process, if the environment names one.
+    fn calling_session(&self, env: &Env) -> Option<String>;
+
+    /// The prompt size at which the host compacts by itself, where that is known.
+    fn compacts_at(&self, env: &Env, model: Option<&str>, window: u64) -> Option<u64>;
+
+    /// How to start an interactive session with `prompt` as its first message.
+    fn launch(&self, prompt: &str) -> Launch;
+}
+
+/// One session's record.
+#[derive(Clone)]
+pub struct Log {
+    pub agent: &'static dyn Agent,
+    pub path: PathBuf,
+    /// The session's id, as far as a name or header tells. In a database it selects the session.
+    pub id: String,
+    /// Set for a subagent.
+    pub parent: Option<String>,
+    pub modified: Millis,
+    /// Changes whenever the session does.
+    pub stamp: u64,
+    /// Roughly how much there is to read.
+    pub bytes: u64,
+}
+
+impl std::fmt::Debug for Log {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {} at {}", self.agent.name(), self.id, self.path.display())
+    }
+}
+
+/// Where a reader stopped. Only that reader knows what is inside; it holds no unmasked log text.
+pub type Cursor = Box<RawValue>;
+
+#[derive(Debug)]
+pub struct Progress {
+    /// `None` for a log that can only be read whole.
+    pub cursor: Option<Cursor>,
+    /// Of the whole log so far, not of this piece.
+    pub tally: Tally,
+}
+
+/// How much of a log was understood.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub records: u64,
+    /// Not JSON, not in the shape of their type, half written or too long.
+    pub invalid: u64,
+    /// Of a type that the reader does not know.
+    pub unknown: u64,
+    /// The first few lines that were skipped.
+    pub skipped_at: Vec<u64>,
+}
+
+impl Tally {
+    pub fn skipped(&self) -> u64 {
+        self.invalid + self.unknown
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Launch {
+    pub program: &'static str,
+    pub args: Vec<String>,
+}

@@ -1,0 +1,119 @@
+//! Read-only file access that all readers share.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use derot_core::hash;
+use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
+
+use crate::{Agent, Log};
+
+pub const BOM: &[u8] = b"\xef\xbb\xbf";
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+
+/// A file's bytes, decompressed if they are zstd.
+pub enum Content {
+    Plain(File),
+    Compressed(Box<Frames>),
+}
+
+impl Content {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let mut file = File::open(path)?;
+        let mut magic = [0; 4];
+        let compressed = file.read_exact(&mut magic).is_ok() && magic == ZSTD_MAGIC;
+        file.seek(SeekFrom::Start(0))?;
+        if !compressed {
+            return Ok(Self::Plain(file));
+        }
+        Ok(Self::Compressed(Box::new(Frames(Some(frame(io::BufReader::new(file))?)))))
+    }
+}
+
+impl Read for Content {
+    fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Plain(file) => file.read(buf),
+            Self::Compressed(frames) => frames.read(buf),
+        }
+    }
+}
+
+type Frame = StreamingDecoder<io::BufReader<File>, FrameDecoder>;
+
+/// Appending to a zstd file adds a frame, and the decoder stops after each.
+pub struct Frames(Option<Frame>);
+
+impl Read for Frames {
+    fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
+        while let Some(current) = &mut self.0 {
+            let n = current.read(buf)?;
+            if n > 0 || buf.is_empty() {
+                return Ok(n);
+            }
+            if let Some(mut rest) = self.0.take().map(Frame::into_inner)
+                && !io::BufRead::fill_buf(&mut rest)?.is_empty()
+            {
+                self.0 = Some(frame(rest)?);
+            }
+        }
+        Ok(0)
+    }
+}
+
+fn frame(source: io::BufReader<File>) -> io::Result<Frame> {
+    StreamingDecoder::new(source).map_err(|e| io::Error::other(format!("bad zstd data: {e}")))
+}
+
+/// Up to `limit` bytes from the start, without a BOM.
+pub fn head(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(limit.min(1 << 16) as usize);
+    Content::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    if bytes.starts_with(BOM) {
+        bytes.drain(..BOM.len());
+    }
+    Ok(bytes)
+}
+
+/// A folder's entries in name order; none if it cannot be listed.
+pub fn entries(dir: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The files under `dir`, at most `depth` folders down.
+pub fn walk(dir: &Path, depth: usize) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for path in entries(dir) {
+        if path.is_file() {
+            files.push(path);
+        } else if depth > 0 {
+            files.extend(walk(&path, depth - 1));
+        }
+    }
+    files
+}
+
+/// The `Log` of a session that is one file.
+pub fn log(
+    agent: &'static dyn Agent,
+    path: &Path,
+    id: String,
+    parent: Option<String>,
+) -> io::Result<Log> {
+    let meta = fs::metadata(path)?;
+    let modified = meta.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+    Ok(Log {
+        agent,
+        path: path.to_owned(),
+        id,
+        parent,
+        modified: modified.as_millis() as i64,
+        stamp: hash::chain(meta.len(), modified.as_nanos().to_le_bytes()),
+        bytes: meta.len(),
+    })
+}

@@ -1,0 +1,257 @@
+//! Drives any reader of a log with one JSON record a line, and owns its cursor.
+//!
+//! Invariants: only complete records are consumed; a bad record costs only itself; a file is read
+//! at most twice, however often its session was rewound.
+
+mod records;
+
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::Path;
+
+use derot_core::event::{Event, Kind, Origin, Place, Sink};
+use derot_core::hash;
+use derot_core::time::Millis;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+
+use crate::files::Content;
+use crate::{Cursor, Error, Progress, Tally, json};
+use records::Records;
+
+/// One agent's records. `Self` is the state between them: small, bounded and free of secrets.
+pub trait Format: Default + Serialize + DeserializeOwned {
+    fn record(&mut self, text: &str, out: &mut Out<'_>) -> Understood;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Understood {
+    /// Also for known bookkeeping that gives no event.
+    Yes,
+    UnknownType,
+    Invalid,
+}
+
+/// Where a format puts the events of one record.
+pub struct Out<'a> {
+    sink: &'a mut dyn Sink,
+    line: u64,
+    /// For the events that follow; starts as `None` with each record.
+    pub time: Option<Millis>,
+    /// For the events that follow; starts as `Own` with each record.
+    pub origin: Origin,
+    rewound: bool,
+    request: Option<Request>,
+}
+
+enum Request {
+    Rewind(u64),
+    Reread,
+}
+
+impl Out<'_> {
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    pub fn emit(&mut self, kind: Kind) {
+        let origin = match (self.rewound, self.origin) {
+            (false, origin) => origin,
+            (true, Origin::Own) => Origin::Rewound,
+            (true, _) => return,
+        };
+        let place = Place { line: Some(self.line), time: self.time, file: None };
+        self.sink.event(Event { place, origin, kind });
+    }
+
+    /// Passes on an event of another file, as when a fork takes in its parent's history.
+    pub fn forward(&mut self, event: Event) {
+        self.sink.event(event);
+    }
+
+    /// Declares the lines from `first` up to this one a rewound branch.
+    pub fn rewind(&mut self, first: u64) {
+        self.request = Some(Request::Rewind(first));
+    }
+
+    /// Asks for a read from the start, because the saved state cannot judge this record.
+    pub fn reread(&mut self) {
+        self.request = Some(Request::Reread);
+    }
+}
+
+/// Implements `Agent::read` for a format.
+pub fn read<F: Format>(
+    path: &Path,
+    cursor: Option<&Cursor>,
+    sink: &mut dyn Sink,
+) -> Result<Progress, Error> {
+    read_from(path, cursor, sink, F::default)
+}
+
+/// The same, for a format whose first state depends on the log.
+pub fn read_from<F: Format>(
+    path: &Path,
+    cursor: Option<&Cursor>,
+    sink: &mut dyn Sink,
+    start: impl Fn() -> F,
+) -> Result<Progress, Error> {
+    let fresh = |rewound: Vec<Range<u64>>| State::new(start(), rewound);
+    let unreadable = |e: io::Error| Error::unreadable(path, e);
+    let saved = cursor.and_then(|cursor| serde_json::from_str::<State<F>>(cursor.get()).ok());
+    let mut state = match saved.filter(|s| seal(path, s.offset).ok().flatten() == Some(s.seal)) {
+        Some(state) => state,
+        None if cursor.is_some() => {
+            sink.reset();
+            fresh(Vec::new())
+        }
+        None => fresh(Vec::new()),
+    };
+    let mut known = state.rewound.clone();
+    let unfinished = loop {
+        let pass = state.advance(path, sink).map_err(unreadable)?;
+        if !pass.reread && state.rewound == known {
+            break pass.unfinished;
+        }
+        sink.reset();
+        known = state.rewound;
+        state = fresh(known.clone());
+    };
+    let mut tally = state.tally.clone();
+    if unfinished {
+        tally.count(Understood::Invalid, Some(state.lines + 1));
+    }
+    let cursor = seal(path, state.offset).map_err(unreadable)?.and_then(|seal| {
+        state.seal = seal;
+        serde_json::value::to_raw_value(&state).ok()
+    });
+    Ok(Progress { cursor, tally })
+}
+
+/// The records at the start of a file, for telling whose it is. The last may be cut short.
+pub fn first_records(head: &[u8]) -> impl Iterator<Item = String> {
+    let mut records = Records::new(head);
+    std::iter::from_fn(move || {
+        let record = records.next().ok()??;
+        Some(json::repair(record.text.unwrap_or_default()).into_owned())
+    })
+    .filter(|text| text.starts_with('{'))
+}
+
+impl Tally {
+    pub(crate) fn count(&mut self, understood: Understood, line: Option<u64>) {
+        self.records += 1;
+        match understood {
+            Understood::Yes => return,
+            Understood::UnknownType => self.unknown += 1,
+            Understood::Invalid => self.invalid += 1,
+        }
+        if self.skipped_at.len() < 5 {
+            self.skipped_at.extend(line);
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct State<F> {
+    offset: u64,
+    lines: u64,
+    seal: u64,
+    tally: Tally,
+    /// Sorted and disjoint.
+    rewound: Vec<Range<u64>>,
+    format: F,
+}
+
+#[derive(Default)]
+struct Pass {
+    reread: bool,
+    unfinished: bool,
+}
+
+impl<F: Format> State<F> {
+    fn new(format: F, rewound: Vec<Range<u64>>) -> Self {
+        Self { offset: 0, lines: 0, seal: 0, tally: Tally::default(), rewound, format }
+    }
+
+    fn advance(&mut self, path: &Path, sink: &mut dyn Sink) -> io::Result<Pass> {
+        let resumed = self.offset > 0;
+        let mut content = Content::open(path)?;
+        if let Content::Plain(file) = &mut content {
+            file.seek(SeekFrom::Start(self.offset))?;
+        }
+        let compressed = matches!(content, Content::Compressed(_));
+        let mut records = Records::new(content);
+        loop {
+            let record = match records.next() {
+                Ok(Some(record)) => record,
+                Ok(None) => return Ok(Pass::default()),
+                // A cut-off archive still gives what came before the cut.
+                Err(_) if compressed && self.offset > 0 => {
+                    return Ok(Pass { reread: false, unfinished: true });
+                }
+                Err(e) => return Err(e),
+            };
+            let text = record.text.map(json::repair);
+            let line = self.lines + 1;
+            if text.as_deref() != Some("") {
+                let whole = |text: &str| {
+                    text.ends_with('}') && serde_json::from_str::<IgnoredAny>(text).is_ok()
+                };
+                if !record.ended && !text.as_deref().is_some_and(whole) {
+                    return Ok(Pass { reread: false, unfinished: true });
+                }
+                let rewound = self.is_rewound(line);
+                let mut out =
+                    Out { sink, line, time: None, origin: Origin::Own, rewound, request: None };
+                let understood = match &text {
+                    Some(text) if text.starts_with('{') => self.format.record(text, &mut out),
+                    _ => Understood::Invalid,
+                };
+                match out.request {
+                    Some(Request::Rewind(first)) => self.rewind(first..line),
+                    Some(Request::Reread) if resumed => {
+                        return Ok(Pass { reread: true, unfinished: false });
+                    }
+                    _ => {}
+                }
+                self.tally.count(understood, Some(line));
+            }
+            self.offset += record.bytes;
+            self.lines += record.lines;
+        }
+    }
+
+    fn is_rewound(&self, line: u64) -> bool {
+        let next = self.rewound.partition_point(|range| range.end <= line);
+        self.rewound.get(next).is_some_and(|range| range.contains(&line))
+    }
+
+    fn rewind(&mut self, mut lines: Range<u64>) {
+        if lines.is_empty() {
+            return;
+        }
+        let from = self.rewound.partition_point(|range| range.end < lines.start);
+        let to = self.rewound.partition_point(|range| range.start <= lines.end);
+        for touching in &self.rewound[from..to] {
+            lines = lines.start.min(touching.start)..lines.end.max(touching.end);
+        }
+        self.rewound.splice(from..to, [lines]);
+    }
+}
+
+/// A fingerprint of both ends of what was read, to notice a file that was rewritten and not only
+/// appended to. `None` when reading cannot go on from `offset`.
+fn seal(path: &Path, offset: u64) -> io::Result<Option<u64>> {
+    const SPAN: u64 = 1024;
+    let Content::Plain(mut file) = Content::open(path)? else { return Ok(None) };
+    let span = offset.min(SPAN);
+    let mut part = |from: u64, seed: u64| -> io::Result<Option<u64>> {
+        let mut bytes = Vec::with_capacity(SPAN as usize);
+        file.seek(SeekFrom::Start(from))?;
+        (&mut file).take(span).read_to_end(&mut bytes)?;
+        Ok((bytes.len() as u64 == span).then(|| hash::chain(seed, bytes)))
+    };
+    let Some(start) = part(0, offset)? else { return Ok(None) };
+    part(offset - span, start)
+}

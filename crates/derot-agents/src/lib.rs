@@ -1,0 +1,27 @@
+//! Finds the logs of coding agents and reads them into events. No other crate knows an agent by name.
+//!
+//! Internal to derot: nothing here is a stable API. Use the `derot` commands and their JSON.
+#![doc(hidden)]
+
+mod agent;
+mod claude;
+mod codex;
+mod error;
+mod files;
+mod gemini;
+mod json;
+mod jsonl;
+mod open;
+mod opencode;
+
+pub use agent::{Agent, Cursor, Launch, Log, Progress, Tally};
+pub use error::Error;
+pub use open::open;
+
+/// Every agent, in the order in which they are asked to recognise a file.
+pub static AGENTS: &[&dyn Agent] =
+    &[&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::OpenCode];
+
+pub fn named(name: &str) -> Option<&'static dyn Agent> {
+    AGENTS.iter().copied().find(|agent| agent.name() == name)
+}

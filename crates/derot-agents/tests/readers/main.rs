@@ -1,0 +1,8 @@
+//! Each reader against recorded logs, as events.
+#![allow(clippy::disallowed_methods, clippy::unwrap_used)]
+
+mod claude;
+mod codex;
+mod gemini;
+mod opencode;
+mod support;

@@ -1,0 +1,103 @@
+//! Test, build and lint runs: which commands are checks, and what their output says.
+
+use serde::{Deserialize, Serialize};
+
+use crate::shell::Script;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckKind {
+    Test,
+    /// Compiling and type checking.
+    Build,
+    Lint,
+    /// Runs several kinds, or the name does not tell: `make ci`, a git hook.
+    Mixed,
+}
+
+/// What a check runs, without flags that only change how it prints.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub kind: CheckKind,
+    /// The same for every spelling: `pytest` for `uv run python -m pytest`.
+    pub runner: String,
+    /// Packages, files and name filters that narrow the run. Empty means everything.
+    pub selection: Vec<String>,
+}
+
+impl Check {
+    /// Whether a pass of `self` shows that `other`, run in the same folder, would pass.
+    pub fn covers(&self, other: &Check) -> bool {
+        self == other
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// Neither the exit code nor the output tells.
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// The failing test, where there is one.
+    pub name: Option<String>,
+    /// The assertion or diagnostic: one masked line of at most 200 characters.
+    pub message: String,
+    /// `path` or `path:line`, as printed.
+    pub location: Option<String>,
+    /// Equal for the same failure: keeps the name and the assertion's values; ignores times,
+    /// addresses, temporary paths and line numbers.
+    pub signature: u64,
+    /// The code under test never ran: a missing tool, a sandbox or network refusal, bad usage.
+    pub environmental: bool,
+}
+
+/// One check that ran.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Run {
+    /// Index into the script's steps.
+    pub step: usize,
+    pub check: Check,
+    pub outcome: Outcome,
+    /// Distinct, in output order, at most 20. A failed run has at least one.
+    pub failures: Vec<Failure>,
+    /// Whether `failures` is all of them: not when the output was filtered, cut or stopped early.
+    pub complete: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Commit {
+    /// `None` for a quiet commit.
+    pub hash: Option<String>,
+    pub branch: Option<String>,
+    pub subject: String,
+}
+
+/// What a finished command line did.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Reading {
+    /// Leaves out checks that never started, as after a failed `&&`.
+    pub runs: Vec<Run>,
+    /// With the index of the step that made each.
+    pub commits: Vec<(usize, Commit)>,
+    /// Steps from this index on are known not to have done their work.
+    pub stopped_at: Option<usize>,
+    /// The non-zero exit is an answer and no failure, as from `grep`, `diff` or `test`.
+    pub benign_exit: bool,
+}
+
+pub fn read(script: &Script, output: &str, exit: Option<i32>) -> Reading {
+    let _ = (script, output, exit);
+    Reading::default()
+}
+
+/// The line of any failed call's output that best names its cause, with a signature.
+pub fn cause(output: &str) -> Failure {
+    let message = crate::text::excerpt(output, 200);
+    let signature = crate::hash::of(&message);
+    Failure { name: None, message, location: None, signature, environmental: false }
+}

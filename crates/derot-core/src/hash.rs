@@ -1,0 +1,12 @@
+//! Fingerprints. They are saved, so the function must be the same in every build.
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+pub fn of(bytes: impl AsRef<[u8]>) -> u64 {
+    xxh3_64(bytes.as_ref())
+}
+
+/// Extends a fingerprint; order matters.
+pub fn chain(seed: u64, bytes: impl AsRef<[u8]>) -> u64 {
+    xxh3_64_with_seed(bytes.as_ref(), seed)
+}

@@ -1,0 +1,126 @@
+//! Turns log text into something safe to keep and to print.
+
+use std::borrow::Cow;
+
+use crate::secrets;
+
+/// The longest start of `text` within `bytes`.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The longest end of `text` within `bytes`.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// Drops escape sequences and control characters, apart from newlines and tabs.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    let unsafe_char = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+    };
+    if !text.contains(unsafe_char) {
+        return Cow::Borrowed(text);
+    }
+    let mut out = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            '\x1b' => match chars.next_if(|c| matches!(c, '[' | ']')) {
+                Some('[') => {
+                    while chars.next_if(|c| (' '..='?').contains(c)).is_some() {}
+                    chars.next_if(|c| ('@'..='~').contains(c));
+                }
+                Some(_) => {
+                    while chars.next_if(|c| !matches!(c, '\x07' | '\x1b' | '\n')).is_some() {}
+                }
+                None => drop(chars.next_if(|c| *c == '\\')),
+            },
+            '\r' if chars.peek().is_some_and(|next| *next != '\n') => out.push('\n'),
+            c if unsafe_char(c) => {}
+            c => out.push(c),
+        }
+    }
+    Cow::Owned(out)
+}
+
+/// Plain, masked and at most `chars` long, with its lines kept.
+pub fn keep(text: &str, chars: usize) -> String {
+    shorten(safe_head(text, chars).trim(), chars)
+}
+
+/// Plain, masked, on one line and at most `chars` long.
+pub fn excerpt(text: &str, chars: usize) -> String {
+    shorten(&one_line(&safe_head(text, chars)), chars)
+}
+
+pub fn one_line(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for word in text.split_whitespace() {
+        if !out.is_empty() {
+            out.push(' ');
+        }
+        out.push_str(word);
+    }
+    out
+}
+
+/// Cuts at a word where it can, and marks the cut.
+pub fn shorten(text: &str, chars: usize) -> String {
+    if text.chars().nth(chars).is_none() {
+        return text.to_owned();
+    }
+    let end = text.char_indices().nth(chars.saturating_sub(1)).map_or(text.len(), |(i, _)| i);
+    let word = text[..end].rfind(char::is_whitespace).filter(|i| *i >= end * 3 / 4);
+    format!("{}…", text[..word.unwrap_or(end)].trim_end())
+}
+
+/// `1 file`, `3 files`.
+pub fn count(n: impl TryInto<u64>, noun: &str) -> String {
+    match n.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        n => format!("{n} {noun}s"),
+    }
+}
+
+/// `950`, `9.5k`, `151k`, `1M`.
+pub fn tokens(n: u64) -> String {
+    let trimmed = |value: f64, unit: &str| format!("{value:.1}{unit}").replace(".0", "");
+    match n {
+        0..1_000 => n.to_string(),
+        1_000..10_000 => trimmed(n as f64 / 1e3, "k"),
+        10_000..999_500 => format!("{}k", (n + 500) / 1_000),
+        _ => trimmed(n as f64 / 1e6, "M"),
+    }
+}
+
+/// Masks more than will be kept: a secret cut in two would no longer be recognised.
+fn safe_head(text: &str, chars: usize) -> String {
+    let window = head(text.trim_start(), chars.saturating_mul(4).saturating_add(1024));
+    secrets::mask(&plain(window)).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_drops_escape_sequences() {
+        assert_eq!(plain("\x1b[31mred\x1b[0m\r\n\x1b]0;title\x07ok\u{202e}\x00"), "red\nok");
+        assert_eq!(plain("\x1b]8;;x\x1b\\link"), "link");
+    }
+
+    #[test]
+    fn shorten_cuts_at_a_word_and_says_so() {
+        assert_eq!(shorten("one two three four five", 16), "one two three…");
+        assert_eq!(shorten("ééééé", 3), "éé…");
+        assert_eq!(shorten("short", 5), "short");
+    }
+
+    #[test]
+    fn token_counts_read_easily() {
+        let shown = [950, 9_540, 2_000, 151_000, 999_700, 1_048_576].map(tokens);
+        assert_eq!(shown, ["950", "9.5k", "2k", "151k", "1M", "1M"]);
+    }
+}
