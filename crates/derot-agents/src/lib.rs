@@ -13,6 +13,7 @@ mod json;
 mod jsonl;
 mod open;
 mod opencode;
+mod prefix;
 
 pub use agent::{Agent, Cursor, Launch, Log, Progress, Tally};
 pub use error::Error;

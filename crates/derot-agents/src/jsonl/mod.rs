@@ -55,12 +55,17 @@ impl Out<'_> {
     }
 
     pub fn emit(&mut self, kind: Kind) {
+        self.emit_at(self.line, kind);
+    }
+
+    /// For a fact that this record confirms, but whose text is on an earlier line.
+    pub fn emit_at(&mut self, line: u64, kind: Kind) {
         let origin = match (self.rewound, self.origin) {
             (false, origin) => origin,
             (true, Origin::Own) => Origin::Rewound,
             (true, _) => return,
         };
-        let place = Place { line: Some(self.line), time: self.time, file: None };
+        let place = Place { line: Some(line), time: self.time, file: None };
         self.sink.event(Event { place, origin, kind });
     }
 

@@ -4,5 +4,6 @@
 mod claude;
 mod codex;
 mod gemini;
+mod laws;
 mod opencode;
 mod support;

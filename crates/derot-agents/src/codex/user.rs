@@ -1,0 +1,175 @@
+//! Tells the person's words from all else that Codex sends in the user's role.
+//!
+//! A prompt is logged twice: as a message to the model, and as an event. Only the event proves that
+//! a person wrote it, so messages are judged by their looks only until the log has shown one.
+
+use derot_core::event::{Kind, Meta, Plan};
+use derot_core::{hash, text};
+use serde::{Deserialize, Serialize};
+
+use super::wire::listed;
+use crate::jsonl::Out;
+
+/// The plan waits in the cursor for its answer, so its size has a limit.
+const PLAN_CHARS: usize = 8_000;
+
+/// Tags that are the harness's even in a prompt event.
+const HARNESS_TAGS: &str = "codex_delegation codex_internal_context environment_context \
+    goal_context heartbeat hook_prompt skill subagent_notification turn_aborted user_action \
+    user_instructions user_shell_command";
+
+const HARNESS_OPENINGS: &[(&str, &str)] = &[
+    ("# AGENTS.md instructions", "AGENTS.md"),
+    ("Another language model started to solve this problem", "summary"),
+    ("The following is the Codex agent history", "approval review"),
+    ("Warning: apply_patch was requested via", "warning"),
+    ("Warning: The maximum number of unified exec processes", "warning"),
+    ("Warning: Your account was flagged", "warning"),
+];
+
+const REVIEW_OPENINGS: &[&str] = &["Review the code changes ", "Review the current code changes "];
+
+/// What the interfaces send, with the plan after it, when the user accepts one.
+const PLAN_OPENINGS: &[&str] =
+    &["PLEASE IMPLEMENT THIS PLAN:", "A previous agent produced the plan below"];
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct User {
+    has_events: bool,
+    /// The fingerprint of a prompt that was taken from a message, and whose event may follow.
+    echo: Option<u64>,
+    pub reviewing: bool,
+    /// The proposed plan, masked, and its line.
+    plan: Option<(String, u64)>,
+}
+
+impl User {
+    /// A message in the user's role. True if it was a prompt.
+    pub fn message(&mut self, parts: Vec<String>, out: &mut Out<'_>) -> bool {
+        let mut typed = Vec::new();
+        let bare_image = parts.is_empty();
+        for part in parts {
+            match tag(&part).or_else(|| self.harness(&part)) {
+                Some("image" | "/image") => {}
+                Some(label) => machine(label, &part, out),
+                None => typed.push(part),
+            }
+        }
+        if self.has_events || (typed.is_empty() && !bare_image) {
+            return false;
+        }
+        let text = typed.join("\n");
+        self.echo = Some(fingerprint(&text));
+        self.prompt(&text, out);
+        true
+    }
+
+    /// A prompt event. True if it was a prompt, and a new one.
+    pub fn event(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        self.has_events = true;
+        let new = self.echo.take() != Some(fingerprint(text)) && self.harness(text).is_none();
+        if new {
+            self.prompt(text, out);
+        }
+        new
+    }
+
+    pub fn propose(&mut self, plan: &str, line: u64) {
+        self.plan = Some((text::keep(plan, PLAN_CHARS), line));
+    }
+
+    /// Forgets a plan that was proposed on a rewound branch.
+    pub fn rewind(&mut self, first: u64) {
+        self.plan.take_if(|(_, line)| *line >= first);
+    }
+
+    fn prompt(&mut self, text: &str, out: &mut Out<'_>) {
+        let text = request(text, out).trim();
+        if PLAN_OPENINGS.iter().any(|opening| text.starts_with(opening))
+            && let Some((_, plan)) = text.split_once('\n')
+        {
+            self.plan = None;
+            return out.emit(Kind::PlanAccepted(Plan { text: plan.trim().to_owned(), path: None }));
+        }
+        out.emit(Kind::Prompt(text.to_owned()));
+        let accepts = text.trim_end_matches('.').eq_ignore_ascii_case("implement the plan");
+        if let Some((text, line)) = self.plan.take_if(|_| accepts) {
+            out.emit_at(line, Kind::PlanAccepted(Plan { text, path: None }));
+        }
+    }
+
+    fn harness<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let opens = |opening: &str| text.trim_start().starts_with(opening);
+        if self.reviewing && REVIEW_OPENINGS.iter().any(|opening| opens(opening)) {
+            return Some("review");
+        }
+        let by_opening = || HARNESS_OPENINGS.iter().find(|(opening, _)| opens(opening));
+        tag(text).filter(|tag| listed(HARNESS_TAGS, tag)).or_else(|| Some(by_opening()?.1))
+    }
+}
+
+/// Text in the developer's role, where rules, skills and hooks' context go.
+pub fn developer(text: &str, out: &mut Out<'_>) {
+    injected(tag(text).unwrap_or("developer message"), text, out);
+}
+
+pub fn injected(label: &str, text: &str, out: &mut Out<'_>) {
+    out.emit(Kind::Injected { label: label.to_owned(), bytes: text.len() as u64 });
+}
+
+/// The folder that an environment note names.
+pub fn cwd(text: &str) -> Option<String> {
+    let note = text.trim_start().strip_prefix("<environment_context>")?;
+    between(note, "<cwd>", "</cwd>")
+        .or_else(|| between(note, "Current working directory: ", "\n"))
+        .map(str::to_owned)
+}
+
+pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
+    Some(text.split_once(open)?.1.split_once(close)?.0.trim())
+}
+
+fn machine(label: &str, text: &str, out: &mut Out<'_>) {
+    if label == "user_shell_command"
+        && let Some(command) = between(text, "<command>", "</command>")
+    {
+        let output = between(text, "\nOutput:\n", "</result>").unwrap_or_default();
+        return out
+            .emit(Kind::UserShell { command: command.to_owned(), output: output.to_owned() });
+    }
+    if text.starts_with("<codex_internal_context source=\"user_goal\">")
+        && let Some(goal) = between(text, "User set the goal: ", "\n")
+        && let Ok(args) = serde_json::from_str(goal)
+    {
+        return out.emit(Kind::Slash { name: "goal".to_owned(), args });
+    }
+    if let Some(cwd) = cwd(text) {
+        out.emit(Kind::Meta(Meta::Cwd(cwd)));
+    }
+    injected(label, text, out);
+}
+
+/// Editors put open tabs, selections and attachments before the request, under headings.
+fn request<'a>(text: &'a str, out: &mut Out<'_>) -> &'a str {
+    let marks = ["## My request for Codex:", "## My request:"];
+    let wrapped = text.trim_start().starts_with(['#', '<']);
+    match marks.iter().filter(|_| wrapped).find_map(|mark| text.rsplit_once(mark)) {
+        Some((context, request)) => {
+            injected("editor context", context, out);
+            request
+        }
+        None => text,
+    }
+}
+
+fn tag(text: &str) -> Option<&str> {
+    let rest = text::head(text.trim_start().strip_prefix('<')?, 48);
+    let name = &rest[..rest.find([' ', '>'])?];
+    let plain = |c: char| c.is_ascii_lowercase() || matches!(c, '_' | '-' | '/');
+    (!name.is_empty() && name.chars().all(plain)).then_some(name)
+}
+
+/// Leaves out spacing: the two copies of a prompt join its parts differently.
+fn fingerprint(text: &str) -> u64 {
+    hash::of(text.split_whitespace().collect::<String>())
+}
