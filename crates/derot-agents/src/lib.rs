@@ -14,6 +14,7 @@ mod jsonl;
 mod open;
 mod opencode;
 mod prefix;
+mod raw;
 
 pub use agent::{Agent, Cursor, Launch, Log, Progress, Tally};
 pub use error::Error;

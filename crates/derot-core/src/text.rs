@@ -14,6 +14,11 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
+/// What lies between the first `open` and the next `close`, trimmed.
+pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
+    Some(text.split_once(open)?.1.split_once(close)?.0.trim())
+}
+
 /// Drops escape sequences and control characters, apart from newlines and tabs.
 pub fn plain(text: &str) -> Cow<'_, str> {
     let unsafe_char = |c: char| {

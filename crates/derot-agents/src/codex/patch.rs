@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use derot_core::event::{Change, FileEdit, Hunk};
 use serde::Deserialize;
 
-use super::wire::Raw;
+use crate::raw::Raw;
 
 const BEGIN: &str = "*** Begin Patch";
 const END: &str = "\n*** End Patch";

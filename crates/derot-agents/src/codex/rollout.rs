@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use derot_core::event::{Compaction, Kind, Meta, Origin, ToolResult};
+use derot_core::text::between;
 use derot_core::time;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,9 +15,10 @@ use super::header::{self, Header};
 use super::tools::Tools;
 use super::usage::Meter;
 use super::user::{self, User};
-use super::wire::{self, Line, Payload, Raw, listed};
+use super::wire::{self, Line, Payload, listed};
 use crate::jsonl::{Format, Out, Understood};
 use crate::prefix::Fields;
+use crate::raw::Raw;
 
 /// How many turns back a rollback can reach.
 const MAX_TURNS: usize = 512;
@@ -178,7 +180,7 @@ impl Rollout {
                 if is_summary || text.trim().is_empty() {
                     return;
                 }
-                if let Some(plan) = user::between(&text, "<proposed_plan>", "</proposed_plan>") {
+                if let Some(plan) = between(&text, "<proposed_plan>", "</proposed_plan>") {
                     self.user.propose(plan, out.line());
                 }
                 out.emit(Kind::Reply(text));

@@ -6,9 +6,10 @@ use derot_core::event::{Action, Call, Kind, Status, ToolResult};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::wire::{Payload, Raw, joined};
+use super::wire::Payload;
 use super::{action, ask, code_mode, output, patch};
 use crate::jsonl::Out;
+use crate::raw::{Raw, joined};
 
 const MAX_OPEN: usize = 128;
 

@@ -3,8 +3,8 @@
 use derot_core::event::{Kind, Meta, Usage};
 use serde::{Deserialize, Serialize};
 
-use super::wire::Raw;
 use crate::jsonl::Out;
+use crate::raw::Raw;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Meter {

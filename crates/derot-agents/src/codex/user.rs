@@ -4,6 +4,7 @@
 //! a person wrote it, so messages are judged by their looks only until the log has shown one.
 
 use derot_core::event::{Kind, Meta, Plan};
+use derot_core::text::between;
 use derot_core::{hash, text};
 use serde::{Deserialize, Serialize};
 
@@ -123,10 +124,6 @@ pub fn cwd(text: &str) -> Option<String> {
     between(note, "<cwd>", "</cwd>")
         .or_else(|| between(note, "Current working directory: ", "\n"))
         .map(str::to_owned)
-}
-
-pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
-    Some(text.split_once(open)?.1.split_once(close)?.0.trim())
 }
 
 fn machine(label: &str, text: &str, out: &mut Out<'_>) {

@@ -1,34 +1,81 @@
-use crate::{Agent, Cursor, Error, Launch, Log, Progress};
+//! Gemini CLI, whose chats are a journal of one JSON record a line, or, when older, one document.
+
+mod action;
+mod chat;
+mod document;
+mod header;
+mod output;
+mod store;
+mod user;
+mod wire;
+
+use std::path::{Path, PathBuf};
+
 use derot_core::env::Env;
 use derot_core::event::Sink;
-use std::path::{Path, PathBuf};
+
+use crate::prefix::Fields;
+use crate::{Agent, Cursor, Error, Launch, Log, Progress, files, json, jsonl};
+use chat::Chat;
+use header::Header;
+
 pub struct Gemini;
+
 impl Agent for Gemini {
     fn name(&self) -> &'static str {
         "gemini"
     }
-    fn stores(&self, _: &Env) -> Vec<PathBuf> {
-        Vec::new()
+
+    fn stores(&self, env: &Env) -> Vec<PathBuf> {
+        store::home(env).map(|home| home.join("tmp")).into_iter().collect()
     }
-    fn discover(&self, _: &Env, _: Option<&Path>) -> Vec<Log> {
-        Vec::new()
+
+    fn discover(&self, env: &Env, project: Option<&Path>) -> Vec<Log> {
+        store::home(env).map(|home| store::discover(&home, project)).unwrap_or_default()
     }
-    fn recognise(&self, _: &Path, _: &[u8]) -> Option<Result<Vec<Log>, Error>> {
-        None
+
+    fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
+        let log = store::log(path, &Header::find(head)?);
+        Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
     }
-    fn read(&self, log: &Log, _: Option<&Cursor>, _: &mut dyn Sink) -> Result<Progress, Error> {
-        Err(Error::unreadable(&log.path, "no reader yet"))
+
+    fn read(
+        &self,
+        log: &Log,
+        cursor: Option<&Cursor>,
+        sink: &mut dyn Sink,
+    ) -> Result<Progress, Error> {
+        let start = || Chat::new(store::project_of(&log.path), log.parent.clone());
+        if !Header::of_file(&log.path).is_some_and(|header| header.document) {
+            return jsonl::read_from(&log.path, cursor, sink, start);
+        }
+        let text = json::document(&log.path)?;
+        if cursor.is_some() {
+            sink.reset();
+        }
+        Ok(Progress { cursor: None, tally: document::read(&text, start(), sink) })
     }
-    fn subagents(&self, _: &Log) -> Vec<Log> {
-        Vec::new()
+
+    fn subagents(&self, log: &Log) -> Vec<Log> {
+        store::subagents(log)
     }
-    fn calling_session(&self, _: &Env) -> Option<String> {
-        None
+
+    /// Hooks are given this; the agent's own commands are not.
+    fn calling_session(&self, env: &Env) -> Option<String> {
+        env.get("GEMINI_SESSION_ID").map(str::to_owned)
     }
-    fn compacts_at(&self, _: &Env, _: Option<&str>, _: u64) -> Option<u64> {
-        None
+
+    fn compacts_at(&self, env: &Env, _: Option<&str>, window: u64) -> Option<u64> {
+        Some((window as f64 * configured_share(env).unwrap_or(0.5)) as u64)
     }
+
     fn launch(&self, prompt: &str) -> Launch {
-        Launch { program: "gemini", args: vec![prompt.to_owned()] }
+        Launch { program: "gemini", args: vec!["-i".to_owned(), prompt.to_owned()] }
     }
+}
+
+fn configured_share(env: &Env) -> Option<f64> {
+    let settings = files::head(&store::home(env)?.join("settings.json"), 256 << 10).ok()?;
+    let share = Fields::of(&json::repair(&settings)).within("model").get("compressionThreshold")?;
+    (share > 0.0 && share <= 1.0).then_some(share)
 }

@@ -49,7 +49,12 @@ enum Request {
     Reread,
 }
 
-impl Out<'_> {
+impl<'a> Out<'a> {
+    /// For a record that starts at `line` of a log which is read without this driver.
+    pub fn new(sink: &'a mut dyn Sink, line: u64) -> Self {
+        Self { sink, line, time: None, origin: Origin::Own, rewound: false, request: None }
+    }
+
     pub fn line(&self) -> u64 {
         self.line
     }
