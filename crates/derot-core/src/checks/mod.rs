@@ -1,8 +1,26 @@
 //! Test, build and lint runs: which commands are checks, and what their output says.
+//!
+//! `runners` and `tasks` recognise checks. `read` decides outcomes: `fates` follows the exit codes,
+//! `output` marks the telling lines, `attribute` shares them out and `verdict` weighs them.
+//! Where the evidence is thin or at odds, the outcome is `Unknown`.
+
+mod attribute;
+mod cause;
+mod commits;
+mod fates;
+mod output;
+mod read;
+mod runners;
+mod selection;
+mod signature;
+mod tasks;
+mod verdict;
 
 use serde::{Deserialize, Serialize};
 
-use crate::shell::Script;
+pub use self::cause::cause;
+pub use self::read::read;
+pub(crate) use self::runners::role;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -23,13 +41,9 @@ pub struct Check {
     pub runner: String,
     /// Packages, files and name filters that narrow the run. Empty means everything.
     pub selection: Vec<String>,
-}
-
-impl Check {
-    /// Whether a pass of `self` shows that `other`, run in the same folder, would pass.
-    pub fn covers(&self, other: &Check) -> bool {
-        self == other
-    }
+    /// Cargo features and Go build tags, which add to what is checked. `*` is all of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +68,9 @@ pub struct Failure {
     pub signature: u64,
     /// The code under test never ran: a missing tool, a sandbox or network refusal, bad usage.
     pub environmental: bool,
+    /// No test or diagnostic could be made out, so an equal signature may be a different failure.
+    #[serde(default)]
+    pub vague: bool,
 }
 
 /// One check that ran.
@@ -74,6 +91,7 @@ pub struct Commit {
     /// `None` for a quiet commit.
     pub hash: Option<String>,
     pub branch: Option<String>,
+    /// Empty when neither the command nor the output shows it.
     pub subject: String,
 }
 
@@ -88,16 +106,4 @@ pub struct Reading {
     pub stopped_at: Option<usize>,
     /// The non-zero exit is an answer and no failure, as from `grep`, `diff` or `test`.
     pub benign_exit: bool,
-}
-
-pub fn read(script: &Script, output: &str, exit: Option<i32>) -> Reading {
-    let _ = (script, output, exit);
-    Reading::default()
-}
-
-/// The line of any failed call's output that best names its cause, with a signature.
-pub fn cause(output: &str) -> Failure {
-    let message = crate::text::excerpt(output, 200);
-    let signature = crate::hash::of(&message);
-    Failure { name: None, message, location: None, signature, environmental: false }
 }

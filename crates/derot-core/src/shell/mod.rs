@@ -1,19 +1,45 @@
 //! What a shell command does, from its syntax alone.
+//!
+//! Whatever is not recognised is `Role::Unknown`. So is a whole line that does not parse, is past a
+//! limit in `syntax`, or has more than `MAX_STEPS` steps.
+
+pub(crate) mod args;
+mod edits;
+mod git;
+mod inline;
+mod roles;
+pub mod syntax;
+mod walk;
+pub mod wiring;
+pub(crate) mod wrappers;
 
 use serde::{Deserialize, Serialize};
 
+use self::wiring::{Report, Status, Wiring};
 use crate::checks::Check;
+
+pub const MAX_STEPS: usize = 256;
 
 /// Reads a command line. `named_checks` are the user's own check commands, from config.
 pub fn understand(command: &str, named_checks: &[String]) -> Script {
-    let _ = named_checks;
-    Script { steps: vec![Step { text: command.to_owned(), dir: None, role: Role::Unknown }] }
+    let script = syntax::parse(command).and_then(|node| walk::script(&node, named_checks));
+    script.unwrap_or_else(|| {
+        let text = crate::text::head(command, 4096).to_owned();
+        Script {
+            steps: vec![Step { text, dir: None, role: Role::Unknown, wiring: Wiring::default() }],
+            exit: Status { proves: vec![0], blames: vec![0] },
+            reports: Vec::new(),
+        }
+    })
 }
 
 /// The simple commands of a command line, in the order that they run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Script {
+    /// A command with two effects, such as `cargo test > log`, is two steps with the same text.
     pub steps: Vec<Step>,
+    pub exit: Status,
+    pub reports: Vec<Report>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,9 +47,11 @@ pub struct Step {
     /// The command as one would run it again: variables and wrappers kept; redirects, here-documents
     /// and the filters after it dropped. Not masked.
     pub text: String,
-    /// Where `cd` or `-C` put it: absolute, or relative to where the line started.
+    /// Where `cd` or `-C` put it: absolute, or relative to where the line started. It may start
+    /// with `~`, or hold a `$variable` that the line does not set.
     pub dir: Option<String>,
     pub role: Role,
+    pub wiring: Wiring,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
