@@ -6,7 +6,7 @@ mod code_mode;
 mod fork;
 mod header;
 mod output;
-mod patch;
+pub(crate) mod patch;
 mod rollout;
 mod script;
 mod store;

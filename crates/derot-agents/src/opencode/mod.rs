@@ -1,34 +1,145 @@
-use crate::{Agent, Cursor, Error, Launch, Log, Progress};
+//! OpenCode. A session is messages made of parts, kept in a database, in an export or, before 1.2,
+//! in one file each. Each storage hands the same rows to `messages`, which makes the events.
+
+mod database;
+mod export;
+mod messages;
+mod sqlite;
+mod storage;
+mod tools;
+mod wire;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
 use derot_core::env::Env;
 use derot_core::event::Sink;
-use std::path::{Path, PathBuf};
+
+use crate::{Agent, Cursor, Error, Launch, Log, Progress, files};
+use wire::Session;
+
+/// The room that OpenCode keeps for a reply, unless the model cannot write that much.
+const OUTPUT_RESERVE: u64 = 32_000;
+
 pub struct OpenCode;
+
 impl Agent for OpenCode {
     fn name(&self) -> &'static str {
         "opencode"
     }
-    fn stores(&self, _: &Env) -> Vec<PathBuf> {
-        Vec::new()
+
+    fn stores(&self, env: &Env) -> Vec<PathBuf> {
+        databases(env).into_iter().chain(old_storage(env)).collect()
     }
-    fn discover(&self, _: &Env, _: Option<&Path>) -> Vec<Log> {
-        Vec::new()
+
+    fn discover(&self, env: &Env, project: Option<&Path>) -> Vec<Log> {
+        let in_project = |session: &Session| {
+            project.is_none_or(|project| Path::new(&session.directory).starts_with(project))
+        };
+        let mut logs: Vec<Log> = databases(env)
+            .iter()
+            .flat_map(|path| database::logs(path, None, &in_project).unwrap_or_default())
+            .collect();
+        // Migrating copies a session and leaves the original behind.
+        logs.sort_by_key(|log| std::cmp::Reverse(log.modified));
+        let mut seen = HashSet::new();
+        logs.retain(|log| seen.insert(log.id.clone()));
+        if let Some(root) = old_storage(env) {
+            logs.extend(storage::logs(&root, &|s| in_project(s) && !seen.contains(&s.id)));
+        }
+        logs
     }
-    fn recognise(&self, _: &Path, _: &[u8]) -> Option<Result<Vec<Log>, Error>> {
-        None
+
+    fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
+        if head.starts_with(sqlite::MAGIC) {
+            return Some(database::logs(path, None, &|_| true));
+        }
+        let log = export::recognise(path, head).or_else(|| storage::recognise(path, head))?;
+        Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
     }
-    fn read(&self, log: &Log, _: Option<&Cursor>, _: &mut dyn Sink) -> Result<Progress, Error> {
-        Err(Error::unreadable(&log.path, "no reader yet"))
+
+    fn read(
+        &self,
+        log: &Log,
+        cursor: Option<&Cursor>,
+        sink: &mut dyn Sink,
+    ) -> Result<Progress, Error> {
+        if sqlite::is_database(&log.path) {
+            return database::read(log, cursor, sink);
+        }
+        if cursor.is_some() {
+            sink.reset();
+        }
+        let tally = match storage::read(&log.path, sink) {
+            Some(tally) => tally,
+            None => export::read(&log.path, sink)?,
+        };
+        Ok(Progress { cursor: None, tally })
     }
-    fn subagents(&self, _: &Log) -> Vec<Log> {
-        Vec::new()
+
+    fn subagents(&self, log: &Log) -> Vec<Log> {
+        let is_child =
+            |session: &Session| session.parent.as_ref() == Some(&log.id) && session.id != log.id;
+        if sqlite::is_database(&log.path) {
+            return database::logs(&log.path, Some(&log.id), &is_child).unwrap_or_default();
+        }
+        storage::siblings(&log.path, &is_child)
     }
+
+    /// Commands are told that OpenCode runs them, but not for which session.
     fn calling_session(&self, _: &Env) -> Option<String> {
         None
     }
-    fn compacts_at(&self, _: &Env, _: Option<&str>, _: u64) -> Option<u64> {
-        None
+
+    fn compacts_at(&self, env: &Env, model: Option<&str>, window: u64) -> Option<u64> {
+        let off = |value: &str| value == "1" || value.eq_ignore_ascii_case("true");
+        if env.get("OPENCODE_DISABLE_AUTOCOMPACT").is_some_and(off) {
+            return None;
+        }
+        let reserve = env.get("OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX");
+        let reserve = reserve.and_then(|n| n.parse().ok()).unwrap_or(OUTPUT_RESERVE);
+        // A model with its own limit on input is held 20,000 tokens short of that instead.
+        if model.is_some_and(|name| name.contains("gpt-5")) && matches!(window, 272_000 | 400_000) {
+            return Some(272_000 - reserve.min(20_000));
+        }
+        // A model with a window this small has a lower output limit, which the log does not state.
+        (window / 2 > reserve).then(|| window - reserve)
     }
+
     fn launch(&self, prompt: &str) -> Launch {
-        Launch { program: "opencode", args: vec![prompt.to_owned()] }
+        let args = if prompt.starts_with('-') {
+            vec![format!("--prompt={prompt}")]
+        } else {
+            vec!["--prompt".to_owned(), prompt.to_owned()]
+        };
+        Launch { program: "opencode", args }
     }
+}
+
+/// Picks sessions before the cost of stamping them is paid.
+type Wanted<'a> = &'a dyn Fn(&Session) -> bool;
+
+fn data_folder(env: &Env) -> Option<PathBuf> {
+    Some(env.xdg("XDG_DATA_HOME", ".local/share")?.join("opencode"))
+}
+
+fn old_storage(env: &Env) -> Option<PathBuf> {
+    Some(data_folder(env)?.join("storage"))
+}
+
+fn databases(env: &Env) -> Vec<PathBuf> {
+    let data = data_folder(env);
+    match env.path("OPENCODE_DB") {
+        Some(path) if path.is_absolute() => return vec![path],
+        Some(path) if path == Path::new(":memory:") => {}
+        Some(path) => return data.iter().map(|data| data.join(&path)).collect(),
+        None => {}
+    }
+    let Some(data) = data else { return Vec::new() };
+    let of_a_channel = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with("opencode-") && name.ends_with(".db")
+    };
+    let channels = files::entries(&data).into_iter().filter(of_a_channel);
+    std::iter::once(data.join("opencode.db")).chain(channels).collect()
 }
