@@ -1,34 +1,95 @@
-use crate::{Agent, Cursor, Error, Launch, Log, Progress};
+//! Claude Code: one JSONL file a session, and one more for each subagent.
+
+mod calls;
+mod history;
+mod paths;
+mod queue;
+mod reader;
+mod results;
+mod user;
+mod wire;
+
+use std::path::{Path, PathBuf};
+
 use derot_core::env::Env;
 use derot_core::event::Sink;
-use std::path::{Path, PathBuf};
+
+use crate::{Agent, Cursor, Error, Launch, Log, Progress, files, jsonl};
+use wire::Record;
+
+/// What the client keeps free below its working window, for a reply and the summary.
+const RESERVE: u64 = 33_000;
+
+/// Models that compact far below their window of 1M.
+const EARLY: &[(&str, u64)] = &[("claude-opus-5", 396_000), ("claude-sonnet-5", 367_000)];
+
 pub struct Claude;
+
 impl Agent for Claude {
     fn name(&self) -> &'static str {
         "claude"
     }
-    fn stores(&self, _: &Env) -> Vec<PathBuf> {
-        Vec::new()
+
+    fn stores(&self, env: &Env) -> Vec<PathBuf> {
+        paths::stores(env)
     }
-    fn discover(&self, _: &Env, _: Option<&Path>) -> Vec<Log> {
-        Vec::new()
+
+    fn discover(&self, env: &Env, project: Option<&Path>) -> Vec<Log> {
+        paths::discover(env, project)
     }
-    fn recognise(&self, _: &Path, _: &[u8]) -> Option<Result<Vec<Log>, Error>> {
-        None
+
+    fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
+        let (id, parent) = paths::first(head, session_of)?;
+        let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let log = files::log(&Claude, path, if id.is_empty() { stem() } else { id }, parent);
+        Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
     }
-    fn read(&self, log: &Log, _: Option<&Cursor>, _: &mut dyn Sink) -> Result<Progress, Error> {
-        Err(Error::unreadable(&log.path, "no reader yet"))
+
+    fn read(
+        &self,
+        log: &Log,
+        cursor: Option<&Cursor>,
+        sink: &mut dyn Sink,
+    ) -> Result<Progress, Error> {
+        jsonl::read::<reader::Reader>(&log.path, cursor, sink)
     }
-    fn subagents(&self, _: &Log) -> Vec<Log> {
-        Vec::new()
+
+    fn subagents(&self, log: &Log) -> Vec<Log> {
+        paths::subagents(log)
     }
-    fn calling_session(&self, _: &Env) -> Option<String> {
-        None
+
+    fn calling_session(&self, env: &Env) -> Option<String> {
+        env.get("CLAUDE_CODE_SESSION_ID").map(str::to_owned)
     }
-    fn compacts_at(&self, _: &Env, _: Option<&str>, _: u64) -> Option<u64> {
-        None
+
+    fn compacts_at(&self, env: &Env, model: Option<&str>, window: u64) -> Option<u64> {
+        let chosen = env.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW").and_then(|n| n.parse::<u64>().ok());
+        let early = EARLY.iter().find(|(name, _)| model.is_some_and(|m| m.contains(name)));
+        match (chosen, early) {
+            (Some(chosen), _) => chosen.min(window).checked_sub(RESERVE),
+            (None, Some((_, at))) if *at < window => Some(*at),
+            // These two were seen to fill their windows without compacting.
+            _ if window >= 1_000_000 || model.is_some_and(|m| m.contains("haiku")) => None,
+            _ => window.checked_sub(RESERVE),
+        }
     }
+
     fn launch(&self, prompt: &str) -> Launch {
         Launch { program: "claude", args: vec![prompt.to_owned()] }
     }
+}
+
+/// The session's id and its parent's, if this record can only be Claude Code's.
+fn session_of(record: Record<'_>) -> Option<(String, Option<String>)> {
+    let session = record.session_id.to_string();
+    let ours = match &*record.r#type {
+        "user" | "assistant" => record.message.is_some_and(|m| !m.content.0.is_empty()),
+        "system" | "attachment" | "progress" => !record.uuid.is_empty() && !session.is_empty(),
+        "queue-operation" | "permission-mode" | "last-prompt" | "ai-title" => !session.is_empty(),
+        _ => false,
+    };
+    ours.then(|| match record.is_sidechain {
+        Some(true) if !record.agent_id.is_empty() => (record.agent_id.to_string(), Some(session)),
+        _ => (session, None),
+    })
 }

@@ -1,0 +1,86 @@
+//! Claude Code's tools, as actions.
+
+use derot_core::event::{Action, Call, Change, FileEdit, Hunk, Plan, Todo, TodoStatus};
+use serde_json::Value;
+
+use super::wire::{Block, part};
+use crate::json::{fingerprint, string};
+
+pub fn call(block: &Block<'_>) -> Call {
+    let mut input: Value = part(block.input);
+    Call {
+        id: block.id.to_string(),
+        tool: block.name.to_string(),
+        fingerprint: fingerprint(&block.name, &input),
+        action: action(&block.name, &mut input).unwrap_or(Action::Other),
+        bytes: block.input.map_or(0, |raw| raw.get().len() as u64),
+        nested: false,
+    }
+}
+
+fn action(tool: &str, input: &mut Value) -> Option<Action> {
+    let first = |input: &Value, keys: &[&str]| keys.iter().find_map(|key| string(input, key));
+    let path = first(input, &["file_path", "notebook_path"]);
+    let edit = |change: Change| Some(Action::Edit(vec![FileEdit { path: path.clone()?, change }]));
+    Some(match tool {
+        "Bash" => Action::Shell { command: take(input, "command")?, cwd: None },
+        "Read" | "NotebookRead" => Action::Read { path: path? },
+        "Grep" | "Glob" | "LS" | "LSP" | "WebSearch" | "WebFetch" => Action::Search {
+            query: first(input, &["pattern", "query", "url", "path"]).unwrap_or_default(),
+        },
+        "Edit" => edit(hunk(input).map_or(Change::Opaque, |hunk| Change::Replace(vec![hunk])))?,
+        "MultiEdit" => {
+            let edits = input.get_mut("edits")?.as_array_mut()?;
+            edit(Change::Replace(edits.iter_mut().filter_map(hunk).collect()))?
+        }
+        "Write" => edit(take(input, "content").map_or(Change::Opaque, Change::Write))?,
+        "NotebookEdit" => edit(Change::Opaque)?,
+        "TodoWrite" => {
+            let todo = |item: &Value| {
+                let status = status(item).unwrap_or(TodoStatus::Open);
+                Some(Todo { text: string(item, "content")?, status })
+            };
+            Action::SetTodos(input.get("todos")?.as_array()?.iter().filter_map(todo).collect())
+        }
+        "TaskCreate" => Action::AddTodo { text: first(input, &["subject", "description"])? },
+        "TaskUpdate" => Action::UpdateTodo {
+            id: input.get("taskId")?.to_string().trim_matches('"').to_owned(),
+            text: string(input, "subject"),
+            status: status(input),
+        },
+        "ExitPlanMode" | "exit_plan_mode" => Action::ProposePlan(Plan {
+            text: take(input, "plan").unwrap_or_default(),
+            path: string(input, "planFilePath"),
+        }),
+        "AskUserQuestion" => Action::Ask,
+        "Task" | "Agent" | "SendMessage" => Action::Delegate {
+            task: first(input, &["description", "summary", "prompt"]).unwrap_or_default(),
+        },
+        "TaskOutput" | "BashOutput" | "AgentOutputTool" | "Monitor" | "Sleep" => {
+            Action::Wait { job: first(input, &["task_id", "bash_id", "agentId"]) }
+        }
+        "TaskList" | "TaskGet" | "TaskStop" | "TodoRead" | "ToolSearch" | "EnterPlanMode"
+        | "KillShell" | "KillBash" | "ScheduleWakeup" => Action::Bookkeeping,
+        _ => Action::Other,
+    })
+}
+
+fn hunk(edit: &mut Value) -> Option<Hunk> {
+    Some(Hunk { old: take(edit, "old_string")?, new: take(edit, "new_string")? })
+}
+
+fn take(input: &mut Value, key: &str) -> Option<String> {
+    match input.get_mut(key)?.take() {
+        Value::String(text) => Some(text),
+        _ => None,
+    }
+}
+
+fn status(item: &Value) -> Option<TodoStatus> {
+    Some(match item.get("status")?.as_str()? {
+        "in_progress" => TodoStatus::Doing,
+        "completed" => TodoStatus::Done,
+        "deleted" | "cancelled" => TodoStatus::Dropped,
+        _ => TodoStatus::Open,
+    })
+}

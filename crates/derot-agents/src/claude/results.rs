@@ -1,0 +1,166 @@
+//! Tool results. The client gives no exit code or kind of error, so both are read from the text.
+
+use derot_core::event::{Answer, Status, ToolResult};
+use derot_core::{hash, text};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::user::tag;
+use super::wire::{Block, Content, part};
+use crate::json::string;
+
+const REJECTED: &[&str] =
+    &["The user doesn't want to", "User rejected", "The agent proposed a plan that was rejected"];
+const INTERRUPTED: &[&str] = &[
+    "[Request interrupted by user",
+    "[Tool use was interrupted",
+    "Interrupted by user",
+    "<tool_use_error>Sibling tool call errored",
+    "<tool_use_error>Cancelled: parallel tool call",
+];
+const DENIED: &[&str] = &[
+    "PreToolUse:",
+    "Hook PreToolUse:",
+    "Permission to use ",
+    "Permission for this ",
+    "Claude requested permissions to",
+    "This command requires approval",
+    "This Bash command contains multiple operations",
+    "<tool_use_error>Blocked:",
+];
+const REASON: &str = "the user said:\n";
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Details {
+    background_task_id: Option<String>,
+    original_file: Option<String>,
+    answers: Value,
+    questions: Value,
+}
+
+/// `details` is the record's `toolUseResult`; `was_write` asks for the replaced content from it.
+pub fn result(
+    block: Block<'_>,
+    details: Option<&RawValue>,
+    denial: &str,
+    was_write: bool,
+) -> ToolResult {
+    let id = block.tool_use_id.to_string();
+    let mut result = ToolResult { id, output: output(block.content), ..ToolResult::default() };
+    if block.is_error == Some(true) {
+        failed(&mut result, denial);
+    } else if was_write {
+        result.replaced = part::<Details>(details).original_file;
+    } else {
+        succeeded(&mut result, details);
+    }
+    result
+}
+
+fn output(content: Content<'_>) -> String {
+    let mut texts = content.0.into_iter().map(|block| match block.source {
+        // Two screenshots must not read as the same result.
+        Some(source) => format!("[image {:x}]", hash::of(source.get())),
+        None => block.text.0.into_owned(),
+    });
+    let first = texts.next().unwrap_or_default();
+    texts.fold(first, |all, next| all + "\n" + &next)
+}
+
+fn failed(result: &mut ToolResult, denial: &str) {
+    let output = &result.output;
+    let starts = |starts: &[&str]| starts.iter().any(|start| output.starts_with(start));
+    let cut_off = text::tail(output, 400).contains("[Request interrupted by user")
+        || text::head(output, 200).contains("This command was cut off");
+    result.status = if denial == "user-rejected" || starts(REJECTED) {
+        Status::Rejected
+    } else if !denial.is_empty() || starts(DENIED) {
+        Status::Denied
+    } else if cut_off || starts(INTERRUPTED) {
+        Status::Interrupted
+    } else {
+        Status::Failed
+    };
+    if let Some((_, reason)) = output.split_once(REASON).filter(|_| result.status.is_refusal()) {
+        // The client writes this reason itself, around the answers given so far.
+        if reason.starts_with("The user wants to clarify") {
+            result.answers = partial_answers(reason);
+        } else {
+            let typed = reason.split("\n\nNote: The user's next message").next();
+            result.reason = typed.map(|reason| reason.trim().to_owned());
+        }
+    }
+    if let Some(rest) = output.strip_prefix("Exit code ") {
+        let (code, rest) = rest.split_once('\n').unwrap_or((rest, ""));
+        if let Ok(code) = code.trim().parse() {
+            (result.exit, result.output) = (Some(code), rest.to_owned());
+        }
+    }
+}
+
+fn succeeded(result: &mut ToolResult, details: Option<&RawValue>) {
+    let output = &result.output;
+    let head = text::head(output, 300);
+    let word_after = |label: &str| {
+        let word = head.split_once(label)?.1.split_whitespace().next()?;
+        Some(word.trim_end_matches(['.', ')', ',']).to_owned())
+    };
+    let line_after = |label: &str| Some(head.split_once(label)?.1.lines().next()?.trim().into());
+    if head.starts_with("Command ") && head.contains("background") {
+        result.handle = part::<Details>(details).background_task_id.or_else(|| word_after("ID: "));
+        if result.handle.is_some() {
+            result.status = Status::Running;
+        }
+    } else if head.starts_with("Async agent launched") {
+        (result.status, result.handle) = (Status::Running, word_after("agentId: "));
+    } else if head.starts_with("<retrieval_status>") || head.starts_with("<status>") {
+        if tag(head, "status").is_none_or(|status| status == "running") {
+            result.status = Status::Running;
+        }
+        result.exit = tag(head, "exit_code").and_then(|code| code.parse().ok());
+        let parts = ["output", "stdout", "stderr"].iter().filter_map(|name| tag(output, name));
+        result.output = parts.collect::<Vec<_>>().join("\n");
+    } else if head.starts_with("Task #") {
+        result.handle = word_after("Task #");
+    } else if head.starts_with("User has approved") {
+        result.handle = line_after("saved to: ");
+    } else if head.starts_with("User has answered") || head.starts_with("Your questions have") {
+        result.answers = Some(answers(&part(details)))
+            .filter(|answers| !answers.is_empty())
+            .unwrap_or_else(|| quoted_answers(output));
+    } else {
+        result.exit = Some(0);
+    }
+}
+
+/// In the order asked, which the map of answers does not keep.
+fn answers(details: &Details) -> Vec<Answer> {
+    let answer = |asked: &Value| {
+        let question = string(asked, "question")?;
+        Some(Answer { answer: string(&details.answers, &question)?, question })
+    };
+    details.questions.as_array().into_iter().flatten().filter_map(answer).collect()
+}
+
+/// `…: "Which?"="This", "And?"="That". You can now…`
+fn quoted_answers(output: &str) -> Vec<Answer> {
+    let pair = |pair: &str| {
+        let (question, rest) = pair.split_once("\"=\"")?;
+        let answer = rest.rsplit_once("\". ").map_or(rest.trim_end_matches('"'), |(a, _)| a);
+        Some(Answer { question: question.to_owned(), answer: answer.to_owned() })
+    };
+    let pairs = output.split_once('"').map_or("", |(_, pairs)| pairs);
+    pairs.split("\", \"").filter_map(pair).collect()
+}
+
+fn partial_answers(reason: &str) -> Vec<Answer> {
+    let pair = |(asked, next): (&str, &str)| {
+        Some(Answer {
+            question: asked.trim().strip_prefix("- ")?.trim_matches('"').to_owned(),
+            answer: next.trim().strip_prefix("Answer: ")?.to_owned(),
+        })
+    };
+    reason.lines().zip(reason.lines().skip(1)).filter_map(pair).collect()
+}
