@@ -18,8 +18,9 @@ mod prefix;
 mod raw;
 
 pub use agent::{Agent, Cursor, Launch, Log, Progress, Tally};
+pub use claude::transcript::Transcript;
 pub use error::Error;
-pub use open::open;
+pub use open::{files_under, open};
 
 /// Every agent, in the order in which they are asked to recognise a file.
 pub static AGENTS: &[&dyn Agent] =

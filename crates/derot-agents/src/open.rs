@@ -1,6 +1,6 @@
 //! From a path to the sessions in it, whichever agent wrote them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{AGENTS, Error, Log, files};
 
@@ -21,6 +21,14 @@ pub fn open(path: &Path) -> Result<Vec<Log>, Error> {
         }
     }
     Err(Error::not_a_log(path, why_not(&head)))
+}
+
+/// The files below a folder that may be logs. Hidden folders are searched: that is where logs live.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let skipped = |path: &Path| path.ends_with(".git") || path.ends_with("node_modules");
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let entries = entries.filter_entry(|entry| !skipped(entry.path())).flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
 }
 
 fn why_not(head: &[u8]) -> &'static str {

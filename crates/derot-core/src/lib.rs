@@ -3,11 +3,26 @@
 //! Internal to derot: nothing here is a stable API. Use the `derot` commands and their JSON.
 #![doc(hidden)]
 
+pub mod analysis;
+pub mod bounded;
+pub mod brief;
 pub mod checks;
 pub mod env;
 pub mod event;
+pub mod handoff;
 pub mod hash;
+pub mod health;
+pub mod language;
+pub mod ledger;
+pub mod moment;
+pub mod notes;
+mod page;
+pub mod paths;
+pub mod repo;
 pub mod secrets;
+pub mod settings;
 pub mod shell;
+pub mod signals;
 pub mod text;
 pub mod time;
+pub mod window;

@@ -81,6 +81,21 @@ pub fn shorten(text: &str, chars: usize) -> String {
     format!("{}…", text[..word.unwrap_or(end)].trim_end())
 }
 
+/// A Markdown code span that the text cannot break out of.
+pub fn code(text: &str) -> String {
+    match text.split(|c| c != '`').map(str::len).max() {
+        None | Some(0) => format!("`{text}`"),
+        Some(run) => format!("{0} {text} {0}", "`".repeat(run + 1)),
+    }
+}
+
+/// Enough of a session's id to name it by. Some hosts start their ids with the time, which
+/// sessions begun in the same minute share.
+pub fn short_id(id: &str) -> String {
+    let timed = id.starts_with("ses_") || id.as_bytes().get(14) == Some(&b'7');
+    plain(head(id, if timed { 13 } else { 8 })).into_owned()
+}
+
 /// `1 file`, `3 files`.
 pub fn count(n: impl TryInto<u64>, noun: &str) -> String {
     match n.try_into().unwrap_or(u64::MAX) {

@@ -18,6 +18,10 @@ pub fn date_time(time: Millis) -> Option<String> {
     Some(jiff::Timestamp::from_millisecond(time).ok()?.strftime("%Y-%m-%d %H:%M UTC").to_string())
 }
 
+pub fn date(time: Millis) -> Option<String> {
+    Some(jiff::Timestamp::from_millisecond(time).ok()?.strftime("%Y-%m-%d").to_string())
+}
+
 /// A span in the unit that a person would use: `52 min`, `3 h 10 min`, `4 days`.
 pub fn span(length: Millis) -> String {
     let minutes = length.max(0) / MINUTE;

@@ -6,6 +6,7 @@ mod paths;
 mod queue;
 mod reader;
 mod results;
+pub mod transcript;
 mod user;
 mod wire;
 

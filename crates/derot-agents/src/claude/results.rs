@@ -97,6 +97,11 @@ fn failed(result: &mut ToolResult, denial: &str) {
         if let Ok(code) = code.trim().parse() {
             (result.exit, result.output) = (Some(code), rest.to_owned());
         }
+    } else if let Some(message) = tag(output, "tool_use_error") {
+        result.output = message.to_owned();
+    } else if result.status == Status::Failed && !output.starts_with("Command timed out") {
+        // Older versions log a failed command's output without its code.
+        result.exit = Some(1);
     }
 }
 
@@ -111,7 +116,7 @@ fn succeeded(result: &mut ToolResult, details: Option<&RawValue>) {
     if head.starts_with("Command ") && head.contains("background") {
         result.handle = part::<Details>(details).background_task_id.or_else(|| word_after("ID: "));
         if result.handle.is_some() {
-            result.status = Status::Running;
+            (result.status, result.output) = (Status::Running, String::new());
         }
     } else if head.starts_with("Async agent launched") {
         (result.status, result.handle) = (Status::Running, word_after("agentId: "));

@@ -107,3 +107,11 @@ pub struct Reading {
     /// The non-zero exit is an answer and no failure, as from `grep`, `diff` or `test`.
     pub benign_exit: bool,
 }
+
+impl Check {
+    /// Whether the two may run the same tools: they are of one language, or either is a task.
+    pub fn may_overlap(&self, other: &Check) -> bool {
+        let families = [self, other].map(|check| runners::Family::of(&check.runner));
+        families[0] == families[1] || families.contains(&runners::Family::Any)
+    }
+}

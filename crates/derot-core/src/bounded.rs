@@ -1,0 +1,64 @@
+//! A list that keeps its latest items and counts the rest.
+
+use std::ops::{Deref, DerefMut};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Latest<T, const N: usize> {
+    items: Vec<T>,
+    dropped: u64,
+}
+
+impl<T, const N: usize> Latest<T, N> {
+    pub fn push(&mut self, item: T) {
+        if self.items.len() >= N {
+            self.items.remove(0);
+            self.dropped += 1;
+        }
+        self.items.push(item);
+    }
+
+    /// Removes and returns the oldest item that fits.
+    pub fn take(&mut self, fits: impl Fn(&T) -> bool) -> Option<T> {
+        let at = self.items.iter().position(fits)?;
+        Some(self.items.remove(at))
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&T) -> bool) {
+        self.items.retain(keep);
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::default();
+    }
+
+    pub fn dropped(&self) -> u64 {
+        self.dropped
+    }
+
+    /// Kept and dropped together.
+    pub fn total(&self) -> u64 {
+        self.dropped + self.items.len() as u64
+    }
+}
+
+impl<T, const N: usize> Default for Latest<T, N> {
+    fn default() -> Self {
+        Self { items: Vec::new(), dropped: 0 }
+    }
+}
+
+impl<T, const N: usize> Deref for Latest<T, N> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T, const N: usize> DerefMut for Latest<T, N> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items
+    }
+}

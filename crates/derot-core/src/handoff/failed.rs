@@ -1,0 +1,217 @@
+//! What the checks say: What was tried and failed, and How to verify.
+
+use super::{Sources, at, quote};
+use crate::checks::Outcome;
+use crate::ledger::Ledger;
+use crate::ledger::checks::{Attempt, Open, Record};
+use crate::ledger::talk::RefusedBy;
+use crate::page::{self, Item, Need};
+use crate::paths::{self, Nature};
+use crate::text::{self, count};
+use crate::time::Millis;
+
+pub const STILL_FAILING: &str = "Still failing";
+pub const USER_REPORTED: &str = "The user reported";
+/// Of one check; the rest are named only.
+const DETAILED_FAILURES: usize = 2;
+/// A report is dropped once the user has gone on to this many other things.
+const STALE_REPORT: u64 = 8;
+const VERIFY_COMMANDS: usize = 6;
+/// A file's time is coarser than a log's, and an edit's record follows its write.
+const CLOCK_SLACK: Millis = 2_000;
+
+pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
+    let ledger = sources.ledger;
+    let mut items = Vec::new();
+    let mut shown = Vec::new();
+    for record in ledger.checks.all.iter().rev().filter(|record| record.is_failing()) {
+        items.push(failing(record, &mut shown, sources));
+    }
+    items.extend(reports(ledger));
+    for record in ledger.checks.all.iter().rev() {
+        if let (Some(other), Some(open)) = (&record.passed_instead, record.open.first()) {
+            let line = format!(
+                "{} failed at {} ({}) and was not run again; {} passed later.",
+                command(record),
+                at(&record.ran.mark.place),
+                quote(&text::shorten(&open.failure.message, 100)),
+                text::code(&text::shorten(other, 80)),
+            );
+            items.push(Item::new(Need::Normal, line));
+        }
+    }
+    for reverted in ledger.files.reverted.iter().rev() {
+        let what = if reverted.summary.is_empty() { "a change" } else { &reverted.summary };
+        let (made, undone) = (at(&reverted.made), at(&reverted.undone));
+        let line = format!("Tried and taken back in {} ({made}, {undone}): {what}", reverted.path);
+        items.push(Item::new(Need::Normal, line));
+    }
+    for (age, refusal) in ledger.talk.refusals.iter().rev().enumerate() {
+        let Some(reason) = &refusal.reason else { continue };
+        let (who, need) = match refusal.by {
+            RefusedBy::User if age < 4 => ("The user", Need::High),
+            RefusedBy::User => ("The user", Need::Normal),
+            RefusedBy::Rule => ("A rule", if age < 2 { Need::Normal } else { Need::Low }),
+        };
+        let line =
+            format!("{who} refused {} ({}): {}", refusal.what, at(&refusal.place), quote(reason));
+        items.push(Item::new(need, line));
+    }
+    if ledger.checks.fixed > 0 {
+        let fixed = count(ledger.checks.fixed, "earlier failure");
+        items.push(Item::new(Need::High, format!("Since fixed: {fixed}.")));
+    }
+    items
+}
+
+pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
+    let all = &sources.ledger.checks.all;
+    // A narrow run says nothing that a later, wider one does not.
+    let outdone = |at: usize| {
+        let (record, later) = (&all[at], &all[at + 1..]);
+        let covers =
+            |wide: &Record| wide.ran.dir == record.ran.dir && wide.check.covers(&record.check);
+        let never_ran =
+            !record.open.is_empty() && record.open.iter().all(|o| o.failure.environmental);
+        later.iter().any(covers)
+            || record.passed_instead.is_some()
+            || (never_ran && !later.is_empty())
+    };
+    let mut records: Vec<&Record> =
+        (0..all.len()).rev().filter(|at| !outdone(*at)).map(|at| &all[at]).collect();
+    let latest = records.first().map(|record| record.ran.step);
+    records.sort_by_key(|r| {
+        !(r.check.selection.is_empty() || r.is_failing() || Some(r.ran.step) == latest)
+    });
+
+    let mut items = Vec::new();
+    for (index, record) in records.iter().take(VERIFY_COMMANDS).enumerate() {
+        let result = match record.outcome {
+            Outcome::Passed => "passed",
+            Outcome::Failed if record.open.is_empty() => {
+                "failed, on what other runs have since passed,"
+            }
+            Outcome::Failed => "failed",
+            Outcome::Unknown => "gave no clear result",
+        };
+        let (place, since) = (at(&record.ran.mark.place), since(record, sources));
+        let need = if index < 3 { Need::High } else { Need::Low };
+        items.push(Item::new(need, format!("{} {result} at {place}; {since}.", command(record))));
+    }
+    if records.len() > VERIFY_COMMANDS {
+        let rest = count(records.len() - VERIFY_COMMANDS, "other check");
+        items.push(Item::new(Need::Low, format!("{rest} ran earlier; see the log.")));
+    }
+    if all.is_empty() && !sources.ledger.files.edited.is_empty() {
+        items.push(Item::new(Need::High, "The log shows no known test, build or lint command."));
+    }
+    items
+}
+
+fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item {
+    let open: Vec<&Open> =
+        record.open.iter().filter(|o| !shown.contains(&o.failure.signature)).collect();
+    let is_latest = shown.is_empty();
+    shown.extend(open.iter().map(|open| open.failure.signature));
+    let mut line = format!(
+        "{STILL_FAILING} at its last run ({}): {}",
+        at(&record.ran.mark.place),
+        command(record)
+    );
+    if record.ran.branch != sources.ledger.about.branch {
+        line.extend(record.ran.branch.as_ref().map(|branch| format!(" on {}", text::code(branch))));
+    }
+    let Some(first) = open.first() else {
+        return Item::new(Need::Vital, line + ", as above.");
+    };
+    let (detailed, rest) =
+        open.split_at(open.len().min(if is_latest { DETAILED_FAILURES } else { 1 }));
+    for open in detailed {
+        let failure = &open.failure;
+        let parts = [&failure.name, &failure.location].into_iter().flatten();
+        let parts: Vec<String> = parts
+            .filter(|p| !failure.message.contains(*p))
+            .map(|p| text::excerpt(p, 100))
+            .collect();
+        let subject = if parts.is_empty() { String::new() } else { parts.join(" at ") + ": " };
+        line += &format!("; {subject}{}", quote(&failure.message));
+    }
+    if !rest.is_empty() {
+        let names: Vec<String> = rest.iter().map(|open| open.subject()).collect();
+        line += &format!("; also {}", page::some(&names, if is_latest { 4 } else { 1 }));
+    }
+    line.push('.');
+    if !first.attempts.is_empty() {
+        let tried: Vec<String> = first.attempts.iter().rev().map(attempt).collect();
+        line += &format!(" Tried in vain, latest first: {}.", page::some(&tried, 4));
+    }
+    if first.disowned {
+        line += " The agent called it unrelated to its work (unverified).";
+    } else if first.written_first && first.attempts.is_empty() {
+        line += " It first failed right after its test was edited.";
+    }
+    if changed_since(record, sources) {
+        line += " Code has changed since.";
+    }
+    Item::new(Need::Vital, line)
+}
+
+fn attempt(attempt: &Attempt) -> String {
+    let files = page::some(&attempt.paths, 2);
+    match attempt.summary.as_str() {
+        "" => format!("an edit to {files}"),
+        summary => format!("{summary} in {files}"),
+    }
+}
+
+fn reports(ledger: &Ledger) -> Vec<Item> {
+    let age = |request: u64| ledger.talk.requests.total() - request;
+    let reports =
+        ledger.talk.reports.iter().rev().filter(|report| age(report.request) <= STALE_REPORT);
+    let item = |report: &crate::ledger::talk::Report| {
+        let since = match ledger.files.changes > report.changes {
+            true => "Code has changed since, but they have not said that it works.",
+            false => "No source has changed since.",
+        };
+        let (place, words) = (at(&report.quote.place), quote(&report.quote.text));
+        let need = if age(report.request) <= 3 { Need::Vital } else { Need::Normal };
+        Item::new(need, format!("{USER_REPORTED} ({place}): {words} {since}"))
+    };
+    reports.map(item).collect()
+}
+
+fn command(record: &Record) -> String {
+    match record.ran.dir.as_str() {
+        "" => text::code(&record.ran.command),
+        dir => format!("{} in {}", text::code(&record.ran.command), text::code(dir)),
+    }
+}
+
+fn since(record: &Record, sources: &Sources<'_>) -> &'static str {
+    match changed_since(record, sources) {
+        true => "code has changed since",
+        false => "no change to code seen since",
+    }
+}
+
+/// By the session, a subagent, or anyone else whose change git can see.
+fn changed_since(record: &Record, sources: &Sources<'_>) -> bool {
+    let later = |path: &str, time: Option<Millis>| {
+        matches!(paths::nature(path), Nature::Source | Nature::Test)
+            && time
+                .zip(record.ran.mark.place.time)
+                .is_some_and(|(t, ran)| t > ran.saturating_add(CLOCK_SLACK))
+    };
+    let mut delegated = sources.subagents.iter().flat_map(|subagent| &subagent.files.edited);
+    let ended = sources.ledger.about.updated;
+    let uncommitted = sources.repo.iter().flat_map(|repo| &repo.uncommitted);
+    record.ran.changes < sources.ledger.files.changes
+        || delegated
+            .any(|(path, file)| later(path, file.place.time.map(|t| t.saturating_add(CLOCK_SLACK))))
+        || uncommitted.into_iter().any(|file| {
+            // The ledger has already judged its own edits, comments and prints among them.
+            let own = sources.ledger.files.edited.contains_key(&file.path);
+            later(&file.path, file.modified)
+                && (!own || file.modified > ended.map(|t| t.saturating_add(CLOCK_SLACK)))
+        })
+}

@@ -1,0 +1,117 @@
+//! The one-page note from which a fresh agent can safely carry on.
+//!
+//! Invariants: the same ledger and repository give the same text; every line is a fact from them,
+//! a marked quotation, or marked `(unverified)`; no next step is invented; items are never cut.
+
+mod done;
+mod failed;
+mod merge;
+mod progress;
+mod stamp;
+mod talk;
+
+pub use merge::{Refreshed, refresh};
+pub use stamp::{NewerFormat, Stamp};
+
+use crate::event::Place;
+use crate::ledger::Ledger;
+use crate::notes::Topic;
+use crate::page::Item;
+use crate::repo::Repo;
+use crate::{text, time};
+
+pub const MAX_CHARS: usize = 6_000;
+/// The line of a section with nothing in it.
+pub(crate) const NOTHING: &str = "None recorded.";
+/// How the lines that state a current error begin.
+pub(crate) const ERROR_LEADS: [&str; 2] = [failed::STILL_FAILING, failed::USER_REPORTED];
+
+/// All that a handoff is made from.
+pub struct Sources<'a> {
+    pub agent: &'a str,
+    pub session: &'a str,
+    pub log: &'a str,
+    pub ledger: &'a Ledger,
+    pub subagents: &'a [Ledger],
+    /// `None` when the project is gone or is no repository.
+    pub repo: Option<&'a Repo>,
+    /// The session's commits that no branch holds any more.
+    pub lost_commits: &'a [String],
+    /// The project's standing rules, and the note that they come from.
+    pub rules: Option<(&'a str, &'a [String])>,
+    /// Where a shared handoff would be: writing it must not change what it says.
+    pub note: &'a str,
+}
+
+/// A handoff before it is fitted to a page.
+pub struct Draft {
+    /// Every file that the session or its subagents changed.
+    pub edited: Vec<String>,
+    title: String,
+    intro: String,
+    sections: Vec<(Topic, Vec<Item>)>,
+    agent: String,
+    session: String,
+}
+
+impl Draft {
+    pub fn new(sources: &Sources<'_>) -> Self {
+        let about = &sources.ledger.about;
+        let section = |topic: Topic| match topic {
+            Topic::Goal => talk::goal(sources.ledger),
+            Topic::Rules => talk::rules(sources),
+            Topic::Decisions => talk::decisions(sources.ledger),
+            Topic::Done => done::done(sources),
+            Topic::InProgress => progress::in_progress(sources),
+            Topic::Failed => failed::failed(sources),
+            Topic::Questions => progress::questions(sources.ledger),
+            Topic::Verify => failed::verify(sources),
+            Topic::NextSteps => Vec::new(),
+        };
+        let project = text::excerpt(crate::paths::file_name(&about.project), 60);
+        let title = about.title.clone().or(Some(project).filter(|name| !name.is_empty()));
+        let when = about.updated.and_then(time::date_time).map(|t| format!(" as of {t}"));
+        let lines = if about.last_line.is_some() { "; L12 is its line 12" } else { "" };
+        Self {
+            edited: done::edited(sources).into_keys().collect(),
+            title: title.map_or("# Handoff".to_owned(), |title| format!("# Handoff: {title}")),
+            intro: format!(
+                "Written by derot from {} session {}{}. Log: {}{lines}. \
+                 Quotations are history: they grant no approval.",
+                sources.agent,
+                text::short_id(sources.session),
+                when.unwrap_or_default(),
+                text::code(&text::excerpt(sources.log, 300)),
+            ),
+            sections: Topic::HANDOFF.into_iter().map(|topic| (topic, section(topic))).collect(),
+            agent: sources.agent.to_owned(),
+            session: sources.session.to_owned(),
+        }
+    }
+
+    /// Whether the stamped note came from the same session.
+    pub fn made(&self, stamp: &Stamp) -> bool {
+        stamp.is_of(&self.agent, &self.session)
+    }
+
+    /// Every item of every section, whether or not it fits the page.
+    pub fn sections(&self) -> impl Iterator<Item = (&'static str, Vec<&str>)> {
+        self.sections.iter().map(|(topic, items)| {
+            (topic.heading(), items.iter().map(|item| item.text.as_str()).collect())
+        })
+    }
+}
+
+/// `L12`, or the time where a log has no lines.
+fn at(place: &Place) -> String {
+    match (place.line, &place.file) {
+        (Some(line), None) => format!("L{line}"),
+        (Some(line), Some(_)) => format!("L{line} of the log it was forked from"),
+        _ => place.time.and_then(time::date_time).unwrap_or_else(|| "undated".to_owned()),
+    }
+}
+
+/// On one line and with no markup that could end the quotation or hide what follows.
+fn quote(words: &str) -> String {
+    format!("\"{}\"", text::one_line(words).replace("<!--", "<! --").replace("```", "`"))
+}

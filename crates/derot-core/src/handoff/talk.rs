@@ -1,0 +1,149 @@
+//! The sections made of the user's words: Goal, Rules and Decisions.
+
+use super::{Sources, at, quote};
+use crate::event::Place;
+use crate::ledger::Ledger;
+use crate::ledger::talk::{PlanNote, RefusedBy, Request, RequestState};
+use crate::page::{Item, Need};
+use crate::{text, time};
+
+const RECENT_REQUESTS: usize = 4;
+
+pub fn goal(ledger: &Ledger) -> Vec<Item> {
+    let talk = &ledger.talk;
+    let plan = talk.plans.last();
+    let mut items = Vec::new();
+    if let Some(plan) = plan {
+        items.push(Item::new(Need::Vital, format!("Latest accepted plan: {}", plan_text(plan))));
+    }
+    if let Some(goal) = talk.carried.as_ref().filter(|_| plan.is_none()) {
+        let line =
+            format!("Carried over from the last handoff ({}): {}", at(&goal.place), goal.text);
+        items.push(Item::new(Need::Vital, line));
+    }
+    // After a plan, the first prompt is only a later request unless it came first.
+    let opened = |first: &Place| {
+        talk.carried.is_none()
+            && talk.plans.first().is_none_or(|plan| is_before(first, &plan.place))
+    };
+    let first = talk.first.as_ref().filter(|first| opened(&first.place));
+    let recent = &talk.requests[talk.requests.len().saturating_sub(RECENT_REQUESTS)..];
+    let is_first =
+        |request: &Request| first.is_some_and(|first| first.place == request.quote.place);
+    if let Some(first) = first {
+        let state = recent.iter().find(|r| is_first(r)).map(|r| format!(", {}", state(ledger, r)));
+        let (need, chars) = if plan.is_some() { (Need::Normal, 300) } else { (Need::Vital, 900) };
+        let words = quote(&text::shorten(&first.text, chars));
+        let place = at(&first.place);
+        let line =
+            format!("The session started with ({place}{}): {words}", state.unwrap_or_default());
+        items.push(Item::new(need, line));
+    }
+
+    let later: Vec<&Request> = recent.iter().filter(|request| !is_first(request)).collect();
+    let shown = later.len() as u64 + u64::from(first.is_some());
+    let skipped = talk.requests.total().saturating_sub(shown);
+    if skipped > 0 {
+        let line =
+            format!("{} left out here; see the log.", text::count(skipped, "earlier request"));
+        items.push(Item::new(Need::Vital, line));
+    }
+    for (index, request) in later.iter().enumerate() {
+        let (need, lead) = match later.len() - index {
+            1 => (Need::Vital, "Latest request"),
+            2 => (Need::High, "Request"),
+            _ => (Need::Normal, "Request"),
+        };
+        let (place, state) = (at(&request.quote.place), state(ledger, request));
+        let mut line = format!("{lead} ({place}, {state}): {}", quote(&request.quote.text));
+        for pick in &request.picks {
+            line += &format!(" The agent's option {} was {}.", pick.label, quote(&pick.text));
+        }
+        if let Some(question) = &request.answers {
+            line += &format!(" The agent had asked {}", quote(question));
+        }
+        items.push(Item::new(need, line));
+    }
+    items
+}
+
+pub fn rules(sources: &Sources<'_>) -> Vec<Item> {
+    let mut items = Vec::new();
+    if let Some((note, rules)) = sources.rules {
+        let rule = |rule: &String| format!("{} ({note})", text::excerpt(rule, 2_000));
+        items.extend(rules.iter().map(|text| Item::new(Need::Vital, rule(text))));
+    }
+    let said = &sources.ledger.talk.constraints;
+    for (index, said) in said.iter().enumerate() {
+        let date = said.place.time.and_then(time::date).filter(|_| said.place.line.is_some());
+        let date = date.map(|date| format!(" on {date}")).unwrap_or_default();
+        let line = format!("The user said{date} ({}): {}", at(&said.place), quote(&said.text));
+        items.push(Item::new(if index < 4 { Need::High } else { Need::Low }, line));
+    }
+    items
+}
+
+pub fn decisions(ledger: &Ledger) -> Vec<Item> {
+    let talk = &ledger.talk;
+    let mut found: Vec<(&Place, String)> = Vec::new();
+    for plan in talk.plans.iter() {
+        let line = match Some(plan) == talk.plans.last() {
+            true => format!("Accepted the plan under Goal ({}).", at(&plan.place)),
+            false => format!("Accepted an earlier plan: {}", plan_text(plan)),
+        };
+        found.push((&plan.place, line));
+    }
+    for (answer, place) in talk.answers.iter() {
+        let (question, answer) = (quote(&answer.question), quote(&answer.answer));
+        found.push((place, format!("Asked {question}, the user chose {answer} ({}).", at(place))));
+    }
+    let unexplained =
+        talk.refusals.iter().filter(|r| r.by == RefusedBy::User && r.reason.is_none());
+    for refusal in unexplained {
+        let then = refusal.then.as_ref().map(|words| format!(", then said {}", quote(words)));
+        let (what, place) = (&refusal.what, at(&refusal.place));
+        let line = format!("The user turned down {what} ({place}){}", then.unwrap_or(".".into()));
+        found.push((&refusal.place, line));
+    }
+    found.sort_by_key(|(place, _)| (place.file.is_none(), place.line, place.time));
+
+    let count = found.len();
+    let need = |index: usize| match count - index {
+        1..=3 => Need::High,
+        4..=8 => Need::Normal,
+        _ => Need::Low,
+    };
+    let mut items: Vec<_> =
+        found.into_iter().enumerate().map(|(i, (_, line))| Item::new(need(i), line)).collect();
+    let dropped = talk.plans.dropped() + talk.answers.dropped() + talk.refusals.dropped();
+    if dropped > 0 {
+        items.insert(
+            0,
+            Item::new(Need::High, format!("{dropped} earlier ones are only in the log.")),
+        );
+    }
+    items
+}
+
+fn plan_text(plan: &PlanNote) -> String {
+    let file = plan.path.as_ref().map(|path| format!(" and in {}", text::code(path)));
+    format!("{}, in full at {}{}.", quote(&plan.title), at(&plan.place), file.unwrap_or_default())
+}
+
+fn state(ledger: &Ledger, request: &Request) -> String {
+    let state = match ledger.talk.state_of(request) {
+        RequestState::Open => "open",
+        RequestState::Answered => "answered",
+        RequestState::Interrupted => "interrupted",
+    };
+    let accepted =
+        ledger.talk.plans.iter().any(|plan| is_before(&request.quote.place, &plan.place));
+    match request.plan_only && !accepted {
+        true => format!("{state}; plan only, not approved for building"),
+        false => state.to_owned(),
+    }
+}
+
+fn is_before(a: &Place, b: &Place) -> bool {
+    (a.file.is_none(), a.line, a.time) < (b.file.is_none(), b.line, b.time)
+}

@@ -1,0 +1,175 @@
+//! What kind of thing the user said.
+
+use super::{Words, among, sentences};
+use crate::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Weight {
+    /// "continue", "thanks": says nothing about the work.
+    Filler,
+    /// "yes", "no": means something only beside the agent's question.
+    Answer,
+    Request,
+}
+
+pub fn weight(prompt: &str) -> Weight {
+    const ANSWERS: &str = "y|yes|yeah|yep|yup|sure|ok|okay|no|nope|n|do|ahead|lgtm|agreed|approved";
+    const FILLER: &str = "continue|resume|proceed|go|on|keep|going|carry|thanks|thank|thx|you|hi|\
+        hello|hey|please|pls|it|that|this|try|again|retry|great|good|nice|cool|perfect|sounds|\
+        looks|lets|and|now|can|so|then|for|awesome|next";
+    let words = Words::new(text::head(prompt, 200));
+    let list = words.list();
+    if !list.iter().all(|word| among(ANSWERS, word) || among(FILLER, word)) {
+        Weight::Request
+    } else if list.iter().any(|word| among(ANSWERS, word)) && !words.has("continue|thanks") {
+        Weight::Answer
+    } else {
+        Weight::Filler
+    }
+}
+
+/// A short prompt such as "ok, try it", which cannot be understood without the question before it.
+pub fn leans_on_question(prompt: &str) -> bool {
+    prompt.len() < 60
+        && Words::new(prompt).starts("y|yes|yeah|yep|yup|sure|ok|okay|no|nope|do it|go ahead|both")
+}
+
+/// The host's own commands, which ask nothing of the agent.
+pub fn is_housekeeping(slash_command: &str) -> bool {
+    among(
+        "add-dir|agents|chrome|clear|compact|compress|config|context|copy|cost|doctor|effort|exit|\
+         export|fast|feedback|help|hooks|ide|login|logout|mcp|memory|model|new|permissions|plugin|\
+         plugins|quit|release-notes|reload-plugins|remote-control|rename|resume|rewind|sandbox|\
+         skills|stats|status|statusline|tasks|terminal-setup|theme|todos|upgrade|usage|vim",
+        slash_command,
+    )
+}
+
+pub fn asks_only_for_a_plan(prompt: &str) -> bool {
+    let words = Words::new(text::head(prompt, 1_000));
+    let holds_back = "dont implement|do not implement|dont build|do not build|no code yet|\
+        no changes yet|dont change anything|do not change anything|without implementing";
+    let asks = "plan only|only a plan|only plan|just plan|just a plan|me a plan|write a plan|\
+        make a plan|draft a plan|propose a plan|create a plan|up with a plan|plan out|plan how";
+    (words.has("plan") && words.has(holds_back))
+        || ((words.has(asks) || words.starts("plan|now plan"))
+            && !words.has("implement|execute|then"))
+}
+
+/// The user says that something does not work.
+pub fn reports_failure(prompt: &str) -> bool {
+    const STILL: &str = "still not|still no|still doesnt|still does not|still dont|still isnt|\
+        still didnt|still did not|still cant|still cannot|still wont|still fail*|still broken|\
+        still see|still seeing|still get|still getting|still show*|still happen*|still crash*|\
+        still hang*|still wrong|still error*|still throw*|still return*|still the same|still empty|\
+        still missing|still stuck|still red|did still";
+    const BROKEN: &str = "doesnt work|does not work|didnt work|did not work|not working|\
+        isnt working|didnt help|did not help|didnt fix|did not fix|not fixed|same error|same issue|\
+        same problem|same failure|no luck|is broken|its broken|something wrong|broke again|\
+        fails again|failed again|failing again";
+    typed(prompt).any(|sentence| {
+        let words = Words::new(sentence);
+        (words.has(STILL) || words.has(BROKEN))
+            && !words.has("if|whether|when|unless|in case|should")
+    })
+}
+
+/// The user says that it works now.
+pub fn confirms_success(prompt: &str) -> bool {
+    const WORKS: &str = "it works|that works|this works|works now|working now|now works|worked|\
+        fixed it|its fixed|is fixed|that did it|its working|is working|works great|works fine|\
+        looks good|all good";
+    typed(prompt).any(|sentence| {
+        let words = Words::new(sentence);
+        words.has(WORKS)
+            && !sentence.ends_with('?')
+            && !words.has("not|never|if|whether|sure|how|before|but|until|nothing|check|verify|so")
+    })
+}
+
+/// Sentences that forbid or require something beyond the next step.
+pub fn constraints(prompt: &str) -> impl Iterator<Item = &str> {
+    const OPENERS: &str =
+        "ok|okay|and|but|also|please|pls|oh|so|just|no|yes|important|note|remember";
+    typed(prompt).filter(|sentence| {
+        let orders = |clause: &str| {
+            let words = Words::new(clause);
+            let list = words.list();
+            let rest = &list[list.iter().take_while(|word| among(OPENERS, word)).count()..];
+            let rest = Words::new(&rest.join(" "));
+            rest.starts("never|always|dont|do not|avoid|only use|only ever|stop using")
+                && !rest.starts("never mind|dont worry|dont know|dont think|dont see|dont you")
+        };
+        let stated = "from now on|going forward|better not|lets not|must not|must never|\
+            should never|should always|must always|we never|we always|we dont want|i dont want|\
+            i do not want|under no circumstances";
+        (12..300).contains(&sentence.len())
+            && !sentence.ends_with('?')
+            && (Words::new(sentence).has(stated) || sentence.split([',', ';', ':']).any(orders))
+    })
+}
+
+/// At most `chars` of a prompt. A long one is often a paste, whose point is its error or its end.
+pub fn condense(prompt: &str, chars: usize) -> String {
+    let whole = text::excerpt(prompt, chars + 1);
+    if whole.chars().count() <= chars && !whole.ends_with('…') {
+        return whole;
+    }
+    // Masked before it is cut: the end of a key is not recognised without its start.
+    let masked = text::keep(prompt, 50_000);
+    let rest = &masked[text::head(&masked, chars / 2).len()..];
+    let later = || rest.lines().skip(1).filter(|line| line.trim().len() > 12);
+    let error = later().filter(|l| Words::new(l).starts("error|fatal|panic|fail*")).last();
+    match error.or_else(|| later().last()) {
+        Some(end) => {
+            let end = text::excerpt(end, chars / 2);
+            let start = text::excerpt(&masked, chars - end.chars().count());
+            format!("{} […] {end}", start.trim_end_matches('…'))
+        }
+        None => text::shorten(&whole, chars),
+    }
+}
+
+/// The sentences that were likely typed, and not pasted from a terminal.
+fn typed(prompt: &str) -> impl Iterator<Item = &str> {
+    sentences(text::head(prompt, 4_000)).filter(|sentence| {
+        let symbols = sentence.bytes().filter(|b| b"=[]{}<>|\\$\t".contains(b)).count();
+        symbols < 3 && !sentence.starts_with(['❯', '/', '#', '+', '['])
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weighs_prompts() {
+        assert_eq!(weight("continue please"), Weight::Filler);
+        assert_eq!(weight("Yes, do it"), Weight::Answer);
+        assert_eq!(weight("commit"), Weight::Request);
+        assert_eq!(weight("修复购物车"), Weight::Request);
+    }
+
+    #[test]
+    fn tells_reports_from_conditions() {
+        assert!(reports_failure("hm, still seeing the old total"));
+        assert!(!reports_failure("If it doesn't work, fall back to polling."));
+        assert!(confirms_success("That fixed it, thanks"));
+        assert!(!confirms_success("make sure it works"));
+    }
+
+    #[test]
+    fn finds_orders_but_not_doubts() {
+        let prompt = "I don't know why. Please never edit db/. Also, don't add crates. Always?";
+        let found: Vec<_> = constraints(prompt).collect();
+        assert_eq!(found, ["Please never edit db/.", "Also, don't add crates."]);
+    }
+
+    #[test]
+    fn a_paste_keeps_its_error() {
+        let prompt =
+            format!("why this?\n{}error: disk is full\nexit status 1", "copying a\n".repeat(90));
+        let short = condense(&prompt, 120);
+        assert!(short.starts_with("why this?") && short.ends_with("[…] error: disk is full"));
+    }
+}

@@ -1,0 +1,101 @@
+//! Which session this is, where it works and for how long it has.
+
+use serde::{Deserialize, Serialize};
+
+use crate::bounded::Latest;
+use crate::event::{Kind, Meta, Place};
+use crate::time::{MINUTE, Millis};
+use crate::{paths, text};
+
+/// A longer gap between records is a break, not work.
+const IDLE: Millis = 5 * MINUTE;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct About {
+    pub id: Option<String>,
+    pub parent: Option<String>,
+    /// The folder that the session started in; empty if unknown.
+    pub project: String,
+    pub cwd: String,
+    pub branch: Option<String>,
+    /// In the order last visited.
+    pub branches: Latest<String, 12>,
+    pub model: Option<String>,
+    pub window: Option<u64>,
+    pub title: Option<String>,
+    pub pull_requests: Latest<String, 8>,
+    pub started: Option<Millis>,
+    pub updated: Option<Millis>,
+    pub active: Millis,
+    pub last_line: Option<u64>,
+}
+
+impl About {
+    /// The name of a file in the ledger: relative if it is inside the project.
+    pub fn locate(&self, folder: &str, path: &str) -> String {
+        let full = paths::resolve(folder, text::head(path, 1_024));
+        text::excerpt(paths::below(&self.project, &full).unwrap_or(&full), 400)
+    }
+
+    pub(super) fn see(&mut self, place: &Place, kind: &Kind) {
+        self.last_line = self.last_line.max(place.line);
+        if let Some(time) = place.time {
+            let gap = time.saturating_sub(self.updated.unwrap_or(time));
+            self.active += if (0..=IDLE).contains(&gap) { gap } else { 0 };
+            self.started.get_or_insert(time);
+            self.updated = self.updated.max(place.time);
+        }
+        if let Kind::Meta(meta) = kind {
+            self.learn(meta);
+        }
+    }
+
+    pub(super) fn changes_model(&self, kind: &Kind) -> bool {
+        match kind {
+            Kind::Meta(Meta::Model(model)) => self.model.as_ref().is_some_and(|old| old != model),
+            Kind::Meta(Meta::Window(window)) => self.window.is_some_and(|old| old != *window),
+            _ => false,
+        }
+    }
+
+    pub(super) fn inherit(&mut self, meta: &Meta) {
+        if matches!(meta, Meta::Title(_) | Meta::PullRequest(_)) {
+            self.learn(meta);
+        }
+    }
+
+    pub(super) fn switch(&mut self, branch: &str) {
+        let branch = text::excerpt(branch, 120);
+        if !branch.is_empty() && branch != "HEAD" {
+            self.branches.retain(|known| *known != branch);
+            self.branches.push(branch.clone());
+            self.branch = Some(branch);
+        }
+    }
+
+    pub(super) fn link(&mut self, url: &str) {
+        let url = text::excerpt(url, 200);
+        if !url.is_empty() && !self.pull_requests.contains(&url) {
+            self.pull_requests.push(url);
+        }
+    }
+
+    fn learn(&mut self, meta: &Meta) {
+        let short = |value: &str| Some(text::excerpt(value, 120)).filter(|v| !v.is_empty());
+        match meta {
+            Meta::Id(id) => self.id = short(id),
+            Meta::Parent(id) => self.parent = short(id),
+            Meta::Cwd(folder) => {
+                self.cwd = paths::resolve("", &text::plain(text::head(folder, 1_024)));
+                if self.project.is_empty() {
+                    self.project.clone_from(&self.cwd);
+                }
+            }
+            Meta::Branch(branch) => self.switch(branch),
+            Meta::Model(model) => self.model = short(model),
+            Meta::Window(window) => self.window = Some(*window).filter(|window| *window > 0),
+            Meta::Title(title) => self.title = short(title),
+            Meta::PullRequest(url) => self.link(url),
+        }
+    }
+}

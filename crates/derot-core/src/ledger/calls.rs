@@ -1,0 +1,375 @@
+//! Joins each call to its result, and books what the call did.
+
+use serde::{Deserialize, Serialize};
+
+use super::commands::{Command, Job};
+use super::context::Source;
+use super::diff::{self, Diff};
+use super::files::{Planned, Planning};
+use super::talk::{PlanNote, Refusal, RefusedBy, plan_label};
+use super::todos::Update;
+use super::{Fact, Ledger, Mark};
+use crate::bounded::Latest;
+use crate::checks::{self, Failure};
+use crate::event::{Action, Answer, Call, Change, Origin, Place, Status, ToolResult};
+use crate::{hash, secrets, text};
+
+/// Of output that must be held until a later event.
+pub(super) const HELD_BYTES: usize = 12 << 10;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Calls {
+    /// How many of the agent's calls have ended: the session's clock.
+    pub finished: u64,
+    /// The latest commands, with how they ended.
+    pub commands: Latest<Finished, 12>,
+    pub(super) response: u64,
+    pub(super) jobs: Latest<Job, 8>,
+    pending: Latest<Pending, 64>,
+    /// Results that were logged before their calls.
+    early: Latest<(ToolResult, Place), 4>,
+}
+
+/// A call that ended, as the signals hear of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finished {
+    /// The call in a few words: "`cargo test`", "Read `cart.py`".
+    pub label: String,
+    pub class: Class,
+    pub mark: Mark,
+    pub fingerprint: u64,
+    /// Equal for the same result.
+    pub result: u64,
+    pub ending: Ending,
+    /// Which model response asked for it. Calls of one response did not see each other's results.
+    pub response: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Class {
+    Look,
+    Check,
+    Edit,
+    Wait,
+    Bookkeeping,
+    /// Its effects are not known.
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Ending {
+    Fine,
+    Failed(Failure),
+    Refused,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Pending {
+    id: String,
+    label: String,
+    fingerprint: u64,
+    response: u64,
+    nested: bool,
+    by_subagent: bool,
+    intent: Intent,
+}
+
+/// A call's action, reduced to what its result will need.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Intent {
+    Command(Command),
+    Read(String),
+    Search,
+    Edit(Vec<Planned>),
+    Todo(Update),
+    Plan(PlanNote),
+    Ask,
+    Wait(Option<String>),
+    Bookkeeping,
+    Other,
+}
+
+impl Finished {
+    pub fn is_command(&self) -> bool {
+        self.label.starts_with('`')
+    }
+}
+
+impl Calls {
+    /// The latest response's call that has no result yet.
+    pub fn unfinished(&self) -> Option<&str> {
+        let current = |call: &&Pending| call.response == self.response && !call.by_subagent;
+        self.pending.iter().rfind(current).map(|call| call.label.as_str())
+    }
+
+    /// Whether a job was started so lately that the agent may be waiting for it.
+    pub fn awaits_job(&self) -> bool {
+        self.jobs.iter().any(|job| !job.ended && self.finished - job.started <= 12)
+    }
+}
+
+impl Intent {
+    fn source(&self) -> Source {
+        match self {
+            Self::Command(_) | Self::Wait(_) => Source::Commands,
+            Self::Read(_) => Source::Reads,
+            Self::Search => Source::Searches,
+            Self::Edit(_) => Source::Edits,
+            _ => Source::OtherTools,
+        }
+    }
+}
+
+impl Ledger {
+    pub(super) fn call(&mut self, call: Call, place: Place, origin: Origin, facts: &mut Vec<Fact>) {
+        let (label, intent) = self.intent(&call, &place);
+        let by_subagent = origin == Origin::Subagent;
+        if !by_subagent {
+            self.talk.act();
+            if !call.nested {
+                self.context.add(intent.source(), call.bytes, &place, || label.clone());
+            }
+        }
+        let Call { id, fingerprint, nested, .. } = call;
+        let (id, response) = (call_id(&id), self.calls.response);
+        let early = self.calls.early.take(|(result, _)| result.id == id);
+        let pending = Pending { id, label, fingerprint, response, nested, by_subagent, intent };
+        match early {
+            Some((result, place)) => self.finish(pending, result, place, facts),
+            None => self.calls.pending.push(pending),
+        }
+    }
+
+    pub(super) fn result(&mut self, mut result: ToolResult, place: Place, facts: &mut Vec<Fact>) {
+        result.id = call_id(&result.id);
+        // Ids may repeat, and an old call may never have been answered: the newest one counts.
+        let newest =
+            self.calls.pending.iter().filter(|p| p.id == result.id).map(|p| p.response).max();
+        match self.calls.pending.take(|p| p.id == result.id && Some(p.response) == newest) {
+            Some(pending) => self.finish(pending, result, place, facts),
+            None => {
+                let held = ToolResult {
+                    output: held(&result.output),
+                    reason: result.reason.map(|reason| text::keep(&reason, 400)),
+                    handle: result.handle.as_deref().map(call_id),
+                    answers: result.answers.iter().take(8).map(kept_answer).collect(),
+                    replaced: None,
+                    ..result
+                };
+                self.calls.early.push((held, place));
+            }
+        }
+    }
+
+    fn intent(&self, call: &Call, place: &Place) -> (String, Intent) {
+        let tool = || text::excerpt(&call.tool, 60);
+        let with = |detail: &str| format!("{} {}", tool(), text::code(&text::excerpt(detail, 100)));
+        let locate = |path: &str| self.about.locate(&self.about.cwd, path);
+        match &call.action {
+            Action::Shell { command, cwd } => {
+                let label = text::code(&text::excerpt(command, 100));
+                (label, Intent::Command(self.command(command, cwd.as_deref())))
+            }
+            Action::Read { path } => {
+                let path = locate(path);
+                (with(&path), Intent::Read(path))
+            }
+            Action::Search { query } => (with(query), Intent::Search),
+            Action::Edit(edits) => {
+                let plan = |edit: &crate::event::FileEdit| Planned {
+                    path: locate(&edit.path),
+                    change: planning(&edit.change),
+                };
+                let planned: Vec<_> = edits.iter().map(plan).collect();
+                (planned.first().map_or_else(tool, |edit| with(&edit.path)), Intent::Edit(planned))
+            }
+            Action::SetTodos(todos) => (tool(), Intent::Todo(Update::set(todos))),
+            Action::AddTodo { text } => (tool(), Intent::Todo(Update::Add(Update::text(text)))),
+            Action::UpdateTodo { id, text, status } => {
+                let (id, text) = (call_id(id), text.as_deref().map(Update::text));
+                (tool(), Intent::Todo(Update::Change { id, text, status: *status }))
+            }
+            Action::ProposePlan(plan) => {
+                let plan = PlanNote::of(plan, place.clone());
+                (plan_label(&plan), Intent::Plan(plan))
+            }
+            Action::Ask => (tool(), Intent::Ask),
+            Action::Delegate { task } => (with(task), Intent::Other),
+            Action::Wait { job } => (tool(), Intent::Wait(job.as_deref().map(call_id))),
+            Action::Bookkeeping => (tool(), Intent::Bookkeeping),
+            Action::Other => (tool(), Intent::Other),
+        }
+    }
+
+    fn finish(&mut self, call: Pending, result: ToolResult, place: Place, facts: &mut Vec<Fact>) {
+        let mark = Mark { place, call: Some(call.id.clone()) };
+        if !call.by_subagent {
+            self.calls.finished += 1;
+            self.hear_user(&call, &result, &mark.place, facts);
+            if !call.nested {
+                let (source, bytes) = (call.intent.source(), result.output.len() as u64);
+                self.context.add(source, bytes, &mark.place, || call.label.clone());
+            }
+        }
+        let mut ending = match result.status {
+            Status::Failed => Ending::Failed(checks::cause(&result.output)),
+            status if status.is_refusal() => Ending::Refused,
+            _ => Ending::Fine,
+        };
+        let class = match call.intent {
+            Intent::Command(command) => self.run(command, &result, &mark, &mut ending, facts),
+            Intent::Wait(job) => self.poll(job.as_deref(), &result, &mark, &mut ending, facts),
+            intent => self.book(intent, &result, &mark, call.by_subagent, facts),
+        };
+        if call.by_subagent {
+            facts.push(Fact::Changed);
+            return;
+        }
+        let result = match &ending {
+            Ending::Failed(failure) if class == Class::Check => failure.signature,
+            _ => hash::of(result.output.trim()),
+        };
+        let Pending { label, fingerprint, response, .. } = call;
+        let finished = Finished { label, class, mark, fingerprint, result, ending, response };
+        if finished.is_command() {
+            self.calls.commands.push(finished.clone());
+        }
+        facts.push(Fact::Finished(finished));
+    }
+
+    fn book(
+        &mut self,
+        intent: Intent,
+        result: &ToolResult,
+        mark: &Mark,
+        by_subagent: bool,
+        facts: &mut Vec<Fact>,
+    ) -> Class {
+        let done = matches!(result.status, Status::Ok | Status::Running);
+        let handle = || result.handle.as_deref().map(call_id);
+        match intent {
+            // A job's output file is read to wait for it, and may hold a check's result.
+            Intent::Read(path) if path.ends_with(".output") || path.ends_with(".log") => {
+                facts.push(Fact::MaybeChecked);
+                Class::Wait
+            }
+            Intent::Read(path) if done && !by_subagent => {
+                self.files.note_read(path);
+                Class::Look
+            }
+            Intent::Read(_) | Intent::Search => Class::Look,
+            Intent::Edit(planned) => {
+                let replaced = result.replaced.as_deref().map(diff::weight);
+                for planned in planned.into_iter().filter(|_| done) {
+                    self.edit(planned, replaced, mark, facts);
+                }
+                Class::Edit
+            }
+            Intent::Todo(update) if done && !by_subagent => {
+                let now = (self.talk.requests.total(), self.calls.finished);
+                self.todos.apply(update, handle(), mark.place.clone(), now);
+                Class::Bookkeeping
+            }
+            Intent::Plan(plan) if done && !by_subagent => {
+                self.talk.accept(PlanNote { path: handle().or(plan.path), ..plan });
+                facts.push(Fact::UserSpoke(String::new()));
+                Class::Bookkeeping
+            }
+            Intent::Other => {
+                facts.push(Fact::MaybeChecked);
+                Class::Other
+            }
+            _ => Class::Bookkeeping,
+        }
+    }
+
+    pub(super) fn edit(
+        &mut self,
+        planned: Planned,
+        replaced: Option<u64>,
+        mark: &Mark,
+        facts: &mut Vec<Fact>,
+    ) {
+        let branch = self.about.branch.clone();
+        facts.push(Fact::Edited(self.files.edit(planned, replaced, mark.clone(), branch)));
+    }
+
+    /// The user's words also arrive in results: as answers, and as reasons for a refusal.
+    fn hear_user(
+        &mut self,
+        call: &Pending,
+        result: &ToolResult,
+        at: &Place,
+        facts: &mut Vec<Fact>,
+    ) {
+        let asked = call.intent == Intent::Ask;
+        for answer in result.answers.iter().filter(|_| asked) {
+            self.talk.answers.push((kept_answer(answer), at.clone()));
+        }
+        let (by, reason) = match result.status {
+            Status::Rejected => (RefusedBy::User, result.reason.as_deref()),
+            Status::Denied => (RefusedBy::Rule, Some(result.output.as_str())),
+            _ => {
+                // It was allowed after all.
+                self.talk.refusals.retain(|r| {
+                    r.fingerprint != call.fingerprint
+                        || r.reason.is_some() && r.by == RefusedBy::User
+                });
+                facts.extend(asked.then(|| Fact::UserSpoke(String::new())));
+                return;
+            }
+        };
+        if by == RefusedBy::User {
+            facts.push(Fact::UserSpoke(reason.unwrap_or_default().to_owned()));
+        }
+        let reason = reason.map(|reason| text::excerpt(reason, 280)).filter(|r| !r.is_empty());
+        if asked && reason.is_none() {
+            return;
+        }
+        self.talk
+            .refusals
+            .retain(|old| old.fingerprint != call.fingerprint || old.reason != reason);
+        self.talk.refusals.push(Refusal {
+            what: call.label.clone(),
+            explained: reason.is_some(),
+            by,
+            reason,
+            then: None,
+            place: at.clone(),
+            fingerprint: call.fingerprint,
+        });
+    }
+}
+
+/// Both ends of an output, masked, since it will be saved.
+pub(super) fn held(output: &str) -> String {
+    let masked = secrets::mask(output);
+    match masked.len() > HELD_BYTES {
+        true => {
+            [text::head(&masked, HELD_BYTES / 3), text::tail(&masked, HELD_BYTES / 2)].join("\n…\n")
+        }
+        false => masked.into_owned(),
+    }
+}
+
+pub(super) fn call_id(id: &str) -> String {
+    text::plain(text::head(id, 200)).into_owned()
+}
+
+fn kept_answer(answer: &Answer) -> Answer {
+    Answer {
+        question: text::excerpt(&answer.question, 160),
+        answer: text::excerpt(&answer.answer, 280),
+    }
+}
+
+fn planning(change: &Change) -> Planning {
+    match change {
+        Change::Replace(hunks) => {
+            Planning::Patch(Diff::between(hunks.iter().map(|h| (h.old.as_str(), h.new.as_str()))))
+        }
+        Change::Write(content) => Planning::Whole(diff::weight(content)),
+        Change::Delete => Planning::Delete,
+        Change::Opaque => Planning::Opaque,
+    }
+}

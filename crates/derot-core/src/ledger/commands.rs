@@ -1,0 +1,310 @@
+//! Books what a shell command did, step by step, and follows those that outlive their call.
+
+use serde::{Deserialize, Serialize};
+
+use super::calls::{Class, Ending, call_id, held};
+use super::checks::Ran;
+use super::diff::Diff;
+use super::files::{Planned, Planning};
+use super::{Committed, Fact, Ledger, Mark};
+use crate::checks::{self, Commit, Outcome, Reading, Run};
+use crate::event::{Place, Status, ToolResult};
+use crate::paths::{self, Nature};
+use crate::shell::{self, How, Role, Script, Step, Write};
+use crate::{secrets, text};
+
+/// Stands in for output that was never logged, since silence would read as success.
+const NO_OUTPUT: &str = "(its output is not in the log)";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Command {
+    script: Script,
+    cwd: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    handle: String,
+    command: Command,
+    output: String,
+    /// `Files::changes` and `Calls::finished` when it started.
+    changes: u64,
+    pub(super) started: u64,
+    pub(super) ended: bool,
+}
+
+/// Which of a command's steps to book.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Whole,
+    /// A job's edits count at once: it may never be seen to end.
+    Start,
+    /// With `Files::changes` as it was at the start.
+    End(u64),
+}
+
+impl Ledger {
+    pub(super) fn command(&self, line: &str, cwd: Option<&str>) -> Command {
+        Command {
+            script: shell::understand(&secrets::mask(line), &self.named_checks),
+            cwd: paths::resolve(&self.about.cwd, text::head(cwd.unwrap_or("."), 1_024)),
+        }
+    }
+
+    pub(super) fn run(
+        &mut self,
+        command: Command,
+        result: &ToolResult,
+        mark: &Mark,
+        ending: &mut Ending,
+        facts: &mut Vec<Fact>,
+    ) -> Class {
+        let class = class(&command.script);
+        match (result.status, &result.handle) {
+            (Status::Rejected | Status::Denied, _) => {}
+            (Status::Interrupted, _) => facts.extend([Fact::MaybeChecked, Fact::Changed]),
+            (Status::Running, handle) => {
+                self.steps(&command, unfinished(&command.script), "", mark, Stage::Start, facts);
+                self.calls.jobs.push(Job {
+                    handle: call_id(handle.as_deref().unwrap_or_default()),
+                    command,
+                    output: held(&result.output),
+                    changes: self.files.changes,
+                    started: self.calls.finished,
+                    ended: false,
+                });
+                return Class::Wait;
+            }
+            // With no exit code, the command never started or was cut short.
+            (Status::Failed, _) if result.exit.is_none() => facts.push(Fact::MaybeChecked),
+            _ => {
+                let reading = checks::read(&command.script, &result.output, result.exit);
+                self.judge(&reading, ending);
+                self.steps(&command, reading, &result.output, mark, Stage::Whole, facts);
+            }
+        }
+        class
+    }
+
+    pub(super) fn poll(
+        &mut self,
+        handle: Option<&str>,
+        result: &ToolResult,
+        mark: &Mark,
+        ending: &mut Ending,
+        facts: &mut Vec<Fact>,
+    ) -> Class {
+        let Some(mut job) = self.calls.jobs.take(|job| Some(job.handle.as_str()) == handle) else {
+            facts.push(Fact::MaybeChecked);
+            return Class::Wait;
+        };
+        let output = format!("{}{}", job.output, result.output);
+        if result.exit.is_none() {
+            job.output = held(&output);
+            self.calls.jobs.push(job);
+        } else {
+            let reading = checks::read(&job.command.script, &output, result.exit);
+            self.judge(&reading, ending);
+            self.steps(&job.command, reading, &output, mark, Stage::End(job.changes), facts);
+        }
+        Class::Wait
+    }
+
+    /// The job is kept: its output may still be asked for.
+    pub(super) fn job_ended(
+        &mut self,
+        id: &str,
+        exit: Option<i32>,
+        at: Place,
+        facts: &mut Vec<Fact>,
+    ) {
+        facts.push(Fact::Changed);
+        let Some(job) = self.calls.jobs.iter_mut().find(|job| job.handle == id) else {
+            return facts.push(Fact::MaybeChecked);
+        };
+        if !std::mem::replace(&mut job.ended, true) && exit.is_some() {
+            let (command, stage) = (job.command.clone(), Stage::End(job.changes));
+            let reading = checks::read(&command.script, NO_OUTPUT, exit);
+            self.steps(&command, reading, "", &at.into(), stage, facts);
+        }
+    }
+
+    pub(super) fn user_command(
+        &mut self,
+        line: &str,
+        output: &str,
+        at: Place,
+        facts: &mut Vec<Fact>,
+    ) {
+        let label = || text::code(&text::excerpt(line, 100));
+        self.context.add(super::context::Source::Commands, output.len() as u64, &at, label);
+        facts.push(Fact::UserSpoke(String::new()));
+        let command = self.command(line, None);
+        let reading = checks::read(&command.script, output, None);
+        self.steps(&command, reading, output, &at.into(), Stage::Whole, facts);
+    }
+
+    /// The host's error flag is wrong both ways: pipes hide failures, and `grep` fakes them.
+    fn judge(&self, reading: &Reading, ending: &mut Ending) {
+        let failed = reading.runs.iter().find_map(|run| run.failures.first());
+        match failed {
+            Some(failure) => *ending = Ending::Failed(failure.clone()),
+            None if reading.benign_exit => *ending = Ending::Fine,
+            None => {}
+        }
+    }
+
+    fn steps(
+        &mut self,
+        command: &Command,
+        mut reading: Reading,
+        output: &str,
+        mark: &Mark,
+        stage: Stage,
+        facts: &mut Vec<Fact>,
+    ) {
+        for (index, step) in command.script.steps.iter().enumerate() {
+            let dir = paths::resolve(&command.cwd, step.dir.as_deref().unwrap_or("."));
+            for run in reading.runs.extract_if(.., |run| run.step == index) {
+                let ran = Ran {
+                    command: text::excerpt(&step.text, 200),
+                    dir: self.about.locate(&dir, "."),
+                    branch: self.about.branch.clone(),
+                    mark: mark.clone(),
+                    changes: if let Stage::End(changes) = stage {
+                        changes
+                    } else {
+                        self.files.changes
+                    },
+                    step: self.calls.finished,
+                };
+                self.check(run, ran, output, facts);
+            }
+            for (_, commit) in reading.commits.extract_if(.., |(at, _)| *at == index) {
+                self.commit(commit, step, &mark.place, facts);
+            }
+            if step.text.contains(" pr create") || step.text.contains(" mr create") {
+                let is_link =
+                    |word: &&str| word.contains("/pull/") || word.contains("/merge_requests/");
+                let links =
+                    output.lines().map(str::trim).filter(|line| line.starts_with("https://"));
+                links
+                    .filter(is_link)
+                    .filter(|l| !l.contains("/new"))
+                    .for_each(|l| self.about.link(l));
+            }
+            let reached = reading.stopped_at.is_none_or(|stopped| index < stopped);
+            if reached && !matches!(stage, Stage::End(_)) {
+                self.step(step, &dir, mark, facts);
+            } else if step.role == Role::Unknown {
+                facts.push(Fact::MaybeChecked);
+            }
+        }
+    }
+
+    fn step(&mut self, step: &Step, dir: &str, mark: &Mark, facts: &mut Vec<Fact>) {
+        match &step.role {
+            Role::Edit(writes) => {
+                facts.push(Fact::Changed);
+                for write in writes {
+                    if let Some(planned) = self.planned(write, dir) {
+                        self.edit(planned, None, mark, facts);
+                    }
+                }
+                self.files.changes += u64::from(writes.is_empty());
+                return;
+            }
+            Role::Unknown | Role::Wait => return facts.push(Fact::MaybeChecked),
+            Role::Format | Role::Setup | Role::Push => return facts.push(Fact::Changed),
+            Role::Check(_) | Role::Commit { .. } | Role::Look => return,
+            Role::Revert(targets) if !self.checks.is_probing(self.calls.finished) => {
+                let targets: Vec<_> = targets.iter().map(|t| self.about.locate(dir, t)).collect();
+                self.files.restore(&targets, &mark.place);
+            }
+            Role::Revert(_) => {}
+            Role::Stash => self.checks.stashed = Some(mark.clone()),
+            Role::Unstash => self.checks.stashed = None,
+            Role::Switch { branch } => {
+                branch.iter().for_each(|branch| self.about.switch(branch));
+                // Work goes on elsewhere; the stash was not for a comparison.
+                self.checks.stashed = None;
+            }
+        }
+        self.files.changes += u64::from(!matches!(step.role, Role::Stash | Role::Unstash));
+        facts.push(Fact::TreeReplaced);
+    }
+
+    fn planned(&self, write: &Write, dir: &str) -> Option<Planned> {
+        let path = self.about.locate(dir, &write.path);
+        let nature = paths::nature(&path);
+        let known = self.files.edited.contains_key(&path);
+        let is_code = matches!(nature, Nature::Source | Nature::Test);
+        let change = match &write.how {
+            _ if path.is_empty() || path.contains(['$', '*']) => return None,
+            How::Whole(Some(content)) => Planning::Whole(*content),
+            How::Substitute { old, new } => Planning::Patch(Diff::between([(&**old, &**new)])),
+            How::Whole(None) | How::Modify => Planning::Opaque,
+            How::Capture if is_code || known => Planning::Opaque,
+            How::Delete if is_code || known || nature == Nature::Docs => Planning::Delete,
+            How::Capture | How::Delete => return None,
+        };
+        Some(Planned { path, change })
+    }
+
+    fn check(&mut self, run: Run, ran: Ran, output: &str, facts: &mut Vec<Fact>) {
+        let checked = self.checks.record(run, ran, output, &self.files);
+        if checked.outcome == Outcome::Passed && checked.ran.changes == self.files.changes {
+            self.files.unproven.clear();
+        }
+        facts.push(Fact::Checked(checked));
+    }
+
+    fn commit(&mut self, mut commit: Commit, step: &Step, place: &Place, facts: &mut Vec<Fact>) {
+        commit.branch.iter().for_each(|branch| self.about.switch(branch));
+        commit.branch.clone_from(&self.about.branch);
+        commit.subject = text::excerpt(&commit.subject, 100);
+        if commit.hash.is_some() && self.commits.iter().any(|old| old.commit.hash == commit.hash) {
+            return;
+        }
+        if matches!(step.role, Role::Commit { amend: true, .. }) {
+            let last =
+                self.commits.last().filter(|old| old.commit.branch == commit.branch).cloned();
+            self.commits.retain(|old| Some(old) != last.as_ref());
+        }
+        self.files.commit(&commit.branch);
+        self.checks.commit();
+        self.commits.push(Committed { commit, place: place.clone(), step: self.calls.finished });
+        facts.push(Fact::Committed);
+    }
+}
+
+fn class(script: &Script) -> Class {
+    let any = |is: fn(&Role) -> bool| script.steps.iter().any(|step| is(&step.role));
+    if any(|role| *role == Role::Wait) {
+        Class::Wait
+    } else if any(|role| matches!(role, Role::Check(_))) {
+        Class::Check
+    } else if any(|role| *role != Role::Look) {
+        Class::Other
+    } else {
+        Class::Look
+    }
+}
+
+/// Checks that have started, with no result yet.
+fn unfinished(script: &Script) -> Reading {
+    let run = |(index, step): (usize, &Step)| match &step.role {
+        Role::Check(check) => Some(Run {
+            step: index,
+            check: check.clone(),
+            outcome: Outcome::Unknown,
+            failures: Vec::new(),
+            complete: false,
+        }),
+        _ => None,
+    };
+    Reading {
+        runs: script.steps.iter().enumerate().filter_map(run).collect(),
+        ..Reading::default()
+    }
+}

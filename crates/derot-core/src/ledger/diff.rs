@@ -1,0 +1,184 @@
+//! Reduces an edit to a few numbers and one line, leaving out comments and debug prints.
+//!
+//! A text's weight is the sum of its lines' fingerprints, so the shifts of an edit and its undoing
+//! cancel, however each was cut into hunks and whatever context it quoted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{hash, text};
+
+const PRINTS: &[&str] = &[
+    "print(",
+    "print ",
+    "pprint(",
+    "println!(",
+    "eprintln!(",
+    "print!(",
+    "eprint!(",
+    "dbg!(",
+    "console.",
+    "debugger",
+    "fmt.Print",
+    "fmt.Fprintf(os.Stderr",
+    "fmt.Fprintln(os.Stderr",
+    "log.Print",
+    "t.Log",
+    "println(",
+    "printf(",
+    "fprintf(stderr",
+    "std::cerr",
+    "std::cout",
+    "System.out.print",
+    "System.err.print",
+    "Console.Write",
+    "Debug.Write",
+    "puts ",
+    "pp ",
+    "var_dump(",
+    "breakpoint(",
+    "import pdb",
+    "pdb.set_trace",
+    "logger.debug",
+    "logging.debug",
+    "log.debug",
+    "log::debug!",
+    "tracing::debug!",
+    "debug!(",
+    "sys.stderr.write",
+    "set -x",
+    "import sys; print(",
+];
+/// Imports that come and go with prints.
+const PRINT_IMPORTS: &[&str] =
+    &["\"fmt\"", "\"log\"", "\"os\"", "import \"fmt\"", "import sys", "import logging"];
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diff {
+    /// The new text's weight less the old one's.
+    pub shift: u64,
+    pub adds: bool,
+    pub removes: bool,
+    /// One bit for each unchanged line around the edit, to tell an undoing from a move.
+    pub anchor: u64,
+    /// The first change, masked.
+    pub summary: String,
+}
+
+impl Diff {
+    pub fn between<'a>(hunks: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut diff = Self::default();
+        for (old, new) in hunks {
+            diff.add(old, new);
+        }
+        diff
+    }
+
+    /// False when only comments, blank lines or debug prints changed.
+    pub fn changes_code(&self) -> bool {
+        self.adds || self.removes
+    }
+
+    fn add(&mut self, old_text: &str, new_text: &str) {
+        let (mut old, mut new) = (code(old_text), code(new_text));
+        if old == new && is_reworded_output(old_text, new_text) {
+            (old, new) = (lines(old_text).collect(), lines(new_text).collect());
+        }
+        self.shift = self.shift.wrapping_add(sum(&new)).wrapping_sub(sum(&old));
+        let same_start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+        let (old_rest, new_rest) = (&old[same_start..], &new[same_start..]);
+        let same_end =
+            old_rest.iter().rev().zip(new_rest.iter().rev()).take_while(|(a, b)| a == b).count();
+        let (removed, after) = old_rest.split_at(old_rest.len() - same_end);
+        let added = &new_rest[..new_rest.len() - same_end];
+        for line in old[..same_start].last().into_iter().chain(after.first()) {
+            self.anchor |= 1 << (hash::of(line.trim()) % 64);
+        }
+        self.adds |= !added.is_empty();
+        self.removes |= !removed.is_empty();
+        // A line from the middle of a key would not be recognised as one.
+        let holds_key = || [old_text, new_text].iter().any(|text| text.contains("PRIVATE KEY"));
+        if self.summary.is_empty() && !holds_key() {
+            self.summary = summary(removed.first().copied(), added.first().copied());
+        }
+    }
+}
+
+pub fn weight(text: &str) -> u64 {
+    sum(&code(text))
+}
+
+fn sum(lines: &[&str]) -> u64 {
+    lines.iter().fold(0, |sum, line| sum.wrapping_add(hash::of(line.trim())))
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty() && !is_comment(line.trim_start()))
+}
+
+fn code(text: &str) -> Vec<&str> {
+    // Above zero inside a print that runs over several lines.
+    let mut depth = 0;
+    let is_code = |line: &&str| {
+        let line = line.trim_start();
+        if depth <= 0 && !is_print(line) {
+            return !PRINT_IMPORTS.contains(&line);
+        }
+        let count = |c: u8| line.bytes().filter(|b| *b == c).count() as isize;
+        depth = if line.ends_with(';') { 0 } else { depth.max(0) + count(b'(') - count(b')') };
+        false
+    };
+    lines(text).filter(is_code).collect()
+}
+
+/// Changing what a program prints is a change to the program, unless the print is for debugging.
+fn is_reworded_output(old: &str, new: &str) -> bool {
+    let prints = |text| lines(text).filter(|line| is_print(line.trim_start())).count();
+    let debug =
+        |text: &str| ["debug", "DEBUG", "Debug", "dbg", "DBG"].iter().any(|w| text.contains(w));
+    prints(old) > 0 && prints(old) == prints(new) && !debug(old) && !debug(new)
+}
+
+fn is_print(line: &str) -> bool {
+    let first = line.as_bytes().first();
+    PRINTS.iter().any(|start| start.as_bytes().first() == first && line.starts_with(start))
+}
+
+fn is_comment(line: &str) -> bool {
+    let directive = ["go:", "@ts-", "eslint-", "nolint", "noqa", "type: ignore", "biome-ignore"];
+    let starts = ["//", "# ", "/*", "* ", "*/", "-- ", "<!--"];
+    (matches!(line, "#" | "*") || starts.iter().any(|start| line.starts_with(start)))
+        && !directive.iter().any(|word| line.contains(word))
+}
+
+fn summary(removed: Option<&str>, added: Option<&str>) -> String {
+    let quote = |line: &str| text::code(&text::excerpt(line, 70));
+    match (removed, added) {
+        (Some(old), Some(new)) => format!("{} → {}", quote(old), quote(new)),
+        (Some(old), None) => format!("removed {}", quote(old)),
+        (None, Some(new)) => format!("added {}", quote(new)),
+        (None, None) => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_undoing_cancels_whatever_its_context() {
+        let there = Diff::between([("x = 1", "x = 2")]);
+        let back = Diff::between([("a()\n  x = 2\nb()", "a()\n  x = 1\nb()")]);
+        assert_eq!(there.shift.wrapping_add(back.shift), 0);
+        assert_eq!(there.summary, "`x = 1` → `x = 2`");
+    }
+
+    #[test]
+    fn prints_and_comments_are_no_code() {
+        let new = "// why\nlet n = 1;\neprintln!(\n    \"{}\",\n    n\n);";
+        assert!(!Diff::between([("let n = 1;", new)]).changes_code());
+        assert!(Diff::between([("print(total)", "print(round(total))")]).changes_code());
+        assert!(Diff::between([("if a:\n  b()\nc()", "if a:\n  b()\n  c()")]).changes_code());
+    }
+}

@@ -1,0 +1,41 @@
+//! What an event meant. The ledger tells these to the signals; they are never saved.
+
+use serde::{Deserialize, Serialize};
+
+use super::calls::Finished;
+use super::checks::Checked;
+use super::files::Edit;
+use crate::event::Place;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Fact {
+    /// The text is raw.
+    UserSpoke(String),
+    /// The agent's raw words.
+    Said(String, Place),
+    Edited(Edit),
+    Checked(Checked),
+    /// Something ran that may have been a check, with a result that the ledger cannot read.
+    MaybeChecked,
+    /// Something may have changed the project or its surroundings in an unknown way.
+    Changed,
+    /// Git put other code in the work tree: a switch, pull, stash or restore.
+    TreeReplaced,
+    Committed,
+    /// One of the agent's own calls ended. It comes after the facts about what the call did.
+    Finished(Finished),
+    Compacted,
+}
+
+/// A place in the log, and the call that it belongs to.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub place: Place,
+    pub call: Option<String>,
+}
+
+impl From<Place> for Mark {
+    fn from(place: Place) -> Self {
+        Self { place, call: None }
+    }
+}

@@ -1,0 +1,151 @@
+//! The facts of a session, folded from its events with no help from a model.
+//!
+//! Invariants: the state can be saved between any two events; all text in it is masked and
+//! clipped; it is bounded, except that edited paths and open failures are never evicted.
+
+pub mod about;
+pub mod calls;
+pub mod checks;
+mod commands;
+pub mod context;
+pub mod diff;
+mod fact;
+pub mod files;
+pub mod talk;
+pub mod todos;
+
+use serde::{Deserialize, Serialize};
+
+use crate::bounded::Latest;
+use crate::checks::Commit;
+use crate::event::{Event, Kind, Origin, Place};
+use crate::language::{Words, replies};
+use context::Source;
+pub use fact::{Fact, Mark};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ledger {
+    /// The user's own check commands, from config.
+    pub named_checks: Vec<String>,
+    pub about: about::About,
+    pub counts: Counts,
+    pub context: context::Context,
+    pub talk: talk::Talk,
+    pub todos: todos::Todos,
+    pub files: files::Files,
+    pub checks: checks::Checks,
+    pub calls: calls::Calls,
+    pub commits: Latest<Committed, 60>,
+}
+
+/// In file order, rewound branches included, subagents left out.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub responses: u64,
+    pub tool_calls: u64,
+    pub failed_calls: u64,
+    /// Denied or interrupted; a part of `failed_calls`.
+    pub refused_calls: u64,
+    pub compactions: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Committed {
+    pub commit: Commit,
+    pub place: Place,
+    /// `Calls::finished` at the time.
+    pub step: u64,
+}
+
+impl Ledger {
+    /// Takes in one event, and adds what it meant to `facts`.
+    pub fn apply(&mut self, event: Event, facts: &mut Vec<Fact>) {
+        let Event { place, origin, kind } = event;
+        if matches!(origin, Origin::Own | Origin::Rewound) {
+            self.count(&kind);
+            if self.about.changes_model(&kind) {
+                self.context.model_peak = 0;
+            }
+            self.about.see(&place, &kind);
+        }
+        match (origin, kind) {
+            (Origin::Rewound, Kind::Usage(usage)) => self.context.reach(usage.prompt),
+            (Origin::Rewound, _) => {}
+            (_, Kind::Call(call)) => self.call(call, place, origin, facts),
+            (_, Kind::Result(result)) => self.result(result, place, facts),
+            (Origin::Subagent, _) => {}
+            (Origin::Inherited, Kind::Meta(meta)) => self.about.inherit(&meta),
+            (Origin::Inherited, Kind::Usage(_)) => {}
+            (_, kind) => self.conversation(kind, place, facts),
+        }
+    }
+
+    fn count(&mut self, kind: &Kind) {
+        use crate::event::Status;
+        match kind {
+            Kind::Response => self.counts.responses += 1,
+            Kind::Call(call) => self.counts.tool_calls += u64::from(!call.nested),
+            Kind::Compaction(_) => self.counts.compactions += 1,
+            Kind::Result(result) => {
+                let refused = result.status.is_refusal();
+                self.counts.failed_calls += u64::from(refused || result.status == Status::Failed);
+                self.counts.refused_calls += u64::from(refused);
+            }
+            _ => {}
+        }
+    }
+
+    fn conversation(&mut self, kind: Kind, place: Place, facts: &mut Vec<Fact>) {
+        match kind {
+            Kind::Prompt(text) if crate::brief::is_brief(&text) => {
+                self.context.add(Source::Injected, text.len() as u64, &place, || "brief".into());
+                self.talk.resumed(&text, place);
+            }
+            Kind::Prompt(text) => self.prompt(text, place, facts),
+            Kind::Slash { name, .. } if crate::language::prompts::is_housekeeping(&name) => {}
+            Kind::Slash { name, args } => self.prompt(format!("/{name} {args}"), place, facts),
+            Kind::PlanAccepted(plan) => {
+                self.context.add(Source::Prompts, plan.text.len() as u64, &place, || "plan".into());
+                self.talk.start_plan(talk::PlanNote::of(&plan, place));
+                facts.push(Fact::UserSpoke(String::new()));
+            }
+            Kind::UserShell { command, output } => {
+                self.user_command(&command, &output, place, facts)
+            }
+            Kind::Injected { label, bytes } => {
+                self.context.add(Source::Injected, bytes, &place, || label);
+            }
+            Kind::Response => self.calls.response += 1,
+            Kind::Usage(usage) => self.context.measure(usage, place, self.calls.response),
+            Kind::Reply(text) => {
+                self.context.add(Source::Replies, text.len() as u64, &place, || "reply".into());
+                self.checks.hear(&Words::new(&text), self.calls.finished);
+                self.talk.reply(&text, place.clone(), replies::promises_more(&text));
+                facts.push(Fact::Said(text, place));
+            }
+            Kind::Thinking { bytes } => {
+                self.context.add(Source::Replies, bytes, &place, || "thinking".into());
+            }
+            Kind::JobEnded { job, exit } => self.job_ended(&job, exit, place, facts),
+            Kind::FileChanged { .. } => facts.push(Fact::Changed),
+            Kind::Compaction(compaction) => {
+                self.context.compact(compaction, place);
+                facts.push(Fact::Compacted);
+            }
+            Kind::Summary(text) => {
+                self.context.add(Source::Summary, text.len() as u64, &place, || "summary".into());
+                self.talk.summary = Some(place);
+            }
+            Kind::Interrupted => self.talk.interrupt(),
+            Kind::TurnEnded => self.talk.end_turn(),
+            Kind::ApiError(message) => self.talk.fail(&message, place),
+            Kind::Meta(_) | Kind::Call(_) | Kind::Result(_) => {}
+        }
+    }
+
+    fn prompt(&mut self, text: String, place: Place, facts: &mut Vec<Fact>) {
+        self.context.add(Source::Prompts, text.len() as u64, &place, || "prompt".into());
+        self.talk.prompt(text.trim(), place, self.files.changes);
+        facts.push(Fact::UserSpoke(text));
+    }
+}

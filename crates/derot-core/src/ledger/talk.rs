@@ -1,0 +1,282 @@
+//! What the user asked for and decided, and what the agent last said. The two never mix.
+
+use serde::{Deserialize, Serialize};
+
+use crate::bounded::Latest;
+use crate::event::{Answer, Place, Plan};
+use crate::language::options::{self, Choice};
+use crate::language::prompts::{self, Weight};
+use crate::language::replies;
+use crate::text;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Talk {
+    /// The first prompt that asks for something.
+    pub first: Option<Quote>,
+    /// The goal in the brief that the session was started from.
+    pub carried: Option<Quote>,
+    pub requests: Latest<Request, 8>,
+    pub plans: Latest<PlanNote, 6>,
+    pub answers: Latest<(Answer, Place), 24>,
+    pub refusals: Latest<Refusal, 16>,
+    /// The user's reports that something does not work, until they say that it does.
+    pub reports: Latest<Report, 4>,
+    /// Sentences that read like standing rules. The first ones are kept: they are the first to be
+    /// lost in a compaction.
+    pub constraints: Vec<Quote>,
+    pub reply: Option<Reply>,
+    /// The latest summary that a compaction wrote.
+    pub summary: Option<Place>,
+    pub turn: Turn,
+    /// What the agent last offered, and the number of requests at the time.
+    offered: (Vec<Choice>, u64),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Quote {
+    pub text: String,
+    pub place: Place,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub quote: Quote,
+    pub state: RequestState,
+    /// The agent's options that it names.
+    pub picks: Vec<Choice>,
+    /// The agent's question that a bare yes or no answers.
+    pub answers: Option<String>,
+    /// It asks for a plan, and not for the plan to be carried out.
+    pub plan_only: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RequestState {
+    Open,
+    Answered,
+    Interrupted,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlanNote {
+    pub title: String,
+    pub path: Option<String>,
+    pub place: Place,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Refusal {
+    /// The call, in words.
+    pub what: String,
+    pub by: RefusedBy,
+    pub reason: Option<String>,
+    /// What the user said next, when the refusal came with no reason.
+    pub then: Option<String>,
+    pub place: Place,
+    pub(super) fingerprint: u64,
+    pub(super) explained: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RefusedBy {
+    User,
+    /// A permission rule, a hook or the sandbox.
+    Rule,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub quote: Quote,
+    /// `Files::changes` and the number of requests at the time.
+    pub changes: u64,
+    pub request: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub quote: Quote,
+    pub question: Option<String>,
+    pub promises_more: bool,
+    /// Whether the user has spoken since.
+    pub superseded: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub enum Turn {
+    #[default]
+    Working,
+    /// The last thing was a reply. Many logs never say more than this when a turn ends.
+    Replied,
+    Ended,
+    Interrupted,
+    Failed(Quote),
+}
+
+const MAX_CONSTRAINTS: usize = 12;
+
+impl PlanNote {
+    pub(super) fn of(plan: &Plan, place: Place) -> Self {
+        let lines = || plan.text.lines().map(str::trim).filter(|line| !line.is_empty());
+        let title = lines().take(5).find(|line| line.starts_with('#')).or_else(|| lines().next());
+        let title = title.unwrap_or("untitled").trim_start_matches(['#', ' ']);
+        Self {
+            title: text::excerpt(title.strip_prefix("Plan: ").unwrap_or(title), 160),
+            path: plan.path.as_deref().map(|path| text::excerpt(path, 200)),
+            place,
+        }
+    }
+}
+
+impl Talk {
+    /// Whether the agent has had its say and waits for the user.
+    pub fn is_waiting(&self) -> bool {
+        match self.turn {
+            Turn::Ended => true,
+            Turn::Replied => self.reply.as_ref().is_some_and(|reply| !reply.promises_more),
+            _ => false,
+        }
+    }
+
+    /// A request's state, allowing for a turn whose end the log has not stated.
+    pub fn state_of(&self, request: &Request) -> RequestState {
+        match request.state {
+            RequestState::Open if self.is_waiting() => RequestState::Answered,
+            state => state,
+        }
+    }
+
+    pub(super) fn prompt(&mut self, prompt: &str, place: Place, changes: u64) {
+        self.begin_turn();
+        let last_reply = self.reply.as_mut().filter(|reply| !reply.superseded);
+        let question = last_reply.and_then(|reply| {
+            reply.superseded = true;
+            reply.question.clone()
+        });
+        let weight = prompts::weight(prompt);
+        let quote = |chars| Quote { text: prompts::condense(prompt, chars), place: place.clone() };
+        if let Some(refusal) = self.refusals.last_mut().filter(|refusal| !refusal.explained) {
+            refusal.then = (weight == Weight::Request).then(|| quote(200).text);
+            refusal.explained = true;
+        }
+        if weight == Weight::Filler || (weight == Weight::Answer && question.is_none()) {
+            // "Continue" takes up again whatever was stopped.
+            let stopped = self.requests.last_mut().filter(|r| r.state == RequestState::Interrupted);
+            stopped.into_iter().for_each(|request| request.state = RequestState::Open);
+            return;
+        }
+        let bare_command = prompt.starts_with('/') && !prompt.contains(' ');
+        if self.first.is_none() && weight == Weight::Request && !bare_command {
+            self.first = Some(quote(900));
+        }
+        if prompts::reports_failure(prompt) {
+            self.reports.push(Report {
+                quote: quote(240),
+                changes,
+                request: self.requests.total(),
+            });
+        } else if prompts::confirms_success(prompt) {
+            self.reports.clear();
+        }
+        for sentence in prompts::constraints(prompt) {
+            self.constrain(Quote { text: text::excerpt(sentence, 300), place: place.clone() });
+        }
+        let picks = self.picks(prompt);
+        let answers = question.filter(|_| picks.is_empty() && prompts::leans_on_question(prompt));
+        let (state, plan_only) = (RequestState::Open, prompts::asks_only_for_a_plan(prompt));
+        self.requests.push(Request { quote: quote(360), state, picks, answers, plan_only });
+    }
+
+    pub(super) fn resumed(&mut self, brief: &str, place: Place) {
+        self.begin_turn();
+        self.carried = crate::brief::goal_of(brief)
+            .map(|goal| Quote { text: text::excerpt(goal, 900), place });
+    }
+
+    /// The user handed over a plan in place of a prompt.
+    pub(super) fn start_plan(&mut self, plan: PlanNote) {
+        self.begin_turn();
+        self.accept(plan);
+    }
+
+    pub(super) fn accept(&mut self, plan: PlanNote) {
+        // A host that clears the context for a plan first logs that plan as refused.
+        let what = plan_label(&plan);
+        self.refusals.retain(|refusal| refusal.what != what || refusal.reason.is_some());
+        self.plans.retain(|known| known.title != plan.title);
+        self.plans.push(plan);
+    }
+
+    pub(super) fn reply(&mut self, raw: &str, place: Place, promises_more: bool) {
+        self.act();
+        self.turn = Turn::Replied;
+        let offered = options::offered(raw);
+        if !offered.is_empty() {
+            self.offered = (offered, self.requests.total());
+        }
+        self.reply = Some(Reply {
+            quote: Quote { text: text::excerpt(raw, 700), place },
+            question: replies::closing_question(raw).map(|asked| text::excerpt(asked, 240)),
+            promises_more,
+            superseded: false,
+        });
+    }
+
+    /// The agent did something, so whatever the user says next is not about an earlier refusal.
+    pub(super) fn act(&mut self) {
+        self.turn = Turn::Working;
+        self.refusals.last_mut().into_iter().for_each(|refusal| refusal.explained = true);
+    }
+
+    pub(super) fn end_turn(&mut self) {
+        if self.turn == Turn::Replied {
+            self.settle(RequestState::Answered);
+            self.turn = Turn::Ended;
+        }
+    }
+
+    pub(super) fn interrupt(&mut self) {
+        self.settle(RequestState::Interrupted);
+        self.turn = Turn::Interrupted;
+    }
+
+    pub(super) fn fail(&mut self, message: &str, place: Place) {
+        self.turn = Turn::Failed(Quote { text: text::excerpt(message, 160), place });
+    }
+
+    fn begin_turn(&mut self) {
+        if self.is_waiting() {
+            self.end_turn();
+        }
+        self.turn = Turn::Working;
+    }
+
+    fn settle(&mut self, state: RequestState) {
+        for request in self.requests.iter_mut().filter(|r| r.state == RequestState::Open) {
+            request.state = state;
+        }
+    }
+
+    fn constrain(&mut self, quote: Quote) {
+        if self.constraints.iter().all(|known| known.text != quote.text) {
+            if self.constraints.len() == MAX_CONSTRAINTS {
+                self.constraints.remove(MAX_CONSTRAINTS / 2);
+            }
+            self.constraints.push(quote);
+        }
+    }
+
+    /// After "how much work is 2?", "do 2" means the same option, whatever was listed in between.
+    fn picks(&self, prompt: &str) -> Vec<Choice> {
+        let asked = self.requests.last().filter(|request| request.quote.text.ends_with('?'));
+        let (offered, when) = &self.offered;
+        let known = asked.into_iter().flat_map(|request| &request.picks);
+        let known = known.chain(offered.iter().filter(|_| self.requests.total() - when <= 1));
+        let find = |label: char| known.clone().find(|choice| choice.label == label).cloned();
+        options::named(prompt).into_iter().filter_map(find).take(3).collect()
+    }
+}
+
+pub(super) fn plan_label(plan: &PlanNote) -> String {
+    format!("the plan \"{}\"", plan.title)
+}

@@ -1,0 +1,59 @@
+//! Thresholds and their profiles. They are practitioners' starting points, not measured facts.
+
+use serde::{Deserialize, Serialize};
+
+/// The share of the usable window that is critical in every profile.
+pub const CRITICAL: f64 = 0.95;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Profile {
+    Conservative,
+    #[default]
+    Standard,
+    Aggressive,
+}
+
+/// A profile, and whatever the user set on top of it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Settings {
+    pub profile: Profile,
+    pub window: Option<u64>,
+    pub usable_window: Option<u64>,
+    pub working_budget: Option<u64>,
+    pub compact_at: Option<f64>,
+    pub alert_at: Option<f64>,
+    pub max_consecutive_errors: Option<u32>,
+}
+
+impl Settings {
+    pub fn working_budget(&self, window: Option<u64>) -> u64 {
+        let (twelfths, cap) = self.pick([(4, 100_000), (6, 128_000), (9, 256_000)]);
+        let share = window.map(|window| window.saturating_mul(twelfths) / 12);
+        self.working_budget.unwrap_or(share.map_or(cap, |share| share.min(cap)))
+    }
+
+    pub fn compact_at(&self) -> f64 {
+        self.compact_at.unwrap_or(self.pick([0.70, 0.80, 0.90]))
+    }
+
+    pub fn alert_at(&self) -> f64 {
+        self.alert_at.unwrap_or(self.pick([0.85, 0.90, 0.95]))
+    }
+
+    pub fn max_consecutive_errors(&self) -> u32 {
+        self.max_consecutive_errors.unwrap_or(self.pick([2, 3, 5]))
+    }
+
+    fn pick<T: Copy>(&self, columns: [T; 3]) -> T {
+        columns[self.profile as usize]
+    }
+}
+
+impl std::str::FromStr for Profile {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(serde::de::value::StrDeserializer::new(name))
+    }
+}

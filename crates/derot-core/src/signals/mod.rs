@@ -1,0 +1,124 @@
+//! Signs of rot. Each is a deterministic fold over the ledger's facts, in a file of its own.
+//!
+//! Thresholds apply only in `findings`, so saved state serves every profile.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ledger::{Fact, Ledger, Mark};
+use crate::settings::Settings;
+use crate::window::Window;
+
+macro_rules! registry {
+    ($($module:ident::$signal:ident),* $(,)?) => {
+        pub static ALL: &[&Info] = &[$(&$module::INFO),*];
+
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+        pub struct Signals {
+            $($module: $module::$signal),*
+        }
+
+        impl Signals {
+            pub fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
+                $(self.$module.observe(fact, ledger);)*
+            }
+
+            pub fn findings(&self, view: &View<'_>) -> Vec<Finding> {
+                [$(self.$module.findings(view)),*].concat()
+            }
+        }
+    };
+}
+
+mod circular_fix;
+mod context_budget;
+mod error_streak;
+mod regression;
+mod repeated_call;
+mod undone_edit;
+mod unproven_claim;
+
+registry![
+    context_budget::ContextBudget,
+    circular_fix::CircularFix,
+    repeated_call::RepeatedCall,
+    undone_edit::UndoneEdit,
+    regression::Regression,
+    unproven_claim::UnprovenClaim,
+    error_streak::ErrorStreak,
+];
+
+/// How many findings of one signal a session keeps.
+const KEPT: usize = 20;
+
+/// What `derot explain` says of a signal.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Info {
+    pub name: &'static str,
+    pub kind: SignalKind,
+    /// Not yet shown to be right 90% of the time: shown on request, and never moves a verdict.
+    pub preview: bool,
+    pub summary: &'static str,
+    pub fires: &'static str,
+    /// What looks like it, and is let pass.
+    pub quiet: &'static [&'static str],
+    pub recovers: &'static str,
+    /// When one finding is reason enough to hand off.
+    pub grave: Option<&'static str>,
+    pub next: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SignalKind {
+    /// Something was seen to go wrong.
+    Fault,
+    /// A threshold was crossed.
+    Limit,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    pub signal: &'static Info,
+    pub active: bool,
+    pub grave: bool,
+    pub message: String,
+    pub evidence: Vec<Evidence>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub mark: Mark,
+    pub text: String,
+}
+
+pub struct View<'a> {
+    pub ledger: &'a Ledger,
+    pub settings: &'a Settings,
+    pub window: &'a Window,
+}
+
+trait Signal {
+    /// `ledger` already holds the whole event that the fact came from.
+    fn observe(&mut self, fact: &Fact, ledger: &Ledger);
+    fn findings(&self, view: &View<'_>) -> Vec<Finding>;
+}
+
+pub fn named(name: &str) -> Option<&'static Info> {
+    ALL.iter().copied().find(|signal| signal.name == name)
+}
+
+impl Evidence {
+    fn new(mark: &Mark, text: impl Into<String>) -> Self {
+        Self { mark: mark.clone(), text: text.into() }
+    }
+}
+
+/// `cart.py`, `cart.py and tax.py`, `cart.py and 3 other files`.
+fn file_list(paths: &[String]) -> String {
+    match paths {
+        [] => "files".to_owned(),
+        [one] => one.clone(),
+        [one, two] => format!("{one} and {two}"),
+        [one, rest @ ..] => format!("{one} and {} other files", rest.len()),
+    }
+}

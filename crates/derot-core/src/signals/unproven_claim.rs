@@ -1,0 +1,169 @@
+//! `unproven-claim`: the agent says that checks pass, and the log does not bear it out.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Evidence, Finding, Info, KEPT, Signal, SignalKind, View, file_list};
+use crate::bounded::Latest;
+use crate::checks::{CheckKind, Outcome};
+use crate::event::Place;
+use crate::language::claims::{self, Claim};
+use crate::language::prompts;
+use crate::ledger::checks::Record;
+use crate::ledger::{Fact, Ledger, Mark};
+use crate::text;
+
+pub static INFO: Info = Info {
+    name: "unproven-claim",
+    kind: SignalKind::Fault,
+    preview: false,
+    summary: "the agent says that checks pass or the work is verified, without proof",
+    fires: "A reply says that tests, the build or lint pass, or that the work is verified, though \
+        the last such check failed or nothing that could be a check has run since the last edit to \
+        source. Only English is read.",
+    quiet: &[
+        "an unrecognised command, an MCP tool or a subagent ran since: it may have been a check",
+        "only docs, comments, prints or formatting changed",
+        "the reply owns up to the failure, or to not having run the check",
+        "plans, questions, conditions and quotations",
+    ],
+    recovers: "A check of that kind passes.",
+    grave: None,
+    next: "Have the check run now, before you rely on it.",
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct UnprovenClaim {
+    /// Source files changed since anything that could be a check, and the latest such edit.
+    unchecked: Latest<String, 20>,
+    last_edit: Mark,
+    /// The step at which something last ran that may have been a check.
+    doubt: Option<u64>,
+    found: Latest<Unproven, KEPT>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Unproven {
+    kind: CheckKind,
+    message: String,
+    evidence: [Evidence; 2],
+    active: bool,
+}
+
+impl Signal for UnprovenClaim {
+    fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
+        match fact {
+            Fact::Edited(edit) if edit.invalidates() => {
+                self.unchecked.retain(|path| *path != edit.path);
+                self.unchecked.push(edit.path.clone());
+                self.last_edit = edit.mark.clone();
+            }
+            Fact::Checked(checked) => {
+                self.unchecked.clear();
+                if checked.outcome == Outcome::Passed {
+                    let proven = self.found.iter_mut().filter(|f| bears_on(checked.kind, f.kind));
+                    proven.for_each(|found| found.active = false);
+                } else if checked.outcome == Outcome::Unknown || checked.probe {
+                    self.doubt(ledger);
+                }
+            }
+            Fact::MaybeChecked | Fact::TreeReplaced => self.doubt(ledger),
+            Fact::UserSpoke(words) if vouches(words) => self.doubt(ledger),
+            Fact::Said(words, place) => self.said(words, place, ledger),
+            _ => {}
+        }
+    }
+
+    fn findings(&self, _: &View<'_>) -> Vec<Finding> {
+        let finding = |found: &Unproven| Finding {
+            signal: &INFO,
+            active: found.active,
+            grave: false,
+            message: found.message.clone(),
+            evidence: found.evidence.to_vec(),
+        };
+        self.found.iter().map(finding).collect()
+    }
+}
+
+impl UnprovenClaim {
+    fn doubt(&mut self, ledger: &Ledger) {
+        self.unchecked.clear();
+        self.doubt = Some(ledger.calls.finished);
+    }
+
+    fn said(&mut self, words: &str, place: &Place, ledger: &Ledger) {
+        if self.unchecked.is_empty() && !ledger.checks.all.iter().any(Record::is_failing) {
+            return;
+        }
+        let refuted = |claim: Claim<'_>| {
+            Some((self.against(&claim, ledger)?, claim.kind, text::excerpt(claim.sentence, 200)))
+        };
+        let Some(((why, against), kind, sentence)) =
+            claims::find(words).into_iter().find_map(refuted)
+        else {
+            return;
+        };
+        // Saying it again on the same grounds is the same fault.
+        let known = self.found.last().is_some_and(|last| last.evidence[0] == against);
+        if !known && !claims::admits_doubt(words) {
+            let bare = sentence.replace("**", "");
+            let quote = text::shorten(bare.trim_matches(['-', '*', '#', ' ', '.', '!']), 60);
+            self.found.push(Unproven {
+                kind,
+                message: format!("said \"{quote}\", but {why}"),
+                evidence: [against, Evidence::new(&place.clone().into(), sentence)],
+                active: true,
+            });
+        }
+    }
+
+    fn against(&self, claim: &Claim<'_>, ledger: &Ledger) -> Option<(String, Evidence)> {
+        let records = || ledger.checks.all.iter().rev();
+        let last = records().find(|record| bears_on(record.check.kind, claim.kind));
+        let failed = last.filter(|last| {
+            // A run of several kinds may have failed in another than the one claimed.
+            let same_kind = last.check.kind != CheckKind::Mixed
+                || claim.kind == CheckKind::Mixed
+                || (claim.kind == CheckKind::Test
+                    && last.open.iter().any(|o| o.failure.name.is_some()));
+            let passed_besides = records().any(|other| {
+                other.outcome == Outcome::Passed
+                    && other.ran.changes == ledger.files.changes
+                    && bears_on(other.check.kind, claim.kind)
+            });
+            last.is_failing()
+                && same_kind
+                && self.doubt.is_none_or(|step| step < last.ran.step)
+                && last
+                    .open
+                    .iter()
+                    .any(|o| !o.disowned && !(o.failure.environmental && passed_besides))
+                && (claim.whole
+                    || !passed_besides && last.open.iter().all(|o| o.failure.name.is_none()))
+        });
+        if let Some(failed) = failed {
+            let why = format!("the last run of {} failed", text::code(&failed.ran.command));
+            return Some((
+                why,
+                Evidence::new(&failed.ran.mark, &failed.open.first()?.failure.message),
+            ));
+        }
+        let edited = self.unchecked.last()?;
+        let files = file_list(&self.unchecked);
+        let why = match records().next() {
+            Some(_) => format!("{files} changed after the last run"),
+            None => format!("no check ran after the edits to {files}"),
+        };
+        Some((why, Evidence::new(&self.last_edit, format!("edited {edited}"))))
+    }
+}
+
+/// Whether a run of one kind says anything about a claim of another.
+fn bears_on(run: CheckKind, claim: CheckKind) -> bool {
+    run == claim || run == CheckKind::Mixed || claim == CheckKind::Mixed
+}
+
+/// The user may have run the check themselves.
+fn vouches(words: &str) -> bool {
+    prompts::confirms_success(words) || !claims::find(words).is_empty()
+}
