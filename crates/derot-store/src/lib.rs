@@ -1,1 +1,15 @@
-//! Internal to derot.
+//! All that derot reads and writes besides agents' logs: config, notes, caches, git and processes.
+//!
+//! Internal to derot: nothing here is a stable API. Use the `derot` commands and their JSON.
+#![doc(hidden)]
+
+pub mod cache;
+pub mod config;
+mod error;
+pub mod git;
+pub mod notes;
+pub mod process;
+pub mod project;
+pub mod write;
+
+pub use error::Error;

@@ -1,1 +1,20 @@
-fn main() {}
+//! The `derot` command. Data goes to stdout, messages to stderr.
+
+mod app;
+mod cli;
+mod commands;
+mod progress;
+mod session;
+mod view;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let cli = cli::Cli::read();
+    let result =
+        app::App::capture(cli.profile).and_then(|app| commands::run(&app, cli.into_command()));
+    result.unwrap_or_else(|error| {
+        view::error(&format!("{error:#}"));
+        ExitCode::from(2)
+    })
+}

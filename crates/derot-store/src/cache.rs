@@ -1,0 +1,47 @@
+//! What can be made again: cursors and the list of sessions. A cache that is missing, unreadable
+//! or from another build is simply not there, and one that cannot be written is not kept.
+
+use std::fs;
+use std::path::PathBuf;
+
+use derot_core::env::Env;
+use derot_core::hash;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::project;
+use crate::write::{self, Keep};
+
+pub struct Cache {
+    dir: PathBuf,
+    /// The first line of every entry. Any change to the program may change what a log means.
+    build: String,
+}
+
+impl Cache {
+    pub fn open(env: &Env) -> Option<Self> {
+        let program = std::env::current_exe().ok()?;
+        let (size, time) = (fs::metadata(&program).ok()?.len(), project::modified(&program)?);
+        Some(Self {
+            dir: env.xdg("XDG_CACHE_HOME", ".cache")?.join("derot"),
+            build: format!("derot-cache {} {size} {time}\n", env!("CARGO_PKG_VERSION")),
+        })
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        let text = fs::read_to_string(self.path(key)).ok()?;
+        let (sum, json) = text.strip_prefix(&self.build)?.split_once('\n')?;
+        (sum.parse() == Ok(hash::of(json))).then(|| serde_json::from_str(json).ok())?
+    }
+
+    pub fn put(&self, key: &str, value: &impl Serialize) {
+        if let Ok(json) = serde_json::to_string(value) {
+            let text = format!("{}{}\n{json}", self.build, hash::of(&json));
+            write::replace(&self.path(key), text.as_bytes(), Keep::Cache).ok();
+        }
+    }
+
+    fn path(&self, key: &str) -> PathBuf {
+        self.dir.join(format!("{:016x}", hash::of(key)))
+    }
+}

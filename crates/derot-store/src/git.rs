@@ -1,0 +1,73 @@
+//! Questions to git. None of them writes, takes a lock or runs the repository's own programs.
+
+use std::path::Path;
+
+use derot_core::repo::{Repo, Since, Uncommitted};
+
+use crate::{process, project};
+
+pub struct Git<'a>(pub &'a Path);
+
+impl Git<'_> {
+    /// `None` outside a repository, or without git.
+    pub fn repo(&self) -> Option<Repo> {
+        let prefix = self.line(&["rev-parse", "--show-prefix"])?;
+        let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "."];
+        let file = |entry: &str| {
+            let path = entry.get(3..)?.strip_prefix(&prefix)?.to_owned();
+            Some(Uncommitted { modified: project::modified(&self.0.join(&path)), path })
+        };
+        Some(Repo {
+            branch: self.line(&["symbolic-ref", "--short", "-q", "HEAD"]),
+            head: self.line(&["rev-parse", "--short", "-q", "--verify", "HEAD"]),
+            uncommitted: self.run(&status)?.split('\0').filter_map(file).collect(),
+        })
+    }
+
+    pub fn log(&self) -> Vec<String> {
+        self.oneline(&["-5"]).unwrap_or_default()
+    }
+
+    /// `None` if git does not know `commit`.
+    pub fn since(&self, commit: &str) -> Option<Since> {
+        let paths = self.run(&["diff-tree", "-r", "--name-only", "-z", commit, "HEAD", "--"])?;
+        Some(Since {
+            is_ancestor: self.run(&["merge-base", "--is-ancestor", commit, "HEAD"]).is_some(),
+            commits: self.oneline(&[&format!("{commit}..HEAD")])?,
+            paths: paths.split_terminator('\0').map(str::to_owned).collect(),
+        })
+    }
+
+    /// Whether git has the commit, and no branch holds it. One that git has never seen may belong
+    /// to another repository.
+    pub fn has_lost(&self, commit: &str) -> bool {
+        let refs = ["--not", "--branches", "--remotes", "--tags", "HEAD", "--"];
+        commit.bytes().all(|b| b.is_ascii_hexdigit())
+            && self
+                .line(&[&["rev-list", "-1", commit], &refs[..]].concat())
+                .is_some_and(|l| !l.is_empty())
+    }
+
+    pub fn last_commit_of(&self, path: &str) -> Option<String> {
+        let args = ["log", "--no-show-signature", "-1", "--format=%h", "--", path];
+        self.line(&args).filter(|hash| !hash.is_empty())
+    }
+
+    pub fn tracks(&self, path: &str) -> bool {
+        self.run(&["ls-files", "--error-unmatch", "--", path]).is_some()
+    }
+
+    fn oneline(&self, range: &[&str]) -> Option<Vec<String>> {
+        let args = [&["log", "--no-show-signature", "--format=%h %s"], range, &["--"]].concat();
+        Some(self.run(&args)?.lines().map(str::to_owned).collect())
+    }
+
+    fn line(&self, args: &[&str]) -> Option<String> {
+        self.run(args).map(|text| text.trim_end_matches('\n').to_owned())
+    }
+
+    fn run(&self, args: &[&str]) -> Option<String> {
+        let args = [&["--no-optional-locks", "-c", "core.fsmonitor=false"], args].concat();
+        Some(String::from_utf8_lossy(&process::output("git", &args, self.0)?).into_owned())
+    }
+}

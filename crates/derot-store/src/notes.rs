@@ -1,0 +1,108 @@
+//! Finds a project's notes where they are, and replaces one without losing what it held.
+
+use std::fs::{self, File};
+
+use derot_core::hash;
+use derot_core::time::{self, Millis};
+
+use crate::Error;
+use crate::config::Config;
+use crate::git::Git;
+use crate::project::{self, Project};
+use crate::write::{self, Keep};
+
+const LOCAL: &str = ".derot/local";
+pub const LOCAL_HANDOFF: &str = ".derot/local/handoff.md";
+/// Where other tools and habits put the same notes.
+const FOLDERS: [&str; 2] = ["", ".planning/"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Handoff,
+    State,
+    Progress,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Note {
+    /// Relative to the project.
+    pub path: String,
+    pub text: String,
+    pub modified: Option<Millis>,
+}
+
+pub struct Notes<'a> {
+    pub project: &'a Project,
+    pub config: &'a Config,
+}
+
+impl Notes<'_> {
+    /// Where the note that the project shares is, or would be made.
+    pub fn shared_path(&self, kind: Kind) -> String {
+        let paths = &self.config.notes;
+        let (configured, name) = match kind {
+            Kind::Handoff => (&paths.handoff, "handoff.md"),
+            Kind::State => (&paths.state, "STATE.md"),
+            Kind::Progress => (&paths.progress, "progress.md"),
+        };
+        let existing = |folder: &&str| {
+            let entries = fs::read_dir(self.project.root.join(folder)).ok()?.flatten();
+            let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+            Some(format!("{folder}{}", names.filter(|n| n.eq_ignore_ascii_case(name)).min()?))
+        };
+        configured.clone().or_else(|| FOLDERS.iter().find_map(existing)).unwrap_or(name.to_owned())
+    }
+
+    pub fn shared(&self, kind: Kind) -> Result<Option<Note>, Error> {
+        self.read(&self.shared_path(kind))
+    }
+
+    /// The shared handoff or the private one, whichever is newer.
+    pub fn handoff(&self) -> Result<Option<Note>, Error> {
+        let both = [self.local_handoff()?, self.shared(Kind::Handoff)?];
+        Ok(both.into_iter().flatten().max_by_key(|note| note.modified))
+    }
+
+    /// The private handoff. A tracked one came with the repository, and is not this user's.
+    pub fn local_handoff(&self) -> Result<Option<Note>, Error> {
+        Ok(self.read(LOCAL_HANDOFF)?.filter(|_| !self.local_is_tracked()))
+    }
+
+    pub fn local_is_tracked(&self) -> bool {
+        Git(&self.project.root).tracks(LOCAL_HANDOFF)
+    }
+
+    /// Makes the local folder, and keeps other writers of notes out until the guard is dropped.
+    pub fn lock(&self) -> Result<File, Error> {
+        let ignore = self.project.inside(&format!("{LOCAL}/.gitignore"))?;
+        if !ignore.exists() {
+            write::replace(&ignore, b"*\n", Keep::Private)?;
+        }
+        let path = self.project.inside(&format!("{LOCAL}/lock"))?;
+        let file = File::options().create(true).append(true).open(&path);
+        file.and_then(|file| file.lock().map(|()| file)).map_err(Error::io("lock", &path))
+    }
+
+    /// Whatever the note held goes to the local history first.
+    pub fn replace(&self, path: &str, text: &str, now: Millis) -> Result<(), Error> {
+        match self.read(path)? {
+            Some(old) if old.text == text => return Ok(()),
+            Some(old) => {
+                let when = time::rfc3339(now).unwrap_or_default().replace(':', "");
+                let name = derot_core::paths::file_name(path);
+                let copy =
+                    format!("{LOCAL}/history/{when}-{:08x}-{name}", hash::of(&old.text) as u32);
+                write::replace(&self.project.inside(&copy)?, old.text.as_bytes(), Keep::Private)?;
+            }
+            None => {}
+        }
+        let keep = if path.starts_with(LOCAL) { Keep::Private } else { Keep::Shared };
+        write::replace(&self.project.inside(path)?, text.as_bytes(), keep)
+    }
+
+    fn read(&self, path: &str) -> Result<Option<Note>, Error> {
+        let full = self.project.inside(path)?;
+        let note = |text| Note { path: path.to_owned(), text, modified: project::modified(&full) };
+        Ok(project::read_text(&full)?.map(note))
+    }
+}

@@ -1,0 +1,45 @@
+//! The one way to write a file: a kill at any point leaves the old content or the new.
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::Error;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    /// Owner-only, and not synced: it can be made again.
+    Cache,
+    /// Owner-only when new.
+    Private,
+    /// With the usual permissions when new.
+    Shared,
+}
+
+/// Writes through a symbolic link, and keeps an existing file's permissions.
+pub fn replace(path: &Path, content: &[u8], keep: Keep) -> Result<(), Error> {
+    let attempt = || -> io::Result<()> {
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let folder = target.parent().unwrap_or(Path::new("."));
+        let mut folders = DirBuilder::new();
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+            let (folder, file) = if keep == Keep::Shared { (0o777, 0o666) } else { (0o700, 0o600) };
+            folders.mode(folder);
+            builder.permissions(fs::Permissions::from_mode(file));
+        }
+        folders.recursive(true).create(folder)?;
+        let mut file = builder.prefix(".derot-").tempfile_in(folder)?;
+        file.write_all(content)?;
+        if let Ok(old) = fs::metadata(&target) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        if keep != Keep::Cache {
+            file.as_file().sync_all()?;
+        }
+        file.persist(&target).map(drop).map_err(|e| e.error)
+    };
+    attempt().map_err(Error::io("write", path))
+}

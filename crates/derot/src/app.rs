@@ -1,0 +1,79 @@
+//! What every command starts from: the environment, the clock, the project and its config.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, Result};
+use derot_core::env::Env;
+use derot_core::settings::Profile;
+use derot_core::time::Millis;
+use derot_store::config::Config;
+use derot_store::project::Project;
+
+use crate::view;
+
+pub struct App {
+    pub env: Env,
+    pub now: Millis,
+    pub profile: Option<Profile>,
+    /// The project around the current folder.
+    pub here: Arc<Site>,
+    sites: Mutex<HashMap<String, Option<Arc<Site>>>>,
+}
+
+/// A project on this machine.
+pub struct Site {
+    pub project: Project,
+    /// The cause, if it cannot be read.
+    config: Result<Config, String>,
+}
+
+impl App {
+    pub fn capture(profile: Option<Profile>) -> Result<Self> {
+        #[expect(clippy::disallowed_methods, reason = "the one place that reads it")]
+        let env: Env = std::env::vars_os().collect();
+        let cwd = std::env::current_dir().context("cannot tell the current folder")?;
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+        let here = Arc::new(Site::load(&env, Project::around(&cwd)));
+        Ok(Self { env, now: now as Millis, profile, here, sites: Mutex::default() })
+    }
+
+    /// The project that holds a folder named in a log, if that folder is on this machine.
+    pub fn site_of(&self, folder: &str) -> Option<Arc<Site>> {
+        let mut sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(site) = sites.get(folder) {
+            return site.clone();
+        }
+        let path = Path::new(folder);
+        let site = (path.is_absolute() && path.is_dir()).then(|| match Project::around(path) {
+            project if project == self.here.project => self.here.clone(),
+            project => Arc::new(Site::load(&self.env, project)),
+        });
+        sites.insert(folder.to_owned(), site.clone());
+        site
+    }
+
+    /// A session is judged by its own project's config, or by this one's if its own is gone.
+    pub fn site_for(&self, folder: &str) -> Arc<Site> {
+        self.site_of(folder).unwrap_or_else(|| self.here.clone())
+    }
+}
+
+impl Site {
+    fn load(env: &Env, project: Project) -> Self {
+        Self { config: Config::load(env, Some(&project)).map_err(|e| e.to_string()), project }
+    }
+
+    pub fn config(&self) -> Result<&Config> {
+        self.config.as_ref().map_err(|cause| anyhow::anyhow!("{cause}"))
+    }
+
+    /// The same, after telling the user of keys that have no effect.
+    pub fn checked_config(&self) -> Result<&Config> {
+        let config = self.config()?;
+        config.warnings.iter().for_each(|warning| view::warn(warning));
+        Ok(config)
+    }
+}

@@ -1,0 +1,86 @@
+//! `derot explain`. The pages are made from the signals' own descriptions.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use derot_core::signals::{self, Info, SignalKind};
+use serde::Serialize;
+
+use crate::app::App;
+use crate::session::report::SCHEMA;
+use crate::view::{self, BOLD, Page};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The signal's name [default: list them]
+    signal: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Document {
+    schema: u32,
+    signals: Vec<Signal>,
+}
+
+#[derive(Serialize)]
+struct Signal {
+    signal: &'static str,
+    kind: SignalKind,
+    preview: bool,
+    summary: &'static str,
+    fires: &'static str,
+    quiet: &'static [&'static str],
+    recovers: &'static str,
+    grave: Option<&'static str>,
+    next: &'static str,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    let find = |name: &String| {
+        let names: Vec<_> = signals::ALL.iter().map(|signal| signal.name).collect();
+        signals::named(&name.to_lowercase().replace('_', "-"))
+            .with_context(|| format!("no signal is named `{name}`; there are {}", names.join(", ")))
+    };
+    let one = args.signal.as_ref().map(find).transpose()?;
+    let mut page = Page::new(app);
+    match one {
+        _ if args.json => {
+            let all = signals::ALL.iter().filter(|info| one.is_none_or(|one| one == **info));
+            view::json(&Document {
+                schema: SCHEMA,
+                signals: all.map(|info| signal(info)).collect(),
+            })?;
+        }
+        Some(info) => describe(&mut page, info),
+        None => {
+            signals::ALL.iter().for_each(|info| page.entry(info.name, BOLD, 16, &summary(info)))
+        }
+    }
+    view::print(&page.finish())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe(page: &mut Page, info: &Info) {
+    let kind = if info.kind == SignalKind::Fault { "fault" } else { "limit" };
+    page.entry(info.name, BOLD, 16, &format!("{} (a {kind})", summary(info)));
+    page.blank();
+    page.entry("fires when", view::DIM, 16, info.fires);
+    for (index, case) in info.quiet.iter().enumerate() {
+        page.entry(if index == 0 { "lets pass" } else { "" }, view::DIM, 16, &format!("- {case}"));
+    }
+    page.entry("recovers when", view::DIM, 16, info.recovers);
+    page.entry("grave when", view::DIM, 16, info.grave.unwrap_or("Never on its own."));
+    page.entry("what to do", view::DIM, 16, info.next);
+}
+
+fn summary(info: &Info) -> String {
+    format!("{}{}", info.summary, if info.preview { " [preview]" } else { "" })
+}
+
+fn signal(info: &Info) -> Signal {
+    let Info { name, kind, preview, summary, fires, quiet, recovers, grave, next } = *info;
+    Signal { signal: name, kind, preview, summary, fires, quiet, recovers, grave, next }
+}

@@ -1,0 +1,151 @@
+//! `derot handoff`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use derot_core::text::{self, count};
+use derot_store::notes::{Kind, LOCAL_HANDOFF, Notes};
+use serde::Serialize;
+
+use crate::app::App;
+use crate::session::draft::Handoff;
+use crate::session::report::SCHEMA;
+use crate::session::select::select;
+use crate::view;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(help = super::SESSION_HELP)]
+    session: Option<PathBuf>,
+    /// Print the note, and write no file
+    #[arg(long)]
+    stdout: bool,
+    /// Print the note and every item as JSON, and write no file
+    #[arg(long)]
+    json: bool,
+    /// Write handoff.md in the project, to be committed; it quotes your prompts
+    #[arg(long, conflicts_with_all = ["stdout", "json"])]
+    shared: bool,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    let selected = select(app, args.session.as_deref(), None)?;
+    let site = app.site_for(selected.session.project());
+    let notes = Notes { project: &site.project, config: site.checked_config()? };
+    let handoff = Handoff::new(app, &selected, &notes)?;
+    let session = &selected.session;
+    let name = format!("{} {}", session.log.agent.name(), text::short_id(session.id()));
+    let why =
+        selected.choice.as_ref().map(|choice| format!(" ({})", choice.why)).unwrap_or_default();
+
+    if args.stdout || args.json {
+        // Printing shows this session alone, with the edits that were made to its own note.
+        let old = notes.handoff()?.filter(|note| handoff.is_source_of(note));
+        let page = handoff.page(old.as_ref())?;
+        match args.json {
+            true => view::json(&Document::new(
+                &handoff,
+                &selected,
+                view::safe(&page.text),
+                page.left_out,
+            ))?,
+            false => view::print(&view::safe(&page.text))?,
+        }
+        selected.mention_others();
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let _lock = notes.lock()?;
+    let shared = notes.shared(Kind::Handoff)?;
+    let path = match args.shared || shared.is_some() || notes.config.notes.handoff.is_some() {
+        true => notes.shared_path(Kind::Handoff),
+        false if notes.local_is_tracked() => {
+            bail!(
+                "git tracks {LOCAL_HANDOFF}, which must be private\nrun `git rm --cached {LOCAL_HANDOFF}`"
+            )
+        }
+        false => LOCAL_HANDOFF.to_owned(),
+    };
+    let old = if shared.is_some() { shared } else { notes.local_handoff()? };
+    let page = handoff.page(old.as_ref())?;
+    notes.replace(&path, &page.text, app.now)?;
+
+    let elsewhere = site.project != app.here.project;
+    let shown =
+        if elsewhere { site.project.root.join(&path).to_string_lossy().into_owned() } else { path };
+    view::note(&format!("wrote {} from {name}{why}", view::short_path(app, &shown)));
+    if app.site_of(session.project()).is_none() {
+        view::note("the session's own folder is not on this machine, so the note is in this one");
+    }
+    if page.kept > 0 {
+        view::note(&format!("kept {} that derot did not write", count(page.kept, "line")));
+    }
+    selected.mention_others();
+    let there = if elsewhere { " there" } else { "" };
+    view::note(&format!(
+        "read it, then run{there}: derot resume --with {}",
+        session.log.agent.name()
+    ));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Fields may be added here, and never removed or redefined.
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    agent: &'a str,
+    session: &'a str,
+    path: &'a str,
+    text: String,
+    left_out: usize,
+    sections: Vec<Section<'a>>,
+    edited: Vec<String>,
+    failing: Vec<Failing<'a>>,
+}
+
+#[derive(Serialize)]
+struct Section<'a> {
+    title: &'a str,
+    items: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Failing<'a> {
+    command: &'a str,
+    line: Option<u64>,
+    errors: Vec<&'a str>,
+}
+
+impl<'a> Document<'a> {
+    fn new(
+        handoff: &'a Handoff,
+        selected: &'a crate::session::select::Selected,
+        text: String,
+        left_out: usize,
+    ) -> Self {
+        let session = &selected.session;
+        let failing =
+            session.analysis.ledger.checks.all.iter().filter(|record| record.is_failing());
+        let failing = failing.map(|record| Failing {
+            command: &record.ran.command,
+            line: record.ran.mark.place.line,
+            errors: record.open.iter().map(|open| open.failure.message.as_str()).collect(),
+        });
+        Self {
+            schema: SCHEMA,
+            agent: session.log.agent.name(),
+            session: session.id(),
+            path: &selected.shown,
+            text,
+            left_out,
+            sections: handoff
+                .draft
+                .sections()
+                .map(|(title, items)| Section { title, items })
+                .collect(),
+            edited: handoff.draft.edited.clone(),
+            failing: failing.collect(),
+        }
+    }
+}

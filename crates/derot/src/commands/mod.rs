@@ -1,0 +1,47 @@
+//! One file a command.
+
+pub mod check;
+mod demo;
+mod explain;
+mod handoff;
+mod resume;
+mod sessions;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::app::App;
+
+pub const GROUPS: &[(&str, &[&str])] =
+    &[("See", &["check", "sessions", "explain", "demo"]), ("Keep", &["handoff", "resume"])];
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show a session's context, what went wrong, and whether to stop now
+    Check(check::Args),
+    /// List sessions with their verdicts
+    Sessions(sessions::Args),
+    /// Say what a signal means, and what it lets pass
+    Explain(explain::Args),
+    /// See derot at work on a built-in session
+    Demo(demo::Args),
+    /// Write a one-page note from which a fresh session can carry on
+    Handoff(handoff::Args),
+    /// Print the brief for a fresh session, or start an agent on it
+    Resume(resume::Args),
+}
+
+const SESSION_HELP: &str = "A log's path, a session's id or its start, or - for standard input \
+    [default: the calling agent's session, else this project's newest]";
+
+pub fn run(app: &App, command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Check(args) => check::run(app, &args),
+        Command::Sessions(args) => sessions::run(app, &args),
+        Command::Explain(args) => explain::run(app, &args),
+        Command::Demo(args) => demo::run(app, &args),
+        Command::Handoff(args) => handoff::run(app, &args),
+        Command::Resume(args) => resume::run(app, &args),
+    }
+}

@@ -1,0 +1,96 @@
+//! Gathers what a handoff is made from: the ledger, the subagents' ledgers, git and the rules.
+
+use std::collections::HashSet;
+use std::sync::atomic::AtomicU64;
+
+use anyhow::{Result, anyhow, bail};
+use derot_core::handoff::{self, Draft, NewerFormat, Refreshed, Sources, Stamp};
+use derot_core::ledger::Ledger;
+use derot_core::notes::{self, Topic};
+use derot_store::git::Git;
+use derot_store::notes::{Kind, Note, Notes};
+
+use super::Session;
+use super::select::Selected;
+use crate::app::App;
+use crate::view;
+
+/// Each costs a call to git, and older ones seldom make the page.
+const COMMITS_TO_CONFIRM: usize = 12;
+
+pub struct Handoff {
+    pub draft: Draft,
+    head: Option<String>,
+}
+
+impl Handoff {
+    /// `notes` are those of the project that the handoff is for.
+    pub fn new(app: &App, selected: &Selected, notes: &Notes<'_>) -> Result<Self> {
+        let session = &selected.session;
+        let (ledger, tally) = (&session.analysis.ledger, &session.tally);
+        if tally.skipped() > tally.records / 2 {
+            let (skipped, records) = (tally.skipped(), tally.records);
+            bail!(
+                "a handoff would not be true: {skipped} of the log's {records} records were not understood"
+            );
+        }
+        let git = Git(&notes.project.root);
+        let repo = git.repo();
+        // Another project's repository says nothing about this session's work.
+        let at_home = app.site_of(session.project()).is_some();
+        let hashes = ledger.commits.iter().rev().filter_map(|made| made.commit.hash.clone());
+        let hashes = hashes.take(if at_home && repo.is_some() { COMMITS_TO_CONFIRM } else { 0 });
+        let state = notes.shared(Kind::State)?;
+        let rules = state.iter().flat_map(|state| notes::items_on(&state.text, Topic::Rules));
+        let rules: Vec<String> = rules.map(str::to_owned).collect();
+        let log = match std::path::absolute(&selected.shown) {
+            Ok(path) if path.is_file() => view::short_path(app, &path.to_string_lossy()),
+            _ => selected.shown.clone(),
+        };
+        let draft = Draft::new(&Sources {
+            agent: session.log.agent.name(),
+            session: session.id(),
+            log: &log,
+            ledger,
+            subagents: &subagents(app, session),
+            repo: repo.as_ref().filter(|_| at_home),
+            lost_commits: &hashes.filter(|hash| git.has_lost(hash)).collect::<Vec<_>>(),
+            rules: state.as_ref().map(|state| (state.path.as_str(), rules.as_slice())),
+            note: &notes.shared_path(Kind::Handoff),
+        });
+        Ok(Self { draft, head: repo.and_then(|repo| repo.head) })
+    }
+
+    pub fn is_source_of(&self, note: &Note) -> bool {
+        Stamp::find(&note.text)
+            .is_ok_and(|stamp| stamp.is_some_and(|stamp| self.draft.made(&stamp)))
+    }
+
+    /// The note, keeping what others wrote in `old`.
+    pub fn page(&self, old: Option<&Note>) -> Result<Refreshed> {
+        let text = old.map_or("", |note| &note.text);
+        handoff::refresh(&self.draft, text, self.head.as_deref()).map_err(|NewerFormat(version)| {
+            let path = old.map_or("", |note| &note.path);
+            anyhow!(
+                "{path} is in handoff format {version}, which needs a newer derot; it is unchanged"
+            )
+        })
+    }
+}
+
+/// The ledgers of the session's subagents, and of theirs.
+fn subagents(app: &App, session: &Session) -> Vec<Ledger> {
+    let mut seen = HashSet::from([session.log.id.clone()]);
+    let mut waiting = session.log.agent.subagents(&session.log);
+    let mut ledgers = Vec::new();
+    while let Some(log) = waiting.pop() {
+        if seen.insert(log.id.clone()) {
+            waiting.extend(log.agent.subagents(&log));
+            match Session::read(app, log, None, &AtomicU64::new(0)) {
+                Ok(subagent) => ledgers.push(subagent.analysis.ledger),
+                Err(error) => view::warn(&format!("a subagent's edits are left out: {error}")),
+            }
+        }
+    }
+    ledgers
+}

@@ -1,0 +1,9 @@
+//! From what the user named to a session that has been read and judged.
+
+pub mod draft;
+mod load;
+pub mod report;
+pub mod scan;
+pub mod select;
+
+pub use load::Session;

@@ -1,0 +1,190 @@
+//! The JSON of `check` and `sessions`. Fields may be added here, and never removed or redefined.
+
+use derot_core::health::{Health, Verdict};
+use derot_core::signals::{self, SignalKind};
+use derot_core::{text, time, window};
+use serde::{Deserialize, Serialize};
+
+use super::Session;
+
+pub const SCHEMA: u32 = 1;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub schema: u32,
+    pub agent: String,
+    pub session: String,
+    pub parent: Option<String>,
+    pub model: Option<String>,
+    pub path: String,
+    pub project: Option<String>,
+    pub branch: Option<String>,
+    pub title: Option<String>,
+    pub started: Option<String>,
+    pub updated: Option<String>,
+    pub active_seconds: i64,
+    pub context: Context,
+    pub counts: Counts,
+    pub verdict: Verdict,
+    pub reason: Option<String>,
+    pub moment: Moment,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Context {
+    pub tokens: Option<u64>,
+    pub last_output: Option<u64>,
+    pub peak: Option<u64>,
+    pub window: Option<u64>,
+    pub usable_window: Option<u64>,
+    pub window_source: window::Source,
+    pub working_budget: u64,
+    /// Only in `check`.
+    #[serde(flatten, skip_deserializing)]
+    pub detail: Option<Detail>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Detail {
+    pub history: Vec<u64>,
+    pub by_kind: Vec<Part>,
+    pub largest: Vec<Large>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Part {
+    pub kind: &'static str,
+    pub estimated_tokens: u64,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Large {
+    pub item: String,
+    pub line: Option<u64>,
+    pub estimated_tokens: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Counts {
+    pub responses: u64,
+    pub tool_calls: u64,
+    pub failed_calls: u64,
+    pub refused_calls: u64,
+    pub compactions: u64,
+    pub skipped_lines: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Moment {
+    pub good: bool,
+    pub why: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Finding {
+    pub signal: String,
+    pub kind: SignalKind,
+    pub active: bool,
+    pub preview: bool,
+    pub message: String,
+    pub next: String,
+    /// Only in `check`.
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
+    pub evidence: Option<Vec<Evidence>>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Evidence {
+    pub path: String,
+    pub line: Option<u64>,
+    pub r#ref: Option<String>,
+    pub text: String,
+}
+
+impl Report {
+    /// In full, preview findings included. `path` is the log's, as it should be shown.
+    pub fn new(session: &Session, path: &str, health: Health) -> Self {
+        let ledger = &session.analysis.ledger;
+        let (about, context, counts) = (&ledger.about, &ledger.context, ledger.counts);
+        let part = |(kind, estimated_tokens)| Part { kind, estimated_tokens };
+        let large = context.largest().map(|(item, estimated_tokens)| Large {
+            item: item.label.clone(),
+            line: item.place.line,
+            estimated_tokens,
+        });
+        let first_words = || ledger.talk.first.as_ref().map(|first| text::shorten(&first.text, 80));
+        let plan = || ledger.talk.plans.first().map(|plan| plan.title.clone());
+        Self {
+            schema: SCHEMA,
+            agent: session.log.agent.name().to_owned(),
+            session: text::plain(session.id()).into_owned(),
+            parent: about.parent.clone().or(session.log.parent.clone()),
+            model: about.model.clone(),
+            path: path.to_owned(),
+            project: Some(about.project.clone()).filter(|project| !project.is_empty()),
+            branch: about.branch.clone(),
+            title: about.title.clone().or_else(plan).or_else(first_words),
+            started: about.started.and_then(time::rfc3339),
+            updated: about.updated.and_then(time::rfc3339),
+            active_seconds: about.active / 1_000,
+            context: Context {
+                tokens: context.tokens(),
+                last_output: context.latest.as_ref().map(|(usage, _)| usage.output),
+                peak: Some(context.peak).filter(|peak| *peak > 0),
+                window: health.window.size,
+                usable_window: health.window.usable,
+                window_source: health.window.source,
+                working_budget: health.window.budget,
+                detail: Some(Detail {
+                    history: context.curve.clone(),
+                    by_kind: context.fill().into_iter().map(part).collect(),
+                    largest: large.collect(),
+                }),
+            },
+            counts: Counts {
+                responses: counts.responses,
+                tool_calls: counts.tool_calls,
+                failed_calls: counts.failed_calls,
+                refused_calls: counts.refused_calls,
+                compactions: counts.compactions,
+                skipped_lines: session.tally.skipped(),
+            },
+            verdict: health.verdict,
+            reason: health.reason,
+            moment: Moment { good: health.moment.good, why: health.moment.why },
+            findings: health.findings.into_iter().map(|found| Finding::new(found, path)).collect(),
+        }
+    }
+
+    pub fn without_evidence(mut self) -> Self {
+        self.context.detail = None;
+        self.findings.iter_mut().for_each(|finding| finding.evidence = None);
+        self
+    }
+
+    pub fn with_preview(mut self, preview: bool) -> Self {
+        self.findings.retain(|finding| preview || !finding.preview);
+        self
+    }
+}
+
+impl Finding {
+    fn new(finding: signals::Finding, path: &str) -> Self {
+        let evidence = |evidence: signals::Evidence| Evidence {
+            path: evidence.mark.place.file.unwrap_or_else(|| path.to_owned()),
+            line: evidence.mark.place.line,
+            r#ref: evidence.mark.call,
+            text: evidence.text,
+        };
+        Self {
+            signal: finding.signal.name.to_owned(),
+            kind: finding.signal.kind,
+            active: finding.active,
+            preview: finding.signal.preview,
+            message: finding.message,
+            next: finding.signal.next.to_owned(),
+            evidence: Some(finding.evidence.into_iter().map(evidence).collect()),
+        }
+    }
+}

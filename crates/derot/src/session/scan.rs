@@ -1,0 +1,119 @@
+//! Judges many sessions at once, on every core, reading only those that have changed.
+
+use std::collections::HashMap;
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+use derot_agents::Log;
+use derot_core::hash;
+use derot_store::cache::Cache;
+use derot_store::config::Config;
+use serde::{Deserialize, Serialize};
+
+use super::Session;
+use super::report::Report;
+use crate::app::App;
+use crate::{progress, view};
+
+const INDEX: &str = "sessions";
+/// As much as the main thread has, so that what parses there parses here.
+const STACK: usize = 8 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    stamp: u64,
+    /// Of the settings that the report was made with.
+    settings: u64,
+    report: Report,
+}
+
+/// Each log with its report. One that cannot be read is left out, with a warning.
+pub fn scan(app: &App, logs: Vec<Log>, cache: Option<&Cache>) -> Vec<(Log, Report)> {
+    let mut index: HashMap<String, Entry> = cache.and_then(|c| c.get(INDEX)).unwrap_or_default();
+    let is_current = |log: &&Log| {
+        let entry = index.get(&key(log));
+        entry.is_some_and(|e| e.stamp == log.stamp && e.settings == settings(app, log, &e.report))
+    };
+    let mut changed: Vec<&Log> = logs.iter().filter(|log| !is_current(log)).collect();
+    // The largest first, so that no core is left to finish one alone.
+    changed.sort_by_key(|log| std::cmp::Reverse(log.bytes));
+
+    let describe = |done| format!("reading {done} of {} logs", changed.len());
+    let entries =
+        progress::show(describe, |done| in_parallel(&changed, done, |log| entry(app, log, cache)));
+    for (log, entry) in entries {
+        match entry {
+            Ok(entry) => drop(index.insert(key(log), entry)),
+            Err(error) => {
+                index.remove(&key(log));
+                view::warn(&error.to_string());
+            }
+        }
+    }
+    if let Some(cache) = cache.filter(|_| !changed.is_empty()) {
+        index.retain(|key, _| {
+            key.splitn(3, '\n').nth(2).is_some_and(|path| Path::new(path).exists())
+        });
+        cache.put(INDEX, &index);
+    }
+    let report = |log: Log| {
+        let path = log.path.to_string_lossy().into_owned();
+        index.remove(&key(&log)).map(|entry| (log, Report { path, ..entry.report }))
+    };
+    logs.into_iter().filter_map(report).collect()
+}
+
+/// Names a session in the cache, from whichever folder it was asked for.
+pub fn key(log: &Log) -> String {
+    let path = std::path::absolute(&log.path).unwrap_or_else(|_| log.path.clone());
+    format!("{}\n{}\n{}", log.agent.name(), log.id, path.display())
+}
+
+fn entry(app: &App, log: &Log, cache: Option<&Cache>) -> Result<Entry, derot_agents::Error> {
+    let session = Session::read(app, log.clone(), cache, &AtomicU64::new(0))?;
+    let health = with_config(app, session.project(), |config| session.health(app, config));
+    let report = Report::new(&session, "", health).without_evidence();
+    Ok(Entry { stamp: log.stamp, settings: settings(app, log, &report), report })
+}
+
+fn settings(app: &App, log: &Log, report: &Report) -> u64 {
+    let model = report.model.as_deref();
+    let compacts_at =
+        report.context.window.map(|size| log.agent.compacts_at(&app.env, model, size));
+    with_config(app, report.project.as_deref().unwrap_or_default(), |config| {
+        hash::of(format!(
+            "{:?}",
+            (config.settings(model, app.profile), &config.checks, compacts_at)
+        ))
+    })
+}
+
+/// One project's broken config must not hide the others' sessions.
+fn with_config<T>(app: &App, project: &str, work: impl FnOnce(&Config) -> T) -> T {
+    work(app.site_for(project).config().unwrap_or(&Config::default()))
+}
+
+fn in_parallel<'a, T: Send>(
+    logs: &[&'a Log],
+    done: &AtomicU64,
+    work: impl Fn(&Log) -> T + Sync,
+) -> Vec<(&'a Log, T)> {
+    let next = AtomicUsize::new(0);
+    let drain = || {
+        let take = || logs.get(next.fetch_add(1, Ordering::Relaxed)).map(|log| (*log, work(log)));
+        let count = |_: &_| _ = done.fetch_add(1, Ordering::Relaxed);
+        std::iter::from_fn(take).inspect(count).collect::<Vec<_>>()
+    };
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    std::thread::scope(|scope| {
+        let spawn =
+            |_| std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, drain).ok();
+        let helpers: Vec<_> = (1..cores.min(logs.len())).filter_map(spawn).collect();
+        let mut results = drain();
+        for helper in helpers {
+            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    })
+}

@@ -1,0 +1,188 @@
+//! Finds the session that `SESSION` names, or that the user means when it is left out.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use derot_agents::{AGENTS, Error, Log};
+use derot_core::text;
+use derot_core::time::{MINUTE, Millis};
+use derot_store::cache::Cache;
+use tempfile::NamedTempFile;
+
+use super::Session;
+use crate::app::App;
+use crate::{progress, view};
+
+/// A log that was written to this lately belongs to a live session.
+pub const LIVE: Millis = 10 * MINUTE;
+/// How many of the newest sessions may be empty, as after `/clear`, before one of them is taken.
+const EMPTY_SESSIONS: usize = 5;
+
+pub struct Selected {
+    pub session: Session,
+    /// The log's path for people and JSON; `-` for standard input.
+    pub shown: String,
+    /// Set when derot did the choosing.
+    pub choice: Option<Choice>,
+}
+
+#[derive(Default)]
+pub struct Choice {
+    pub why: &'static str,
+    pub also_live: Vec<Log>,
+}
+
+pub fn select(app: &App, name: Option<&Path>, cache: Option<&Cache>) -> Result<Selected> {
+    let Some(name) = name else { return unnamed(app, cache) };
+    if name == Path::new("-") {
+        return from_stream(app, io::stdin().lock(), "-");
+    }
+    if name.is_dir() {
+        return newest(app, under(name), "newest in that folder", cache)?
+            .with_context(|| format!("{} is a folder with no session log in it", name.display()));
+    }
+    if name.exists() && !name.is_file() {
+        let pipe =
+            std::fs::File::open(name).with_context(|| format!("cannot read {}", name.display()))?;
+        return from_stream(app, pipe, &name.to_string_lossy());
+    }
+    let text = name.to_string_lossy();
+    let (logs, id) = match text.rsplit_once('#') {
+        _ if name.exists() => return in_file(app, derot_agents::open(name)?, name, cache),
+        Some((file, id)) if Path::new(file).is_file() => (derot_agents::open(Path::new(file))?, id),
+        _ if text.contains(['/', '.']) => bail!("cannot read {text}: there is no such file"),
+        _ => (discover(app, None), &*text),
+    };
+    named(app, by_id(logs, id)?, cache)
+}
+
+/// A stream is copied to a private file, since a rewound log is read twice.
+pub fn from_stream(app: &App, mut stream: impl Read, shown: &str) -> Result<Selected> {
+    let mut file = NamedTempFile::new().context("cannot make a temporary file")?;
+    io::copy(&mut stream, &mut file).context("cannot read the input")?;
+    let logs = derot_agents::open(file.path()).map_err(|error| match error {
+        Error::NotALog { cause, .. } => anyhow!("the input is not a session log: {cause}"),
+        Error::Unreadable { cause, .. } => anyhow!("cannot read the input: {cause}"),
+    })?;
+    Ok(Selected { shown: shown.to_owned(), ..in_file(app, logs, Path::new(shown), None)? })
+}
+
+pub fn discover(app: &App, project: Option<&Path>) -> Vec<Log> {
+    AGENTS.iter().flat_map(|agent| agent.discover(&app.env, project)).collect()
+}
+
+/// The sessions of every file below a folder that is a log.
+pub fn under(folder: &Path) -> Vec<Log> {
+    let files: Vec<PathBuf> = derot_agents::files_under(folder);
+    files.iter().filter_map(|path| derot_agents::open(path).ok()).flatten().collect()
+}
+
+/// Says where derot looked.
+pub fn none_found(app: &App, what: &str) -> String {
+    let stores = AGENTS.iter().filter_map(|agent| agent.stores(&app.env).into_iter().next());
+    let stores: Vec<_> =
+        stores.map(|store| view::short_path(app, &store.to_string_lossy())).collect();
+    match stores.is_empty() {
+        true => format!("found no {what}: HOME is not set"),
+        false => format!("found no {what} in {}", stores.join(", ")),
+    }
+}
+
+fn unnamed(app: &App, cache: Option<&Cache>) -> Result<Selected> {
+    let root = &app.here.project.root;
+    let mut logs = discover(app, Some(root));
+    // An agent started from another inherits its variables; the inner one has the newer log.
+    let callers = AGENTS.iter().filter_map(|agent| {
+        let id = agent.calling_session(&app.env)?;
+        let own = |log: &Log| log.id == id && log.agent.name() == agent.name();
+        let found = logs.iter().find(|log| own(log)).cloned();
+        let found = found.or_else(|| agent.discover(&app.env, None).into_iter().find(own));
+        Some(found.ok_or_else(|| format!("{} session {}", agent.name(), text::short_id(&id))))
+    });
+    let (found, missing): (Vec<_>, Vec<_>) = callers.partition(Result::is_ok);
+    if let Some(log) = found.into_iter().flatten().max_by_key(|log| log.modified) {
+        let choice = Some(Choice { why: "the calling session", ..Choice::default() });
+        return Ok(Selected { choice, ..named(app, log, cache)? });
+    }
+    if let Some(Err(caller)) = missing.first() {
+        view::warn(&format!("found no log of the calling {caller}; taking the project's newest"));
+    }
+    logs.retain(|log| log.parent.is_none());
+    newest(app, logs, "newest in this project", cache)?.with_context(|| {
+        let what = format!("session of {}", view::short_path(app, &root.to_string_lossy()));
+        format!("{}\ntry `derot sessions --all`, or `derot demo`", none_found(app, &what))
+    })
+}
+
+fn in_file(app: &App, mut logs: Vec<Log>, path: &Path, cache: Option<&Cache>) -> Result<Selected> {
+    match logs.len() {
+        1 => named(app, logs.remove(0), cache),
+        _ => newest(app, logs, "newest in that file", cache)?
+            .with_context(|| format!("{} holds no session", path.display())),
+    }
+}
+
+fn by_id(mut logs: Vec<Log>, id: &str) -> Result<Log> {
+    let exact = logs.iter().any(|log| log.id == id);
+    logs.retain(|log| if exact { log.id == id } else { log.id.starts_with(id) });
+    logs.sort_by_key(|log| std::cmp::Reverse(log.modified));
+    if logs.iter().any(|log| log.id != logs[0].id) {
+        let ids: Vec<_> = logs.iter().take(4).map(|log| log.id.as_str()).collect();
+        bail!("`{id}` starts {} sessions' ids: {}", logs.len(), ids.join(", "));
+    }
+    logs.into_iter().next().with_context(|| {
+        format!(
+            "`{id}` is neither a file nor the start of a session's id\nsee `derot sessions --all`"
+        )
+    })
+}
+
+fn newest(
+    app: &App,
+    mut logs: Vec<Log>,
+    why: &'static str,
+    cache: Option<&Cache>,
+) -> Result<Option<Selected>> {
+    logs.sort_by_key(|log| {
+        (log.parent.is_some(), std::cmp::Reverse((log.modified, log.id.clone())))
+    });
+    let mut chosen = None;
+    for log in logs.iter().take(EMPTY_SESSIONS) {
+        let selected = named(app, log.clone(), cache)?;
+        let (ledger, tally) = (&selected.session.analysis.ledger, &selected.session.tally);
+        let begun = ledger.counts.responses + ledger.talk.requests.total() + tally.skipped() > 0;
+        if begun || chosen.is_none() {
+            chosen = Some(selected);
+        }
+        if begun {
+            break;
+        }
+    }
+    Ok(chosen.map(|selected| {
+        let other = |log: &Log| log.parent.is_none() && log.id != selected.session.log.id;
+        logs.retain(|log| other(log) && app.now - log.modified < LIVE);
+        Selected { choice: Some(Choice { why, also_live: logs }), ..selected }
+    }))
+}
+
+fn named(app: &App, log: Log, cache: Option<&Cache>) -> Result<Selected> {
+    let shown = log.path.to_string_lossy().into_owned();
+    let describe = |line| format!("reading the log: line {line}");
+    let session = progress::show(describe, |line| Session::read(app, log, cache, line))?;
+    Ok(Selected { session, shown, choice: None })
+}
+
+impl Selected {
+    /// Tells the user of live sessions that derot passed over.
+    pub fn mention_others(&self) {
+        let others = self.choice.iter().flat_map(|choice| &choice.also_live);
+        let name = |log: &Log| format!("{} {}", log.agent.name(), text::short_id(&log.id));
+        let names: Vec<String> = others.map(name).collect();
+        if !names.is_empty() {
+            let more = if names.len() > 3 { ", …" } else { "" };
+            let names = names[..names.len().min(3)].join(", ");
+            view::note(&format!("also live: {names}{more}; give an id to pick one"));
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! A session's report, as a compiler would give it: the fact, where it is, what to do.
+
+use derot_core::health::Verdict;
+use derot_core::signals::SignalKind;
+use derot_core::text::{self, count, tokens};
+use derot_core::window::Source;
+use derot_core::{paths, time};
+
+use super::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, verdict_style};
+use crate::app::App;
+use crate::session::report::{Context, Evidence, Finding, Report};
+use crate::session::select::LIVE;
+
+const LABEL: usize = 9;
+const SIGNAL: usize = 16;
+const SPARK_POINTS: usize = 24;
+
+#[derive(Default)]
+pub struct Shown<'a> {
+    /// Why this session was chosen, if derot chose.
+    pub why: Option<&'a str>,
+    /// How the user named it.
+    pub argument: Option<String>,
+    pub recovered: bool,
+    pub skipped_at: &'a [u64],
+}
+
+pub fn render(app: &App, report: &Report, shown: &Shown<'_>) -> String {
+    let mut page = Page::new(app);
+    page.line(BOLD, &header(app, report, shown));
+    context(&mut page, report);
+    let (word, style) = if report.moment.good { ("good", GREEN) } else { ("bad", PLAIN) };
+    let moment = format!("{word} time to stop: {}", report.moment.why);
+    page.styled_entry(("moment", DIM), LABEL, (&moment, style));
+    if report.counts.skipped_lines > 0 {
+        let lines: Vec<String> = shown.skipped_at.iter().map(u64::to_string).collect();
+        let more = if report.counts.skipped_lines > lines.len() as u64 { ", …" } else { "" };
+        let place =
+            if lines.is_empty() { String::new() } else { format!(" ({}{more})", lines.join(", ")) };
+        let skipped = count(report.counts.skipped_lines, "line");
+        page.entry("skipped", DIM, LABEL, &format!("{skipped} not understood{place}"));
+    }
+
+    // The context line has already stated its own limit.
+    let faults = || report.findings.iter().filter(|finding| finding.kind == SignalKind::Fault);
+    for finding in faults().filter(|finding| finding.active || shown.recovered) {
+        page.blank();
+        fault(&mut page, finding);
+    }
+    let recovered = faults().filter(|finding| !finding.active).count();
+    if recovered > 0 && !shown.recovered {
+        page.blank();
+        page.line(
+            DIM,
+            &format!("Recovered from {} (see --all).", count(recovered, "earlier fault")),
+        );
+    }
+    if faults().any(|finding| finding.active || shown.recovered) && shown.why.is_some() {
+        page.blank();
+        page.line(DIM, &format!("log: {}", super::short_path(app, &report.path)));
+    }
+    page.blank();
+    page.line(verdict_style(report.verdict), &advice(report, shown));
+    page.finish()
+}
+
+fn header(app: &App, report: &Report, shown: &Shown<'_>) -> String {
+    let mut parts = vec![format!("{} {}", report.agent, text::short_id(&report.session))];
+    let branch = report.branch.as_ref().map(|branch| format!(" ({branch})")).unwrap_or_default();
+    parts.extend(report.project.as_ref().map(|path| format!("{}{branch}", paths::file_name(path))));
+    parts.extend(report.parent.as_ref().map(|id| format!("subagent of {}", text::short_id(id))));
+    if report.updated.is_some() {
+        parts.push(format!("active {}", time::span(report.active_seconds.saturating_mul(1_000))));
+    }
+    if let Some(why) = shown.why {
+        let idle = report.updated.as_deref().and_then(time::parse).map(|time| app.now - time);
+        let idle =
+            idle.filter(|idle| *idle > LIVE).map(|idle| format!(", idle {}", time::span(idle)));
+        parts.push(format!("[{why}{}]", idle.unwrap_or_default()));
+    }
+    parts.join("  ")
+}
+
+fn context(page: &mut Page, report: &Report) {
+    let context = &report.context;
+    let mut parts = vec![match (context.tokens, context.window) {
+        (Some(used), Some(window)) => format!("{} of {}", tokens(used), tokens(window)),
+        (Some(used), None) => tokens(used),
+        (None, _) if report.counts.compactions > 0 => "unknown until the next request".to_owned(),
+        (None, _) => "unknown".to_owned(),
+    }];
+    parts.extend(sparkline(context));
+    let limit = report.findings.iter().find(|finding| finding.kind == SignalKind::Limit);
+    parts.extend(context.tokens.map(|used| match limit {
+        Some(limit) => limit.message.replacen(&format!("{} is ", tokens(used)), "", 1),
+        None => format!("within the {} working budget", tokens(context.working_budget)),
+    }));
+    let style = match limit {
+        Some(_) if report.verdict == Verdict::HandOff => RED,
+        Some(_) => YELLOW,
+        None => PLAIN,
+    };
+    page.styled_entry(("context", DIM), LABEL, (&parts.join("  "), style));
+
+    let model = report.model.as_deref().unwrap_or("this model");
+    let mut remarks = Vec::from_iter(match context.window_source {
+        Source::ModelTable => Some(format!("window assumed for {model}")),
+        Source::Config => Some("window from config".to_owned()),
+        Source::Contradicted => Some(format!("window unknown: larger than is usual for {model}")),
+        Source::Unknown if context.peak.is_some() => Some(format!("window of {model} unknown")),
+        Source::Unknown | Source::Log => None,
+    });
+    if let Some(peak) = context.peak.filter(|_| report.counts.compactions > 0) {
+        remarks.push(format!(
+            "{}, peak {}",
+            count(report.counts.compactions, "compaction"),
+            tokens(peak)
+        ));
+    }
+    if !remarks.is_empty() {
+        page.styled_entry(("", DIM), LABEL, (&remarks.join("; "), DIM));
+    }
+
+    let (Some(detail), Some(used)) = (&context.detail, context.tokens) else { return };
+    let notable = detail.by_kind.iter().filter(|part| part.estimated_tokens >= used / 50).take(5);
+    let kinds: Vec<_> =
+        notable.map(|p| format!("~{} {}", tokens(p.estimated_tokens), p.kind)).collect();
+    page.entry("holds", DIM, LABEL, &kinds.join(", "));
+    for (index, large) in detail.largest.iter().take(3).enumerate() {
+        let size = format!("~{}", tokens(large.estimated_tokens));
+        let line = large.line.map(|line| format!(" (line {line})")).unwrap_or_default();
+        let room = page.width.saturating_sub(LABEL + 7 + line.len()).max(20);
+        let item = text::shorten(&large.item.replace('`', ""), room);
+        page.entry(
+            if index == 0 { "largest" } else { "" },
+            DIM,
+            LABEL,
+            &format!("{size:<5} {item}{line}"),
+        );
+    }
+}
+
+/// Full height is the usable window, so a low line means room to spare.
+fn sparkline(context: &Context) -> Option<String> {
+    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let history =
+        context.detail.as_ref().map(|d| &d.history).filter(|history| history.len() > 1)?;
+    let peak = context.peak?;
+    // In a window of 1M every session would be flat.
+    let top = context
+        .usable_window
+        .unwrap_or(peak)
+        .min(2 * context.working_budget.min(1 << 40))
+        .max(peak);
+    let points = history.len().min(SPARK_POINTS);
+    let bar = |point: usize| {
+        let size = history[point * (history.len() - 1) / (points - 1)];
+        BARS[((size as f64 / top as f64 * 8.0) as usize).min(7)]
+    };
+    Some((0..points).map(bar).collect())
+}
+
+fn fault(page: &mut Page, finding: &Finding) {
+    let (style, suffix) = match (finding.active, finding.preview) {
+        (true, false) => (YELLOW, ""),
+        (true, true) => (DIM, " (preview)"),
+        (false, _) => (DIM, " (recovered)"),
+    };
+    page.entry(&finding.signal, style, SIGNAL, &format!("{}{suffix}", finding.message));
+    let evidence = finding.evidence.as_deref().unwrap_or_default();
+    let alike: Vec<&[Evidence]> = evidence.chunk_by(|a, b| a.text == b.text).collect();
+    for group in &alike[..alike.len().min(4)] {
+        let lines: Vec<String> = group.iter().filter_map(|e| Some(e.line?.to_string())).collect();
+        let place = match lines.len() {
+            0 => group[0].r#ref.clone().unwrap_or_else(|| "log".to_owned()),
+            1 => format!("log line {}", lines[0]),
+            _ => format!("log lines {}", lines.join(", ")),
+        };
+        let colon = if group[0].text.is_empty() { "" } else { ": " };
+        let line = format!("{place}{colon}{}", text::shorten(&group[0].text, 160));
+        page.styled_entry(("", DIM), SIGNAL, (&line, DIM));
+    }
+    if finding.active {
+        page.entry("", DIM, SIGNAL, &format!("→ {}", finding.next));
+    }
+}
+
+fn advice(report: &Report, shown: &Shown<'_>) -> String {
+    let plain = |name: &&String| name.chars().all(|c| c.is_alphanumeric() || "/._-#".contains(c));
+    let name = match &shown.argument {
+        Some(name) if plain(&name) => format!(" {name}"),
+        Some(_) => format!(" {}", text::short_id(&report.session)),
+        None => String::new(),
+    };
+    let has_fault = report.findings.iter().any(|f| f.active && f.kind == SignalKind::Fault);
+    match report.verdict {
+        Verdict::Unknown => {
+            format!("Cannot assess: {}.", report.reason.as_deref().unwrap_or("unknown"))
+        }
+        Verdict::Healthy => "Healthy: carry on.".to_owned(),
+        Verdict::Watch if has_fault => "Watch: see to the above before going on.".to_owned(),
+        Verdict::Watch if report.moment.good => {
+            format!("Watch: a good time to start fresh: derot handoff{name}")
+        }
+        Verdict::Watch => format!("Watch: finish this step, then start fresh: derot handoff{name}"),
+        Verdict::HandOff => format!("Hand off now: derot handoff{name}"),
+    }
+}

@@ -1,0 +1,83 @@
+//! All output. Colour is dropped when the stream is no terminal or `NO_COLOR` is set.
+
+pub mod check;
+mod page;
+pub mod sessions;
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::{Context, Result};
+use derot_core::health::Verdict;
+use derot_core::{paths, secrets, text};
+pub use page::Page;
+use serde::Serialize;
+
+use crate::app::App;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+const RED: Style = AnsiColor::Red.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+const GREEN: Style = AnsiColor::Green.on_default();
+
+pub fn print(text: &str) -> Result<()> {
+    finish(anstream::stdout().lock().write_all(text.as_bytes()))
+}
+
+pub fn json(document: &impl Serialize) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let written = serde_json::to_writer(&mut out, document).map_err(io::Error::from);
+    finish(written.and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()))
+}
+
+pub fn note(text: &str) {
+    message("derot", DIM, text);
+}
+
+pub fn warn(text: &str) {
+    message("warning", YELLOW, text);
+}
+
+/// Lines after the first are hints.
+pub fn error(text: &str) {
+    let (cause, hints) = text.split_once('\n').unwrap_or((text, ""));
+    message("error", RED, cause);
+    hints.lines().for_each(|hint| message("hint", BOLD, hint));
+}
+
+/// Text from a file, fit to print.
+pub fn safe(text: &str) -> String {
+    secrets::mask(&text::plain(text)).into_owned()
+}
+
+pub fn short_path(app: &App, path: &str) -> String {
+    let home = app.env.get("HOME").map(|home| home.trim_end_matches('/')).filter(|h| !h.is_empty());
+    match home.and_then(|home| paths::below(home, path)) {
+        Some("") => "~".to_owned(),
+        Some(rest) => format!("~/{rest}"),
+        None => path.to_owned(),
+    }
+}
+
+fn verdict_style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Unknown => BOLD,
+        Verdict::Healthy => GREEN,
+        Verdict::Watch => YELLOW,
+        Verdict::HandOff => RED,
+    }
+}
+
+fn message(label: &str, style: Style, text: &str) {
+    writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", safe(text)).ok();
+}
+
+/// A reader that has seen enough is no error.
+fn finish(written: io::Result<()>) -> Result<()> {
+    match written {
+        Err(e) if e.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write the output"),
+    }
+}
