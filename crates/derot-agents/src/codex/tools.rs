@@ -108,7 +108,7 @@ impl Tools {
 
     pub fn result(&mut self, item: &Payload<'_>, out: &mut Out<'_>) -> Option<()> {
         let id = item.call()?;
-        let texts = item.output.texts();
+        let texts = item.output.0.clone();
         let unseen = || Open { id: id.clone(), awaits: Awaits::Process, ..Open::default() };
         let open = self.take(&id).unwrap_or_else(unseen);
         let mut result = match &open.awaits {

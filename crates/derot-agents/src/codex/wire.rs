@@ -1,6 +1,9 @@
 //! The shape of a rollout's records. Values stay unparsed until a record's type asks for them.
 
-use serde::Deserialize;
+use std::fmt;
+
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use crate::raw::Raw;
 
@@ -48,7 +51,7 @@ pub struct Payload<'a> {
     pub name: Raw<'a>,
     pub namespace: Raw<'a>,
     pub num_turns: Raw<'a>,
-    pub output: Raw<'a>,
+    pub output: Output,
     pub reason: Raw<'a>,
     pub result: Raw<'a>,
     pub role: Raw<'a>,
@@ -70,6 +73,50 @@ impl Payload<'_> {
     /// Events name their call in `call_id`, items in `id`.
     pub fn call(&self) -> Option<String> {
         self.call_id.get().or_else(|| self.id.get())
+    }
+}
+
+/// The texts of a call's output. They are most of a log and always needed, so they are unescaped in
+/// the first pass.
+#[derive(Default)]
+pub struct Output(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Output {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Output {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text, or content parts")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self, E> {
+        Ok(Self(vec![text.to_owned()]))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut parts: A) -> Result<Self, A::Error> {
+        while let Some(Self(texts)) = parts.next_element()? {
+            self.0.extend(texts);
+        }
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
+        while let Some(key) = fields.next_key::<String>()? {
+            match key.as_str() {
+                "text" | "content" => self.0.extend(fields.next_value::<Self>()?.0),
+                _ => _ = fields.next_value::<Raw>()?,
+            }
+        }
+        Ok(self)
     }
 }
 
