@@ -384,3 +384,14 @@ fn discovery_finds_each_session_once() {
     );
     assert_eq!(codex().compacts_at(&env, None, 258_400), Some(90_000));
 }
+
+const TO_DAMAGE: &[&str] =
+    &["codex/code-mode.jsonl", "codex/compact-local.jsonl", "codex/old-0.97.jsonl"];
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config::with_cases(48))]
+    #[test]
+    fn a_damaged_log_reads_alike_in_any_pieces(log in laws::damaged(TO_DAMAGE), step in 300..9_000_usize) {
+        laws::in_pieces(&log, step);
+    }
+}

@@ -284,3 +284,13 @@ fn discovery_finds_each_session_once() {
     put("settings.json", r#"{"model": {"compressionThreshold": 0.25}}"#.into());
     assert_eq!(gemini().compacts_at(&env, None, 1_000), Some(250));
 }
+
+const TO_DAMAGE: &[&str] = &["gemini/resumed.jsonl", "gemini/compact.jsonl"];
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config::with_cases(48))]
+    #[test]
+    fn a_damaged_log_reads_alike_in_any_pieces(log in laws::damaged(TO_DAMAGE), step in 300..9_000_usize) {
+        laws::in_pieces(&log, step);
+    }
+}

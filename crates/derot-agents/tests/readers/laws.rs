@@ -4,9 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use derot_core::event::{Action, Event, Kind, Meta, Origin, Status, ToolResult};
+use proptest::prelude::*;
 use serde_json::Value;
 
-use crate::support::{log, read};
+use crate::support::{fixture, log, read};
 
 /// The context (prompt and output), tool calls, failed calls and compactions.
 pub fn counts(events: &[Event]) -> (Option<u64>, u32, u32, u32) {
@@ -93,4 +94,19 @@ pub fn survives_reformatting(path: &Path) {
         assert_eq!(log.agent.name(), original.agent.name(), "variant {n}");
         assert_eq!(counts(&read(&log).0), counts(&read(&original).0), "variant {n}");
     }
+}
+
+/// Overwrites a few stretches of a sample with text that means something to a reader.
+pub fn damaged(samples: &'static [&'static str]) -> impl Strategy<Value = Vec<u8>> {
+    let filler = r#"(null|\[\]|\{\}|-1|"|\\n|\n|é|@@|\*\*\* |Output:|<|>|,|:){0,3}"#;
+    let wounds = prop::collection::vec((any::<prop::sample::Index>(), 0..12_usize, filler), 1..40);
+    (prop::sample::select(samples), wounds).prop_map(|(name, wounds)| {
+        let mut content = fs::read(fixture(name)).unwrap();
+        // The start stays whole, so that the log is still recognised.
+        for (at, length, filler) in wounds {
+            let start = 400 + at.index(content.len() - 420);
+            content.splice(start..start + length, filler.bytes());
+        }
+        content
+    })
 }
