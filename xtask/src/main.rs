@@ -1,1 +1,31 @@
-fn main() {}
+//! Evaluations and benchmarks, which treat the `derot` binary as a black box.
+// The ban guards the product's own writes and processes; these tools work in scratch folders.
+#![allow(clippy::disallowed_methods)]
+
+mod derot;
+mod eval;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Measure derot's counts, handoffs and signals on a corpus of real logs
+    Eval(eval::Args),
+}
+
+/// Exits 1 when a target is missed, and 2 when the task could not run.
+fn main() -> ExitCode {
+    let met = match Task::parse() {
+        Task::Eval(args) => eval::run(&args),
+    };
+    match met {
+        Ok(met) => ExitCode::from(u8::from(!met)),
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
