@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::output::{Mark, Says};
 use super::runners::Family;
 use super::{Check, CheckKind};
+use crate::shell::args::among;
 
 /// A check, or a git command whose hooks may run some.
 pub(super) struct Candidate {
@@ -48,6 +49,7 @@ pub(super) fn owners(marks: &[Mark], candidates: &[Candidate], lines: &[&str]) -
         prefer(&|candidate| {
             candidate.check.kind == mark.kind || candidate.check.kind == CheckKind::Mixed
         });
+        prefer(&|candidate| candidate.check.runner != "gofmt");
         // Runs of one tool each end with a summary, so counting those tells them apart.
         if let [first, _, ..] = fit[..] {
             let in_turn = fit.iter().all(|i| {
@@ -83,11 +85,14 @@ fn could_print(candidate: &Candidate, mark: &Mark) -> bool {
     candidate.window.contains(&mark.line)
         && match mark.says {
             Says::Hook { .. } => check.kind == CheckKind::Mixed,
-            Says::TaskFailed(_) => {
-                is_task
-                    || Family::of(&check.runner) == Family::C
-                    || candidate.check.kind != CheckKind::Mixed && mark.family == Family::Any
+            // These print diagnostics or nothing.
+            Says::Passed { .. } | Says::Failed { .. }
+                if among(&check.runner, "gofmt cc")
+                    || matches!(check.runner.as_str(), "go vet" | "go build") =>
+            {
+                false
             }
+            Says::TaskFailed(_) => is_task || Family::of(&check.runner) == Family::C,
             _ if mark.kind == CheckKind::Test
                 && matches!(check.kind, CheckKind::Build | CheckKind::Lint) =>
             {

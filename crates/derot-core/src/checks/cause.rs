@@ -1,5 +1,9 @@
 //! The line that best explains a failure, in output of no known format.
 
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
 use super::output::{Lines, Says};
 use super::{Failure, signature};
 use crate::text;
@@ -74,113 +78,101 @@ pub(super) fn is_exception(line: &str) -> bool {
 
 /// A sandbox or the network said no.
 pub(super) fn is_refusal(message: &str) -> bool {
-    let signs = [
-        "peration not permitted",
-        "Read-only file system",
-        "read-only file system",
-        "listen EPERM",
-        "ENOTFOUND",
-        "EAI_AGAIN",
-        "ould not resolve host",
-        "failure in name resolution",
-        "etwork is unreachable",
-        "No space left on device",
-        "connect to the Docker daemon",
-    ];
-    signs.iter().any(|sign| message.contains(sign))
+    Signs::of(message).refusal
 }
 
-/// A missing tool or bad usage.
+/// A missing tool, bad usage or a refusal.
 pub(super) fn is_environmental(message: &str) -> bool {
-    let lower = text::head(message, 400).to_ascii_lowercase();
-    let signs = [
-        "command not found",
-        "is not recognized as",
-        "missing script",
-        "script not found",
-        "no rule to make target",
-        "no such command",
-        "could not find `cargo.toml`",
-        "unrecognized argument",
-        "unrecognized subcommand",
-        "unrecognized option",
-        "unknown option",
-        "unknown flag",
-        "unexpected argument",
-        "flag provided but not defined",
-        "file or directory not found",
-        "can't open file",
-        "does not contain recipe",
-        "no task ",
-        "does not contain main module",
-        "go.mod file not found",
-        "are not trusted",
-        "executable file not found",
-        "could not determine executable",
-        "no importer manifest",
-        "no_importer_manifest",
-        "permission denied",
-        "no such host",
-        "bad interpreter",
-    ];
-    let from_shell = ["sh:", "bash:", "zsh:", "env:", "(eval):", "timeout:"]
-        .iter()
-        .any(|shell| lower.split(' ').next().is_some_and(|first| first.contains(shell)));
-    signs.iter().any(|sign| lower.contains(sign))
-        || from_shell && (lower.ends_with("not found") || lower.contains("no such file") || lower.contains("no matches found"))
-        || lower.contains("command \"") && lower.contains("\" not found")
-        // An import error quotes the name; `python -m` does not.
-        || lower.split_once("no module named ").is_some_and(|(_, name)| !name.starts_with('\'') || name.starts_with("'pytest'"))
+    let signs = Signs::of(message);
+    signs.refusal || signs.unusable
+}
+
+const REFUSALS: &str = "operation not permitted|read-only file system|listen eperm|getaddrinfo enotfound|eai_again|\
+    could not resolve host|failure in name resolution|network is unreachable|no space left on device|\
+    connect to the docker daemon";
+const UNUSABLE: &str = "command not found|is not recognized as|missing script|script not found|_no_script|\
+    no rule to make target|no such command|could not find `cargo.toml`|unrecognized argument|\
+    unrecognized subcommand|unrecognized option|unknown option|unknown flag|unexpected argument|\
+    flag provided but not defined|: error: argument |is not expected in this context|\
+    file or directory not found|can't open file|does not contain recipe|error no task |\
+    does not contain main module|go.mod file not found|are not trusted|executable file not found|\
+    could not determine executable|no_importer_manifest|permission denied|no such host|bad interpreter|\
+    no matches found|no module named 'pytest'";
+/// These only repeat that something else failed.
+const EPILOGUES: &str = "error: script |error: recipe |error task failed|error command failed|\
+    error: could not compile|error: test failed|error: failed to push|npm err|husky - |elifecycle|: *** [| exited with code";
+const ERRORS: &str = ": error|no such file";
+const HINTS: &str = "error|fail|cannot |could not |unable to |not found|invalid|timed out";
+
+/// Which of the lists above a line has a phrase from.
+struct Signs {
+    refusal: bool,
+    unusable: bool,
+    epilogue: bool,
+    error: bool,
+    hint: bool,
+}
+
+impl Signs {
+    fn of(line: &str) -> Self {
+        const LISTS: [&str; 5] = [REFUSALS, UNUSABLE, EPILOGUES, ERRORS, HINTS];
+        // Built on the first failure, so a healthy run never pays for it.
+        static PHRASES: LazyLock<(Option<AhoCorasick>, Vec<usize>)> = LazyLock::new(|| {
+            let phrases = LISTS
+                .iter()
+                .enumerate()
+                .flat_map(|(i, list)| list.split('|').map(move |text| (text, i)));
+            let (phrases, lists): (Vec<_>, Vec<_>) = phrases.unzip();
+            let kind = Some(AhoCorasickKind::ContiguousNFA);
+            (
+                AhoCorasick::builder().kind(kind).ascii_case_insensitive(true).build(phrases).ok(),
+                lists,
+            )
+        });
+        let line = text::head(line, 400);
+        let (searcher, lists) = &*PHRASES;
+        let mut seen = [false; LISTS.len()];
+        for found in searcher.iter().flat_map(|searcher| searcher.find_overlapping_iter(line)) {
+            seen[lists[found.pattern()]] = true;
+        }
+        let [refusal, unusable, epilogue, error, hint] = seen;
+        let speaker = line.split(' ').next().unwrap_or_default();
+        let from_shell =
+            || ["sh:", "env:", "(eval):", "timeout:"].iter().any(|shell| speaker.contains(shell));
+        let is_missing = (error || line.ends_with("not found")) && from_shell()
+            || hint && line.contains("ommand \"") && line.contains("\" not found")
+            // An import error quotes the name; `python -m` does not.
+            || speaker.ends_with(':') && line[speaker.len()..].strip_prefix(" No module named ").is_some_and(|name| !name.starts_with('\''));
+        Self { refusal, unusable: unusable || is_missing, epilogue, error, hint }
+    }
 }
 
 fn rank(line: &str) -> Rank {
-    let lower = text::head(line, 400).to_ascii_lowercase();
-    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| lower.starts_with(prefix));
-    let holds = |parts: &[&str]| parts.iter().any(|part| lower.contains(part));
-    // These only repeat that something else failed.
-    let is_epilogue = starts(&[
-        "error: script ",
-        "error: recipe ",
-        "error task failed",
-        "error command failed",
-        "error: could not compile",
-        "error: test failed",
-        "error: failed to push",
-        "npm err",
-        "husky - ",
-        "exit code",
-        "exit status",
-    ]) || holds(&["elifecycle", ": *** [", " exited with code"]);
+    let starts = |prefixes: &[&str]| {
+        prefixes.iter().any(|prefix| {
+            line.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+        })
+    };
     if starts(&["warn", "hint:", "at ", "+", "(pass)", "✓", "✔"]) {
-        Rank::Plain
-    } else if is_environmental(line) || is_refusal(line) {
-        Rank::Fatal
-    } else if is_epilogue {
-        Rank::Hint
-    } else if is_exception(line)
-        || starts(&[
-            "error",
-            "fatal",
-            "panic:",
-            "[error]",
-            "e   ",
-            "! [",
-            "conflict (",
-            "segmentation fault",
-        ])
-        || holds(&[": error", "no such file"])
-    {
-        Rank::Error
-    } else if holds(&[
+        return Rank::Plain;
+    }
+    let signs = Signs::of(line);
+    let openings = [
         "error",
-        "fail",
-        "cannot ",
-        "could not ",
-        "unable to ",
-        "not found",
-        "invalid",
-        "timed out",
-    ]) {
+        "fatal",
+        "panic:",
+        "[error]",
+        "e   ",
+        "! [",
+        "conflict (",
+        "segmentation fault",
+        "internalerror",
+    ];
+    if signs.refusal || signs.unusable {
+        Rank::Fatal
+    } else if !signs.epilogue && (signs.error || is_exception(line) || starts(&openings)) {
+        Rank::Error
+    } else if signs.hint || signs.epilogue {
         Rank::Hint
     } else {
         Rank::Plain

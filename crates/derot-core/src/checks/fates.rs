@@ -82,8 +82,7 @@ impl<'a> Fates<'a> {
         for (code, status) in self.failures.clone() {
             self.skip_dependants();
             let suspects = self.suspects(status);
-            let complained =
-                suspects.iter().find(|step| self.script.steps[**step].wiring.fails == Fails::Aloud);
+            let complained = self.complainer(&suspects);
             match (suspects.as_slice(), complained) {
                 _ if is_kill(code) => {
                     suspects.iter().for_each(|step| self.fates[*step] = Fate::Killed)
@@ -93,6 +92,16 @@ impl<'a> Fates<'a> {
             }
         }
         self.skip_dependants();
+    }
+
+    /// The first of `steps` that fails only aloud, and has.
+    pub fn complainer<'s>(&self, steps: &'s [usize]) -> Option<&'s usize> {
+        steps.iter().find(|index| {
+            self.script
+                .steps
+                .get(**index)
+                .is_some_and(|step| step.wiring.fails == Fails::Aloud && self.complains(&step.text))
+        })
     }
 
     /// Whether a failing code may be this step's.

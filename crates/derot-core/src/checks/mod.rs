@@ -14,6 +14,8 @@ mod runners;
 mod selection;
 mod signature;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 use serde::{Deserialize, Serialize};

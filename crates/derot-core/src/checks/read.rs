@@ -9,7 +9,7 @@ use super::fates::{Fate, Fates};
 use super::output::{Lines, Mark, Says};
 use super::verdict::Evidence;
 use super::{Check, CheckKind, Commit, Outcome, Reading, Run, commits};
-use crate::shell::wiring::{Fails, Filter, Prints, Stderr};
+use crate::shell::wiring::{Fails, Filter, Prints, Stderr, View};
 use crate::shell::{Role, Script, Step};
 use crate::text;
 
@@ -32,7 +32,7 @@ pub fn read(script: &Script, output: &str, exit: Option<i32>) -> Reading {
     if has_checks {
         let announced = announce(script, &lines, &mut fates);
         reading.runs = runs(script, &lines, &mut fates, exit.is_some());
-        reading.commits = made(script, &lines, &fates, announced);
+        reading.commits = made(script, &lines, &fates, exit.is_some(), announced);
     } else {
         fates.settle();
     }
@@ -46,20 +46,27 @@ pub fn read(script: &Script, output: &str, exit: Option<i32>) -> Reading {
 
 fn readable(output: &str, edge: usize) -> Cow<'_, str> {
     if output.len() > 2 * edge {
-        let edges =
-            format!("{}\n[truncated]\n{}", text::head(output, edge), text::tail(output, edge));
-        return Cow::Owned(text::plain(&edges).into_owned());
+        let (start, end) = (text::head(output, edge), text::tail(output, edge));
+        return Cow::Owned(format!("{}\n[truncated]\n{}", uncoloured(start), uncoloured(end)));
     }
-    if memchr::memchr2(0x1b, b'\r', output.as_bytes()).is_some() {
-        text::plain(output)
-    } else {
-        Cow::Borrowed(output)
+    uncoloured(output)
+}
+
+/// `text::plain`, but only from each escape or carriage return to the end of its line.
+fn uncoloured(mut rest: &str) -> Cow<'_, str> {
+    let mut out = String::new();
+    while let Some(at) = memchr::memchr2(0x1b, b'\r', rest.as_bytes()) {
+        let end = rest[at..].find('\n').map_or(rest.len(), |offset| at + offset + 1);
+        out.extend([&rest[..at], &text::plain(&rest[at..end])]);
+        rest = &rest[end..];
     }
+    if out.is_empty() { Cow::Borrowed(rest) } else { Cow::Owned(out + rest) }
 }
 
 /// Matches git's announcements to the steps that made them.
 fn announce(script: &Script, lines: &Lines, fates: &mut Fates) -> Vec<(usize, Commit)> {
-    let mut announced = commits::announced(&lines.raw);
+    let commits = script.steps.iter().any(|step| matches!(step.role, Role::Commit { .. }));
+    let mut announced = if commits { commits::announced(&lines.raw) } else { Vec::new() };
     let mut made = Vec::new();
     for (index, step) in script.steps.iter().enumerate() {
         match &step.role {
@@ -88,6 +95,7 @@ fn made(
     script: &Script,
     lines: &Lines,
     fates: &Fates,
+    ended: bool,
     mut all: Vec<(usize, Commit)>,
 ) -> Vec<(usize, Commit)> {
     for (index, step) in script.steps.iter().enumerate() {
@@ -96,10 +104,20 @@ fn made(
         let is_logged = commit.hash.is_some()
             && !commits::had_nothing(&lines.raw)
             && !matches!(fates.of(index), Fate::Failed | Fate::Skipped);
+        let wiring = &step.wiring;
+        let is_unopposed = ended
+            && step.text.split(' ').any(|word| matches!(word, "-q" | "-qm" | "-qam" | "--quiet"))
+            && fates.of(index) == Fate::Unknown
+            && !fates.is_suspect(index)
+            && !wiring.optional
+            && wiring.view == View { stderr: wiring.view.stderr, ..View::default() }
+            && wiring.view.stderr != Stderr::Lost
+            && cause::best(&lines.bare).0 < Rank::Error
+            && !commits::had_nothing(&lines.raw);
         // A wrapper may report "nothing to commit" with exit 0; `git status` says it after a real one.
         let is_empty = commits::had_nothing(&lines.raw)
             && !script.steps[index..].iter().any(|later| later.text.contains(" status"));
-        if (fates.of(index) == Fate::Succeeded && !is_empty || is_logged)
+        if (fates.of(index) == Fate::Succeeded && !is_empty || is_logged || is_unopposed)
             && all.iter().all(|(step, _)| *step != index)
         {
             all.push((index, commit));
@@ -113,6 +131,7 @@ fn runs(script: &Script, lines: &Lines, fates: &mut Fates, ended: bool) -> Vec<R
     let candidates = candidates(script, fates, lines.raw.len());
     let marks = lines.marks();
     let owners = attribute::owners(&marks, &candidates, &lines.raw);
+    let has_gap = marks.iter().any(is_bad) && lines.has_gap();
     let mut all = Vec::new();
     for (index, candidate) in candidates.iter().enumerate() {
         let company = Company::of(script, candidate, fates, lines.raw.len());
@@ -124,11 +143,14 @@ fn runs(script: &Script, lines: &Lines, fates: &mut Fates, ended: bool) -> Vec<R
         let evidence = Evidence {
             check: &candidate.check,
             view: &script.steps[candidate.step].wiring.view,
-            raw: &lines.raw[candidate.window.clone()],
+
             lines: &lines.bare[candidate.window.clone()],
             offset: candidate.window.start,
             marks: owned.map(|(mark, _)| mark).collect(),
             alone: company == Company::None,
+            among_checks: company <= Company::Checks,
+            is_explained: candidate.window.clone().all(|line| is_explained(line, lines, &marks)),
+            has_gap,
             ended,
         };
         // A failure that may be this check's rules out a pass read from the output.
@@ -144,10 +166,10 @@ fn runs(script: &Script, lines: &Lines, fates: &mut Fates, ended: bool) -> Vec<R
     for (candidate, evidence, _, suspect) in all.iter().rev() {
         let step = candidate.step;
         let got_through = candidate.is_hook && fates.of(step) == Fate::Started;
-        if !got_through
-            && evidence.shows_failure(*suspect)
-            && !(candidate.is_hook && evidence.marks.is_empty())
-        {
+        // Without marks, an error may be git's own, or that of a `cd` before the check.
+        let is_anothers = evidence.marks.is_empty()
+            && (candidate.is_hook || fates.complainer(&script.steps[step].wiring.after).is_some());
+        if !got_through && !is_anothers && evidence.shows_failure(*suspect) {
             fates.set(step, Fate::Failed);
         } else if !candidate.is_hook
             && evidence.marks.iter().any(|mark| mark.kind == CheckKind::Test)
@@ -174,11 +196,11 @@ fn runs(script: &Script, lines: &Lines, fates: &mut Fates, ended: bool) -> Vec<R
                 _ => evidence.outcome(fate),
             };
             let wiring = &script.steps[candidate.step].wiring;
-            let may_not_have_run = wiring.optional
-                || wiring.after.iter().any(|step| {
-                    fates.of(*step) != Fate::Succeeded && fates.is_suspect(*step)
-                        || fates.of(*step) == Fate::Killed
-                });
+            let may_have_blocked = |step: &usize| {
+                fates.of(*step) != Fate::Succeeded
+                    && matches!(script.steps[*step].wiring.fails, Fails::May | Fails::Answers)
+            };
+            let may_not_have_run = wiring.optional || wiring.after.iter().any(may_have_blocked);
             let is_unsure = *is_doubted
                 || fates.suspects(&script.exit).contains(&candidate.step) && *suspect
                 || may_not_have_run && evidence.marks.is_empty();
@@ -244,7 +266,8 @@ fn window(index: usize, step: &Step, fates: &Fates, lines: usize) -> Range<usize
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Company {
     None,
-    /// Other checks, or commands whose output looks like no check's.
+    Checks,
+    /// Commands whose output looks like no check's.
     Harmless,
     /// A program that we do not know.
     Program,
@@ -264,6 +287,7 @@ impl Company {
         let kinds = others.map(|(_, step)| match &step.role {
             _ if step.wiring.prints == Prints::Text => Self::Text,
             Role::Unknown => Self::Program,
+            Role::Check(_) => Self::Checks,
             _ if step.wiring.filter
                 || matches!(step.wiring.fails, Fails::Seldom | Fails::Aloud)
                     && !step.text.starts_with("ls") =>
@@ -279,13 +303,33 @@ impl Company {
     fn allows(self, mark: &Mark, suspect: bool) -> bool {
         match self {
             _ if suspect || !is_bad(mark) => true,
-            Self::None | Self::Harmless => true,
+            Self::None | Self::Checks | Self::Harmless => true,
             Self::Program => {
                 mark.kind == CheckKind::Test && mark.family != super::runners::Family::Python
             }
             Self::Text => false,
         }
     }
+}
+
+/// Whether a line is no news of a failure: a task runner's or the host's, or a pass.
+fn is_explained(index: usize, lines: &Lines, marks: &[Mark]) -> bool {
+    let line = lines.bare[index];
+    let banners = [
+        "$ ",
+        "> ",
+        "go: downloading",
+        "yarn run v",
+        "Done in ",
+        "Finished in ",
+        "npm warn",
+        "npm notice",
+        "Shell cwd was reset",
+    ];
+    line.is_empty()
+        || line.starts_with('(') && (line.ends_with("no output)") || line == "(empty)")
+        || banners.iter().any(|start| line.starts_with(start))
+        || marks.binary_search_by_key(&index, |mark| mark.line).is_ok_and(|at| !is_bad(&marks[at]))
 }
 
 fn is_bad(mark: &Mark) -> bool {

@@ -48,11 +48,14 @@ impl Family {
 }
 
 /// Tools that are a check whatever their arguments.
-const TESTS: &str = "pytest unittest nose2 doctest jest mocha ava tap jasmine karma vscode-test rspec cucumber ctest phpunit pest bats busted prove behave";
-const BUILDS: &str = "mypy pyright basedpyright py_compile compileall cython sphinx-build svelte-check webpack rollup tsup rustc javac kotlinc scalac msbuild ninja swiftc ghc";
-const LINTS: &str = "eslint oxlint stylelint markdownlint markdownlint-cli2 knip xo standard flake8 pylint pyflakes pycodestyle pydocstyle bandit staticcheck \
-    govulncheck revive rubocop standardrb brakeman ktlint detekt checkstyle clang-tidy cppcheck swiftlint phpstan psalm phpcs shellcheck hadolint actionlint \
-    yamllint luacheck tflint codespell typos vale";
+const TESTS: &str = "pytest unittest nose2 doctest jest mocha ava tap jasmine karma vscode-test \
+    rspec cucumber ctest phpunit pest bats busted prove behave";
+const BUILDS: &str = "mypy pyright basedpyright py_compile compileall cython sphinx-build \
+    svelte-check webpack rollup tsup rustc javac kotlinc scalac msbuild ninja swiftc ghc";
+const LINTS: &str = "eslint oxlint stylelint markdownlint markdownlint-cli2 knip xo standard \
+    flake8 pylint pyflakes pycodestyle pydocstyle bandit staticcheck govulncheck revive rubocop \
+    standardrb brakeman ktlint detekt checkstyle clang-tidy cppcheck swiftlint phpstan psalm \
+    phpcs shellcheck hadolint actionlint yamllint luacheck tflint codespell typos vale";
 
 pub(super) fn tool(call: &Call) -> Option<Role> {
     let program = call.program;
@@ -98,6 +101,7 @@ pub(super) fn tool(call: &Call) -> Option<Role> {
         ("unittest", "discover") => check(Test, program, &sub),
         ("manage.py" | "django-admin" | "django", "test") => check(Test, "django test", &sub),
         ("manage.py" | "django-admin" | "django", "check") => check(Lint, "django check", &sub),
+        ("sphinx" | "sphinx.cmd.build", _) => check(Build, "sphinx-build", call),
         ("setup.py" | "hatch", "test") => by_verb(Test),
         ("ruff", "format") => format("ruff format", &sub, asks),
         ("ruff", "rule" | "config" | "clean" | "linter") => Some(Role::Look),

@@ -10,25 +10,32 @@ use crate::shell::args::{Call, among};
 const NARROWING: [(&str, &str); 6] = [
     (
         "--name",
-        "-k -run --run -t --testNamePattern --test-name-pattern --grep -g --example -e --tests -Dtest -R --name --filter-expr -E --gtest_filter",
+        "-k -run --run -t --testNamePattern --test-name-pattern --grep -g --example -e --tests \
+         -Dtest -R --name --filter-expr -E --gtest_filter",
     ),
     ("--package", "-p --package --filter -F --workspace -w -pl --projects --project --scope"),
     (
         "--target",
-        "--test --bin --bench --target -m --tag --shard --spec -c --config --config-file --settings --suite -s --start-directory",
+        "--test --bin --bench --target -m --tag --shard --spec -c --config --config-file \
+         --settings --suite -s --start-directory",
     ),
     (
         "--skip",
-        "--skip -skip --exclude --ignore --deselect --grep-invert --testPathIgnorePatterns --exclude-tag --disable",
+        "--skip -skip --exclude --ignore --deselect --grep-invert --testPathIgnorePatterns \
+         --exclude-tag --disable",
     ),
     ("--rule", "--select --only --enable-only --rule"),
     ("", "--testPathPattern --testPathPatterns --runTestsByPath --files"),
 ];
-const NARROWING_SWITCHES: &str = "--lib --doc --bins --lf --last-failed --onlyChanged --only-changed --changed --staged --findRelatedTests -short --ignored --no-default-features --new --new-from-rev";
+const NARROWING_SWITCHES: &str = "--lib --doc --bins --lf --last-failed --onlyChanged \
+    --only-changed --changed --staged --findRelatedTests -short --ignored --no-default-features \
+    --new --new-from-rev";
 /// Flags whose value changes nothing about what is checked.
-const VALUED: &str = "-n -j -o -r -W -A -D -C -I -L -f --jobs --timeout -timeout -count -parallel --parallel --reporter --format --output-format --color --tb \
-    --maxfail --maxWorkers --workers --test-threads --manifest-path --profile --message-format --max-warnings --cov-report --durations --verbosity \
-    --log-level --prefix --cwd --dir --directory --file --console --logger --configuration --testTimeout --retries -coverprofile --target-dir --outDir \
+const VALUED: &str = "-n -j -o -r -W -A -D -C -I -L -f --jobs --timeout -timeout -count -parallel \
+    --parallel --reporter --format --output-format --color --tb --maxfail --maxWorkers --workers \
+    --test-threads --manifest-path --profile --message-format --max-warnings --cov-report \
+    --durations --verbosity --log-level --prefix --cwd --dir --directory --file --console \
+    --logger --configuration --testTimeout --retries -coverprofile --target-dir --outDir \
     --max-diagnostics --concurrency --pool --junitxml --rootdir --build --test-dir --seed --bail";
 
 impl Check {
@@ -196,6 +203,7 @@ fn is_valued(runner: &str, flag: &str) -> bool {
         "-p" => runner == "pytest" || runner.starts_with("go"),
         "-v" => runner == "runtests.py" || runner == "django test",
         "-t" => runner == "docker build",
+        "-b" => runner == "sphinx-build",
         "-c" => runner.starts_with("dotnet"),
         "-x" => runner.starts_with("gradle"),
         "--settings" => runner == "runtests.py",

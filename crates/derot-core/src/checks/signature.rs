@@ -1,6 +1,6 @@
 //! A failure's identity: its name and values, without what changes from run to run.
 
-use super::Failure;
+use super::{Failure, cause};
 use crate::{hash, text};
 
 pub(super) fn failure(
@@ -17,8 +17,11 @@ pub(super) fn failure(
         message: text::excerpt(message, 200),
         location: location.map(|place| text::excerpt(place, 200)),
         signature: hash::chain(subject, steady(text::head(message, 2000))),
-        environmental: super::cause::is_refusal(message)
-            || vague && super::cause::is_environmental(message),
+        environmental: if vague {
+            cause::is_environmental(message)
+        } else {
+            cause::is_refusal(message)
+        },
         vague,
     }
 }
@@ -41,6 +44,9 @@ fn steady(message: &str) -> String {
 }
 
 fn push_word(word: &str, previous: &str, out: &mut String) {
+    if word.bytes().all(|b| b.is_ascii_alphabetic()) {
+        return out.push_str(word);
+    }
     let temporary =
         ["/tmp/", "/var/folders/", "\\Temp\\"].iter().any(|folder| word.contains(folder));
     let is_number = word.starts_with(|c: char| c.is_ascii_digit());
@@ -82,14 +88,16 @@ fn is_time(word: &str) -> bool {
     is_measured || word.as_bytes().windows(8).any(|w| is_clock(w) && !w.ends_with(b":00"))
 }
 
-/// An address, a UUID or a hash.
+/// An address or a UUID. A hash stays, since it may be the value under test.
 fn is_random(word: &str) -> bool {
     let is_address = word
-        .split_once("0x")
-        .is_some_and(|(_, digits)| digits.bytes().take_while(u8::is_ascii_hexdigit).count() > 8);
-    let mut runs = word.split(|c: char| !c.is_ascii_hexdigit());
-    is_address
-        || runs.any(|run| {
-            run.len() >= 12 && (run.contains(char::is_alphabetic) || word.matches('-').count() >= 4)
+        .as_bytes()
+        .windows(11)
+        .any(|w| w.starts_with(b"0x") && w[2..].iter().all(u8::is_ascii_hexdigit));
+    let is_uuid = |bytes: &[u8]| {
+        bytes.iter().enumerate().all(|(i, b)| {
+            if matches!(i, 8 | 13 | 18 | 23) { *b == b'-' } else { b.is_ascii_hexdigit() }
         })
+    };
+    is_address || word.as_bytes().windows(36).any(is_uuid)
 }

@@ -70,10 +70,6 @@ pub(super) fn named(runner: &str, name: &str, call: &Call) -> Option<Role> {
     Some(Role::Check(Check::new(kind, &format!("{runner} {name}"), call)))
 }
 
-pub(super) fn is_check_name(name: &str) -> bool {
-    matches!(purpose(name), Some(Purpose::Check(_)))
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
     Check(CheckKind),
@@ -90,7 +86,8 @@ fn purpose(name: &str) -> Option<Purpose> {
     } else if starts("install setup clean bootstrap deps") {
         return Some(Purpose::Setup);
     } else if has(
-        "watch dev serve server start stop up down clean setup install gen generate update deploy publish ui report open seed migrate list",
+        "watch dev serve server start stop up down clean setup install gen generate update deploy \
+         publish ui report open seed migrate list",
     ) && !has("check")
         && !(starts("test lint build") && has("ui server") && words.len() == 2 && name != "test:ui")
     {
@@ -235,7 +232,8 @@ fn targets(runner: &str, call: &Call, valued: &str, default: Option<CheckKind>) 
 /// `./scripts/test.sh`. The whole name must say "check": `test_repro.py` is anyone's guess.
 fn own_script(call: &Call) -> Option<Role> {
     let (stem, extension) = call.program.split_once('.').unwrap_or((call.program, ""));
-    let known = "run all ci unit integration e2e smoke test tests runtests check checks lint build verify typecheck fmt format";
+    let known = "run all ci unit integration e2e smoke test tests runtests check checks lint \
+        build verify typecheck fmt format";
     let is_scratch = !among(extension, "sh bash ps1")
         && !stem.contains("run")
         && !call.path.trim_start_matches("./").contains('/');

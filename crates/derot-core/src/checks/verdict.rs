@@ -2,7 +2,7 @@
 
 use super::cause::{self, Rank};
 use super::fates::Fate;
-use super::output::{Found, Mark, Says};
+use super::output::{self, Found, Mark, Says};
 use super::runners::Family;
 use super::{Check, CheckKind, Failure, Outcome, signature};
 use crate::shell::wiring::{Filter, Stderr, View};
@@ -13,14 +13,19 @@ const MAX_FAILURES: usize = 20;
 pub(super) struct Evidence<'a> {
     pub check: &'a Check,
     pub view: &'a View,
-    /// The part of the output that it could have printed, as it is and without prefixes.
-    pub raw: &'a [&'a str],
+    /// The part of the output that it could have printed.
     pub lines: &'a [&'a str],
     /// Where `lines` starts in the output.
     pub offset: usize,
     pub marks: Vec<&'a Mark>,
     /// No other step could have printed much of `lines`.
     pub alone: bool,
+    /// Other checks may have printed some of `lines`, but nothing else did.
+    pub among_checks: bool,
+    /// Each of `lines` is a banner, or says that something passed.
+    pub is_explained: bool,
+    /// The host or the tool left part of the output out.
+    pub has_gap: bool,
     /// The command line has ended.
     pub ended: bool,
 }
@@ -70,8 +75,6 @@ impl Evidence<'_> {
             _ if !self.unformatted().is_empty() => Outcome::Failed,
             _ if ran_nothing
                 || self.check.runner == "gofmt"
-                    && !self.is_silent()
-                    && !self.alone
                     && self.lines.iter().any(|line| line.ends_with(".go")) =>
             {
                 Outcome::Unknown
@@ -134,7 +137,11 @@ impl Evidence<'_> {
         // Tests that did not compile, or that had no summary, did not all run.
         let summed_up = self.marks.iter().any(|mark| matches!(mark.says, Says::Failed { .. }));
         let all_ran = if has_tests { summed_up } else { self.check.kind != CheckKind::Test };
-        (failures, complete && all_ran && self.check.kind != CheckKind::Mixed)
+        let summary = self.marks.iter().rfind(|mark| mark.says == Says::Failed { closes: true });
+        let counted =
+            summary.map_or(0, |mark| output::failed_count(self.lines[mark.line - self.offset]));
+        complete &= all_ran && counted <= failures.len() && self.check.kind != CheckKind::Mixed;
+        (failures, complete)
     }
 
     fn cause(&self) -> (Rank, &str) {
@@ -145,7 +152,9 @@ impl Evidence<'_> {
     fn died(&self) -> bool {
         let (rank, line) = cause::best(&self.lines[self.lines.len().saturating_sub(12)..]);
         let is_last = self.lines.iter().rfind(|line| !line.is_empty()) == Some(&line);
+        // Tools get past some refusals, such as one to write a cache.
         rank == Rank::Fatal
+            && !cause::is_refusal(line)
             && (is_last && !self.is_cut()
                 || self.lines.len() <= 12 && cause::is_environmental(line))
     }
@@ -166,20 +175,6 @@ impl Evidence<'_> {
 
     /// Nothing was printed by a tool that prints only when it fails.
     fn is_silent(&self) -> bool {
-        let is_banner = |line: &&str| {
-            line.is_empty()
-                || [
-                    "$ ",
-                    "> ",
-                    "go: downloading",
-                    "yarn run v",
-                    "Done in ",
-                    "npm warn",
-                    "npm notice",
-                ]
-                .iter()
-                .any(|start| line.starts_with(start))
-        };
         let is_quiet_tool = matches!(self.check.kind, CheckKind::Build | CheckKind::Lint)
             || self.check.runner == "go test" && !self.view.filters.is_empty();
         is_quiet_tool
@@ -187,7 +182,8 @@ impl Evidence<'_> {
             && self.view.stderr != Stderr::Lost
             && !self.is_cut()
             && self.would_show_errors()
-            && self.lines.iter().all(is_banner)
+            && self.marks.is_empty()
+            && self.is_explained
     }
 
     /// Whether a failure would have got past the filters.
@@ -246,17 +242,11 @@ impl Evidence<'_> {
 
     fn is_whole(&self) -> bool {
         let kept_all = |filter: &Filter| matches!(filter, Filter::Head(count) | Filter::Tail(count) if self.lines.len() < *count);
-        let is_gap = |line: &&str| {
-            line.len() < 120
-                && ["truncated", "elided", "too many errors", "Diagnostics not shown"]
-                    .iter()
-                    .any(|sign| line.contains(sign))
-        };
         self.ended
             && self.view.diverted.is_none()
             && self.view.filters.iter().all(kept_all)
             && !self.marks.iter().any(|mark| mark.says == Says::Incomplete)
-            && !self.raw.iter().any(is_gap)
+            && !self.has_gap
     }
 
     fn is_task(&self) -> bool {
@@ -265,7 +255,8 @@ impl Evidence<'_> {
 
     /// `gofmt -l` lists files and still exits with 0.
     fn unformatted(&self) -> Vec<Found> {
-        let lines = if self.check.runner == "gofmt" && self.alone { self.lines } else { &[] };
+        let lines =
+            if self.check.runner == "gofmt" && self.among_checks { self.lines } else { &[] };
         let paths = lines.iter().filter_map(|line| match line.strip_prefix("diff ") {
             Some(rest) => rest.rsplit(' ').next(),
             None => Some(*line).filter(|line| line.ends_with(".go") && !line.contains(' ')),

@@ -94,6 +94,10 @@ pub(crate) fn join(dir: Option<&str>, path: &str) -> Option<String> {
         Some(dir) if !is_rooted => format!("{dir}/{path}"),
         _ => path.to_owned(),
     };
+    if whole.len() > 1024 {
+        // No real folder: like an unset variable, it cannot be told.
+        return Some("$".to_owned());
+    }
     let mut parts: Vec<&str> = Vec::new();
     for part in whole.split('/').filter(|part| !matches!(*part, "" | ".")) {
         let undoes =

@@ -138,7 +138,8 @@ pub(super) fn told(path: &str) -> Option<&str> {
 
 /// Build output, caches and logs.
 pub(super) fn is_generated(path: &str) -> bool {
-    let names = "node_modules target dist __pycache__ .pytest_cache .mypy_cache .ruff_cache .cache .next .turbo .venv venv _build .git .DS_Store";
+    let names = "node_modules target dist __pycache__ .pytest_cache .mypy_cache .ruff_cache \
+        .cache .next .turbo .venv venv _build .git .DS_Store";
     path.split('/').any(|part| among(part, names))
         || among(
             path.trim_start_matches("./").trim_end_matches('/'),
@@ -154,7 +155,8 @@ fn is_file(path: &str) -> bool {
 fn is_source(path: &str) -> bool {
     among(
         extension(path),
-        "rs py js jsx ts tsx mjs go java kt cs rb c h cc cpp hpp swift php ex sh css vue svelte toml",
+        "rs py js jsx ts tsx mjs go java kt cs rb c h cc cpp hpp swift php ex sh css vue svelte \
+         toml",
     )
 }
 

@@ -9,6 +9,8 @@ mod git;
 mod inline;
 mod roles;
 pub mod syntax;
+#[cfg(test)]
+pub(crate) mod tests;
 mod walk;
 pub mod wiring;
 pub(crate) mod wrappers;
@@ -19,12 +21,14 @@ use self::wiring::{Report, Status, Wiring};
 use crate::checks::Check;
 
 pub const MAX_STEPS: usize = 256;
+/// A step's `text` is cut here.
+pub const MAX_TEXT_BYTES: usize = 4096;
 
 /// Reads a command line. `named_checks` are the user's own check commands, from config.
 pub fn understand(command: &str, named_checks: &[String]) -> Script {
     let script = syntax::parse(command).and_then(|node| walk::script(&node, named_checks));
     script.unwrap_or_else(|| {
-        let text = crate::text::head(command, 4096).to_owned();
+        let text = crate::text::head(command, MAX_TEXT_BYTES).to_owned();
         Script {
             steps: vec![Step { text, dir: None, role: Role::Unknown, wiring: Wiring::default() }],
             exit: Status { proves: vec![0], blames: vec![0] },

@@ -42,7 +42,8 @@ pub(super) fn fails(call: &Call, role: &Role) -> Fails {
         program => {
             among(
                 program,
-                "grep egrep fgrep rg ag ack zgrep diff cmp test [ [[ which type command pgrep pkill killall kill lsof pidof nc false printenv",
+                "grep egrep fgrep rg ag ack zgrep diff cmp test [ [[ which type command pgrep \
+                 pkill killall kill lsof pidof nc false printenv",
             ) || program.starts_with("((")
         }
     };
@@ -66,16 +67,22 @@ pub(super) fn prints_text(call: &Call, role: &Role) -> bool {
     }
 }
 
-const SHOWS_TEXT: &str = "cat sed grep rg head tail nl awk egrep fgrep ag ack zgrep zcat bat less more diff jq yq gh glab sort cut strings tac find";
-const LOOKS: &str = "ls cd echo printf true false : pwd wc uniq tr tree fd stat file du df which type whereis command test [ [[ \
-    pushd popd set export unset local declare readonly read exit return break continue shift trap alias shopt env printenv whoami id uname \
-    hostname basename dirname realpath readlink cmp comm column paste fold rev seq expr bc od xxd hexdump base64 md5 md5sum shasum sha1sum \
-    sha256sum man col nproc sw_vers eza exa tokei cloc nm objdump ldd otool readelf locate mdfind zipinfo dig nslookup pydoc json.tool tee \
-    Get-Content Get-ChildItem Select-String Select-Object Get-Location Test-Path dir findstr";
-const WAITS: &str = "sleep wait watch ps pgrep pidof top lsof netstat ss jobs date uptime free ping nc journalctl pg_isready wait-on Start-Sleep";
-const SETS_UP: &str = "mkdir rmdir mktemp touch chmod chown ln kill pkill killall source . open xdg-open disown ulimit umask \
-    apt apt-get brew dnf yum apk pacman venv virtualenv ensurepip nvm fnm pyenv rbenv asdf rustup clear pbcopy";
-const PACKAGE_TOOLS: &str = "npm pnpm yarn bun deno pip uv poetry pipenv pdm pipx conda mamba micromamba cargo go gem bundle composer dotnet mise playwright pre-commit lefthook";
+const SHOWS_TEXT: &str = "cat sed grep rg head tail nl awk egrep fgrep ag ack zgrep zcat bat less \
+    more diff jq yq gh glab sort cut strings tac find";
+const LOOKS: &str = "ls cd echo printf true false : pwd wc uniq tr tree fd stat file du df which \
+    type whereis command test [ [[ pushd popd set export unset local declare readonly read exit \
+    return break continue shift trap alias shopt env printenv whoami id uname hostname basename \
+    dirname realpath readlink cmp comm column paste fold rev seq expr bc od xxd hexdump base64 \
+    md5 md5sum shasum sha1sum sha256sum man col nproc sw_vers eza exa tokei cloc nm objdump ldd \
+    otool readelf locate mdfind zipinfo dig nslookup pydoc json.tool tee Get-Content \
+    Get-ChildItem Select-String Select-Object Get-Location Test-Path dir findstr";
+const WAITS: &str = "sleep wait watch ps pgrep pidof top lsof netstat ss jobs date uptime free \
+    ping nc journalctl pg_isready wait-on Start-Sleep";
+const SETS_UP: &str = "mkdir rmdir mktemp touch chmod chown ln kill pkill killall source . open \
+    xdg-open disown ulimit umask apt apt-get brew dnf yum apk pacman venv virtualenv ensurepip \
+    nvm fnm pyenv rbenv asdf rustup clear pbcopy";
+const PACKAGE_TOOLS: &str = "npm pnpm yarn bun deno pip uv poetry pipenv pdm pipx conda mamba \
+    micromamba cargo go gem bundle composer dotnet mise playwright pre-commit lefthook";
 
 fn role(call: &Call, command: &Command, piped: bool) -> Role {
     let program = call.program;
@@ -130,8 +137,10 @@ fn by_verb(call: &Call) -> Option<Role> {
         "rtk" | "tar" | "unzip" if call.has("-l -t -tf -tzf -tvf") => return Some(Role::Look),
         program if among(program, PACKAGE_TOOLS) => (
             "",
-            "ls list show view info why outdated freeze tree metadata search doc env tasks which whoami root bin graph",
-            "install i ci add remove uninstall sync lock update upgrade get tidy download fetch clean restore link trust activate rebuild prune",
+            "ls list show view info why outdated freeze tree metadata search doc env tasks which \
+             whoami root bin graph",
+            "install i ci add remove uninstall sync lock update upgrade get tidy download fetch \
+             clean restore link trust activate rebuild prune",
         ),
         _ => return None,
     };

@@ -97,6 +97,7 @@ impl Filter {
             "cat" | "tee" | "less" | "more" | "ts" => return None,
             "head" => line_count(call).map_or(Self::Other, Self::Head),
             "tail" => line_count(call).map_or(Self::Other, Self::Tail),
+            _ if call.args.iter().map(|arg| arg.len()).sum::<usize>() > 512 => Self::Other,
             program
                 if among(program, "grep egrep fgrep rg")
                     && !"clLqom".chars().any(|c| call.has_letter(c)) =>

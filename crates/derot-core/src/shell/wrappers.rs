@@ -91,7 +91,8 @@ fn wrapped<'a>(call: Call<'a>, inner: &mut Inner<'a>) -> Option<&'a [&'a str]> {
         }
         "uv" => {
             dir_flags = "--directory";
-            let valued = "--with --python -p --extra --group --directory --project --package --env-file --from --with-requirements";
+            let valued = "--with --python -p --extra --group --directory --project --package \
+                --env-file --from --with-requirements";
             match args {
                 ["tool", "run", rest @ ..] => skip_flags(rest, valued),
                 _ => after("run", valued)?,
@@ -119,7 +120,8 @@ fn wrapped<'a>(call: Call<'a>, inner: &mut Inner<'a>) -> Option<&'a [&'a str]> {
         "dotenv" | "dotenvx" | "op" | "doppler" | "infisical" | "devbox" => after_marker("--")?,
         "nix" => after_marker("-c --command")?,
         "docker" | "podman" | "docker-compose" => {
-            let valued = "-f --file -p --project-name --profile -e --env --env-file -w --workdir -u --user -v --volume --name --network --platform --entrypoint --mount";
+            let valued = "-f --file -p --project-name --profile -e --env --env-file -w --workdir \
+                -u --user -v --volume --name --network --platform --entrypoint --mount";
             let mut sub = call.subcommand(valued);
             if sub.program == "compose" {
                 sub = sub.subcommand(valued);

@@ -1,6 +1,6 @@
 //! Errors of compilers, type checkers and linters. Warnings are passed over.
 
-use super::{At, Found, Mark, Says, place, starts};
+use super::{At, Found, Mark, Says, place, starts, without};
 use crate::checks::CheckKind::{self, Build, Lint};
 use crate::checks::runners::Family;
 
@@ -29,12 +29,11 @@ type Diagnostic = Option<(CheckKind, Option<String>, String)>;
 /// `path:line:column: message`
 fn located(at: &At) -> Diagnostic {
     let kotlin = at.line.strip_prefix("e: ").map(|rest| rest.trim_start_matches("file://"));
-    let text = kotlin.unwrap_or(at.line.trim_start_matches("vet: "));
+    let text = kotlin.unwrap_or(without(at.line, "vet: "));
     let (location, rest) = place(text)?;
     let has_column = location.len() + rest.len() < text.len();
     let message = rest.trim_start_matches([':', ' ', '-']);
-    let (kind, message) = match message
-        .trim_start_matches("fatal ")
+    let (kind, message) = match without(message, "fatal ")
         .strip_prefix("error")
         .filter(|rest| rest.starts_with([':', ' ']))
     {
@@ -153,7 +152,7 @@ fn unlocated(at: &At) -> Diagnostic {
         b'e' if line.starts_with("error TS") => {
             Some((Build, None, line["error ".len()..].to_owned()))
         }
-        _ if line.ends_with('\'') => {
+        _ if line.ends_with('\'') && line.contains('`') => {
             Some((Build, None, line[line.find("undefined reference to ")?..].to_owned()))
         }
         _ => None,

@@ -8,12 +8,14 @@ mod python;
 mod suites;
 mod summaries;
 
+pub(super) use self::summaries::failed_count;
 use super::runners::Family;
-use super::{CheckKind, Failure, signature, tasks};
+use super::{CheckKind, Failure, signature};
 
 /// Past this many, only summaries are looked for, which bounds the cost of looking ahead.
 const MAX_FOUND: usize = 400;
-const MAX_MARKS: usize = 20_000;
+const MAX_LINE_BYTES: usize = 2000;
+const MAX_MARKS: usize = 5_000;
 
 #[derive(Debug)]
 pub(super) struct Mark {
@@ -69,6 +71,7 @@ impl Found {
 
 /// An output's lines.
 pub(super) struct Lines<'a> {
+    text: &'a str,
     pub raw: Vec<&'a str>,
     /// Trimmed, and without a task runner's prefix.
     pub bare: Vec<&'a str>,
@@ -76,8 +79,20 @@ pub(super) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(text: &'a str) -> Self {
-        let raw: Vec<_> = text.lines().map(|line| crate::text::head(line, 2000)).collect();
-        Self { bare: raw.iter().map(|line| unprefixed(line.trim_ascii())).collect(), raw }
+        let mut start = 0;
+        let last = (!text.is_empty() && !text.ends_with('\n')).then_some(text.len());
+        let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain(last);
+        let lines = ends.map(|end| &text[std::mem::replace(&mut start, end + 1)..end]);
+        let raw: Vec<_> = lines.map(|line| crate::text::head(line, MAX_LINE_BYTES)).collect();
+        Self { bare: raw.iter().map(|line| unprefixed(line.trim_ascii())).collect(), raw, text }
+    }
+
+    /// Whether a host or a tool says that it left something out.
+    pub fn has_gap(&self) -> bool {
+        let signs = ["truncated", "elided", "too many errors", "Diagnostics not shown"];
+        signs
+            .iter()
+            .any(|sign| memchr::memmem::find(self.text.as_bytes(), sign.as_bytes()).is_some())
     }
 
     pub fn marks(&self) -> Vec<Mark> {
@@ -139,7 +154,10 @@ impl<'a> At<'a> {
 
 /// Drops `[test] `, `web:test: `, `@scope/web test: ` and `api-1  | `.
 fn unprefixed(line: &str) -> &str {
-    let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
+    if !line.starts_with(|c: char| c.is_ascii_lowercase() || c == '[' || c == '@') {
+        return line;
+    }
+    let (first, rest) = first_word(line);
     let is_name = |name: &str| {
         !name.is_empty()
             && name
@@ -148,8 +166,7 @@ fn unprefixed(line: &str) -> &str {
     };
     let is_task = |name: &str| {
         is_name(name)
-            && ["test", "lint", "build", "check"].iter().any(|word| name.contains(word))
-            && tasks::is_check_name(name)
+            && starts(name, &["test", "lint", "build", "check", "typecheck", "type-check"])
     };
     if first
         .strip_prefix('[')
@@ -161,18 +178,27 @@ fn unprefixed(line: &str) -> &str {
         let is_label =
             label.split_once(':').is_some_and(|(package, task)| is_name(package) && is_task(task));
         return if is_label { rest.trim_ascii_start() } else { line };
-    } else if !is_name(first) || first.starts_with(|c: char| c.is_ascii_digit()) {
+    } else if !is_name(first) {
         return line;
     }
-    match rest.trim_ascii_start().split_once(' ').unwrap_or((rest, "")) {
+    match first_word(rest.trim_ascii_start()) {
         ("|", rest) => rest.trim_ascii_start(),
         (task, rest) if task.strip_suffix(':').is_some_and(is_task) => rest.trim_ascii_start(),
         _ => line,
     }
 }
 
+/// Far cheaper than `trim_start_matches`, which builds a searcher for each line.
+fn without<'a>(line: &'a str, prefix: &str) -> &'a str {
+    line.strip_prefix(prefix).unwrap_or(line)
+}
+
 fn starts(line: &str, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| line.starts_with(prefix))
+}
+
+fn first_word(line: &str) -> (&str, &str) {
+    line.split_at(line.bytes().position(|b| b == b' ').unwrap_or(line.len()))
 }
 
 fn joined<'a>(lines: impl Iterator<Item = &'a str>) -> String {
@@ -206,7 +232,8 @@ fn place(text: &str) -> Option<(&str, &str)> {
         .strip_prefix(':')
         .filter(|column| digits(column) > 0)
         .map_or(rest, |column| &column[digits(column)..]);
-    text[..colon].contains('.').then_some((&text[..end], rest))
+    (text[..colon].contains('.') && !text[..colon].contains(['"', '\'', '=']))
+        .then_some((&text[..end], rest))
 }
 
 /// The first `path:line` in these lines that is the project's own.

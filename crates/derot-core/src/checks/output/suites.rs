@@ -108,7 +108,7 @@ fn go(at: &At) -> Test {
     // `t.Log` and `t.Error` print alike; an error usually says what it wanted.
     let complains = |line: &&str| {
         is_message(line)
-            && (line.ends_with(':')
+            && (place(line).is_some_and(|(_, rest)| rest == ":")
                 || ["want", "xpected", "got ", "should", "fail", "error"]
                     .iter()
                     .any(|word| line.contains(word)))

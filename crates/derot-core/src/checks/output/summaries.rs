@@ -1,6 +1,6 @@
 //! Lines that sum up a run, and the last words of task runners and git hooks.
 
-use super::{At, Mark, Says, starts};
+use super::{At, Mark, Says, starts, without};
 use crate::checks::CheckKind::{self, Build, Lint, Mixed, Test};
 use crate::checks::runners::Family::{self, Any, C, DotNet, Go, Js, Jvm, Python, Ruby, Rust};
 
@@ -11,6 +11,10 @@ pub(super) fn read(at: &At) -> Option<Mark> {
         tests(at).or_else(|| builds_and_lints(at.line)).or_else(|| runners(at))
     }?;
     at.says(family, kind, says)
+}
+
+pub(in crate::checks) fn failed_count(summary: &str) -> usize {
+    count(summary, &["fail", "error", "exception"])
 }
 
 type Summary = Option<(Family, CheckKind, Says)>;
@@ -71,7 +75,7 @@ fn counted(at: &At) -> Summary {
 }
 
 fn tests(at: &At) -> Summary {
-    let line = at.line.trim_start_matches("[INFO] ").trim_start_matches("[ERROR] ");
+    let line = without(without(at.line, "[INFO] "), "[ERROR] ");
     let has = |prefix| line.starts_with(prefix);
     let (family, says) = match line.bytes().next()? {
         b'=' | b'n' | b't'
@@ -163,7 +167,7 @@ fn tests(at: &At) -> Summary {
 }
 
 fn builds_and_lints(line: &str) -> Summary {
-    let line = line.trim_start_matches("[INFO] ");
+    let line = without(line, "[INFO] ");
     let has = |prefix| line.starts_with(prefix);
     Some(match line.bytes().next()? {
         b'F' if has("Finished ") && line.contains(" target(s) in ") => (Rust, Build, PASSED),
@@ -182,6 +186,7 @@ fn builds_and_lints(line: &str) -> Summary {
         }
         b'F' if has("Failed to compile") => (Js, Build, FAILED),
         b'S' if has("Success: no issues found") => (Python, Build, PASSED),
+        b'Y' if has("Your code has been rated at 10.00/10") => (Python, Lint, PASSED),
         b'A' if has("All checks passed!") => (Python, Lint, PASSED),
         b'A' if has("All matched files use Prettier") => (Js, Lint, PASSED),
         b'[' if has("[warn] Code style issues") => (Js, Lint, FAILED),
@@ -267,6 +272,9 @@ fn runners(at: &At) -> Summary {
 
 /// `3 failed, 1 passed in 0.2s`
 fn is_pytest(line: &str) -> bool {
+    if !line.starts_with(|c: char| c.is_ascii_digit()) && !line.starts_with("no tests ran") {
+        return false;
+    }
     let Some((counts, time)) = line.rsplit_once(" in ") else { return false };
     let is_count = |part: &str| {
         part.split_once(' ').is_some_and(|(count, what)| {
@@ -292,29 +300,30 @@ fn is_pytest(line: &str) -> bool {
         && (counts == "no tests ran" || counts.split(", ").all(is_count))
 }
 
-/// Reads counts written as `3 failed`, `3 tests failed` or `Failed: 3`.
 fn tally(line: &str, closes: bool) -> Says {
-    let (mut ran, mut failed) = (false, false);
-    for part in line.split([',', ';', '|', '(']) {
-        let words: Vec<_> = part.split([' ', '%']).filter(|word| !word.is_empty()).collect();
-        let Some(at) = words.iter().position(|word| word.parse::<usize>().is_ok()) else {
-            continue;
-        };
-        // nextest puts two counts in one part: `3 tests run: 2 passed`.
+    let ran = ["pass", "test", "example", "run", "succeeded", "xfail", "doctest"];
+    match (failed_count(line), count(line, &ran)) {
+        (0, 0) => Says::NoTests,
+        (0, _) => Says::Passed { closes },
+        _ => Says::Failed { closes },
+    }
+}
+
+/// Adds up counts written as `3 failed`, `3 tests failed`, `Failed: 3` or `failures=3`.
+fn count(line: &str, labels: &[&str]) -> usize {
+    let counts = line.split([',', ';', '|', '(']).filter_map(|part| {
+        let words: Vec<_> =
+            part.split([' ', '%', '=', ')']).filter(|word| !word.is_empty()).collect();
+        let (at, count) = words
+            .iter()
+            .enumerate()
+            .find_map(|(at, word)| Some((at, word.parse::<usize>().ok()?)))?;
         let label = match &words[at + 1..] {
-            [] => words[..at].last().copied(),
-            ["tests" | "test", "failed", ..] => Some("failed"),
-            after => after.first().copied(),
+            [] if words.first() == Some(&"expected") => return None,
+            [] => words[..at].last()?,
+            ["tests" | "test", label @ "failed", ..] | [label, ..] => label,
         };
-        let label = label.unwrap_or_default().to_ascii_lowercase();
-        let is_some = words[at].bytes().any(|digit| digit != b'0');
-        failed |= is_some && starts(&label, &["fail", "error", "exception"]);
-        ran |= is_some
-            && starts(&label, &["pass", "test", "example", "run", "succeeded", "xfail", "doctest"]);
-    }
-    match (failed, ran) {
-        (true, _) => Says::Failed { closes },
-        (false, true) => Says::Passed { closes },
-        (false, false) => Says::NoTests,
-    }
+        starts(&label.to_ascii_lowercase(), labels).then_some(count)
+    });
+    counts.fold(0, usize::saturating_add)
 }

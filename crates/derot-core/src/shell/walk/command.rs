@@ -6,7 +6,8 @@ use super::{Context, Shell, Walk};
 use crate::shell::args::{Call, among, join};
 use crate::shell::syntax::{self, Command, Redirect, Word};
 use crate::shell::wiring::{Fails, Filter, Prints, Report, Status, Stderr, View, Wiring};
-use crate::shell::{MAX_STEPS, Role, Step, edits, roles, wrappers};
+use crate::shell::{MAX_STEPS, MAX_TEXT_BYTES, Role, Step, edits, roles, wrappers};
+use crate::text;
 
 /// `sh -c` inside `sh -c`.
 const MAX_SHELLS: usize = 3;
@@ -21,7 +22,10 @@ impl Walk<'_> {
         let words: Vec<&str> = values.iter().map(AsRef::as_ref).collect();
         let inner = wrappers::unwrap(&words);
         let raw: Vec<_> = command.words.iter().map(|word| word.raw.as_str()).collect();
-        let text = context.text.clone().unwrap_or_else(|| raw.join(" "));
+        let text = context
+            .text
+            .clone()
+            .unwrap_or_else(|| text::head(&raw.join(" "), MAX_TEXT_BYTES).to_owned());
         let dir =
             inner.dirs.iter().fold(self.shell.dir.clone(), |dir, to| join(dir.as_deref(), to));
         let view = self.redirected(&context.view, &command.redirects);
@@ -134,8 +138,7 @@ impl Walk<'_> {
                     }
                     to => join(shell.dir.as_deref(), to),
                 };
-                let from =
-                    std::mem::replace(&mut shell.dir, to.filter(|to| to.len() <= MAX_VALUE_BYTES));
+                let from = std::mem::replace(&mut shell.dir, to);
                 if call.program != "popd" {
                     shell.earlier_dirs.push(from);
                 }
@@ -236,7 +239,8 @@ impl Walk<'_> {
         if !is_echo {
             return if roles::prints_text(call, role) { Prints::Text } else { Prints::Little };
         }
-        let text = call.operands("").join(" ").replace("\\n", "\n");
+        let words = call.args.iter().skip_while(|arg| among(arg, "-n -e -ne -en --"));
+        let text = words.copied().collect::<Vec<_>>().join(" ").replace("\\n", "\n");
         let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
         let usable = !context.repeats && view.filters.is_empty() && line.len() <= 200;
         if command.words.iter().any(|word| word.dynamic) {
@@ -262,7 +266,9 @@ impl Walk<'_> {
                 Redirect::Write { target, .. }
                     if among(&target.value, "/dev/stdout /dev/stderr /dev/tty") => {}
                 Redirect::Write { fd: 1, target, .. } => {
-                    view.diverted = Some(self.expand(target).replace("/dev/null", ""));
+                    view.diverted = Some(
+                        text::head(&self.expand(target), MAX_VALUE_BYTES).replace("/dev/null", ""),
+                    );
                 }
                 Redirect::Write { fd: 2, .. } => view.stderr = Stderr::Lost,
                 Redirect::Merge { fd: 2, onto: 1 } => view.stderr = Stderr::Merged,
