@@ -341,9 +341,13 @@ fn is_answer(script: &Script, lines: &Lines, fates: &Fates, exit: Option<i32>) -
     let suspects = fates.suspects(&script.exit);
     let steps = suspects.iter().map(|index| &script.steps[*index]);
     let answers = |step: &Step| {
-        step.wiring.fails == Fails::Answers
+        let is_no = match exit {
             // `xargs` passes a "no" on as 123, and `gh` says "pending" with 8.
-            && (exit == Some(1) || exit == Some(123) && step.text.starts_with("xargs") || exit == Some(8) && step.role == Role::Wait)
+            Some(123) => step.text.starts_with("xargs"),
+            Some(8) => step.role == Role::Wait,
+            code => code == Some(1),
+        };
+        is_no && step.wiring.fails == Fails::Answers
     };
     steps.clone().any(answers)
         && (steps.clone().all(answers)

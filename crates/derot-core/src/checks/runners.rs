@@ -67,7 +67,10 @@ pub(super) fn tool(call: &Call) -> Option<Role> {
     let format = |runner: &str, call: &Call, checks: bool| {
         if checks { check(Lint, runner, call) } else { Some(Role::Format) }
     };
-    let asks = call.has("--check --check-only --diff --dry-run --verify-no-changes --check-formatted --list-different -check --lint");
+    let asks = call.has(
+        "--check --check-only --diff --dry-run --verify-no-changes \
+ --check-formatted --list-different -check --lint",
+    );
     match (program, verb) {
         ("cargo" | "cross", _) => cargo(call),
         ("go", "test") => by_verb(if call.has("-c") { Build } else { Test }),

@@ -86,7 +86,8 @@ pub(super) fn redirected(
 
 /// Whether an edit is more than saved output.
 pub(super) fn is_authored(role: &Role) -> bool {
-    matches!(role, Role::Edit(writes) if writes.is_empty() || writes.iter().any(|write| write.how != How::Capture))
+    let Role::Edit(writes) = role else { return false };
+    writes.is_empty() || writes.iter().any(|write| write.how != How::Capture)
 }
 
 /// Forgets paths that do not mean what they seem to: in a container, or below an unknown folder.
