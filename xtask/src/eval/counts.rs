@@ -1,4 +1,6 @@
 //! Every log reads, and its counts equal those of an independent reader.
+//!
+//! `differences.tsv` lists the values in which that reader was shown to be wrong, and why.
 
 use anyhow::Result;
 
@@ -6,7 +8,9 @@ use super::corpus::{AGENTS, Log};
 use super::report::Report;
 use super::table::{self, Share};
 
-pub fn run(logs: &[Log], reports: &[Result<Report>]) -> bool {
+pub fn run(logs: &[Log], reports: &[Result<Report>]) -> Result<bool> {
+    let known = super::rows::<4>("differences.tsv")?;
+    let mut explained = Vec::new();
     let (mut rows, mut problems, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
     for agent in AGENTS {
         let (mut read, mut equal) = (Share::default(), Share::default());
@@ -22,7 +26,14 @@ pub fn run(logs: &[Log], reports: &[Result<Report>]) -> bool {
                     if !log.expected.is_empty() {
                         equal.count(differences.is_empty());
                     }
-                    problems.extend(differences);
+                    for (column, found) in differences {
+                        let expected = log.expected[column];
+                        let line = format!("{name}: {column} is {found}, expected {expected}");
+                        match known.iter().find(|row| row[..3] == [name, column, &found]) {
+                            Some([.., reason]) => explained.push(format!("{line}: {reason}")),
+                            None => problems.push(line),
+                        }
+                    }
                 }
             }
         }
@@ -30,12 +41,14 @@ pub fn run(logs: &[Log], reports: &[Result<Report>]) -> bool {
     }
     table::print("Counts", &["Agent", "Logs read", "Equal to expected.tsv"], &rows);
     table::list("Differences", &problems);
+    table::list("Differences with a known cause", &explained);
     table::list("Read, with the verdict `unknown`", &unknown);
-    problems.is_empty()
+    Ok(problems.is_empty())
 }
 
-fn differences(log: &Log, report: &Report) -> Vec<String> {
-    let differ = |(column, expected): (&String, &u64)| {
+/// Each column in which the report differs, with the value that derot gave.
+fn differences<'a>(log: &'a Log, report: &Report) -> Vec<(&'a str, String)> {
+    let differ = |(column, expected): (&'a String, &u64)| {
         let found = match column.as_str() {
             "peak_tokens" => report.context.peak,
             "last_tokens" => report.context.tokens,
@@ -43,8 +56,7 @@ fn differences(log: &Log, report: &Report) -> Vec<String> {
             other => report.counts.get(other).copied(),
         };
         let shown = found.map_or("null".to_owned(), |found| found.to_string());
-        (found.unwrap_or(0) != *expected)
-            .then(|| format!("{}: {column} is {shown}, expected {expected}", log.name))
+        (found.unwrap_or(0) != *expected).then_some((column.as_str(), shown))
     };
     log.expected.iter().filter_map(differ).collect()
 }

@@ -2,29 +2,83 @@
 
 mod corpus;
 mod counts;
+mod handoff;
+mod raw;
+mod recall;
 mod report;
+mod signals;
 mod table;
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 
 use crate::derot::Derot;
+use raw::Raw;
 use report::Report;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder with expected.tsv, and logs under claude/, codex/, gemini/ and opencode/
     corpus: PathBuf,
+    /// Run only these parts
+    #[arg(long, value_name = "PART", value_delimiter = ',')]
+    only: Vec<Part>,
     /// The binary to measure [default: build the release binary]
     #[arg(long, value_name = "PATH")]
     derot: Option<PathBuf>,
+    #[command(flatten)]
+    recall: recall::Options,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    /// Every log reads, with the counts of expected.tsv
+    Counts,
+    /// What handoffs name, where logs are cut at compactions and failures
+    Handoff,
+    /// Firings on the corpus, and how many were right
+    Signals,
+    /// Faults and their look-alikes, planted in real sessions
+    Recall,
 }
 
 /// Whether every target was met.
 pub fn run(args: &Args) -> Result<bool> {
     let logs = corpus::logs(&args.corpus)?;
     let derot = Derot::new(args.derot.as_deref())?;
-    let reports: Vec<_> = logs.iter().map(|log| Report::of(&derot, &log.path)).collect();
-    Ok(counts::run(&logs, &reports))
+    let reports = || logs.iter().map(|log| Report::of(&derot, &log.path)).collect::<Vec<_>>();
+    let raw =
+        || logs.iter().filter_map(|log| Raw::read(log).transpose()).collect::<Result<Vec<_>>>();
+    let all = <Part as clap::ValueEnum>::value_variants();
+    let mut missed = Vec::new();
+    for part in if args.only.is_empty() { all } else { &args.only } {
+        let met = match part {
+            Part::Counts => counts::run(&logs, &reports())?,
+            Part::Handoff => handoff::run(&derot, &raw()?)?,
+            Part::Signals => signals::run(&logs, &reports())?,
+            Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
+        };
+        missed.extend((!met).then(|| format!("{part:?}").to_lowercase()));
+    }
+    if !missed.is_empty() {
+        eprintln!("targets missed in: {}", missed.join(", "));
+    }
+    Ok(missed.is_empty())
+}
+
+/// One of this crate's data files, read when it is needed so that a change takes no build.
+fn data(name: &str) -> Result<String> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+    fs::read_to_string(&path).with_context(|| path.display().to_string())
+}
+
+/// The rows of a tab-separated data file, without its heading.
+fn rows<const COLUMNS: usize>(name: &str) -> Result<Vec<[String; COLUMNS]>> {
+    let row = |line: &str| {
+        let cells: Vec<_> = line.split('\t').map(str::to_owned).collect();
+        cells.try_into().map_err(|_| anyhow!("{name}: not {COLUMNS} columns: {line}"))
+    };
+    data(name)?.lines().skip(1).filter(|line| !line.is_empty()).map(row).collect()
 }
