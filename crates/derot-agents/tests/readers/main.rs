@@ -6,4 +6,5 @@ mod codex;
 mod gemini;
 mod laws;
 mod opencode;
+mod properties;
 mod support;
