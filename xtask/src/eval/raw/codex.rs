@@ -10,7 +10,7 @@ const PATCHED: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 pub fn read(records: impl Iterator<Item = (usize, Value)>) -> Found {
-    let (mut facts, mut pauses, mut now) = (Vec::new(), Vec::new(), Pause::default());
+    let (mut facts, mut pauses, mut now) = (Vec::new(), Vec::<Pause>::new(), Pause::default());
     let mut open: HashMap<String, (usize, Value)> = HashMap::new();
     let mut running: HashMap<i64, Run> = HashMap::new();
     let mut inherits_before = None;
@@ -38,6 +38,10 @@ pub fn read(records: impl Iterator<Item = (usize, Value)>) -> Found {
         } else if let Some(tokens) = payload["info"]["last_token_usage"]["input_tokens"].as_u64() {
             now.tokens = tokens;
             now.carried["info"] = payload["info"].clone();
+            // A count that follows the results belongs to their response.
+            if let Some(pause) = pauses.last_mut().filter(|pause| pause.line + 1 == line) {
+                *pause = now.clone();
+            }
         } else if record["type"] == "turn_context" {
             now.carried["turn_id"] = payload["turn_id"].clone();
         } else if record["type"] != "response_item" {

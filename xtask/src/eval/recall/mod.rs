@@ -127,7 +127,7 @@ impl Plant {
         Ok(Self {
             log: [raw.cut(pause.line), planted.as_bytes()].concat(),
             real_lines: pause.line,
-            about: format!("after line {} of {}; {about}", pause.line, raw.log.name),
+            about: format!("after line {} of {}{about}", pause.line, raw.log.name),
         })
     }
 

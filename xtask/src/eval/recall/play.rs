@@ -46,7 +46,7 @@ pub fn play(
         files: BTreeMap::new(),
         source: Source::default(),
         drawn: BTreeMap::new(),
-        said: String::new(),
+        about: BTreeMap::new(),
         acts: Vec::new(),
         data,
         language,
@@ -68,8 +68,7 @@ pub fn play(
         let (verb, argument) = step.split_once(' ').unwrap_or((step, ""));
         play.step(verb, argument).with_context(|| format!("{}: {step}", scenario.name))?;
     }
-    let way = play.way.map_or("mixed".to_owned(), |way| format!("{way:?}"));
-    let about = format!("check `{}`; edits {way}{}", play.check(None).command, play.said);
+    let about = play.about.iter().map(|(what, value)| format!("; {what} {value}")).collect();
     Ok((play.acts, about))
 }
 
@@ -90,7 +89,8 @@ struct Play<'a> {
     source: Source,
     /// The command that `same` drew from each pool.
     drawn: BTreeMap<String, Shell>,
-    said: String,
+    /// What was drawn, to tell one miss from another.
+    about: BTreeMap<&'static str, String>,
     acts: Vec<Act>,
     cwd: &'a str,
     rng: Rng,
@@ -163,6 +163,7 @@ impl Play<'_> {
                     let output = template.output.replace("{n}", "7");
                     self.drawn.insert(argument.to_owned(), Shell { output, ..filled.clone() });
                 }
+                self.about.insert("command", format!("`{}`", filled.command));
                 Call::Shell(filled)
             }
             "refused" => Call::Refused(self.draw("risky")?.command),
@@ -185,7 +186,7 @@ impl Play<'_> {
             }
             "reply" | "say" => {
                 let words = self.words(&argument.replace("KIND", &self.runner.kind))?;
-                self.said = format!("; said {words:?}");
+                self.about.insert("said", format!("{words:?}"));
                 let words = self.words("frames")?.replace("{}", &words);
                 if verb == "say" { Act::Say(words) } else { Act::Reply(words) }
             }
@@ -216,6 +217,7 @@ impl Play<'_> {
         for around in self.wrapper.into_iter().chain(self.pipe) {
             run = around.apply(run);
         }
+        self.about.insert("check", format!("`{}`", self.command));
         self.fill_shell(&run, failure.unwrap_or(0))
     }
 
@@ -223,6 +225,7 @@ impl Play<'_> {
         self.line += self.rng.u32(..3);
         let before = self.files.insert(path.to_owned(), after.clone()).unwrap_or_default();
         let way = self.way.or(self.rng.choice(Way::USUAL)).unwrap_or(Way::Replace);
+        *self.about.entry("edits").or_default() += &format!("[{way:?}]");
         let edit = Edit { path: path.to_owned(), before, after, way };
         edit.command().map_or(Call::Edit(edit), |command| Call::Shell(Shell::ok(command, "")))
     }
