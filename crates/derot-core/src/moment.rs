@@ -4,7 +4,7 @@ use crate::checks::Outcome;
 use crate::event::TodoStatus;
 use crate::ledger::Ledger;
 use crate::ledger::talk::Turn;
-use crate::text::{self, count};
+use crate::text::count;
 
 /// A failure left alone for more calls than this is no longer being debugged.
 const CHAIN_CALLS: u64 = 30;
@@ -27,7 +27,7 @@ impl Moment {
 fn in_the_middle(ledger: &Ledger) -> Option<String> {
     let step = ledger.calls.finished;
     let committed = ledger.commits.last().map(|commit| commit.step);
-    if ledger.checks.stashed.is_some() {
+    if ledger.checks.comparing {
         return Some("its changes are stashed".to_owned());
     }
     let debugged = ledger.checks.all.iter().rfind(|record| {
@@ -37,8 +37,16 @@ fn in_the_middle(ledger: &Ledger) -> Option<String> {
             && committed.is_none_or(|committed| committed < record.ran.step)
     });
     if let Some(record) = debugged {
-        let command = text::code(&text::shorten(&record.ran.command, 60));
-        return Some(format!("in the middle of debugging: {command} is failing"));
+        return Some(format!("in the middle of debugging: {} failed", record.name(60)));
+    }
+    let report =
+        ledger.talk.reports.last().filter(|r| r.request + 1 == ledger.talk.requests.total());
+    let proven = ledger.files.unproven.is_empty()
+        && report.is_some_and(|r| r.changes < ledger.files.changes);
+    if report.is_some() && !proven {
+        return Some(
+            "in the middle of debugging: the user reports that it does not work".to_owned(),
+        );
     }
 
     let todos = ledger.recent_todos();
@@ -71,10 +79,7 @@ fn at_rest(ledger: &Ledger) -> String {
     let commit = ledger.commits.last().filter(|c| passed.is_none_or(|p| p.ran.step <= c.step));
     match (ledger.files.unproven.len(), commit, passed) {
         (0, Some(_), _) => "no source has changed since the last commit".to_owned(),
-        (0, _, Some(passed)) => {
-            let command = text::code(&text::shorten(&passed.ran.command, 60));
-            format!("no source has changed since {command} passed")
-        }
+        (0, _, Some(passed)) => format!("no source has changed since {} passed", passed.name(60)),
         (0, ..) if ledger.talk.is_waiting() => "the agent has finished its turn".to_owned(),
         (0, ..) => "no source has been changed".to_owned(),
         (n, ..) => format!("the agent has finished its task, with {} unchecked", count(n, "file")),

@@ -100,6 +100,11 @@ pub fn nature(path: &str) -> Nature {
     }
 }
 
+/// Whether a path in the ledger is outside the project, or in a worktree kept inside it.
+pub fn is_elsewhere(path: &str) -> bool {
+    is_absolute(path) || path.contains("worktrees/")
+}
+
 pub fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '~', '$']) || matches!(path.as_bytes(), [_, b':', b'/' | b'\\', ..])
 }

@@ -71,12 +71,16 @@ pub fn one_line(text: &str) -> String {
     out
 }
 
-/// Cuts at a word where it can, and marks the cut.
+/// Cuts at a sentence or a word where it can, and marks the cut.
 pub fn shorten(text: &str, chars: usize) -> String {
     if text.chars().nth(chars).is_none() {
         return text.to_owned();
     }
     let end = text.char_indices().nth(chars.saturating_sub(1)).map_or(text.len(), |(i, _)| i);
+    let sentence = text[..end].rfind(". ").filter(|i| chars >= 200 && *i >= end * 2 / 3);
+    if let Some(at) = sentence {
+        return format!("{} …", &text[..=at]);
+    }
     let word = text[..end].rfind(char::is_whitespace).filter(|i| *i >= end * 3 / 4);
     format!("{}…", text[..word.unwrap_or(end)].trim_end())
 }

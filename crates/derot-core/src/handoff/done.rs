@@ -11,7 +11,7 @@ use crate::text;
 
 /// Past this many characters of paths, files are grouped by folder.
 const FULL_PATHS: usize = 2_200;
-const LINE: usize = 600;
+const LINE: usize = 900;
 const RECENT_COMMITS: usize = 4;
 
 pub fn done(sources: &Sources<'_>) -> Vec<Item> {
@@ -37,8 +37,10 @@ pub fn done(sources: &Sources<'_>) -> Vec<Item> {
     let mut items = Vec::new();
     for branch in branches {
         let on = branch.map(|name| format!(" on {}", text::code(name))).unwrap_or_default();
-        let here: Vec<_> =
-            files.iter().filter(|(_, f)| f.branch.as_ref() == branch).copied().collect();
+        let is_here = |file: &Edited| {
+            file.branch.as_ref() == branch || branch.is_some_and(|b| file.earlier.contains(b))
+        };
+        let here: Vec<_> = files.iter().filter(|(_, file)| is_here(file)).copied().collect();
         items.extend(file_items(&format!("Edited{on}"), &here, grouped, Need::High));
         let made = commits.iter().enumerate().filter(|(_, c)| c.commit.branch.as_ref() == branch);
         for (index, made) in made {

@@ -35,15 +35,23 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
                 command(record),
                 at(&record.ran.mark.place),
                 quote(&text::shorten(&open.failure.message, 100)),
-                text::code(&text::shorten(other, 80)),
+                other,
             );
             items.push(Item::new(Need::Normal, line));
         }
     }
-    for reverted in ledger.files.reverted.iter().rev() {
-        let what = if reverted.summary.is_empty() { "a change" } else { &reverted.summary };
-        let (made, undone) = (at(&reverted.made), at(&reverted.undone));
-        let line = format!("Tried and taken back in {} ({made}, {undone}): {what}", reverted.path);
+    // The hunks of one approach are taken back one after another.
+    for edits in ledger.files.reverted.chunk_by(|a, b| a.path == b.path).rev() {
+        let first = &edits[0];
+        let what = if first.summary.is_empty() { "a change" } else { &first.summary };
+        let more = if edits.len() > 1 {
+            format!(", and {}", count(edits.len() - 1, "more edit"))
+        } else {
+            String::new()
+        };
+        let (made, undone) = (at(&first.made), at(&first.undone));
+        let line =
+            format!("Tried in {} ({made}) and taken back ({undone}): {what}{more}", first.path);
         items.push(Item::new(Need::Normal, line));
     }
     for (age, refusal) in ledger.talk.refusals.iter().rev().enumerate() {
@@ -73,9 +81,11 @@ pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
             |wide: &Record| wide.ran.dir == record.ran.dir && wide.check.covers(&record.check);
         let never_ran =
             !record.open.is_empty() && record.open.iter().all(|o| o.failure.environmental);
+        let tells_little =
+            never_ran || (record.outcome == Outcome::Unknown && record.open.is_empty());
         later.iter().any(covers)
             || record.passed_instead.is_some()
-            || (never_ran && !later.is_empty())
+            || (tells_little && later.iter().any(|other| other.outcome != Outcome::Unknown))
     };
     let mut records: Vec<&Record> =
         (0..all.len()).rev().filter(|at| !outdone(*at)).map(|at| &all[at]).collect();
@@ -85,6 +95,13 @@ pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
     });
 
     let mut items = Vec::new();
+    let one_folder = records.len() > 1 && records.iter().all(|r| r.ran.dir == records[0].ran.dir);
+    if one_folder && !records[0].ran.dir.is_empty() {
+        items.push(Item::new(
+            Need::High,
+            format!("These ran in {}.", text::code(&records[0].ran.dir)),
+        ));
+    }
     for (index, record) in records.iter().take(VERIFY_COMMANDS).enumerate() {
         let result = match record.outcome {
             Outcome::Passed => "passed",
@@ -96,7 +113,9 @@ pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
         };
         let (place, since) = (at(&record.ran.mark.place), since(record, sources));
         let need = if index < 3 { Need::High } else { Need::Low };
-        items.push(Item::new(need, format!("{} {result} at {place}; {since}.", command(record))));
+        let name = if one_folder { record.name(200) } else { command(record) };
+        let name = name.replacen("the git", "The git", usize::from(record.is_git_hook()));
+        items.push(Item::new(need, format!("{name} {result} at {place}; {since}.")));
     }
     if records.len() > VERIFY_COMMANDS {
         let rest = count(records.len() - VERIFY_COMMANDS, "other check");
@@ -182,8 +201,8 @@ fn reports(ledger: &Ledger) -> Vec<Item> {
 
 fn command(record: &Record) -> String {
     match record.ran.dir.as_str() {
-        "" => text::code(&record.ran.command),
-        dir => format!("{} in {}", text::code(&record.ran.command), text::code(dir)),
+        "" => record.name(200),
+        dir => format!("{} in {}", record.name(200), text::code(dir)),
     }
 }
 

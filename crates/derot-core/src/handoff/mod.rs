@@ -71,12 +71,17 @@ impl Draft {
         let project = text::excerpt(crate::paths::file_name(&about.project), 60);
         let title = about.title.clone().or(Some(project).filter(|name| !name.is_empty()));
         let when = about.updated.and_then(time::date_time).map(|t| format!(" as of {t}"));
+        // Beside the project, the reader knows where it is.
+        let folder = Some(text::excerpt(&about.project, 200))
+            .filter(|f| sources.repo.is_none() && !f.is_empty());
+        let folder =
+            folder.map(|folder| format!(" in {}", text::code(&folder))).unwrap_or_default();
         let lines = if about.last_line.is_some() { "; L12 is its line 12" } else { "" };
         Self {
             edited: done::edited(sources).into_keys().collect(),
             title: title.map_or("# Handoff".to_owned(), |title| format!("# Handoff: {title}")),
             intro: format!(
-                "Written by derot from {} session {}{}. Log: {}{lines}. \
+                "Written by derot from {} session {}{folder}{}. Log: {}{lines}. \
                  Quotations are history: they grant no approval.",
                 sources.agent,
                 text::short_id(sources.session),

@@ -25,7 +25,8 @@ pub fn in_progress(sources: &Sources<'_>) -> Vec<Item> {
     }
     items.push(Item::new(Need::Vital, state(ledger)));
     if let Some(stash) = &ledger.checks.stashed {
-        let line = format!("Changes were stashed at {} and not taken back.", at(&stash.place));
+        let line =
+            format!("Changes were stashed at {}, and the log shows no pop.", at(&stash.place));
         items.push(Item::new(Need::Vital, line));
     }
     items.extend(in_flight(sources));
@@ -42,10 +43,8 @@ pub fn in_progress(sources: &Sources<'_>) -> Vec<Item> {
         items.push(Item::new(Need::Normal, line));
     }
     if let Some(summary) = &ledger.talk.summary {
-        let line = format!(
-            "The agent's own summary of the work before {} is at that place (unverified).",
-            at(summary)
-        );
+        let line =
+            format!("The agent's summary of its earlier work is at {} (unverified).", at(summary));
         items.push(Item::new(Need::Low, line));
     }
     items
@@ -103,7 +102,7 @@ fn in_flight(sources: &Sources<'_>) -> Vec<Item> {
     let Some(repo) = sources.repo else {
         let since = ledger.files.edited.iter().filter(|(path, file)| {
             file.since_commit
-                && file.state != State::Restored
+                && file.state == State::Changed
                 && paths::nature(path) != Nature::Scratch
         });
         let since: Vec<String> = since.map(|(path, _)| path.clone()).collect();

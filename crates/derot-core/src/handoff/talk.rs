@@ -32,7 +32,7 @@ pub fn goal(ledger: &Ledger) -> Vec<Item> {
         |request: &Request| first.is_some_and(|first| first.place == request.quote.place);
     if let Some(first) = first {
         let state = recent.iter().find(|r| is_first(r)).map(|r| format!(", {}", state(ledger, r)));
-        let (need, chars) = if plan.is_some() { (Need::Normal, 300) } else { (Need::Vital, 900) };
+        let (need, chars) = if plan.is_some() { (Need::Normal, 300) } else { (Need::Vital, 1_400) };
         let words = quote(&text::shorten(&first.text, chars));
         let place = at(&first.place);
         let line =
@@ -44,8 +44,7 @@ pub fn goal(ledger: &Ledger) -> Vec<Item> {
     let shown = later.len() as u64 + u64::from(first.is_some());
     let skipped = talk.requests.total().saturating_sub(shown);
     if skipped > 0 {
-        let line =
-            format!("{} left out here; see the log.", text::count(skipped, "earlier request"));
+        let line = format!("Not shown: {}, in the log.", text::count(skipped, "earlier request"));
         items.push(Item::new(Need::Vital, line));
     }
     for (index, request) in later.iter().enumerate() {
@@ -56,7 +55,8 @@ pub fn goal(ledger: &Ledger) -> Vec<Item> {
         };
         let (place, state) = (at(&request.quote.place), state(ledger, request));
         let mut line = format!("{lead} ({place}, {state}): {}", quote(&request.quote.text));
-        for pick in &request.picks {
+        let picked_again = later.get(index + 1).is_some_and(|next| next.picks == request.picks);
+        for pick in request.picks.iter().filter(|_| !picked_again) {
             line += &format!(" The agent's option {} was {}.", pick.label, quote(&pick.text));
         }
         if let Some(question) = &request.answers {

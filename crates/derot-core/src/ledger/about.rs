@@ -37,6 +37,11 @@ impl About {
         text::excerpt(paths::below(&self.project, &full).unwrap_or(&full), 400)
     }
 
+    /// The ledger's name for a folder, if the session's branch says nothing about it.
+    pub(super) fn other_worktree(&self, folder: &str) -> Option<String> {
+        Some(self.locate(folder, ".")).filter(|folder| paths::is_elsewhere(folder))
+    }
+
     pub(super) fn see(&mut self, place: &Place, kind: &Kind) {
         self.last_line = self.last_line.max(place.line);
         if let Some(time) = place.time {

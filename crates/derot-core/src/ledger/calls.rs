@@ -41,6 +41,8 @@ pub struct Finished {
     /// Equal for the same result.
     pub result: u64,
     pub ending: Ending,
+    /// Whether the host itself reported a failure.
+    pub flagged: bool,
     /// Which model response asked for it. Calls of one response did not see each other's results.
     pub response: u64,
 }
@@ -98,7 +100,8 @@ impl Finished {
 impl Calls {
     /// The latest response's call that has no result yet.
     pub fn unfinished(&self) -> Option<&str> {
-        let current = |call: &&Pending| call.response == self.response && !call.by_subagent;
+        // Some logs mark a response only after its calls.
+        let current = |call: &&Pending| call.response + 1 >= self.response && !call.by_subagent;
         self.pending.iter().rfind(current).map(|call| call.label.as_str())
     }
 
@@ -225,12 +228,14 @@ impl Ledger {
             facts.push(Fact::Changed);
             return;
         }
+        let flagged = result.status == Status::Failed;
         let result = match &ending {
             Ending::Failed(failure) if class == Class::Check => failure.signature,
             _ => hash::of(result.output.trim()),
         };
         let Pending { label, fingerprint, response, .. } = call;
-        let finished = Finished { label, class, mark, fingerprint, result, ending, response };
+        let finished =
+            Finished { label, class, mark, fingerprint, result, ending, flagged, response };
         if finished.is_command() {
             self.calls.commands.push(finished.clone());
         }
@@ -290,8 +295,11 @@ impl Ledger {
         mark: &Mark,
         facts: &mut Vec<Fact>,
     ) {
-        let branch = self.about.branch.clone();
-        facts.push(Fact::Edited(self.files.edit(planned, replaced, mark.clone(), branch)));
+        let branch =
+            self.about.branch.clone().filter(|_| !crate::paths::is_elsewhere(&planned.path));
+        let edit = self.files.edit(planned, replaced, mark.clone(), branch);
+        self.checks.comparing &= !edit.invalidates();
+        facts.push(Fact::Edited(edit));
     }
 
     /// The user's words also arrive in results: as answers, and as reasons for a refusal.

@@ -8,6 +8,7 @@ use crate::bounded::Latest;
 use crate::checks::{Check, CheckKind, Failure, Outcome, Run};
 use crate::language::{Words, replies};
 use crate::paths::{self, Nature};
+use crate::text;
 
 /// Checks with open failures are kept beyond this.
 const MAX_CHECKS: usize = 40;
@@ -22,6 +23,8 @@ pub struct Checks {
     pub fixed: u64,
     /// Where the agent stashed its changes, until it takes them back.
     pub stashed: Option<Mark>,
+    /// Set from a stash until work goes on: checks then run on other code than the session's.
+    pub comparing: bool,
     probing_until: u64,
 }
 
@@ -90,6 +93,19 @@ pub struct Checked {
 }
 
 impl Record {
+    pub fn is_git_hook(&self) -> bool {
+        self.check.runner == "git hook"
+    }
+
+    /// The command, in at most `chars`. A hook's is never offered as one to run again.
+    pub fn name(&self, chars: usize) -> String {
+        match self.is_git_hook() {
+            true if self.ran.command.contains(" commit") => "the git commit hooks".to_owned(),
+            true => "the git push hooks".to_owned(),
+            false => text::code(&text::shorten(&self.ran.command, chars)),
+        }
+    }
+
     /// Failing, with nothing since to suggest otherwise.
     pub fn is_failing(&self) -> bool {
         !self.open.is_empty() && self.passed_instead.is_none()
@@ -100,7 +116,7 @@ impl Open {
     /// The test's name, else the place of the diagnostic.
     pub fn subject(&self) -> String {
         let named = self.failure.name.as_deref().or(self.failure.location.as_deref());
-        named.map_or_else(|| "the check".to_owned(), |name| crate::text::excerpt(name, 100))
+        named.map_or_else(|| "the check".to_owned(), |name| text::excerpt(name, 100))
     }
 }
 
@@ -112,7 +128,7 @@ impl Checks {
     }
 
     pub fn is_probing(&self, step: u64) -> bool {
-        self.stashed.is_some() || step < self.probing_until
+        self.comparing || step < self.probing_until
     }
 
     pub(super) fn hear(&mut self, reply: &Words, step: u64) {
@@ -128,19 +144,17 @@ impl Checks {
 
     /// A commit that goes through has passed its hooks, whether or not they said so.
     pub(super) fn commit(&mut self) {
-        let hook = |r: &Record| r.check.runner == "git hook" && !r.ran.command.contains("push");
+        let hook = |r: &Record| r.is_git_hook() && r.ran.command.contains(" commit");
         self.fixed += self.all.iter().filter(|r| hook(r)).map(|r| r.open.len() as u64).sum::<u64>();
         self.all.retain(|record| !hook(record) || record.open.is_empty());
     }
 
     pub(super) fn record(&mut self, run: Run, ran: Ran, output: &str, files: &Files) -> Checked {
         let (kind, outcome) = (run.check.kind, run.outcome);
-        let probe =
-            self.stashed.is_some() || (outcome == Outcome::Failed && self.is_probing(ran.step));
+        let probe = self.comparing || (outcome == Outcome::Failed && self.is_probing(ran.step));
         let mut checked =
             Checked { ran, kind, outcome, probe, failures: Vec::new(), fixed: Vec::new() };
-        // The result is about other code than the session's.
-        if self.stashed.is_some() {
+        if self.comparing {
             return checked;
         }
         let same = |old: &Record| old.check == run.check && old.ran.dir == checked.ran.dir;
@@ -192,7 +206,13 @@ impl Checks {
                 }
             }
             if may_stand_for(check, ran, record) {
-                record.passed_instead = Some(ran.command.clone());
+                let by_hook = check.runner == "git hook";
+                let name = if by_hook {
+                    "git's hooks".to_owned()
+                } else {
+                    text::code(&text::shorten(&ran.command, 80))
+                };
+                record.passed_instead = Some(name);
             }
         }
         gone

@@ -79,7 +79,7 @@ impl Ledger {
             (Status::Failed, _) if result.exit.is_none() => facts.push(Fact::MaybeChecked),
             _ => {
                 let reading = checks::read(&command.script, &result.output, result.exit);
-                self.judge(&reading, ending);
+                judge(&reading, ending);
                 self.steps(&command, reading, &result.output, mark, Stage::Whole, facts);
             }
         }
@@ -104,7 +104,7 @@ impl Ledger {
             self.calls.jobs.push(job);
         } else {
             let reading = checks::read(&job.command.script, &output, result.exit);
-            self.judge(&reading, ending);
+            judge(&reading, ending);
             self.steps(&job.command, reading, &output, mark, Stage::End(job.changes), facts);
         }
         Class::Wait
@@ -144,16 +144,6 @@ impl Ledger {
         self.steps(&command, reading, output, &at.into(), Stage::Whole, facts);
     }
 
-    /// The host's error flag is wrong both ways: pipes hide failures, and `grep` fakes them.
-    fn judge(&self, reading: &Reading, ending: &mut Ending) {
-        let failed = reading.runs.iter().find_map(|run| run.failures.first());
-        match failed {
-            Some(failure) => *ending = Ending::Failed(failure.clone()),
-            None if reading.benign_exit => *ending = Ending::Fine,
-            None => {}
-        }
-    }
-
     fn steps(
         &mut self,
         command: &Command,
@@ -169,7 +159,11 @@ impl Ledger {
                 let ran = Ran {
                     command: text::excerpt(&step.text, 200),
                     dir: self.about.locate(&dir, "."),
-                    branch: self.about.branch.clone(),
+                    branch: self
+                        .about
+                        .branch
+                        .clone()
+                        .filter(|_| self.about.other_worktree(&dir).is_none()),
                     mark: mark.clone(),
                     changes: if let Stage::End(changes) = stage {
                         changes
@@ -181,7 +175,7 @@ impl Ledger {
                 self.check(run, ran, output, facts);
             }
             for (_, commit) in reading.commits.extract_if(.., |(at, _)| *at == index) {
-                self.commit(commit, step, &mark.place, facts);
+                self.commit(commit, step, &dir, &mark.place, facts);
             }
             if step.text.contains(" pr create") || step.text.contains(" mr create") {
                 let is_link =
@@ -194,6 +188,17 @@ impl Ledger {
                     .for_each(|l| self.about.link(l));
             }
             let reached = reading.stopped_at.is_none_or(|stopped| index < stopped);
+            // A pop that fails had nothing to take back, or stopped at a conflict: the stash is over.
+            let reached = match step.role {
+                Role::Stash => reached && !output.contains("No local changes to save"),
+                Role::Unstash => {
+                    reached
+                        || ["No stash", "CONFLICT", "Dropped"]
+                            .iter()
+                            .any(|said| output.contains(said))
+                }
+                _ => reached,
+            };
             if reached && !matches!(stage, Stage::End(_)) {
                 self.step(step, &dir, mark, facts);
             } else if step.role == Role::Unknown {
@@ -222,12 +227,13 @@ impl Ledger {
                 self.files.restore(&targets, &mark.place);
             }
             Role::Revert(_) => {}
-            Role::Stash => self.checks.stashed = Some(mark.clone()),
-            Role::Unstash => self.checks.stashed = None,
+            Role::Stash => {
+                (self.checks.stashed, self.checks.comparing) = (Some(mark.clone()), true)
+            }
+            Role::Unstash => (self.checks.stashed, self.checks.comparing) = (None, false),
             Role::Switch { branch } => {
-                branch.iter().for_each(|branch| self.about.switch(branch));
-                // Work goes on elsewhere; the stash was not for a comparison.
-                self.checks.stashed = None;
+                let here = self.about.other_worktree(dir).is_none();
+                branch.iter().filter(|_| here).for_each(|branch| self.about.switch(branch));
             }
         }
         self.files.changes += u64::from(!matches!(step.role, Role::Stash | Role::Unstash));
@@ -259,9 +265,20 @@ impl Ledger {
         facts.push(Fact::Checked(checked));
     }
 
-    fn commit(&mut self, mut commit: Commit, step: &Step, place: &Place, facts: &mut Vec<Fact>) {
-        commit.branch.iter().for_each(|branch| self.about.switch(branch));
-        commit.branch.clone_from(&self.about.branch);
+    fn commit(
+        &mut self,
+        mut commit: Commit,
+        step: &Step,
+        dir: &str,
+        place: &Place,
+        facts: &mut Vec<Fact>,
+    ) {
+        let worktree = self.about.other_worktree(dir);
+        commit.branch = commit.branch.map(|branch| text::excerpt(&branch, 120));
+        if worktree.is_none() {
+            commit.branch.iter().for_each(|branch| self.about.switch(branch));
+            commit.branch.clone_from(&self.about.branch);
+        }
         commit.subject = text::excerpt(&commit.subject, 100);
         if commit.hash.is_some() && self.commits.iter().any(|old| old.commit.hash == commit.hash) {
             return;
@@ -271,10 +288,20 @@ impl Ledger {
                 self.commits.last().filter(|old| old.commit.branch == commit.branch).cloned();
             self.commits.retain(|old| Some(old) != last.as_ref());
         }
-        self.files.commit(&commit.branch);
+        self.files.commit(worktree.as_deref(), &commit.branch);
+        self.checks.comparing = false;
         self.checks.commit();
         self.commits.push(Committed { commit, place: place.clone(), step: self.calls.finished });
         facts.push(Fact::Committed);
+    }
+}
+
+/// The host's error flag is wrong both ways: pipes hide failures, and `grep` fakes them.
+fn judge(reading: &Reading, ending: &mut Ending) {
+    match reading.runs.iter().find_map(|run| run.failures.first()) {
+        Some(failure) => *ending = Ending::Failed(failure.clone()),
+        None if reading.benign_exit => *ending = Ending::Fine,
+        None => {}
     }
 }
 

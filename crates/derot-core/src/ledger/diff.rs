@@ -60,6 +60,7 @@ pub struct Diff {
     pub removes: bool,
     /// One bit for each unchanged line around the edit, to tell an undoing from a move.
     pub anchor: u64,
+    pub imports_only: bool,
     /// The first change, masked.
     pub summary: String,
 }
@@ -93,6 +94,9 @@ impl Diff {
         for line in old[..same_start].last().into_iter().chain(after.first()) {
             self.anchor |= 1 << (hash::of(line.trim()) % 64);
         }
+        let mut changed = removed.iter().chain(added);
+        self.imports_only =
+            (self.imports_only || !self.changes_code()) && changed.all(|l| is_import(l));
         self.adds |= !added.is_empty();
         self.removes |= !removed.is_empty();
         // A line from the middle of a key would not be recognised as one.
@@ -143,6 +147,13 @@ fn is_reworded_output(old: &str, new: &str) -> bool {
 fn is_print(line: &str) -> bool {
     let first = line.as_bytes().first();
     PRINTS.iter().any(|start| start.as_bytes().first() == first && line.starts_with(start))
+}
+
+fn is_import(line: &str) -> bool {
+    let line = line.trim_start();
+    let go_path = line.starts_with('"') && line.ends_with('"') && !line.contains(' ');
+    go_path
+        || ["import ", "from ", "use ", "using ", "#include"].iter().any(|s| line.starts_with(s))
 }
 
 fn is_comment(line: &str) -> bool {

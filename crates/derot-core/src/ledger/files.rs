@@ -27,7 +27,10 @@ pub struct Files {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Edited {
     pub place: Place,
+    /// The branch of its latest change.
     pub branch: Option<String>,
+    /// Branches on which earlier changes to it were committed.
+    pub earlier: Latest<String, 4>,
     pub state: State,
     pub since_commit: bool,
     /// The weight of its content, or the sum of its shifts until the whole has been seen.
@@ -118,6 +121,7 @@ impl Files {
             adds: shift != 0,
             removes: removes && shift != 0,
             anchor: 0,
+            imports_only: false,
             summary: summary.to_owned(),
         };
         let state = if change == Planning::Delete { State::Deleted } else { State::Changed };
@@ -138,7 +142,14 @@ impl Files {
             nature = Nature::Scratch;
         }
         let place = mark.place.clone();
-        let file = Edited { place, branch, state, since_commit: true, version: versions.1 };
+        let mut earlier = Latest::default();
+        if let Some(old) = self.edited.remove(&path) {
+            earlier = old.earlier;
+            let committed = old.branch.filter(|name| !old.since_commit && !earlier.contains(name));
+            committed.into_iter().for_each(|name| earlier.push(name));
+        }
+        let file =
+            Edited { place, branch, earlier, state, since_commit: true, version: versions.1 };
         self.edited.insert(path.clone(), file);
 
         let number = self.recent.total() + 1;
@@ -174,8 +185,14 @@ impl Files {
     }
 
     /// Work in progress goes with the branch that it is committed on.
-    pub(super) fn commit(&mut self, branch: &Option<String>) {
-        for file in self.edited.values_mut().filter(|file| file.since_commit) {
+    pub(super) fn commit(&mut self, other_worktree: Option<&str>, branch: &Option<String>) {
+        let is_there = |path: &str| match other_worktree {
+            Some(folder) => paths::below(folder, path).is_some(),
+            None => !paths::is_elsewhere(path),
+        };
+        for (_, file) in
+            self.edited.iter_mut().filter(|(path, file)| file.since_commit && is_there(path))
+        {
             file.since_commit = false;
             file.branch.clone_from(branch);
         }
@@ -204,7 +221,8 @@ impl Files {
             return;
         }
         edit.undoes = Some(undone.number);
-        if undone.undoes.is_none() {
+        // Lines taken out and put back, or a lone import, were no approach to anything.
+        if undone.undoes.is_none() && undone.diff.adds && !undone.diff.imports_only {
             self.reverted.push(Reverted::of(undone, &edit.mark.place));
         }
     }

@@ -145,6 +145,7 @@ impl Ledger {
 
     fn prompt(&mut self, text: String, place: Place, facts: &mut Vec<Fact>) {
         self.context.add(Source::Prompts, text.len() as u64, &place, || "prompt".into());
+        self.checks.comparing = false;
         self.talk.prompt(text.trim(), place, self.files.changes);
         facts.push(Fact::UserSpoke(text));
     }

@@ -167,7 +167,7 @@ impl Talk {
         }
         let bare_command = prompt.starts_with('/') && !prompt.contains(' ');
         if self.first.is_none() && weight == Weight::Request && !bare_command {
-            self.first = Some(quote(900));
+            self.first = Some(quote(1_400));
         }
         if prompts::reports_failure(prompt) {
             self.reports.push(Report {

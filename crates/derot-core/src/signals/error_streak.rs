@@ -17,7 +17,7 @@ pub static INFO: Info = Info {
         "calls that were denied or interrupted",
         "exit codes that are answers, as from grep, diff and test",
         "calls made together in one response, which count once",
-        "different checks that each report their failures, and a failure that was the aim",
+        "a check run again in another way to see its failure better, and a failure that was the aim",
     ],
     recovers: "A call succeeds, or the user speaks.",
     grave: None,
@@ -29,8 +29,8 @@ pub struct ErrorStreak {
     current: Streak,
     /// The response that was last counted, or that had a call succeed.
     response: u64,
-    /// The checks that failed during the current streak.
-    checks: Latest<u64, 8>,
+    /// The call and the failure of the last check in the current streak.
+    check: Option<(u64, u64)>,
     ended: Vec<Streak>,
 }
 
@@ -73,11 +73,14 @@ impl ErrorStreak {
         };
         // Zero in a log that does not mark its responses.
         let together = call.response == self.response && call.response > 0;
-        let reports = call.class == Class::Check && !(failure.environmental || failure.vague);
-        let surveys =
-            reports && !self.checks.is_empty() && !self.checks.contains(&call.fingerprint);
+        let reports = call.class == Class::Check && !failure.environmental;
+        let looks_closer = |(command, signature): &(u64, u64)| {
+            let same_test = failure.name.is_some() && *signature == failure.signature;
+            *command != call.fingerprint && (same_test || !call.flagged)
+        };
+        let surveys = reports && self.check.as_ref().is_some_and(looks_closer);
         if reports {
-            self.checks.push(call.fingerprint);
+            self.check = Some((call.fingerprint, failure.signature));
         }
         if !(together || surveys || (reports && ledger.checks.is_probing(ledger.calls.finished))) {
             self.response = call.response;
@@ -87,7 +90,7 @@ impl ErrorStreak {
     }
 
     fn end(&mut self) {
-        self.checks.clear();
+        self.check = None;
         let streak = std::mem::take(&mut self.current);
         if streak.total() >= 2 {
             self.ended.push(streak);

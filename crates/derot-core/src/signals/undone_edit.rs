@@ -19,7 +19,7 @@ pub static INFO: Info = Info {
     fires: "A change is made, taken back and made again, and the user said nothing in between.",
     quiet: &[
         "one attempt taken back, which `derot handoff` lists as a reverted approach",
-        "prints, comments and docs that come and go",
+        "prints, comments, imports and docs that come and go",
         "a fix taken out to see its test fail, then put back",
         "code that was moved",
     ],
@@ -66,7 +66,9 @@ impl Signal for UndoneEdit {
                     self.found.iter_mut().for_each(|found| found.active = false);
                 }
             }
-            Fact::Edited(edit) if !ledger.checks.is_probing(ledger.calls.finished) => {
+            Fact::Edited(edit)
+                if !edit.diff.imports_only && !ledger.checks.is_probing(ledger.calls.finished) =>
+            {
                 self.edited(edit, ledger);
             }
             _ => {}

@@ -142,7 +142,7 @@ impl UnprovenClaim {
                     || !passed_besides && last.open.iter().all(|o| o.failure.name.is_none()))
         });
         if let Some(failed) = failed {
-            let why = format!("the last run of {} failed", text::code(&failed.ran.command));
+            let why = format!("the last run of {} failed", failed.name(100));
             return Some((
                 why,
                 Evidence::new(&failed.ran.mark, &failed.open.first()?.failure.message),
