@@ -32,6 +32,7 @@ fn in_the_middle(ledger: &Ledger) -> Option<String> {
     }
     let debugged = ledger.checks.all.iter().rfind(|record| {
         record.is_failing()
+            && record.outcome == Outcome::Failed
             && record.open.iter().any(|open| !open.disowned && !open.failure.environmental)
             && step - record.ran.step <= CHAIN_CALLS
             && committed.is_none_or(|committed| committed < record.ran.step)

@@ -75,6 +75,7 @@ pub fn nature(path: &str) -> Nature {
     if TEMPORARY.iter().any(|folder| path.starts_with(folder))
         || listed(OUTPUT, extension)
         || in_folder(OUTPUT_FOLDERS)
+        || is_throwaway(path)
         || (agents_own && !in_worktree)
     {
         Nature::Scratch
@@ -109,6 +110,14 @@ pub fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '~', '$']) || matches!(path.as_bytes(), [_, b':', b'/' | b'\\', ..])
 }
 
+/// What agents put at the top of a project to try something out.
+fn is_throwaway(path: &str) -> bool {
+    let top = path.split(['/', '.']).next().unwrap_or(path);
+    let named = |word: &str| matches!(word, "repro" | "reproduce" | "reproduction" | "scratch");
+    top.split(['_', '-']).any(named)
+        || ["debug_", "tmp_", "temp_"].iter().any(|s| top.starts_with(s))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -134,6 +143,8 @@ mod tests {
             (".github/workflows/ci.yml", Nature::Docs),
             ("prices.csv", Nature::Data),
             ("/tmp/try.py", Nature::Scratch),
+            ("reproduce_issue/app.py", Nature::Scratch),
+            ("src/debug_view.ts", Nature::Source),
             ("/home/dev/.claude/plans/cart.md", Nature::Scratch),
         ] {
             assert_eq!(nature(path), expected, "{path}");

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Sources;
+use crate::checks::Commit;
 use crate::ledger::files::{Edited, State};
 use crate::ledger::{Committed, Ledger};
 use crate::page::{self, Item, Need};
@@ -43,18 +44,12 @@ pub fn done(sources: &Sources<'_>) -> Vec<Item> {
         let here: Vec<_> = files.iter().filter(|(_, file)| is_here(file)).copied().collect();
         items.extend(file_items(&format!("Edited{on}"), &here, grouped, Need::High));
         let made = commits.iter().enumerate().filter(|(_, c)| c.commit.branch.as_ref() == branch);
-        for (index, made) in made {
-            let need = if commits.len() - index <= RECENT_COMMITS { Need::High } else { Need::Low };
-            let lost = made.commit.hash.as_ref().is_some_and(|h| sources.lost_commits.contains(h));
-            items.push(Item::new(
-                need,
-                format!(
-                    "Committed{on}: {}{}{}",
-                    made.commit.hash.as_ref().map(|hash| format!("{hash} ")).unwrap_or_default(),
-                    super::quote(&made.commit.subject),
-                    if lost { " (git now has it on no branch)" } else { "" },
-                ),
-            ));
+        let (recent, older): (Vec<_>, Vec<_>) =
+            made.partition(|(index, _)| commits.len() - index <= RECENT_COMMITS);
+        for (made, need) in [(older, Need::Low), (recent, Need::High)] {
+            let names: Vec<_> =
+                made.iter().map(|(_, made)| commit(&made.commit, sources)).collect();
+            items.extend(page::list(&format!("Committed{on}: "), &names, LINE / 2, need));
         }
     }
     if ledger.commits.dropped() > 0 {
@@ -81,6 +76,18 @@ pub fn edited<'a>(sources: &Sources<'a>) -> BTreeMap<String, &'a Edited> {
         }
     }
     files
+}
+
+fn commit(commit: &Commit, sources: &Sources<'_>) -> String {
+    let lost = commit.hash.as_ref().is_some_and(|hash| sources.lost_commits.contains(hash));
+    let subject = (!commit.subject.is_empty()).then(|| super::quote(&commit.subject));
+    let note = lost.then(|| "(git now has it on no branch)".to_owned());
+    let parts: Vec<String> = [commit.hash.clone(), subject, note].into_iter().flatten().collect();
+    if parts.is_empty() {
+        "a commit that the log does not name".to_owned()
+    } else {
+        parts.join(" ")
+    }
 }
 
 fn file_items(lead: &str, files: &[(&String, &&Edited)], grouped: bool, need: Need) -> Vec<Item> {

@@ -55,7 +55,7 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
         items.push(Item::new(Need::Normal, line));
     }
     for (age, refusal) in ledger.talk.refusals.iter().rev().enumerate() {
-        let Some(reason) = &refusal.reason else { continue };
+        let Some(reason) = refusal.reason.as_ref().filter(|_| !refusal.is_plan()) else { continue };
         let (who, need) = match refusal.by {
             RefusedBy::User if age < 4 => ("The user", Need::High),
             RefusedBy::User => ("The user", Need::Normal),
@@ -83,8 +83,10 @@ pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
             !record.open.is_empty() && record.open.iter().all(|o| o.failure.environmental);
         let tells_little =
             never_ran || (record.outcome == Outcome::Unknown && record.open.is_empty());
-        later.iter().any(covers)
-            || record.passed_instead.is_some()
+        later.iter().any(|other| {
+            covers(other)
+                || other.ran.command == record.ran.command && !record.check.selection.is_empty()
+        }) || record.passed_instead.is_some()
             || (tells_little && later.iter().any(|other| other.outcome != Outcome::Unknown))
     };
     let mut records: Vec<&Record> =
@@ -133,8 +135,8 @@ fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item
     let is_latest = shown.is_empty();
     shown.extend(open.iter().map(|open| open.failure.signature));
     let mut line = format!(
-        "{STILL_FAILING} at its last run ({}): {}",
-        at(&record.ran.mark.place),
+        "{STILL_FAILING} when last seen ({}): {}",
+        at(&record.open.first().map_or(&record.ran.mark, |open| &open.last).place),
         command(record)
     );
     if record.ran.branch != sources.ledger.about.branch {
@@ -159,7 +161,7 @@ fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item
         let names: Vec<String> = rest.iter().map(|open| open.subject()).collect();
         line += &format!("; also {}", page::some(&names, if is_latest { 4 } else { 1 }));
     }
-    line.push('.');
+    line.extend((!line.ends_with(".\"")).then_some('.'));
     if !first.attempts.is_empty() {
         let tried: Vec<String> = first.attempts.iter().rev().map(attempt).collect();
         line += &format!(" Tried in vain, latest first: {}.", page::some(&tried, 4));
@@ -169,7 +171,9 @@ fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item
     } else if first.written_first && first.attempts.is_empty() {
         line += " It first failed right after its test was edited.";
     }
-    if changed_since(record, sources) {
+    if record.outcome == Outcome::Unknown {
+        line += &format!(" A later run ({}) gave no clear result.", at(&record.ran.mark.place));
+    } else if changed_since(record, sources) {
         line += " Code has changed since.";
     }
     Item::new(Need::Vital, line)

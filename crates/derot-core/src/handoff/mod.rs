@@ -69,7 +69,11 @@ impl Draft {
             Topic::NextSteps => Vec::new(),
         };
         let project = text::excerpt(crate::paths::file_name(&about.project), 60);
-        let title = about.title.clone().or(Some(project).filter(|name| !name.is_empty()));
+        let title = about
+            .title
+            .clone()
+            .or(sources.ledger.talk.plans.last().map(|plan| plan.title.clone()))
+            .or(Some(project).filter(|name| !name.is_empty()));
         let when = about.updated.and_then(time::date_time).map(|t| format!(" as of {t}"));
         // Beside the project, the reader knows where it is.
         let folder = Some(text::excerpt(&about.project, 200))

@@ -15,7 +15,7 @@ pub fn in_progress(sources: &Sources<'_>) -> Vec<Item> {
     let mut items = todos(ledger);
     let reply = ledger.talk.reply.as_ref().filter(|reply| !reply.superseded);
     if let Some(reply) = reply {
-        let (need, chars) = if items.is_empty() { (Need::Vital, 700) } else { (Need::Low, 300) };
+        let (need, chars) = if items.is_empty() { (Need::Vital, 720) } else { (Need::Low, 300) };
         let words = quote(&text::shorten(&reply.quote.text, chars));
         let place = at(&reply.quote.place);
         items.push(Item::new(

@@ -3,7 +3,7 @@
 use super::{Sources, at, quote};
 use crate::event::Place;
 use crate::ledger::Ledger;
-use crate::ledger::talk::{PlanNote, RefusedBy, Request, RequestState};
+use crate::ledger::talk::{PlanNote, Refusal, RefusedBy, Request, RequestState};
 use crate::page::{Item, Need};
 use crate::{text, time};
 
@@ -95,13 +95,20 @@ pub fn decisions(ledger: &Ledger) -> Vec<Item> {
     }
     for (answer, place) in talk.answers.iter() {
         let (question, answer) = (quote(&answer.question), quote(&answer.answer));
-        found.push((place, format!("Asked {question}, the user chose {answer} ({}).", at(place))));
+        found.push((
+            place,
+            format!("Asked {question}, the user answered {answer} ({}).", at(place)),
+        ));
     }
-    let unexplained =
-        talk.refusals.iter().filter(|r| r.by == RefusedBy::User && r.reason.is_none());
-    for refusal in unexplained {
-        let then = refusal.then.as_ref().map(|words| format!(", then said {}", quote(words)));
-        let (what, place) = (&refusal.what, at(&refusal.place));
+    // A call refused with a reason is under "tried and failed".
+    let is_choice = |r: &&Refusal| r.by == RefusedBy::User && (r.reason.is_none() || r.is_plan());
+    for refusal in talk.refusals.iter().filter(is_choice) {
+        let words = refusal.reason.as_ref().or(refusal.then.as_ref());
+        let then = words.map(|words| format!(", and said {}", quote(words)));
+        let redrafted =
+            talk.plans.iter().any(|plan| refusal.is_plan() && refusal.what.contains(&plan.title));
+        let what = if redrafted { "a draft of the plan" } else { &refusal.what };
+        let place = at(&refusal.place);
         let line = format!("The user turned down {what} ({place}){}", then.unwrap_or(".".into()));
         found.push((&refusal.place, line));
     }

@@ -88,6 +88,11 @@ pub fn confirms_success(prompt: &str) -> bool {
     })
 }
 
+/// A document with a title and chapters. Some hosts log a slash command as its whole template.
+pub fn is_template(prompt: &str) -> bool {
+    prompt.starts_with("# ") && prompt.matches("\n## ").count() >= 2
+}
+
 /// Sentences that forbid or require something beyond the next step.
 pub fn constraints(prompt: &str) -> impl Iterator<Item = &str> {
     const OPENERS: &str =

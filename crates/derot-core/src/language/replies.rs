@@ -1,16 +1,38 @@
 //! What the agent says that it is doing.
 
 use super::{Words, own_lines, sentences};
+use crate::text;
 
-/// It is about to break something on purpose, to see a test fail.
+const GIST_CHARS: usize = 700;
+
+/// A reply on one line. Of a long one, the start says what was done and the end what was not.
+pub fn gist(reply: &str) -> String {
+    let whole = text::one_line(&without_links(&text::keep(reply, 12_000)));
+    if whole.chars().nth(GIST_CHARS).is_none() {
+        return whole;
+    }
+    let end = text::tail(&whole, GIST_CHARS / 2 - 10);
+    let from =
+        [". ", " - ", " "].iter().find_map(|gap| end.find(gap).filter(|at| *at < end.len() / 2));
+    let end = end[from.unwrap_or(0)..].trim_start_matches(['.', ' ']);
+    let start = text::shorten(&whole, GIST_CHARS - end.chars().count() - 5);
+    format!("{} […] {end}", start.trim_end_matches(['…', ' ']))
+}
+
+/// It is about to break or take out something on purpose, to see how a test then does.
 pub fn announces_probe(words: &Words) -> bool {
-    words.has(
-        "temporarily|without the fix|without my fix|without my change*|without the change*|\
+    let compares = || {
+        words.has("baseline|to be sure|to confirm|to check|to verify|to see if")
+            || disowns_failure(words)
+    };
+    (words.has("revert*|undo|back out") && compares())
+        || words.has(
+            "temporarily|without the fix|without my fix|without my change*|without the change*|\
          should fail|expect it to fail|expected to fail|to see it fail|watch it fail|\
          fails without|fail without|actually fail*|really fail*|catches the|would catch|\
          mutation test*|red phase|failing test first|test first|tests first|tdd|\
          against the old|on the old code|fail as expected|fails as expected|failing as expected",
-    )
+        )
 }
 
 /// It holds that a failure is none of its doing, so its next edits are no attempts at it.
@@ -26,8 +48,10 @@ pub fn promises_more(text: &str) -> bool {
     sentences(text).last().is_some_and(|last| {
         let words = Words::new(last);
         last.ends_with(':')
-            || (words.has("let me|next|continuing|now ill|now i will|moving on|still need*")
-                && !words.has("let me know"))
+            || ((words.has("let me|now ill|now i will|next ill|next i|moving on")
+                || words.starts("next|continuing"))
+                && !words.has("let me know|next step*")
+                && !last.ends_with('?'))
     })
 }
 
@@ -36,4 +60,11 @@ pub fn closing_question(text: &str) -> Option<&str> {
     let last = own_lines(text).last()?;
     let asks = |s: &&str| s.ends_with('?') || Words::new(s).starts("if you want|want me|say the");
     sentences(last).filter(asks).last()
+}
+
+/// `[cart.py](/long/path/cart.py)` becomes `[cart.py]`.
+fn without_links(text: &str) -> String {
+    let mut parts = text.split("](/");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |all, part| all + "]" + part.split_once(')').map_or(part, |(_, rest)| rest))
 }

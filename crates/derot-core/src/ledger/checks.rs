@@ -10,6 +10,7 @@ use crate::language::{Words, replies};
 use crate::paths::{self, Nature};
 use crate::text;
 
+const GIT_HOOK: &str = "git hook";
 /// Checks with open failures are kept beyond this.
 const MAX_CHECKS: usize = 40;
 /// For how many calls an announced probe explains a failure.
@@ -56,6 +57,7 @@ pub struct Ran {
 pub struct Open {
     pub failure: Failure,
     pub first: Mark,
+    pub last: Mark,
     /// The fixes after which it failed in the same way.
     pub attempts: Latest<Attempt, 8>,
     /// It first failed right after its test was written, as it was meant to.
@@ -94,7 +96,7 @@ pub struct Checked {
 
 impl Record {
     pub fn is_git_hook(&self) -> bool {
-        self.check.runner == "git hook"
+        self.check.runner == GIT_HOOK
     }
 
     /// The command, in at most `chars`. A hook's is never offered as one to run again.
@@ -197,16 +199,21 @@ impl Checks {
         let mut gone: Vec<Open> = Vec::new();
         for record in self.all.iter_mut().filter(|record| !record.open.is_empty()) {
             let inside = paths::below(&ran.dir, &record.ran.dir);
-            let covered = check.covers(&record.check)
-                && inside.is_some_and(|rest| rest.is_empty() || check.selection.is_empty());
+            // A command that names its package means the same from any folder of the workspace.
+            let again = ran.command == record.ran.command
+                && !check.selection.is_empty()
+                && paths::below(&record.ran.dir, &ran.dir).is_some();
+            let covered = again
+                || (check.covers(&record.check)
+                    && inside.is_some_and(|rest| rest.is_empty() || check.selection.is_empty()));
             let rerun = |open: &mut Open| covered || names(check, output, &open.failure);
             for open in record.open.extract_if(.., rerun) {
                 if !gone.iter().any(|known| is_same(&known.failure, &open.failure)) {
                     gone.push(open);
                 }
             }
-            if may_stand_for(check, ran, record) {
-                let by_hook = check.runner == "git hook";
+            if record.passed_instead.is_none() && may_stand_for(check, ran, record) {
+                let by_hook = check.runner == GIT_HOOK;
                 let name = if by_hook {
                     "git's hooks".to_owned()
                 } else {
@@ -229,7 +236,15 @@ impl Checks {
                 files.recent.iter().rev().take((ran.changes.saturating_sub(since)) as usize);
             let written_first = edits.len() > 0 && edits.all(|edit| edit.nature == Nature::Test);
             let (failure, first, attempts) = (failure.clone(), ran.mark.clone(), Latest::default());
-            return Open { failure, first, attempts, written_first, disowned: false, seen_after };
+            return Open {
+                failure,
+                last: first.clone(),
+                first,
+                attempts,
+                written_first,
+                disowned: false,
+                seen_after,
+            };
         };
         let is_fix = |edit: &&Edit| {
             let more_tests =
@@ -252,7 +267,7 @@ impl Checks {
                 helped_others: others_gone,
             });
         }
-        Open { failure: failure.clone(), seen_after, ..open }
+        Open { failure: failure.clone(), last: ran.mark.clone(), seen_after, ..open }
     }
 }
 
@@ -283,7 +298,9 @@ fn names(check: &Check, output: &str, failure: &Failure) -> bool {
 
 /// Two spellings of a check cannot always be compared: a task runner hides what it runs.
 fn may_stand_for(check: &Check, ran: &Ran, failed: &Record) -> bool {
-    let alike = check.kind == failed.check.kind || check.kind == CheckKind::Mixed;
+    // Most hooks only lint.
+    let by_hook = check.runner == GIT_HOOK && failed.check.kind == CheckKind::Test;
+    let alike = check.kind == failed.check.kind || (check.kind == CheckKind::Mixed && !by_hook);
     let never_ran = failed.open.iter().all(|open| open.failure.environmental);
     let may_be_as_wide = check.selection.is_empty() || !failed.check.selection.is_empty();
     let may_be_the_same = check.may_overlap(&failed.check);

@@ -166,7 +166,16 @@ fn is_comment(line: &str) -> bool {
 fn summary(removed: Option<&str>, added: Option<&str>) -> String {
     let quote = |line: &str| text::code(&text::excerpt(line, 70));
     match (removed, added) {
-        (Some(old), Some(new)) => format!("{} → {}", quote(old), quote(new)),
+        (Some(old), Some(new)) => {
+            // Two long lines are shown from shortly before they part.
+            let [old, new] = [old, new].map(|line| text::excerpt(line, 400));
+            let same = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
+            let from = if same > 50 { old.floor_char_boundary(same - 25) } else { 0 };
+            let part = |line: &str| {
+                quote(&format!("{}{}", if from > 0 { "…" } else { "" }, &line[from..]))
+            };
+            format!("{} → {}", part(&old), part(&new))
+        }
         (Some(old), None) => format!("removed {}", quote(old)),
         (None, Some(new)) => format!("added {}", quote(new)),
         (None, None) => String::new(),

@@ -33,6 +33,8 @@ pub struct Edited {
     pub earlier: Latest<String, 4>,
     pub state: State,
     pub since_commit: bool,
+    /// Whether the session made it.
+    created: bool,
     /// The weight of its content, or the sum of its shifts until the whole has been seen.
     version: u64,
 }
@@ -125,31 +127,42 @@ impl Files {
             summary: summary.to_owned(),
         };
         let state = if change == Planning::Delete { State::Deleted } else { State::Changed };
+        let creates = matches!(change, Planning::Whole(_))
+            && known.or(replaced).is_none()
+            && !self.read.contains(&path);
         let diff = match change {
             Planning::Patch(diff) => diff,
             Planning::Whole(weight) => {
-                let existed = known.or(replaced).is_some();
                 let shift = weight.wrapping_sub(replaced.unwrap_or(before));
-                rewrite(shift, existed, if existed { "rewrote it" } else { "wrote it" })
+                rewrite(shift, !creates, if creates { "wrote it" } else { "rewrote it" })
             }
             Planning::Delete => Diff { adds: false, ..rewrite(unlike_any, true, "deleted it") },
             Planning::Opaque => rewrite(unlike_any, true, ""),
         };
         let versions = (before, before.wrapping_add(diff.shift));
         let mut nature = paths::nature(&path);
-        // Clearing away a file of its own making leaves the project as the checks saw it.
-        if state == State::Deleted && self.is_own_creation(&path) {
-            nature = Nature::Scratch;
+        // A file that the session made, or never looked at, is deleted to tidy up.
+        let old = self.edited.remove(&path);
+        let created = old.as_ref().map_or(creates, |old| old.created);
+        if state == State::Deleted && (created || (old.is_none() && !self.read.contains(&path))) {
+            nature = if created { Nature::Scratch } else { Nature::Data };
         }
         let place = mark.place.clone();
         let mut earlier = Latest::default();
-        if let Some(old) = self.edited.remove(&path) {
+        if let Some(old) = old {
             earlier = old.earlier;
             let committed = old.branch.filter(|name| !old.since_commit && !earlier.contains(name));
             committed.into_iter().for_each(|name| earlier.push(name));
         }
-        let file =
-            Edited { place, branch, earlier, state, since_commit: true, version: versions.1 };
+        let file = Edited {
+            place,
+            branch,
+            earlier,
+            state,
+            since_commit: true,
+            created,
+            version: versions.1,
+        };
         self.edited.insert(path.clone(), file);
 
         let number = self.recent.total() + 1;
@@ -197,11 +210,6 @@ impl Files {
             file.branch.clone_from(branch);
         }
         self.unproven.clear();
-    }
-
-    fn is_own_creation(&self, path: &str) -> bool {
-        let first = self.recent.iter().find(|edit| edit.path == path);
-        first.is_some_and(|edit| edit.versions.0 == 0 && edit.diff.summary == "wrote it")
     }
 
     fn find_undone(&mut self, edit: &mut Edit) {

@@ -128,6 +128,12 @@ impl PlanNote {
     }
 }
 
+impl Refusal {
+    pub fn is_plan(&self) -> bool {
+        self.what.starts_with("the plan ")
+    }
+}
+
 impl Talk {
     /// Whether the agent has had its say and waits for the user.
     pub fn is_waiting(&self) -> bool {
@@ -178,7 +184,7 @@ impl Talk {
         } else if prompts::confirms_success(prompt) {
             self.reports.clear();
         }
-        for sentence in prompts::constraints(prompt) {
+        for sentence in prompts::constraints(prompt).filter(|_| !prompts::is_template(prompt)) {
             self.constrain(Quote { text: text::excerpt(sentence, 300), place: place.clone() });
         }
         let picks = self.picks(prompt);
@@ -215,7 +221,7 @@ impl Talk {
             self.offered = (offered, self.requests.total());
         }
         self.reply = Some(Reply {
-            quote: Quote { text: text::excerpt(raw, 700), place },
+            quote: Quote { text: replies::gist(raw), place },
             question: replies::closing_question(raw).map(|asked| text::excerpt(asked, 240)),
             promises_more,
             superseded: false,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Evidence, Finding, Info, KEPT, Signal, SignalKind, View};
 use crate::bounded::Latest;
+use crate::checks::Failure;
 use crate::ledger::calls::{Class, Ending, Finished};
 use crate::ledger::{Fact, Ledger};
 
@@ -39,7 +40,7 @@ type Streak = Latest<Evidence, 8>;
 impl Signal for ErrorStreak {
     fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
         match fact {
-            Fact::UserSpoke(_) => self.end(),
+            Fact::UserSpoke(_) | Fact::Edited(_) => self.end(),
             Fact::Finished(call) => self.finished(call, ledger),
             _ => {}
         }
@@ -69,13 +70,20 @@ impl ErrorStreak {
                 self.response = call.response;
                 return self.end();
             }
+            // What was to be removed is gone, which was the aim.
+            Ending::Failed(Failure { message, .. })
+                if message.starts_with("rm:") && message.contains("No such file") =>
+            {
+                return;
+            }
             Ending::Failed(failure) => failure,
         };
         // Zero in a log that does not mark its responses.
         let together = call.response == self.response && call.response > 0;
         let reports = call.class == Class::Check && !failure.environmental;
         let looks_closer = |(command, signature): &(u64, u64)| {
-            let same_test = failure.name.is_some() && *signature == failure.signature;
+            let same_test = failure.name.as_ref().or(failure.location.as_ref()).is_some()
+                && *signature == failure.signature;
             *command != call.fingerprint && (same_test || !call.flagged)
         };
         let surveys = reports && self.check.as_ref().is_some_and(looks_closer);

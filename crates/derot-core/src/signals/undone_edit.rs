@@ -20,7 +20,7 @@ pub static INFO: Info = Info {
     quiet: &[
         "one attempt taken back, which `derot handoff` lists as a reverted approach",
         "prints, comments, imports and docs that come and go",
-        "a fix taken out to see its test fail, then put back",
+        "a fix taken out to see how a test does without it, then put back",
         "code that was moved",
     ],
     recovers: "A check passes, a commit is made, the user speaks, or 25 calls go by.",

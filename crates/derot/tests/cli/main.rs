@@ -1,0 +1,23 @@
+//! The real binary, with a scratch home, a cleared environment and a scratch project.
+#![allow(clippy::disallowed_methods, clippy::unwrap_used)]
+
+mod bad_input;
+mod check;
+mod handoff;
+mod notes;
+mod resume;
+mod samples;
+mod sandbox;
+mod sessions;
+mod signals;
+
+#[test]
+fn every_test_file_is_registered() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli");
+    for entry in std::fs::read_dir(folder).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        if let Some(module) = name.strip_suffix(".rs").filter(|module| *module != "main") {
+            assert!(include_str!("main.rs").contains(&format!("mod {module};")), "{name}");
+        }
+    }
+}
