@@ -2,6 +2,7 @@
 // The ban guards the product's own writes and processes; these tools work in scratch folders.
 #![allow(clippy::disallowed_methods)]
 
+mod bench;
 mod derot;
 mod eval;
 
@@ -12,6 +13,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Measure time and memory beside ccusage
+    Bench(bench::Args),
     /// Measure derot's counts, handoffs and signals on a corpus of real logs
     Eval(eval::Args),
 }
@@ -19,6 +22,7 @@ enum Task {
 /// Exits 1 when a target is missed, and 2 when the task could not run.
 fn main() -> ExitCode {
     let met = match Task::parse() {
+        Task::Bench(args) => bench::run(&args),
         Task::Eval(args) => eval::run(&args),
     };
     match met {
