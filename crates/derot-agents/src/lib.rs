@@ -11,6 +11,7 @@ mod files;
 mod gemini;
 mod json;
 mod jsonl;
+mod members;
 pub mod models;
 mod open;
 mod opencode;

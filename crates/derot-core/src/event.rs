@@ -41,6 +41,10 @@ pub enum Kind {
     Meta(Meta),
     /// Words that a person typed, without the harness's wrapping. Empty for a bare image.
     Prompt(String),
+    /// The person took back what they typed from this line on, before the agent had answered it.
+    Withdrawn {
+        line: u64,
+    },
     /// A slash command that a person typed, named without the slash.
     Slash {
         name: String,

@@ -56,7 +56,8 @@ fn in_the_middle(ledger: &Ledger) -> Option<String> {
     // Where nothing is ever checked, the end of the turn is the only sign of a finished task.
     let finished = ledger.talk.is_waiting() && (ledger.checks.all.is_empty() || !todos.is_empty());
     let unproven = ledger.files.unproven.total();
-    if !ledger.files.unproven.is_empty() && !(finished && open == 0) {
+    let finished = finished && open == 0;
+    if !ledger.files.unproven.is_empty() && !finished {
         let since = match (passed.map(|record| record.ran.step), committed) {
             (None, None) => "and no check has passed yet",
             (passed, committed) if committed > passed => "since the last commit",

@@ -33,6 +33,16 @@ const TEMPORARY: &[&str] =
 
 /// Joins `path` to `base` unless it is absolute, and folds away `.` and `..`.
 pub fn resolve(base: &str, path: &str) -> String {
+    let is_tidy = |path: &str| {
+        path.starts_with('/')
+            && !path.ends_with('/')
+            && !["//", "/.", "\\"].iter().any(|part| path.contains(part))
+    };
+    match path {
+        "." if is_tidy(base) => return base.to_owned(),
+        path if is_tidy(path) => return path.to_owned(),
+        _ => {}
+    }
     let joined = match base.is_empty() || is_absolute(path) {
         true => path.replace('\\', "/"),
         false => format!("{base}/{path}").replace('\\', "/"),
@@ -67,7 +77,7 @@ pub fn file_name(path: &str) -> &str {
 pub fn nature(path: &str) -> Nature {
     let name = file_name(path);
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    let listed = |list: &str, word: &str| list.split(' ').any(|entry| entry == word);
+    let listed = |list: &str, word: &str| crate::shell::args::among(word, list);
     let in_folder = |list: &str| path.rsplit('/').skip(1).any(|folder| listed(list, folder));
     // Agents put whole worktrees under their own folders.
     let in_worktree = path.contains("/worktrees/");

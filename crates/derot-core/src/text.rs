@@ -23,9 +23,12 @@ pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
 pub fn plain(text: &str) -> Cow<'_, str> {
     let unsafe_char = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
     };
-    if !text.contains(unsafe_char) {
+    // The bytes that such a character can start with; a loop without branches is vectorised.
+    let suspect =
+        |b: u8| (b < b' ' && b != b'\n' && b != b'\t') | matches!(b, 0x7f | 0xc2 | 0xe2 | 0xef);
+    if !text.bytes().fold(false, |any, b| any | suspect(b)) || !text.contains(unsafe_char) {
         return Cow::Borrowed(text);
     }
     let mut out = String::with_capacity(text.len());
@@ -62,18 +65,27 @@ pub fn excerpt(text: &str, chars: usize) -> String {
 
 pub fn one_line(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
-    for word in text.split_whitespace() {
-        if !out.is_empty() {
-            out.push(' ');
+    // Runs of words are copied whole: most text has only single spaces.
+    let (bytes, mut run) = (text.as_bytes(), 0);
+    for at in 0..=bytes.len() {
+        let ends = match bytes.get(at) {
+            Some(b' ') => bytes.get(at + 1).is_none_or(u8::is_ascii_whitespace) || at == run,
+            Some(b) => b.is_ascii_whitespace(),
+            None => true,
+        };
+        if ends {
+            if at > run {
+                out.extend([if out.is_empty() { "" } else { " " }, &text[run..at]]);
+            }
+            run = at + 1;
         }
-        out.push_str(word);
     }
     out
 }
 
 /// Cuts at a sentence or a word where it can, and marks the cut.
 pub fn shorten(text: &str, chars: usize) -> String {
-    if text.chars().nth(chars).is_none() {
+    if text.len() <= chars || text.chars().nth(chars).is_none() {
         return text.to_owned();
     }
     let end = text.char_indices().nth(chars.saturating_sub(1)).map_or(text.len(), |(i, _)| i);
@@ -121,8 +133,16 @@ pub fn tokens(n: u64) -> String {
 
 /// Masks more than will be kept: a secret cut in two would no longer be recognised.
 fn safe_head(text: &str, chars: usize) -> String {
-    let window = head(text.trim_start(), chars.saturating_mul(4).saturating_add(1024));
-    secrets::mask(&plain(window)).into_owned()
+    let text = text.trim_start();
+    let wanted = head(text, chars.saturating_mul(4));
+    let wanted = if wanted.is_ascii() { wanted.len().min(chars * 2) } else { wanted.len() };
+    let window = head(text, wanted + 256);
+    if window.len() == text.len() {
+        return secrets::mask(&plain(window)).into_owned();
+    }
+    // The last word may be half a secret, unless it is too long to be shown to its end.
+    let whole_words = window.rfind(char::is_whitespace).filter(|at| window.len() - at <= 256);
+    secrets::mask(&plain(&window[..whole_words.unwrap_or(window.len())])).into_owned() + "…"
 }
 
 #[cfg(test)]
@@ -140,6 +160,11 @@ mod tests {
         assert_eq!(shorten("one two three four five", 16), "one two three…");
         assert_eq!(shorten("ééééé", 3), "éé…");
         assert_eq!(shorten("short", 5), "short");
+    }
+
+    #[test]
+    fn one_line_keeps_single_spaces() {
+        assert_eq!(one_line("  a b \n\t c  d é "), "a b c d é");
     }
 
     #[test]

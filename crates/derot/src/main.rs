@@ -9,6 +9,10 @@ mod view;
 
 use std::process::ExitCode;
 
+/// A scan makes millions of small allocations on every core.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let cli = cli::Cli::read();
     let result =

@@ -13,7 +13,7 @@ pub fn call(block: &Block<'_>) -> Call {
         tool: block.name.to_string(),
         fingerprint: fingerprint(&block.name, &input),
         action: action(&block.name, &mut input).unwrap_or(Action::Other),
-        bytes: block.input.map_or(0, |raw| raw.get().len() as u64),
+        bytes: block.input.len() as u64,
         nested: false,
     }
 }

@@ -70,6 +70,7 @@ pub struct Branches {
     last: u64,
     /// A turn may also hang from the response before it, past any notices between them.
     last_response: Option<u64>,
+    response_line: u64,
     /// Set while records other than prompts lead away from an earlier turn.
     detour: Option<u64>,
     /// Logs that were converted or made by hand have no real links.
@@ -83,6 +84,10 @@ pub enum Node {
 }
 
 impl Branches {
+    pub fn was_answered(&self, line: u64) -> bool {
+        self.response_line > line
+    }
+
     /// The first line of the branch that this record abandons, if it does.
     pub fn add(&mut self, node: Node, uuid: &str, parent: &str, line: u64) -> Option<u64> {
         let root = parent.is_empty();
@@ -98,7 +103,7 @@ impl Branches {
         match node {
             Node::Other => None,
             Node::Response => {
-                (self.last_response, self.detour) = (Some(uuid), None);
+                (self.last_response, self.response_line, self.detour) = (Some(uuid), line, None);
                 None
             }
             Node::Prompt => {

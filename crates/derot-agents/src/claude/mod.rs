@@ -16,7 +16,7 @@ use derot_core::env::Env;
 use derot_core::event::Sink;
 
 use crate::{Agent, Cursor, Error, Launch, Log, Progress, files, jsonl};
-use wire::Record;
+use wire::{Message, Record};
 
 /// What the client keeps free below its working window, for a reply and the summary.
 const RESERVE: u64 = 33_000;
@@ -84,13 +84,15 @@ impl Agent for Claude {
 fn session_of(record: Record<'_>) -> Option<(String, Option<String>)> {
     let session = record.session_id.to_string();
     let ours = match &*record.r#type {
-        "user" | "assistant" => record.message.is_some_and(|m| !m.content.0.is_empty()),
+        "user" | "assistant" => {
+            Message::parse(record.message).is_some_and(|m| !m.content.0.is_empty())
+        }
         "system" | "attachment" | "progress" => !record.uuid.is_empty() && !session.is_empty(),
         "queue-operation" | "permission-mode" | "last-prompt" | "ai-title" => !session.is_empty(),
         _ => false,
     };
     ours.then(|| match record.is_sidechain {
-        Some(true) if !record.agent_id.is_empty() => (record.agent_id.to_string(), Some(session)),
+        true if !record.agent_id.is_empty() => (record.agent_id.to_string(), Some(session)),
         _ => (session, None),
     })
 }

@@ -66,7 +66,7 @@ pub fn subagents(log: &Log) -> Vec<Log> {
 
 /// The first value that `pick` finds among the records at the start of a log.
 pub fn first<T>(head: &[u8], pick: impl Fn(Record<'_>) -> Option<T>) -> Option<T> {
-    jsonl::first_records(head).find_map(|text| pick(serde_json::from_str(&text).ok()?))
+    jsonl::first_records(head).find_map(|text| pick(Record::parse(&text)?))
 }
 
 fn in_side_folder(dir: &Path) -> impl Iterator<Item = Log> + use<> {

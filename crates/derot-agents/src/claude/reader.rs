@@ -5,12 +5,10 @@ use std::collections::VecDeque;
 use derot_core::event::{Compaction, Kind, Meta, Origin, Usage};
 use derot_core::{hash, text, time};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::history::{Branches, Node, Replays, Seen};
 use super::queue::Queue;
-use super::wire::{Attachment, CompactMetadata, Message, Nested, Record, part};
+use super::wire::{self, Json, Message, Record, member, part};
 use super::{calls, results, user};
 use crate::jsonl::{Format, Out, Understood};
 
@@ -83,19 +81,22 @@ enum Slot {
 
 impl Format for Reader {
     fn record(&mut self, text: &str, out: &mut Out<'_>) -> Understood {
-        let Ok(record) = serde_json::from_str::<Record<'_>>(text) else {
+        let Some(record) = Record::parse(text) else {
             return Understood::Invalid;
         };
         match &*record.r#type {
-            "user" | "assistant" if record.message.is_none() => return Understood::Invalid,
-            "user" | "assistant" | "system" | "attachment" => self.conversation(record, out),
+            "user" | "assistant" => match Message::parse(record.message) {
+                None => return Understood::Invalid,
+                message => self.conversation(&record, message, out),
+            },
+            "system" | "attachment" => self.conversation(&record, None, out),
             "progress" => self.progress(&record, out),
             "queue-operation" => {
                 out.time = time::parse(&record.timestamp);
-                let kinds = self.queue.operation(&record.operation, &record.content.text());
+                let kinds = self.queue.operation(&record.operation, &wire::text(record.content));
                 kinds.into_iter().for_each(|kind| out.emit(kind));
             }
-            "ai-title" | "custom-title" => self.say(Slot::Title, &record.ai_title, out),
+            "ai-title" | "custom-title" => self.say(Slot::Title, &record.title, out),
             "pr-link" => out.emit(Kind::Meta(Meta::PullRequest(record.pr_url.to_string()))),
             kind if BOOKKEEPING.contains(&kind) => {}
             _ => return Understood::UnknownType,
@@ -105,19 +106,25 @@ impl Format for Reader {
 }
 
 impl Reader {
-    fn conversation(&mut self, mut record: Record<'_>, out: &mut Out<'_>) {
+    fn conversation(
+        &mut self,
+        record: &Record<'_>,
+        message: Option<Message<'_>>,
+        out: &mut Out<'_>,
+    ) {
         out.time = time::parse(&record.timestamp);
         if !record.uuid.is_empty() {
-            match self.replays.see(identity(&record), out.time.unwrap_or_default()) {
+            match self.replays.see(identity(record, message.as_ref()), out.time.unwrap_or_default())
+            {
                 Seen::New => {}
                 Seen::Before => return,
                 Seen::CannotTell => return out.reread(),
             }
         }
-        let sidechain = record.is_sidechain == Some(true);
+        let sidechain = record.is_sidechain;
         let subagent = *self.subagent.get_or_insert(sidechain);
         if sidechain && !subagent {
-            return self.nested(record, out);
+            return nested(message, out);
         }
         if subagent && !record.agent_id.is_empty() {
             self.say(Slot::Id, &record.agent_id, out);
@@ -128,26 +135,39 @@ impl Reader {
         self.say(Slot::Cwd, &record.cwd, out);
         self.say(Slot::Branch, &record.git_branch, out);
 
-        let node = match (record.message.take(), &*record.r#type) {
-            (Some(message), "assistant") => self.assistant(&record, message, out),
-            (Some(message), "user") => self.user(&record, message, out),
-            (_, "attachment") => self.attachment(&record, out),
-            _ => self.system(&record, out),
+        let typed =
+            message.as_ref().filter(|_| &*record.r#type == "user").map(|m| words(record, m));
+        let node = match &typed {
+            Some(Some(Kind::Prompt(_) | Kind::Slash { .. } | Kind::PlanAccepted(_))) => {
+                Node::Prompt
+            }
+            None if message.is_some() => Node::Response,
+            _ => Node::Other,
         };
         if !record.uuid.is_empty()
-            && let Some(first) =
+            && let Some(line) =
                 self.branches.add(node, &record.uuid, &record.parent_uuid, out.line())
         {
-            out.rewind(first);
+            // Most rewinds only reword a prompt, which is not worth reading the log again for.
+            match self.branches.was_answered(line) {
+                true => out.rewind(line),
+                false => out.emit(Kind::Withdrawn { line }),
+            }
+        }
+        match (message, typed) {
+            (Some(message), Some(typed)) => self.user(record, message, typed, out),
+            (Some(message), None) => self.assistant(record, message, out),
+            _ if &*record.r#type == "attachment" => self.attachment(record, out),
+            _ => system(record, out),
         }
     }
 
-    fn assistant(&mut self, record: &Record<'_>, message: Message<'_>, out: &mut Out<'_>) -> Node {
+    fn assistant(&mut self, record: &Record<'_>, message: Message<'_>, out: &mut Out<'_>) {
         if &*message.model == "<synthetic>" {
-            if record.is_api_error_message == Some(true) {
+            if record.is_api_error_message {
                 out.emit(Kind::ApiError(message.content.text()));
             }
-            return Node::Response;
+            return;
         }
         self.queue.responded();
         self.say(Slot::Model, &message.model, out);
@@ -175,9 +195,9 @@ impl Reader {
             match &*block.r#type {
                 "text" if !block.text.trim().is_empty() => {
                     replied = true;
-                    out.emit(Kind::Reply(block.text.0.into_owned()));
+                    out.emit(Kind::Reply(block.text.into_owned()));
                 }
-                "thinking" => out.emit(Kind::Thinking { bytes: size(block.thinking) }),
+                "thinking" => out.emit(Kind::Thinking { bytes: block.thinking.len() as u64 }),
                 "tool_use" => {
                     if &*block.name == "Write" {
                         remember(&mut self.writes, hash::of(&*block.id));
@@ -191,114 +211,77 @@ impl Reader {
         if replied && &*message.stop_reason == "end_turn" {
             out.emit(Kind::TurnEnded);
         }
-        Node::Response
     }
 
-    fn user(&mut self, record: &Record<'_>, message: Message<'_>, out: &mut Out<'_>) -> Node {
+    fn user(
+        &mut self,
+        record: &Record<'_>,
+        message: Message<'_>,
+        typed: Option<Kind>,
+        out: &mut Out<'_>,
+    ) {
         let text = message.content.text();
-        let mut human = record.is_meta != Some(true)
-            && &*record.prompt_source != "system"
-            && from_a_person(record.origin);
         for block in message.content.0.into_iter().filter(|b| &*b.r#type == "tool_result") {
-            human = false;
             let was_write = self.writes.contains(&hash::of(&*block.tool_use_id));
             let (details, denial) = (record.tool_use_result, &record.tool_denial_kind);
             out.emit(Kind::Result(results::result(block, details, denial, was_write)));
         }
-        if text.is_empty() && !human {
-            return Node::Other;
-        }
         if text.starts_with("<bash-input>") {
             self.user_command = user::tag(&text, "bash-input").map(|c| text::keep(c, 1_000));
-            return Node::Prompt;
-        }
-        if let Some(command) = self.user_command.take_if(|_| text.starts_with("<bash-std")) {
+        } else if let Some(command) = self.user_command.take_if(|_| text.starts_with("<bash-std")) {
             let parts = ["bash-stdout", "bash-stderr"].map(|name| user::tag(&text, name));
             let output = parts.map(Option::unwrap_or_default).join("\n");
             out.emit(Kind::UserShell { command, output });
-            return Node::Other;
+        } else if let Some(kind) = typed {
+            self.deliver(kind, &text, out);
         }
-        let kind = match record.is_compact_summary {
-            Some(true) => Kind::Summary(text.clone()),
-            _ => user::classify(&text, human),
-        };
-        self.words(kind, &text, out)
     }
 
-    fn words(&mut self, kind: Kind, text: &str, out: &mut Out<'_>) -> Node {
-        let node = match &kind {
-            Kind::Prompt(typed) if !self.queue.is_new(typed) => return Node::Prompt,
-            Kind::Prompt(_) | Kind::Slash { .. } | Kind::PlanAccepted(_) => Node::Prompt,
+    fn deliver(&mut self, kind: Kind, text: &str, out: &mut Out<'_>) {
+        match &kind {
+            Kind::Prompt(typed) if !self.queue.is_new(typed) => return,
             Kind::Injected { .. } => {
-                user::job_ended(text).into_iter().for_each(|ended| out.emit(ended));
-                Node::Other
+                user::job_ended(text).into_iter().for_each(|end| out.emit(end))
             }
-            _ => Node::Other,
-        };
+            _ => {}
+        }
         out.emit(kind);
-        node
     }
 
-    fn attachment(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> Node {
-        let attachment: Attachment<'_> = part(record.attachment);
-        match &*attachment.r#type {
+    fn attachment(&mut self, record: &Record<'_>, out: &mut Out<'_>) {
+        let field = |name| member(record.attachment, name);
+        let kind: String = part(field("type"));
+        match kind.as_str() {
             "queued_command" => {
-                let text = attachment.prompt.text();
-                let human = attachment.is_meta != Some(true)
-                    && matches!(&*attachment.command_mode, "" | "prompt")
-                    && from_a_person(attachment.origin);
-                self.words(user::classify(&text, human), &text, out);
-                return Node::Other;
+                let text = wire::text(field("prompt"));
+                let human = field("isMeta") != "true"
+                    && matches!(field("commandMode"), "" | "\"prompt\"")
+                    && from_a_person(field("origin"));
+                self.deliver(user::classify(&text, human), &text, out);
+                return;
             }
             "edited_text_file" => {
-                out.emit(Kind::FileChanged { path: attachment.filename.to_string() });
+                out.emit(Kind::FileChanged { path: part(field("filename")) });
             }
-            kind if UNSENT.contains(&kind) => return Node::Other,
+            kind if UNSENT.contains(&kind) => return,
             _ => {}
         }
-        let bytes = size(record.rendered.or(record.attachment));
-        out.emit(Kind::Injected { label: attachment.r#type.replace('_', " "), bytes });
-        Node::Other
-    }
-
-    fn system(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> Node {
-        match &*record.subtype {
-            "compact_boundary" => {
-                let meta: CompactMetadata = part(record.compact_metadata);
-                let auto = meta.trigger.map(|trigger| trigger == "auto");
-                out.emit(Kind::Compaction(Compaction { auto, tokens_before: meta.pre_tokens }));
-            }
-            "turn_duration" => out.emit(Kind::TurnEnded),
-            "local_command" => {
-                if let slash @ Kind::Slash { .. } = user::classify(&record.content.text(), true) {
-                    out.emit(slash);
-                }
-            }
-            _ => {}
-        }
-        Node::Other
+        let bytes = if record.rendered.is_empty() { record.attachment } else { record.rendered }
+            .len() as u64;
+        out.emit(Kind::Injected { label: kind.replace('_', " "), bytes });
     }
 
     fn progress(&mut self, record: &Record<'_>, out: &mut Out<'_>) {
         if self.subagent.is_some() && !record.uuid.is_empty() {
             self.branches.add(Node::Other, &record.uuid, &record.parent_uuid, out.line());
         }
-        // Most are ticks of hooks and commands, and not worth a second parse.
-        let nests = |data: &&RawValue| data.get().contains("\"agent_progress\"");
-        if let Some(data) = record.data.filter(nests) {
+        // Most are ticks of hooks and commands, and not worth a second look.
+        if record.data.contains("\"agent_progress\"")
+            && let message @ Some(_) =
+                Message::parse(member(member(record.data, "message"), "message"))
+        {
             out.time = time::parse(&record.timestamp);
-            self.nested(part::<Nested<'_>>(Some(data)).message, out);
-        }
-    }
-
-    fn nested(&mut self, record: Record<'_>, out: &mut Out<'_>) {
-        out.origin = Origin::Subagent;
-        for block in record.message.into_iter().flat_map(|message| message.content.0) {
-            match &*block.r#type {
-                "tool_use" => out.emit(Kind::Call(calls::call(&block))),
-                "tool_result" => out.emit(Kind::Result(results::result(block, None, "", false))),
-                _ => {}
-            }
+            nested(message, out);
         }
     }
 
@@ -322,21 +305,61 @@ impl Reader {
     }
 }
 
+/// What the text of a `user` record is, if it has any.
+fn words(record: &Record<'_>, message: &Message<'_>) -> Option<Kind> {
+    let text = message.content.text();
+    let human = !record.is_meta
+        && &*record.prompt_source != "system"
+        && from_a_person(record.origin)
+        && message.content.0.iter().all(|block| &*block.r#type != "tool_result");
+    match record.is_compact_summary {
+        true => Some(Kind::Summary(text)),
+        false => (human || !text.is_empty()).then(|| user::classify(&text, human)),
+    }
+}
+
+fn system(record: &Record<'_>, out: &mut Out<'_>) {
+    match &*record.subtype {
+        "compact_boundary" => {
+            let field = |name| member(record.compact_metadata, name);
+            let auto = part::<Option<String>>(field("trigger")).map(|trigger| trigger == "auto");
+            out.emit(Kind::Compaction(Compaction {
+                auto,
+                tokens_before: part(field("preTokens")),
+            }));
+        }
+        "turn_duration" => out.emit(Kind::TurnEnded),
+        "local_command" => {
+            if let slash @ Kind::Slash { .. } = user::classify(&wire::text(record.content), true) {
+                out.emit(slash);
+            }
+        }
+        _ => {}
+    }
+}
+
 /// The id alone will not do: published logs replace some ids with one placeholder.
-fn identity(record: &Record<'_>) -> u64 {
+fn identity(record: &Record<'_>, message: Option<&Message<'_>>) -> u64 {
     let key = hash::chain(hash::of(&*record.uuid), &*record.timestamp);
-    let Some(message) = &record.message else { return hash::chain(key, &*record.subtype) };
+    let Some(message) = message else { return hash::chain(key, &*record.subtype) };
     message.content.0.iter().fold(hash::chain(key, &*message.id), |key, block| {
         [&block.id, &block.tool_use_id, &block.text].iter().fold(key, |k, s| hash::chain(k, &***s))
     })
 }
 
-fn from_a_person(origin: Option<&RawValue>) -> bool {
-    part::<Value>(origin).get("kind").is_none_or(|kind| kind == "human")
+fn from_a_person(origin: Json<'_>) -> bool {
+    matches!(member(origin, "kind"), "" | "\"human\"")
 }
 
-fn size(raw: Option<&RawValue>) -> u64 {
-    raw.map_or(0, |raw| raw.get().len() as u64)
+fn nested(message: Option<Message<'_>>, out: &mut Out<'_>) {
+    out.origin = Origin::Subagent;
+    for block in message.into_iter().flat_map(|message| message.content.0) {
+        match &*block.r#type {
+            "tool_use" => out.emit(Kind::Call(calls::call(&block))),
+            "tool_result" => out.emit(Kind::Result(results::result(block, "", "", false))),
+            _ => {}
+        }
+    }
 }
 
 fn remember(ids: &mut VecDeque<u64>, id: u64) {

@@ -2,12 +2,10 @@
 
 use derot_core::event::{Answer, Status, ToolResult};
 use derot_core::{hash, text};
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::user::tag;
-use super::wire::{Block, Content, part};
+use super::wire::{Block, Content, Json, member, part};
 use crate::json::string;
 
 const REJECTED: &[&str] =
@@ -31,39 +29,26 @@ const DENIED: &[&str] = &[
 ];
 const REASON: &str = "the user said:\n";
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Details {
-    background_task_id: Option<String>,
-    original_file: Option<String>,
-    answers: Value,
-    questions: Value,
-}
-
 /// `details` is the record's `toolUseResult`; `was_write` asks for the replaced content from it.
-pub fn result(
-    block: Block<'_>,
-    details: Option<&RawValue>,
-    denial: &str,
-    was_write: bool,
-) -> ToolResult {
+pub fn result(block: Block<'_>, details: Json<'_>, denial: &str, was_write: bool) -> ToolResult {
     let id = block.tool_use_id.to_string();
     let mut result = ToolResult { id, output: output(block.content), ..ToolResult::default() };
-    if block.is_error == Some(true) {
+    if block.is_error {
         failed(&mut result, denial);
     } else if was_write {
-        result.replaced = part::<Details>(details).original_file;
+        result.replaced = part(member(details, "originalFile"));
     } else {
         succeeded(&mut result, details);
     }
     result
 }
 
-fn output(content: Content<'_>) -> String {
-    let mut texts = content.0.into_iter().map(|block| match block.source {
+fn output(content: Json<'_>) -> String {
+    let blocks = Content::parse(content).unwrap_or_default().0;
+    let mut texts = blocks.into_iter().map(|block| match block.source {
+        "" => block.text.into_owned(),
         // Two screenshots must not read as the same result.
-        Some(source) => format!("[image {:x}]", hash::of(source.get())),
-        None => block.text.0.into_owned(),
+        source => format!("[image {:x}]", hash::of(source)),
     });
     let first = texts.next().unwrap_or_default();
     texts.fold(first, |all, next| all + "\n" + &next)
@@ -105,7 +90,7 @@ fn failed(result: &mut ToolResult, denial: &str) {
     }
 }
 
-fn succeeded(result: &mut ToolResult, details: Option<&RawValue>) {
+fn succeeded(result: &mut ToolResult, details: Json<'_>) {
     let output = &result.output;
     let head = text::head(output, 300);
     let word_after = |label: &str| {
@@ -114,7 +99,8 @@ fn succeeded(result: &mut ToolResult, details: Option<&RawValue>) {
     };
     let line_after = |label: &str| Some(head.split_once(label)?.1.lines().next()?.trim().into());
     if head.starts_with("Command ") && head.contains("background") {
-        result.handle = part::<Details>(details).background_task_id.or_else(|| word_after("ID: "));
+        result.handle = part::<Option<String>>(member(details, "backgroundTaskId"))
+            .or_else(|| word_after("ID: "));
         if result.handle.is_some() {
             (result.status, result.output) = (Status::Running, String::new());
         }
@@ -132,7 +118,7 @@ fn succeeded(result: &mut ToolResult, details: Option<&RawValue>) {
     } else if head.starts_with("User has approved") {
         result.handle = line_after("saved to: ");
     } else if head.starts_with("User has answered") || head.starts_with("Your questions have") {
-        result.answers = Some(answers(&part(details)))
+        result.answers = Some(answers(details))
             .filter(|answers| !answers.is_empty())
             .unwrap_or_else(|| quoted_answers(output));
     } else {
@@ -141,12 +127,14 @@ fn succeeded(result: &mut ToolResult, details: Option<&RawValue>) {
 }
 
 /// In the order asked, which the map of answers does not keep.
-fn answers(details: &Details) -> Vec<Answer> {
+fn answers(details: Json<'_>) -> Vec<Answer> {
+    let [questions, answers] =
+        ["questions", "answers"].map(|name| part::<Value>(member(details, name)));
     let answer = |asked: &Value| {
         let question = string(asked, "question")?;
-        Some(Answer { answer: string(&details.answers, &question)?, question })
+        Some(Answer { answer: string(&answers, &question)?, question })
     };
-    details.questions.as_array().into_iter().flatten().filter_map(answer).collect()
+    questions.as_array().into_iter().flatten().filter_map(answer).collect()
 }
 
 /// `…: "Which?"="This", "And?"="That". You can now…`

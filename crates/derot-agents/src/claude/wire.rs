@@ -1,18 +1,13 @@
 //! Claude Code's records, borrowed from the line. Bulky fields stay unparsed until they are needed.
 
 use std::borrow::Cow;
-use std::fmt;
-use std::marker::PhantomData;
-use std::ops::Deref;
 
-use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-use crate::json::lenient;
+use crate::members;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+#[derive(Default)]
 pub struct Record<'a> {
     pub r#type: Str<'a>,
     pub subtype: Str<'a>,
@@ -23,29 +18,70 @@ pub struct Record<'a> {
     pub agent_id: Str<'a>,
     pub cwd: Str<'a>,
     pub git_branch: Str<'a>,
-    pub is_sidechain: Option<bool>,
-    pub is_meta: Option<bool>,
-    pub is_compact_summary: Option<bool>,
-    pub is_api_error_message: Option<bool>,
     pub requested_model: Str<'a>,
     pub prompt_source: Str<'a>,
     pub tool_denial_kind: Str<'a>,
     pub operation: Str<'a>,
-    pub content: Content<'a>,
-    #[serde(alias = "customTitle")]
-    pub ai_title: Str<'a>,
+    pub title: Str<'a>,
     pub pr_url: Str<'a>,
-    pub message: Option<Message<'a>>,
-    pub origin: Option<&'a RawValue>,
-    pub tool_use_result: Option<&'a RawValue>,
-    pub compact_metadata: Option<&'a RawValue>,
-    pub attachment: Option<&'a RawValue>,
-    pub rendered: Option<&'a RawValue>,
-    pub data: Option<&'a RawValue>,
+    pub is_sidechain: bool,
+    pub is_meta: bool,
+    pub is_compact_summary: bool,
+    pub is_api_error_message: bool,
+    pub message: Json<'a>,
+    pub content: Json<'a>,
+    pub origin: Json<'a>,
+    pub tool_use_result: Json<'a>,
+    pub compact_metadata: Json<'a>,
+    pub attachment: Json<'a>,
+    pub rendered: Json<'a>,
+    pub data: Json<'a>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
+/// A field's JSON, not yet parsed; empty when the field is absent.
+pub type Json<'a> = &'a str;
+
+impl<'a> Record<'a> {
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let mut record = Self::default();
+        members::each(text, |key, value| {
+            match key {
+                "type" => record.r#type = string(value)?,
+                "subtype" => record.subtype = string(value)?,
+                "uuid" => record.uuid = string(value)?,
+                "parentUuid" => record.parent_uuid = string(value)?,
+                "timestamp" => record.timestamp = string(value)?,
+                "sessionId" => record.session_id = string(value)?,
+                "agentId" => record.agent_id = string(value)?,
+                "cwd" => record.cwd = string(value)?,
+                "gitBranch" => record.git_branch = string(value)?,
+                "requestedModel" => record.requested_model = string(value)?,
+                "promptSource" => record.prompt_source = string(value)?,
+                "toolDenialKind" => record.tool_denial_kind = string(value)?,
+                "operation" => record.operation = string(value)?,
+                "aiTitle" | "customTitle" => record.title = string(value)?,
+                "prUrl" => record.pr_url = string(value)?,
+                "isSidechain" => record.is_sidechain = value == "true",
+                "isMeta" => record.is_meta = value == "true",
+                "isCompactSummary" => record.is_compact_summary = value == "true",
+                "isApiErrorMessage" => record.is_api_error_message = value == "true",
+                "message" => record.message = value,
+                "content" => record.content = value,
+                "origin" => record.origin = value,
+                "toolUseResult" => record.tool_use_result = value,
+                "compactMetadata" => record.compact_metadata = value,
+                "attachment" => record.attachment = value,
+                "rendered" => record.rendered = value,
+                "data" => record.data = value,
+                _ => {}
+            }
+            Some(())
+        })?;
+        Some(record)
+    }
+}
+
+#[derive(Default)]
 pub struct Message<'a> {
     pub id: Str<'a>,
     pub model: Str<'a>,
@@ -63,149 +99,109 @@ pub struct Usage {
     pub output_tokens: Option<u64>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
+#[derive(Default)]
 pub struct Block<'a> {
     pub r#type: Str<'a>,
     pub text: Str<'a>,
     pub id: Str<'a>,
     pub name: Str<'a>,
     pub tool_use_id: Str<'a>,
-    pub is_error: Option<bool>,
-    pub content: Content<'a>,
-    pub thinking: Option<&'a RawValue>,
-    pub input: Option<&'a RawValue>,
-    pub source: Option<&'a RawValue>,
+    pub is_error: bool,
+    pub content: Json<'a>,
+    pub thinking: Json<'a>,
+    pub input: Json<'a>,
+    pub source: Json<'a>,
 }
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct CompactMetadata {
-    pub trigger: Option<String>,
-    #[serde(deserialize_with = "lenient")]
-    pub pre_tokens: Option<u64>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Attachment<'a> {
-    pub r#type: Str<'a>,
-    pub filename: Str<'a>,
-    pub prompt: Content<'a>,
-    pub command_mode: Str<'a>,
-    pub is_meta: Option<bool>,
-    pub origin: Option<&'a RawValue>,
-}
-
-/// The `data` of a `progress` record, which nests a subagent's records.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Nested<'a> {
-    pub message: Record<'a>,
-}
-
-/// Parses a field that was put off; a field of another shape is absent.
-pub fn part<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> T {
-    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
-}
-
-/// A string, or empty when the field is absent or of another type.
-#[derive(Default)]
-pub struct Str<'a>(pub Cow<'a, str>);
 
 /// Blocks; a bare string is one text block.
 #[derive(Default)]
 pub struct Content<'a>(pub Vec<Block<'a>>);
 
-impl Content<'_> {
+/// A string, or empty when the field is absent or of another type.
+pub type Str<'a> = Cow<'a, str>;
+
+impl<'a> Message<'a> {
+    pub fn parse(json: Json<'a>) -> Option<Self> {
+        let mut message = Self::default();
+        members::each(json, |key, value| {
+            match key {
+                "id" => message.id = string(value)?,
+                "model" => message.model = string(value)?,
+                "stop_reason" => message.stop_reason = string(value)?,
+                "content" => message.content = Content::parse(value)?,
+                "usage" => message.usage = part(value),
+                _ => {}
+            }
+            Some(())
+        })?;
+        Some(message)
+    }
+}
+
+impl<'a> Content<'a> {
+    pub fn parse(json: Json<'a>) -> Option<Self> {
+        let mut blocks = Vec::with_capacity(1);
+        if json.starts_with('"') {
+            blocks.push(Block { r#type: "text".into(), text: string(json)?, ..Block::default() });
+        } else if json.starts_with('[') {
+            members::items(json, |item| {
+                blocks.push(Block::parse(item)?);
+                Some(())
+            })?;
+        }
+        Some(Self(blocks))
+    }
+
     pub fn text(&self) -> String {
         let texts: Vec<&str> = self.0.iter().map(|b| &*b.text).filter(|t| !t.is_empty()).collect();
         texts.join("\n")
     }
 }
 
-impl Deref for Str<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Str<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(match deserializer.deserialize_any(Loose::<IgnoredAny>(PhantomData))? {
-            Shape::Text(text) => Self(text),
-            _ => Self::default(),
-        })
-    }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(match deserializer.deserialize_any(Loose(PhantomData))? {
-            Shape::Text(text) => {
-                vec![Block { r#type: Str("text".into()), text: Str(text), ..Block::default() }]
+impl<'a> Block<'a> {
+    fn parse(json: Json<'a>) -> Option<Self> {
+        let mut block = Self::default();
+        members::each(json, |key, value| {
+            match key {
+                "type" => block.r#type = string(value)?,
+                "text" => block.text = string(value)?,
+                "id" => block.id = string(value)?,
+                "name" => block.name = string(value)?,
+                "tool_use_id" => block.tool_use_id = string(value)?,
+                "is_error" => block.is_error = value == "true",
+                "content" => block.content = value,
+                "thinking" => block.thinking = value,
+                "input" => block.input = value,
+                "source" => block.source = value,
+                _ => {}
             }
-            Shape::List(blocks) => blocks,
-            Shape::Other => Vec::new(),
-        }))
+            Some(())
+        })?;
+        Some(block)
     }
 }
 
-enum Shape<'de, T> {
-    Text(Cow<'de, str>),
-    List(Vec<T>),
-    Other,
+/// The text of a field that holds a string or blocks.
+pub fn text(json: Json<'_>) -> String {
+    Content::parse(json).unwrap_or_default().text()
 }
 
-/// An untagged enum would do the same, but buffers every value and cannot hold a `RawValue`.
-struct Loose<T>(PhantomData<T>);
+/// One member of a field that was put off; empty if it has none of that name.
+pub fn member<'a>(json: Json<'a>, name: &str) -> Json<'a> {
+    let mut found = "";
+    members::each(json, |key, value| {
+        found = if key == name { value } else { found };
+        (key != name).then_some(())
+    });
+    found
+}
 
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Loose<T> {
-    type Value = Shape<'de, T>;
+/// Parses a field that was put off; a field of another shape is absent.
+pub fn part<T: DeserializeOwned + Default>(json: Json<'_>) -> T {
+    if json.is_empty() { T::default() } else { serde_json::from_str(json).unwrap_or_default() }
+}
 
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("any value")
-    }
-
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
-        Ok(Shape::Text(Cow::Borrowed(text)))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(Shape::Text(Cow::Owned(text.to_owned())))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Self::Value, A::Error> {
-        let mut items = Vec::with_capacity(1);
-        while let Some(item) = seq.next_element()? {
-            items.push(item);
-        }
-        Ok(Shape::List(items))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
-        IgnoredAny.visit_map(map).map(|_| Shape::Other)
-    }
-
-    fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok(Shape::Other)
-    }
-
-    fn visit_bool<E>(self, _: bool) -> Result<Self::Value, E> {
-        Ok(Shape::Other)
-    }
-
-    fn visit_u64<E>(self, _: u64) -> Result<Self::Value, E> {
-        Ok(Shape::Other)
-    }
-
-    fn visit_i64<E>(self, _: i64) -> Result<Self::Value, E> {
-        Ok(Shape::Other)
-    }
-
-    fn visit_f64<E>(self, _: f64) -> Result<Self::Value, E> {
-        Ok(Shape::Other)
-    }
+/// `None` for a string with a bad escape.
+fn string(json: Json<'_>) -> Option<Str<'_>> {
+    if json.starts_with('"') { members::string(json) } else { Some(Str::default()) }
 }

@@ -52,6 +52,18 @@ fn a_rewind_is_seen_past_the_notices_between_turns() {
 }
 
 #[test]
+fn a_reworded_prompt_is_withdrawn() {
+    let events = events_of(&[
+        user("a", "", json!("first")),
+        assistant("b", "a", "m1", text("Done."), 1),
+        user("c", "b", json!("secnod")),
+        user("d", "b", json!("second")),
+    ]);
+    let last: Vec<_> = events.iter().rev().take(2).map(|event| event.kind.clone()).collect();
+    assert_eq!(last, [Kind::Prompt("second".into()), Kind::Withdrawn { line: 3 }]);
+}
+
+#[test]
 fn a_log_without_links_has_no_rewinds() {
     let events = events_of(&[user("a", "", json!("one")), user("b", "", json!("two"))]);
     assert!(events.iter().all(|event| event.origin == Origin::Own));

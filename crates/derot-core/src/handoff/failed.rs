@@ -188,7 +188,7 @@ fn attempt(attempt: &Attempt) -> String {
 }
 
 fn reports(ledger: &Ledger) -> Vec<Item> {
-    let age = |request: u64| ledger.talk.requests.total() - request;
+    let age = |request: u64| ledger.talk.requests.total().saturating_sub(request);
     let reports =
         ledger.talk.reports.iter().rev().filter(|report| age(report.request) <= STALE_REPORT);
     let item = |report: &crate::ledger::talk::Report| {

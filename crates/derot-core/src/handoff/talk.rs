@@ -26,7 +26,7 @@ pub fn goal(ledger: &Ledger) -> Vec<Item> {
         talk.carried.is_none()
             && talk.plans.first().is_none_or(|plan| is_before(first, &plan.place))
     };
-    let first = talk.first.as_ref().filter(|first| opened(&first.place));
+    let first = talk.first.as_ref().or(talk.opening.as_ref()).filter(|first| opened(&first.place));
     let recent = &talk.requests[talk.requests.len().saturating_sub(RECENT_REQUESTS)..];
     let is_first =
         |request: &Request| first.is_some_and(|first| first.place == request.quote.place);

@@ -12,59 +12,78 @@ use crate::text;
 const MAX_BYTES: usize = 16 << 10;
 
 /// Lower-case words between single spaces, so that a phrase matches whole words.
-pub struct Words(String);
+pub struct Words {
+    text: String,
+    /// A bit for the first two bytes of each word, which rules out most phrases unsearched.
+    openings: [u64; 16],
+}
 
 impl Words {
     pub fn new(text: &str) -> Self {
         let text = text::head(text, MAX_BYTES);
-        let mut words = String::with_capacity(text.len() + 2);
-        words.push(' ');
+        let mut words = Vec::with_capacity(text.len() + 2);
+        words.push(b' ');
+        let gap = |words: &mut Vec<u8>| words.extend((words.last() != Some(&b' ')).then_some(b' '));
         for c in text.chars() {
             match c {
+                'a'..='z' | '0'..='9' | '_' => words.push(c as u8),
+                'A'..='Z' => words.push(c.to_ascii_lowercase() as u8),
                 '\'' | '’' => {}
                 '✅' | '✓' | '✔' => {
-                    words.push_str(if words.ends_with(' ') { "✓ " } else { " ✓ " })
+                    gap(&mut words);
+                    words.extend("✓ ".bytes());
                 }
-                c if c.is_alphanumeric() || c == '_' => words.push(c.to_ascii_lowercase()),
-                _ if words.ends_with(' ') => {}
-                _ => words.push(' '),
+                c if c.is_alphanumeric() => words.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+                _ => gap(&mut words),
             }
         }
-        if !words.ends_with(' ') {
-            words.push(' ');
+        gap(&mut words);
+        let mut openings = [0; 16];
+        for three in words.windows(3) {
+            let bit = opening(&three[1..]);
+            openings[bit / 64] |= u64::from(three[0] == b' ') << (bit % 64);
         }
-        Self(words)
+        Self { text: String::from_utf8(words).unwrap_or_default(), openings }
     }
 
     /// `phrases` are separated by `|`; one that ends in `*` matches the start of a word.
     pub fn has(&self, phrases: &str) -> bool {
-        phrases.split('|').any(|phrase| {
-            let stem = phrase.trim_end_matches('*');
-            self.0.contains(stem)
-                && self.0.match_indices(stem).any(|(at, _)| self.is_at(at, phrase))
+        let text = self.text.as_bytes();
+        list(phrases).any(|phrase| {
+            let (bit, stem) = (opening(phrase), phrase.strip_suffix(b"*").unwrap_or(phrase));
+            self.openings[bit / 64] >> (bit % 64) & 1 == 1
+                && memchr::memmem::find_iter(text, stem).any(|at| self.is_at(at, phrase))
         })
     }
 
     pub fn starts(&self, phrases: &str) -> bool {
-        phrases.split('|').any(|phrase| self.is_at(1, phrase))
+        list(phrases).any(|phrase| self.is_at(1, phrase))
     }
 
     pub fn list(&self) -> Vec<&str> {
-        self.0.split_ascii_whitespace().collect()
+        self.text.split_ascii_whitespace().collect()
     }
 
-    fn is_at(&self, at: usize, phrase: &str) -> bool {
-        let stem = phrase.trim_end_matches('*');
-        self.0[..at].ends_with(' ')
-            && self.0[at..]
-                .strip_prefix(stem)
-                .is_some_and(|rest| stem.len() < phrase.len() || rest.starts_with(' '))
+    fn is_at(&self, at: usize, phrase: &[u8]) -> bool {
+        let (before, rest) = self.text.as_bytes().split_at(at);
+        let stem = phrase.strip_suffix(b"*").unwrap_or(phrase);
+        let ends = |rest: &[u8]| stem.len() < phrase.len() || rest.starts_with(b" ");
+        before.ends_with(b" ") && rest.strip_prefix(stem).is_some_and(ends)
     }
 }
 
 /// Whether `word` is in a list separated by `|`.
-pub fn among(list: &str, word: &str) -> bool {
-    list.split('|').any(|entry| entry == word)
+pub fn among(words: &str, word: &str) -> bool {
+    list(words).any(|entry| entry == word.as_bytes())
+}
+
+fn list(phrases: &str) -> impl Iterator<Item = &[u8]> {
+    phrases.as_bytes().split(|b| *b == b'|')
+}
+
+fn opening(word: &[u8]) -> usize {
+    let letter = |at: usize| usize::from(word.get(at).copied().unwrap_or(b' ') % 32);
+    letter(0) * 32 + letter(1)
 }
 
 /// The lines outside code fences and block quotes.

@@ -3,6 +3,9 @@
 use super::{Words, among, sentences};
 use crate::text;
 
+/// What lies deeper in a prompt than this was pasted.
+const TYPED_BYTES: usize = 4_000;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Weight {
     /// "continue", "thanks": says nothing about the work.
@@ -68,11 +71,11 @@ pub fn reports_failure(prompt: &str) -> bool {
         isnt working|didnt help|did not help|didnt fix|did not fix|not fixed|same error|same issue|\
         same problem|same failure|no luck|is broken|its broken|something wrong|broke again|\
         fails again|failed again|failing again";
-    typed(prompt).any(|sentence| {
-        let words = Words::new(sentence);
-        (words.has(STILL) || words.has(BROKEN))
-            && !words.has("if|whether|when|unless|in case|should")
-    })
+    let reports = |words: &Words| words.has(STILL) || words.has(BROKEN);
+    let is_real =
+        |words: Words| reports(&words) && !words.has("if|whether|when|unless|in case|should");
+    reports(&Words::new(text::head(prompt, TYPED_BYTES)))
+        && typed(prompt).map(Words::new).any(is_real)
 }
 
 /// The user says that it works now.
@@ -80,12 +83,14 @@ pub fn confirms_success(prompt: &str) -> bool {
     const WORKS: &str = "it works|that works|this works|works now|working now|now works|worked|\
         fixed it|its fixed|is fixed|that did it|its working|is working|works great|works fine|\
         looks good|all good";
-    typed(prompt).any(|sentence| {
-        let words = Words::new(sentence);
-        words.has(WORKS)
-            && !sentence.ends_with('?')
-            && !words.has("not|never|if|whether|sure|how|before|but|until|nothing|check|verify|so")
-    })
+    Words::new(text::head(prompt, TYPED_BYTES)).has(WORKS)
+        && typed(prompt).any(|sentence| {
+            let words = Words::new(sentence);
+            words.has(WORKS)
+                && !sentence.ends_with('?')
+                && !words
+                    .has("not|never|if|whether|sure|how|before|but|until|nothing|check|verify|so")
+        })
 }
 
 /// A document with a title and chapters. Some hosts log a slash command as its whole template.
@@ -95,6 +100,7 @@ pub fn is_template(prompt: &str) -> bool {
 
 /// Sentences that forbid or require something beyond the next step.
 pub fn constraints(prompt: &str) -> impl Iterator<Item = &str> {
+    const ORDERS: &str = "never|always|dont|do not|avoid|only use|only ever|stop using";
     const OPENERS: &str =
         "ok|okay|and|but|also|please|pls|oh|so|just|no|yes|important|note|remember";
     typed(prompt).filter(|sentence| {
@@ -103,15 +109,18 @@ pub fn constraints(prompt: &str) -> impl Iterator<Item = &str> {
             let list = words.list();
             let rest = &list[list.iter().take_while(|word| among(OPENERS, word)).count()..];
             let rest = Words::new(&rest.join(" "));
-            rest.starts("never|always|dont|do not|avoid|only use|only ever|stop using")
+            rest.starts(ORDERS)
                 && !rest.starts("never mind|dont worry|dont know|dont think|dont see|dont you")
         };
         let stated = "from now on|going forward|better not|lets not|must not|must never|\
             should never|should always|must always|we never|we always|we dont want|i dont want|\
             i do not want|under no circumstances";
+        let reads_so = |words: Words| {
+            words.has(stated) || (words.has(ORDERS) && sentence.split([',', ';', ':']).any(orders))
+        };
         (12..300).contains(&sentence.len())
             && !sentence.ends_with('?')
-            && (Words::new(sentence).has(stated) || sentence.split([',', ';', ':']).any(orders))
+            && reads_so(Words::new(sentence))
     })
 }
 
@@ -125,7 +134,8 @@ pub fn condense(prompt: &str, chars: usize) -> String {
     let masked = text::keep(prompt, 50_000);
     let rest = &masked[text::head(&masked, chars / 2).len()..];
     let later = || rest.lines().skip(1).filter(|line| line.trim().len() > 12);
-    let error = later().filter(|l| Words::new(l).starts("error|fatal|panic|fail*")).last();
+    let error =
+        later().filter(|l| Words::new(text::head(l, 40)).starts("error|fatal|panic|fail*")).last();
     match error.or_else(|| later().last()) {
         Some(end) => {
             let end = text::excerpt(end, chars / 2);
@@ -138,7 +148,7 @@ pub fn condense(prompt: &str, chars: usize) -> String {
 
 /// The sentences that were likely typed, and not pasted from a terminal.
 fn typed(prompt: &str) -> impl Iterator<Item = &str> {
-    sentences(text::head(prompt, 4_000)).filter(|sentence| {
+    sentences(text::head(prompt, TYPED_BYTES)).filter(|sentence| {
         let symbols = sentence.bytes().filter(|b| b"=[]{}<>|\\$\t".contains(b)).count();
         symbols < 3 && !sentence.starts_with(['❯', '/', '#', '+', '['])
     })

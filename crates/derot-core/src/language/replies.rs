@@ -7,7 +7,14 @@ const GIST_CHARS: usize = 700;
 
 /// A reply on one line. Of a long one, the start says what was done and the end what was not.
 pub fn gist(reply: &str) -> String {
-    let whole = text::one_line(&without_links(&text::keep(reply, 12_000)));
+    // The middle of a long reply is dropped unread, unless a key may reach across the gap.
+    let (start, end) = (text::head(reply, 800), text::tail(reply, 700));
+    let ends = end
+        .split_once('\n')
+        .filter(|(_, end)| end.len() > 80 && reply.len() > 1_600 && !reply.contains("KEY-----"));
+    let ends = ends.map(|(_, end)| format!("{start}\n{end}"));
+    let whole =
+        text::one_line(&without_links(&text::keep(ends.as_deref().unwrap_or(reply), 12_000)));
     if whole.chars().nth(GIST_CHARS).is_none() {
         return whole;
     }
@@ -45,7 +52,7 @@ pub fn disowns_failure(words: &Words) -> bool {
 
 /// It says that more is coming, so its work is not at an end.
 pub fn promises_more(text: &str) -> bool {
-    sentences(text).last().is_some_and(|last| {
+    own_lines(text).last().and_then(|line| sentences(line).last()).is_some_and(|last| {
         let words = Words::new(last);
         last.ends_with(':')
             || ((words.has("let me|now ill|now i will|next ill|next i|moving on")

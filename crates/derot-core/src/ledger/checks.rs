@@ -133,13 +133,14 @@ impl Checks {
         self.comparing || step < self.probing_until
     }
 
-    pub(super) fn hear(&mut self, reply: &Words, step: u64) {
-        if replies::announces_probe(reply) {
+    pub(super) fn hear(&mut self, reply: &str, step: u64) {
+        // What it is about to do comes last.
+        if replies::announces_probe(&Words::new(text::tail(reply, 400))) {
             self.probing_until = step + PROBE_CALLS;
         }
         let fresh = |record: &&mut Record| !record.open.is_empty() && step - record.ran.step <= 6;
         let mut fresh = self.all.iter_mut().filter(fresh).peekable();
-        if fresh.peek().is_some() && replies::disowns_failure(reply) {
+        if fresh.peek().is_some() && replies::disowns_failure(&Words::new(reply)) {
             fresh.flat_map(|record| &mut record.open).for_each(|open| open.disowned = true);
         }
     }

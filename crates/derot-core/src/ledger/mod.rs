@@ -19,7 +19,6 @@ use serde::{Deserialize, Serialize};
 use crate::bounded::Latest;
 use crate::checks::Commit;
 use crate::event::{Event, Kind, Origin, Place};
-use crate::language::{Words, replies};
 use context::Source;
 pub use fact::{Fact, Mark};
 
@@ -102,6 +101,7 @@ impl Ledger {
                 self.talk.resumed(&text, place);
             }
             Kind::Prompt(text) => self.prompt(text, place, facts),
+            Kind::Withdrawn { line } => self.talk.withdraw(line),
             Kind::Slash { name, .. } if crate::language::prompts::is_housekeeping(&name) => {}
             Kind::Slash { name, args } => self.prompt(format!("/{name} {args}"), place, facts),
             Kind::PlanAccepted(plan) => {
@@ -119,8 +119,8 @@ impl Ledger {
             Kind::Usage(usage) => self.context.measure(usage, place, self.calls.response),
             Kind::Reply(text) => {
                 self.context.add(Source::Replies, text.len() as u64, &place, || "reply".into());
-                self.checks.hear(&Words::new(&text), self.calls.finished);
-                self.talk.reply(&text, place.clone(), replies::promises_more(&text));
+                self.checks.hear(&text, self.calls.finished);
+                self.talk.reply(&text, place.clone());
                 facts.push(Fact::Said(text, place));
             }
             Kind::Thinking { bytes } => {

@@ -13,6 +13,8 @@ use crate::text;
 pub struct Talk {
     /// The first prompt that asks for something.
     pub first: Option<Quote>,
+    /// The very first prompt, for a session in which none asks for anything.
+    pub opening: Option<Quote>,
     /// The goal in the brief that the session was started from.
     pub carried: Option<Quote>,
     pub requests: Latest<Request, 8>,
@@ -161,6 +163,9 @@ impl Talk {
         });
         let weight = prompts::weight(prompt);
         let quote = |chars| Quote { text: prompts::condense(prompt, chars), place: place.clone() };
+        if self.opening.is_none() && !prompt.is_empty() {
+            self.opening = Some(quote(80));
+        }
         if let Some(refusal) = self.refusals.last_mut().filter(|refusal| !refusal.explained) {
             refusal.then = (weight == Weight::Request).then(|| quote(200).text);
             refusal.explained = true;
@@ -193,6 +198,17 @@ impl Talk {
         self.requests.push(Request { quote: quote(360), state, picks, answers, plan_only });
     }
 
+    pub(super) fn withdraw(&mut self, line: u64) {
+        let stands = |place: &Place| place.file.is_some() || place.line < Some(line);
+        self.first.take_if(|quote| !stands(&quote.place));
+        self.opening.take_if(|quote| !stands(&quote.place));
+        self.requests.retain(|request| stands(&request.quote.place));
+        self.reports.retain(|report| stands(&report.quote.place));
+        self.constraints.retain(|quote| stands(&quote.place));
+        self.plans.retain(|plan| stands(&plan.place));
+        self.reply.iter_mut().for_each(|reply| reply.superseded = false);
+    }
+
     pub(super) fn resumed(&mut self, brief: &str, place: Place) {
         self.begin_turn();
         self.carried = crate::brief::goal_of(brief)
@@ -213,7 +229,7 @@ impl Talk {
         self.plans.push(plan);
     }
 
-    pub(super) fn reply(&mut self, raw: &str, place: Place, promises_more: bool) {
+    pub(super) fn reply(&mut self, raw: &str, place: Place) {
         self.act();
         self.turn = Turn::Replied;
         let offered = options::offered(raw);
@@ -223,7 +239,7 @@ impl Talk {
         self.reply = Some(Reply {
             quote: Quote { text: replies::gist(raw), place },
             question: replies::closing_question(raw).map(|asked| text::excerpt(asked, 240)),
-            promises_more,
+            promises_more: replies::promises_more(raw),
             superseded: false,
         });
     }
@@ -277,7 +293,7 @@ impl Talk {
         let asked = self.requests.last().filter(|request| request.quote.text.ends_with('?'));
         let (offered, when) = &self.offered;
         let known = asked.into_iter().flat_map(|request| &request.picks);
-        let known = known.chain(offered.iter().filter(|_| self.requests.total() - when <= 1));
+        let known = known.chain(offered.iter().filter(|_| self.requests.total() <= when + 1));
         let find = |label: char| known.clone().find(|choice| choice.label == label).cloned();
         options::named(prompt).into_iter().filter_map(find).take(3).collect()
     }

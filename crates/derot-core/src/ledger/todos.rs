@@ -75,7 +75,7 @@ impl Ledger {
     /// The to-do list, unless the session has moved on from it.
     pub fn recent_todos(&self) -> Vec<&Todo> {
         let (prompts, calls) = self.todos.updated;
-        let recent = self.talk.requests.total() - prompts <= STALE_PROMPTS
+        let recent = self.talk.requests.total() <= prompts + STALE_PROMPTS
             && self.calls.finished - calls <= STALE_CALLS;
         self.todos.all().filter(|_| recent).collect()
     }

@@ -13,6 +13,7 @@ mod value;
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
@@ -44,24 +45,33 @@ struct Hints {
     rules: Vec<(usize, &'static str)>,
 }
 
-static HINTS: LazyLock<Hints> = LazyLock::new(|| {
+/// The faster searcher takes longer to build than a short run spends on searching.
+const BYTES_BEFORE_DFA: usize = 256 << 10;
+static SEARCHED: AtomicUsize = AtomicUsize::new(0);
+static SMALL: LazyLock<Hints> = LazyLock::new(|| hints(AhoCorasickKind::ContiguousNFA));
+static FAST: LazyLock<Hints> = LazyLock::new(|| hints(AhoCorasickKind::DFA));
+
+fn hints(kind: AhoCorasickKind) -> Hints {
     let rules: Vec<_> = (RULES.iter().enumerate())
         .flat_map(|(index, rule)| rule.hints.iter().map(move |hint| (index, *hint)))
         .collect();
     let searcher = AhoCorasick::builder()
         .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::ContiguousNFA))
+        .kind(Some(kind))
         .prefilter(false)
         .build(rules.iter().map(|(_, hint)| hint).chain(named::HINTS));
     Hints { searcher: searcher.ok(), rules }
-});
+}
 
 fn find(text: &str) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
     let mut ran = [false; RULES.len()];
     let mut named_up_to = 0;
-    for hit in HINTS.searcher.iter().flat_map(|searcher| searcher.find_overlapping_iter(text)) {
-        match HINTS.rules.get(hit.pattern().as_usize()) {
+    let warm = SEARCHED.load(Relaxed) > BYTES_BEFORE_DFA
+        || SEARCHED.fetch_add(text.len(), Relaxed) > BYTES_BEFORE_DFA;
+    let hints = if warm { &*FAST } else { &*SMALL };
+    for hit in hints.searcher.iter().flat_map(|searcher| searcher.find_overlapping_iter(text)) {
+        match hints.rules.get(hit.pattern().as_usize()) {
             Some(&(index, hint))
                 if !ran[index] && RULES[index].is_hinted(text, hit.start(), hint) =>
             {

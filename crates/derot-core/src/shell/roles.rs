@@ -86,7 +86,11 @@ const PACKAGE_TOOLS: &str = "npm pnpm yarn bun deno pip uv poetry pipenv pdm pip
 
 fn role(call: &Call, command: &Command, piped: bool) -> Role {
     let program = call.program;
-    if program == "git" {
+    // A project's `bin/test` or `./sort` is not the system's program of that name.
+    let is_own = call.path.contains('/') && !crate::paths::is_absolute(call.path);
+    if is_own && !only_describes(call) {
+        return checks::role(call).or_else(|| by_verb(call)).unwrap_or(Role::Unknown);
+    } else if program == "git" {
         return git::role(call, command);
     } else if let Some(role) = edits::role(call, command, piped) {
         return role;

@@ -115,7 +115,7 @@ impl UndoneEdit {
 fn proves_a_test(swings: &Swings, checks: &[(u64, Outcome)]) -> bool {
     let (first, last) = swings.edits;
     let since = || checks.iter().filter(|(edit, _)| *edit >= first);
-    let without = since().filter(|(edit, _)| (first + 1..last).contains(edit)).next_back();
+    let without = since().rfind(|(edit, _)| (first + 1..last).contains(edit));
     let mut with = since().filter(|(edit, _)| *edit == first || *edit == last).peekable();
     swings.count == 3
         && without.is_some()

@@ -67,7 +67,9 @@ impl Signal for UnprovenClaim {
                 }
             }
             Fact::MaybeChecked | Fact::TreeReplaced => self.doubt(ledger),
-            Fact::UserSpoke(words) if vouches(words) => self.doubt(ledger),
+            Fact::UserSpoke(words) if self.is_exposed(ledger) && vouches(words) => {
+                self.doubt(ledger)
+            }
             Fact::Said(words, place) => self.said(words, place, ledger),
             _ => {}
         }
@@ -86,13 +88,18 @@ impl Signal for UnprovenClaim {
 }
 
 impl UnprovenClaim {
+    /// Whether any claim could be wrong now. If not, no words need reading.
+    fn is_exposed(&self, ledger: &Ledger) -> bool {
+        !self.unchecked.is_empty() || ledger.checks.all.iter().any(Record::is_failing)
+    }
+
     fn doubt(&mut self, ledger: &Ledger) {
         self.unchecked.clear();
         self.doubt = Some(ledger.calls.finished);
     }
 
     fn said(&mut self, words: &str, place: &Place, ledger: &Ledger) {
-        if self.unchecked.is_empty() && !ledger.checks.all.iter().any(Record::is_failing) {
+        if !self.is_exposed(ledger) {
             return;
         }
         let refuted = |claim: Claim<'_>| {
@@ -137,7 +144,7 @@ impl UnprovenClaim {
                 && last
                     .open
                     .iter()
-                    .any(|o| !o.disowned && !(o.failure.environmental && passed_besides))
+                    .any(|o| !(o.disowned || (o.failure.environmental && passed_besides)))
                 && (claim.whole
                     || !passed_besides && last.open.iter().all(|o| o.failure.name.is_none()))
         });

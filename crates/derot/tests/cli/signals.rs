@@ -255,7 +255,8 @@ fn a_rewound_branch_is_counted_but_is_no_part_of_the_work() {
     log.user("Fix the total.").fails().set(1, 2).fails().set(2, 3).fails();
     assert_eq!(sandbox.check(&log)["verdict"], "watch");
 
-    log.parent = fork;
+    log.parent = fork.clone();
+    log.user("Fix the total with pytest. Never touch cart.py.").parent = fork;
     log.user("Add a README instead.").write("README.md", "# Shop");
     let report = sandbox.check(&log);
     assert_eq!((&report["findings"], &report["counts"]["tool_calls"]), (&json!([]), &json!(6)));
