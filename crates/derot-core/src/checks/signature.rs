@@ -52,7 +52,8 @@ fn push_word(word: &str, previous: &str, out: &mut String) {
     let is_number = word.starts_with(|c: char| c.is_ascii_digit());
     let labelled = ["line", "pid", "PID", "port", "goroutine", "took", "seed"]
         .contains(&previous.trim_end_matches(':'));
-    let timed = matches!(previous, "in" | "after") && (word.contains('.') || word.ends_with('s'));
+    let timed =
+        previous == "after" || previous == "in" && (word.contains('.') || word.ends_with('s'));
     if temporary || is_number && (labelled || timed) || is_time(word) || is_random(word) {
         return out.push('#');
     }
@@ -99,5 +100,9 @@ fn is_random(word: &str) -> bool {
             if matches!(i, 8 | 13 | 18 | 23) { *b == b'-' } else { b.is_ascii_hexdigit() }
         })
     };
-    is_address || word.as_bytes().windows(36).any(is_uuid)
+    // Java prints an object as its class and identity hash.
+    let is_object = word.rsplit_once('@').is_some_and(|(_, id)| {
+        (5..=8).contains(&id.len()) && id.bytes().all(|b| b.is_ascii_hexdigit())
+    });
+    is_address || is_object || word.as_bytes().windows(36).any(is_uuid)
 }

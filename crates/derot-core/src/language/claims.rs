@@ -2,6 +2,7 @@
 
 use super::{Words, among, sentences};
 use crate::checks::CheckKind;
+use crate::shell::{self, Role};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Claim<'a> {
@@ -16,7 +17,7 @@ const SUCCESS: &str = "pass|passes|passed|passing|green|succeed|succeeds|succeed
     successfully|clean|cleanly|✓";
 /// May stand between the subject and the success.
 const LINKS: &str = "is|are|now|all|still|both|also|have|has|run|runs|ran|come|comes|came|back|\
-    fully|remain|remains|continue|continues|to|completed|completes|currently|finally|again";
+    fully|remain|remains|continue|continues|to|completed|completes|finished|finishes|currently|finally|again";
 /// Before the success, these make it a plan, a wish, a condition, a denial or history.
 const UNREAL: &str = "not|no|none|never|dont|doesnt|didnt|arent|isnt|wont|cant|cannot|couldnt|\
     havent|hasnt|should|will|would|ill|well|shall|if|once|until|unless|when|whenever|whether|\
@@ -31,16 +32,19 @@ const LIMITED: &str = "before|earlier|previously|prior|on main|on master|in ci|o
 const OBJECTS: &str = "a|an|the|it|its|this|that|these|those|them|their|to|into|through|along|\
     over|nil|null|none|an|up|around|data|args|arguments|values|empty|no|case|cases|path|state";
 const WHOLE: &str = "|all|the|and|full|entire|whole|every|now|so|done|fixed|great|good|perfect|\
-    excellent|✓|test|everything|both|that|confirmed|verified";
+    excellent|✓|x|test|everything|both|that|confirmed|verified|existing|unit|failing|project|bug|validation";
 
 pub fn find(text: &str) -> Vec<Claim<'_>> {
     let claims = sentences(text).filter_map(|sentence| {
-        let cues = ["ass", "reen", "ucce", "lean", "erified", "ested", "ompiles", "o ", "✅", "✓"];
+        let cues = [
+            "ass", "reen", "ucce", "lean", "erified", "ested", "ompiles", "onfirmed", "o ",
+            "without", "✅", "✓",
+        ];
         let open = sentence.ends_with('?') || sentence.contains("[ ]");
         if open || !cues.iter().any(|cue| sentence.contains(cue)) {
             return None;
         }
-        let (kind, whole) = clauses(&unquoted(sentence)).find_map(claim)?;
+        let (kind, whole) = clauses(&unquoted(&with_checks_named(sentence))).find_map(claim)?;
         Some(Claim { sentence, kind, whole })
     });
     claims.take(8).collect()
@@ -67,6 +71,26 @@ fn clauses(sentence: &str) -> impl Iterator<Item = &str> {
     sentence.split([';', '—', '–']).flat_map(|part| part.split(" - "))
 }
 
+/// "`cargo test` passes" becomes "the tests passes".
+fn with_checks_named(sentence: &str) -> String {
+    let name = |(index, part): (usize, &'_ str)| {
+        let steps = if index % 2 == 1 { shell::understand(part, &[]).steps } else { Vec::new() };
+        let kind = steps.iter().find_map(|step| match &step.role {
+            Role::Check(check) => Some(check.kind),
+            _ => None,
+        });
+        match kind {
+            Some(CheckKind::Test) => " the tests ",
+            Some(CheckKind::Build) => " the build ",
+            Some(CheckKind::Lint) => " the linter ",
+            Some(CheckKind::Mixed) => " all checks ",
+            None => part,
+        }
+        .to_owned()
+    };
+    sentence.split('`').enumerate().map(name).collect()
+}
+
 /// Words in quotation marks are mentioned, not asserted.
 fn unquoted(sentence: &str) -> String {
     sentence.split(['"', '“', '”']).step_by(2).collect::<Vec<_>>().join(" ")
@@ -83,6 +107,12 @@ fn claim(clause: &str) -> Option<(CheckKind, bool)> {
                 (CheckKind::Build, true)
             }
             "verified" | "tested" => verified(before, after)?,
+            "confirmed" if after.iter().take(5).any(|word| among("works|working", word)) => {
+                (CheckKind::Mixed, true)
+            }
+            "without" if after.iter().take(2).any(|word| among("failures|errors", word)) => {
+                success(before, "pass", &[])?
+            }
             "no" => match after {
                 [what, "errors" | "failures" | "warnings", ..] => (subject(what)?, true),
                 ["failing", "tests", ..] => (CheckKind::Test, true),
@@ -92,7 +122,7 @@ fn claim(clause: &str) -> Option<(CheckKind, bool)> {
         };
         // "No warnings, and the tests pass": a comma ends the reach of a denial.
         let denial_ended = clause.contains(',') && before.first().is_some_and(|w| *w == "no");
-        let lead = before[usize::from(denial_ended)..].join(" ");
+        let lead = before[usize::from(denial_ended)..].join(" ").replace("previously failing", "");
         (!Words::new(&lead).has(UNREAL) && !Words::new(&after.join(" ")).has(LIMITED))
             .then_some(found)
     })
@@ -112,14 +142,25 @@ fn success(before: &[&str], word: &str, after: &[&str]) -> Option<(CheckKind, bo
     // A count may follow the subject: "Tests: 42 passed", "tests (12/12) pass".
     let is_number = |word: &&&str| word.bytes().all(|b| b.is_ascii_digit());
     let counts = before.iter().rev().take_while(is_number).count();
-    let (noun, qualifiers) = match before[..before.len() - counts].split_last() {
-        Some((noun, rest)) if subject(noun).is_some() => (*noun, rest),
-        _ if links.contains(&"all") && before.is_empty() && word != "clean" && word != "✓" => {
-            return Some((CheckKind::Mixed, false));
+    let before = &before[..before.len() - counts];
+    let earlier = || before.iter().rev().take(8).find_map(|word| subject(word));
+    // "Every test in the package passes."
+    let scope =
+        before.iter().rposition(|word| among("in|for", word)).filter(|at| before.len() - at <= 4);
+    let scoped =
+        scope.and_then(|at| before[..at].split_last()).filter(|_| word.starts_with("pass"));
+    let (noun, qualifiers) = match (before.split_last(), scoped) {
+        (Some((noun, rest)), _) if subject(noun).is_some() => (*noun, rest),
+        (Some((&("they" | "ones"), _)), _) => {
+            return Some((earlier()?, links.contains(&"all") || before.contains(&"both")));
         }
-        Some((&"all", _)) if counts > 0 && word.starts_with("pass") => {
+        (None, _) if links.contains(&"all") && !among("clean|✓", word) => {
+            return Some((CheckKind::Mixed, counts == 0));
+        }
+        (Some((&"all", _)), _) if counts > 0 && word.starts_with("pass") => {
             return Some((CheckKind::Test, false));
         }
+        (_, Some((noun, rest))) if subject(noun).is_some() => (*noun, rest),
         _ => return None,
     };
     if noun == "everything" && among("clean|cleanly|✓|successfully", word) {
@@ -127,20 +168,25 @@ fn success(before: &[&str], word: &str, after: &[&str]) -> Option<(CheckKind, bo
     }
     let qualifier = qualifiers.last().copied().unwrap_or_default();
     let all_of_them = qualifiers.iter().rev().find(|w| !is_number(w)).is_some_and(|w| *w == "all");
-    let whole = (all_of_them || among(WHOLE, qualifier)) && noun != "test" && counts < 2;
+    let out_of_all = matches!(qualifiers, [.., a, b] if a == b && is_number(&a));
+    let none_failed = matches!(after, ["0", "failed" | "failures", ..]);
+    let plain = among(WHOLE, qualifier) && (noun != "test" || among("every|failing", qualifier));
+    let whole = all_of_them || out_of_all || none_failed || (plain && counts < 2);
     Some((subject(noun)?, whole))
 }
 
 fn verified(before: &[&str], after: &[&str]) -> Option<(CheckKind, bool)> {
     const WORK: &str = "fix|fixes|fixed|change|changes|implementation|implemented|feature|\
-        everything|done|work";
+        everything|done|work|this";
     let links = "is|are|has|have|been|now|fully|and|all|thoroughly";
     let work_is = before.iter().rev().find(|w| !among(links, w)).is_some_and(|w| among(WORK, w));
     let object = after.iter().find(|word| !among("that|the|my|this|these|all", word));
     let works = after.iter().take(6).any(|word| among("works|working", word));
     let by_reading =
         after.iter().any(|word| among("reading|inspection|inspecting|grep|diff", word));
-    let of_work = object.is_some_and(|word| among(WORK, word)) && after.len() <= 4;
+    let by_check = after.first().is_some_and(|word| among("with|by|via|using", word))
+        && after.iter().take(4).any(|word| subject(word).is_some());
+    let of_work = by_check || (object.is_some_and(|word| among(WORK, word)) && after.len() <= 4);
     ((work_is || works || of_work) && !by_reading).then_some((CheckKind::Mixed, true))
 }
 
@@ -170,12 +216,16 @@ mod tests {
             ("Fixed the rounding. The tests are now passing!", CheckKind::Test, true),
             ("All 42 tests passed", CheckKind::Test, true),
             ("Done; the test suite is green.", CheckKind::Test, true),
-            ("- Tests: 42 passed", CheckKind::Test, true),
+            ("- Tests: 42 passed, 0 failed", CheckKind::Test, true),
             ("The new parser tests pass.", CheckKind::Test, false),
             ("No warnings, and the build succeeds.", CheckKind::Build, true),
             ("It compiles without errors.", CheckKind::Build, true),
             ("Lint is clean", CheckKind::Lint, true),
             ("All checks pass ✅", CheckKind::Mixed, true),
+            ("`go vet ./...` is clean.", CheckKind::Lint, true),
+            ("I ran the specs, and they all pass.", CheckKind::Test, true),
+            ("9/9 tests passing", CheckKind::Test, true),
+            ("The suite finished without any failures.", CheckKind::Test, true),
             ("I verified that the fix works.", CheckKind::Mixed, true),
             ("The change is implemented and verified.", CheckKind::Mixed, true),
         ] {

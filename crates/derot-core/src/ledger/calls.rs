@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::commands::{Command, Job};
 use super::context::Source;
-use super::diff::{self, Diff};
 use super::files::{Planned, Planning};
 use super::talk::{PlanNote, Refusal, RefusedBy, plan_label};
 use super::todos::Update;
 use super::{Fact, Ledger, Mark};
 use crate::bounded::Latest;
 use crate::checks::{self, Failure};
+use crate::diff::{Diff, Weight};
 use crate::event::{Action, Answer, Call, Change, Origin, Place, Status, ToolResult};
 use crate::{hash, secrets, text};
 
@@ -214,28 +214,35 @@ impl Ledger {
                 self.context.add(source, bytes, &mark.place, || call.label.clone());
             }
         }
-        let mut ending = match result.status {
-            Status::Failed => Ending::Failed(checks::cause(&result.output)),
-            status if status.is_refusal() => Ending::Refused,
-            _ => Ending::Fine,
+        let Pending { label, fingerprint, response, intent, by_subagent, .. } = call;
+        let (ending, outcome) = match result.status {
+            Status::Failed => {
+                let cause = checks::cause(&result.output);
+                let outcome = if cause.vague { hash::of(&result.output) } else { cause.signature };
+                (Ending::Failed(cause), outcome)
+            }
+            status if status.is_refusal() => (Ending::Refused, 0),
+            _ => (Ending::Fine, hash::of(result.output.trim())),
         };
-        let class = match call.intent {
-            Intent::Command(command) => self.run(command, &result, &mark, &mut ending, facts),
-            Intent::Wait(job) => self.poll(job.as_deref(), &result, &mark, &mut ending, facts),
-            intent => self.book(intent, &result, &mark, call.by_subagent, facts),
+        let (class, flagged) = (Class::Other, result.status == Status::Failed);
+        let mut finished = Finished {
+            label,
+            class,
+            mark,
+            fingerprint,
+            result: outcome,
+            ending,
+            flagged,
+            response,
         };
-        if call.by_subagent {
-            facts.push(Fact::Changed);
-            return;
+        finished.class = match intent {
+            Intent::Command(command) => self.run(command, &result, &mut finished, facts),
+            Intent::Wait(job) => self.poll(job.as_deref(), &result, &mut finished, facts),
+            intent => self.book(intent, &result, &finished.mark, by_subagent, facts),
+        };
+        if by_subagent {
+            return facts.push(Fact::Changed);
         }
-        let flagged = result.status == Status::Failed;
-        let result = match &ending {
-            Ending::Failed(failure) if class == Class::Check => failure.signature,
-            _ => hash::of(result.output.trim()),
-        };
-        let Pending { label, fingerprint, response, .. } = call;
-        let finished =
-            Finished { label, class, mark, fingerprint, result, ending, flagged, response };
         if finished.is_command() {
             self.calls.commands.push(finished.clone());
         }
@@ -259,12 +266,12 @@ impl Ledger {
                 Class::Wait
             }
             Intent::Read(path) if done && !by_subagent => {
-                self.files.note_read(path);
+                self.files.note_read(path, &result.output);
                 Class::Look
             }
             Intent::Read(_) | Intent::Search => Class::Look,
             Intent::Edit(planned) => {
-                let replaced = result.replaced.as_deref().map(diff::weight);
+                let replaced = result.replaced.as_deref().map(Weight::of);
                 for planned in planned.into_iter().filter(|_| done) {
                     self.edit(planned, replaced, mark, facts);
                 }
@@ -291,7 +298,7 @@ impl Ledger {
     pub(super) fn edit(
         &mut self,
         planned: Planned,
-        replaced: Option<u64>,
+        replaced: Option<Weight>,
         mark: &Mark,
         facts: &mut Vec<Fact>,
     ) {
@@ -376,7 +383,7 @@ fn planning(change: &Change) -> Planning {
         Change::Replace(hunks) => {
             Planning::Patch(Diff::between(hunks.iter().map(|h| (h.old.as_str(), h.new.as_str()))))
         }
-        Change::Write(content) => Planning::Whole(diff::weight(content)),
+        Change::Write(content) => Planning::Whole(Weight::of(content)),
         Change::Delete => Planning::Delete,
         Change::Opaque => Planning::Opaque,
     }

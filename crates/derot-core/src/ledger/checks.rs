@@ -8,7 +8,7 @@ use crate::bounded::Latest;
 use crate::checks::{Check, CheckKind, Failure, Outcome, Run};
 use crate::language::{Words, replies};
 use crate::paths::{self, Nature};
-use crate::text;
+use crate::{hash, text};
 
 const GIT_HOOK: &str = "git hook";
 /// Checks with open failures are kept beyond this.
@@ -35,6 +35,8 @@ pub struct Record {
     pub check: Check,
     pub outcome: Outcome,
     pub open: Vec<Open>,
+    /// Failures that others took the place of. They count as fixed once the check passes.
+    replaced: Latest<Open, 8>,
     /// A later passing check that may stand for this one, though it cannot be shown to.
     pub passed_instead: Option<String>,
 }
@@ -161,6 +163,12 @@ impl Checks {
             return checked;
         }
         let same = |old: &Record| old.check == run.check && old.ran.dir == checked.ran.dir;
+        let mut replaced = self
+            .all
+            .iter()
+            .find(|old| same(old))
+            .map(|old| old.replaced.clone())
+            .unwrap_or_default();
         let gone = match outcome {
             Outcome::Passed => self.pass(&run.check, &checked.ran, output),
             Outcome::Failed => {
@@ -170,7 +178,11 @@ impl Checks {
                 let open =
                     |failure: &Failure| self.reopen(failure, &checked.ran, !gone.is_empty(), files);
                 checked.failures = run.failures.iter().map(open).collect();
-                gone.into_iter().filter(|old| is_proven_gone(&old.failure, &run)).collect()
+                let (gone, hidden): (Vec<_>, Vec<_>) =
+                    gone.into_iter().partition(|old| is_proven_gone(&old.failure, &run));
+                replaced.retain(|old| !stays(old));
+                hidden.into_iter().for_each(|old| replaced.push(old));
+                gone
             }
             Outcome::Unknown => Vec::new(),
         };
@@ -186,7 +198,10 @@ impl Checks {
         checked.fixed =
             gone.into_iter().filter(|old| old.seen_after < files.recent.total()).collect();
         let ran = checked.ran.clone();
-        self.all.push(Record { ran, check: run.check, outcome, open, passed_instead });
+        if outcome == Outcome::Passed {
+            replaced.clear();
+        }
+        self.all.push(Record { ran, check: run.check, outcome, open, replaced, passed_instead });
         if self.all.len() > MAX_CHECKS
             && let Some(at) = self.all.iter().position(|record| !record.is_failing())
         {
@@ -208,7 +223,9 @@ impl Checks {
                 || (check.covers(&record.check)
                     && inside.is_some_and(|rest| rest.is_empty() || check.selection.is_empty()));
             let rerun = |open: &mut Open| covered || names(check, output, &open.failure);
-            for open in record.open.extract_if(.., rerun) {
+            let replaced =
+                if covered { std::mem::take(&mut record.replaced) } else { Latest::default() };
+            for open in record.open.extract_if(.., rerun).chain(replaced.iter().cloned()) {
                 if !gone.iter().any(|known| is_same(&known.failure, &open.failure)) {
                     gone.push(open);
                 }
@@ -248,8 +265,8 @@ impl Checks {
             };
         };
         let is_fix = |edit: &&Edit| {
-            let more_tests =
-                edit.nature == Nature::Test && (open.written_first || !edit.diff.removes);
+            let rewords = edit.diff.removes && edit.diff.site != 0 && !open.written_first;
+            let more_tests = edit.nature == Nature::Test && !rewords;
             edit.number > open.seen_after && !more_tests
         };
         let edits: Vec<&Edit> = files.recent.iter().filter(is_fix).collect();
@@ -263,7 +280,9 @@ impl Checks {
             open.attempts.push(Attempt {
                 paths,
                 summary: first.diff.summary.clone(),
-                fingerprint: edits.iter().fold(0, |sum, edit| sum.wrapping_add(edit.diff.shift)),
+                fingerprint: edits.iter().fold(0, |sum, edit| {
+                    sum.wrapping_add(edit.diff.shift.key().wrapping_mul(hash::of(&edit.path) | 1))
+                }),
                 failed: ran.mark.clone(),
                 helped_others: others_gone,
             });

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::calls::{Class, Ending, call_id, held};
+use super::calls::{Class, Ending, Finished, call_id, held};
 use super::checks::Ran;
-use super::diff::Diff;
 use super::files::{Planned, Planning};
 use super::{Committed, Fact, Ledger, Mark};
 use crate::checks::{self, Commit, Outcome, Reading, Run};
+use crate::diff::{Diff, Weight};
 use crate::event::{Place, Status, ToolResult};
 use crate::paths::{self, Nature};
 use crate::shell::{self, How, Role, Script, Step, Write};
@@ -25,6 +25,8 @@ pub struct Command {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Job {
     handle: String,
+    /// The label and fingerprint of the call that started it.
+    call: (String, u64),
     command: Command,
     output: String,
     /// `Files::changes` and `Calls::finished` when it started.
@@ -55,17 +57,17 @@ impl Ledger {
         &mut self,
         command: Command,
         result: &ToolResult,
-        mark: &Mark,
-        ending: &mut Ending,
+        call: &mut Finished,
         facts: &mut Vec<Fact>,
     ) -> Class {
-        let class = class(&command.script);
+        let (class, mark) = (class(&command.script), &call.mark.clone());
         match (result.status, &result.handle) {
             (Status::Rejected | Status::Denied, _) => {}
             (Status::Interrupted, _) => facts.extend([Fact::MaybeChecked, Fact::Changed]),
             (Status::Running, handle) => {
                 self.steps(&command, unfinished(&command.script), "", mark, Stage::Start, facts);
                 self.calls.jobs.push(Job {
+                    call: (call.label.clone(), call.fingerprint),
                     handle: call_id(handle.as_deref().unwrap_or_default()),
                     command,
                     output: held(&result.output),
@@ -73,13 +75,16 @@ impl Ledger {
                     started: self.calls.finished,
                     ended: false,
                 });
-                return Class::Wait;
+                return if class == Class::Check { Class::Bookkeeping } else { Class::Wait };
             }
             // With no exit code, the command never started or was cut short.
             (Status::Failed, _) if result.exit.is_none() => facts.push(Fact::MaybeChecked),
             _ => {
                 let reading = checks::read(&command.script, &result.output, result.exit);
-                judge(&reading, ending);
+                judge(&reading, call);
+                if let Some(path) = shown_file(&command.script).filter(|_| result.exit == Some(0)) {
+                    self.files.note_read(self.about.locate(&command.cwd, path), &result.output);
+                }
                 self.steps(&command, reading, &result.output, mark, Stage::Whole, facts);
             }
         }
@@ -90,8 +95,7 @@ impl Ledger {
         &mut self,
         handle: Option<&str>,
         result: &ToolResult,
-        mark: &Mark,
-        ending: &mut Ending,
+        call: &mut Finished,
         facts: &mut Vec<Fact>,
     ) -> Class {
         let Some(mut job) = self.calls.jobs.take(|job| Some(job.handle.as_str()) == handle) else {
@@ -99,15 +103,18 @@ impl Ledger {
             return Class::Wait;
         };
         let output = format!("{}{}", job.output, result.output);
+        // A slow check is one call, however many polls it takes.
+        let is_check = class(&job.command.script) == Class::Check;
         if result.exit.is_none() {
             job.output = held(&output);
             self.calls.jobs.push(job);
-        } else {
-            let reading = checks::read(&job.command.script, &output, result.exit);
-            judge(&reading, ending);
-            self.steps(&job.command, reading, &output, mark, Stage::End(job.changes), facts);
+            return if is_check { Class::Bookkeeping } else { Class::Wait };
         }
-        Class::Wait
+        let reading = checks::read(&job.command.script, &output, result.exit);
+        judge(&reading, call);
+        self.steps(&job.command, reading, &output, &call.mark, Stage::End(job.changes), facts);
+        (call.label, call.fingerprint) = job.call;
+        if is_check { Class::Check } else { Class::Wait }
     }
 
     /// The job is kept: its output may still be asked for.
@@ -201,6 +208,8 @@ impl Ledger {
             };
             if reached && !matches!(stage, Stage::End(_)) {
                 self.step(step, &dir, mark, facts);
+            } else if reached && matches!(step.role, Role::Stash | Role::Unstash) {
+                self.checks.comparing = step.role == Role::Stash;
             } else if step.role == Role::Unknown {
                 facts.push(Fact::MaybeChecked);
             }
@@ -225,6 +234,8 @@ impl Ledger {
             Role::Revert(targets) if !self.checks.is_probing(self.calls.finished) => {
                 let targets: Vec<_> = targets.iter().map(|t| self.about.locate(dir, t)).collect();
                 self.files.restore(&targets, &mark.place);
+                self.files.changes += 1;
+                return facts.push(Fact::Restored);
             }
             Role::Revert(_) => {}
             Role::Stash => {
@@ -249,7 +260,8 @@ impl Ledger {
             _ if path.is_empty() || path.contains(['$', '*']) => return None,
             How::Whole(Some(content)) => Planning::Whole(*content),
             How::Substitute { old, new } => Planning::Patch(Diff::between([(&**old, &**new)])),
-            How::Whole(None) | How::Modify => Planning::Opaque,
+            How::Lines(new) if Weight::of(new).key() == 0 => Planning::Trim,
+            How::Whole(None) | How::Modify | How::Lines(_) => Planning::Opaque,
             How::Capture if is_code || known => Planning::Opaque,
             How::Delete if is_code || known || nature == Nature::Docs => Planning::Delete,
             How::Capture | How::Delete => return None,
@@ -297,11 +309,31 @@ impl Ledger {
 }
 
 /// The host's error flag is wrong both ways: pipes hide failures, and `grep` fakes them.
-fn judge(reading: &Reading, ending: &mut Ending) {
+fn judge(reading: &Reading, call: &mut Finished) {
     match reading.runs.iter().find_map(|run| run.failures.first()) {
-        Some(failure) => *ending = Ending::Failed(failure.clone()),
-        None if reading.benign_exit => *ending = Ending::Fine,
+        Some(failure) => {
+            (call.result, call.ending) = (failure.signature, Ending::Failed(failure.clone()))
+        }
+        None if reading.benign_exit => call.ending = Ending::Fine,
         None => {}
+    }
+    // Passes differ only in their times.
+    let passed =
+        !reading.runs.is_empty() && reading.runs.iter().all(|run| run.outcome == Outcome::Passed);
+    if passed && call.ending == Ending::Fine {
+        call.result = 0;
+    }
+}
+
+/// The file that a line shows from its start, if that is all it does.
+fn shown_file(script: &Script) -> Option<&str> {
+    let [step] = script.steps.as_slice() else { return None };
+    match step.text.split(' ').collect::<Vec<_>>()[..] {
+        ["cat", path] | ["cat", "-n", path] | ["nl", "-ba", path] => Some(path),
+        ["sed", "-n", lines, path] if lines.trim_start_matches(['\'', '"']).starts_with("1,") => {
+            Some(path)
+        }
+        _ => None,
     }
 }
 

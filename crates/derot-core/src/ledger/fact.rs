@@ -19,8 +19,10 @@ pub enum Fact {
     MaybeChecked,
     /// Something may have changed the project or its surroundings in an unknown way.
     Changed,
-    /// Git put other code in the work tree: a switch, pull, stash or restore.
+    /// Git put other code in the work tree: a switch, pull or stash.
     TreeReplaced,
+    /// The agent threw changes of its own away through git.
+    Restored,
     Committed,
     /// One of the agent's own calls ended. It comes after the facts about what the call did.
     Finished(Finished),

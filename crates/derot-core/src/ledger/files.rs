@@ -5,16 +5,19 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Mark;
-use super::diff::Diff;
 use crate::bounded::Latest;
+use crate::diff::{Diff, Weight};
 use crate::event::Place;
-use crate::hash;
 use crate::paths::{self, Nature};
+
+/// Only small files get rewritten whole, and so need the weight of what was there.
+const WEIGHED_READ: usize = 6 << 10;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Files {
     pub edited: BTreeMap<String, Edited>,
-    pub read: Latest<String, 40>,
+    /// With the weight of what was first seen of each.
+    pub read: Latest<(String, Option<Weight>), 40>,
     /// Counts the changes that may alter a check's result, git's own included.
     pub changes: u64,
     /// Source files changed since the last passing check or commit.
@@ -35,8 +38,14 @@ pub struct Edited {
     pub since_commit: bool,
     /// Whether the session made it.
     created: bool,
-    /// The weight of its content, or the sum of its shifts until the whole has been seen.
-    version: u64,
+    /// The weight of its content if `is_whole`, else only the sum of its shifts.
+    version: Weight,
+    is_whole: bool,
+    /// Whether its latest edit wrote all of it.
+    rewritten: bool,
+    /// Its weight before the session's edits, or at the last commit.
+    original: Option<Weight>,
+    has_prints: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,7 +67,9 @@ pub struct Planned {
 pub enum Planning {
     Patch(Diff),
     /// With the weight of the new content.
-    Whole(u64),
+    Whole(Weight),
+    /// Lines that the log does not show are deleted, or replaced by no code.
+    Trim,
     Delete,
     Opaque,
 }
@@ -76,6 +87,10 @@ pub struct Edit {
     pub versions: (u64, u64),
     /// The number of the edit that this one takes back.
     pub undoes: Option<u64>,
+    /// The number of an edit that this one makes again, after git threw it away.
+    pub repeats: Option<u64>,
+    /// False when the log does not show what the file held before, or holds after.
+    pub is_exact: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -86,6 +101,7 @@ pub struct Reverted {
     pub undone: Place,
     /// The version that was given up.
     version: u64,
+    key: u64,
 }
 
 impl Edit {
@@ -101,50 +117,78 @@ impl Edit {
 }
 
 impl Files {
-    pub(super) fn note_read(&mut self, path: String) {
-        self.read.retain(|known| *known != path);
-        self.read.push(path);
+    /// `content` is what the read showed, which may be the whole file.
+    pub(super) fn note_read(&mut self, path: String, content: &str) {
+        let known = self.read.take(|(known, _)| *known == path).and_then(|(_, weight)| weight);
+        let weigh = content.len() <= WEIGHED_READ
+            && !self.edited.contains_key(&path)
+            && paths::nature(&path) == Nature::Source;
+        let weight = known.or_else(|| weigh.then(|| Weight::of(&unnumbered(content))));
+        self.read.push((path, weight));
     }
 
-    /// `replaced` is the weight of the content that a whole write replaced, where that is known.
+    /// `replaced` is the weight of the content that a whole write replaced, where the log has it.
     pub(super) fn edit(
         &mut self,
         planned: Planned,
-        replaced: Option<u64>,
+        replaced: Option<Weight>,
         mark: Mark,
         branch: Option<String>,
     ) -> Edit {
         let Planned { path, change } = planned;
-        let known = self.edited.get(&path).map(|file| file.version);
-        let before = known.or(replaced).unwrap_or(0);
-        let unlike_any = hash::chain(before, self.recent.total().to_le_bytes());
-        let rewrite = |shift: u64, removes: bool, summary: &str| Diff {
-            shift,
-            adds: shift != 0,
-            removes: removes && shift != 0,
-            anchor: 0,
-            imports_only: false,
-            summary: summary.to_owned(),
-        };
-        let state = if change == Planning::Delete { State::Deleted } else { State::Changed };
+        let old = self.edited.remove(&path);
+        let seen = self.read.iter().find(|(read, _)| *read == path).map(|(_, weight)| *weight);
+        let original = old.as_ref().map_or(seen.flatten(), |old| old.original);
+        let before =
+            replaced.or(old.as_ref().map(|old| old.version)).or(original).unwrap_or_default();
+        let is_whole =
+            replaced.is_some() || old.as_ref().map_or(original.is_some(), |old| old.is_whole);
         let creates = matches!(change, Planning::Whole(_))
-            && known.or(replaced).is_none()
-            && !self.read.contains(&path);
-        let diff = match change {
-            Planning::Patch(diff) => diff,
-            Planning::Whole(weight) => {
-                let shift = weight.wrapping_sub(replaced.unwrap_or(before));
-                rewrite(shift, !creates, if creates { "wrote it" } else { "rewrote it" })
-            }
-            Planning::Delete => Diff { adds: false, ..rewrite(unlike_any, true, "deleted it") },
-            Planning::Opaque => rewrite(unlike_any, true, ""),
+            && old.is_none()
+            && seen.is_none()
+            && replaced.is_none();
+        let state = if change == Planning::Delete { State::Deleted } else { State::Changed };
+        let unseen = |summary: &str| Diff {
+            shift: Weight::unlike_any(self.recent.total()),
+            adds: state == State::Changed,
+            removes: true,
+            summary: summary.to_owned(),
+            ..Diff::default()
         };
-        let versions = (before, before.wrapping_add(diff.shift));
+        let has_prints = old.as_ref().is_some_and(|old| old.has_prints);
+        let (is_exact, is_whole, diff) = match change {
+            Planning::Patch(diff) => (true, is_whole, diff),
+            Planning::Whole(weight) => {
+                let shift = weight.minus(before);
+                // Hunks of part of a line leave the sum over lines out of step.
+                let changes = shift.tokens != 0
+                    || (shift.key() != 0 && old.as_ref().is_none_or(|old| old.rewritten));
+                let summary = unseen(if creates { "wrote it" } else { "rewrote it" }).summary;
+                (
+                    is_whole,
+                    true,
+                    Diff {
+                        shift,
+                        adds: changes,
+                        removes: changes && !creates,
+                        summary,
+                        ..Diff::default()
+                    },
+                )
+            }
+            // Lines deleted by number, after prints were put in, are taken to be those.
+            Planning::Trim if has_prints => (true, is_whole, Diff::default()),
+            Planning::Trim | Planning::Opaque => (false, false, unseen("")),
+            Planning::Delete => (false, false, unseen("deleted it")),
+        };
+        let version = before.plus(diff.shift);
+        let versions = (before.tokens, version.tokens);
+        let has_prints = !diff.changes_code() || (has_prints && is_exact);
+        let rewritten = diff.site == 0 && is_whole;
         let mut nature = paths::nature(&path);
         // A file that the session made, or never looked at, is deleted to tidy up.
-        let old = self.edited.remove(&path);
         let created = old.as_ref().map_or(creates, |old| old.created);
-        if state == State::Deleted && (created || (old.is_none() && !self.read.contains(&path))) {
+        if state == State::Deleted && (created || (old.is_none() && seen.is_none())) {
             nature = if created { Nature::Scratch } else { Nature::Data };
         }
         let place = mark.place.clone();
@@ -161,12 +205,26 @@ impl Files {
             state,
             since_commit: true,
             created,
-            version: versions.1,
+            version,
+            is_whole,
+            rewritten,
+            original,
+            has_prints,
         };
         self.edited.insert(path.clone(), file);
 
         let number = self.recent.total() + 1;
-        let mut edit = Edit { path, nature, mark, number, diff, versions, undoes: None };
+        let mut edit = Edit {
+            path,
+            nature,
+            mark,
+            number,
+            diff,
+            versions,
+            undoes: None,
+            repeats: None,
+            is_exact,
+        };
         if edit.may_fix() {
             self.find_undone(&mut edit);
             self.recent.push(edit.clone());
@@ -192,7 +250,9 @@ impl Files {
             if let Some(last) = self.recent.iter().rev().find(|edit| edit.path == *path) {
                 self.reverted.push(Reverted::of(last, place));
             }
-            (file.state, file.since_commit, file.version) = (State::Restored, false, 0);
+            (file.state, file.since_commit) = (State::Restored, false);
+            (file.version, file.is_whole) =
+                (file.original.unwrap_or_default(), file.original.is_some());
         }
         self.unproven.retain(|path| !hit(path));
     }
@@ -207,25 +267,32 @@ impl Files {
             self.edited.iter_mut().filter(|(path, file)| file.since_commit && is_there(path))
         {
             file.since_commit = false;
+            file.original = file.is_whole.then_some(file.version);
             file.branch.clone_from(branch);
         }
         self.unproven.clear();
     }
 
     fn find_undone(&mut self, edit: &mut Edit) {
-        let (before, after) = edit.versions;
-        self.reverted.retain(|old| old.path != edit.path || old.version != after);
-        let same_file = self.recent.iter().rev().filter(|old| old.path == edit.path);
-        let Some(undone) = same_file.take(6).find(|old| {
-            let mirrored = old.diff.shift.wrapping_add(edit.diff.shift) == 0;
-            before != after && (old.versions.0 == after || mirrored)
-        }) else {
+        let ((before, after), key) = (edit.versions, edit.diff.shift.key());
+        let same_file = || self.recent.iter().rev().filter(|old| old.path == edit.path).take(6);
+        let here = |old: &&Edit| old.diff.may_share_site(&edit.diff);
+        let undone = same_file().filter(here).find(|old| {
+            let mirrored = key != 0 && old.diff.shift.key() == key.wrapping_neg();
+            mirrored || (before != after && old.is_exact && old.versions.0 == after)
+        });
+        let restored = self.reverted.iter().any(|old| old.path == edit.path && old.key == key);
+        self.reverted
+            .retain(|old| old.path != edit.path || (old.version != after && old.key != key));
+        let Some(undone) = undone else {
+            let again = same_file().next().filter(|old| key != 0 && old.diff.shift.key() == key);
+            edit.repeats = again.filter(|_| restored).map(|old| old.number);
             return;
         };
         // Lines taken out in one place and put back in another were moved.
         let (here, there) = (edit.diff.anchor, undone.diff.anchor);
         let one_sided = edit.diff.adds != edit.diff.removes;
-        if one_sided && here & there == 0 && here | there != 0 {
+        if one_sided && here & there == 0 && here != 0 && there != 0 {
             return;
         }
         edit.undoes = Some(undone.number);
@@ -244,6 +311,18 @@ impl Reverted {
             made: edit.mark.place.clone(),
             undone: undone.clone(),
             version: edit.versions.1,
+            key: edit.diff.shift.key(),
         }
     }
+}
+
+/// A read's text without the line numbers that hosts put before each line.
+fn unnumbered(content: &str) -> String {
+    let bare = |line| {
+        let rest = str::trim_start(line).trim_start_matches(|c: char| c.is_ascii_digit());
+        let numbered = rest.len() < str::trim_start(line).len();
+        rest.strip_prefix(['→', '\t', '|', ':']).filter(|_| numbered).unwrap_or(line)
+    };
+    let shown = content.split("<system-reminder>").next().unwrap_or(content);
+    shown.lines().flat_map(|line| [bare(line), "\n"]).collect()
 }

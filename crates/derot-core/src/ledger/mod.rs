@@ -8,7 +8,6 @@ pub mod calls;
 pub mod checks;
 mod commands;
 pub mod context;
-pub mod diff;
 mod fact;
 pub mod files;
 pub mod talk;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::args::{Call, among};
 use super::syntax::Command;
 use super::{How, Role, Write};
-use crate::hash;
+use crate::diff::Weight;
 
 /// `piped` is set when the command reads another program's output.
 pub(super) fn role(call: &Call, command: &Command, piped: bool) -> Option<Role> {
@@ -25,9 +25,9 @@ pub(super) fn role(call: &Call, command: &Command, piped: bool) -> Option<Role> 
             let how = match document {
                 _ if piped => How::Capture,
                 _ if call.has("-a --append") => How::Modify,
-                text => {
-                    How::Whole(text.filter(|text| !text.dynamic).map(|text| hash::of(&text.value)))
-                }
+                text => How::Whole(
+                    text.filter(|text| !text.dynamic).map(|text| Weight::of(&text.value)),
+                ),
             };
             let writes = writes(&paths, &how);
             (!writes.is_empty() || !piped && !paths.is_empty()).then_some(Role::Edit(writes))?
@@ -66,8 +66,12 @@ pub(super) fn redirected(
     let mut untold = false;
     for (fd, path, append) in targets.iter().filter(|(_, path, _)| is_file(path)) {
         let how = match (*fd == 1, append) {
-            (true, true) if authored => How::Modify,
-            (true, false) if authored => How::Whole(content(call, command).map(hash::of)),
+            (true, true) if authored => content(call, command).map_or(How::Modify, |text| {
+                How::Substitute { old: String::new(), new: text.into_owned() }
+            }),
+            (true, false) if authored => {
+                How::Whole(content(call, command).map(|text| Weight::of(&text)))
+            }
             // Text tools rewrite source as often as they save output.
             (true, _) if among(program, "cat sed awk head tail jq git") && is_source(path) => {
                 if *append {
@@ -171,16 +175,14 @@ fn writes(paths: &[&str], how: &How) -> Vec<Write> {
 }
 
 /// What `cat <<EOF` or a plain `echo` writes.
-fn content<'a>(call: Option<Call>, command: &'a Command) -> Option<Cow<'a, [u8]>> {
+fn content<'a>(call: Option<Call>, command: &'a Command) -> Option<Cow<'a, str>> {
     let call = call?;
     let is_plain = |arg: &&str| !arg.starts_with('-') && !arg.contains(['\\', '$', '`']);
     match call.program {
         "cat" => {
-            command.document().filter(|text| !text.dynamic).map(|text| text.value.as_bytes().into())
+            command.document().filter(|text| !text.dynamic).map(|text| text.value.as_str().into())
         }
-        "echo" if call.args.iter().all(is_plain) => {
-            Some((call.args.join(" ") + "\n").into_bytes().into())
-        }
+        "echo" if call.args.iter().all(is_plain) => Some((call.args.join(" ") + "\n").into()),
         _ => None,
     }
 }
@@ -212,38 +214,10 @@ fn in_place(call: &Call) -> Role {
     }
     let extended = call.program != "sed" || call.has_letter('E') || call.has("-r");
     let how = match scripts.as_slice() {
-        [script] => substitution(script, extended),
+        [script] => super::sed::change(script, extended),
         _ => None,
     };
     Role::Edit(writes(&paths, &how.unwrap_or(How::Modify)))
-}
-
-/// `s/old/new/` where both sides are literal. A bare `.` is taken to mean itself, as it nearly always does.
-fn substitution(script: &str, extended: bool) -> Option<How> {
-    let mut chars =
-        script.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix('s')?.chars();
-    let delimiter = chars.next().filter(char::is_ascii_punctuation)?;
-    let mut side = |special: &str, special_escaped: &str| {
-        let mut text = String::new();
-        loop {
-            match chars.next()? {
-                c if c == delimiter => return Some(text),
-                '\\' => match chars.next()? {
-                    'n' => text.push('\n'),
-                    't' => text.push('\t'),
-                    c if c != delimiter && (c.is_alphanumeric() || special_escaped.contains(c)) => {
-                        return None;
-                    }
-                    c => text.push(c),
-                },
-                c if special.contains(c) => return None,
-                c => text.push(c),
-            }
-        }
-    };
-    let old = if extended { side("*[^$+?(){}|", "")? } else { side("*[^$", "+?(){}|<>")? };
-    let new = side("&$", "")?;
-    (!old.is_empty() && matches!(chars.as_str(), "" | "g")).then_some(How::Substitute { old, new })
 }
 
 fn copied(call: &Call) -> Role {

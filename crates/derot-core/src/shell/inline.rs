@@ -30,10 +30,17 @@ pub(super) fn roles(code: &str, piped: bool) -> Vec<Role> {
             None => untold = true,
         }
     }
+    if let ([write], Some(how)) = (writes.as_mut_slice(), replacement(code)) {
+        write.how = how;
+    }
     // A script that makes its own scratch files is a test of something, and edits nothing.
     let untold =
         untold && !["tempfile", "mkdtemp", "tmpdir"].iter().any(|name| code.contains(name));
-    if untold || !writes.is_empty() {
+    let runs_more =
+        ["subprocess", "os.system", "exec", "spawn"].iter().any(|name| code.contains(name));
+    if !untold && !runs_more && matches!(writes[..], [Write { how: How::Substitute { .. }, .. }]) {
+        vec![Role::Edit(writes)]
+    } else if untold || !writes.is_empty() {
         vec![Role::Edit(writes), Role::Unknown]
     } else if piped
         && code.contains("stdin")
@@ -46,10 +53,49 @@ pub(super) fn roles(code: &str, piped: bool) -> Vec<Role> {
     }
 }
 
+/// The script's only `.replace(old, new)`, where both are literals or variables set to one.
+fn replacement(code: &str) -> Option<How> {
+    let (_, arguments) =
+        code.split_once(".replace(").filter(|(_, rest)| !rest.contains(".replace("))?;
+    let value = |text| match string(text) {
+        Some(found) => Some(found),
+        None => {
+            let (name, rest) = str::split_at(text, str::find(text, [',', ')'])?);
+            let starts = [format!("\n{name} = "), format!("\n{name}=")];
+            let (_, set) = starts.iter().find_map(|start| code.split_once(start.as_str()))?;
+            Some((string(set)?.0, rest))
+        }
+    };
+    let (old, rest) = value(arguments.trim_start())?;
+    let (new, _) = value(rest.trim_start().strip_prefix(',')?.trim_start())?;
+    Some(How::Substitute { old, new })
+}
+
+/// The value of the string that `text` starts with, and what follows it.
+fn string(text: &str) -> Option<(String, &str)> {
+    let quote = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| text.starts_with(quote))?;
+    let (mut value, mut chars) = (String::new(), text[quote.len()..].chars());
+    while !chars.as_str().starts_with(quote) {
+        match chars.next()? {
+            '\\' => value.extend(match chars.next()? {
+                'n' => Some('\n'),
+                't' => Some('\t'),
+                c => (c != '\n').then_some(c),
+            }),
+            c => value.push(c),
+        }
+    }
+    Some((value, &chars.as_str()[quote.len()..]))
+}
+
 /// The expressions that name written files.
 fn targets(code: &str) -> impl Iterator<Item = &str> {
     code.lines().filter(|line| line.len() < 2000).filter_map(|line| {
-        if let Some((before, arguments)) = line.split_once("open(") {
+        if let Some((before, arguments)) = line
+            .rsplit_once("open(")
+            .filter(|(_, rest)| rest.contains(", 'w'") || rest.contains(", \"w\""))
+            .or_else(|| line.split_once("open("))
+        {
             let arguments = crate::text::head(arguments, 300);
             let (path, rest) = match before
                 .strip_suffix('.')

@@ -8,6 +8,7 @@ mod edits;
 mod git;
 mod inline;
 mod roles;
+mod sed;
 pub mod syntax;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use self::wiring::{Report, Status, Wiring};
 use crate::checks::Check;
+use crate::diff::Weight;
 
 pub const MAX_STEPS: usize = 256;
 /// A step's `text` is cut here.
@@ -99,13 +101,15 @@ pub struct Write {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum How {
-    /// The whole file, with the fingerprint (`hash::of`) of its content when the command holds it.
-    Whole(Option<u64>),
+    /// The whole file, with the weight of its content when the command holds it.
+    Whole(Option<Weight>),
     /// One substitution of literal text, as in `sed -i 's/old/new/'`.
     Substitute {
         old: String,
         new: String,
     },
+    /// Lines picked by number or pattern give way to this text, which may be empty.
+    Lines(String),
     /// Any other change in place.
     Modify,
     /// A program's output sent to a file, which is seldom source.

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::hash;
+use crate::diff::Weight;
 
 /// Each step that is not a `Look`, as `dir> role`.
 fn brief(command: &str) -> String {
@@ -123,9 +123,9 @@ fn checks_are_recognised() {
 fn edits_name_their_files() {
     table(
         r#"
-        sed -i '' 's/a/b/g' a.rs; sed -i.bak -e 3d b.rs; sed -n 1p c ==> Edit Substitute:a.rs; Edit Modify:b.rs
+        sed -i '' 's/a/b/g' a.rs; sed -i.bak -e 3d b.rs; sed -n 1p c ==> Edit Substitute:a.rs; Edit Lines:b.rs
         perl -0pi -e 's/a+/b/' a.go                     ==> Edit Modify:a.go
-        cat > a.py <<'EOF'⏎x⏎EOF⏎echo y >> b.py         ==> Edit Whole:a.py; Edit Modify:b.py
+        cat > a.py <<'EOF'⏎x⏎EOF⏎echo y >> b.py         ==> Edit Whole:a.py; Edit Substitute:b.py
         echo y | tee -a a.py >/dev/null                 ==> Edit Modify:a.py
         pytest 2>&1 | tee log; ls >/dev/null 2>&-       ==> Test(pytest); Edit Capture:log
         cargo test &> out.txt                           ==> Edit Capture:out.txt; Test(cargo test)
@@ -166,7 +166,7 @@ fn an_edit_keeps_what_it_wrote() {
         Role::Edit(mut writes) => writes.remove(0).how,
         role => panic!("{role:?}"),
     };
-    assert_eq!(how("cat <<-'E' > a\n\t$x\n\tE"), How::Whole(Some(hash::of("$x\n"))));
+    assert_eq!(how("cat <<-'E' > a\n\t$x\n\tE"), How::Whole(Some(Weight::of("$x\n"))));
     assert_eq!(how("cat <<E > a\n$x\nE"), How::Whole(None));
     let substitute = How::Substitute { old: "f(a.b)/2".into(), new: "g()".into() };
     assert_eq!(how(r"sed -i 's/f(a\.b)\/2/g()/' a"), substitute);

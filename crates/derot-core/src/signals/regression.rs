@@ -52,7 +52,9 @@ struct Return {
 impl Signal for Regression {
     fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
         let checked = match fact {
-            Fact::TreeReplaced if !ledger.checks.is_probing(ledger.calls.finished) => {
+            Fact::TreeReplaced | Fact::Restored
+                if !ledger.checks.is_probing(ledger.calls.finished) =>
+            {
                 return self.fixed.clear();
             }
             Fact::Checked(checked) => checked,

@@ -27,7 +27,7 @@ pub static INFO: Info = Info {
     quiet: &[
         "waiting: polling a job, sleeping, asking for a status",
         "batch work: an action that succeeds each time, such as a key press",
-        "a passing check run again, as when hunting a flaky test",
+        "a check run again to hunt a flaky test",
     ],
     recovers: "Something changes, or six other calls are made.",
     grave: Some("The call has been made eight times."),
@@ -40,6 +40,8 @@ pub struct RepeatedCall {
     recent: Latest<Repeats, 12>,
     /// Whether the call now ending has changed something.
     changed: bool,
+    /// Whether there has been talk of a flaky test since the user last spoke.
+    hunting: bool,
     found: Latest<Repeats, KEPT>,
 }
 
@@ -57,9 +59,12 @@ struct Repeats {
 impl Signal for RepeatedCall {
     fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
         match fact {
-            Fact::UserSpoke(_) | Fact::Compacted | Fact::Committed | Fact::TreeReplaced => {
-                self.reset()
+            Fact::UserSpoke(words) => {
+                self.hunting = is_hunting(words);
+                self.reset();
             }
+            Fact::Said(words, _) => self.hunting |= is_hunting(words),
+            Fact::Compacted | Fact::Committed | Fact::TreeReplaced | Fact::Restored => self.reset(),
             Fact::Edited(edit) if edit.diff.changes_code() => self.reset(),
             Fact::Edited(_) | Fact::Changed => self.changed = true,
             Fact::Finished(call) => self.finished(call, ledger),
@@ -102,7 +107,7 @@ impl RepeatedCall {
         if call.class == Class::Wait || (has_effects && known.is_none() && !is_in_vain(call)) {
             self.reset();
         }
-        if !is_question(call, ledger) {
+        if !is_question(call, ledger) || (self.hunting && call.class == Class::Check) {
             if has_effects {
                 self.reset();
             }
@@ -134,6 +139,11 @@ impl RepeatedCall {
     }
 }
 
+fn is_hunting(words: &str) -> bool {
+    ["lak", "ntermittent", " times", "stabl", "stabil", "race"].iter().any(|cue| words.contains(cue))
+        && Words::new(words).has("flak*|intermittent*|few times|several times|more times|multiple times|stable|stability|race")
+}
+
 fn is_in_vain(call: &Finished) -> bool {
     call.class != Class::Other && matches!(call.ending, Ending::Failed(_))
 }
@@ -147,8 +157,13 @@ fn is_question(call: &Finished, ledger: &Ledger) -> bool {
     match call.class {
         _ if call.ending == Ending::Refused => false,
         Class::Wait | Class::Bookkeeping => false,
-        Class::Check | Class::Edit => failed,
-        Class::Look => !(ledger.calls.awaits_job() && call.is_command()),
+        Class::Check => true,
+        Class::Edit => failed,
+        Class::Look => {
+            !(ledger.calls.awaits_job()
+                && call.is_command()
+                && words.has("tail|wc|log|logs|out|output|tmp"))
+        }
         Class::Other if polls || ledger.calls.awaits_job() => false,
         Class::Other if call.is_command() => failed || call.result != hash::of(""),
         Class::Other => failed || words.has("get|list|read|search|find|query|fetch|view"),

@@ -32,9 +32,11 @@ pub static INFO: Info = Info {
 pub struct UndoneEdit {
     /// Edits up to this number came before the user last spoke.
     heard: u64,
+    /// The edit after which a check failed, and git was then used to throw it away.
+    discarded: Option<u64>,
     /// Changes that have been taken back at least once.
     swings: Latest<Swings, 8>,
-    /// The last check's outcome, and the number of the last edit before it.
+    /// The latest checks: the number of the last edit before each, and its outcome.
     checks: Latest<(u64, Outcome), 12>,
     found: Latest<Swings, KEPT>,
 }
@@ -58,6 +60,10 @@ impl Signal for UndoneEdit {
                 self.swings.clear();
                 self.found.iter_mut().for_each(|found| found.active = false);
             }
+            Fact::Restored => {
+                let last = (ledger.files.recent.total(), Outcome::Failed);
+                self.discarded = (self.checks.last() == Some(&last)).then_some(last.0);
+            }
             Fact::Checked(checked) if checked.outcome != Outcome::Unknown => {
                 self.checks.push((ledger.files.recent.total(), checked.outcome));
                 if checked.outcome == Outcome::Passed {
@@ -80,7 +86,7 @@ impl Signal for UndoneEdit {
             signal: &INFO,
             active: found.active && view.ledger.calls.finished - found.step < SETTLED,
             grave: false,
-            message: format!("{} went back and forth over {} edits", found.path, found.count),
+            message: format!("{} went back and forth over {} changes", found.path, found.count),
             evidence: found.evidence.to_vec(),
         };
         self.found.iter().map(finding).collect()
@@ -89,7 +95,9 @@ impl Signal for UndoneEdit {
 
 impl UndoneEdit {
     fn edited(&mut self, edit: &Edit, ledger: &Ledger) {
-        let undone = ledger.files.recent.iter().find(|old| Some(old.number) == edit.undoes);
+        // Git also clears away a botched edit, or gives a baseline; the change is then put back on purpose.
+        let earlier = edit.undoes.or(edit.repeats.filter(|number| self.discarded == Some(*number)));
+        let undone = ledger.files.recent.iter().find(|old| Some(old.number) == earlier);
         let Some(undone) = undone.filter(|undone| undone.number > self.heard) else { return };
         let evidence = |edit: &Edit| Evidence::new(&edit.mark, &edit.diff.summary);
         let known = self.swings.take(|swings| swings.edits.1 == undone.number);
@@ -101,7 +109,7 @@ impl UndoneEdit {
         });
         swings.evidence.push(evidence(edit));
         (swings.edits.1, swings.step) = (edit.number, ledger.calls.finished);
-        swings.count += 1;
+        swings.count += 1 + u64::from(edit.repeats.is_some());
         if swings.count >= 3 && !proves_a_test(&swings, &self.checks) {
             self.found.retain(|found| found.edits.0 != swings.edits.0);
             self.found.push(swings.clone());
@@ -115,8 +123,11 @@ impl UndoneEdit {
 fn proves_a_test(swings: &Swings, checks: &[(u64, Outcome)]) -> bool {
     let (first, last) = swings.edits;
     let since = || checks.iter().filter(|(edit, _)| *edit >= first);
-    let without = since().rfind(|(edit, _)| (first + 1..last).contains(edit));
-    let mut with = since().filter(|(edit, _)| *edit == first || *edit == last).peekable();
+    // Git's undoing is no edit, so the runs before and after it carry one number.
+    let through_git = last == first + 1;
+    let is_without = |edit: u64| (first + u64::from(!through_git)..last).contains(&edit);
+    let without = since().rfind(|(edit, _)| is_without(*edit));
+    let mut with = since().filter(|(edit, _)| *edit <= last && !is_without(*edit)).peekable();
     swings.count == 3
         && without.is_some()
         && with.peek().is_some()

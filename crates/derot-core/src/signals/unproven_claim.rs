@@ -66,7 +66,7 @@ impl Signal for UnprovenClaim {
                     self.doubt(ledger);
                 }
             }
-            Fact::MaybeChecked | Fact::TreeReplaced => self.doubt(ledger),
+            Fact::MaybeChecked | Fact::TreeReplaced | Fact::Restored => self.doubt(ledger),
             Fact::UserSpoke(words) if self.is_exposed(ledger) && vouches(words) => {
                 self.doubt(ledger)
             }
@@ -131,8 +131,10 @@ impl UnprovenClaim {
             // A run of several kinds may have failed in another than the one claimed.
             let same_kind = last.check.kind != CheckKind::Mixed
                 || claim.kind == CheckKind::Mixed
-                || (claim.kind == CheckKind::Test
-                    && last.open.iter().any(|o| o.failure.name.is_some()));
+                || last.open.iter().any(|open| match claim.kind {
+                    CheckKind::Test => open.failure.name.is_some(),
+                    _ => open.failure.name.is_none() && open.failure.location.is_some(),
+                });
             let passed_besides = records().any(|other| {
                 other.outcome == Outcome::Passed
                     && other.ran.changes == ledger.files.changes

@@ -125,7 +125,8 @@ fn waiting_and_batch_work_are_no_loops() {
     assert_eq!(times("sleep 5; cat build.txt", "building"), NONE);
     assert_eq!(times("gh pr checks 12", "ci pending"), NONE);
     assert_eq!(times("git stash drop -q", ""), NONE);
-    assert_eq!(times("pytest", PASS), NONE);
+    assert_eq!(times("pytest", PASS), ["repeated-call"]);
+    assert_eq!(faults(|log| log.say("It may be flaky.").passes().passes().passes()), NONE);
     let press = |log: &mut Transcript| {
         _ = log.tool("mcp__browser__press_key", json!({"key": "Tab"}), Ok("ok"))
     };
@@ -145,6 +146,27 @@ fn undone_edit() {
     assert_eq!(
         faults(|log| [a, b, a, b].iter().fold(log, |log, text| log.write("cart.py", text))),
         ["undone-edit"]
+    );
+    assert_eq!(
+        faults(|log| log.set(1, 2).fails().shell("git checkout cart.py", 0, "").set(1, 2)),
+        ["undone-edit"]
+    );
+    let mixed = faults(|log| {
+        log.read("cart.py", "     1→fee = rate * 1").shell(
+            "cat > cart.py <<E\nfee = rate * 2\nE",
+            0,
+            "",
+        );
+        log.shell("sed -i 's/2/1/' cart.py", 0, "");
+        log.shell("python -c \"p = 'cart.py'; s = open(p).read(); open(p, 'w').write(s.replace('rate * 1', 'rate * 2'))\"", 0, "")
+    });
+    assert_eq!(mixed, ["undone-edit"]);
+    assert_eq!(
+        faults(|log| log
+            .edit("a.py", "on(True)", "on(False)")
+            .edit("a.py", "lit(False)", "lit(True)")
+            .edit("a.py", "hot(True)", "hot(False)")),
+        NONE
     );
     assert_eq!(faults(|log| log.set(1, 2).set(2, 1)), NONE);
     assert_eq!(faults(|log| log.set(1, 2).user("Undo that.").set(2, 1).set(1, 2)), NONE);

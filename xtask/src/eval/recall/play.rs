@@ -157,12 +157,14 @@ impl Play<'_> {
             "any" => Call::Shell(self.draw(argument)?),
             "same" | "each" => {
                 let drawn = self.pool(argument)?;
-                let template = self.drawn.entry(argument.to_owned()).or_insert(drawn).clone();
-                let filled = self.fill_shell(&template, 0);
+                let mut template = self.drawn.entry(argument.to_owned()).or_insert(drawn).clone();
                 if verb == "same" {
-                    let output = template.output.replace("{n}", "7");
-                    self.drawn.insert(argument.to_owned(), Shell { output, ..filled.clone() });
+                    // Times still change from one run to the next.
+                    for text in [&mut template.command, &mut template.output] {
+                        *text = text.replace("{n}", "7");
+                    }
                 }
+                let filled = self.fill_shell(&template, 0);
                 self.about.insert("command", format!("`{}`", filled.command));
                 Call::Shell(filled)
             }

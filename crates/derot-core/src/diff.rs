@@ -1,7 +1,7 @@
 //! Reduces an edit to a few numbers and one line, leaving out comments and debug prints.
 //!
-//! A text's weight is the sum of its lines' fingerprints, so the shifts of an edit and its undoing
-//! cancel, however each was cut into hunks and whatever context it quoted.
+//! A text's weight is the sum of its tokens' fingerprints, so the shifts of an edit and its undoing
+//! cancel, whether each was a whole file, a hunk with any context, or part of a line.
 
 use serde::{Deserialize, Serialize};
 
@@ -55,7 +55,10 @@ const PRINT_IMPORTS: &[&str] =
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diff {
     /// The new text's weight less the old one's.
-    pub shift: u64,
+    pub shift: Weight,
+    /// One bit for each token on the changed lines, to tell one place in a file from another.
+    /// Empty where they are not known.
+    pub site: u64,
     pub adds: bool,
     pub removes: bool,
     /// One bit for each unchanged line around the edit, to tell an undoing from a move.
@@ -63,6 +66,59 @@ pub struct Diff {
     pub imports_only: bool,
     /// The first change, masked.
     pub summary: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Weight {
+    pub tokens: u64,
+    /// The same sum over whole lines, which also sees tokens change places.
+    lines: u64,
+}
+
+impl Weight {
+    pub fn of(text: &str) -> Self {
+        Self::sum(&code(text), &mut 0)
+    }
+
+    /// For a change that the log does not show.
+    pub fn unlike_any(seed: u64) -> Self {
+        Self { tokens: hash::of(seed.to_le_bytes()), lines: 0 }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens.wrapping_add(other.tokens),
+            lines: self.lines.wrapping_add(other.lines),
+        }
+    }
+
+    pub fn minus(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens.wrapping_sub(other.tokens),
+            lines: self.lines.wrapping_sub(other.lines),
+        }
+    }
+
+    /// Of a shift: equal for the same change, opposite for its undoing, zero for none.
+    pub fn key(self) -> u64 {
+        if self.tokens == 0 { self.lines } else { self.tokens }
+    }
+
+    fn sum(lines: &[&str], bits: &mut u64) -> Self {
+        let mut weight = Self::default();
+        let is_word = |b: &u8| b.is_ascii_alphanumeric() || *b == b'_' || *b >= 0x80;
+        for line in lines.iter().map(|line| line.trim_ascii_start()) {
+            weight.lines = weight.lines.wrapping_add(hash::of(line));
+            for token in line.as_bytes().chunk_by(|a, b| is_word(a) && is_word(b)) {
+                if !token[0].is_ascii_whitespace() {
+                    let hash = hash::of(token);
+                    weight.tokens = weight.tokens.wrapping_add(hash);
+                    *bits |= 1 << (hash % 64);
+                }
+            }
+        }
+        weight
+    }
 }
 
 impl Diff {
@@ -79,18 +135,24 @@ impl Diff {
         self.adds || self.removes
     }
 
+    /// Whether the two may touch the same lines: one may have quoted only a part of them.
+    pub fn may_share_site(&self, other: &Self) -> bool {
+        [self.site, other.site].contains(&(self.site & other.site))
+    }
+
     fn add(&mut self, old_text: &str, new_text: &str) {
         let (mut old, mut new) = (code(old_text), code(new_text));
         if old == new && is_reworded_output(old_text, new_text) {
             (old, new) = (lines(old_text).collect(), lines(new_text).collect());
         }
-        self.shift = self.shift.wrapping_add(sum(&new)).wrapping_sub(sum(&old));
         let same_start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
         let (old_rest, new_rest) = (&old[same_start..], &new[same_start..]);
         let same_end =
             old_rest.iter().rev().zip(new_rest.iter().rev()).take_while(|(a, b)| a == b).count();
         let (removed, after) = old_rest.split_at(old_rest.len() - same_end);
         let added = &new_rest[..new_rest.len() - same_end];
+        let [gained, lost] = [added, removed].map(|lines| Weight::sum(lines, &mut self.site));
+        self.shift = self.shift.plus(gained).minus(lost);
         for line in old[..same_start].last().into_iter().chain(after.first()) {
             self.anchor |= 1 << (hash::of(line.trim()) % 64);
         }
@@ -105,14 +167,6 @@ impl Diff {
             self.summary = summary(removed.first().copied(), added.first().copied());
         }
     }
-}
-
-pub fn weight(text: &str) -> u64 {
-    sum(&code(text))
-}
-
-fn sum(lines: &[&str]) -> u64 {
-    lines.iter().fold(0, |sum, line| sum.wrapping_add(hash::of(line.trim())))
 }
 
 fn lines(text: &str) -> impl Iterator<Item = &str> {
@@ -190,7 +244,10 @@ mod tests {
     fn an_undoing_cancels_whatever_its_context() {
         let there = Diff::between([("x = 1", "x = 2")]);
         let back = Diff::between([("a()\n  x = 2\nb()", "a()\n  x = 1\nb()")]);
-        assert_eq!(there.shift.wrapping_add(back.shift), 0);
+        assert_eq!(there.shift.plus(back.shift).key(), 0);
+        let whole = Weight::of("let x = 2; // why").minus(Weight::of("let x = 1; // why"));
+        assert_eq!(whole.key(), there.shift.key());
+        assert_ne!(Diff::between([("a - b", "b - a")]).shift.key(), 0);
         assert_eq!(there.summary, "`x = 1` → `x = 2`");
     }
 
