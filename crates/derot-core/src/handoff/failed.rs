@@ -1,5 +1,6 @@
 //! What the checks say: What was tried and failed, and How to verify.
 
+use super::leads::{STILL_FAILING, USER_REPORTED};
 use super::{Sources, at, quote};
 use crate::checks::Outcome;
 use crate::ledger::Ledger;
@@ -10,8 +11,6 @@ use crate::paths::{self, Nature};
 use crate::text::{self, count};
 use crate::time::Millis;
 
-pub const STILL_FAILING: &str = "Still failing";
-pub const USER_REPORTED: &str = "The user reported";
 /// Of one check; the rest are named only.
 const DETAILED_FAILURES: usize = 2;
 /// A report is dropped once the user has gone on to this many other things.

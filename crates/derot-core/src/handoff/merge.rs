@@ -1,7 +1,8 @@
 //! Lays a draft into the note that is already there, keeping every line that derot did not write.
 
+use super::leads::NOTHING;
 use super::stamp::{KEY_CHARS, key};
-use super::{Draft, MAX_CHARS, NOTHING, NewerFormat, Stamp};
+use super::{Draft, MAX_CHARS, NewerFormat, Stamp};
 use crate::notes::{self, Topic};
 use crate::page::{self, Item};
 use crate::text;

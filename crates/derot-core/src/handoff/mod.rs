@@ -5,6 +5,7 @@
 
 mod done;
 mod failed;
+pub(crate) mod leads;
 mod merge;
 mod progress;
 mod stamp;
@@ -21,10 +22,6 @@ use crate::repo::Repo;
 use crate::{text, time};
 
 pub const MAX_CHARS: usize = 6_000;
-/// The line of a section with nothing in it.
-pub(crate) const NOTHING: &str = "None recorded.";
-/// How the lines that state a current error begin.
-pub(crate) const ERROR_LEADS: [&str; 2] = [failed::STILL_FAILING, failed::USER_REPORTED];
 
 /// All that a handoff is made from.
 pub struct Sources<'a> {

@@ -1,5 +1,6 @@
 //! The sections made of the user's words: Goal, Rules and Decisions.
 
+use super::leads::{CARRIED_REQUEST, LATEST_REQUEST, PLAN, USER_SAID};
 use super::{Sources, at, quote};
 use crate::event::Place;
 use crate::ledger::Ledger;
@@ -14,12 +15,20 @@ pub fn goal(ledger: &Ledger) -> Vec<Item> {
     let plan = talk.plans.last();
     let mut items = Vec::new();
     if let Some(plan) = plan {
-        items.push(Item::new(Need::Vital, format!("Latest accepted plan: {}", plan_text(plan))));
+        items.push(Item::new(Need::Vital, format!("{PLAN}{}", plan_text(plan))));
     }
-    if let Some(goal) = talk.carried.as_ref().filter(|_| plan.is_none()) {
-        let line =
-            format!("Carried over from the last handoff ({}): {}", at(&goal.place), goal.text);
-        items.push(Item::new(Need::Vital, line));
+    if let Some((carried, place)) = talk.carried.as_ref().filter(|_| plan.is_none()) {
+        let lines = [
+            ("Carried over from the last handoff", &carried.goal),
+            (CARRIED_REQUEST, &carried.request),
+        ];
+        for (lead, words) in lines {
+            items.extend(
+                words.as_ref().map(|words| {
+                    Item::new(Need::Vital, format!("{lead} ({}): {words}", at(place)))
+                }),
+            );
+        }
     }
     // After a plan, the first prompt is only a later request unless it came first.
     let opened = |first: &Place| {
@@ -49,7 +58,7 @@ pub fn goal(ledger: &Ledger) -> Vec<Item> {
     }
     for (index, request) in later.iter().enumerate() {
         let (need, lead) = match later.len() - index {
-            1 => (Need::Vital, "Latest request"),
+            1 => (Need::Vital, LATEST_REQUEST),
             2 => (Need::High, "Request"),
             _ => (Need::Normal, "Request"),
         };
@@ -73,11 +82,15 @@ pub fn rules(sources: &Sources<'_>) -> Vec<Item> {
         let rule = |rule: &String| format!("{} ({note})", text::excerpt(rule, 2_000));
         items.extend(rules.iter().map(|text| Item::new(Need::Vital, rule(text))));
     }
+    if let Some((carried, place)) = &sources.ledger.talk.carried {
+        let line = |words| format!("{USER_SAID} in an earlier session ({}): {words}", at(place));
+        items.extend(carried.rules.iter().map(|words| Item::new(Need::High, line(words))));
+    }
     let said = &sources.ledger.talk.constraints;
     for (index, said) in said.iter().enumerate() {
         let date = said.place.time.and_then(time::date).filter(|_| said.place.line.is_some());
         let date = date.map(|date| format!(" on {date}")).unwrap_or_default();
-        let line = format!("The user said{date} ({}): {}", at(&said.place), quote(&said.text));
+        let line = format!("{USER_SAID}{date} ({}): {}", at(&said.place), quote(&said.text));
         items.push(Item::new(if index < 4 { Need::High } else { Need::Low }, line));
     }
     items

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::bounded::Latest;
+use crate::brief::Carried;
 use crate::event::{Answer, Place, Plan};
 use crate::language::options::{self, Choice};
 use crate::language::prompts::{self, Weight};
@@ -15,8 +16,8 @@ pub struct Talk {
     pub first: Option<Quote>,
     /// The very first prompt, for a session in which none asks for anything.
     pub opening: Option<Quote>,
-    /// The goal in the brief that the session was started from.
-    pub carried: Option<Quote>,
+    /// From the brief that the session was started on.
+    pub carried: Option<(Carried, Place)>,
     pub requests: Latest<Request, 8>,
     pub plans: Latest<PlanNote, 6>,
     pub answers: Latest<(Answer, Place), 24>,
@@ -211,8 +212,7 @@ impl Talk {
 
     pub(super) fn resumed(&mut self, brief: &str, place: Place) {
         self.begin_turn();
-        self.carried = crate::brief::goal_of(brief)
-            .map(|goal| Quote { text: text::excerpt(goal, 900), place });
+        self.carried = Some((Carried::from_brief(brief), place));
     }
 
     /// The user handed over a plan in place of a prompt.

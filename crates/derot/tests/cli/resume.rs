@@ -60,11 +60,20 @@ fn with_no_note_it_drafts_one_and_writes_nothing() {
 }
 
 #[test]
-fn a_brief_is_not_the_user_but_its_goal_carries_on() {
-    let sandbox = handed_off();
-    let mut next = sandbox.session("s2");
-    let note = sandbox.handoff(next.user(&sandbox.run(&["resume"]).ok()).reply("Restated."));
-    has(section(&note, "Goal"), &["Carried over from the last handoff (L1): \"Fix the total.\""]);
+fn a_brief_is_not_the_user_but_its_goal_and_rules_carry_on() {
+    let sandbox = Sandbox::new();
+    let mut first = sandbox.session("s1");
+    sandbox.save(first.user("Fix the total.").reply("Fixed.").user("Now the tax. Never round it."));
+    for (from, to) in [("s1", "s2"), ("s2", "s3")] {
+        let brief = sandbox.run(&["resume", from]).ok();
+        sandbox.save(sandbox.session(to).user(&brief).reply("Restated."));
+    }
+    let note = sandbox.run(&["handoff", "s3", "--stdout"]).ok();
+    has(
+        section(&note, "Goal"),
+        &["last handoff (L1): \"Fix the total.\"", "this session (L1): \"Now the tax."],
+    );
+    has(section(&note, "Rules"), &["in an earlier session (L1): \"Never round it.\""]);
     lacks(&note, &["The session started with", "derot brief"]);
 }
 

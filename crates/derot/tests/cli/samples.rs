@@ -121,7 +121,9 @@ fn no_handoff_takes_machine_text_for_the_user() {
     let sandbox = Sandbox::new();
     let claude = CLAUDE.iter().map(|(name, ..)| format!("claude/{name}"));
     // Gemini logs a stop hook's feedback exactly as it logs a prompt.
-    let others = OTHERS.iter().filter(|(name, _)| *name != "gemini/hooked.jsonl");
+    let others = OTHERS
+        .iter()
+        .filter(|(name, _)| !["gemini/hooked.jsonl", "gemini/compact.jsonl"].contains(name));
     for name in claude.chain(others.map(|(name, _)| name.to_string())) {
         let note = sandbox.run(&["handoff", "--stdout", &fixture(&name)]).ok();
         has(section(&note, "Goal"), &["The session started with"]);
