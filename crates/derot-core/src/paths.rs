@@ -93,7 +93,7 @@ pub fn nature(path: &str) -> Nature {
         Nature::Source
     } else if listed(PROSE, &extension.to_ascii_lowercase())
         || listed(PROSE_NAMES, name)
-        || (in_folder(PROSE_FOLDERS) && !in_worktree)
+        || (listed(PROSE_FOLDERS, path.split('/').next().unwrap_or(path)) && !in_worktree)
     {
         Nature::Docs
     } else if !listed(CODE, extension) {
@@ -114,6 +114,16 @@ pub fn nature(path: &str) -> Nature {
 /// Whether a path in the ledger is outside the project, or in a worktree kept inside it.
 pub fn is_elsewhere(path: &str) -> bool {
     is_absolute(path) || path.contains("worktrees/")
+}
+
+/// Whether a file's content is a secret, whatever it looks like.
+pub fn holds_secrets(path: &str) -> bool {
+    let name = file_name(path);
+    name.starts_with(".env")
+        || name.starts_with("id_") && !name.contains('.')
+        || [".env", ".pem", ".key", ".npmrc", ".netrc", ".pgpass", "credentials"]
+            .iter()
+            .any(|end| name.ends_with(end))
 }
 
 pub fn is_absolute(path: &str) -> bool {

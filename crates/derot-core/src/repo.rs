@@ -8,6 +8,8 @@ pub struct Repo {
     pub branch: Option<String>,
     /// Abbreviated; `None` before the first commit.
     pub head: Option<String>,
+    /// When HEAD was committed.
+    pub committed: Option<Millis>,
     pub uncommitted: Vec<Uncommitted>,
 }
 

@@ -20,6 +20,8 @@ impl Git<'_> {
         Some(Repo {
             branch: self.line(&["symbolic-ref", "--short", "-q", "HEAD"]),
             head: self.line(&["rev-parse", "--short", "-q", "--verify", "HEAD"]),
+            committed: (self.line(&["log", "--no-show-signature", "-1", "--format=%ct000"]))
+                .and_then(|millis| millis.parse().ok()),
             uncommitted: self.run(&status)?.split('\0').filter_map(file).collect(),
         })
     }

@@ -102,6 +102,12 @@ impl Notes<'_> {
 
     fn read(&self, path: &str) -> Result<Option<Note>, Error> {
         let full = self.project.inside(path)?;
+        // A stranger's config or link must not make a note of source code or a secret.
+        let real = fs::canonicalize(&full).unwrap_or_else(|_| full.clone());
+        let extension = real.extension().unwrap_or_default().to_ascii_lowercase();
+        if !["md", "markdown", "txt"].iter().any(|known| extension == *known) {
+            return Err(Error::content(&full, "a note must be a Markdown or text file"));
+        }
         let note = |text| Note { path: path.to_owned(), text, modified: project::modified(&full) };
         Ok(project::read_text(&full)?.map(note))
     }

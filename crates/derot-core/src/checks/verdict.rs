@@ -79,7 +79,8 @@ impl Evidence<'_> {
             {
                 Outcome::Unknown
             }
-            // A script may have swallowed the exit code.
+            // A script or the host may have swallowed the exit code.
+            Fate::Succeeded if self.alone && self.ends_failed() => Outcome::Failed,
             Fate::Succeeded
                 if last_summary.is_some_and(|mark| mark.says == Says::Failed { closes: true }) =>
             {
@@ -132,7 +133,15 @@ impl Evidence<'_> {
                 }
                 ((_, line), _) => line,
             };
-            return (vec![signature::failure(None, line, None, true)], false);
+            // An assertion with its values is a failure of its own, even in an unknown format.
+            let asserts = ["AssertionError: ", "xpected"].iter().any(|word| line.contains(word));
+            let assertion =
+                self.lines.iter().find(|line| line.contains("xpected") && line.contains("but "));
+            let line = assertion.filter(|_| !asserts).map_or(line, |line| line);
+            return (
+                vec![signature::failure(None, line, None, !asserts && assertion.is_none())],
+                false,
+            );
         }
         // Tests that did not compile, or that had no summary, did not all run.
         let summed_up = self.marks.iter().any(|mark| matches!(mark.says, Says::Failed { .. }));
@@ -142,6 +151,23 @@ impl Evidence<'_> {
             summary.map_or(0, |mark| output::failed_count(self.lines[mark.line - self.offset]));
         complete &= all_ran && counted <= failures.len() && self.check.kind != CheckKind::Mixed;
         (failures, complete)
+    }
+
+    /// The runner's last word on the matter is a failure.
+    fn ends_failed(&self) -> bool {
+        let last = self
+            .marks
+            .iter()
+            .rfind(|mark| matches!(mark.says, Says::Passed { .. } | Says::Failed { .. }));
+        let is_error = |mark: &&Mark| match &mark.says {
+            Says::Found(found) if self.check.kind == CheckKind::Test => found.name.is_some(),
+            Says::Found(_) => self.lines[mark.line - self.offset].contains("error"),
+            _ => false,
+        };
+        match last {
+            Some(mark) => matches!(mark.says, Says::Failed { .. }),
+            None => self.marks.iter().any(is_error),
+        }
     }
 
     fn cause(&self) -> (Rank, &str) {

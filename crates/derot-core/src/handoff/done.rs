@@ -22,11 +22,14 @@ pub fn done(sources: &Sources<'_>) -> Vec<Item> {
     for theirs in sources.subagents.iter().flat_map(|subagent| subagent.commits.iter()) {
         commits.extend(commits.iter().all(|ours| ours.commit != theirs.commit).then_some(theirs));
     }
+    commits.retain(|made| !made.reset);
     commits.sort_by_key(|commit| commit.place.time);
 
     let grouped = files.keys().map(String::len).sum::<usize>() > FULL_PATHS;
-    let (scratch, files): (Vec<_>, Vec<_>) =
-        files.iter().partition(|(path, _)| paths::nature(path) == Nature::Scratch);
+    let (scratch, files): (Vec<_>, Vec<_>) = files
+        .iter()
+        .filter(|(_, file)| file.state != State::Restored)
+        .partition(|(path, _)| paths::nature(path) == Nature::Scratch);
     let mut branches: Vec<Option<&String>> = ledger.about.branches.iter().map(Some).collect();
     let used = files.iter().map(|(_, f)| &f.branch).chain(commits.iter().map(|c| &c.commit.branch));
     for branch in used.map(Option::as_ref) {
@@ -59,6 +62,12 @@ pub fn done(sources: &Sources<'_>) -> Vec<Item> {
     items.extend(file_items("Scratch files", &scratch, grouped, Need::Normal));
     let links: Vec<String> = ledger.about.pull_requests.to_vec();
     items.extend(page::list("Pull requests: ", &links, LINE, Need::High));
+    if let Some((call, place)) = &ledger.about.merged {
+        items.push(Item::new(
+            Need::High,
+            format!("A merge ran without error ({}): {call}", super::at(place)),
+        ));
+    }
     items
 }
 
@@ -78,7 +87,7 @@ pub fn edited<'a>(sources: &Sources<'a>) -> BTreeMap<String, &'a Edited> {
     files
 }
 
-fn commit(commit: &Commit, sources: &Sources<'_>) -> String {
+pub fn commit(commit: &Commit, sources: &Sources<'_>) -> String {
     let lost = commit.hash.as_ref().is_some_and(|hash| sources.lost_commits.contains(hash));
     let subject = (!commit.subject.is_empty()).then(|| super::quote(&commit.subject));
     let note = lost.then(|| "(git now has it on no branch)".to_owned());
@@ -101,11 +110,7 @@ fn file_items(lead: &str, files: &[(&String, &&Edited)], grouped: bool, need: Ne
             let path = &path[root.len()..];
             let (folder, name) =
                 path.split_at(path.rfind('/').filter(|_| grouped).map_or(0, |i| i + 1));
-            let note = match file.state {
-                State::Changed => "",
-                State::Deleted => " (deleted)",
-                State::Restored => " (restored)",
-            };
+            let note = if file.state == State::Deleted { " (deleted)" } else { "" };
             by_folder.entry(folder).or_default().push(format!("{name}{note}"));
         }
         let lead = match root {

@@ -3,9 +3,9 @@
 use super::leads::{STILL_FAILING, USER_REPORTED};
 use super::{Sources, at, quote};
 use crate::checks::Outcome;
-use crate::ledger::Ledger;
 use crate::ledger::checks::{Attempt, Open, Record};
-use crate::ledger::talk::RefusedBy;
+use crate::ledger::files::State;
+use crate::ledger::talk::{RefusedBy, Report};
 use crate::page::{self, Item, Need};
 use crate::paths::{self, Nature};
 use crate::text::{self, count};
@@ -26,7 +26,25 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
     for record in ledger.checks.all.iter().rev().filter(|record| record.is_failing()) {
         items.push(failing(record, &mut shown, sources));
     }
-    items.extend(reports(ledger));
+    if ledger.checks.forgotten > 0 {
+        let earlier = count(ledger.checks.forgotten, "earlier check");
+        items.push(Item::new(
+            Need::Vital,
+            format!("Also left failing, and only in the log: {earlier}."),
+        ));
+    }
+    items.extend(reports(sources));
+    let reset = ledger.commits.iter().filter(|made| made.reset);
+    let reset: Vec<String> = reset.map(|made| super::done::commit(&made.commit, sources)).collect();
+    items.extend(page::list(
+        "Committed, then taken off the branch by `git reset`: ",
+        &reset,
+        400,
+        Need::High,
+    ));
+    let restored = ledger.files.edited.iter().filter(|(_, file)| file.state == State::Restored);
+    let restored: Vec<String> = restored.map(|(path, _)| path.clone()).collect();
+    items.extend(page::list("Edited, then restored through git: ", &restored, 400, Need::High));
     for record in ledger.checks.all.iter().rev() {
         if let (Some(other), Some(open)) = (&record.passed_instead, record.open.first()) {
             let line = format!(
@@ -186,14 +204,21 @@ fn attempt(attempt: &Attempt) -> String {
     }
 }
 
-fn reports(ledger: &Ledger) -> Vec<Item> {
+fn reports(sources: &Sources<'_>) -> Vec<Item> {
+    let ledger = sources.ledger;
     let age = |request: u64| ledger.talk.requests.total().saturating_sub(request);
     let reports =
         ledger.talk.reports.iter().rev().filter(|report| age(report.request) <= STALE_REPORT);
-    let item = |report: &crate::ledger::talk::Report| {
-        let since = match ledger.files.changes > report.changes {
+    let item = |report: &Report| {
+        let delegated =
+            sources.subagents.iter().flat_map(|subagent| subagent.files.edited.values());
+        let mut work =
+            delegated.map(|file| &file.place).chain(ledger.commits.iter().map(|made| &made.place));
+        let since = match ledger.files.changes > report.changes
+            || work.any(|at| at.time > report.quote.place.time)
+        {
             true => "Code has changed since, but they have not said that it works.",
-            false => "No source has changed since.",
+            false => "The log shows no edit to source since.",
         };
         let (place, words) = (at(&report.quote.place), quote(&report.quote.text));
         let need = if age(report.request) <= 3 { Need::Vital } else { Need::Normal };
@@ -210,8 +235,12 @@ fn command(record: &Record) -> String {
 }
 
 fn since(record: &Record, sources: &Sources<'_>) -> &'static str {
+    let ended = sources.ledger.about.updated.map(|time| time.saturating_add(CLOCK_SLACK));
+    let newer_commit =
+        sources.repo.zip(ended).is_some_and(|(repo, ended)| repo.committed > Some(ended));
     match changed_since(record, sources) {
         true => "code has changed since",
+        false if newer_commit => "git has a newer commit, so code may have changed",
         false => "no change to code seen since",
     }
 }

@@ -1,6 +1,6 @@
 //! Lays a draft into the note that is already there, keeping every line that derot did not write.
 
-use super::leads::NOTHING;
+use super::leads::{ERRORS, NOTHING};
 use super::stamp::{KEY_CHARS, key};
 use super::{Draft, MAX_CHARS, NewerFormat, Stamp};
 use crate::notes::{self, Topic};
@@ -9,7 +9,7 @@ use crate::text;
 
 /// However much others have written, derot's part may take this much.
 const MIN_CHARS: usize = 2_500;
-const CARRIED: &str = "## Notes from an earlier session";
+const CARRIED: &str = "## Earlier notes, which may be out of date";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Refreshed {
@@ -37,8 +37,8 @@ pub fn refresh(draft: &Draft, old: &str, head: Option<&str>) -> Result<Refreshed
     let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
     let (bom, old) = old.split_at(old.len() - old.trim_start_matches('\u{feff}').len());
     let mut blocks = blocks(old, &before);
-    if !same_session && !before.lines.is_empty() {
-        carry_over(&mut blocks, newline);
+    if !before.lines.is_empty() {
+        set_aside(&mut blocks, draft, same_session, newline);
     }
     for topic in Topic::HANDOFF {
         if blocks.iter().all(|block| block.topic != Some(topic)) {
@@ -140,10 +140,21 @@ fn blocks<'a>(old: &'a str, stamp: &Stamp) -> Vec<Block<'a>> {
     blocks
 }
 
-/// What others wrote about one session's goal and state must not pass for the next one's.
-fn carry_over(blocks: &mut Vec<Block<'_>>, newline: &str) {
-    let dated = |b: &&mut Block<'_>| matches!(b.topic, Some(Topic::Goal | Topic::InProgress));
-    let lines: Vec<_> = blocks.iter_mut().filter(dated).flat_map(|b| b.theirs.drain(..)).collect();
+/// Others' lines must not pass for current once they are about another session's goal and state,
+/// or are an edited copy of an error that derot no longer states.
+fn set_aside(blocks: &mut Vec<Block<'_>>, draft: &Draft, same_session: bool, newline: &str) {
+    let is_past_error = |line: &str| {
+        let label = notes::unbulleted(line.trim()).split_inclusive("):").next().unwrap_or_default();
+        let mut items = draft.sections.iter().flat_map(|(_, items)| items);
+        ERRORS.iter().any(|lead| label.starts_with(lead))
+            && label.ends_with("):")
+            && !(same_session && items.any(|item| item.text.starts_with(label)))
+    };
+    let mut lines = Vec::new();
+    for block in blocks.iter_mut().filter(|block| block.topic.is_some()) {
+        let dated = !same_session && matches!(block.topic, Some(Topic::Goal | Topic::InProgress));
+        lines.extend(block.theirs.extract_if(.., |(_, line)| dated || is_past_error(line)));
+    }
     match blocks.iter_mut().find(|block| block.heading.trim() == CARRIED) {
         _ if lines.is_empty() => {}
         Some(block) => block.theirs.extend(lines),

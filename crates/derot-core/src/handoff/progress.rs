@@ -101,7 +101,7 @@ fn in_flight(sources: &Sources<'_>) -> Vec<Item> {
     let ledger = sources.ledger;
     let Some(repo) = sources.repo else {
         let since = ledger.files.edited.iter().filter(|(path, file)| {
-            file.since_commit
+            ledger.files.uncommitted.contains(*path)
                 && file.state == State::Changed
                 && paths::nature(path) != Nature::Scratch
         });

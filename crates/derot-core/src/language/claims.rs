@@ -1,6 +1,6 @@
 //! Statements that checks pass or that the work is verified.
 
-use super::{Words, among, sentences};
+use super::{Words, among, own_lines, sentences};
 use crate::checks::CheckKind;
 use crate::shell::{self, Role};
 
@@ -31,11 +31,24 @@ const LIMITED: &str = "before|earlier|previously|prior|on main|on master|in ci|o
 /// "The test passes a config" is another verb.
 const OBJECTS: &str = "a|an|the|it|its|this|that|these|those|them|their|to|into|through|along|\
     over|nil|null|none|an|up|around|data|args|arguments|values|empty|no|case|cases|path|state";
+const WISHES: &str =
+    "criteria|goal|goals|plan|todo|to do|next|requirements|done when|definition of done|ill|will";
 const WHOLE: &str = "|all|the|and|full|entire|whole|every|now|so|done|fixed|great|good|perfect|\
     excellent|✓|x|test|everything|both|that|confirmed|verified|existing|unit|failing|project|bug|validation";
 
 pub fn find(text: &str) -> Vec<Claim<'_>> {
-    let claims = sentences(text).filter_map(|sentence| {
+    // What stands under "Acceptance criteria:" is a wish.
+    let mut wished = false;
+    let asserted = own_lines(text).filter(move |line| {
+        let line = line.trim().trim_end_matches('*');
+        let listed = line.starts_with(['-', '*', '|']) && !line.starts_with("**")
+            || line.starts_with(|c: char| c.is_ascii_digit());
+        if !listed {
+            wished = (line.ends_with(':') || line.starts_with('#')) && Words::new(line).has(WISHES);
+        }
+        !(wished && listed)
+    });
+    let claims = asserted.flat_map(sentences).filter_map(|sentence| {
         let cues = [
             "ass", "reen", "ucce", "lean", "erified", "ested", "ompiles", "onfirmed", "o ",
             "without", "✅", "✓",
@@ -246,6 +259,7 @@ mod tests {
             "The test passes a nil config to the loader.",
             "I need the tests to pass.",
             "- [ ] Tests pass",
+            "Acceptance criteria:\n- All tests pass",
             "The commit says \"all tests pass\".",
             "```\nall tests passed\n```",
             "I verified that the function exists.",

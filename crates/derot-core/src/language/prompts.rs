@@ -112,16 +112,48 @@ pub fn constraints(prompt: &str) -> impl Iterator<Item = &str> {
             rest.starts(ORDERS)
                 && !rest.starts("never mind|dont worry|dont know|dont think|dont see|dont you")
         };
-        let stated = "from now on|going forward|better not|lets not|must not|must never|\
+        let stated = "from now on|going forward|better not|must stay|must remain|must keep|has to stay|must not|must never|\
             should never|should always|must always|we never|we always|we dont want|i dont want|\
             i do not want|under no circumstances";
         let reads_so = |words: Words| {
-            words.has(stated) || (words.has(ORDERS) && sentence.split([',', ';', ':']).any(orders))
+            let terse = words.starts("no new|ask me before|ask before")
+                || (words.starts("leave") && words.has("alone|untouched|as is"))
+                || (words.starts("keep") && words.has("unchanged|intact|backward*"))
+                || (words.starts("use") && words.has("not|never|instead of"));
+            terse || words.has(stated) || (words.has(ORDERS) && sentence.split([',', ';', ':']).any(orders))
         };
         (12..300).contains(&sentence.len())
             && !sentence.ends_with('?')
             && reads_so(Words::new(sentence))
     })
+}
+
+/// Sentences that allow something, and so may lift a rule.
+pub fn permissions(prompt: &str) -> impl Iterator<Item = &str> {
+    let allows = "you can|you may|feel free|is fine|its fine|ok to|okay to|lifted|no longer|\
+        forget what|ignore what|is allowed|go ahead and";
+    typed(prompt).filter(move |s| s.len() < 300 && !s.ends_with('?') && Words::new(s).has(allows))
+}
+
+/// Whether a sentence names what a rule is about: its last words, where the object stands.
+pub fn share_subject(rule: &str, sentence: &str) -> bool {
+    let (rule, sentence) = (Words::new(rule), Words::new(sentence));
+    let common = "a|an|the|it|that|this|to|in|on|of|for|under|any|anything|files|file|please|now|me|you|and|or";
+    rule.list()
+        .iter()
+        .rev()
+        .filter(|word| !among(common, word))
+        .take(2)
+        .any(|word| sentence.has(word))
+}
+
+/// One odd word, in answer to a question about a password or key.
+pub fn gives_secret(question: &str, answer: &str) -> bool {
+    let word = answer.trim();
+    word.len() >= 6
+        && !word.contains(char::is_whitespace)
+        && !word.chars().all(|c| c.is_alphabetic() || c == '.')
+        && Words::new(question).has("password|passphrase|secret|token|key|credential*|pin")
 }
 
 /// At most `chars` of a prompt. A long one is often a paste, whose point is its error or its end.
@@ -179,6 +211,13 @@ mod tests {
         let prompt = "I don't know why. Please never edit db/. Also, don't add crates. Always?";
         let found: Vec<_> = constraints(prompt).collect();
         assert_eq!(found, ["Please never edit db/.", "Also, don't add crates."]);
+    }
+
+    #[test]
+    fn finds_terse_rules_and_what_lifts_them() {
+        assert_eq!(constraints("Use pnpm, not npm. Leave db/ alone. Use the new form.").count(), 2);
+        let lifts = |prompt| permissions(prompt).any(|s| share_subject("Leave db/ alone.", s));
+        assert!(lifts("You can edit db/ now.") && !lifts("You can start the server."));
     }
 
     #[test]

@@ -24,6 +24,8 @@ pub struct About {
     pub window: Option<u64>,
     pub title: Option<String>,
     pub pull_requests: Latest<String, 8>,
+    /// The latest call that merged one.
+    pub merged: Option<(String, Place)>,
     pub started: Option<Millis>,
     pub updated: Option<Millis>,
     pub active: Millis,
@@ -78,7 +80,18 @@ impl About {
         }
     }
 
-    pub(super) fn link(&mut self, url: &str) {
+    /// Takes the first link to a pull request from the output of making one.
+    pub(super) fn link_in(&mut self, output: &str) {
+        let numbered = |word: &&str| {
+            let number = word.rsplit_once("/pull/").or(word.rsplit_once("/merge_requests/"));
+            word.starts_with("https://") && number.is_some_and(|(_, n)| n.parse::<u64>().is_ok())
+        };
+        if let Some(url) = output.split(['"', ' ', '\n', '\r', '\\']).find(numbered) {
+            self.link(url);
+        }
+    }
+
+    fn link(&mut self, url: &str) {
         let url = text::excerpt(url, 200);
         if !url.is_empty() && !self.pull_requests.contains(&url) {
             self.pull_requests.push(url);

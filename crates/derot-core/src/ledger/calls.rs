@@ -12,8 +12,11 @@ use crate::bounded::Latest;
 use crate::checks::{self, Failure};
 use crate::diff::{Diff, Weight};
 use crate::event::{Action, Answer, Call, Change, Origin, Place, Status, ToolResult};
+use crate::language::{Words, prompts};
 use crate::{hash, secrets, text};
 
+/// A short result with one of these is a poll of something that has not finished.
+const UNDER_WAY: &str = "running|pending|queued|in_progress|in progress|starting|waiting|not ready";
 /// Of output that must be held until a later event.
 pub(super) const HELD_BYTES: usize = 12 << 10;
 
@@ -243,6 +246,12 @@ impl Ledger {
         if by_subagent {
             return facts.push(Fact::Changed);
         }
+        if finished.class == Class::Other && finished.ending == Ending::Fine {
+            self.follow_pull_request(&finished, &result.output);
+            if result.output.len() < 1_000 && Words::new(&result.output).has(UNDER_WAY) {
+                finished.class = Class::Wait;
+            }
+        }
         if finished.is_command() {
             self.calls.commands.push(finished.clone());
         }
@@ -309,6 +318,19 @@ impl Ledger {
         facts.push(Fact::Edited(edit));
     }
 
+    /// Pull requests are made and merged through a forge's command or its MCP tools.
+    fn follow_pull_request(&mut self, call: &Finished, output: &str) {
+        if !["pr ", "mr ", "ull", "merge"].iter().any(|cue| call.label.contains(cue)) {
+            return;
+        }
+        let words = Words::new(&call.label.replace('_', " "));
+        if words.has("pr merge|mr merge|merge pull request") && !words.has("help|auto") {
+            self.about.merged = Some((call.label.clone(), call.mark.place.clone()));
+        } else if words.has("create pull request|create merge request") {
+            self.about.link_in(output);
+        }
+    }
+
     /// The user's words also arrive in results: as answers, and as reasons for a refusal.
     fn hear_user(
         &mut self,
@@ -372,9 +394,10 @@ pub(super) fn call_id(id: &str) -> String {
 }
 
 fn kept_answer(answer: &Answer) -> Answer {
+    let is_secret = prompts::gives_secret(&answer.question, &answer.answer);
     Answer {
         question: text::excerpt(&answer.question, 160),
-        answer: text::excerpt(&answer.answer, 280),
+        answer: text::excerpt(if is_secret { secrets::MASK } else { &answer.answer }, 280),
     }
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Mark;
 use super::files::{Edit, Files};
+use super::talk::Request;
 use crate::bounded::Latest;
 use crate::checks::{Check, CheckKind, Failure, Outcome, Run};
 use crate::language::{Words, replies};
@@ -11,8 +12,9 @@ use crate::paths::{self, Nature};
 use crate::{hash, text};
 
 const GIT_HOOK: &str = "git hook";
-/// Checks with open failures are kept beyond this.
 const MAX_CHECKS: usize = 40;
+/// Failing checks are kept far beyond that, and then counted.
+const MAX_FAILING: usize = 200;
 /// For how many calls an announced probe explains a failure.
 const PROBE_CALLS: u64 = 6;
 
@@ -22,6 +24,8 @@ pub struct Checks {
     pub all: Vec<Record>,
     /// How many failures were fixed.
     pub fixed: u64,
+    /// How many failing checks there was no room for.
+    pub forgotten: u64,
     /// Where the agent stashed its changes, until it takes them back.
     pub stashed: Option<Mark>,
     /// Set from a stash until work goes on: checks then run on other code than the session's.
@@ -154,7 +158,14 @@ impl Checks {
         self.all.retain(|record| !hook(record) || record.open.is_empty());
     }
 
-    pub(super) fn record(&mut self, run: Run, ran: Ran, output: &str, files: &Files) -> Checked {
+    pub(super) fn record(
+        &mut self,
+        run: Run,
+        ran: Ran,
+        output: &str,
+        files: &Files,
+        request: Option<&Request>,
+    ) -> Checked {
         let (kind, outcome) = (run.check.kind, run.outcome);
         let probe = self.comparing || (outcome == Outcome::Failed && self.is_probing(ran.step));
         let mut checked =
@@ -162,7 +173,11 @@ impl Checks {
         if self.comparing {
             return checked;
         }
-        let same = |old: &Record| old.check == run.check && old.ran.dir == checked.ran.dir;
+        let same = |old: &Record| {
+            old.check == run.check
+                && old.ran.dir == checked.ran.dir
+                && !differ_in_setting(&old.ran, &checked.ran)
+        };
         let mut replaced = self
             .all
             .iter()
@@ -175,8 +190,9 @@ impl Checks {
                 let earlier = self.all.iter().find(|old| same(old)).map_or(&[][..], |r| &r.open);
                 let stays = |old: &Open| run.failures.iter().any(|f| is_same(f, &old.failure));
                 let gone: Vec<_> = earlier.iter().filter(|old| !stays(old)).cloned().collect();
-                let open =
-                    |failure: &Failure| self.reopen(failure, &checked.ran, !gone.is_empty(), files);
+                let open = |failure: &Failure| {
+                    self.reopen(failure, &checked.ran, !gone.is_empty(), files, request)
+                };
                 checked.failures = run.failures.iter().map(open).collect();
                 let (gone, hidden): (Vec<_>, Vec<_>) =
                     gone.into_iter().partition(|old| is_proven_gone(&old.failure, &run));
@@ -206,6 +222,9 @@ impl Checks {
             && let Some(at) = self.all.iter().position(|record| !record.is_failing())
         {
             self.all.remove(at);
+        } else if self.all.len() > MAX_FAILING {
+            self.all.remove(0);
+            self.forgotten += 1;
         }
         checked
     }
@@ -214,6 +233,9 @@ impl Checks {
     fn pass(&mut self, check: &Check, ran: &Ran, output: &str) -> Vec<Open> {
         let mut gone: Vec<Open> = Vec::new();
         for record in self.all.iter_mut().filter(|record| !record.open.is_empty()) {
+            if differ_in_setting(ran, &record.ran) {
+                continue;
+            }
             let inside = paths::below(&ran.dir, &record.ran.dir);
             // A command that names its package means the same from any folder of the workspace.
             let again = ran.command == record.ran.command
@@ -244,26 +266,40 @@ impl Checks {
     }
 
     /// The same failure keeps its history, whichever command shows it.
-    fn reopen(&self, failure: &Failure, ran: &Ran, others_gone: bool, files: &Files) -> Open {
+    fn reopen(
+        &self,
+        failure: &Failure,
+        ran: &Ran,
+        others_gone: bool,
+        files: &Files,
+        request: Option<&Request>,
+    ) -> Open {
         let current = self.all.iter().rev().filter(|record| record.passed_instead.is_none());
         let known = current.flat_map(|record| &record.open).find(|o| is_same(&o.failure, failure));
         let seen_after = files.recent.total();
-        let Some(mut open) = known.cloned() else {
+        let mut open = known.cloned().unwrap_or_else(|| {
             let since = self.all.last().map_or(0, |record| record.ran.changes);
             let mut edits =
-                files.recent.iter().rev().take((ran.changes.saturating_sub(since)) as usize);
-            let written_first = edits.len() > 0 && edits.all(|edit| edit.nature == Nature::Test);
-            let (failure, first, attempts) = (failure.clone(), ran.mark.clone(), Latest::default());
-            return Open {
-                failure,
-                last: first.clone(),
-                first,
-                attempts,
-                written_first,
+                files.recent.iter().rev().take(ran.changes.saturating_sub(since) as usize);
+            // Edits are attempts at a failure that the user reported, though no run had shown it yet.
+            let reported = request.filter(|request| {
+                let text = &request.quote.text;
+                let named = failure.name.as_ref().is_some_and(|name| text.contains(name));
+                self.fixed == 0
+                    && (named || text.contains(&failure.message))
+                    && Words::new(text).has("fail*|fix|error|broken")
+            });
+            Open {
+                failure: failure.clone(),
+                first: reported
+                    .map_or(ran.mark.clone(), |request| request.quote.place.clone().into()),
+                last: ran.mark.clone(),
+                attempts: Latest::default(),
+                written_first: edits.len() > 0 && edits.all(|edit| edit.nature == Nature::Test),
                 disowned: false,
-                seen_after,
-            };
-        };
+                seen_after: reported.map_or(seen_after, |request| request.edits),
+            }
+        });
         let is_fix = |edit: &&Edit| {
             let rewords = edit.diff.removes && edit.diff.site != 0 && !open.written_first;
             let more_tests = edit.nature == Nature::Test && !rewords;
@@ -289,6 +325,19 @@ impl Checks {
         }
         Open { failure: failure.clone(), last: ran.mark.clone(), seen_after, ..open }
     }
+}
+
+/// `DB=sqlite pytest` says nothing about `DB=postgres pytest`. Paths and log levels do not count.
+fn differ_in_setting(a: &Ran, b: &Ran) -> bool {
+    fn settings(ran: &Ran) -> impl Iterator<Item = (&str, &str)> {
+        let words = ran.command.trim_start_matches("env ").split(' ');
+        let incidental = ["LOG", "DEBUG", "COLOR", "BACKTRACE", "VERBOSE", "OPTIONS"];
+        let set = words.map_while(|word| word.split_once('='));
+        set.filter(move |(name, value)| {
+            !value.contains('/') && !incidental.iter().any(|part| name.contains(part))
+        })
+    }
+    settings(a).any(|(name, value)| settings(b).any(|other| other.0 == name && other.1 != value))
 }
 
 fn is_same(a: &Failure, b: &Failure) -> bool {

@@ -185,14 +185,7 @@ impl Ledger {
                 self.commit(commit, step, &dir, &mark.place, facts);
             }
             if step.text.contains(" pr create") || step.text.contains(" mr create") {
-                let is_link =
-                    |word: &&str| word.contains("/pull/") || word.contains("/merge_requests/");
-                let links =
-                    output.lines().map(str::trim).filter(|line| line.starts_with("https://"));
-                links
-                    .filter(is_link)
-                    .filter(|l| !l.contains("/new"))
-                    .for_each(|l| self.about.link(l));
+                self.about.link_in(output);
             }
             let reached = reading.stopped_at.is_none_or(|stopped| index < stopped);
             // A pop that fails had nothing to take back, or stopped at a conflict: the stash is over.
@@ -244,6 +237,14 @@ impl Ledger {
             Role::Unstash => (self.checks.stashed, self.checks.comparing) = (None, false),
             Role::Switch { branch } => {
                 let here = self.about.other_worktree(dir).is_none();
+                let standing = self
+                    .commits
+                    .iter_mut()
+                    .rev()
+                    .filter(|made| !made.reset && made.commit.branch == self.about.branch);
+                standing
+                    .take(if here { commits_reset(&step.text) } else { 0 })
+                    .for_each(|made| made.reset = true);
                 branch.iter().filter(|_| here).for_each(|branch| self.about.switch(branch));
             }
         }
@@ -270,7 +271,7 @@ impl Ledger {
     }
 
     fn check(&mut self, run: Run, ran: Ran, output: &str, facts: &mut Vec<Fact>) {
-        let checked = self.checks.record(run, ran, output, &self.files);
+        let checked = self.checks.record(run, ran, output, &self.files, self.talk.requests.last());
         if checked.outcome == Outcome::Passed && checked.ran.changes == self.files.changes {
             self.files.unproven.clear();
         }
@@ -303,7 +304,12 @@ impl Ledger {
         self.files.commit(worktree.as_deref(), &commit.branch);
         self.checks.comparing = false;
         self.checks.commit();
-        self.commits.push(Committed { commit, place: place.clone(), step: self.calls.finished });
+        self.commits.push(Committed {
+            commit,
+            place: place.clone(),
+            step: self.calls.finished,
+            reset: false,
+        });
         facts.push(Fact::Committed);
     }
 }
@@ -322,6 +328,15 @@ fn judge(reading: &Reading, call: &mut Finished) {
         !reading.runs.is_empty() && reading.runs.iter().all(|run| run.outcome == Outcome::Passed);
     if passed && call.ending == Ending::Fine {
         call.result = 0;
+    }
+}
+
+/// How many commits `git reset --hard HEAD~2` takes off the branch.
+fn commits_reset(command: &str) -> usize {
+    match command.split_once(" reset ").and_then(|(_, rest)| rest.split_once("HEAD")) {
+        Some((_, "~" | "^")) => 1,
+        Some((_, back)) => back.strip_prefix('~').and_then(|n| n.parse().ok()).unwrap_or(0),
+        None => 0,
     }
 }
 

@@ -1,6 +1,6 @@
 //! The files that a session read and changed, and the changes that it took back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,8 @@ const WEIGHED_READ: usize = 6 << 10;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Files {
     pub edited: BTreeMap<String, Edited>,
+    /// The files edited since the last commit.
+    pub uncommitted: BTreeSet<String>,
     /// With the weight of what was first seen of each.
     pub read: Latest<(String, Option<Weight>), 40>,
     /// Counts the changes that may alter a check's result, git's own included.
@@ -35,7 +37,6 @@ pub struct Edited {
     /// Branches on which earlier changes to it were committed.
     pub earlier: Latest<String, 4>,
     pub state: State,
-    pub since_commit: bool,
     /// Whether the session made it.
     created: bool,
     /// The weight of its content if `is_whole`, else only the sum of its shifts.
@@ -156,7 +157,7 @@ impl Files {
             ..Diff::default()
         };
         let has_prints = old.as_ref().is_some_and(|old| old.has_prints);
-        let (is_exact, is_whole, diff) = match change {
+        let (is_exact, is_whole, mut diff) = match change {
             Planning::Patch(diff) => (true, is_whole, diff),
             Planning::Whole(weight) => {
                 let shift = weight.minus(before);
@@ -181,6 +182,9 @@ impl Files {
             Planning::Trim | Planning::Opaque => (false, false, unseen("")),
             Planning::Delete => (false, false, unseen("deleted it")),
         };
+        if paths::holds_secrets(&path) {
+            diff.summary.clear();
+        }
         let version = before.plus(diff.shift);
         let versions = (before.tokens, version.tokens);
         let has_prints = !diff.changes_code() || (has_prints && is_exact);
@@ -195,7 +199,9 @@ impl Files {
         let mut earlier = Latest::default();
         if let Some(old) = old {
             earlier = old.earlier;
-            let committed = old.branch.filter(|name| !old.since_commit && !earlier.contains(name));
+            let committed = old
+                .branch
+                .filter(|name| !self.uncommitted.contains(&path) && !earlier.contains(name));
             committed.into_iter().for_each(|name| earlier.push(name));
         }
         let file = Edited {
@@ -203,7 +209,6 @@ impl Files {
             branch,
             earlier,
             state,
-            since_commit: true,
             created,
             version,
             is_whole,
@@ -212,6 +217,7 @@ impl Files {
             has_prints,
         };
         self.edited.insert(path.clone(), file);
+        self.uncommitted.insert(path.clone());
 
         let number = self.recent.total() + 1;
         let mut edit = Edit {
@@ -242,15 +248,14 @@ impl Files {
         let hit = |path: &str| {
             targets.is_empty() || targets.iter().any(|target| paths::below(target, path).is_some())
         };
-        for (path, file) in &mut self.edited {
-            let outside = paths::is_absolute(path) && targets.is_empty();
-            if !file.since_commit || outside || !hit(path) {
-                continue;
-            }
-            if let Some(last) = self.recent.iter().rev().find(|edit| edit.path == *path) {
+        let is_restored =
+            |path: &String| hit(path) && !(paths::is_absolute(path) && targets.is_empty());
+        for path in self.uncommitted.extract_if(.., is_restored) {
+            let Some(file) = self.edited.get_mut(&path) else { continue };
+            if let Some(last) = self.recent.iter().rev().find(|edit| edit.path == path) {
                 self.reverted.push(Reverted::of(last, place));
             }
-            (file.state, file.since_commit) = (State::Restored, false);
+            file.state = State::Restored;
             (file.version, file.is_whole) =
                 (file.original.unwrap_or_default(), file.original.is_some());
         }
@@ -263,10 +268,8 @@ impl Files {
             Some(folder) => paths::below(folder, path).is_some(),
             None => !paths::is_elsewhere(path),
         };
-        for (_, file) in
-            self.edited.iter_mut().filter(|(path, file)| file.since_commit && is_there(path))
-        {
-            file.since_commit = false;
+        for path in self.uncommitted.extract_if(.., |path| is_there(path)) {
+            let Some(file) = self.edited.get_mut(&path) else { continue };
             file.original = file.is_whole.then_some(file.version);
             file.branch.clone_from(branch);
         }

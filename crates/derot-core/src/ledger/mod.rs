@@ -1,7 +1,7 @@
 //! The facts of a session, folded from its events with no help from a model.
 //!
 //! Invariants: the state can be saved between any two events; all text in it is masked and
-//! clipped; it is bounded, except that edited paths and open failures are never evicted.
+//! clipped; it is bounded, except that edited paths are never evicted.
 
 pub mod about;
 pub mod calls;
@@ -53,6 +53,8 @@ pub struct Committed {
     pub place: Place,
     /// `Calls::finished` at the time.
     pub step: u64,
+    /// A later `git reset` took it off its branch.
+    pub reset: bool,
 }
 
 impl Ledger {
@@ -145,7 +147,7 @@ impl Ledger {
     fn prompt(&mut self, text: String, place: Place, facts: &mut Vec<Fact>) {
         self.context.add(Source::Prompts, text.len() as u64, &place, || "prompt".into());
         self.checks.comparing = false;
-        self.talk.prompt(text.trim(), place, self.files.changes);
+        self.talk.prompt(text.trim(), place, &self.files);
         facts.push(Fact::UserSpoke(text));
     }
 }

@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::files::Files;
 use crate::bounded::Latest;
 use crate::brief::Carried;
 use crate::event::{Answer, Place, Plan};
 use crate::language::options::{self, Choice};
 use crate::language::prompts::{self, Weight};
 use crate::language::replies;
-use crate::text;
+use crate::{secrets, text};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Talk {
@@ -51,6 +52,8 @@ pub struct Request {
     pub answers: Option<String>,
     /// It asks for a plan, and not for the plan to be carried out.
     pub plan_only: bool,
+    /// The number of the last edit before it.
+    pub edits: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -155,14 +158,17 @@ impl Talk {
         }
     }
 
-    pub(super) fn prompt(&mut self, prompt: &str, place: Place, changes: u64) {
+    pub(super) fn prompt(&mut self, prompt: &str, place: Place, files: &Files) {
         self.begin_turn();
         let last_reply = self.reply.as_mut().filter(|reply| !reply.superseded);
         let question = last_reply.and_then(|reply| {
             reply.superseded = true;
             reply.question.clone()
         });
-        let weight = prompts::weight(prompt);
+        let is_secret = question.as_ref().is_some_and(|asked| prompts::gives_secret(asked, prompt));
+        let prompt = if is_secret { secrets::MASK } else { prompt };
+        let (weight, changes, edits) =
+            (prompts::weight(prompt), files.changes, files.recent.total());
         let quote = |chars| Quote { text: prompts::condense(prompt, chars), place: place.clone() };
         if self.opening.is_none() && !prompt.is_empty() {
             self.opening = Some(quote(80));
@@ -193,10 +199,22 @@ impl Talk {
         for sentence in prompts::constraints(prompt).filter(|_| !prompts::is_template(prompt)) {
             self.constrain(Quote { text: text::excerpt(sentence, 300), place: place.clone() });
         }
+        if !self.constraints.is_empty() {
+            // Whether it lifts the rule is left to the reader, who sees both in order.
+            for sentence in prompts::permissions(prompt) {
+                if self.constraints.iter().any(|rule| prompts::share_subject(&rule.text, sentence))
+                {
+                    self.constrain(Quote {
+                        text: text::excerpt(sentence, 300),
+                        place: place.clone(),
+                    });
+                }
+            }
+        }
         let picks = self.picks(prompt);
         let answers = question.filter(|_| picks.is_empty() && prompts::leans_on_question(prompt));
         let (state, plan_only) = (RequestState::Open, prompts::asks_only_for_a_plan(prompt));
-        self.requests.push(Request { quote: quote(360), state, picks, answers, plan_only });
+        self.requests.push(Request { quote: quote(360), state, picks, answers, plan_only, edits });
     }
 
     pub(super) fn withdraw(&mut self, line: u64) {

@@ -77,7 +77,7 @@ const LOOKS: &str = "ls cd echo printf true false : pwd wc uniq tr tree fd stat 
     otool readelf locate mdfind zipinfo dig nslookup pydoc json.tool tee Get-Content \
     Get-ChildItem Select-String Select-Object Get-Location Test-Path dir findstr";
 const WAITS: &str = "sleep wait watch ps pgrep pidof top lsof netstat ss jobs date uptime free \
-    ping nc journalctl pg_isready wait-on Start-Sleep";
+    ping nc squeue qstat journalctl pg_isready wait-on Start-Sleep";
 const SETS_UP: &str = "mkdir rmdir mktemp touch chmod chown ln kill pkill killall source . open \
     xdg-open disown ulimit umask apt apt-get brew dnf yum apk pacman venv virtualenv ensurepip \
     nvm fnm pyenv rbenv asdf rustup clear pbcopy";

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
-use derot_agents::AGENTS;
+use derot_agents::{AGENTS, Log};
 use derot_core::handoff::Stamp;
 use derot_core::time::{self, MINUTE};
 use derot_core::{brief, text};
@@ -50,7 +50,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let (state, progress) = (notes.shared(Kind::State)?, notes.shared(Kind::Progress)?);
     let handoff = match (named, notes.handoff()?) {
         (Some(named), saved) => Some(draft(app, &named, &notes, saved)?),
-        (None, Some(saved)) => Some(saved),
+        (None, Some(saved)) => Some(up_to_date(app, saved, &notes)?),
         (None, None) => match select(app, None, None) {
             Ok(newest) => Some(draft(app, &newest, &notes, None)?),
             Err(_) if state.is_some() || progress.is_some() => None,
@@ -58,9 +58,6 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         },
     };
     let stamp = handoff.as_ref().and_then(|note| Stamp::find(&note.text).ok().flatten());
-    if let (Some(note), Some(stamp)) = (&handoff, &stamp) {
-        warn_if_behind(app, note, stamp);
-    }
 
     let git = Git(&site.project.root);
     let (repo, log) = (git.repo(), git.log());
@@ -115,23 +112,35 @@ fn draft(app: &App, selected: &Selected, notes: &Notes<'_>, saved: Option<Note>)
     Ok(Note { path: format!("derot handoff {id} --stdout"), text, modified: None })
 }
 
-/// A note that work has overtaken would mislead the next session.
-fn warn_if_behind(app: &App, note: &Note, stamp: &Stamp) {
-    let Some(written) = note.modified else { return };
-    let logs = select::discover(app, Some(&app.here.project.root));
+/// A note that work has overtaken would mislead the next session. Its own session's later work is
+/// taken in; of another's, the user is warned.
+fn up_to_date(app: &App, note: Note, notes: &Notes<'_>) -> Result<Note> {
+    let (Ok(Some(stamp)), Some(written)) = (Stamp::find(&note.text), note.modified) else {
+        return Ok(note);
+    };
+    let mut logs = select::discover(app, Some(&notes.project.root));
     // The session that this command runs in is the one being resumed into.
-    let calling =
-        |log: &derot_agents::Log| log.agent.calling_session(&app.env) == Some(log.id.clone());
-    let newest =
-        logs.iter().filter(|l| l.parent.is_none() && !calling(l)).max_by_key(|l| l.modified);
-    if let Some(log) = newest.filter(|log| log.modified - written > 5 * MINUTE) {
-        let which =
-            if stamp.is_of(log.agent.name(), &log.id) { "its session" } else { "another session" };
+    let calling = |log: &Log| log.agent.calling_session(&app.env).as_ref() == Some(&log.id);
+    logs.retain(|log| log.parent.is_none() && log.modified > written);
+    let (own, others): (Vec<Log>, Vec<Log>) =
+        logs.into_iter().partition(|log| stamp.is_of(log.agent.name(), &log.id));
+    let other = others.iter().filter(|log| !calling(log) && log.modified - written > 5 * MINUTE);
+    if let Some(log) = other.max_by_key(|log| log.modified) {
+        let (later, id) = (time::span(log.modified - written), text::short_id(&log.id));
         view::warn(&format!(
-            "{which} was active {} after {} was written; `derot handoff {}` brings it up to date",
-            time::span(log.modified - written),
-            note.path,
-            text::short_id(&log.id),
+            "session {id} was active {later} after {} was written; `derot resume {id}` starts from it",
+            note.path
         ));
     }
+    let Some(log) = own.into_iter().next() else { return Ok(note) };
+    let handoff = Handoff::new(app, &select::named(app, log, None)?, notes)?;
+    // Stamped as before, so that the brief tells what git has gained since the note was saved.
+    let text = Handoff { head: stamp.head, ..handoff }.page(Some(&note))?.text;
+    if text != note.text {
+        view::note(&format!(
+            "its session went on after {} was written; the brief includes that",
+            note.path
+        ));
+    }
+    Ok(Note { text, ..note })
 }

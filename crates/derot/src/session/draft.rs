@@ -20,7 +20,8 @@ const COMMITS_TO_CONFIRM: usize = 12;
 
 pub struct Handoff {
     pub draft: Draft,
-    head: Option<String>,
+    /// The commit that the note is stamped with.
+    pub head: Option<String>,
 }
 
 impl Handoff {

@@ -2,7 +2,7 @@
 
 use derot_core::health::{Health, Verdict};
 use derot_core::signals::{self, SignalKind};
-use derot_core::{text, time, window};
+use derot_core::{secrets, text, time, window};
 use serde::{Deserialize, Serialize};
 
 use super::Session;
@@ -122,7 +122,8 @@ impl Report {
             parent: about.parent.clone().or(session.log.parent.clone()),
             model: about.model.clone(),
             path: path.to_owned(),
-            project: Some(about.project.clone()).filter(|project| !project.is_empty()),
+            project: Some(secrets::mask(&about.project).into_owned())
+                .filter(|project| !project.is_empty()),
             branch: about.branch.clone(),
             title: about.title.clone().or_else(plan).or_else(first_words),
             started: about.started.and_then(time::rfc3339),

@@ -166,7 +166,7 @@ fn newest(
     }))
 }
 
-fn named(app: &App, log: Log, cache: Option<&Cache>) -> Result<Selected> {
+pub fn named(app: &App, log: Log, cache: Option<&Cache>) -> Result<Selected> {
     let shown = log.path.to_string_lossy().into_owned();
     let describe = |line| format!("reading the log: line {line}");
     let session = progress::show(describe, |line| Session::read(app, log, cache, line))?;

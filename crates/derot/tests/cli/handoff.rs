@@ -157,6 +157,63 @@ fn work_is_listed_by_branch_and_git_has_the_last_word() {
 }
 
 #[test]
+fn a_later_commit_puts_a_pass_in_doubt() {
+    let mut sandbox = Sandbox::with_git();
+    let mut log = sandbox.session("s1");
+    has(
+        &sandbox.handoff(log.user("Test it.").shell("pytest", 0, PASS)),
+        &["no change to code seen"],
+    );
+    sandbox.vars = vec![("GIT_COMMITTER_DATE", "2026-06-01T00:00:00Z".to_owned())];
+    sandbox.commit("cart.py", "total = 1\n", "Change the total");
+    has(&sandbox.handoff(&log), &["git has a newer commit"]);
+}
+
+#[test]
+fn discarded_work_is_not_done() {
+    let sandbox = Sandbox::new();
+    let mut log = sandbox.session("s1");
+    log.user("Try it.").edit("tax.py", "a", "b").shell("git checkout -- tax.py", 0, "");
+    log.shell("git commit -m Oops", 0, "[main 1a2b3c4] Oops").shell(
+        "git reset --hard HEAD~1",
+        0,
+        "",
+    );
+    let note = sandbox.handoff(&log);
+    lacks(section(&note, "What is done"), &["tax.py", "1a2b3c4"]);
+    has(section(&note, FAILED), &["restored through git: tax.py", "`git reset`: 1a2b3c4"]);
+}
+
+#[test]
+fn a_pass_in_another_setting_fixes_nothing() {
+    let sandbox = Sandbox::new();
+    let mut log = sandbox.session("s1");
+    log.user("Port it.").shell("DB=pg pytest", 1, &fail("test_total", "assert 4 == 3"));
+    let note = sandbox.handoff(log.edit("db.py", "a", "b").shell("DB=sqlite pytest", 0, PASS));
+    has(&note, &["Still failing when last seen (L3): `DB=pg pytest`"]);
+}
+
+#[test]
+fn a_pull_request_is_followed_through_any_tool() {
+    let sandbox = Sandbox::new();
+    let mut log = sandbox.session("s1");
+    let made = Ok("{\"url\":\"https://example.com/shop/pull/7\"}");
+    log.user("Ship it.").tool("mcp__github__create_pull_request", json!({}), made);
+    let note = sandbox.handoff(log.shell("gh pr merge 7 --squash", 0, ""));
+    has(section(&note, "What is done"), &["shop/pull/7", "`gh pr merge 7 --squash`"]);
+}
+
+#[test]
+fn a_secret_is_also_known_by_where_it_stands() {
+    let sandbox = Sandbox::new();
+    let mut log = sandbox.session("s1");
+    log.user("Connect.").edit(".env", "DB=a", "DB=plum7tree").edit(".env", "DB=plum7tree", "DB=a");
+    let note = sandbox.handoff(log.reply("What is the password?").user("fig9leaf"));
+    has(&note, &["Tried in .env", "\"[masked]\""]);
+    lacks(&note, &["plum7tree", "fig9leaf"]);
+}
+
+#[test]
 fn a_huge_session_gives_the_same_page_twice() {
     let sandbox = Sandbox::new();
     let mut log = sandbox.session("s1");

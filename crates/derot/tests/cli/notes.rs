@@ -4,7 +4,7 @@ use std::fs;
 
 use derot_agents::Transcript;
 
-use crate::sandbox::{Sandbox, fixture, has, lacks, section};
+use crate::sandbox::{PASS, Sandbox, fail, fixture, has, lacks, section};
 
 const LOCAL: &str = ".derot/local/handoff.md";
 
@@ -85,7 +85,22 @@ fn another_session_does_not_inherit_a_hand_written_goal() {
     sandbox.run(&["handoff", "s2"]).ok();
     let note = sandbox.read(LOCAL);
     lacks(section(&note, "Goal"), &["Friday", "Fix the total"]);
-    has(section(&note, "Notes from an earlier session"), &["- Ship by Friday"]);
+    has(section(&note, "Earlier notes"), &["- Ship by Friday"]);
+}
+
+#[test]
+fn an_annotated_failure_is_set_aside_once_it_is_fixed() {
+    let sandbox = Sandbox::new();
+    let mut log = started(&sandbox, "s1");
+    sandbox.save(log.shell("pytest", 1, &fail("test_total", "assert 4 == 3")));
+    sandbox.run(&["handoff"]).ok();
+    sandbox.write(LOCAL, sandbox.read(LOCAL).replace("== 3\".", "== 3\". Flaky?"));
+    sandbox.run(&["handoff"]).ok();
+    assert_eq!(section(&sandbox.read(LOCAL), "What was tried").matches("== 3").count(), 1);
+    sandbox.save(log.edit("cart.py", "b", "c").shell("pytest", 0, PASS));
+    sandbox.run(&["handoff"]).ok();
+    has(section(&sandbox.read(LOCAL), "Earlier notes"), &["Flaky?"]);
+    lacks(section(&sandbox.run(&["resume"]).ok(), "Latest error"), &["== 3"]);
 }
 
 #[test]
@@ -144,10 +159,12 @@ fn format_1_opens_and_a_later_one_is_left_alone() {
 fn a_stranger_s_paths_must_stay_inside_it() {
     let sandbox = Sandbox::with_git();
     started(&sandbox, "s1");
-    for path in ["../home/notes.md", ".git/config"] {
+    for path in ["../home/notes.md", ".git/notes.md"] {
         sandbox.write(".derot/config.toml", format!("[notes]\nhandoff = '{path}'"));
         has(&sandbox.run(&["handoff"]).refused(), &["outside the project"]);
     }
+    sandbox.write(".derot/config.toml", "[notes]\nhandoff = 'cart.py'");
+    has(&sandbox.run(&["handoff"]).refused(), &["cart.py", "Markdown"]);
     fs::remove_dir_all(sandbox.project.join(".derot")).unwrap();
     #[cfg(unix)]
     {

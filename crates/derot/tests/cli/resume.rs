@@ -1,4 +1,4 @@
-use crate::sandbox::{Sandbox, fail, has, lacks, section};
+use crate::sandbox::{PASS, Sandbox, fail, has, lacks, section};
 
 fn handed_off() -> Sandbox {
     let sandbox = Sandbox::with_git();
@@ -48,6 +48,24 @@ fn it_stays_under_its_cap_with_the_rules_whole() {
             .filter(|line| line.contains("Decision "))
             .all(|line| line.trim().ends_with("because"))
     );
+}
+
+#[test]
+fn work_done_after_the_handoff_is_taken_in() {
+    let sandbox = Sandbox::new();
+    let mut log = sandbox.session("s1");
+    sandbox.save(log.user("Fix the total.").shell(
+        "pytest",
+        1,
+        &fail("test_total", "assert 4 == 3"),
+    ));
+    sandbox.run(&["handoff"]).ok();
+    let saved = std::fs::File::open(sandbox.project.join(".derot/local/handoff.md")).unwrap();
+    saved.set_modified(std::time::UNIX_EPOCH).unwrap();
+    sandbox.save(log.edit("cart.py", "a", "b").shell("pytest", 0, PASS).user("Now the tax."));
+    let brief = sandbox.run(&["resume"]).ok();
+    has(section(&brief, "Goal"), &["Now the tax."]);
+    lacks(&brief, &["assert 4 == 3"]);
 }
 
 #[test]

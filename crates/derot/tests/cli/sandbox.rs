@@ -126,6 +126,8 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.project).env("HOME", &self.home);
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
+        // Before any session that `Transcript` writes.
+        command.env("GIT_COMMITTER_DATE", "2026-01-01T00:00:00Z");
         command.envs(self.vars.iter().cloned());
         command
     }

@@ -89,6 +89,33 @@ fn circular_fix_lets_progress_prints_and_new_tests_pass() {
 }
 
 #[test]
+fn a_failure_that_the_user_reported_needs_no_first_run() {
+    assert_eq!(faults(|log| log.set(1, 2).fails().set(2, 3).fails()), NONE);
+    assert_eq!(
+        faults(|log| log.user("test_total fails").set(1, 2).fails().set(2, 3).fails()),
+        ["circular-fix"]
+    );
+}
+
+#[test]
+fn output_overrules_a_missing_error_flag() {
+    for (command, output) in [
+        (
+            "go test ./...",
+            "--- FAIL: TestTotal (0.00s)\n    cart_test.go:9: got 4\nFAIL\nFAIL\tshop\t0.1s",
+        ),
+        ("npx tsc", "src/cart.ts(3,1): error TS2322: wrong type"),
+        ("make test", &fail("test_total", "assert 4 == 3")),
+    ] {
+        assert_eq!(
+            faults(|log| log.set(1, 2).shell(command, 0, output).reply("All checks pass.")),
+            ["unproven-claim"],
+            "{command}"
+        );
+    }
+}
+
+#[test]
 fn a_background_check_counts_when_its_result_arrives() {
     let found = faults(|log| {
         for n in 1..=3 {
@@ -124,6 +151,7 @@ fn waiting_and_batch_work_are_no_loops() {
     };
     assert_eq!(times("sleep 5; cat build.txt", "building"), NONE);
     assert_eq!(times("gh pr checks 12", "ci pending"), NONE);
+    assert_eq!(times("curl localhost/jobs/3", "{\"state\": \"running\"}"), NONE);
     assert_eq!(times("git stash drop -q", ""), NONE);
     assert_eq!(times("pytest", PASS), ["repeated-call"]);
     assert_eq!(faults(|log| log.say("It may be flaky.").passes().passes().passes()), NONE);
