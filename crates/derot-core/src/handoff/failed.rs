@@ -108,9 +108,11 @@ pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
     };
     let mut records: Vec<&Record> =
         (0..all.len()).rev().filter(|at| !outdone(*at)).map(|at| &all[at]).collect();
-    let latest = records.first().map(|record| record.ran.step);
+    let latest = records.first().map(|record| &record.ran);
     records.sort_by_key(|r| {
-        !(r.check.selection.is_empty() || r.is_failing() || Some(r.ran.step) == latest)
+        let is_latest = latest.is_some_and(|latest| latest.step == r.ran.step);
+        let elsewhere = latest.is_some_and(|latest| latest.dir != r.ran.dir);
+        (!(r.check.selection.is_empty() || r.is_failing() || is_latest), elsewhere)
     });
 
     let mut items = Vec::new();

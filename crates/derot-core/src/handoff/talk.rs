@@ -86,8 +86,10 @@ pub fn rules(sources: &Sources<'_>) -> Vec<Item> {
         let line = |words| format!("{USER_SAID} in an earlier session ({}): {words}", at(place));
         items.extend(carried.rules.iter().map(|words| Item::new(Need::High, line(words))));
     }
-    let said = &sources.ledger.talk.constraints;
-    for (index, said) in said.iter().enumerate() {
+    // A subagent's prompts are another agent's words.
+    let said =
+        sources.ledger.talk.constraints.iter().filter(|_| sources.ledger.about.parent.is_none());
+    for (index, said) in said.enumerate() {
         let date = said.place.time.and_then(time::date).filter(|_| said.place.line.is_some());
         let date = date.map(|date| format!(" on {date}")).unwrap_or_default();
         let line = format!("{USER_SAID}{date} ({}): {}", at(&said.place), quote(&said.text));

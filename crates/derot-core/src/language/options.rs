@@ -46,7 +46,8 @@ pub fn named(prompt: &str) -> Vec<char> {
         let picked = match (label(word), ordinal) {
             (Some(label), _) => {
                 let in_list = last_picked.is_some_and(|last| at - last <= 2);
-                let led = in_list || before.is_none_or(|word| among(BEFORE, word));
+                let agreed = list[..at].ends_with(&["yes", "to"]);
+                let led = in_list || agreed || before.is_none_or(|word| among(BEFORE, word));
                 let ends = after.is_none_or(|w| among(AFTER, w) || self::label(w).is_some());
                 (before == Some("option") || (led && ends)).then_some(label)
             }
@@ -94,6 +95,7 @@ mod tests {
             ("1", "1"),
             ("go with option B, but keep the flag", "b"),
             ("do 1 and 3 please", "13"),
+            ("yes to 1+2", "12"),
             ("the second one", "2"),
             ("do a review of it", ""),
             ("2 tests fail", ""),

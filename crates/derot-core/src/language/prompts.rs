@@ -72,8 +72,11 @@ pub fn reports_failure(prompt: &str) -> bool {
         same problem|same failure|no luck|is broken|its broken|something wrong|broke again|\
         fails again|failed again|failing again";
     let reports = |words: &Words| words.has(STILL) || words.has(BROKEN);
-    let is_real =
-        |words: Words| reports(&words) && !words.has("if|whether|when|unless|in case|should");
+    let is_real = |words: Words| {
+        reports(&words)
+            && !words
+                .has("if|whether|when|unless|in case|should|not sure|not clear|dont understand")
+    };
     reports(&Words::new(text::head(prompt, TYPED_BYTES)))
         && typed(prompt).map(Words::new).any(is_real)
 }

@@ -248,7 +248,7 @@ impl Ledger {
         }
         if finished.class == Class::Other && finished.ending == Ending::Fine {
             self.follow_pull_request(&finished, &result.output);
-            if result.output.len() < 1_000 && Words::new(&result.output).has(UNDER_WAY) {
+            if result.output.len() < 400 && Words::new(&result.output).has(UNDER_WAY) {
                 finished.class = Class::Wait;
             }
         }

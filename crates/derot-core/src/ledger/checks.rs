@@ -371,7 +371,10 @@ fn may_stand_for(check: &Check, ran: &Ran, failed: &Record) -> bool {
     let by_hook = check.runner == GIT_HOOK && failed.check.kind == CheckKind::Test;
     let alike = check.kind == failed.check.kind || (check.kind == CheckKind::Mixed && !by_hook);
     let never_ran = failed.open.iter().all(|open| open.failure.environmental);
-    let may_be_as_wide = check.selection.is_empty() || !failed.check.selection.is_empty();
+    let is_part =
+        |part: &String| failed.check.selection.iter().any(|whole| whole.contains(part.as_str()));
+    let may_be_as_wide = check.selection.is_empty()
+        || !(failed.check.selection.is_empty() || check.selection.iter().all(is_part));
     let may_be_the_same = check.may_overlap(&failed.check);
     alike && (never_ran || (ran.changes > failed.ran.changes && may_be_as_wide && may_be_the_same))
 }

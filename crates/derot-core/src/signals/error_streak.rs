@@ -65,7 +65,7 @@ impl ErrorStreak {
     fn finished(&mut self, call: &Finished, ledger: &Ledger) {
         let failure = match &call.ending {
             Ending::Refused => return,
-            Ending::Fine if matches!(call.class, Class::Bookkeeping | Class::Wait) => return,
+            Ending::Fine if call.class == Class::Bookkeeping => return,
             Ending::Fine => {
                 self.response = call.response;
                 return self.end();
