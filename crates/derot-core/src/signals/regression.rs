@@ -18,7 +18,7 @@ pub static INFO: Info = Info {
         "a flaky failure, which comes or goes with no edit",
         "a run with the changes stashed, or the fix taken out to prove the test",
         "a failure that returns with another branch",
-        "formatting and unused-name diagnostics, which any edit can bring",
+        "diagnostics about formatting, imports and unused variables, which any edit can bring",
     ],
     recovers: "The failure is fixed again.",
     grave: None,
@@ -106,7 +106,7 @@ impl Signal for Regression {
 }
 
 fn is_telling(failure: &Failure) -> bool {
-    let routine = "format*|gofmt|gofumpt|goimports|prettier|unused|not used|never used|never read|\
+    let routine = "format*|gofmt|gofumpt|goimports|prettier|unused var*|not used|never read|\
         import*|whitespace|newline|too long";
     !(failure.vague || failure.environmental)
         && (failure.name.is_some() || !Words::new(&failure.message).has(routine))
