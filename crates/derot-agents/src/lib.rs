@@ -9,6 +9,7 @@ mod codex;
 mod error;
 mod files;
 mod gemini;
+pub mod host;
 mod json;
 mod jsonl;
 mod members;

@@ -38,6 +38,7 @@ impl Health {
     ) -> Self {
         let ledger = &analysis.ledger;
         let mut findings = analysis.signals.findings(&View { ledger, settings, window: &window });
+        findings.retain(|finding| !settings.is_muted(finding.signal.name));
         findings.sort_by_key(|finding| !finding.active);
         let active = || findings.iter().filter(|f| f.active && !f.signal.preview);
         let faults =

@@ -26,4 +26,5 @@ pub mod shell;
 pub mod signals;
 pub mod text;
 pub mod time;
+pub mod voice;
 pub mod window;

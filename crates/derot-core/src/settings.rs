@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::time::{MINUTE, Millis};
+
 /// The share of the usable window that is critical in every profile.
 pub const CRITICAL: f64 = 0.95;
 
@@ -23,7 +25,11 @@ pub struct Settings {
     pub working_budget: Option<u64>,
     pub compact_at: Option<f64>,
     pub alert_at: Option<f64>,
+    /// The share of the usable window at which hooks stop for the user. Off unless set.
+    pub pause_at: Option<f64>,
+    pub cooldown: Option<Millis>,
     pub max_consecutive_errors: Option<u32>,
+    pub muted: Vec<String>,
 }
 
 impl Settings {
@@ -39,6 +45,14 @@ impl Settings {
 
     pub fn alert_at(&self) -> f64 {
         self.alert_at.unwrap_or(self.pick([0.85, 0.90, 0.95]))
+    }
+
+    pub fn cooldown(&self) -> Millis {
+        self.cooldown.unwrap_or(self.pick([10, 5, 2]) * MINUTE)
+    }
+
+    pub fn is_muted(&self, signal: &str) -> bool {
+        self.muted.iter().any(|muted| muted == signal)
     }
 
     pub fn max_consecutive_errors(&self) -> u32 {

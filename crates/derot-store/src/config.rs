@@ -5,6 +5,7 @@ use std::path::Path;
 
 use derot_core::env::Env;
 use derot_core::settings::{Profile, Settings};
+use derot_core::time::Millis;
 use serde::Deserialize;
 
 use crate::Error;
@@ -16,6 +17,9 @@ const VERSION: u32 = 1;
 pub struct Config {
     /// Commands to treat as checks, besides the known runners.
     pub checks: Vec<String>,
+    /// Signals that give no finding.
+    pub muted: Vec<String>,
+    pub hooks: Hooks,
     pub notes: NotePaths,
     /// About keys that this version does not know. They are no error: a newer derot may.
     pub warnings: Vec<String>,
@@ -30,12 +34,22 @@ pub struct NotePaths {
     pub progress: Option<String>,
 }
 
+/// What hooks do besides restoring and guarding. `None` leaves it at its default.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+pub struct Hooks {
+    pub stop_gate: Option<bool>,
+    pub agent_pins: Option<bool>,
+    pub read_hint: Option<bool>,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]
 struct File {
     version: Option<u32>,
     profile: Option<Profile>,
     checks: Vec<String>,
+    mute: Vec<String>,
+    hooks: Hooks,
     notes: NotePaths,
     thresholds: Thresholds,
     /// By a part of the model's name.
@@ -49,6 +63,8 @@ struct Thresholds {
     working_budget: Option<Tokens>,
     compact_at: Option<Share>,
     alert_at: Option<Share>,
+    pause_at: Option<Share>,
+    cooldown: Option<Span>,
     max_consecutive_errors: Option<Streak>,
 }
 
@@ -68,7 +84,8 @@ impl Config {
     /// `profile` is the one given on the command line.
     pub fn settings(&self, model: Option<&str>, profile: Option<Profile>) -> Settings {
         let chosen = profile.or(self.files.iter().rev().find_map(|file| file.profile));
-        let mut settings = Settings { profile: chosen.unwrap_or_default(), ..Settings::default() };
+        let (profile, muted) = (chosen.unwrap_or_default(), self.muted.clone());
+        let mut settings = Settings { profile, muted, ..Settings::default() };
         for file in &self.files {
             let fits = |name: &&String| model.is_some_and(|model| model.contains(name.as_str()));
             let mut names: Vec<&String> = file.models.keys().filter(fits).collect();
@@ -94,6 +111,12 @@ impl Config {
             return Err(Error::content(path, format!("version {version} needs a newer derot")));
         }
         self.checks.extend(file.checks.iter().filter(|check| !check.trim().is_empty()).cloned());
+        self.muted.extend(file.mute.iter().cloned());
+        self.hooks = Hooks {
+            stop_gate: file.hooks.stop_gate.or(self.hooks.stop_gate),
+            agent_pins: file.hooks.agent_pins.or(self.hooks.agent_pins),
+            read_hint: file.hooks.read_hint.or(self.hooks.read_hint),
+        };
         self.notes = NotePaths {
             handoff: file.notes.handoff.clone().or(self.notes.handoff.take()),
             state: file.notes.state.clone().or(self.notes.state.take()),
@@ -111,6 +134,8 @@ impl Thresholds {
         to.working_budget = self.working_budget.map(|n| n.0).or(to.working_budget);
         to.compact_at = self.compact_at.map(|n| n.0).or(to.compact_at);
         to.alert_at = self.alert_at.map(|n| n.0).or(to.alert_at);
+        to.pause_at = self.pause_at.map(|n| n.0).or(to.pause_at);
+        to.cooldown = self.cooldown.map(|n| n.0).or(to.cooldown);
         to.max_consecutive_errors =
             self.max_consecutive_errors.map(|n| n.0).or(to.max_consecutive_errors);
     }
@@ -127,6 +152,20 @@ struct Share(f64);
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "toml::Value")]
 struct Streak(u32);
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Span(Millis);
+
+impl TryFrom<toml::Value> for Span {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let units = [("s", 1e3), ("min", 6e4), ("m", 6e4), ("h", 3.6e6)];
+        let span = number(&value, &units).filter(|n| *n == 0.0 || (*n > 0.0 && value.is_str()));
+        span.map(|n| Self(n as Millis)).ok_or("expected a time, such as \"90s\" or \"5 min\"")
+    }
+}
 
 impl TryFrom<toml::Value> for Tokens {
     type Error = &'static str;

@@ -7,9 +7,12 @@ pub mod cache;
 pub mod config;
 mod error;
 pub mod git;
+pub mod journal;
 pub mod notes;
 pub mod process;
 pub mod project;
+pub mod state;
+mod trust;
 pub mod write;
 
 pub use error::Error;

@@ -1,0 +1,134 @@
+//! An agent as the host of derot's hooks: what it tells a hook, and what a hook can tell it, in no
+//! agent's own terms.
+
+use std::path::PathBuf;
+
+use derot_core::env::Env;
+use derot_core::event::{Call, ToolResult};
+
+use crate::Log;
+
+pub trait Host {
+    /// Reads a hook's standard input. `Ok(None)` is an event that derot has no use for; an error
+    /// says why this is not a payload of this host.
+    fn hear(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String>;
+
+    /// What an answer to this hook can carry.
+    fn channels(&self, hook: &Hook) -> Channels;
+
+    /// What to print; empty when there is nothing to say. It never allows or rewrites a call.
+    fn answer(&self, hook: &Hook, answer: &Answer) -> String;
+
+    fn habits(&self) -> Habits;
+
+    /// Whether this host is running the current process as one of its agent's commands.
+    fn is_calling(&self, env: &Env) -> bool;
+
+    /// Reads a status line's standard input, for a host that has one.
+    fn hear_status(&self, _payload: &[u8]) -> Option<Hook> {
+        None
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Hook {
+    /// The host's own name for the event.
+    pub name: String,
+    /// The session that a person talks to, also when one of its subagents is acting.
+    pub session: String,
+    pub subagent: Option<String>,
+    /// The log of whichever is acting, if it exists yet.
+    pub log: Option<Log>,
+    /// Where its commands run.
+    pub cwd: PathBuf,
+    /// Where the session was started, if the host says.
+    pub project: Option<PathBuf>,
+    pub model: Option<String>,
+    pub window: Option<u64>,
+    pub trigger: Trigger,
+}
+
+#[derive(Debug, Clone)]
+pub enum Trigger {
+    Start(Start),
+    /// What a person typed, without the harness's wrapping; `None` if a machine wrote it.
+    Prompt(Option<String>),
+    BeforeTool(Tool),
+    /// The result's id is the call's. Both are empty where the host gives none.
+    AfterTool(Tool, ToolResult),
+    /// A compaction is really about to happen.
+    BeforeCompaction,
+    /// The summary, from a host that tells it before its log does.
+    Summarised(String),
+    SubagentStart,
+    Stop(Stop),
+    Interrupt,
+    /// The turn ended on an API error, such as a rate limit.
+    TurnFailed,
+    End {
+        cleared: bool,
+    },
+    /// The status line is being drawn, at this context size.
+    Status(Option<u64>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    New,
+    Resumed,
+    Forked,
+    Cleared,
+    Compacted,
+}
+
+#[derive(Debug, Clone)]
+pub struct Tool {
+    /// As the log's reader will give it, with the same id and fingerprint.
+    pub call: Call,
+    /// Each string among the arguments with the key that holds it, for a `Search` or an `Other`.
+    pub arguments: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Stop {
+    /// The last reply, which may be empty; `None` where the payload does not tell it.
+    pub reply: Option<String>,
+    /// A stop hook has already sent the agent back in this turn.
+    pub continued: bool,
+    /// Jobs or subagents are still running.
+    pub waiting: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Channels {
+    /// How many characters of `Answer::context` reach the model whole; 0 for none.
+    pub context: usize,
+    pub user: bool,
+    pub pause: bool,
+}
+
+/// Hosts drop the parts that a hook has no channel for.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Answer {
+    /// For the model; before a compaction, for the summariser.
+    pub context: Option<String>,
+    /// For the user alone.
+    pub user: Option<String>,
+    /// Denies the call or, at a stop, sends the agent back, with this reason.
+    pub refusal: Option<String>,
+    /// Ends the turn, with this reason for the user.
+    pub pause: Option<String>,
+}
+
+/// How hosts differ in what derot must do for them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Habits {
+    /// A `Start::Compacted` hook follows each compaction. If not, only the log tells of one.
+    pub announces_compaction: bool,
+    /// The user's prompts outlive a compaction.
+    pub keeps_prompts: bool,
+    /// Subagents have a start hook and an id. If not, their calls pass for the parent's.
+    pub names_subagents: bool,
+    /// The rules file that the host loads again after a compaction: the first of these that exists.
+    pub rules_files: &'static [&'static str],
+}

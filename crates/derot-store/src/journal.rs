@@ -1,0 +1,63 @@
+//! What hooks leave for `derot doctor`: when they last fired, and what went wrong. A hook cannot
+//! report that it failed to write here.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+
+use derot_core::text;
+use derot_core::time::Millis;
+use serde::{Deserialize, Serialize};
+
+use crate::project::{self, Project};
+use crate::state::State;
+use crate::write::{self, Keep};
+
+/// Past this size the log of faults starts again.
+const MAX_FAULTS: u64 = 64 << 10;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    pub version: u32,
+    pub time: Millis,
+    pub agent: String,
+    pub cause: String,
+}
+
+impl State {
+    pub fn note_fired(&self, agent: &str, project: &Project) {
+        write::replace(&self.fired_file(agent, project), b"", Keep::Cache).ok();
+    }
+
+    /// When a start, prompt or stop hook last ran. Tool hooks have no time to say.
+    pub fn last_fired(&self, agent: &str, project: &Project) -> Option<Millis> {
+        project::modified(&self.fired_file(agent, project))
+    }
+
+    pub fn note_fault(&self, agent: &str, cause: &str, time: Millis) {
+        let (agent, cause) = (text::excerpt(agent, 40), text::excerpt(cause, 400));
+        let Ok(line) = serde_json::to_string(&Fault { version: 1, time, agent, cause }) else {
+            return;
+        };
+        let (path, line) = (self.faults_file(), line + "\n");
+        let has_room = fs::metadata(&path).is_ok_and(|meta| meta.len() < MAX_FAULTS);
+        match File::options().append(true).open(&path) {
+            Ok(mut file) if has_room => drop(file.write_all(line.as_bytes())),
+            _ => drop(write::replace(&path, line.as_bytes(), Keep::Cache)),
+        }
+    }
+
+    /// Oldest first.
+    pub fn faults(&self) -> Vec<Fault> {
+        let bytes = fs::read(self.faults_file()).unwrap_or_default();
+        bytes.split(|b| *b == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    }
+
+    fn fired_file(&self, agent: &str, project: &Project) -> PathBuf {
+        self.of_project("projects", project).join(format!("fired-{agent}"))
+    }
+
+    fn faults_file(&self) -> PathBuf {
+        self.dir().join("faults.jsonl")
+    }
+}
