@@ -7,6 +7,7 @@ pub mod analysis;
 pub mod bounded;
 pub mod brief;
 pub mod checks;
+pub mod constraints;
 pub mod diff;
 pub mod env;
 pub mod event;

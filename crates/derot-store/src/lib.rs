@@ -5,6 +5,7 @@
 
 pub mod cache;
 pub mod config;
+pub mod config_file;
 mod error;
 pub mod git;
 pub mod journal;

@@ -50,7 +50,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let cache = Cache::open(&app.env).filter(|_| !options.no_cache);
     let selected = select(app, args.session.as_deref(), cache.as_ref())?;
     let session = &selected.session;
-    let health = session.health(app, app.site_for(session.project()).checked_config()?);
+    let site = app.site_for(session.project());
+    let config = site.checked_config()?;
+    let health = session.health(app, config);
     let report = Report::new(session, &selected.shown, health).with_preview(options.preview);
     if options.json {
         view::json(&report)?;
@@ -60,6 +62,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             argument: args.session.as_ref().map(|name| name.to_string_lossy().into_owned()),
             recovered: options.all,
             skipped_at: &session.tally.skipped_at,
+            muted: &config.muted,
         };
         view::print(&view::check::render(app, &report, &shown))?;
     }

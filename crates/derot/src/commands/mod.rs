@@ -4,8 +4,11 @@ pub mod check;
 mod demo;
 mod explain;
 mod handoff;
+mod mute;
+mod pin;
 mod resume;
 mod sessions;
+mod trust;
 
 use std::process::ExitCode;
 
@@ -13,8 +16,11 @@ use anyhow::Result;
 
 use crate::app::App;
 
-pub const GROUPS: &[(&str, &[&str])] =
-    &[("See", &["check", "sessions", "explain", "demo"]), ("Keep", &["handoff", "resume"])];
+pub const GROUPS: &[(&str, &[&str])] = &[
+    ("See", &["check", "sessions", "explain", "demo"]),
+    ("Keep", &["pin", "handoff", "resume"]),
+    ("Guard", &["trust", "mute"]),
+];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -26,10 +32,16 @@ pub enum Command {
     Explain(explain::Args),
     /// See derot at work on a built-in session
     Demo(demo::Args),
+    /// Pin a rule so that it outlives every compaction, or list the pins
+    Pin(pin::Args),
     /// Write a one-page note from which a fresh session can carry on
     Handoff(handoff::Args),
     /// Print the brief for a fresh session, or start an agent on it
     Resume(resume::Args),
+    /// Let hooks put this project's notes and config before a model
+    Trust(trust::Args),
+    /// Silence a signal, or list those that are silenced
+    Mute(mute::Args),
 }
 
 const SESSION_HELP: &str = "A log's path, a session's id or its start, or - for standard input \
@@ -41,7 +53,10 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Sessions(args) => sessions::run(app, &args),
         Command::Explain(args) => explain::run(app, &args),
         Command::Demo(args) => demo::run(app, &args),
+        Command::Pin(args) => pin::run(app, &args),
         Command::Handoff(args) => handoff::run(app, &args),
         Command::Resume(args) => resume::run(app, &args),
+        Command::Trust(args) => trust::run(app, &args),
+        Command::Mute(args) => mute::run(app, &args),
     }
 }

@@ -1,5 +1,7 @@
 //! A session's report, as a compiler would give it: the fact, where it is, what to do.
 
+use std::collections::BTreeSet;
+
 use derot_core::health::Verdict;
 use derot_core::signals::SignalKind;
 use derot_core::text::{self, count, tokens};
@@ -23,6 +25,7 @@ pub struct Shown<'a> {
     pub argument: Option<String>,
     pub recovered: bool,
     pub skipped_at: &'a [u64],
+    pub muted: &'a [String],
 }
 
 pub fn render(app: &App, report: &Report, shown: &Shown<'_>) -> String {
@@ -60,6 +63,10 @@ pub fn render(app: &App, report: &Report, shown: &Shown<'_>) -> String {
         page.line(DIM, &format!("log: {}", super::short_path(app, &report.path)));
     }
     page.blank();
+    if !shown.muted.is_empty() {
+        let names = Vec::from_iter(BTreeSet::from_iter(shown.muted.iter().map(String::as_str)));
+        page.line(DIM, &format!("Muted: {} (see derot mute).", super::safe(&names.join(", "))));
+    }
     page.line(verdict_style(report.verdict), &advice(report, shown));
     page.finish()
 }

@@ -4,12 +4,15 @@
 mod bad_input;
 mod check;
 mod handoff;
+mod mute;
 mod notes;
+mod pin;
 mod resume;
 mod samples;
 mod sandbox;
 mod sessions;
 mod signals;
+mod trust;
 
 #[test]
 fn every_test_file_is_registered() {

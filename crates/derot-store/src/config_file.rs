@@ -1,0 +1,292 @@
+//! Edits one config file. toml_edit finds and writes the values, and they are spliced in, so
+//! comments, line ends and every other byte stay. Nothing is written before `save`.
+
+use std::fs::{self, File};
+use std::ops::Range;
+use std::path::PathBuf;
+
+use derot_core::env::Env;
+use serde::{Deserialize, Deserializer, Serialize};
+use toml_edit::{Array, Document, Item, Table, Value};
+
+use crate::Error;
+use crate::project::{self, Project};
+use crate::write::{self, Keep};
+
+pub const PROJECT_CONFIG: &str = ".derot/config.toml";
+const NEW_FILE: &str = "version = 1\n";
+
+pub struct ConfigFile {
+    pub path: PathBuf,
+    bom: &'static str,
+    text: String,
+    changed: bool,
+}
+
+/// A `[[guard]]` table as written, without its reason.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GuardTable {
+    #[serde(deserialize_with = "one_or_many")]
+    pub deny_read: Vec<String>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub deny_write: Vec<String>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub deny_command: Vec<String>,
+    pub before: Option<String>,
+    pub require: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Keys {
+    mute: Vec<String>,
+    guard: Vec<Reasoned>,
+}
+
+#[derive(Deserialize)]
+struct Reasoned {
+    reason: Option<String>,
+    #[serde(flatten)]
+    table: GuardTable,
+}
+
+impl ConfigFile {
+    pub fn of_project(project: &Project) -> Result<Self, Error> {
+        Self::open(project.inside(PROJECT_CONFIG)?)
+    }
+
+    /// `None` without a home folder.
+    pub fn of_user(env: &Env) -> Result<Option<Self>, Error> {
+        user_folder(env).map(|folder| Self::open(folder.join("config.toml"))).transpose()
+    }
+
+    /// Keeps other editors of the user's config out, where the system can lock a folder.
+    pub fn lock_user(env: &Env) -> Option<File> {
+        let folder = user_folder(env)?;
+        let folder = fs::create_dir_all(&folder).and_then(|()| File::open(&folder)).ok()?;
+        folder.lock().ok().map(|()| folder)
+    }
+
+    pub fn muted(&self) -> Result<Vec<String>, Error> {
+        Ok(self.keys()?.mute)
+    }
+
+    pub fn mute(&mut self, signal: &str) -> Result<(), Error> {
+        if self.muted()?.iter().any(|muted| muted == signal)
+            || self.edit_array("mute", |array| array.push(signal))?
+        {
+            return Ok(());
+        }
+        // A key of the root must come before the first table.
+        let document = self.document()?;
+        let values = document.iter().filter_map(|(_, item)| item.as_value()?.span());
+        let at = values.map(|span| self.lines(span).end).max().unwrap_or(0);
+        self.insert(at, &format!("mute = {}\n", Array::from_iter([signal])))
+    }
+
+    pub fn unmute(&mut self, signal: &str) -> Result<(), Error> {
+        self.drop_from("mute", |value| value.as_str() == Some(signal))
+    }
+
+    pub fn guards_for(&self, reason: &str) -> Result<Vec<GuardTable>, Error> {
+        let guards = self.keys()?.guard.into_iter();
+        Ok(guards.filter(|g| g.reason.as_deref() == Some(reason)).map(|g| g.table).collect())
+    }
+
+    pub fn add_guard(&mut self, reason: &str, guard: &GuardTable) -> Result<(), Error> {
+        let mut table = Table::new();
+        table["reason"] = toml_edit::value(reason);
+        let lists = [
+            ("deny_read", &guard.deny_read),
+            ("deny_write", &guard.deny_write),
+            ("deny_command", &guard.deny_command),
+        ];
+        for (key, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
+            table[key] = toml_edit::value(Array::from_iter(list));
+        }
+        for (key, command) in [("before", &guard.before), ("require", &guard.require)] {
+            command.iter().for_each(|command| table[key] = toml_edit::value(command));
+        }
+        if self.guards_for(reason)?.contains(guard)
+            || self.edit_array("guard", |array| array.push(table.clone().into_inline_table()))?
+        {
+            return Ok(());
+        }
+        self.insert(self.text.len(), &format!("\n[[guard]]\n{table}"))
+    }
+
+    /// Comments above and below a table stay: they may be about anything.
+    pub fn remove_guards(&mut self, reason: &str) -> Result<(), Error> {
+        let document = self.document()?;
+        let tables = document.get("guard").and_then(Item::as_array_of_tables).into_iter().flatten();
+        let tables = tables.filter(|t| t.get("reason").and_then(Item::as_str) == Some(reason));
+        let spans = tables.filter_map(|table| {
+            let end = table.iter().filter_map(|(_, item)| Some(item.span()?.end)).max()?;
+            Some(table.span()?.start..end)
+        });
+        for span in spans.collect::<Vec<_>>().into_iter().rev() {
+            let mut lines = self.lines(span);
+            if self.text[..lines.start].ends_with(&self.eol().repeat(2)) {
+                lines.start -= self.eol().len();
+            }
+            self.splice(lines, "")?;
+        }
+        self.drop_from("guard", |value| {
+            value.as_inline_table().and_then(|t| t.get("reason")?.as_str()) == Some(reason)
+        })
+    }
+
+    /// Whether there was anything to write.
+    pub fn save(&self) -> Result<bool, Error> {
+        if self.changed {
+            write::replace(&self.path, [self.bom, &self.text].concat().as_bytes(), Keep::Shared)?;
+        }
+        Ok(self.changed)
+    }
+
+    fn open(path: PathBuf) -> Result<Self, Error> {
+        let text = project::read_text(&path)?.unwrap_or_else(|| NEW_FILE.to_owned());
+        let bom = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+        let file = Self { path, bom, text: text[bom.len()..].to_owned(), changed: false };
+        file.keys().map(|_| file)
+    }
+
+    fn keys(&self) -> Result<Keys, Error> {
+        toml::from_str(&self.text).map_err(|e| self.invalid(e.span(), e.message()))
+    }
+
+    fn document(&self) -> Result<Document<String>, Error> {
+        Document::parse(self.text.clone()).map_err(|e| self.invalid(e.span(), e.message()))
+    }
+
+    fn invalid(&self, span: Option<Range<usize>>, cause: &str) -> Error {
+        let before = span.and_then(|span| self.text.get(..span.start));
+        Error::Content {
+            path: self.path.clone(),
+            line: before.map(|text| text.matches('\n').count() + 1),
+            cause: cause.trim().replace('\n', "; "),
+        }
+    }
+
+    fn drop_from(&mut self, key: &str, fits: impl Fn(&Value) -> bool) -> Result<(), Error> {
+        let edit = |array: &mut Array| {
+            while let Some(at) = { array.iter().position(&fits) } {
+                // What leads a value is the space and the comments after the one before it.
+                let removed = array.remove(at);
+                let lead = removed.decor().prefix().and_then(|lead| lead.as_str()).unwrap_or("");
+                let comments = &lead[..lead.rfind('\n').unwrap_or(0)];
+                let trailing = array.trailing().as_str().unwrap_or("").to_owned();
+                match array.get_mut(at).map(Value::decor_mut) {
+                    Some(next) => {
+                        let own = next.prefix().and_then(|own| own.as_str()).unwrap_or("");
+                        let stays = own.contains('\n');
+                        next.set_prefix(if stays { [comments, own].concat() } else { lead.into() });
+                    }
+                    None if trailing.contains('\n') => {
+                        array.set_trailing([comments, &trailing].concat());
+                    }
+                    None if lead.contains('#') => array.set_trailing(lead),
+                    None => {}
+                }
+            }
+        };
+        self.edit_array(key, edit).map(drop)
+    }
+
+    /// False if the root has no such array.
+    fn edit_array(&mut self, key: &str, edit: impl FnOnce(&mut Array)) -> Result<bool, Error> {
+        let document = self.document()?;
+        let Some(span) = document.get(key).and_then(|item| item.as_array()?.span()) else {
+            return Ok(false);
+        };
+        let mut document = document.into_mut();
+        let Some(array) = document[key].as_array_mut() else { return Ok(false) };
+        let count = array.len();
+        edit(array);
+        array.decor_mut().clear();
+        if array.len() != count {
+            self.splice(span, &array.to_string())?;
+        }
+        Ok(true)
+    }
+
+    fn insert(&mut self, at: usize, lines: &str) -> Result<(), Error> {
+        let open = at > 0 && !self.text[..at].ends_with('\n');
+        self.splice(at..at, &format!("{}{lines}", if open { "\n" } else { "" }))
+    }
+
+    fn splice(&mut self, span: Range<usize>, new: &str) -> Result<(), Error> {
+        self.text.replace_range(span, &new.replace("\r\n", "\n").replace('\n', self.eol()));
+        self.changed = true;
+        self.keys().map(drop)
+    }
+
+    fn lines(&self, span: Range<usize>) -> Range<usize> {
+        let start = self.text[..span.start].rfind('\n').map_or(0, |at| at + 1);
+        start..self.text[span.end..].find('\n').map_or(self.text.len(), |at| span.end + at + 1)
+    }
+
+    fn eol(&self) -> &'static str {
+        if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+    }
+}
+
+fn user_folder(env: &Env) -> Option<PathBuf> {
+    Some(env.xdg("XDG_CONFIG_HOME", ".config")?.join("derot"))
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a string or a list of strings")]
+    enum Strings {
+        One(String),
+        Many(Vec<String>),
+    }
+    Ok(match Strings::deserialize(from)? {
+        Strings::One(one) => vec![one],
+        Strings::Many(many) => many,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file(text: &str) -> ConfigFile {
+        ConfigFile { path: "config.toml".into(), bom: "", text: text.to_owned(), changed: false }
+    }
+
+    #[test]
+    fn a_guard_comes_and_goes_without_a_trace() {
+        let guard = GuardTable { deny_write: vec!["db/**".into()], ..GuardTable::default() };
+        let texts = [
+            "",
+            "# mine\r\nversion = 1 # why\r\n\r\n[hooks]\r\nstop_gate = false\r\n# end\r\n",
+            "[[guard]]\nreason = 'other'\ndeny_read = 'x'\n",
+            "guard = [{ reason = 'other', deny_read = ['x'] }] # inline\n",
+        ];
+        for text in texts {
+            let mut file = file(text);
+            for _ in 0..2 {
+                file.add_guard("no \"db\"", &guard).unwrap();
+            }
+            assert_eq!(file.guards_for("no \"db\"").unwrap(), std::slice::from_ref(&guard));
+            file.remove_guards("no \"db\"").unwrap();
+            assert_eq!(file.text.trim_start(), text);
+        }
+    }
+
+    #[test]
+    fn mute_stays_in_the_root_and_keeps_comments() {
+        let mut tables = file("version = 1\n[hooks]\nstop_gate = false");
+        tables.mute("a").unwrap();
+        assert_eq!(tables.text, "version = 1\nmute = [\"a\"]\n[hooks]\nstop_gate = false");
+
+        let mut list = file("mute = [\n  'a', # noisy\n  'b',\n  'c', # slow\n]\n");
+        list.unmute("b").unwrap();
+        assert_eq!(list.text, "mute = [\n  'a', # noisy\n  'c', # slow\n]\n");
+        list.unmute("c").unwrap();
+        assert!(list.text.contains("# noisy") && list.muted().unwrap() == ["a"]);
+    }
+}

@@ -1,0 +1,107 @@
+//! `derot mute`.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use derot_core::signals;
+use derot_store::config_file::ConfigFile;
+use derot_store::notes::Notes;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::session::report::SCHEMA;
+use crate::view::{self, BOLD, Page};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The signal's name [default: list those that are muted]
+    signal: Option<String>,
+    /// Let the signal speak again
+    #[arg(long, requires = "signal")]
+    undo: bool,
+    /// Change the project's config, and not your own
+    #[arg(long, requires = "signal")]
+    project: bool,
+    /// Print the muted signals as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Document {
+    schema: u32,
+    muted: Vec<Muted>,
+}
+
+#[derive(Serialize)]
+struct Muted {
+    signal: String,
+    scope: &'static str,
+    source: String,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    if let Some(name) = &args.signal {
+        change(app, args, name)?;
+    }
+    if args.json {
+        view::json(&Document { schema: SCHEMA, muted: muted(app)? })?;
+    } else if args.signal.is_none() {
+        let (muted, mut page) = (muted(app)?, Page::new(app));
+        for Muted { signal, source, .. } in &muted {
+            page.entry(signal, BOLD, 20, &format!("muted in {}", view::short_path(app, source)));
+        }
+        if muted.is_empty() {
+            view::note("no signal is muted; `derot explain` lists them");
+        }
+        view::print(&page.finish())?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn change(app: &App, args: &Args, name: &str) -> Result<()> {
+    let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
+    // A misspelt name in the config can be taken out too.
+    let listed = args.undo && notes.config.muted.iter().any(|muted| muted == name);
+    let signal = if listed { name.to_owned() } else { name.to_lowercase().replace('_', "-") };
+    let names: Vec<_> = signals::ALL.iter().map(|signal| signal.name).collect();
+    ensure!(
+        listed || names.contains(&signal.as_str()),
+        "no signal is named `{name}`; there are {}",
+        names.join(", ")
+    );
+    let _lock = if args.project { Some(notes.lock()?) } else { ConfigFile::lock_user(&app.env) };
+    let mut file = match args.project {
+        true => ConfigFile::of_project(notes.project)?,
+        false => ConfigFile::of_user(&app.env)?.context("HOME is not set\ntry --project")?,
+    };
+    if args.undo { file.unmute(&signal) } else { file.mute(&signal) }?;
+    let state = match (args.undo, file.save()?) {
+        (false, true) => "is now muted",
+        (false, false) => "was already muted",
+        (true, true) => "is no longer muted",
+        (true, false) => "was not muted",
+    };
+    let path = view::short_path(app, &file.path.to_string_lossy());
+    view::note(&format!("{signal} {state} in {path}"));
+    if args.undo && muted(app)?.iter().any(|muted| muted.signal == signal) {
+        let (whose, flag) =
+            if args.project { ("your", "") } else { ("the project's", " --project") };
+        view::warn(&format!("{whose} config still mutes it: derot mute {signal} --undo{flag}"));
+    }
+    Ok(())
+}
+
+fn muted(app: &App) -> Result<Vec<Muted>> {
+    let users = ConfigFile::of_user(&app.env)?.map(|file| ("user", file));
+    let mut muted = Vec::new();
+    for (scope, file) in
+        users.into_iter().chain([("project", ConfigFile::of_project(&app.here.project)?)])
+    {
+        let source = file.path.to_string_lossy().into_owned();
+        let entry =
+            |signal: &String| Muted { signal: view::safe(signal), scope, source: source.clone() };
+        muted.extend(file.muted()?.iter().map(entry));
+    }
+    Ok(muted)
+}

@@ -1,0 +1,137 @@
+//! The pins of every scope, numbered as `--list` shows them and `--remove` names them.
+
+use anyhow::{Result, bail};
+use derot_core::constraints::Constraint;
+use derot_core::text::{self, code};
+use derot_store::config_file::GuardTable;
+use derot_store::state::State;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::session::report::SCHEMA;
+use crate::view::{self, DIM, Page};
+
+pub struct Pin {
+    /// As stored, so not yet fit to print.
+    pub rule: Constraint,
+    pub scope: Scope,
+    /// The note that holds it.
+    pub source: String,
+    pub guards: Vec<GuardTable>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scope {
+    Project,
+}
+
+pub fn all(app: &App) -> Result<Vec<Pin>> {
+    super::project::pins(app)
+}
+
+/// By its whole text, its number, or a part that only one pin has.
+pub fn find<'a>(pins: &'a [Pin], name: &str) -> Result<&'a Pin> {
+    let such = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
+        (0..pins.len()).filter(|at| fits(&view::safe(&pins[*at].rule.to_string()))).collect()
+    };
+    let mut found = such(&|rule| rule == name);
+    if found.is_empty() {
+        found = (0..pins.len()).filter(|at| view::safe(&pins[*at].rule.text) == name).collect();
+    }
+    if found.is_empty() {
+        found = match name.parse::<usize>() {
+            Ok(number) => number.checked_sub(1).filter(|at| *at < pins.len()).into_iter().collect(),
+            Err(_) => such(&|rule| rule.to_lowercase().contains(&name.to_lowercase())),
+        };
+    }
+    let line =
+        |at: &usize| format!("\n{}  {}", at + 1, text::excerpt(&pins[*at].rule.to_string(), 90));
+    match found.as_slice() {
+        [at] => Ok(&pins[*at]),
+        [] => bail!("no pin matches `{name}`\nsee `derot pin --list`"),
+        many => bail!(
+            "`{name}` matches {} pins, so none was removed; give its number{}",
+            many.len(),
+            many.iter().take(10).map(line).collect::<String>()
+        ),
+    }
+}
+
+pub fn show(app: &App, json: bool) -> Result<()> {
+    let pins = all(app)?;
+    if json {
+        return view::json(&Document { schema: SCHEMA, pins: pins.iter().map(entry).collect() });
+    }
+    if pins.is_empty() {
+        view::note("no pins; add one with: derot pin \"Never edit db/\"");
+        return Ok(());
+    }
+    let mut page = Page::new(app);
+    for (index, pin) in pins.iter().enumerate() {
+        if index == 0 || pins[index - 1].source != pin.source {
+            page.line(view::BOLD, &view::safe(&pin.source));
+        }
+        page.entry(&(index + 1).to_string(), DIM, 4, &view::safe(&pin.rule.to_string()));
+        for guard in &pin.guards {
+            page.styled_entry(("", DIM), 4, (&format!("guard: {}", describe(guard)), DIM));
+        }
+    }
+    view::print(&page.finish())?;
+    let trusted = State::open(&app.env).is_some_and(|state| state.trusts(&app.here.project));
+    if !trusted && pins.iter().any(|pin| pin.scope == Scope::Project) {
+        view::note("hooks give no agent this project's pins until you run `derot trust`");
+    }
+    Ok(())
+}
+
+pub fn describe(guard: &GuardTable) -> String {
+    let lists = [
+        ("no reading", &guard.deny_read),
+        ("no changing", &guard.deny_write),
+        ("no running", &guard.deny_command),
+    ];
+    let mut parts = Vec::new();
+    for (lead, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
+        let list: Vec<String> = list.iter().map(|pattern| code(pattern)).collect();
+        parts.push(format!("{lead} {}", list.join(", ")));
+    }
+    if let (Some(before), Some(require)) = (&guard.before, &guard.require) {
+        parts.push(format!("{} must pass before {}", code(require), code(before)));
+    }
+    view::safe(&parts.join("; "))
+}
+
+/// Fields may be added here, and never removed or redefined.
+#[derive(Serialize)]
+struct Document {
+    schema: u32,
+    pins: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    text: String,
+    path: Option<String>,
+    scope: Scope,
+    source: String,
+    guards: Vec<GuardTable>,
+}
+
+fn entry(pin: &Pin) -> Entry {
+    let all = |list: &[String]| list.iter().map(|text| view::safe(text)).collect();
+    let guard = |guard: &GuardTable| GuardTable {
+        deny_read: all(&guard.deny_read),
+        deny_write: all(&guard.deny_write),
+        deny_command: all(&guard.deny_command),
+        before: guard.before.as_deref().map(view::safe),
+        require: guard.require.as_deref().map(view::safe),
+    };
+    Entry {
+        text: view::safe(&pin.rule.text),
+        path: pin.rule.path.as_deref().map(view::safe),
+        scope: pin.scope,
+        source: view::safe(&pin.source),
+        guards: pin.guards.iter().map(guard).collect(),
+    }
+}

@@ -1,0 +1,134 @@
+//! `derot pin`.
+
+mod list;
+mod project;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::ArgGroup;
+use derot_core::constraints::{self, Constraint};
+use derot_core::{secrets, text};
+use derot_store::config_file::GuardTable;
+
+use crate::app::App;
+use crate::view;
+
+#[derive(clap::Args)]
+#[command(group = ArgGroup::new("details").multiple(true).requires("text"))]
+pub struct Args {
+    /// The rule, in quotes [default: list the pins]
+    #[arg(allow_hyphen_values = true)]
+    text: Option<String>,
+    /// Load the rule only once a matching file is touched
+    #[arg(long, value_name = "GLOB", group = "details")]
+    path: Option<String>,
+    /// Also stop the agent from reading these files
+    #[arg(long, value_name = "GLOB", group = "details")]
+    deny_read: Vec<String>,
+    /// Also stop the agent from changing these files
+    #[arg(long, value_name = "GLOB", group = "details")]
+    deny_write: Vec<String>,
+    /// Also stop the agent from running this command
+    #[arg(long, value_name = "PATTERN", group = "details")]
+    deny_command: Vec<String>,
+    /// Also hold this command back until the one in --require has passed
+    #[arg(long, value_name = "PATTERN", group = "details", requires = "require")]
+    before: Option<String>,
+    /// The command that must have passed since the last edit
+    #[arg(long, value_name = "COMMAND", group = "details", requires = "before")]
+    require: Option<String>,
+    /// List the pins
+    #[arg(long, conflicts_with_all = ["text", "details"])]
+    list: bool,
+    /// Lift a pin and its guards: its text, a part of it, or its number in the list
+    #[arg(long, value_name = "TEXT|NUMBER", allow_hyphen_values = true)]
+    #[arg(conflicts_with_all = ["text", "details", "list"])]
+    remove: Option<String>,
+    /// Print JSON; after a change, the pins that there are now
+    #[arg(long)]
+    json: bool,
+}
+
+/// A pin is said again after every compaction, so it is a sentence or a few.
+const MAX_CHARS: usize = 2_000;
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    app.here.checked_config()?;
+    match (&args.text, &args.remove) {
+        (Some(words), _) => project::add(app, &rule(words, args.path.as_deref())?, &guard(args)?)?,
+        (_, Some(name)) => remove(app, name)?,
+        _ => return list::show(app, args.json).map(|()| ExitCode::SUCCESS),
+    }
+    if args.json {
+        list::show(app, true)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn remove(app: &App, name: &str) -> Result<()> {
+    let name = Constraint::new(&view::safe(name), None).text;
+    ensure!(!name.is_empty(), "say which pin to remove: its text or its number");
+    let pins = list::all(app)?;
+    // A guard outlives a pin that was deleted from the note by hand.
+    if pins.iter().all(|pin| pin.rule.text != name) && project::remove_bare_guard(app, &name)? {
+        return Ok(());
+    }
+    let pin = list::find(&pins, &name)?;
+    match pin.scope {
+        list::Scope::Project => project::remove(app, &pin.rule),
+    }
+}
+
+fn rule(words: &str, path: Option<&str>) -> Result<Constraint> {
+    let is_option = words.starts_with('-') && !words.contains(char::is_whitespace);
+    ensure!(!is_option, "there is no option {words}\nsee `derot pin --help`");
+    let typed = Constraint::new(&text::plain(words), None).text;
+    ensure!(!typed.is_empty(), "the rule is empty\ntry: derot pin \"Never edit db/\"");
+    ensure!(!constraints::is_placeholder(&typed), "`{typed}` would read as no rule at all");
+    let rule = Constraint::new(&view::safe(words), path);
+    let length = rule.text.chars().count();
+    ensure!(
+        length <= MAX_CHARS,
+        "the rule has {length} characters, and a pin holds {MAX_CHARS}\n\
+         put it in a file, and pin a sentence that names the file"
+    );
+    if let Some(path) = &rule.path {
+        glob("--path", path)?;
+        ensure!(!path.contains('`'), "--path cannot hold a backtick; write ? in its place");
+    }
+    if rule.text != typed {
+        view::warn("the rule holds what looks like a secret, which is masked in the pin");
+    }
+    Ok(rule)
+}
+
+fn guard(args: &Args) -> Result<GuardTable> {
+    args.deny_read.iter().try_for_each(|files| glob("--deny-read", files))?;
+    args.deny_write.iter().try_for_each(|files| glob("--deny-write", files))?;
+    args.deny_command.iter().try_for_each(|command| pattern("--deny-command", command))?;
+    args.before.iter().try_for_each(|command| pattern("--before", command))?;
+    args.require.iter().try_for_each(|command| pattern("--require", command))?;
+    Ok(GuardTable {
+        deny_read: args.deny_read.clone(),
+        deny_write: args.deny_write.clone(),
+        deny_command: args.deny_command.clone(),
+        before: args.before.clone(),
+        require: args.require.clone(),
+    })
+}
+
+fn glob(flag: &str, glob: &str) -> Result<()> {
+    pattern(flag, glob)
+}
+
+fn pattern(flag: &str, pattern: &str) -> Result<()> {
+    ensure!(!pattern.trim().is_empty(), "{flag} is empty");
+    ensure!(text::plain(pattern) == pattern, "{flag} holds a control character");
+    // Masked, it would match nothing.
+    ensure!(
+        secrets::mask(pattern) == pattern,
+        "{flag} holds what looks like a secret, so nothing was written\nwrite * in its place"
+    );
+    Ok(())
+}
