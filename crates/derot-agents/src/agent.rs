@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::Error;
+use crate::host::Host;
 
-pub trait Agent: Sync {
+pub trait Agent: Host + Sync {
     /// The name used on the command line and in JSON.
     fn name(&self) -> &'static str;
 

@@ -105,7 +105,26 @@ pub fn log(
     id: String,
     parent: Option<String>,
 ) -> io::Result<Log> {
-    let meta = fs::metadata(path)?;
+    described(agent, path, &fs::metadata(path)?, id, parent)
+}
+
+/// The same, for a path that may name anything: opening a pipe would wait for ever.
+pub fn regular_log(
+    agent: &'static dyn Agent,
+    path: &Path,
+    id: String,
+    parent: Option<String>,
+) -> Option<Log> {
+    described(agent, path, &fs::metadata(path).ok().filter(fs::Metadata::is_file)?, id, parent).ok()
+}
+
+fn described(
+    agent: &'static dyn Agent,
+    path: &Path,
+    meta: &fs::Metadata,
+    id: String,
+    parent: Option<String>,
+) -> io::Result<Log> {
     let modified = meta.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
     Ok(Log {
         agent,

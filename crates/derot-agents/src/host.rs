@@ -101,7 +101,7 @@ pub struct Stop {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Channels {
-    /// How many characters of `Answer::context` reach the model whole; 0 for none.
+    /// How many bytes of `Answer::context` reach the model whole; 0 for none.
     pub context: usize,
     pub user: bool,
     pub pause: bool,

@@ -16,6 +16,7 @@ mod members;
 pub mod models;
 mod open;
 mod opencode;
+mod payload;
 mod prefix;
 mod raw;
 

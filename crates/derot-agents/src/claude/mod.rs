@@ -2,6 +2,7 @@
 
 mod calls;
 mod history;
+mod hook;
 mod paths;
 mod queue;
 mod reader;

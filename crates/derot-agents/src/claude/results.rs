@@ -1,6 +1,7 @@
 //! Tool results. The client gives no exit code or kind of error, so both are read from the text.
 
 use derot_core::event::{Answer, Status, ToolResult};
+use derot_core::voice::SIGNATURE;
 use derot_core::{hash, text};
 use serde_json::Value;
 
@@ -18,6 +19,7 @@ const INTERRUPTED: &[&str] = &[
     "<tool_use_error>Cancelled: parallel tool call",
 ];
 const DENIED: &[&str] = &[
+    SIGNATURE,
     "PreToolUse:",
     "Hook PreToolUse:",
     "Permission to use ",
@@ -54,7 +56,7 @@ fn output(content: Json<'_>) -> String {
     texts.fold(first, |all, next| all + "\n" + &next)
 }
 
-fn failed(result: &mut ToolResult, denial: &str) {
+pub fn failed(result: &mut ToolResult, denial: &str) {
     let output = &result.output;
     let starts = |starts: &[&str]| starts.iter().any(|start| output.starts_with(start));
     let cut_off = text::tail(output, 400).contains("[Request interrupted by user")
@@ -90,7 +92,7 @@ fn failed(result: &mut ToolResult, denial: &str) {
     }
 }
 
-fn succeeded(result: &mut ToolResult, details: Json<'_>) {
+pub fn succeeded(result: &mut ToolResult, details: Json<'_>) {
     let output = &result.output;
     let head = text::head(output, 300);
     let word_after = |label: &str| {

@@ -5,6 +5,7 @@ mod ask;
 mod code_mode;
 mod fork;
 mod header;
+mod hook;
 mod output;
 pub(crate) mod patch;
 mod rollout;

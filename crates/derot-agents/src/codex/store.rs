@@ -54,6 +54,13 @@ pub fn find(rollout: &str, near: &Path) -> Option<PathBuf> {
     by_name.or_else(by_content).cloned()
 }
 
+/// The latest file that is named for a thread.
+pub fn of_thread(folders: &[PathBuf], thread: &str) -> Option<PathBuf> {
+    let paths = folders.iter().flat_map(|folder| rollouts(folder, 3));
+    let own = paths.filter(|path| ids(path).is_some_and(|(id, _)| id == thread));
+    own.max_by_key(|path| stem(path).map(str::to_owned))
+}
+
 pub fn log(path: &Path, header: Header) -> io::Result<Log> {
     let named = || ids(path).map(|(thread, _)| thread).or_else(|| stem(path)).map(str::to_owned);
     files::log(&Codex, path, header.id.or_else(named).unwrap_or_default(), header.parent)

@@ -242,7 +242,7 @@ fn tool_name(item: &Payload<'_>) -> Option<String> {
     })
 }
 
-fn is_nested(id: &str) -> bool {
+pub fn is_nested(id: &str) -> bool {
     id.starts_with("exec-")
 }
 

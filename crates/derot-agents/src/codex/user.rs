@@ -109,6 +109,13 @@ impl User {
     }
 }
 
+/// The person's words in a prompt, if it has any.
+pub fn typed(prompt: &str) -> Option<String> {
+    let request = split_request(prompt).map_or(prompt, |(_, request)| request).trim();
+    let is_plan = PLAN_OPENINGS.iter().any(|opening| request.starts_with(opening));
+    (!is_plan && User::default().harness(prompt).is_none()).then(|| request.to_owned())
+}
+
 /// Text in the developer's role, where rules, skills and hooks' context go.
 pub fn developer(text: &str, out: &mut Out<'_>) {
     injected(tag(text).unwrap_or("developer message"), text, out);
@@ -146,17 +153,21 @@ fn machine(label: &str, text: &str, out: &mut Out<'_>) {
     injected(label, text, out);
 }
 
-/// Editors put open tabs, selections and attachments before the request, under headings.
 fn request<'a>(text: &'a str, out: &mut Out<'_>) -> &'a str {
-    let marks = ["## My request for Codex:", "## My request:"];
-    let wrapped = text.trim_start().starts_with(['#', '<']);
-    match marks.iter().filter(|_| wrapped).find_map(|mark| text.rsplit_once(mark)) {
+    match split_request(text) {
         Some((context, request)) => {
             injected("editor context", context, out);
             request
         }
         None => text,
     }
+}
+
+/// Editors put open tabs, selections and attachments before the request, under headings.
+fn split_request(text: &str) -> Option<(&str, &str)> {
+    let marks = ["## My request for Codex:", "## My request:"];
+    let wrapped = text.trim_start().starts_with(['#', '<']);
+    marks.iter().filter(|_| wrapped).find_map(|mark| text.rsplit_once(mark))
 }
 
 fn tag(text: &str) -> Option<&str> {

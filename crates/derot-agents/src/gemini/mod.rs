@@ -4,6 +4,7 @@ mod action;
 mod chat;
 mod document;
 mod header;
+pub(crate) mod hook;
 mod output;
 mod store;
 mod user;

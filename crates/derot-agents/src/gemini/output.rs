@@ -25,7 +25,12 @@ pub fn result(id: &str, call: &ToolCall<'_>) -> Option<ToolResult> {
         _ if is_denial(&text) => Status::Denied,
         _ => Status::Failed,
     };
-    let output = unwrap(&text);
+    Some(of_text(id, call, &text, status))
+}
+
+/// `status` is as the host has it, which the text may overrule.
+pub fn of_text(id: &str, call: &ToolCall<'_>, text: &str, status: Status) -> ToolResult {
+    let output = unwrap(text);
     let mut result = ToolResult { id: id.to_owned(), status, ..ToolResult::default() };
     result.output = match call.name.word() {
         "run_shell_command" => shell(output, &mut result),
@@ -35,7 +40,7 @@ pub fn result(id: &str, call: &ToolCall<'_>) -> Option<ToolResult> {
         }
     }
     .to_owned();
-    Some(result)
+    result
 }
 
 /// What the model was told, and whether as an error.

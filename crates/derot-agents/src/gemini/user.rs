@@ -2,6 +2,7 @@
 
 use derot_core::event::Kind;
 use derot_core::text::between;
+use derot_core::voice::SIGNATURE;
 
 use super::wire::{self, Record};
 
@@ -12,6 +13,8 @@ const HARNESS_OPENINGS: &[(&str, &str)] = &[
     ("This is the Gemini CLI. We are setting up the context", SESSION_CONTEXT),
     ("Here is the user's editor context", "editor context"),
     ("Here is a summary of changes in the user's editor context", "editor context"),
+    // The reason for which a stop hook sent the agent back.
+    (SIGNATURE, "hook"),
     ("System: ", "system note"),
     ("[System", "system note"),
 ];
@@ -50,6 +53,12 @@ pub fn read(message: &Record<'_>) -> Vec<Kind> {
         None => (bare_image || !typed.is_empty()).then_some(Kind::Prompt(typed)),
     };
     said.into_iter().chain(added).collect()
+}
+
+/// The person's words in the prompt that a hook is given, if it has any.
+pub fn of_prompt(prompt: &str) -> Option<String> {
+    let typed = hint(prompt).map_or_else(|| typed(prompt), str::to_owned);
+    (harness(&typed).is_none() && shell(&typed).is_none()).then_some(typed)
 }
 
 /// The project that the session's first message names.

@@ -322,7 +322,7 @@ fn failure(error: &Value) -> Kind {
 }
 
 /// `opencode run` puts quotes around an argument with a space, and escapes those inside.
-fn unquoted(text: &str) -> String {
+pub fn unquoted(text: &str) -> String {
     match text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
         Some(inner) if inner.contains(' ') && !inner.replace("\\\"", "").contains('"') => {
             inner.replace("\\\"", "\"")

@@ -3,6 +3,7 @@
 
 mod database;
 mod export;
+mod hook;
 mod messages;
 mod sqlite;
 mod storage;

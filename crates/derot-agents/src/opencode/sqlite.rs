@@ -80,7 +80,7 @@ fn connect(path: &Path, access: Access) -> rusqlite::Result<Connection> {
     Ok(db)
 }
 
-fn beside(path: &Path, suffix: &str) -> PathBuf {
+pub fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()

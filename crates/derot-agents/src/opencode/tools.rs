@@ -4,6 +4,7 @@ use derot_core::event::{
     Action, Answer, Call, Change, FileEdit, Hunk, Plan, Status, Todo, TodoStatus, ToolResult,
 };
 use derot_core::text;
+use derot_core::voice::SIGNATURE;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -157,7 +158,7 @@ fn cause(error: &str) -> (Status, Option<String>) {
         let feedback =
             error.split_once("with the following feedback:").map(|(_, said)| said.trim());
         (Status::Rejected, feedback.filter(|said| !said.is_empty()).map(str::to_owned))
-    } else if starts(&["The user has specified a rule"]) {
+    } else if starts(&["The user has specified a rule", SIGNATURE]) {
         (Status::Denied, None)
     } else if starts(&["Tool execution aborted"]) || error == "Cancelled" {
         (Status::Interrupted, None)

@@ -4,6 +4,7 @@
 mod claude;
 mod codex;
 mod gemini;
+mod hooks;
 mod laws;
 mod opencode;
 mod properties;

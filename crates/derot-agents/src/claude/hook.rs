@@ -1,0 +1,184 @@
+//! Claude Code's hooks and status line.
+
+use std::path::Path;
+
+use derot_core::env::Env;
+use derot_core::event::{Action, Kind, Status, ToolResult};
+
+use super::wire::{self, Block, Usage};
+use super::{Claude, calls, paths, results, user};
+use crate::host::{Answer, Channels, Habits, Hook, Host, Tool, Trigger};
+use crate::payload::{self, MAX_CONTEXT, Payload, Refusal};
+use crate::{Log, files, gemini};
+
+impl Host for Claude {
+    fn hear(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
+        let text = payload::text(payload);
+        let payload = Payload::parse(&text)?;
+        let name = payload.event(gemini::hook::OWN_EVENTS)?;
+        let trigger = match name.as_str() {
+            "SessionStart" => payload.start(),
+            "UserPromptSubmit" => payload.prompt(|text| typed(text, &payload)),
+            "PreToolUse" => Trigger::BeforeTool(tool(&payload)?),
+            "PostToolUse" => {
+                let tool = tool(&payload)?;
+                let result = success(&tool, &payload);
+                Trigger::AfterTool(tool, result)
+            }
+            "PostToolUseFailure" => Trigger::AfterTool(tool(&payload)?, failure(&payload)),
+            "PreCompact" => Trigger::BeforeCompaction,
+            "PostCompact" => match payload.text("compact_summary") {
+                Some(text) => Trigger::Summarised(summary(&text).to_owned()),
+                None => return Ok(None),
+            },
+            "SubagentStart" => Trigger::SubagentStart,
+            "Stop" => payload.stop(payload.get("last_assistant_message")),
+            "Interrupt" => Trigger::Interrupt,
+            "StopFailure" => Trigger::TurnFailed,
+            "SessionEnd" => payload.end(),
+            _ => return Ok(None),
+        };
+        let mut hook = payload.hook(name, trigger)?;
+        hook.project = env.path("CLAUDE_PROJECT_DIR");
+        hook.log = named_log(&hook, &payload).or_else(|| searched_log(env, &hook));
+        Ok(Some(hook))
+    }
+
+    fn channels(&self, hook: &Hook) -> Channels {
+        let (context, user, pause) = match hook.trigger {
+            Trigger::AfterTool(..) => (MAX_CONTEXT, true, true),
+            Trigger::Start(_)
+            | Trigger::Prompt(_)
+            | Trigger::BeforeTool(_)
+            | Trigger::SubagentStart => (MAX_CONTEXT, true, false),
+            // All that is printed goes to the summariser.
+            Trigger::BeforeCompaction => (MAX_CONTEXT, false, false),
+            // Context at a stop would force another turn.
+            Trigger::Stop(_) => (0, true, false),
+            _ => (0, false, false),
+        };
+        Channels { context, user, pause }
+    }
+
+    fn answer(&self, hook: &Hook, answer: &Answer) -> String {
+        let answer = payload::carried(hook, self.channels(hook), answer);
+        match hook.trigger {
+            Trigger::BeforeCompaction => answer.context.unwrap_or_default(),
+            Trigger::BeforeTool(_) => payload::answer(&hook.name, answer, Refusal::Permission),
+            _ => payload::answer(&hook.name, answer, Refusal::Decision("block")),
+        }
+    }
+
+    fn habits(&self) -> Habits {
+        Habits {
+            announces_compaction: true,
+            keeps_prompts: false,
+            names_subagents: true,
+            rules_files: &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
+        }
+    }
+
+    fn is_calling(&self, env: &Env) -> bool {
+        let has = |name| env.get(name).is_some();
+        // The editor extensions may set CLAUDECODE in a person's terminal, beside their port.
+        has("CLAUDE_CODE_SESSION_ID")
+            || has("CLAUDE_CODE_CHILD_SESSION")
+            || (has("CLAUDECODE") && !has("CLAUDE_CODE_SSE_PORT"))
+    }
+
+    fn hear_status(&self, payload: &[u8]) -> Option<Hook> {
+        let text = payload::text(payload);
+        let payload = Payload::parse(&text).ok()?;
+        let usage: Usage = wire::part(payload.within("context_window").raw("current_usage"));
+        let parts =
+            [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens];
+        let tokens = parts.into_iter().flatten().fold(0, u64::saturating_add);
+        let trigger = Trigger::Status((tokens > 0).then_some(tokens));
+        let mut hook = payload.hook("statusLine".to_owned(), trigger).ok()?;
+        let workspace = payload.within("workspace");
+        hook.cwd = payload.path("cwd").or(workspace.path("current_dir")).unwrap_or_default();
+        hook.project = workspace.path("project_dir");
+        hook.log = named_log(&hook, &payload);
+        Some(hook)
+    }
+}
+
+fn typed(prompt: &str, payload: &Payload<'_>) -> Option<String> {
+    let human = matches!(payload.text("source").as_deref(), None | Some("user" | "sdk"));
+    match user::classify(prompt, human) {
+        Kind::Prompt(typed) => Some(typed),
+        Kind::Slash { name, args } => Some(format!("/{name} {args}").trim_end().to_owned()),
+        _ => None,
+    }
+}
+
+fn tool(payload: &Payload<'_>) -> Result<Tool, String> {
+    let (name, input) = payload.call()?;
+    let block = Block {
+        id: payload.call_id().into(),
+        name: name.into(),
+        input: &input,
+        ..Block::default()
+    };
+    Ok(payload::tool(calls::call(&block), &input))
+}
+
+/// The payload has the tool's own data, where the log has the text that was made of it.
+fn success(tool: &Tool, payload: &Payload<'_>) -> ToolResult {
+    let (details, response) = (payload.raw("tool_response"), payload.within("tool_response"));
+    let output = match tool.call.action {
+        _ if !details.starts_with('{') => wire::text(details),
+        Action::Shell { .. } => {
+            let streams = ["stdout", "stderr"].into_iter().filter_map(|key| response.text(key));
+            streams.collect::<Vec<_>>().join("\n")
+        }
+        Action::Read { .. } => response.within("file").text("content").unwrap_or_default(),
+        _ => wire::text(response.raw("content")),
+    };
+    let mut result = ToolResult { id: tool.call.id.clone(), output, ..ToolResult::default() };
+    let subagent = || response.text("agentId").filter(|_| response.is("isAsync"));
+    if let Some(job) = response.text("backgroundTaskId").or_else(subagent) {
+        (result.status, result.handle) = (Status::Running, Some(job));
+    } else if response.is("interrupted") {
+        result.status = Status::Interrupted;
+    } else if tool.call.tool == "Write" {
+        result.replaced = response.get("originalFile");
+    } else {
+        results::succeeded(&mut result, details);
+    }
+    result
+}
+
+fn failure(payload: &Payload<'_>) -> ToolResult {
+    let output = payload.text("error").unwrap_or_default();
+    let mut result = ToolResult { id: payload.call_id(), output, ..ToolResult::default() };
+    results::failed(&mut result, "");
+    if payload.is("is_interrupt") {
+        result.status = Status::Interrupted;
+    }
+    result
+}
+
+/// The summariser thinks aloud first, and the client drops that part.
+fn summary(text: &str) -> &str {
+    let kept = text.split_once("</analysis>").map_or(text, |(_, kept)| kept).trim();
+    let inner = kept.strip_prefix("<summary>").and_then(|rest| rest.strip_suffix("</summary>"));
+    inner.unwrap_or(kept).trim()
+}
+
+/// A subagent's hooks name its parent's log.
+fn named_log(hook: &Hook, payload: &Payload<'_>) -> Option<Log> {
+    let mut path = payload.path("transcript_path")?;
+    if let Some(id) = &hook.subagent {
+        path = path.with_extension("").join(format!("subagents/agent-{id}.jsonl"));
+    }
+    hook.log_at(&Claude, &path)
+}
+
+/// After a resume from another folder, the first payload names a file that does not exist.
+fn searched_log(env: &Env, hook: &Hook) -> Option<Log> {
+    let name = format!("{}.jsonl", hook.session);
+    let name = Path::new(&name).file_name().filter(|_| hook.may_search())?;
+    let folders = paths::stores(env).into_iter().flat_map(|store| files::entries(&store));
+    folders.filter_map(|dir| hook.log_at(&Claude, &dir.join(name))).max_by_key(|log| log.modified)
+}

@@ -1,0 +1,251 @@
+// derot-plugin 1. Written by `derot init`, removed by `derot uninstall`; edits are lost.
+// It passes OpenCode's events to `derot hook opencode` and applies the answers. It decides nothing,
+// and when derot is missing, slow or broken, OpenCode works as it does without it.
+import { spawnSync } from "node:child_process"
+
+const DEROT = "derot"
+const TIMEOUT_MS = 10_000
+
+/**
+ * @typedef {{ context?: string, user?: string, refusal?: string, pause?: string }} Answer
+ * @typedef {{ providerID: string, modelID: string, variant?: string }} Model
+ * @typedef {{ id: string, sessionID: string, role: string, agent?: string, model?: Model,
+ *   variant?: string, system?: string, format?: unknown, summary?: unknown, finish?: string,
+ *   error?: unknown }} Message
+ * @typedef {{ id: string, sessionID: string, messageID: string, type: string, text?: string,
+ *   synthetic?: boolean, ignored?: boolean }} Part
+ * @typedef {{ tool: string, sessionID: string, callID: string, args?: unknown }} Call
+ * @typedef {(options: object) => Promise<{ data?: any }>} Endpoint
+ * @typedef {{ session: Record<"get" | "prompt" | "abort", Endpoint>,
+ *   tui: Record<"showToast", Endpoint> }} Client
+ */
+
+/**
+ * @typedef {object} Session
+ * @property {string} id
+ * @property {string} root The session that a person talks to.
+ * @property {string} [start] Why it starts, until derot has been told.
+ * @property {Message} [prompt] The latest prompt, whose settings our messages must keep.
+ * @property {number} [window]
+ * @property {boolean} [busy]
+ * @property {boolean} [compacting] A compaction has begun, and nothing is restored yet.
+ * @property {boolean} [sentBack] In this turn.
+ * @property {{ id: string, texts: Map<string, string>, more: boolean }} [reply] The latest.
+ * @property {Promise<unknown>} [sending]
+ */
+
+/** @param {{ client: Client, directory: string }} instance */
+export const Derot = async ({ client, directory }) => {
+  // With a copy in the user's folder and one in the project, the first works for both.
+  /** @type {WeakMap<Client, string[]>} */
+  const copies = (/** @type {any} */ (globalThis)[Symbol.for("derot-plugin")] ??= new WeakMap())
+  const binaries = copies.get(client) ?? []
+  copies.set(client, binaries)
+  if (binaries.push(DEROT) > 1) return {}
+
+  /** @type {Map<string, Session>} */
+  const sessions = new Map()
+  /** Messages of ours that are on their way through `chat.message`. @type {Set<string>} */
+  const ours = new Set()
+
+  /**
+   * Blocks, since OpenCode does not wait for event handlers.
+   * @param {Session} session @param {string} event @param {object} [fields] @returns {Answer}
+   */
+  function ask(session, event, fields) {
+    const input = JSON.stringify({
+      derot_plugin: 1,
+      hook_event_name: event,
+      session_id: session.root,
+      agent_id: session.id === session.root ? undefined : session.id,
+      cwd: directory,
+      model: session.prompt?.model?.modelID,
+      context_window: { context_window_size: session.window },
+      ...fields,
+    })
+    for (const binary of binaries.toReversed()) {
+      const options = { input, cwd: directory, timeout: TIMEOUT_MS, windowsHide: true }
+      try {
+        const run = spawnSync(binary, ["hook", "opencode"], { ...options, killSignal: "SIGKILL" })
+        if (!run.pid) continue
+        const said = Object.entries(run.status === 0 ? JSON.parse(String(run.stdout) || "{}") : {})
+        /** @type {Answer} */
+        const answer = Object.fromEntries(said.filter(([, text]) => typeof text === "string"))
+        const message = answer.pause ?? answer.user
+        if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {})
+        return answer
+      } catch {
+        break
+      }
+    }
+    return {}
+  }
+
+  /** @param {{ id: string, parentID?: string }} info @param {string} start */
+  function remember({ id, parentID }, start) {
+    const root = parentID ? (sessions.get(parentID)?.root ?? parentID) : id
+    const session = sessions.get(id) ?? { id, root, start }
+    sessions.set(id, session)
+    return session
+  }
+
+  /** @param {string} id @returns {Promise<Session>} */
+  async function find(id) {
+    const known = sessions.get(id)
+    if (known) return known
+    const { data } = await client.session.get({ path: { id } }).catch(() => ({ data: undefined }))
+    if (data?.parentID) await find(data.parentID)
+    return remember({ id, parentID: data?.parentID }, "resume")
+  }
+
+  /**
+   * Stores a message that the next request will hold.
+   * @param {Session} session @param {string | undefined} text
+   */
+  async function say(session, text, noReply = true) {
+    if (!text) return
+    const { agent, model, system, format, variant = model?.variant } = session.prompt ?? {}
+    const parts = [{ type: "text", text, synthetic: true }]
+    const body = { agent, model, variant, system, format, noReply, parts }
+    ours.add(text)
+    await client.session.prompt({ path: { id: session.id }, body }).catch(() => {})
+  }
+
+  /** What a compaction must not lose, once. @param {Session} session */
+  function restore(session) {
+    if (!session.compacting) return undefined
+    session.compacting = false
+    return ask(session, "SessionStart", { source: "compact" }).context
+  }
+
+  /** @param {Session} session @param {string} id */
+  function reply(session, id) {
+    if (session.reply?.id !== id) session.reply = { id, texts: new Map(), more: false }
+    return session.reply
+  }
+
+  /** Judges a response that has ended, if the turn ends with it. @param {Session} session @param {Message} message */
+  function stop(session, message) {
+    const last = reply(session, message.id)
+    const goesOn = last.more || ["tool-calls", "unknown"].includes(message.finish ?? "unknown")
+    if (goesOn || message.summary || message.error || session.id !== session.root) return
+    last.more = true
+    const running = [...sessions.values()].filter((s) => s.busy && s.root === session.id)
+    const { refusal } = ask(session, "Stop", {
+      last_assistant_message: [...last.texts.values()].join("\n"),
+      stop_hook_active: session.sentBack,
+      background_tasks: running.filter((s) => s !== session).map(({ id }) => ({ id })),
+    })
+    if (!refusal) return
+    session.sentBack = true
+    session.sending = say(session, refusal, false)
+  }
+
+  /** @param {string} type @param {any} data */
+  function hear(type, data) {
+    if (type === "session.created") {
+      remember(data.info, /\(fork #\d+\)$/.test(data.info.title) ? "fork" : "startup")
+    }
+    const session = sessions.get(data.sessionID ?? (data.part ?? data.info)?.sessionID)
+    // A fork's history arrives as events too, before its first prompt.
+    if (!session?.prompt) return
+    if (type === "session.status") {
+      session.busy = data.status.type !== "idle"
+    } else if (type === "message.part.updated" && data.part.messageID === session.reply?.id) {
+      const last = reply(session, data.part.messageID)
+      if (data.part.type === "text") last.texts.set(data.part.id, data.part.text)
+      last.more ||= data.part.type === "tool"
+    } else if (type === "message.updated" && data.info.role === "assistant") {
+      if (!data.info.finish) reply(session, data.info.id)
+      else if (data.info.id === session.reply?.id) stop(session, data.info)
+    } else if (type === "session.error" && data.error?.name !== "ContextOverflowError") {
+      ask(session, data.error?.name === "MessageAbortedError" ? "Interrupt" : "StopFailure")
+    }
+  }
+
+  /** @param {Part} beside @param {string} text @returns {Part} */
+  const partAfter = ({ id, sessionID, messageID }, text) =>
+    ({ id: `${id}d`, sessionID, messageID, type: "text", text, synthetic: true })
+
+  /** @param {Call} call @param {unknown} args */
+  const described = (call, args) =>
+    ({ tool_name: call.tool, tool_use_id: call.callID, tool_input: args })
+
+  return {
+    event: open(async (/** @type {{ event: { type: string, properties: any } }} */ { event }) =>
+      hear(event.type, event.properties)),
+
+    "chat.message": open(async (_, /** @type {{ message: Message, parts: Part[] }} */ output) => {
+      const { message, parts } = output
+      const last = parts.at(-1)
+      if (!last || (last.synthetic && ours.delete(last.text ?? ""))) return
+      const session = await find(message.sessionID)
+      const { start } = session
+      Object.assign(session, { prompt: message, start: undefined, sentBack: false })
+      const isRoot = session.id === session.root
+      const opening = start && ask(session, isRoot ? "SessionStart" : "SubagentStart", { source: start })
+      const texts = [opening && opening.context, restore(session)]
+      const typed = parts.filter((part) => !part.synthetic && !part.ignored)
+      const prompt = typed.length ? typed.flatMap((part) => part.text ?? []).join("\n") : undefined
+      if (isRoot) texts.push(ask(session, "UserPromptSubmit", { prompt }).context)
+      const context = texts.filter(Boolean).join("\n\n")
+      if (context) parts.push(partAfter(last, context))
+    }),
+
+    "chat.params": open(async (/** @type {any} */ { sessionID, model }) => {
+      const session = sessions.get(sessionID)
+      // Titles and summaries may come from another model.
+      if (session && session.prompt?.model?.modelID === model.id) session.window = model.limit.context
+    }),
+
+    /** @param {Call} call @param {{ args: unknown }} output */
+    "tool.execute.before": async (call, output) => {
+      const refusal = await open(async () => {
+        const session = await find(call.sessionID)
+        const answer = ask(session, "PreToolUse", described(call, output.args))
+        await say(session, answer.context)
+        return answer.refusal
+      })()
+      if (refusal) throw new Error(refusal)
+    },
+
+    "tool.execute.after": open(async (/** @type {Call} */ call, /** @type {any} */ result) => {
+      const session = await find(call.sessionID)
+      // An MCP tool's result has parts.
+      const output = result?.output ?? result?.content?.map((/** @type {Part} */ p) => p.text).join("\n")
+      const { exit, answers } = result?.metadata ?? {}
+      const tool_response = { output, metadata: { exit, answers } }
+      const answer = ask(session, "PostToolUse", { ...described(call, call.args), tool_response })
+      await say(session, answer.context)
+      if (answer.pause) client.session.abort({ path: { id: session.root } }).catch(() => {})
+    }),
+
+    "experimental.session.compacting": open(async (/** @type {Call} */ { sessionID }, output) => {
+      const session = await find(sessionID)
+      session.compacting = true
+      const { context } = ask(session, "PreCompact")
+      if (context) output.context.push(context)
+    }),
+
+    "experimental.compaction.autocontinue": open(async (/** @type {Call} */ { sessionID }) => {
+      const session = await find(sessionID)
+      await say(session, restore(session))
+    }),
+
+    dispose: open(async () => {
+      for (const session of sessions.values()) {
+        await session.sending
+        if (session.prompt && session.id === session.root) ask(session, "SessionEnd")
+      }
+    }),
+  }
+}
+
+/**
+ * An error in a hook would fail the user's request.
+ * @template T @param {(input: any, output: any) => Promise<T>} hook
+ * @returns {(input?: unknown, output?: unknown) => Promise<T | undefined>}
+ */
+function open(hook) {
+  return (input, output) => hook(input, output).catch(() => undefined)
+}
