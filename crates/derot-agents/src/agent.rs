@@ -10,8 +10,9 @@ use serde_json::value::RawValue;
 
 use crate::Error;
 use crate::host::Host;
+use crate::install::Install;
 
-pub trait Agent: Host + Sync {
+pub trait Agent: Host + Install + Sync {
     /// The name used on the command line and in JSON.
     fn name(&self) -> &'static str;
 

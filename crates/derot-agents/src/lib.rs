@@ -10,6 +10,7 @@ mod error;
 mod files;
 mod gemini;
 pub mod host;
+pub mod install;
 mod json;
 mod jsonl;
 mod members;

@@ -64,7 +64,7 @@ impl Git<'_> {
         Some(self.run(&args)?.lines().map(str::to_owned).collect())
     }
 
-    fn line(&self, args: &[&str]) -> Option<String> {
+    pub(crate) fn line(&self, args: &[&str]) -> Option<String> {
         self.run(args).map(|text| text.trim_end_matches('\n').to_owned())
     }
 

@@ -5,6 +5,7 @@ mod cli;
 mod commands;
 mod progress;
 mod session;
+mod setup;
 mod view;
 
 use std::process::ExitCode;

@@ -3,6 +3,7 @@
 mod calls;
 mod history;
 mod hook;
+mod install;
 mod paths;
 mod queue;
 mod reader;

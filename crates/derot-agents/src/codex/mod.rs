@@ -6,6 +6,7 @@ mod code_mode;
 mod fork;
 mod header;
 mod hook;
+mod install;
 mod output;
 pub(crate) mod patch;
 mod rollout;

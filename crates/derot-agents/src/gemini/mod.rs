@@ -5,6 +5,7 @@ mod chat;
 mod document;
 mod header;
 pub(crate) mod hook;
+mod install;
 mod output;
 mod store;
 mod user;

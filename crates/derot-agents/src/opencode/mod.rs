@@ -4,6 +4,7 @@
 mod database;
 mod export;
 mod hook;
+mod install;
 mod messages;
 mod sqlite;
 mod storage;

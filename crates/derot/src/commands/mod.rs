@@ -2,13 +2,16 @@
 
 pub mod check;
 mod demo;
+pub mod doctor;
 mod explain;
 mod handoff;
+mod init;
 mod mute;
 mod pin;
 mod resume;
 mod sessions;
 mod trust;
+mod uninstall;
 
 use std::process::ExitCode;
 
@@ -19,7 +22,7 @@ use crate::app::App;
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "explain", "demo"]),
     ("Keep", &["pin", "handoff", "resume"]),
-    ("Guard", &["trust", "mute"]),
+    ("Guard", &["init", "uninstall", "doctor", "trust", "mute"]),
 ];
 
 #[derive(clap::Subcommand)]
@@ -38,6 +41,12 @@ pub enum Command {
     Handoff(handoff::Args),
     /// Print the brief for a fresh session, or start an agent on it
     Resume(resume::Args),
+    /// Install derot's hooks in the agents on this machine
+    Init(init::Args),
+    /// Take derot's hooks out again, and leave everything else
+    Uninstall(uninstall::Args),
+    /// Tell whether hooks are installed, approved and firing, with the fix
+    Doctor(doctor::Args),
     /// Let hooks put this project's notes and config before a model
     Trust(trust::Args),
     /// Silence a signal, or list those that are silenced
@@ -56,6 +65,9 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Pin(args) => pin::run(app, &args),
         Command::Handoff(args) => handoff::run(app, &args),
         Command::Resume(args) => resume::run(app, &args),
+        Command::Init(args) => init::run(app, &args),
+        Command::Uninstall(args) => uninstall::run(app, &args),
+        Command::Doctor(args) => doctor::run(app, &args),
         Command::Trust(args) => trust::run(app, &args),
         Command::Mute(args) => mute::run(app, &args),
     }

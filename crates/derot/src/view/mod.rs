@@ -1,6 +1,8 @@
 //! All output. Colour is dropped when the stream is no terminal or `NO_COLOR` is set.
 
+pub mod changes;
 pub mod check;
+pub mod doctor;
 mod page;
 pub mod sessions;
 

@@ -1,0 +1,65 @@
+//! Claude Code's settings: the user's, the project's, and each person's own for the project.
+
+use derot_core::env::Env;
+
+use super::Claude;
+use crate::install::hooks::Hooks;
+use crate::install::jsonc::Document;
+use crate::install::{Format, Install, Obstacle, Places, Scene};
+
+static HOOKS: Hooks = Hooks {
+    arguments: "hook claude",
+    events: &[
+        ("SessionStart", 10),
+        ("UserPromptSubmit", 10),
+        ("PreToolUse", 10),
+        ("PostToolUse", 10),
+        ("PostToolUseFailure", 10),
+        ("PreCompact", 10),
+        ("PostCompact", 10),
+        ("SubagentStart", 10),
+        ("Stop", 10),
+        ("StopFailure", 10),
+        ("SessionEnd", 10),
+    ],
+    name: None,
+    status_line: true,
+};
+
+impl Install for Claude {
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn places(&self, env: &Env) -> Option<Places> {
+        let home = env.path("CLAUDE_CONFIG_DIR").or_else(|| Some(env.home()?.join(".claude")))?;
+        Some(Places {
+            user: home.join("settings.json"),
+            home,
+            project: ".claude/settings.json",
+            personal: Some(".claude/settings.local.json"),
+            in_worktrees: true,
+        })
+    }
+
+    fn format(&self) -> &'static dyn Format {
+        &HOOKS
+    }
+
+    fn obstacles(&self, _: &Env, scene: &Scene<'_>) -> Vec<Obstacle> {
+        let parsed = scene.files.iter().filter_map(|file| {
+            Document::parse(file.text.to_owned()).ok().map(|document| (file, document))
+        });
+        let files: Vec<_> = parsed.collect();
+        let switch = files.iter().find_map(|(file, document)| {
+            Some((file.path.display(), document.at(&["disableAllHooks"])?.flag()?))
+        });
+        let off = switch.filter(|(_, off)| *off).map(|(path, _)| {
+            Obstacle::setting(
+                format!("`disableAllHooks` is true in {path}"),
+                "take that setting out",
+            )
+        });
+        off.into_iter().collect()
+    }
+}

@@ -1,0 +1,255 @@
+//! Edits JSON with comments by splicing its text, so that `remove` undoes `append` byte for byte.
+//! The parser's own editing tree lays out anew what it touches, and cannot be undone.
+
+use std::ops::Range;
+
+use jsonc_parser::ast::Value;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions};
+
+use super::Broken;
+
+const BOM: char = '\u{feff}';
+const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
+
+pub struct Document {
+    pub text: String,
+    /// `None` if there is only white space and comments.
+    pub root: Option<Node>,
+    commas: Vec<usize>,
+    comments: Vec<Range<usize>>,
+}
+
+#[derive(Debug)]
+pub struct Node {
+    /// Empty unless it is a member of an object.
+    pub key: String,
+    /// Of the key, if it has one.
+    pub start: usize,
+    pub value: Range<usize>,
+    pub kind: Kind,
+    pub items: Vec<Node>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Kind {
+    Object,
+    List,
+    Text(String),
+    Flag(bool),
+    Number(Option<u64>),
+    Null,
+}
+
+impl Document {
+    pub fn parse(text: String) -> Result<Self, Broken> {
+        let body = text.strip_prefix(BOM).unwrap_or(&text);
+        let shift = text.len() - body.len();
+        let collect =
+            CollectOptions { comments: CommentCollectionStrategy::AsTokens, tokens: true };
+        let allow = ParseOptions {
+            allow_comments: true,
+            allow_trailing_commas: true,
+            allow_loose_object_property_names: false,
+            allow_missing_commas: false,
+            allow_single_quoted_strings: false,
+            allow_hexadecimal_numbers: false,
+            allow_unary_plus_numbers: false,
+            allow_bare_decimal_point_numbers: false,
+            allow_non_finite_numbers: false,
+            allow_extended_string_escapes: false,
+        };
+        let parsed = jsonc_parser::parse_to_ast(body, &collect, &allow).map_err(|e| Broken {
+            line: e.line_display(),
+            cause: format!("it is not valid JSON ({})", e.kind().to_string().to_lowercase()),
+        })?;
+        let (mut commas, mut comments) = (Vec::new(), Vec::new());
+        for token in parsed.tokens.iter().flatten() {
+            let range = token.range.start + shift..token.range.end + shift;
+            match token.token {
+                Token::Comma => commas.push(range.start),
+                Token::CommentLine(_) | Token::CommentBlock(_) => comments.push(range),
+                _ => {}
+            }
+        }
+        let root = parsed.value.as_ref().map(|value| Node::of(value, shift));
+        Ok(Self { text, root, commas, comments })
+    }
+
+    pub fn at(&self, keys: &[&str]) -> Option<&Node> {
+        keys.iter().try_fold(self.root.as_ref()?, |node, key| node.get(key))
+    }
+
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.text[..offset].matches('\n').count() + 1
+    }
+
+    pub fn source(&self, node: &Node) -> &str {
+        &self.text[node.value.clone()]
+    }
+
+    pub fn has_comment(&self, range: &Range<usize>) -> bool {
+        self.comments.iter().any(|comment| range.contains(&comment.start))
+    }
+
+    pub fn newline(&self) -> &'static str {
+        if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+    }
+
+    /// Written without a space after a colon, all on one line.
+    pub fn is_minified(&self) -> bool {
+        let first = self.root.as_ref().and_then(|root| root.items.first());
+        self.is_one_line() && first.is_some_and(|n| self.text[..n.value.start].ends_with(':'))
+    }
+
+    /// The first thing in it that plain JSON does not have.
+    pub fn slip(&self, comments_pass: bool) -> Option<Broken> {
+        let bom = self.text.starts_with(BOM).then_some((0, "a byte order mark"));
+        let comment = self.comments.first().filter(|_| !comments_pass);
+        let comma = self.root.as_ref().and_then(|root| self.trailing_comma(root));
+        let (at, cause) = (bom.or(comment.map(|comment| (comment.start, "a comment"))))
+            .or(comma.map(|at| (at, "a trailing comma")))?;
+        Some(Broken { line: self.line_of(at), cause: cause.to_owned() })
+    }
+
+    /// Adds a last item, in the layout of its neighbours.
+    pub fn append(&self, to: &Node, item: &str) -> String {
+        let (text, close) = (&self.text, to.value.end - 1);
+        let end = text[..close].trim_end_matches(SPACE).len();
+        let closes_below = text[end..close].contains('\n');
+        let (newline, outer) = (self.newline(), self.indent_at(to.start));
+        let deeper = format!("{newline}{outer}{}", self.indent_step());
+        let Some(last) = to.items.last() else {
+            return match (self.is_one_line(), closes_below) {
+                (true, _) => self.replace(end..end, item),
+                (false, true) => self.replace(end..end, &format!("{deeper}{item}")),
+                (false, false) => {
+                    self.replace(end..close, &format!("{deeper}{item}{newline}{outer}"))
+                }
+            };
+        };
+        let gap = match self.starts_line(last.start) {
+            true => format!("{newline}{}", self.indent_at(last.start)),
+            false if closes_below => deeper,
+            false => if self.is_minified() { "" } else { " " }.to_owned(),
+        };
+        match self.comma_in(last.value.end..close) {
+            Some(_) => self.replace(end..end, &format!("{gap}{item},")),
+            None => {
+                let comments = &text[last.value.end..end];
+                self.replace(last.value.end..end, &format!(",{comments}{gap}{item}"))
+            }
+        }
+    }
+
+    /// Takes out an item with one comma and the space before it. Comments beside it stay.
+    pub fn remove(&self, from: &Node, item: &Node) -> String {
+        let before = from.items.iter().rfind(|other| other.start < item.start);
+        let after = from.items.iter().find(|other| other.start > item.start);
+        let own = self.comma_in(item.value.end..after.map_or(from.value.end, |next| next.start));
+        let mut text = self.text.clone();
+        if let Some(comma) = own {
+            text.remove(comma);
+        }
+        let mut start = text[..item.start].trim_end_matches(SPACE).len();
+        // What follows on its line must not end up in a comment on the line above.
+        let ends_line =
+            text[item.value.end..].trim_start_matches([' ', '\t', '\r']).starts_with('\n');
+        let is_above = |c: &Range<usize>| c.end >= start && c.start < start;
+        if !ends_line
+            && self.comments.iter().any(|c| is_above(c) && text[c.start..].starts_with("//"))
+        {
+            start = item.start;
+        }
+        text.replace_range(start..item.value.end, "");
+        let joining = before.and_then(|before| self.comma_in(before.value.end..item.start));
+        if let Some(comma) = joining.filter(|_| own.is_none()) {
+            text.remove(comma);
+        }
+        text
+    }
+
+    pub fn replace(&self, range: Range<usize>, with: &str) -> String {
+        [&self.text[..range.start], with, &self.text[range.end..]].concat()
+    }
+
+    fn is_one_line(&self) -> bool {
+        let root = self.root.as_ref().filter(|root| !root.items.is_empty());
+        root.is_some_and(|root| !self.source(root).contains('\n'))
+    }
+
+    fn trailing_comma(&self, node: &Node) -> Option<usize> {
+        let inner = node.items.iter().find_map(|item| self.trailing_comma(item));
+        inner.or_else(|| self.comma_in(node.items.last()?.value.end..node.value.end))
+    }
+
+    fn comma_in(&self, range: Range<usize>) -> Option<usize> {
+        let first = self.commas.partition_point(|comma| *comma < range.start);
+        self.commas.get(first).copied().filter(|comma| *comma < range.end)
+    }
+
+    fn starts_line(&self, offset: usize) -> bool {
+        self.text[..offset].trim_end_matches([' ', '\t']).ends_with('\n')
+    }
+
+    fn indent_at(&self, offset: usize) -> &str {
+        let line = &self.text[self.text[..offset].rfind('\n').map_or(0, |at| at + 1)..offset];
+        &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+    }
+
+    fn indent_step(&self) -> &str {
+        let first = self.root.as_ref().and_then(|root| root.items.first());
+        first.filter(|n| self.starts_line(n.start)).map_or("  ", |n| self.indent_at(n.start))
+    }
+}
+
+impl Node {
+    /// Of two members with one key, hosts take the last.
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.items.iter().rfind(|item| item.key == key)
+    }
+
+    /// Empty unless that member is a list.
+    pub fn items_of(&self, key: &str) -> &[Self] {
+        self.get(key).filter(|list| list.kind == Kind::List).map_or(&[], |list| &list.items)
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Kind::Text(text) = &self.kind { Some(text) } else { None }
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        if let Kind::Flag(flag) = self.kind { Some(flag) } else { None }
+    }
+
+    pub fn number(&self) -> Option<u64> {
+        if let Kind::Number(number) = self.kind { number } else { None }
+    }
+
+    fn of(value: &Value<'_>, shift: usize) -> Self {
+        let (kind, items) = match value {
+            Value::Object(object) => {
+                let members = object.properties.iter().map(|member| Self {
+                    key: member.name.as_str().to_owned(),
+                    start: member.range.start + shift,
+                    ..Self::of(&member.value, shift)
+                });
+                (Kind::Object, members.collect())
+            }
+            Value::Array(list) => {
+                (Kind::List, list.elements.iter().map(|item| Self::of(item, shift)).collect())
+            }
+            Value::StringLit(text) => (Kind::Text(text.value.to_string()), Vec::new()),
+            Value::BooleanLit(flag) => (Kind::Flag(flag.value), Vec::new()),
+            Value::NumberLit(number) => (Kind::Number(number.value.parse().ok()), Vec::new()),
+            Value::NullKeyword(_) => (Kind::Null, Vec::new()),
+        };
+        let value = value.start() + shift..value.end() + shift;
+        Self { key: String::new(), start: value.start, value, kind, items }
+    }
+}
+
+pub fn string(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}

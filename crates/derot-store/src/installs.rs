@@ -1,0 +1,111 @@
+//! The files that `init` edits, and what it remembers of each so that `uninstall` can put it back
+//! exactly. derot's entries are known by their text, so a lost record loses only that exactness.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use derot_core::hash;
+use derot_core::time::Millis;
+use serde::{Deserialize, Serialize};
+
+use crate::state::State;
+use crate::write::{self, Keep};
+use crate::{Error, project};
+
+const VERSION: u32 = 1;
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    version: u32,
+    /// When `init` last changed the file.
+    pub time: Millis,
+    /// How many parts at the end of the path did not exist: the file, and folders above it.
+    pub made: usize,
+    /// The empty objects and lists that were filled, as they were written.
+    pub undo: BTreeMap<String, String>,
+}
+
+impl Record {
+    pub fn before_writing(path: &Path, time: Millis) -> Self {
+        let made = path.ancestors().take_while(|part| !part.exists()).count();
+        Self { version: VERSION, time, made, undo: BTreeMap::new() }
+    }
+}
+
+impl State {
+    pub fn install_record(&self, path: &Path) -> Option<Record> {
+        let record: Record =
+            serde_json::from_slice(&fs::read(self.record_file(path)).ok()?).ok()?;
+        (record.version == VERSION).then_some(record)
+    }
+
+    pub fn record_install(&self, path: &Path, record: &Record) -> Result<(), Error> {
+        let json = serde_json::to_vec(record).map_err(|e| Error::content(path, e.to_string()))?;
+        write::replace(&self.record_file(path), &json, Keep::Private)
+    }
+
+    /// A record that stays behind does no harm: the next install starts a new one.
+    pub fn forget_install(&self, path: &Path) {
+        fs::remove_file(self.record_file(path)).ok();
+    }
+
+    fn record_file(&self, path: &Path) -> PathBuf {
+        let key = hash::of(path.as_os_str().as_encoded_bytes());
+        self.dir().join("installs").join(format!("{key:016x}.json"))
+    }
+}
+
+/// Where a write to `path` lands, also through a link to something that does not exist yet.
+pub fn resolve(path: &Path) -> PathBuf {
+    fn follow(path: &Path, links: usize) -> PathBuf {
+        if let Ok(real) = fs::canonicalize(path) {
+            return real;
+        }
+        let Some((folder, name)) = path.parent().zip(path.file_name()) else {
+            return path.to_owned();
+        };
+        let folder = follow(folder, links);
+        match fs::read_link(folder.join(name)) {
+            Ok(target) if links > 0 => follow(&folder.join(target), links - 1),
+            _ => folder.join(name),
+        }
+    }
+    follow(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()), MAX_LINKS)
+}
+
+/// As `project::read_text`, but it never waits on a pipe, and says where the text goes wrong.
+pub fn read(path: &Path) -> Result<Option<String>, Error> {
+    if path.exists() && !path.is_file() {
+        return Err(Error::content(path, "it is not a file"));
+    }
+    project::read_text(path).map_err(|error| match error {
+        Error::Content { path, cause, .. } if cause.contains("UTF-8") => {
+            let bytes = fs::read(&path).unwrap_or_default();
+            let is_bad = |line: &[u8]| line.contains(&0) || str::from_utf8(line).is_err();
+            let line = bytes.split(|byte| *byte == b'\n').position(is_bad).map(|index| index + 1);
+            Error::Content { path, line, cause }
+        }
+        other => other,
+    })
+}
+
+/// A write would get past this, since it replaces the file. But someone meant it.
+pub fn is_read_only(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|meta| meta.permissions().readonly())
+}
+
+/// Removes a file and, while they are empty, up to `folders` above it.
+pub fn remove(path: &Path, folders: usize) -> Result<(), Error> {
+    fs::remove_file(path).map_err(Error::io("remove", path))?;
+    let _ = path.ancestors().skip(1).take(folders).try_for_each(fs::remove_dir);
+    Ok(())
+}
+
+/// Whether files can be made in a folder, or the folder itself can. Leaves nothing behind.
+pub fn try_writing(folder: &Path) -> Result<(), Error> {
+    let existing = folder.ancestors().find(|part| part.exists()).unwrap_or(folder);
+    tempfile::tempfile_in(existing).map(drop).map_err(Error::io("write in", existing))
+}

@@ -1,0 +1,102 @@
+//! `derot init`.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use derot_agents::AGENTS;
+
+use crate::app::App;
+use crate::setup::apply::{Consent, Work};
+use crate::setup::checkup::{self, Check, Status};
+use crate::setup::layers::Layers;
+use crate::setup::plan::{self, Plan, Scope};
+use crate::setup::{Agents, Setup};
+use crate::view;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    agents: Agents,
+    /// Install for every project, in your own settings
+    #[arg(long, conflicts_with = "shared")]
+    user: bool,
+    /// Install for the whole team, in the files that it commits
+    #[arg(long)]
+    shared: bool,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    let setup = Setup::new(app)?;
+    let mut agents = setup.layers(&args.agents);
+    agents.retain(|layers| layers.present || !args.agents.named.is_empty());
+    if agents.is_empty() {
+        let names: Vec<_> = AGENTS.iter().map(|agent| agent.name()).collect();
+        bail!(
+            "found no agent: none of {} is on the PATH or has a folder in your home\n\
+            name one with --agent",
+            names.join(", ")
+        );
+    }
+    let scope = match (args.user, args.shared) {
+        (true, _) => Scope::User,
+        (_, true) => Scope::Shared,
+        _ => Scope::Project,
+    };
+    let plans = agents.iter().map(|layers| plan::install(&setup, layers, scope)).collect();
+    let mut work = Work::new(&setup, plans);
+
+    // What derot would have said and blocked in recent sessions belongs here, before the diff.
+
+    let has_changes = work.show()?;
+    if work.done().next().is_none() {
+        return Ok(work.exit_code());
+    }
+    if setup.git_is_silent() && scope == Scope::Project {
+        view::warn("git cannot read this repository, so new files may show in `git status`");
+    }
+    let is_stranger = !setup.state.trusts(setup.project);
+    if is_stranger {
+        view::print(&view::changes::trust(&setup))?;
+    }
+    if has_changes || is_stranger {
+        if !args.consent.is_given("Go ahead?")? {
+            return Ok(if args.consent.dry_run { work.exit_code() } else { ExitCode::FAILURE });
+        }
+        work.carry_out();
+        if work.done().next().is_none() {
+            return Ok(work.exit_code());
+        }
+        setup.state.trust(setup.project)?;
+    }
+    let left: Vec<_> =
+        work.done().map(|plan| (plan.agent, left_to_do(&setup, plan, scope))).collect();
+    view::print(&view::changes::installed(app, &left, has_changes))?;
+    Ok(work.exit_code())
+}
+
+/// What still stands between the files as written and hooks that run.
+fn left_to_do(setup: &Setup<'_>, plan: &Plan, scope: Scope) -> Vec<Check> {
+    let layers = Layers::read(setup, plan.agent);
+    let mut checks = layers.map(|layers| checkup::readiness(setup, &layers)).unwrap_or_default();
+    checks.retain(|check| check.status == Status::Wrong);
+    let git = setup.git();
+    for file in plan.hide.iter().filter(|file| git.would_list(file)) {
+        let fact = format!("{file} shows in `git status`, and has your own paths in it");
+        checks.push(Check::wrong(
+            "git",
+            fact,
+            "do not commit it; see if a .gitignore has a `!` for it",
+        ));
+    }
+    let shared = plan.agent.places(&setup.app.env).filter(|_| scope == Scope::Shared);
+    if let Some(file) = shared.map(|places| places.project).filter(|file| git.ignores(file)) {
+        checks.push(Check::wrong(
+            "git",
+            format!("git ignores {file}"),
+            format!("git add -f {file}"),
+        ));
+    }
+    checks
+}

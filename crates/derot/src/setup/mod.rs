@@ -1,0 +1,93 @@
+//! Getting derot's hooks into the agents and out again: read each agent's files, plan the changes,
+//! show them, and only then write.
+
+pub mod apply;
+pub mod checkup;
+pub mod layers;
+pub mod plan;
+mod program;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::builder::PossibleValuesParser;
+use derot_agents::AGENTS;
+use derot_store::exclude::Exclude;
+use derot_store::git::Git;
+use derot_store::project::Project;
+use derot_store::state::State;
+
+use crate::app::App;
+use crate::view;
+use layers::Layers;
+
+/// What `init`, `uninstall` and `doctor` start from.
+pub struct Setup<'a> {
+    pub app: &'a App,
+    pub project: &'a Project,
+    pub state: State,
+    /// The running binary's absolute path.
+    pub this: String,
+    /// `None` where git knows of no repository.
+    exclude: Option<Exclude>,
+}
+
+#[derive(clap::Args)]
+pub struct Agents {
+    /// Only this agent; repeat it or use commas for more
+    #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(AGENTS.iter().map(|agent| agent.name())))]
+    pub named: Vec<String>,
+}
+
+impl<'a> Setup<'a> {
+    pub fn new(app: &'a App) -> Result<Self> {
+        let project = &app.here.project;
+        Ok(Self {
+            app,
+            project,
+            state: State::open(&app.env).context("cannot tell your home folder\nset HOME")?,
+            this: program::this(&app.env)?,
+            exclude: Git(&project.root).exclude(),
+        })
+    }
+
+    /// The files of the agents that were named, else of all.
+    pub fn layers(&self, agents: &Agents) -> Vec<Layers> {
+        let is_meant = |name| agents.named.is_empty() || agents.named.iter().any(|n| n == name);
+        let meant = AGENTS.iter().filter(|agent| is_meant(agent.name()));
+        meant.filter_map(|agent| Layers::read(self, *agent)).collect()
+    }
+
+    /// A path as the user would type it here.
+    pub fn shown(&self, path: &Path) -> String {
+        let is_home = self.app.env.home().is_some_and(|home| home == self.project.root);
+        match path.strip_prefix(&self.project.root) {
+            Ok(rest) if !is_home => rest.to_string_lossy().into_owned(),
+            _ => view::short_path(self.app, &path.to_string_lossy()),
+        }
+    }
+
+    /// The same for the paths within a message.
+    pub fn shorten(&self, message: &str) -> String {
+        let home = self.app.env.home().unwrap_or_default();
+        let folders: [(&PathBuf, &str); 2] = [(&self.project.root, " "), (&home, " ~/")];
+        let folders = folders.into_iter().skip(usize::from(home == self.project.root));
+        let text = folders.fold(format!(" {message}"), |text, (folder, short)| {
+            text.replace(
+                &format!(" {}/", folder.display()),
+                if folder.parent().is_some() { short } else { " /" },
+            )
+        });
+        text[1..].to_owned()
+    }
+
+    pub fn git(&self) -> Git<'_> {
+        Git(&self.project.root)
+    }
+
+    /// There is a repository, and git is missing or will not read it.
+    pub fn git_is_silent(&self) -> bool {
+        self.exclude.is_none() && self.project.root.join(".git").exists()
+    }
+}

@@ -1,0 +1,248 @@
+//! Which file gets derot's hooks, and which loses them. An agent runs the hooks of every layer, so
+//! one person's entries live in one file, and give way to those that cover more.
+
+use std::path::PathBuf;
+
+use derot_agents::Agent;
+use derot_agents::install::command::ON_PATH;
+use derot_agents::install::{StatusLine, Want};
+use derot_store::installs::{self, Record};
+
+use super::Setup;
+use super::layers::{Layer, Layers, Role};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// This person, in this project.
+    Project,
+    Shared,
+    User,
+}
+
+pub struct Plan {
+    pub agent: &'static dyn Agent,
+    /// What will be, then whatever else the user should know.
+    pub notes: Vec<String>,
+    pub changes: Vec<Change>,
+    /// Project files to keep out of `git status`, and to stop keeping out.
+    pub hide: Vec<&'static str>,
+    pub unhide: Vec<&'static str>,
+    /// Why a file was left as it is.
+    pub errors: Vec<String>,
+}
+
+pub struct Change {
+    /// As the host knows it.
+    pub path: PathBuf,
+    pub real: PathBuf,
+    /// `None` is no file.
+    pub old: Option<String>,
+    pub new: Option<String>,
+    /// `None` once nothing of ours is left in the file.
+    pub record: Option<Record>,
+    /// How many folders above a removed file go with it, if they are empty.
+    pub folders: usize,
+}
+
+pub fn install(setup: &Setup<'_>, layers: &Layers, scope: Scope) -> Plan {
+    let mut plan = Plan::new(layers.agent);
+    let (target, why) = target(setup, layers, scope);
+    let Some(target) = target else {
+        let title = layers.agent.title();
+        plan.errors.push(format!(
+            "here {title}'s project file is your own\nrun this in a project, or use --user"
+        ));
+        return plan;
+    };
+    let this = Some(setup.this.as_str());
+    let for_team = scope == Scope::Shared || target.shared;
+    // In a shared file it would hide each teammate's own.
+    let own =
+        if for_team { layers.get(Role::Personal).filter(|l| !l.shared) } else { Some(target) };
+    let gets_status_line = own.is_some_and(|own| gets_status_line(setup, layers, own, scope));
+    let status_line = |layer: &Layer| match own.is_some_and(|own| own.role == layer.role) {
+        true => this.filter(|_| gets_status_line),
+        false if for_team && layer.status_line_is(StatusLine::Ours) => Some(ON_PATH),
+        false => None,
+    };
+
+    let whom = match (target.role, for_team) {
+        (Role::User, _) => "for you, in every project",
+        (_, true) => "for everyone who has derot on the PATH",
+        (_, false) => "for you, in this project",
+    };
+    plan.notes.push(format!("{}, {whom}", setup.shown(&target.path)));
+    plan.notes.extend(why);
+    if scope == Scope::Shared || !for_team {
+        plan.edit(setup, target, if for_team { Some(ON_PATH) } else { this }, status_line(target));
+    }
+    if !plan.errors.is_empty() {
+        return plan;
+    }
+    for other in layers.all.iter().filter(|other| other.role != target.role) {
+        let is_spare = other.role != Role::User && !other.shared;
+        let shown = setup.shown(&other.path);
+        if is_spare && (other.has_ours() || status_line(other).is_some()) {
+            plan.edit(setup, other, None, status_line(other));
+            plan.notes.extend(
+                other
+                    .has_hooks()
+                    .then(|| format!("the hooks in {shown} go, or they would run twice")),
+            );
+        } else if other.has_hooks() {
+            plan.notes.push(format!("{shown} has derot's hooks too, so they may run twice here"));
+        }
+    }
+    if own.is_some() && layers.all.iter().any(|layer| layer.status_line_is(StatusLine::Taken)) {
+        plan.notes.push("your status line stays; it can call `derot statusline`".to_owned());
+    }
+    plan
+}
+
+/// Without a scope, from every file that this project's sessions read.
+pub fn uninstall(setup: &Setup<'_>, layers: &Layers, scope: Option<Scope>) -> Plan {
+    let mut plan = Plan::new(layers.agent);
+    for layer in &layers.all {
+        let its_scope = match layer.role {
+            Role::User => Scope::User,
+            _ if layer.shared => Scope::Shared,
+            _ => Scope::Project,
+        };
+        let is_teams = layer.tracked && setup.state.install_record(&layer.real).is_none();
+        let is_foreign = layer.leads_outside
+            || layer.text.as_ref().is_some_and(|text| layers.agent.format().is_foreign(text));
+        let shown = setup.shown(&layer.path);
+        if is_foreign || !scope.map_or(!is_teams, |scope| scope == its_scope) {
+            let flag = match its_scope {
+                Scope::Project => "--project",
+                Scope::Shared => "--shared",
+                Scope::User => "--user",
+            };
+            plan.notes.extend(
+                layer.has_ours().then(|| format!("{shown} keeps its hooks; {flag} removes them")),
+            );
+            continue;
+        }
+        let reach = if layer.role == Role::User { ", and so from every project" } else { "" };
+        plan.notes.extend(layer.has_ours().then(|| format!("out of {shown}{reach}")));
+        plan.edit(setup, layer, None, None);
+    }
+    plan
+}
+
+/// The file for the hooks, and why, if it is not the one that the scope suggests.
+fn target<'a>(
+    setup: &Setup<'_>,
+    layers: &'a Layers,
+    scope: Scope,
+) -> (Option<&'a Layer>, Option<String>) {
+    let (user, project) = (layers.get(Role::User), layers.get(Role::Project));
+    let own = layers.get(Role::Personal).or(project);
+    let instead = |why: String| (user, Some(why));
+    match (scope, own) {
+        (Scope::Shared, _) => (project, None),
+        (Scope::User, _) | (_, None) => (user, None),
+        _ if user.is_some_and(Layer::has_hooks) => (user, None),
+        _ if layers.misses_worktree => {
+            instead(format!("{} does not read a worktree's own hooks", layers.agent.title()))
+        }
+        _ if project.is_some_and(|project| project.shared && project.has_hooks()) => {
+            (project, None)
+        }
+        (_, Some(own)) if own.shared => instead(format!(
+            "{} is the team's file, so it is left alone (--shared would change it)",
+            setup.shown(&own.path)
+        )),
+        _ => (own, None),
+    }
+}
+
+/// A host has one status line. It is taken when nobody has it, and only by a first install: if
+/// derot was here before and the line is not, the user took it out.
+fn gets_status_line(setup: &Setup<'_>, layers: &Layers, own: &Layer, scope: Scope) -> bool {
+    let mine = || layers.all.iter().filter(|layer| !layer.shared);
+    let is_moving = |layer: &Layer| layer.role != Role::User || own.role == Role::User;
+    if mine().any(|layer| is_moving(layer) && layer.status_line_is(StatusLine::Ours)) {
+        return true;
+    }
+    let was_here = mine().any(Layer::has_hooks)
+        || (own.text.is_some() && setup.state.install_record(&own.real).is_some());
+    let is_free = |layer: &Layer| layer.status_line_is(StatusLine::Free);
+    scope != Scope::Shared && !was_here && layers.all.iter().all(is_free)
+}
+
+impl Plan {
+    fn new(agent: &'static dyn Agent) -> Self {
+        let (notes, changes, errors) = (Vec::new(), Vec::new(), Vec::new());
+        Self { agent, notes, changes, hide: Vec::new(), unhide: Vec::new(), errors }
+    }
+
+    fn edit(
+        &mut self,
+        setup: &Setup<'_>,
+        layer: &Layer,
+        hooks: Option<&str>,
+        status_line: Option<&str>,
+    ) {
+        let want = Want { this: &setup.this, hooks, status_line };
+        if let Err(error) = self.try_edit(setup, layer, &want) {
+            self.errors.push(format!(
+                "{error}\nthe file is untouched; put that right, and run this again"
+            ));
+        }
+    }
+
+    fn try_edit(
+        &mut self,
+        setup: &Setup<'_>,
+        layer: &Layer,
+        want: &Want<'_>,
+    ) -> Result<(), String> {
+        let survey = layer.survey.as_ref()?;
+        let stays = want.hooks.or(want.status_line).is_some();
+        // A record of entries that are gone tells of a file that has changed since.
+        let known = setup.state.install_record(&layer.real).filter(|_| layer.has_ours());
+        let is_known = known.is_some();
+        let mut record = known.unwrap_or_else(|| Record::before_writing(&layer.real, 0));
+        record.time = setup.app.now;
+        let format = self.agent.format();
+        let edit = format
+            .edit(layer.text.as_deref(), want, &mut record.undo)
+            .map_err(|e| layer.broken(e))?;
+
+        let is_ours =
+            if is_known { record.made > 0 } else { !layer.tracked && !layer.path.is_symlink() };
+        let goes = !stays && layer.has_ours() && edit.bare && is_ours;
+        let new = Some(edit.text).filter(|_| !goes && (stays || layer.text.is_some()));
+        if new != layer.text && installs::is_read_only(&layer.real) {
+            return Err(format!("{}: it is read-only", layer.path.display()));
+        }
+        match layer.relative {
+            Some(file) if !stays || want.hooks == Some(ON_PATH) => self.unhide.push(file),
+            // A file that was there before shows in `git status` as it did.
+            Some(file) if record.made > 0 => self.hide.push(file),
+            _ => {}
+        }
+        if want.hooks.is_none() && survey.followed && self.agent.approves_hooks() {
+            let title = self.agent.title();
+            self.notes.push(format!(
+                "hooks that came after derot's move up, so {title} will ask about them again"
+            ));
+        }
+        if new != layer.text {
+            let depth = layer
+                .relative
+                .filter(|_| layer.path == layer.real)
+                .map_or(0, |file| file.matches('/').count());
+            self.changes.push(Change {
+                path: layer.path.clone(),
+                real: layer.real.clone(),
+                old: layer.text.clone(),
+                new,
+                folders: if is_known { record.made.saturating_sub(1) } else { depth },
+                record: stays.then_some(record),
+            });
+        }
+        Ok(())
+    }
+}
