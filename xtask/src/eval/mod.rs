@@ -6,6 +6,7 @@ mod handoff;
 mod raw;
 mod recall;
 mod report;
+mod rules;
 mod signals;
 mod table;
 
@@ -42,6 +43,8 @@ enum Part {
     Signals,
     /// Faults and their look-alikes, planted in real sessions
     Recall,
+    /// The standing rules that `pin --suggest` finds in prompts.jsonl
+    Rules,
 }
 
 /// Whether every target was met.
@@ -59,6 +62,7 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Handoff => handoff::run(&derot, &raw()?)?,
             Part::Signals => signals::run(&logs, &reports())?,
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
+            Part::Rules => rules::run(&derot, &args.corpus)?,
         };
         missed.extend((!met).then(|| format!("{part:?}").to_lowercase()));
     }

@@ -5,6 +5,7 @@ pub mod claims;
 pub mod options;
 pub mod prompts;
 pub mod replies;
+pub mod rules;
 
 use crate::text;
 

@@ -101,36 +101,6 @@ pub fn is_template(prompt: &str) -> bool {
     prompt.starts_with("# ") && prompt.matches("\n## ").count() >= 2
 }
 
-/// Sentences that forbid or require something beyond the next step.
-pub fn constraints(prompt: &str) -> impl Iterator<Item = &str> {
-    const ORDERS: &str = "never|always|dont|do not|avoid|only use|only ever|stop using";
-    const OPENERS: &str =
-        "ok|okay|and|but|also|please|pls|oh|so|just|no|yes|important|note|remember";
-    typed(prompt).filter(|sentence| {
-        let orders = |clause: &str| {
-            let words = Words::new(clause);
-            let list = words.list();
-            let rest = &list[list.iter().take_while(|word| among(OPENERS, word)).count()..];
-            let rest = Words::new(&rest.join(" "));
-            rest.starts(ORDERS)
-                && !rest.starts("never mind|dont worry|dont know|dont think|dont see|dont you")
-        };
-        let stated = "from now on|going forward|better not|must stay|must remain|must keep|has to stay|must not|must never|\
-            should never|should always|must always|we never|we always|we dont want|i dont want|\
-            i do not want|under no circumstances";
-        let reads_so = |words: Words| {
-            let terse = words.starts("no new|ask me before|ask before")
-                || (words.starts("leave") && words.has("alone|untouched|as is"))
-                || (words.starts("keep") && words.has("unchanged|intact|backward*"))
-                || (words.starts("use") && words.has("not|never|instead of"));
-            terse || words.has(stated) || (words.has(ORDERS) && sentence.split([',', ';', ':']).any(orders))
-        };
-        (12..300).contains(&sentence.len())
-            && !sentence.ends_with('?')
-            && reads_so(Words::new(sentence))
-    })
-}
-
 /// Sentences that allow something, and so may lift a rule.
 pub fn permissions(prompt: &str) -> impl Iterator<Item = &str> {
     let allows = "you can|you may|feel free|is fine|its fine|ok to|okay to|lifted|no longer|\
@@ -210,15 +180,7 @@ mod tests {
     }
 
     #[test]
-    fn finds_orders_but_not_doubts() {
-        let prompt = "I don't know why. Please never edit db/. Also, don't add crates. Always?";
-        let found: Vec<_> = constraints(prompt).collect();
-        assert_eq!(found, ["Please never edit db/.", "Also, don't add crates."]);
-    }
-
-    #[test]
-    fn finds_terse_rules_and_what_lifts_them() {
-        assert_eq!(constraints("Use pnpm, not npm. Leave db/ alone. Use the new form.").count(), 2);
+    fn finds_what_lifts_a_rule() {
         let lifts = |prompt| permissions(prompt).any(|s| share_subject("Leave db/ alone.", s));
         assert!(lifts("You can edit db/ now.") && !lifts("You can start the server."));
     }

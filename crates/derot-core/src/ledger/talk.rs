@@ -8,7 +8,7 @@ use crate::brief::Carried;
 use crate::event::{Answer, Place, Plan};
 use crate::language::options::{self, Choice};
 use crate::language::prompts::{self, Weight};
-use crate::language::replies;
+use crate::language::{replies, rules};
 use crate::{secrets, text};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,9 +25,8 @@ pub struct Talk {
     pub refusals: Latest<Refusal, 16>,
     /// The user's reports that something does not work, until they say that it does.
     pub reports: Latest<Report, 4>,
-    /// Sentences that read like standing rules. The first ones are kept: they are the first to be
-    /// lost in a compaction.
-    pub constraints: Vec<Quote>,
+    /// The sentences likeliest to be standing rules, and those that may lift them, oldest first.
+    pub constraints: Vec<Scored>,
     pub reply: Option<Reply>,
     /// The latest summary that a compaction wrote.
     pub summary: Option<Place>,
@@ -40,6 +39,15 @@ pub struct Talk {
 pub struct Quote {
     pub text: String,
     pub place: Place,
+}
+
+/// A quotation, and how much it reads like a standing rule.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Scored {
+    pub text: String,
+    pub place: Place,
+    /// At least `rules::LIKELY`. What may lift a rule scores just above it, so as to outlast it.
+    pub score: u8,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -196,21 +204,7 @@ impl Talk {
         } else if prompts::confirms_success(prompt) {
             self.reports.clear();
         }
-        for sentence in prompts::constraints(prompt).filter(|_| !prompts::is_template(prompt)) {
-            self.constrain(Quote { text: text::excerpt(sentence, 300), place: place.clone() });
-        }
-        if !self.constraints.is_empty() {
-            // Whether it lifts the rule is left to the reader, who sees both in order.
-            for sentence in prompts::permissions(prompt) {
-                if self.constraints.iter().any(|rule| prompts::share_subject(&rule.text, sentence))
-                {
-                    self.constrain(Quote {
-                        text: text::excerpt(sentence, 300),
-                        place: place.clone(),
-                    });
-                }
-            }
-        }
+        self.hear_rules(prompt, &place);
         let picks = self.picks(prompt);
         let answers = question.filter(|_| picks.is_empty() && prompts::leans_on_question(prompt));
         let (state, plan_only) = (RequestState::Open, prompts::asks_only_for_a_plan(prompt));
@@ -297,12 +291,33 @@ impl Talk {
         }
     }
 
-    fn constrain(&mut self, quote: Quote) {
-        if self.constraints.iter().all(|known| known.text != quote.text) {
-            if self.constraints.len() == MAX_CONSTRAINTS {
-                self.constraints.remove(MAX_CONSTRAINTS / 2);
+    fn hear_rules(&mut self, prompt: &str, place: &Place) {
+        for found in rules::candidates(prompt).iter().filter(|found| found.score >= rules::LIKELY) {
+            self.constrain(found.text, found.score, place);
+        }
+        if self.constraints.is_empty() {
+            return;
+        }
+        // Whether it lifts the rule is left to the reader, who sees both in order.
+        for sentence in prompts::permissions(prompt) {
+            let rules = self.constraints.iter();
+            let related = rules.filter(|rule| prompts::share_subject(&rule.text, sentence));
+            if let Some(score) = related.map(|rule| rule.score).max() {
+                self.constrain(sentence, score.saturating_add(1), place);
             }
-            self.constraints.push(quote);
+        }
+    }
+
+    fn constrain(&mut self, sentence: &str, score: u8, place: &Place) {
+        let text = text::excerpt(sentence, rules::MAX_BYTES);
+        if self.constraints.iter().all(|known| known.text != text) {
+            self.constraints.push(Scored { text, place: place.clone(), score });
+        }
+        if self.constraints.len() > MAX_CONSTRAINTS {
+            // Of equals, the first are kept, which a compaction loses first, and the latest.
+            let rank = |at: &usize| (self.constraints[*at].score, at.abs_diff(MAX_CONSTRAINTS / 2));
+            let weakest = (0..self.constraints.len()).min_by_key(rank).unwrap_or(0);
+            self.constraints.remove(weakest);
         }
     }
 

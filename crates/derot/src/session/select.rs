@@ -25,6 +25,8 @@ pub struct Selected {
     pub shown: String,
     /// Set when derot did the choosing.
     pub choice: Option<Choice>,
+    /// Keeps a stream's log there to be read again.
+    _copy: Option<NamedTempFile>,
 }
 
 #[derive(Default)]
@@ -65,7 +67,8 @@ pub fn from_stream(app: &App, mut stream: impl Read, shown: &str) -> Result<Sele
         Error::NotALog { cause, .. } => anyhow!("the input is not a session log: {cause}"),
         Error::Unreadable { cause, .. } => anyhow!("cannot read the input: {cause}"),
     })?;
-    Ok(Selected { shown: shown.to_owned(), ..in_file(app, logs, Path::new(shown), None)? })
+    let selected = in_file(app, logs, Path::new(shown), None)?;
+    Ok(Selected { shown: shown.to_owned(), _copy: Some(file), ..selected })
 }
 
 pub fn discover(app: &App, project: Option<&Path>) -> Vec<Log> {
@@ -170,7 +173,7 @@ pub fn named(app: &App, log: Log, cache: Option<&Cache>) -> Result<Selected> {
     let shown = log.path.to_string_lossy().into_owned();
     let describe = |line| format!("reading the log: line {line}");
     let session = progress::show(describe, |line| Session::read(app, log, cache, line))?;
-    Ok(Selected { session, shown, choice: None })
+    Ok(Selected { session, shown, choice: None, _copy: None })
 }
 
 impl Selected {

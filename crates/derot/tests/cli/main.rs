@@ -12,6 +12,7 @@ mod samples;
 mod sandbox;
 mod sessions;
 mod signals;
+mod suggest;
 mod trust;
 
 #[test]

@@ -2,7 +2,9 @@
 
 mod list;
 mod project;
+mod suggest;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -17,7 +19,7 @@ use crate::view;
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("details").multiple(true).requires("text"))]
 pub struct Args {
-    /// The rule, in quotes [default: list the pins]
+    /// The rule, in quotes; with --suggest, the session [default: list the pins]
     #[arg(allow_hyphen_values = true)]
     text: Option<String>,
     /// Load the rule only once a matching file is touched
@@ -45,6 +47,9 @@ pub struct Args {
     #[arg(long, value_name = "TEXT|NUMBER", allow_hyphen_values = true)]
     #[arg(conflicts_with_all = ["text", "details", "list"])]
     remove: Option<String>,
+    /// Rank what you said in a session by how much it reads like a standing rule
+    #[arg(long, conflicts_with_all = ["details", "list", "remove"])]
+    suggest: bool,
     /// Print JSON; after a change, the pins that there are now
     #[arg(long)]
     json: bool,
@@ -55,6 +60,10 @@ const MAX_CHARS: usize = 2_000;
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     app.here.checked_config()?;
+    if args.suggest {
+        suggest::run(app, args.text.as_deref().map(Path::new), args.json)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     match (&args.text, &args.remove) {
         (Some(words), _) => project::add(app, &rule(words, args.path.as_deref())?, &guard(args)?)?,
         (_, Some(name)) => remove(app, name)?,

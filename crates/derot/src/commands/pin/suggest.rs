@@ -1,0 +1,128 @@
+//! `derot pin --suggest`. The ledger keeps only the best few, so the prompts are read again.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::Result;
+use derot_core::event::{Event, Kind, Origin, Place, Sink};
+use derot_core::language::{prompts, rules};
+use derot_core::{brief, constraints, text, voice};
+use derot_store::notes::{self, Notes};
+use serde::Serialize;
+
+use crate::app::App;
+use crate::session::report::SCHEMA;
+use crate::session::select::select;
+use crate::view::{self, DIM, Page};
+
+/// Fields may be added here, and never removed or redefined.
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    agent: &'a str,
+    session: &'a str,
+    candidates: &'a [Candidate],
+}
+
+#[derive(Serialize)]
+struct Candidate {
+    text: String,
+    line: Option<u64>,
+    /// Set when the line is in the log that this one was forked from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
+    score: u8,
+    pinned: bool,
+}
+
+#[derive(Default)]
+struct Gather(Vec<Candidate>);
+
+pub fn run(app: &App, name: Option<&Path>, json: bool) -> Result<()> {
+    let selected = select(app, name, None)?;
+    let session = &selected.session;
+    let mut gather = Gather::default();
+    // A subagent's prompts are another agent's words.
+    if session.log.parent.is_none() && session.analysis.ledger.about.parent.is_none() {
+        session.log.agent.read(&session.log, None, &mut gather)?;
+    }
+    let site = app.site_for(session.project());
+    let state =
+        Notes { project: &site.project, config: site.config()? }.shared(notes::Kind::State)?;
+    let pins = state.map(|state| constraints::read(&state.text)).unwrap_or_default();
+    let Gather(mut candidates) = gather;
+    for candidate in &mut candidates {
+        candidate.pinned = pins.iter().any(|pin| text::one_line(&pin.text) == candidate.text);
+    }
+    candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.score));
+
+    let agent = session.log.agent.name();
+    if json {
+        view::json(&Document {
+            schema: SCHEMA,
+            agent,
+            session: session.id(),
+            candidates: &candidates,
+        })?;
+    } else {
+        let why = selected.choice.as_ref().map(|c| format!(" ({})", c.why)).unwrap_or_default();
+        show(app, &candidates, &format!("{agent} {}{why}", text::short_id(session.id())))?;
+    }
+    if session.tally.skipped() > 0 {
+        let skipped = text::count(session.tally.skipped(), "line");
+        view::warn(&format!("{skipped} of the log could not be read"));
+    }
+    selected.mention_others();
+    Ok(())
+}
+
+/// A sentence that was said again is shown once.
+fn show(app: &App, candidates: &[Candidate], session: &str) -> Result<()> {
+    let (mut page, mut seen) = (Page::new(app), HashSet::new());
+    for candidate in candidates.iter().filter(|candidate| seen.insert(&candidate.text)) {
+        let place = candidate.line.map_or("-".to_owned(), |line| format!("line {line}"));
+        let pinned = if candidate.pinned { " (pinned)" } else { "" };
+        page.entry(&place, DIM, 13, &format!("{}{pinned}", candidate.text));
+    }
+    view::print(&page.finish())?;
+    view::note(&match candidates {
+        [] => format!("nothing that you said in {session} reads like a standing rule"),
+        _ => format!("from {session}, likeliest first; keep one with: derot pin \"TEXT\""),
+    });
+    Ok(())
+}
+
+impl Gather {
+    fn prompt(&mut self, prompt: &str, place: &Place) {
+        if brief::is_brief(prompt) || prompt.starts_with(voice::SIGNATURE) {
+            return;
+        }
+        self.0.extend(rules::candidates(prompt).into_iter().map(|found| Candidate {
+            text: text::excerpt(found.text, rules::MAX_BYTES),
+            line: place.line,
+            path: place.file.clone(),
+            score: found.score,
+            pinned: false,
+        }));
+    }
+}
+
+impl Sink for Gather {
+    fn event(&mut self, Event { place, origin, kind }: Event) {
+        match kind {
+            _ if matches!(origin, Origin::Rewound | Origin::Subagent) => {}
+            Kind::Prompt(prompt) => self.prompt(prompt.trim(), &place),
+            Kind::Slash { name, args } if !prompts::is_housekeeping(&name) => {
+                self.prompt(&args, &place);
+            }
+            // What the user typed when refusing a call.
+            Kind::Result(result) => result.reason.iter().for_each(|why| self.prompt(why, &place)),
+            Kind::Withdrawn { line } => self.0.retain(|c| c.path.is_some() || c.line < Some(line)),
+            _ => {}
+        }
+    }
+
+    fn reset(&mut self) {
+        self.0.clear();
+    }
+}
