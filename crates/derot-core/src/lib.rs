@@ -11,6 +11,7 @@ pub mod constraints;
 pub mod diff;
 pub mod env;
 pub mod event;
+pub mod guard;
 pub mod handoff;
 pub mod hash;
 pub mod health;

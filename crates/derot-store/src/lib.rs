@@ -6,6 +6,7 @@
 pub mod cache;
 pub mod config;
 pub mod config_file;
+pub mod disk;
 mod error;
 pub mod exclude;
 pub mod git;

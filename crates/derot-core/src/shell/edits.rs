@@ -111,7 +111,7 @@ pub(super) fn modified(paths: &[&str]) -> Role {
 }
 
 /// The files of a unified diff or of Codex's patch format.
-pub(super) fn patched(patch: Option<&str>) -> Role {
+pub(crate) fn patched(patch: Option<&str>) -> Role {
     let mut all = Vec::new();
     let mut old = None;
     for line in patch.unwrap_or_default().lines() {
@@ -142,7 +142,7 @@ pub(super) fn told(path: &str) -> Option<&str> {
 }
 
 /// Build output, caches and logs.
-pub(super) fn is_generated(path: &str) -> bool {
+pub(crate) fn is_generated(path: &str) -> bool {
     let names = "node_modules target dist __pycache__ .pytest_cache .mypy_cache .ruff_cache \
         .cache .next .turbo .venv venv _build .git .DS_Store";
     path.split('/').any(|part| among(part, names))
@@ -187,7 +187,7 @@ fn content<'a>(call: Option<Call>, command: &'a Command) -> Option<Cow<'a, str>>
     }
 }
 
-fn edits_in_place(call: &Call) -> bool {
+pub(crate) fn edits_in_place(call: &Call) -> bool {
     let mut clusters = call.args.iter().filter_map(|arg| arg.strip_prefix('-'));
     clusters.any(|cluster| {
         cluster.trim_start_matches(['0', '7', 'p', 'n', 'l', 'a', 'w']).starts_with('i')
@@ -195,6 +195,17 @@ fn edits_in_place(call: &Call) -> bool {
 }
 
 fn in_place(call: &Call) -> Role {
+    let (scripts, paths) = scripts_and_paths(call);
+    let extended = call.program != "sed" || call.has_letter('E') || call.has("-r");
+    let how = match scripts.as_slice() {
+        [script] => super::sed::change(script, extended),
+        _ => None,
+    };
+    Role::Edit(writes(&paths, &how.unwrap_or(How::Modify)))
+}
+
+/// The arguments of `sed` or `perl -p`.
+pub(crate) fn scripts_and_paths<'a>(call: &Call<'a>) -> (Vec<&'a str>, Vec<&'a str>) {
     let (mut scripts, mut paths) = (Vec::new(), Vec::new());
     let mut args = call.args.iter().copied().peekable();
     while let Some(arg) = args.next() {
@@ -212,12 +223,7 @@ fn in_place(call: &Call) -> Role {
     if scripts.is_empty() && !paths.is_empty() {
         scripts.push(paths.remove(0));
     }
-    let extended = call.program != "sed" || call.has_letter('E') || call.has("-r");
-    let how = match scripts.as_slice() {
-        [script] => super::sed::change(script, extended),
-        _ => None,
-    };
-    Role::Edit(writes(&paths, &how.unwrap_or(How::Modify)))
+    (scripts, paths)
 }
 
 fn copied(call: &Call) -> Role {

@@ -4,7 +4,7 @@ use super::args::{Call, among};
 use super::syntax::Command;
 use super::{Role, edits};
 
-pub(super) const GLOBAL_FLAGS: &str = "-C -c --git-dir --work-tree";
+pub(crate) const GLOBAL_FLAGS: &str = "-C -c --git-dir --work-tree";
 
 pub(super) fn role(git: &Call, command: &Command) -> Role {
     let call = git.subcommand(GLOBAL_FLAGS);
@@ -116,7 +116,7 @@ fn checkout(call: &Call) -> Role {
 }
 
 /// Branches have slashes and dots too, but seldom a file's extension.
-fn is_path(word: &str) -> bool {
+pub(crate) fn is_path(word: &str) -> bool {
     let extension = word.rsplit_once('.').map_or("", |(_, extension)| extension);
     word.starts_with(['.', '/'])
         || word.ends_with('/')

@@ -4,11 +4,11 @@
 //! limit in `syntax`, or has more than `MAX_STEPS` steps.
 
 pub(crate) mod args;
-mod edits;
-mod git;
+pub(crate) mod edits;
+pub(crate) mod git;
 mod inline;
 mod roles;
-mod sed;
+pub(crate) mod sed;
 pub mod syntax;
 #[cfg(test)]
 pub(crate) mod tests;

@@ -3,7 +3,7 @@
 use super::How;
 
 /// `None` where only running it would tell.
-pub(super) fn change(script: &str, extended: bool) -> Option<How> {
+pub(crate) fn change(script: &str, extended: bool) -> Option<How> {
     substitution(script, extended).or_else(|| by_line(script, extended))
 }
 

@@ -5,7 +5,7 @@ use super::syntax::{Command, assignment};
 
 /// What is left when the wrappers are gone.
 #[derive(Debug, Default)]
-pub(super) struct Inner<'a> {
+pub(crate) struct Inner<'a> {
     pub words: Vec<&'a str>,
     /// Folders that flags move to, each relative to the one before.
     pub dirs: Vec<&'a str>,
@@ -48,7 +48,8 @@ pub(super) fn shell_source<'a>(call: &Call<'a>, command: &'a Command) -> Option<
 pub(crate) const PACKAGE_FLAGS: &str =
     "--filter -F --workspace --prefix -C --dir --cwd --loglevel --reporter --env-file";
 
-fn wrapped<'a>(call: Call<'a>, inner: &mut Inner<'a>) -> Option<&'a [&'a str]> {
+/// The command inside one wrapper, which is always the end of its arguments.
+pub(crate) fn wrapped<'a>(call: Call<'a>, inner: &mut Inner<'a>) -> Option<&'a [&'a str]> {
     let args = call.args;
     let after = |verbs: &str, valued: &str| {
         let sub = call.subcommand(valued);

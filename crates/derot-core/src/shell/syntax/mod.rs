@@ -22,7 +22,7 @@ pub fn parse(source: &str) -> Option<Node> {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Node {
     Command(Command),
-    /// Joined by `;` or line ends. Also a `{ }` group, and empty for a function's definition.
+    /// Joined by `;` or line ends. Also a `{ }` group.
     Sequence(Vec<Node>),
     /// Joined by `&&` and `||`.
     Chain(Box<Node>, Vec<(Join, Node)>),
@@ -35,6 +35,10 @@ pub enum Node {
     If(Vec<(Node, Node)>, Option<Box<Node>>),
     /// Runs any number of times: the inside of a loop, or the arms of a `case`.
     Repeat(Vec<Node>),
+    /// The variable, its values and the body.
+    For(String, Vec<Word>, Box<Node>),
+    /// A definition, which runs nothing.
+    Function(String, Box<Node>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -174,7 +178,10 @@ impl Builder {
                 }
                 Some(Node::Redirected(Box::new(self.compound(compound)?), redirects))
             }
-            ast::Command::Function(_) => Some(Node::Sequence(Vec::new())),
+            ast::Command::Function(function) => {
+                let body = self.compound(&function.body.0).unwrap_or(Node::Sequence(Vec::new()));
+                Some(Node::Function(self.word(&function.fname).value, Box::new(body)))
+            }
             ast::Command::ExtendedTest(..) => None,
         }
     }
@@ -185,9 +192,9 @@ impl Builder {
             C::BraceGroup(group) => self.list(&group.list)?,
             C::Subshell(subshell) => Node::Subshell(Box::new(self.list(&subshell.list)?)),
             C::ForClause(clause) => {
-                let mut nodes = self.substitutions(clause.values.iter().flatten());
-                nodes.push(Node::Repeat(vec![self.list(&clause.body.list)?]));
-                Node::Sequence(nodes)
+                let name = self.named(&clause.variable_name).value;
+                let values = clause.values.iter().flatten().map(|word| self.word(word)).collect();
+                Node::For(name, values, Box::new(self.list(&clause.body.list)?))
             }
             C::CaseClause(clause) => {
                 let mut nodes = self.substitutions([&clause.value].into_iter());
@@ -264,11 +271,15 @@ impl Builder {
     }
 
     fn word(&mut self, word: &ast::Word) -> Word {
-        let index = word.value.strip_prefix('w').and_then(|n| n.parse::<usize>().ok());
+        self.named(&word.value)
+    }
+
+    fn named(&mut self, stand_in: &str) -> Word {
+        let index = stand_in.strip_prefix('w').and_then(|n| n.parse::<usize>().ok());
         match index.and_then(|index| self.words.get_mut(index)) {
             Some(slot) => std::mem::take(slot),
             // A reserved word used as an argument.
-            None => Word::literal(&word.value),
+            None => Word::literal(stand_in),
         }
     }
 }

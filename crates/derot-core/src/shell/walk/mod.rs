@@ -113,6 +113,13 @@ impl Walk<'_> {
                 self.exits = self.exits.take().map(|_| Status::default());
                 Status { proves: Vec::new(), blames }
             }
+            Node::For(_, values, body) => {
+                let before = values.iter().flat_map(|word| &word.substitutions);
+                let before = before.map(|node| Node::Subshell(Box::new(node.clone())));
+                let nodes: Vec<_> = before.chain([Node::Repeat(vec![(**body).clone()])]).collect();
+                self.sequence(&nodes, context)?
+            }
+            Node::Function(..) => self.sequence(&[], context)?,
             Node::Repeat(nodes) => {
                 let context = Context { optional: true, repeats: true, ..context.clone() };
                 let mut blames = Vec::new();

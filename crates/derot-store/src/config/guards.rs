@@ -1,0 +1,117 @@
+//! `[[guard]]` and `[default_guards]`. Each guard and each key stands or falls alone.
+
+use derot_core::guard::{Glob, Guard, Policy, Source};
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::salvage::Reader;
+
+/// Every call is held against every guard.
+const MAX_GUARDS: usize = 500;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Written {
+    reason: Strings,
+    #[serde(alias = "deny-read")]
+    deny_read: Strings,
+    #[serde(alias = "deny-write")]
+    deny_write: Strings,
+    #[serde(alias = "deny-command")]
+    deny_command: Strings,
+    before: Strings,
+    require: Strings,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Strings(Vec<String>);
+
+/// Moves the guards' keys out of a file's table and into the policy.
+pub(super) fn take(table: &mut DeTable, source: Source, reader: &mut Reader, policy: &mut Policy) {
+    if let Some(value) = table.remove("guard") {
+        let values = match value.get_ref() {
+            DeValue::Array(values) => values.to_vec(),
+            _ => vec![value],
+        };
+        for value in values {
+            let span = value.span();
+            match reader.value::<Written>(value, "guard").map(|written| written.guards(source)) {
+                Some(_) if policy.guards.len() >= MAX_GUARDS => {
+                    return reader.fail(Some(span), &format!("there are over {MAX_GUARDS} guards"));
+                }
+                Some(Ok(guards)) => policy.guards.extend(guards),
+                Some(Err(cause)) => reader.fail(Some(span), &cause),
+                None => {}
+            }
+        }
+    }
+    for value in ["default_guards", "default-guards"].iter().filter_map(|key| table.remove(*key)) {
+        let span = value.span();
+        let DeValue::Table(defaults) = value.into_inner() else {
+            reader.fail(Some(span), "expected a table, as in [default_guards]");
+            continue;
+        };
+        for (key, value) in defaults {
+            default(key.get_ref(), value, source != Source::Untrusted, reader, policy);
+        }
+    }
+}
+
+fn default(
+    key: &str,
+    value: Spanned<DeValue>,
+    trusted: bool,
+    reader: &mut Reader,
+    to: &mut Policy,
+) {
+    let span = value.span();
+    match key {
+        "secrets" | "derot" => {
+            let switch = if key == "secrets" { &mut to.secrets } else { &mut to.derot };
+            *switch = reader.value(value, key).filter(|on| *on || trusted).unwrap_or(*switch);
+        }
+        "allow_read" | "allow-read" if trusted => {
+            for glob in reader.value::<Strings>(value, key).unwrap_or_default().0 {
+                match Glob::check(&glob) {
+                    Ok(()) => to.allow_read.push(glob),
+                    Err(cause) => reader.fail(Some(span.clone()), &cause),
+                }
+            }
+        }
+        "allow_read" | "allow-read" => {}
+        _ => reader.unknown(&format!("default_guards.{key}")),
+    }
+}
+
+impl Written {
+    /// One for each required command.
+    fn guards(self, source: Source) -> Result<Vec<Guard>, String> {
+        let required = self.require.0.iter().flat_map(|commands| commands.split(" && "));
+        let mut required = required.map(|command| Some(command.trim().to_owned()));
+        let first = Guard {
+            reason: self.reason.0.join(" "),
+            deny_read: self.deny_read.0,
+            deny_write: self.deny_write.0,
+            deny_command: self.deny_command.0,
+            before: self.before.0,
+            require: required.next().flatten(),
+            source,
+        };
+        let (reason, before) = (first.reason.clone(), first.before.clone());
+        let more = Guard { reason, before, source, ..Guard::default() };
+        let more = required.take(MAX_GUARDS).map(|require| Guard { require, ..more.clone() });
+        [first].into_iter().chain(more).map(|guard| guard.check().map(|()| guard)).collect()
+    }
+}
+
+impl TryFrom<toml::Value> for Strings {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let values = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        let strings = values.iter().map(|value| value.as_str().map(str::to_owned));
+        strings.collect::<Option<_>>().map(Self).ok_or("expected a string or a list of strings")
+    }
+}

@@ -1,0 +1,159 @@
+//! The user's config, with the project's laid over it.
+
+mod guards;
+mod salvage;
+#[cfg(test)]
+mod tests;
+mod thresholds;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use derot_core::env::Env;
+use derot_core::guard::{Policy, Source};
+use derot_core::settings::{Profile, Settings};
+use serde::Deserialize;
+
+use self::salvage::Reader;
+use self::thresholds::Thresholds;
+use crate::Error;
+use crate::project::{self, Project};
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Config {
+    /// Commands to treat as checks, besides the known runners.
+    pub checks: Vec<String>,
+    /// Signals that give no finding.
+    pub muted: Vec<String>,
+    pub hooks: Hooks,
+    pub notes: NotePaths,
+    pub policy: Policy,
+    /// About keys that this version does not know. They are no error: a newer derot may.
+    pub warnings: Vec<String>,
+    /// The user's, then the project's.
+    files: Vec<File>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+pub struct NotePaths {
+    pub handoff: Option<String>,
+    pub state: Option<String>,
+    pub progress: Option<String>,
+}
+
+/// What hooks do besides restoring and guarding. `None` leaves it at its default.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+pub struct Hooks {
+    pub stop_gate: Option<bool>,
+    pub agent_pins: Option<bool>,
+    pub read_hint: Option<bool>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct File {
+    profile: Option<Profile>,
+    checks: Vec<String>,
+    mute: Vec<String>,
+    hooks: Hooks,
+    notes: NotePaths,
+    thresholds: Thresholds,
+    /// By a part of the model's name.
+    models: BTreeMap<String, Thresholds>,
+}
+
+impl Config {
+    /// For ordinary commands, to which any fault is an error.
+    pub fn load(env: &Env, project: Option<&Project>) -> Result<Self, Error> {
+        let (config, errors) = Self::for_hooks(env, project, true);
+        errors.into_iter().next().map_or(Ok(config), Err)
+    }
+
+    /// All that is valid, and what is not. Of a project that is not trusted, only the denials count.
+    pub fn for_hooks(env: &Env, project: Option<&Project>, trusted: bool) -> (Self, Vec<Error>) {
+        let users = Self::user_path(env).map(|path| (Ok(path), Source::User));
+        let source = if trusted { Source::Project } else { Source::Untrusted };
+        // Most projects have none, and looking is cheaper than `inside`.
+        let project = project.filter(|p| p.root.join(".derot").symlink_metadata().is_ok());
+        let projects = project.map(|project| (project.inside(".derot/config.toml"), source));
+        let (mut config, mut errors) = (Self::default(), Vec::new());
+        for (path, source) in users.into_iter().chain(projects) {
+            match path.and_then(|path| Ok((read(&path)?, path))) {
+                Ok((Some(text), path)) => {
+                    errors.extend(config.add(&path, text.trim_start_matches('\u{feff}'), source));
+                }
+                Ok((None, _)) => {}
+                Err(error) => errors.push(error),
+            }
+        }
+        (config, errors)
+    }
+
+    pub fn user_path(env: &Env) -> Option<PathBuf> {
+        env.xdg("XDG_CONFIG_HOME", ".config").map(|dir| dir.join("derot/config.toml"))
+    }
+
+    /// `profile` is the one given on the command line.
+    pub fn settings(&self, model: Option<&str>, profile: Option<Profile>) -> Settings {
+        let chosen = profile.or(self.files.iter().rev().find_map(|file| file.profile));
+        let (profile, muted) = (chosen.unwrap_or_default(), self.muted.clone());
+        let mut settings = Settings { profile, muted, ..Settings::default() };
+        for file in &self.files {
+            let fits = |name: &&String| model.is_some_and(|model| model.contains(name.as_str()));
+            let mut names: Vec<&String> = file.models.keys().filter(fits).collect();
+            names.sort_by_key(|name| name.len());
+            file.thresholds.apply(&mut settings);
+            names.into_iter().for_each(|name| file.models[name].apply(&mut settings));
+        }
+        settings
+    }
+
+    fn add(&mut self, path: &Path, text: &str, source: Source) -> Vec<Error> {
+        let mut reader = Reader::new(path, text);
+        let mut is_newer = false;
+        for (offset, mut table) in reader.tables() {
+            reader.offset = offset;
+            let version = table.get_mut().remove("version");
+            let version = version.and_then(|value| reader.value::<u32>(value, "version"));
+            if let Some(version) = version.filter(|version| *version > VERSION) {
+                reader
+                    .errors
+                    .push(Error::content(path, format!("version {version} needs a newer derot")));
+                is_newer = true;
+            }
+            guards::take(table.get_mut(), source, &mut reader, &mut self.policy);
+            if source != Source::Untrusted && !is_newer {
+                self.lay(reader.table(table).unwrap_or_default());
+            }
+        }
+        self.warnings.append(&mut reader.warnings);
+        reader.errors
+    }
+
+    fn lay(&mut self, file: File) {
+        self.checks.extend(file.checks.iter().filter(|check| !check.trim().is_empty()).cloned());
+        self.muted.extend(file.mute.iter().cloned());
+        self.hooks = Hooks {
+            stop_gate: file.hooks.stop_gate.or(self.hooks.stop_gate),
+            agent_pins: file.hooks.agent_pins.or(self.hooks.agent_pins),
+            read_hint: file.hooks.read_hint.or(self.hooks.read_hint),
+        };
+        self.notes = NotePaths {
+            handoff: file.notes.handoff.clone().or(self.notes.handoff.take()),
+            state: file.notes.state.clone().or(self.notes.state.take()),
+            progress: file.notes.progress.clone().or(self.notes.progress.take()),
+        };
+        self.files.push(file);
+    }
+}
+
+/// A pipe in the config's place would make a hook wait for ever.
+fn read(path: &Path) -> Result<Option<String>, Error> {
+    match path.metadata() {
+        Ok(found) if !found.is_file() => Err(Error::content(path, "it is not a file")),
+        Err(e) if e.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        _ => project::read_text(path),
+    }
+}

@@ -1,0 +1,96 @@
+//! `[thresholds]`, and the ways in which its numbers are written.
+
+use derot_core::settings::Settings;
+use derot_core::time::Millis;
+use serde::Deserialize;
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+pub(super) struct Thresholds {
+    window: Option<Tokens>,
+    usable_window: Option<Tokens>,
+    working_budget: Option<Tokens>,
+    compact_at: Option<Share>,
+    alert_at: Option<Share>,
+    pause_at: Option<Share>,
+    cooldown: Option<Span>,
+    max_consecutive_errors: Option<Streak>,
+}
+
+impl Thresholds {
+    pub fn apply(&self, to: &mut Settings) {
+        to.window = self.window.map(|n| n.0).or(to.window);
+        to.usable_window = self.usable_window.map(|n| n.0).or(to.usable_window);
+        to.working_budget = self.working_budget.map(|n| n.0).or(to.working_budget);
+        to.compact_at = self.compact_at.map(|n| n.0).or(to.compact_at);
+        to.alert_at = self.alert_at.map(|n| n.0).or(to.alert_at);
+        to.pause_at = self.pause_at.map(|n| n.0).or(to.pause_at);
+        to.cooldown = self.cooldown.map(|n| n.0).or(to.cooldown);
+        to.max_consecutive_errors =
+            self.max_consecutive_errors.map(|n| n.0).or(to.max_consecutive_errors);
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Tokens(u64);
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Share(f64);
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Streak(u32);
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Span(Millis);
+
+impl TryFrom<toml::Value> for Span {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let units = [("s", 1e3), ("min", 6e4), ("m", 6e4), ("h", 3.6e6)];
+        let span = number(&value, &units).filter(|n| *n == 0.0 || (*n > 0.0 && value.is_str()));
+        span.map(|n| Self(n as Millis)).ok_or("expected a time, such as \"90s\" or \"5 min\"")
+    }
+}
+
+impl TryFrom<toml::Value> for Tokens {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let tokens = number(&value, &[("k", 1e3), ("K", 1e3), ("M", 1e6)]).filter(|n| *n >= 100.0);
+        tokens
+            .map(|n| Self(n as u64))
+            .ok_or("expected a number of tokens, such as 120000 or \"120k\"")
+    }
+}
+
+impl TryFrom<toml::Value> for Share {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let share = number(&value, &[("%", 0.01)]).filter(|n| *n > 0.0 && *n <= 1.0);
+        share.map(Self).ok_or("expected a share, such as 0.8 or \"80%\"")
+    }
+}
+
+impl TryFrom<toml::Value> for Streak {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let count = value.as_integer().and_then(|n| u32::try_from(n).ok()).filter(|n| *n >= 2);
+        count.map(Self).ok_or("expected a whole number, 2 or more")
+    }
+}
+
+fn number(value: &toml::Value, units: &[(&str, f64)]) -> Option<f64> {
+    let Some(text) = value.as_str() else {
+        return value.as_float().or(value.as_integer().map(|n| n as f64));
+    };
+    let scaled = |(unit, scale): &(&str, f64)| {
+        Some(text.trim().strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale)
+    };
+    units.iter().find_map(scaled)
+}

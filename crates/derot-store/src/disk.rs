@@ -1,0 +1,62 @@
+//! This machine's file system, as guards see it. It only reads, and never waits on a pipe.
+
+use std::fs;
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+
+use derot_core::guard::{Disk, Entry};
+use derot_core::paths;
+
+const MAX_NAMES: usize = 4096;
+const MAX_LINKS: usize = 8;
+
+pub struct RealDisk;
+
+impl Disk for RealDisk {
+    fn real(&self, path: &str) -> Option<String> {
+        let mut path = Path::new(path).to_owned();
+        for _ in 0..MAX_LINKS {
+            let there = path.ancestors().find(|part| part.symlink_metadata().is_ok())?;
+            let rest = path.strip_prefix(there).ok()?;
+            match fs::canonicalize(there) {
+                Ok(real) => {
+                    let real = real.to_str()?.trim_start_matches(r"\\?\");
+                    return Some(paths::resolve(real, &format!("./{}", rest.to_str()?)));
+                }
+                // A write through a dangling link makes its target.
+                Err(_) => {
+                    let target = there.parent()?.join(fs::read_link(there).ok()?);
+                    path = target.components().chain(rest.components()).collect();
+                }
+            }
+        }
+        None
+    }
+
+    fn entry(&self, path: &str) -> Entry {
+        match fs::metadata(path) {
+            Ok(found) if found.is_dir() => Entry::Folder,
+            Ok(_) => Entry::File,
+            Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                Entry::Missing
+            }
+            Err(_) => Entry::Unknown,
+        }
+    }
+
+    fn list(&self, folder: &str) -> Vec<(String, bool)> {
+        let entries = fs::read_dir(folder).into_iter().flatten().take(MAX_NAMES).flatten();
+        let named = |entry: fs::DirEntry| {
+            Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?.is_dir()))
+        };
+        entries.filter_map(named).collect()
+    }
+
+    fn head(&self, path: &str, bytes: usize) -> Option<String> {
+        // Files of the kernel's claim to be empty, and reading some of them waits.
+        let size = fs::metadata(path).ok().filter(fs::Metadata::is_file)?.len();
+        let mut start = Vec::new();
+        fs::File::open(path).ok()?.take(size.min(bytes as u64)).read_to_end(&mut start).ok()?;
+        Some(String::from_utf8_lossy(&start).into_owned())
+    }
+}
