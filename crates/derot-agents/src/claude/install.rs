@@ -4,7 +4,7 @@ use derot_core::env::Env;
 
 use super::Claude;
 use crate::install::hooks::Hooks;
-use crate::install::jsonc::Document;
+use crate::install::jsonc::Extra;
 use crate::install::{Format, Install, Obstacle, Places, Scene};
 
 static HOOKS: Hooks = Hooks {
@@ -47,10 +47,7 @@ impl Install for Claude {
     }
 
     fn obstacles(&self, _: &Env, scene: &Scene<'_>) -> Vec<Obstacle> {
-        let parsed = scene.files.iter().filter_map(|file| {
-            Document::parse(file.text.to_owned()).ok().map(|document| (file, document))
-        });
-        let files: Vec<_> = parsed.collect();
+        let files = scene.documents();
         let switch = files.iter().find_map(|(file, document)| {
             Some((file.path.display(), document.at(&["disableAllHooks"])?.flag()?))
         });
@@ -60,6 +57,11 @@ impl Install for Claude {
                 "take that setting out",
             )
         });
-        off.into_iter().collect()
+        // It passes over such a file without a word.
+        let unread =
+            files.iter().filter(|(file, _)| file.has_hooks).filter_map(|(file, document)| {
+                Some(Obstacle::unreadable(self.title(), file, &document.slip(&[Extra::Bom])?))
+            });
+        off.into_iter().chain(unread).collect()
     }
 }

@@ -97,7 +97,7 @@ fn trusts(config: &toml::Value, scene: &Scene<'_>) -> bool {
 
 fn objection(config: &toml::Value, scene: &Scene<'_>, file: &SceneFile<'_>) -> Option<Obstacle> {
     let document = Document::parse(file.text.to_owned()).ok()?;
-    if let Some(slip) = document.slip(false) {
+    if let Some(slip) = document.slip(&[]) {
         return Some(Obstacle::unreadable("Codex", file, &slip));
     }
     let is_unknown = |key: &&Node| !["hooks", "description"].contains(&key.key.as_str());

@@ -6,7 +6,7 @@ use derot_core::env::Env;
 
 use super::{Gemini, store};
 use crate::install::hooks::Hooks;
-use crate::install::jsonc::{Document, Node};
+use crate::install::jsonc::{Document, Extra, Node};
 use crate::install::{self, Format, Install, Obstacle, Places, Scene};
 
 const NAME: &str = "derot";
@@ -46,10 +46,7 @@ impl Install for Gemini {
     }
 
     fn obstacles(&self, env: &Env, scene: &Scene<'_>) -> Vec<Obstacle> {
-        let parsed = scene.files.iter().filter_map(|file| {
-            Document::parse(file.text.to_owned()).ok().map(|document| (file, document))
-        });
-        let files: Vec<_> = parsed.collect();
+        let files = scene.documents();
         let mut found = Vec::new();
         let switch = files.iter().find_map(|(file, document)| {
             Some((file.path.display(), document.at(&["hooksConfig", "enabled"])?.flag()?))
@@ -63,7 +60,9 @@ impl Install for Gemini {
             hooks.filter_map(|e| e.hook.get("name").or(e.hook.get("command"))?.text()).collect();
         for (file, document) in &files {
             found.extend(
-                document.slip(true).map(|slip| Obstacle::unreadable(self.title(), file, &slip)),
+                document
+                    .slip(&[Extra::Comment])
+                    .map(|slip| Obstacle::unreadable(self.title(), file, &slip)),
             );
             let disabled =
                 document.at(&["hooksConfig"]).map_or(&[][..], |c| c.items_of("disabled"));

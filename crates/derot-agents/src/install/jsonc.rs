@@ -42,6 +42,14 @@ pub enum Kind {
     Null,
 }
 
+/// What this module reads and plain JSON does not have.
+#[derive(PartialEq)]
+pub enum Extra {
+    Bom,
+    Comment,
+    TrailingComma,
+}
+
 impl Document {
     pub fn parse(text: String) -> Result<Self, Broken> {
         let body = text.strip_prefix(BOM).unwrap_or(&text);
@@ -103,14 +111,17 @@ impl Document {
         self.is_one_line() && first.is_some_and(|n| self.text[..n.value.start].ends_with(':'))
     }
 
-    /// The first thing in it that plain JSON does not have.
-    pub fn slip(&self, comments_pass: bool) -> Option<Broken> {
-        let bom = self.text.starts_with(BOM).then_some((0, "a byte order mark"));
-        let comment = self.comments.first().filter(|_| !comments_pass);
+    /// The first thing in it that neither plain JSON nor the host allows.
+    pub fn slip(&self, allowed: &[Extra]) -> Option<Broken> {
         let comma = self.root.as_ref().and_then(|root| self.trailing_comma(root));
-        let (at, cause) = (bom.or(comment.map(|comment| (comment.start, "a comment"))))
-            .or(comma.map(|at| (at, "a trailing comma")))?;
-        Some(Broken { line: self.line_of(at), cause: cause.to_owned() })
+        let found = [
+            (Extra::Bom, self.text.starts_with(BOM).then_some(0), "a byte order mark"),
+            (Extra::Comment, self.comments.first().map(|comment| comment.start), "a comment"),
+            (Extra::TrailingComma, comma, "a trailing comma"),
+        ];
+        found.into_iter().filter(|(extra, ..)| !allowed.contains(extra)).find_map(
+            |(_, at, cause)| Some(Broken { line: self.line_of(at?), cause: cause.to_owned() }),
+        )
     }
 
     /// Adds a last item, in the layout of its neighbours.

@@ -131,6 +131,13 @@ pub struct Obstacle {
     pub fix: String,
 }
 
+impl Scene<'_> {
+    pub(crate) fn documents(&self) -> Vec<(&SceneFile<'_>, jsonc::Document)> {
+        let parsed = |file: &SceneFile<'_>| jsonc::Document::parse(file.text.to_owned()).ok();
+        self.files.iter().filter_map(|file| Some((file, parsed(file)?))).collect()
+    }
+}
+
 impl Obstacle {
     pub(crate) fn approval(fact: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { approval: true, fact: fact.into(), fix: fix.into() }

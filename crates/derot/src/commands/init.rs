@@ -70,33 +70,31 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         }
         setup.state.trust(setup.project)?;
     }
-    let left: Vec<_> =
-        work.done().map(|plan| (plan.agent, left_to_do(&setup, plan, scope))).collect();
+    let left: Vec<_> = work.done().map(|plan| (plan.agent, left_to_do(&setup, plan))).collect();
     view::print(&view::changes::installed(app, &left, has_changes))?;
     Ok(work.exit_code())
 }
 
 /// What still stands between the files as written and hooks that run.
-fn left_to_do(setup: &Setup<'_>, plan: &Plan, scope: Scope) -> Vec<Check> {
-    let layers = Layers::read(setup, plan.agent);
-    let mut checks = layers.map(|layers| checkup::readiness(setup, &layers)).unwrap_or_default();
+fn left_to_do(setup: &Setup<'_>, plan: &Plan) -> Vec<Check> {
+    let Some(layers) = Layers::read(setup, plan.agent) else { return Vec::new() };
+    let mut checks = checkup::readiness(setup, &layers);
     checks.retain(|check| check.status == Status::Wrong);
     let git = setup.git();
-    for file in plan.hide.iter().filter(|file| git.would_list(file)) {
-        let fact = format!("{file} shows in `git status`, and has your own paths in it");
-        checks.push(Check::wrong(
-            "git",
-            fact,
-            "do not commit it; see if a .gitignore has a `!` for it",
-        ));
-    }
-    let shared = plan.agent.places(&setup.app.env).filter(|_| scope == Scope::Shared);
-    if let Some(file) = shared.map(|places| places.project).filter(|file| git.ignores(file)) {
-        checks.push(Check::wrong(
-            "git",
-            format!("git ignores {file}"),
-            format!("git add -f {file}"),
-        ));
+    for layer in layers.with_hooks() {
+        checks.extend(layer.relative.and_then(|file| match layer.shared {
+            true if git.ignores(file) => Some(Check::wrong(
+                "git",
+                format!("git ignores {file}"),
+                format!("git add -f {file}"),
+            )),
+            false if git.would_list(file) => Some(Check::wrong(
+                "git",
+                format!("{file} shows in `git status`, and has a path of this machine in it"),
+                "leave it out of commits, or make it the team's with --shared",
+            )),
+            _ => None,
+        }));
     }
     checks
 }

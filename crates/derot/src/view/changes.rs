@@ -56,11 +56,9 @@ pub fn installed(app: &App, agents: &[(&dyn Agent, Vec<Check>)], changed: bool) 
         },
     );
     for (agent, checks) in agents {
-        for (index, check) in checks.iter().enumerate() {
-            if index == 0 {
-                page.blank();
-            }
-            page.entry(if index == 0 { agent.name() } else { "" }, YELLOW, LABEL, &check.message);
+        for check in checks {
+            page.blank();
+            page.entry(agent.name(), YELLOW, LABEL, &check.message);
             super::doctor::fix(&mut page, LABEL, check);
         }
     }

@@ -3,7 +3,10 @@
 
 mod bad_input;
 mod check;
+mod doctor;
 mod handoff;
+mod init;
+mod machine;
 mod mute;
 mod notes;
 mod pin;
@@ -14,6 +17,7 @@ mod sessions;
 mod signals;
 mod suggest;
 mod trust;
+mod uninstall;
 
 #[test]
 fn every_test_file_is_registered() {
