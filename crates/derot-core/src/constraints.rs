@@ -119,11 +119,21 @@ fn items(note: &str) -> Vec<(Constraint, Range<usize>)> {
             let rows = block.lines().skip(2).map(|row| (row.trim_matches(['|', ' ']), row));
             items.extend(rows.map(|(cells, row)| (parsed(cells), span(note, row))));
         } else {
-            items.push((parsed(&block[marker(block).len()..]), span(note, block)));
+            let item = |item: &str| (parsed(&item[marker(item).len()..]), span(note, item));
+            items.extend(bulleted(block).into_iter().map(item));
         }
     }
     items.retain(|(rule, _)| !is_placeholder(&rule.text));
     items
+}
+
+/// Parts a block at bullets that Markdown does not know, as pasted from a word processor.
+fn bulleted(block: &str) -> Vec<&str> {
+    let is_fence = block.starts_with("```") || block.starts_with("~~~");
+    let starts = block.match_indices(LINE_ENDS).map(|(at, _)| at + 1);
+    let starts = starts.filter(|at| !is_fence && !marker(&block[*at..]).is_empty());
+    let cuts: Vec<usize> = [0].into_iter().chain(starts).chain([block.len()]).collect();
+    cuts.windows(2).map(|cut| block[cut[0]..cut[1]].trim_end()).collect()
 }
 
 fn rule_sections(note: &str) -> Vec<Section<'_>> {
@@ -157,7 +167,7 @@ fn place(note: &str, eol: &str) -> (usize, String) {
         return (next_line(note, end), "- ".to_owned());
     };
     let (at, marker) = (span(note, last), marker(last));
-    let (digits, sign) = marker.split_at(marker.len() - 1);
+    let (digits, sign) = marker.split_at(marker.floor_char_boundary(marker.len() - 1));
     let number = digits.parse::<u32>().map(|n| (n + 1).to_string()).unwrap_or_default();
     let indent = &note[line_start(note, at.start)..at.start];
     (next_line(note, at.end), format!("{indent}{number}{sign} "))
@@ -167,7 +177,7 @@ fn place(note: &str, eol: &str) -> (usize, String) {
 fn marker(item: &str) -> &str {
     let word = item.split(char::is_whitespace).next().unwrap_or_default();
     let is_number = |n: &str| (1..10).contains(&n.len()) && n.bytes().all(|b| b.is_ascii_digit());
-    let is_marker = among("-|*|+", word) || word.strip_suffix(['.', ')']).is_some_and(is_number);
+    let is_marker = among("-|*|+|•|–", word) || word.strip_suffix(['.', ')']).is_some_and(is_number);
     if is_marker { word } else { "" }
 }
 
@@ -267,6 +277,14 @@ mod tests {
         for (old, new) in cases {
             assert_eq!(add(old, &rule("new")).as_deref(), Ok(new));
         }
+    }
+
+    #[test]
+    fn pasted_bullets_part_rules_too() {
+        let note = "## Rules\n• a\n-\u{a0}b\n";
+        assert_eq!(read(note), [rule("a"), rule("b")]);
+        assert_eq!(remove(note, &rule("a")).as_deref(), Ok("## Rules\n-\u{a0}b\n"));
+        assert_eq!(add(note, &rule("c")), Ok(format!("{note}• c\n")));
     }
 
     #[test]

@@ -27,14 +27,16 @@ pub struct ConfigFile {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GuardTable {
-    #[serde(deserialize_with = "one_or_many")]
+    #[serde(alias = "deny-read", deserialize_with = "one_or_many")]
     pub deny_read: Vec<String>,
-    #[serde(deserialize_with = "one_or_many")]
+    #[serde(alias = "deny-write", deserialize_with = "one_or_many")]
     pub deny_write: Vec<String>,
-    #[serde(deserialize_with = "one_or_many")]
+    #[serde(alias = "deny-command", deserialize_with = "one_or_many")]
     pub deny_command: Vec<String>,
-    pub before: Option<String>,
-    pub require: Option<String>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub before: Vec<String>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub require: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -46,7 +48,7 @@ struct Keys {
 
 #[derive(Deserialize)]
 struct Reasoned {
-    reason: Option<String>,
+    reason: Option<toml::Value>,
     #[serde(flatten)]
     table: GuardTable,
 }
@@ -91,7 +93,8 @@ impl ConfigFile {
 
     pub fn guards_for(&self, reason: &str) -> Result<Vec<GuardTable>, Error> {
         let guards = self.keys()?.guard.into_iter();
-        Ok(guards.filter(|g| g.reason.as_deref() == Some(reason)).map(|g| g.table).collect())
+        let fits = |g: &Reasoned| g.reason.as_ref().and_then(toml::Value::as_str) == Some(reason);
+        Ok(guards.filter(fits).map(|g| g.table).collect())
     }
 
     pub fn add_guard(&mut self, reason: &str, guard: &GuardTable) -> Result<(), Error> {
@@ -105,8 +108,12 @@ impl ConfigFile {
         for (key, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
             table[key] = toml_edit::value(Array::from_iter(list));
         }
-        for (key, command) in [("before", &guard.before), ("require", &guard.require)] {
-            command.iter().for_each(|command| table[key] = toml_edit::value(command));
+        for (key, list) in [("before", &guard.before), ("require", &guard.require)] {
+            match list.as_slice() {
+                [] => {}
+                [one] => table[key] = toml_edit::value(one),
+                many => table[key] = toml_edit::value(Array::from_iter(many)),
+            }
         }
         if self.guards_for(reason)?.contains(guard)
             || self.edit_array("guard", |array| array.push(table.clone().into_inline_table()))?
@@ -127,9 +134,9 @@ impl ConfigFile {
         });
         for span in spans.collect::<Vec<_>>().into_iter().rev() {
             let mut lines = self.lines(span);
-            if self.text[..lines.start].ends_with(&self.eol().repeat(2)) {
-                lines.start -= self.eol().len();
-            }
+            let before = &self.text[..lines.start];
+            let blank = ["\n\n", "\n\r\n"].into_iter().find(|end| before.ends_with(end));
+            lines.start -= blank.map_or(0, |end| end.len() - 1);
             self.splice(lines, "")?;
         }
         self.drop_from("guard", |value| {

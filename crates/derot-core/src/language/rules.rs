@@ -96,6 +96,8 @@ pub fn candidates(prompt: &str) -> Vec<Candidate<'_>> {
 /// rule already.
 fn typed_lines(prompt: &str) -> impl Iterator<Item = (usize, &str)> {
     let (mut next, mut fenced, mut skip_to) = (0, false, 0);
+    // Looking for the end of a tag that has none reads the whole prompt.
+    let mut unclosed = 0;
     prompt.split_inclusive('\n').filter_map(move |raw| {
         let (at, line) = (next + raw.len() - raw.trim_start().len(), raw.trim());
         next += raw.len();
@@ -105,9 +107,10 @@ fn typed_lines(prompt: &str) -> impl Iterator<Item = (usize, &str)> {
         if fence || fenced || deep || at < skip_to || line.is_empty() {
             return None;
         }
-        if let Some(tag) = line.strip_prefix('<') {
+        if let Some(tag) = line.strip_prefix('<').filter(|_| unclosed < 16) {
             let end = format!("</{}>", tag.split([' ', '>']).next().unwrap_or_default());
             skip_to = prompt[at..].find(&end).map_or(0, |found| at + found + 1);
+            unclosed += usize::from(skip_to == 0);
         }
         let label = line.split_once(':').map_or("", |(label, _)| label);
         let is_pin = label.eq_ignore_ascii_case("pin") || label.eq_ignore_ascii_case("unpin");

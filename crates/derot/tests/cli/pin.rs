@@ -83,7 +83,7 @@ fn guards_come_and_go_with_their_pin() {
     sandbox.run(&["pin", "Test first", "--before", "git push", "--require", "cargo test"]).ok();
     sandbox.run(&["pin", "Test first", "--deny-read", "x", "--deny-command", "rm -rf"]).ok();
     let guards = &pins(&sandbox)[1]["guards"];
-    assert_eq!(guards[0]["require"], "cargo test");
+    assert_eq!(guards[0]["require"], json!(["cargo test"]));
     assert_eq!(guards[1]["deny_command"], json!(["rm -rf"]));
     sandbox.run(&["pin", "--remove", "first"]).ok();
     assert_eq!(sandbox.read(CONFIG), config);

@@ -91,13 +91,11 @@ pub fn describe(guard: &GuardTable) -> String {
         ("no changing", &guard.deny_write),
         ("no running", &guard.deny_command),
     ];
-    let mut parts = Vec::new();
-    for (lead, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
-        let list: Vec<String> = list.iter().map(|pattern| code(pattern)).collect();
-        parts.push(format!("{lead} {}", list.join(", ")));
-    }
-    if let (Some(before), Some(require)) = (&guard.before, &guard.require) {
-        parts.push(format!("{} must pass before {}", code(require), code(before)));
+    let coded = |list: &[String]| list.iter().map(|p| code(p)).collect::<Vec<_>>().join(", ");
+    let lists = lists.into_iter().filter(|(_, list)| !list.is_empty());
+    let mut parts: Vec<_> = lists.map(|(lead, list)| format!("{lead} {}", coded(list))).collect();
+    if !guard.before.is_empty() {
+        parts.push(format!("{} must pass before {}", coded(&guard.require), coded(&guard.before)));
     }
     view::safe(&parts.join("; "))
 }
@@ -124,8 +122,8 @@ fn entry(pin: &Pin) -> Entry {
         deny_read: all(&guard.deny_read),
         deny_write: all(&guard.deny_write),
         deny_command: all(&guard.deny_command),
-        before: guard.before.as_deref().map(view::safe),
-        require: guard.require.as_deref().map(view::safe),
+        before: all(&guard.before),
+        require: all(&guard.require),
     };
     Entry {
         text: view::safe(&pin.rule.text),

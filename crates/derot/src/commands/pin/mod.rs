@@ -36,10 +36,10 @@ pub struct Args {
     deny_command: Vec<String>,
     /// Also hold this command back until the one in --require has passed
     #[arg(long, value_name = "PATTERN", group = "details", requires = "require")]
-    before: Option<String>,
+    before: Vec<String>,
     /// The command that must have passed since the last edit
     #[arg(long, value_name = "COMMAND", group = "details", requires = "before")]
-    require: Option<String>,
+    require: Vec<String>,
     /// List the pins
     #[arg(long, conflicts_with_all = ["text", "details"])]
     list: bool,
