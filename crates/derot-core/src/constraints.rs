@@ -177,7 +177,8 @@ fn place(note: &str, eol: &str) -> (usize, String) {
 fn marker(item: &str) -> &str {
     let word = item.split(char::is_whitespace).next().unwrap_or_default();
     let is_number = |n: &str| (1..10).contains(&n.len()) && n.bytes().all(|b| b.is_ascii_digit());
-    let is_marker = among("-|*|+|•|–", word) || word.strip_suffix(['.', ')']).is_some_and(is_number);
+    let is_marker =
+        among("-|*|+|•|–", word) || word.strip_suffix(['.', ')']).is_some_and(is_number);
     if is_marker { word } else { "" }
 }
 

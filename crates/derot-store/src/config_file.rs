@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use toml_edit::{Array, Document, Item, Table, Value};
 
 use crate::Error;
+use crate::config::Config;
 use crate::project::{self, Project};
 use crate::write::{self, Keep};
 
@@ -43,6 +44,7 @@ pub struct GuardTable {
 #[serde(default)]
 struct Keys {
     mute: Vec<String>,
+    #[serde(deserialize_with = "one_or_many")]
     guard: Vec<Reasoned>,
 }
 
@@ -53,6 +55,17 @@ struct Reasoned {
     table: GuardTable,
 }
 
+impl GuardTable {
+    /// Says why the config's reader would not take it.
+    pub fn check(&self) -> Result<(), String> {
+        let mut file = ConfigFile::new(PathBuf::new(), "");
+        file.add_guard("", self).map_err(|error| match error {
+            Error::Content { cause, .. } => cause,
+            other => other.to_string(),
+        })
+    }
+}
+
 impl ConfigFile {
     pub fn of_project(project: &Project) -> Result<Self, Error> {
         Self::open(project.inside(PROJECT_CONFIG)?)
@@ -60,12 +73,12 @@ impl ConfigFile {
 
     /// `None` without a home folder.
     pub fn of_user(env: &Env) -> Result<Option<Self>, Error> {
-        user_folder(env).map(|folder| Self::open(folder.join("config.toml"))).transpose()
+        Config::user_path(env).map(Self::open).transpose()
     }
 
     /// Keeps other editors of the user's config out, where the system can lock a folder.
     pub fn lock_user(env: &Env) -> Option<File> {
-        let folder = user_folder(env)?;
+        let folder = Config::user_path(env)?.parent()?.to_owned();
         let folder = fs::create_dir_all(&folder).and_then(|()| File::open(&folder)).ok()?;
         folder.lock().ok().map(|()| folder)
     }
@@ -120,6 +133,9 @@ impl ConfigFile {
         {
             return Ok(());
         }
+        if let Some(single) = self.document()?.get("guard").filter(|item| item.is_table_like()) {
+            return Err(self.invalid(single.span(), "write this guard as [[guard]], to have more"));
+        }
         self.insert(self.text.len(), &format!("\n[[guard]]\n{table}"))
     }
 
@@ -127,6 +143,7 @@ impl ConfigFile {
     pub fn remove_guards(&mut self, reason: &str) -> Result<(), Error> {
         let document = self.document()?;
         let tables = document.get("guard").and_then(Item::as_array_of_tables).into_iter().flatten();
+        let tables = tables.chain(document.get("guard").and_then(Item::as_table));
         let tables = tables.filter(|t| t.get("reason").and_then(Item::as_str) == Some(reason));
         let spans = tables.filter_map(|table| {
             let end = table.iter().filter_map(|(_, item)| Some(item.span()?.end)).max()?;
@@ -153,10 +170,14 @@ impl ConfigFile {
     }
 
     fn open(path: PathBuf) -> Result<Self, Error> {
-        let text = project::read_text(&path)?.unwrap_or_else(|| NEW_FILE.to_owned());
+        let text = project::read_text(&path)?;
+        let file = Self::new(path, text.as_deref().unwrap_or(NEW_FILE));
+        Config::check(&file.path, &file.text).map(|()| file)
+    }
+
+    fn new(path: PathBuf, text: &str) -> Self {
         let bom = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-        let file = Self { path, bom, text: text[bom.len()..].to_owned(), changed: false };
-        file.keys().map(|_| file)
+        Self { path, bom, text: text[bom.len()..].to_owned(), changed: false }
     }
 
     fn keys(&self) -> Result<Keys, Error> {
@@ -226,7 +247,7 @@ impl ConfigFile {
     fn splice(&mut self, span: Range<usize>, new: &str) -> Result<(), Error> {
         self.text.replace_range(span, &new.replace("\r\n", "\n").replace('\n', self.eol()));
         self.changed = true;
-        self.keys().map(drop)
+        Config::check(&self.path, &self.text)
     }
 
     fn lines(&self, span: Range<usize>) -> Range<usize> {
@@ -239,20 +260,18 @@ impl ConfigFile {
     }
 }
 
-fn user_folder(env: &Env) -> Option<PathBuf> {
-    Some(env.xdg("XDG_CONFIG_HOME", ".config")?.join("derot"))
-}
-
-fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Vec<T>, D::Error> {
     #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a string or a list of strings")]
-    enum Strings {
-        One(String),
-        Many(Vec<String>),
+    #[serde(untagged)]
+    enum Either<T> {
+        Many(Vec<T>),
+        One(T),
     }
-    Ok(match Strings::deserialize(from)? {
-        Strings::One(one) => vec![one],
-        Strings::Many(many) => many,
+    Ok(match Either::deserialize(from)? {
+        Either::Many(many) => many,
+        Either::One(one) => vec![one],
     })
 }
 
@@ -261,7 +280,7 @@ mod tests {
     use super::*;
 
     fn file(text: &str) -> ConfigFile {
-        ConfigFile { path: "config.toml".into(), bom: "", text: text.to_owned(), changed: false }
+        ConfigFile::new("config.toml".into(), text)
     }
 
     #[test]
@@ -282,6 +301,16 @@ mod tests {
             file.remove_guards("no \"db\"").unwrap();
             assert_eq!(file.text.trim_start(), text);
         }
+    }
+
+    #[test]
+    fn a_single_table_is_read_and_removed_but_not_added_to() {
+        let mut file = file("[guard]\nreason = 'a'\ndeny-read = 'x'\n");
+        let guard = file.guards_for("a").unwrap().remove(0);
+        assert_eq!(guard.deny_read, ["x"]);
+        assert!(file.add_guard("b", &guard).unwrap_err().to_string().contains("[[guard]]"));
+        file.remove_guards("a").unwrap();
+        assert_eq!(file.text, "");
     }
 
     #[test]

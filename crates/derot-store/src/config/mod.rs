@@ -110,6 +110,11 @@ impl Config {
         settings
     }
 
+    /// The first fault in a file's text.
+    pub(crate) fn check(path: &Path, text: &str) -> Result<(), Error> {
+        Self::default().add(path, text, Source::Project).into_iter().next().map_or(Ok(()), Err)
+    }
+
     fn add(&mut self, path: &Path, text: &str, source: Source) -> Vec<Error> {
         let mut reader = Reader::new(path, text);
         let mut is_newer = false;

@@ -112,7 +112,7 @@ fn a_broken_file_stops_every_write() {
 fn bad_input_and_listing_create_nothing() {
     let sandbox = Sandbox::new();
     let long = "word ".repeat(500);
-    let cases: [(&[&str], &str); 8] = [
+    let cases: [(&[&str], &str); 11] = [
         (&["pin", " \n"], "empty"),
         (&["pin", "None"], "no rule"),
         (&["pin", &long], "2499 characters"),
@@ -120,6 +120,9 @@ fn bad_input_and_listing_create_nothing() {
         (&["pin", "x", "--deny-read", ""], "--deny-read is empty"),
         (&["pin", "x", "--before", "git push"], "--require"),
         (&["pin", "--deny-read", "x"], "TEXT"),
+        (&["pin", "x", "--deny-write", "a{b"], "unclosed"),
+        (&["pin", "x", "--path", "../b"], "`..`"),
+        (&["pin", "x", "--deny-command", "a | sh"], "not one command"),
         (&["pin", "--remove", ""], "which pin"),
     ];
     for (args, cause) in cases {

@@ -7,9 +7,10 @@ mod suggest;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
 use clap::ArgGroup;
 use derot_core::constraints::{self, Constraint};
+use derot_core::guard::Glob;
 use derot_core::{secrets, text};
 use derot_store::config_file::GuardTable;
 
@@ -103,7 +104,8 @@ fn rule(words: &str, path: Option<&str>) -> Result<Constraint> {
          put it in a file, and pin a sentence that names the file"
     );
     if let Some(path) = &rule.path {
-        glob("--path", path)?;
+        pattern("--path", path)?;
+        Glob::check(path).map_err(Error::msg)?;
         ensure!(!path.contains('`'), "--path cannot hold a backtick; write ? in its place");
     }
     if rule.text != typed {
@@ -113,22 +115,27 @@ fn rule(words: &str, path: Option<&str>) -> Result<Constraint> {
 }
 
 fn guard(args: &Args) -> Result<GuardTable> {
-    args.deny_read.iter().try_for_each(|files| glob("--deny-read", files))?;
-    args.deny_write.iter().try_for_each(|files| glob("--deny-write", files))?;
-    args.deny_command.iter().try_for_each(|command| pattern("--deny-command", command))?;
-    args.before.iter().try_for_each(|command| pattern("--before", command))?;
-    args.require.iter().try_for_each(|command| pattern("--require", command))?;
-    Ok(GuardTable {
+    let flags = [
+        ("--deny-read", &args.deny_read),
+        ("--deny-write", &args.deny_write),
+        ("--deny-command", &args.deny_command),
+        ("--before", &args.before),
+        ("--require", &args.require),
+    ];
+    for (flag, values) in flags {
+        values.iter().try_for_each(|value| pattern(flag, value))?;
+    }
+    let guard = GuardTable {
         deny_read: args.deny_read.clone(),
         deny_write: args.deny_write.clone(),
         deny_command: args.deny_command.clone(),
         before: args.before.clone(),
         require: args.require.clone(),
-    })
-}
-
-fn glob(flag: &str, glob: &str) -> Result<()> {
-    pattern(flag, glob)
+    };
+    if guard != GuardTable::default() {
+        guard.check().map_err(Error::msg)?;
+    }
+    Ok(guard)
 }
 
 fn pattern(flag: &str, pattern: &str) -> Result<()> {
