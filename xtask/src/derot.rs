@@ -19,7 +19,7 @@ impl Derot {
     pub fn new(binary: Option<&Path>) -> Result<Self> {
         let binary = match binary {
             Some(path) => path.canonicalize().with_context(|| path.display().to_string())?,
-            None => build()?,
+            None => build("release")?,
         };
         let derot = Self { binary, scratch: tempfile::tempdir()? };
         fs::create_dir(derot.home())?;
@@ -67,9 +67,9 @@ impl Derot {
     }
 }
 
-fn build() -> Result<PathBuf> {
+pub fn build(profile: &str) -> Result<PathBuf> {
     let output = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
-        .args(["build", "--release", "--package", "derot"])
+        .args(["build", "--profile", profile, "--package", "derot"])
         .arg("--message-format=json-render-diagnostics")
         .current_dir(env!("CARGO_MANIFEST_DIR"))
         .stderr(Stdio::inherit())

@@ -5,6 +5,7 @@
 mod bench;
 mod derot;
 mod eval;
+mod hosts;
 
 use std::process::ExitCode;
 
@@ -17,6 +18,8 @@ enum Task {
     Bench(bench::Args),
     /// Measure derot's counts, handoffs and signals on a corpus of real logs
     Eval(eval::Args),
+    /// Run the four real clients against a scripted model, with derot's hooks installed
+    Hosts(hosts::Args),
 }
 
 /// Exits 1 when a target is missed, and 2 when the task could not run.
@@ -24,6 +27,7 @@ fn main() -> ExitCode {
     let met = match Task::parse() {
         Task::Bench(args) => bench::run(&args),
         Task::Eval(args) => eval::run(&args),
+        Task::Hosts(args) => hosts::run(&args),
     };
     match met {
         Ok(met) => ExitCode::from(u8::from(!met)),

@@ -28,7 +28,8 @@ const TIMEOUT_MS = 10_000
  * @property {Message} [prompt] The latest prompt, whose settings our messages must keep.
  * @property {number} [window]
  * @property {boolean} [busy]
- * @property {boolean} [compacting] A compaction has begun, and nothing is restored yet.
+ * @property {"begun" | "ended"} [compaction] Until what it dropped is restored.
+ * @property {Part} [unstored] Restored text that has to be added to each request.
  * @property {boolean} [sentBack] In this turn.
  * @property {{ id: string, texts: Map<string, string>, more: boolean }} [reply] The latest.
  * @property {Promise<unknown>} [sending]
@@ -113,15 +114,9 @@ export const Derot = async ({ client, directory }) => {
 
   /** What a compaction must not lose, once. @param {Session} session */
   function restore(session) {
-    if (!session.compacting) return undefined
-    session.compacting = false
+    if (session.compaction !== "ended") return undefined
+    session.compaction = undefined
     return ask(session, "SessionStart", { source: "compact" }).context
-  }
-
-  /** @param {Session} session @param {string} id */
-  function reply(session, id) {
-    if (session.reply?.id !== id) session.reply = { id, texts: new Map(), more: false }
-    return session.reply
   }
 
   /** Judges a response that has ended, if the turn ends with it. @param {Session} session @param {Message} message */
@@ -151,6 +146,8 @@ export const Derot = async ({ client, directory }) => {
     if (!session?.prompt) return
     if (type === "session.status") {
       session.busy = data.status.type !== "idle"
+    } else if (type === "session.compacted") {
+      session.compaction &&= "ended"
     } else if (type === "message.part.updated" && data.part.messageID === session.reply?.id) {
       const last = reply(session, data.part.messageID)
       if (data.part.type === "text") last.texts.set(data.part.id, data.part.text)
@@ -162,14 +159,6 @@ export const Derot = async ({ client, directory }) => {
       ask(session, data.error?.name === "MessageAbortedError" ? "Interrupt" : "StopFailure")
     }
   }
-
-  /** @param {Part} beside @param {string} text @returns {Part} */
-  const partAfter = ({ id, sessionID, messageID }, text) =>
-    ({ id: `${id}d`, sessionID, messageID, type: "text", text, synthetic: true })
-
-  /** @param {Call} call @param {unknown} args */
-  const described = (call, args) =>
-    ({ tool_name: call.tool, tool_use_id: call.callID, tool_input: args })
 
   return {
     event: open(async (/** @type {{ event: { type: string, properties: any } }} */ { event }) =>
@@ -222,14 +211,29 @@ export const Derot = async ({ client, directory }) => {
 
     "experimental.session.compacting": open(async (/** @type {Call} */ { sessionID }, output) => {
       const session = await find(sessionID)
-      session.compacting = true
+      session.compaction = "begun"
       const { context } = ask(session, "PreCompact")
       if (context) output.context.push(context)
     }),
 
     "experimental.compaction.autocontinue": open(async (/** @type {Call} */ { sessionID }) => {
       const session = await find(sessionID)
+      session.compaction = "ended"
       await say(session, restore(session))
+    }),
+
+    // After a request that was too long, OpenCode repeats the prompt and calls no earlier hook.
+    // A message stored this late would cost an extra response.
+    "experimental.chat.messages.transform": open(async (_, output) => {
+      /** @type {{ info: Message, parts: Part[] }[]} */
+      const messages = output.messages
+      const last = messages.findLast(({ info }) => info.role === "user")?.parts.at(-1)
+      const session = last && sessions.get(last.sessionID)
+      if (!session) return
+      const text = restore(session)
+      if (text) session.unstored = partAfter(last, text)
+      const { unstored } = session
+      if (unstored) messages.find(({ info }) => info.id === unstored.messageID)?.parts.push(unstored)
     }),
 
     dispose: open(async () => {
@@ -240,6 +244,20 @@ export const Derot = async ({ client, directory }) => {
     }),
   }
 }
+
+/** @param {Session} session @param {string} id */
+function reply(session, id) {
+  if (session.reply?.id !== id) session.reply = { id, texts: new Map(), more: false }
+  return session.reply
+}
+
+/** @param {Part} beside @param {string} text @returns {Part} */
+const partAfter = ({ id, sessionID, messageID }, text) =>
+  ({ id: `${id}d`, sessionID, messageID, type: "text", text, synthetic: true })
+
+/** @param {Call} call @param {unknown} args */
+const described = (call, args) =>
+  ({ tool_name: call.tool, tool_use_id: call.callID, tool_input: args })
 
 /**
  * An error in a hook would fail the user's request.
