@@ -80,6 +80,18 @@ pub struct Progress {
     pub cursor: Option<Cursor>,
     /// Of the whole log so far, not of this piece.
     pub tally: Tally,
+    pub extent: Extent,
+}
+
+/// How much of a log the sink has had. Only a sink with a limited reach gets less than the whole.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Extent {
+    #[default]
+    Whole,
+    /// All of it up to a point short of its end.
+    Behind,
+    /// Its end, but not surely all that came before.
+    Partial,
 }
 
 /// How much of a log was understood.

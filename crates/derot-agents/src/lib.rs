@@ -21,7 +21,7 @@ mod payload;
 mod prefix;
 mod raw;
 
-pub use agent::{Agent, Cursor, Launch, Log, Progress, Tally};
+pub use agent::{Agent, Cursor, Extent, Launch, Log, Progress, Tally};
 pub use claude::transcript::Transcript;
 pub use error::Error;
 pub use open::{files_under, open};

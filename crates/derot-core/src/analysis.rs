@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Event, Sink};
-use crate::ledger::Ledger;
+use crate::ledger::unlogged::Unlogged;
+use crate::ledger::{Fact, Ledger};
 use crate::signals::Signals;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -16,15 +17,26 @@ impl Analysis {
     pub fn new(named_checks: Vec<String>) -> Self {
         Self { ledger: Ledger { named_checks, ..Ledger::default() }, signals: Signals::default() }
     }
+
+    /// Takes in calls that the log does not show yet. The result must not be saved.
+    pub fn assume(&mut self, unlogged: Unlogged) {
+        for told in unlogged.into_calls() {
+            self.fold(|ledger, facts| ledger.assume(told, facts));
+        }
+    }
+
+    fn fold(&mut self, step: impl FnOnce(&mut Ledger, &mut Vec<Fact>)) {
+        let mut facts = Vec::new();
+        step(&mut self.ledger, &mut facts);
+        for fact in &facts {
+            self.signals.observe(fact, &self.ledger);
+        }
+    }
 }
 
 impl Sink for Analysis {
     fn event(&mut self, event: Event) {
-        let mut facts = Vec::new();
-        self.ledger.apply(event, &mut facts);
-        for fact in &facts {
-            self.signals.observe(fact, &self.ledger);
-        }
+        self.fold(|ledger, facts| ledger.apply(event, facts));
     }
 
     fn reset(&mut self) {

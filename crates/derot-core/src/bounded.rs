@@ -29,6 +29,10 @@ impl<T, const N: usize> Latest<T, N> {
         self.items.retain(keep);
     }
 
+    pub fn into_vec(self) -> Vec<T> {
+        self.items
+    }
+
     pub fn clear(&mut self) {
         *self = Self::default();
     }

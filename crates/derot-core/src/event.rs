@@ -20,7 +20,6 @@ pub struct Place {
     pub line: Option<u64>,
     pub time: Option<Millis>,
     /// Set only when the line is in another file than the session's own.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
 }
 
@@ -60,6 +59,8 @@ pub enum Kind {
         label: String,
         bytes: u64,
     },
+    /// What derot put before the model.
+    Ours(String),
     /// One model response, once however many records it spans.
     Response,
     /// The size of the latest request. A later one for the same response replaces it.
@@ -94,6 +95,16 @@ pub enum Kind {
     ApiError(String),
 }
 
+impl Kind {
+    /// Machine-written text: derot's own if it is signed.
+    pub fn injected(label: &str, text: &str) -> Self {
+        match crate::text::head(text, 200).contains(crate::voice::SIGNATURE) {
+            true => Self::Ours(text.to_owned()),
+            false => Self::Injected { label: label.to_owned(), bytes: text.len() as u64 },
+        }
+    }
+}
+
 /// Facts about the session. Saying one again is harmless.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Meta {
@@ -123,6 +134,8 @@ pub struct Compaction {
     /// Whether the host did it by itself; `None` where the log does not say.
     pub auto: Option<bool>,
     pub tokens_before: Option<u64>,
+    /// The user's prompts stay, whatever the summary says.
+    pub keeps_prompts: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -281,6 +294,20 @@ pub trait Sink {
     fn event(&mut self, event: Event);
     /// Forget everything: the reader starts again from the first event.
     fn reset(&mut self);
+
+    fn reach(&self) -> Reach {
+        Reach::All
+    }
+}
+
+/// How much of a log a sink has time for, in bytes. A reader that cannot read in parts reads it all.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    All,
+    /// The next so many; the rest waits for a later read.
+    Next(u64),
+    /// What is new, if it is no more than this; else only the log's end.
+    Latest(u64),
 }
 
 impl Sink for Vec<Event> {

@@ -84,6 +84,10 @@ pub enum Node {
 }
 
 impl Branches {
+    pub fn is_last(&self, uuid: &str) -> bool {
+        self.last == hash::of(uuid)
+    }
+
     pub fn was_answered(&self, line: u64) -> bool {
         self.response_line > line
     }

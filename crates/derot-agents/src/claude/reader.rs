@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use derot_core::event::{Compaction, Kind, Meta, Origin, Usage};
-use derot_core::{hash, text, time};
+use derot_core::{hash, text, time, voice};
 use serde::{Deserialize, Serialize};
 
 use super::history::{Branches, Node, Replays, Seen};
@@ -118,7 +118,10 @@ impl Reader {
             {
                 Seen::New => {}
                 Seen::Before => return,
-                Seen::CannotTell => return out.reread(),
+                Seen::CannotTell if out.may_reread() => return out.reread(),
+                // A repeat hangs from another repeat, not from the latest record.
+                Seen::CannotTell if self.branches.is_last(&record.parent_uuid) => {}
+                Seen::CannotTell => out.reread(),
             }
         }
         let sidechain = record.is_sidechain;
@@ -263,6 +266,10 @@ impl Reader {
             "edited_text_file" => {
                 out.emit(Kind::FileChanged { path: part(field("filename")) });
             }
+            "hook_additional_context" if record.attachment.contains(voice::SIGNATURE) => {
+                let texts: Vec<String> = part(field("content"));
+                return texts.iter().for_each(|text| out.emit(Kind::injected("hook", text)));
+            }
             kind if UNSENT.contains(&kind) => return,
             _ => {}
         }
@@ -326,6 +333,7 @@ fn system(record: &Record<'_>, out: &mut Out<'_>) {
             out.emit(Kind::Compaction(Compaction {
                 auto,
                 tokens_before: part(field("preTokens")),
+                keeps_prompts: false,
             }));
         }
         "turn_duration" => out.emit(Kind::TurnEnded),

@@ -318,6 +318,7 @@ impl Rollout {
         // Nobody can ask for one in the middle of a turn. Before its prompt, it may be either.
         let mid_turn = self.in_turn && self.started.is_none();
         out.emit(Kind::Compaction(Compaction {
+            keeps_prompts: true,
             auto: mid_turn.then_some(true),
             tokens_before: None,
         }));

@@ -122,7 +122,7 @@ pub fn developer(text: &str, out: &mut Out<'_>) {
 }
 
 pub fn injected(label: &str, text: &str, out: &mut Out<'_>) {
-    out.emit(Kind::Injected { label: label.to_owned(), bytes: text.len() as u64 });
+    out.emit(Kind::injected(label, text));
 }
 
 /// The folder that an environment note names.

@@ -17,7 +17,7 @@ use derot_core::env::Env;
 use derot_core::event::Sink;
 
 use crate::prefix::Fields;
-use crate::{Agent, Cursor, Error, Launch, Log, Progress, files, json, jsonl};
+use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, files, json, jsonl};
 use chat::Chat;
 use header::Header;
 
@@ -55,7 +55,8 @@ impl Agent for Gemini {
         if cursor.is_some() {
             sink.reset();
         }
-        Ok(Progress { cursor: None, tally: document::read(&text, start(), sink) })
+        let tally = document::read(&text, start(), sink);
+        Ok(Progress { cursor: None, tally, extent: Extent::Whole })
     }
 
     fn subagents(&self, log: &Log) -> Vec<Log> {

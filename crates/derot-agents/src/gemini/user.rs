@@ -46,13 +46,22 @@ pub fn read(message: &Record<'_>) -> Vec<Kind> {
         return injected(label, sent.len()).into_iter().collect();
     }
     let label = if sent.contains("<hook_context>") { "hook" } else { "referenced files" };
-    let added = injected(label, sent.trim().len().saturating_sub(typed.len()));
+    let ours = ours(&sent);
+    let known = typed.len() + ours.iter().map(String::len).sum::<usize>();
+    let added = injected(label, sent.trim().len().saturating_sub(known));
     // A custom command is shown as it was typed, and sent as what it expands to.
     let said = match slash(&typed).filter(|_| !sent.contains(&typed)) {
         Some(command) => Some(command),
         None => (bare_image || !typed.is_empty()).then_some(Kind::Prompt(typed)),
     };
-    said.into_iter().chain(added).collect()
+    said.into_iter().chain(added).chain(ours.into_iter().map(Kind::Ours)).collect()
+}
+
+/// The client joins all hooks' context, and escapes its angle brackets.
+fn ours(sent: &str) -> Vec<String> {
+    let contexts = sent.split("<hook_context>").skip(1).filter_map(|c| c.split("</hook_").next());
+    let signed = contexts.filter_map(|context| Some(&context[context.find(SIGNATURE)?..]));
+    signed.map(|text| text.replace("&lt;", "<").replace("&gt;", ">")).collect()
 }
 
 /// The person's words in the prompt that a hook is given, if it has any.

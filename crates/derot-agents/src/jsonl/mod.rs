@@ -3,6 +3,7 @@
 //! Invariants: only complete records are consumed; a bad record costs only itself; a file is read
 //! at most twice, however often its session was rewound.
 
+mod plan;
 mod records;
 
 use std::io::{self, Read, Seek, SeekFrom};
@@ -16,7 +17,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::files::Content;
-use crate::{Cursor, Error, Progress, Tally, json};
+use crate::{Cursor, Error, Extent, Progress, Tally, json};
+use plan::Plan;
 use records::Records;
 
 /// One agent's records. `Self` is the state between them: small, bounded and free of secrets.
@@ -41,6 +43,9 @@ pub struct Out<'a> {
     /// For the events that follow; starts as `Own` with each record.
     pub origin: Origin,
     rewound: bool,
+    /// Set when the start of the log was skipped, so that its lines have no known number.
+    unnumbered: bool,
+    may_reread: bool,
     request: Option<Request>,
 }
 
@@ -52,7 +57,16 @@ enum Request {
 impl<'a> Out<'a> {
     /// For a record that starts at `line` of a log which is read without this driver.
     pub fn new(sink: &'a mut dyn Sink, line: u64) -> Self {
-        Self { sink, line, time: None, origin: Origin::Own, rewound: false, request: None }
+        Self {
+            sink,
+            line,
+            time: None,
+            origin: Origin::Own,
+            rewound: false,
+            unnumbered: false,
+            may_reread: true,
+            request: None,
+        }
     }
 
     pub fn line(&self) -> u64 {
@@ -70,7 +84,7 @@ impl<'a> Out<'a> {
             (true, Origin::Own) => Origin::Rewound,
             (true, _) => return,
         };
-        let place = Place { line: Some(line), time: self.time, file: None };
+        let place = Place { line: (!self.unnumbered).then_some(line), time: self.time, file: None };
         self.sink.event(Event { place, origin, kind });
     }
 
@@ -84,7 +98,13 @@ impl<'a> Out<'a> {
         self.request = Some(Request::Rewind(first));
     }
 
-    /// Asks for a read from the start, because the saved state cannot judge this record.
+    /// False when the sink has no time for `reread`, and the format must do its best.
+    pub fn may_reread(&self) -> bool {
+        self.may_reread
+    }
+
+    /// Asks for a read from the start, because the saved state cannot judge this record. With no
+    /// time for one, it marks what is read as partial.
     pub fn reread(&mut self) {
         self.request = Some(Request::Reread);
     }
@@ -108,34 +128,47 @@ pub fn read_from<F: Format>(
 ) -> Result<Progress, Error> {
     let fresh = |rewound: Vec<Range<u64>>| State::new(start(), rewound);
     let unreadable = |e: io::Error| Error::unreadable(path, e);
+    let plan = Plan::new(path, sink.reach()).map_err(unreadable)?;
     let saved = cursor.and_then(|cursor| serde_json::from_str::<State<F>>(cursor.get()).ok());
-    let mut state = match saved.filter(|s| seal(path, s.offset).ok().flatten() == Some(s.seal)) {
-        Some(state) => state,
-        None if cursor.is_some() => {
-            sink.reset();
-            fresh(Vec::new())
-        }
-        None => fresh(Vec::new()),
+    let holds = |state: &State<F>| {
+        plan.keeps(state.offset, state.jumped, state.guessed)
+            && seal(path, state.offset).ok().flatten() == Some(state.seal)
     };
+    let mut state = saved.filter(holds).unwrap_or_else(|| {
+        if cursor.is_some() {
+            sink.reset();
+        }
+        let offset = plan.start();
+        State { offset, jumped: offset > 0, mid_record: offset > 0, ..fresh(Vec::new()) }
+    });
     let mut known = state.rewound.clone();
-    let unfinished = loop {
-        let pass = state.advance(path, sink).map_err(unreadable)?;
-        if !pass.reread && state.rewound == known {
-            break pass.unfinished;
+    let end = loop {
+        let end = state.advance(path, sink, &plan).map_err(unreadable)?;
+        let rewound = state.rewound != known;
+        if rewound && !plan.may_rewind() {
+            state.guessed = true;
+        }
+        if end != End::Reread && !(rewound && plan.may_rewind()) {
+            break end;
         }
         sink.reset();
         known = state.rewound;
         state = fresh(known.clone());
     };
+    let extent = match end {
+        End::Allowance => Extent::Behind,
+        _ if state.jumped || state.guessed => Extent::Partial,
+        _ => Extent::Whole,
+    };
     let mut tally = state.tally.clone();
-    if unfinished {
+    if end == End::MidRecord {
         tally.count(Understood::Invalid, Some(state.lines + 1));
     }
     let cursor = seal(path, state.offset).map_err(unreadable)?.and_then(|seal| {
         state.seal = seal;
         serde_json::value::to_raw_value(&state).ok()
     });
-    Ok(Progress { cursor, tally })
+    Ok(Progress { cursor, tally, extent })
 }
 
 /// The records at the start of a file, for telling whose it is. The last may be cut short.
@@ -170,22 +203,40 @@ struct State<F> {
     tally: Tally,
     /// Sorted and disjoint.
     rewound: Vec<Range<u64>>,
+    /// The start of the log was skipped.
+    jumped: bool,
+    mid_record: bool,
+    /// A record called for a second read, and there was no time.
+    guessed: bool,
     format: F,
 }
 
-#[derive(Default)]
-struct Pass {
-    reread: bool,
-    unfinished: bool,
+/// Where a pass over the log stopped.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Log,
+    MidRecord,
+    Allowance,
+    Reread,
 }
 
 impl<F: Format> State<F> {
     fn new(format: F, rewound: Vec<Range<u64>>) -> Self {
-        Self { offset: 0, lines: 0, seal: 0, tally: Tally::default(), rewound, format }
+        Self {
+            offset: 0,
+            lines: 0,
+            seal: 0,
+            tally: Tally::default(),
+            rewound,
+            jumped: false,
+            mid_record: false,
+            guessed: false,
+            format,
+        }
     }
 
-    fn advance(&mut self, path: &Path, sink: &mut dyn Sink) -> io::Result<Pass> {
-        let resumed = self.offset > 0;
+    fn advance(&mut self, path: &Path, sink: &mut dyn Sink, plan: &Plan) -> io::Result<End> {
+        let (resumed, stop) = (self.offset > 0, plan.stop(self.offset));
         let mut content = Content::open(path)?;
         if let Content::Plain(file) = &mut content {
             file.seek(SeekFrom::Start(self.offset))?;
@@ -194,35 +245,35 @@ impl<F: Format> State<F> {
         let mut records = Records::new(content);
         loop {
             let record = match records.next() {
+                Ok(Some(_)) if self.offset >= stop => return Ok(End::Allowance),
                 Ok(Some(record)) => record,
-                Ok(None) => return Ok(Pass::default()),
+                Ok(None) => return Ok(End::Log),
                 // A cut-off archive still gives what came before the cut.
                 Err(_) if compressed && self.offset > 0 => {
-                    return Ok(Pass { reread: false, unfinished: true });
+                    return Ok(End::MidRecord);
                 }
                 Err(e) => return Err(e),
             };
             let text = record.text.map(json::repair);
             let line = self.lines + 1;
-            if text.as_deref() != Some("") {
+            if !std::mem::take(&mut self.mid_record) && text.as_deref() != Some("") {
                 let whole = |text: &str| {
                     text.ends_with('}') && serde_json::from_str::<IgnoredAny>(text).is_ok()
                 };
                 if !record.ended && !text.as_deref().is_some_and(whole) {
-                    return Ok(Pass { reread: false, unfinished: true });
+                    return Ok(End::MidRecord);
                 }
-                let rewound = self.is_rewound(line);
-                let mut out =
-                    Out { sink, line, time: None, origin: Origin::Own, rewound, request: None };
+                let may_reread = plan.may_reread();
+                let (rewound, unnumbered) = (self.is_rewound(line), self.jumped);
+                let mut out = Out { rewound, unnumbered, may_reread, ..Out::new(sink, line) };
                 let understood = match &text {
                     Some(text) if text.starts_with('{') => self.format.record(text, &mut out),
                     _ => Understood::Invalid,
                 };
                 match out.request {
                     Some(Request::Rewind(first)) => self.rewind(first..line),
-                    Some(Request::Reread) if resumed => {
-                        return Ok(Pass { reread: true, unfinished: false });
-                    }
+                    Some(Request::Reread) if !may_reread => self.guessed = true,
+                    Some(Request::Reread) if resumed => return Ok(End::Reread),
                     _ => {}
                 }
                 self.tally.count(understood, Some(line));

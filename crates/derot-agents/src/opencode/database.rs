@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::messages::{Reader, Row, State};
 use super::wire::{Session, Time};
 use super::{OpenCode, Wanted, sqlite};
-use crate::{Cursor, Error, Log, Progress, json};
+use crate::{Cursor, Error, Extent, Log, Progress, json};
 
 const SESSIONS: &str =
     "SELECT id, parent_id, directory, title, revert, time_created, time_updated FROM session";
@@ -51,7 +51,8 @@ pub fn read(log: &Log, cursor: Option<&Cursor>, sink: &mut dyn Sink) -> Result<P
     })?;
     let gone = || Error::unreadable(&log.path, format!("it holds no session {}", log.id));
     let saved = saved.ok_or_else(gone)?;
-    Ok(Progress { cursor: serde_json::value::to_raw_value(&saved).ok(), tally: saved.state.tally })
+    let cursor = serde_json::value::to_raw_value(&saved).ok();
+    Ok(Progress { cursor, tally: saved.state.tally, extent: Extent::Whole })
 }
 
 #[derive(Serialize, Deserialize)]

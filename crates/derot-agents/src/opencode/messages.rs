@@ -188,9 +188,10 @@ impl<'a> Reader<'a> {
 
     fn injected(&mut self, part: &Part) {
         self.state.user_shell |= part.text == USER_SHELL;
-        let (label, bytes) =
-            if part.ignored { ("notice", 0) } else { ("synthetic text", part.text.len() as u64) };
-        self.emit(Kind::Injected { label: label.to_owned(), bytes });
+        self.emit(match part.ignored {
+            true => Kind::injected("notice", ""),
+            false => Kind::injected("synthetic text", &part.text),
+        });
         if let Some(task) = tools::Task::parse(&part.text).filter(|task| task.state != "running") {
             self.emit(Kind::JobEnded { job: task.id.to_owned(), exit: None });
         }
@@ -270,7 +271,7 @@ impl<'a> Reader<'a> {
 
     fn compaction(&mut self, seen: Seen) {
         let (auto, tokens_before) = (self.state.auto.take(), self.state.prompt_tokens.take());
-        self.emit(Kind::Compaction(Compaction { auto, tokens_before }));
+        self.emit(Kind::Compaction(Compaction { auto, tokens_before, keeps_prompts: false }));
         if let Some((place, text)) = seen.text {
             self.place = Place { time: self.place.time, ..place };
             self.emit(Kind::Summary(text));

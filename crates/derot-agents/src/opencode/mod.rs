@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use derot_core::env::Env;
 use derot_core::event::Sink;
 
-use crate::{Agent, Cursor, Error, Launch, Log, Progress, files};
+use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, files};
 use wire::Session;
 
 /// The room that OpenCode keeps for a reply, unless the model cannot write that much.
@@ -76,7 +76,7 @@ impl Agent for OpenCode {
             Some(tally) => tally,
             None => export::read(&log.path, sink)?,
         };
-        Ok(Progress { cursor: None, tally })
+        Ok(Progress { cursor: None, tally, extent: Extent::Whole })
     }
 
     fn subagents(&self, log: &Log) -> Vec<Log> {

@@ -44,7 +44,6 @@ pub struct Check {
     /// Packages, files and name filters that narrow the run. Empty means everything.
     pub selection: Vec<String>,
     /// Cargo features and Go build tags, which add to what is checked. `*` is all of them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<String>,
 }
 

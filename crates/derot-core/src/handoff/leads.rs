@@ -4,6 +4,7 @@ pub const NOTHING: &str = "None recorded.";
 pub const PLAN: &str = "Latest accepted plan: ";
 pub const LATEST_REQUEST: &str = "Latest request";
 pub const CARRIED_REQUEST: &str = "The latest request before this session";
+pub const PINNED: &str = "Pinned: ";
 pub const USER_SAID: &str = "The user said";
 pub const STILL_FAILING: &str = "Still failing";
 pub const USER_REPORTED: &str = "The user reported";

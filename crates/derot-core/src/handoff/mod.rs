@@ -17,7 +17,8 @@ pub use stamp::{NewerFormat, Stamp};
 use crate::event::Place;
 use crate::ledger::Ledger;
 use crate::notes::Topic;
-use crate::page::Item;
+use crate::page::{Item, Need};
+use crate::pins::Rule;
 use crate::repo::Repo;
 use crate::{text, time};
 
@@ -34,8 +35,10 @@ pub struct Sources<'a> {
     pub repo: Option<&'a Repo>,
     /// The session's commits that no branch holds any more.
     pub lost_commits: &'a [String],
-    /// The project's standing rules, and the note that they come from.
-    pub rules: Option<(&'a str, &'a [String])>,
+    /// The project's and the session's.
+    pub rules: &'a [Rule],
+    /// The keys of pins that the user has lifted.
+    pub lifted: &'a [u64],
     /// Where a shared handoff would be: writing it must not change what it says.
     pub note: &'a str,
 }
@@ -111,6 +114,29 @@ impl Draft {
             (topic.heading(), items.iter().map(|item| item.text.as_str()).collect())
         })
     }
+}
+
+/// The parts that a session needs back after a compaction, its pins apart. The goal and the latest
+/// error come last.
+pub(crate) fn essentials(
+    sources: &Sources<'_>,
+    keeps_prompts: bool,
+) -> Vec<(&'static str, Vec<Item>)> {
+    let (quoted, goal) = match keeps_prompts {
+        true => Default::default(),
+        false => (talk::quoted_rules(sources), talk::goal(sources.ledger)),
+    };
+    let parts = [
+        ("Not pinned, but read like rules", quoted),
+        (Topic::Decisions.heading(), talk::decisions(sources.ledger)),
+        (Topic::Done.heading(), done::done(sources)),
+        (Topic::InProgress.heading(), progress::lasting(sources)),
+        (Topic::Goal.heading(), goal),
+        (Topic::Failed.heading(), failed::failed(sources)),
+    ];
+    let needed =
+        |items: Vec<Item>| items.into_iter().filter(|item| item.need < Need::Low).collect();
+    parts.into_iter().map(|(title, items)| (title, needed(items))).collect()
 }
 
 /// `L12`, or the time where a log has no lines.

@@ -4,10 +4,8 @@ use super::{Sources, at, quote};
 use crate::event::TodoStatus;
 use crate::ledger::Ledger;
 use crate::ledger::calls::{Class, Ending};
-use crate::ledger::files::State;
 use crate::ledger::talk::Turn;
 use crate::page::{self, Item, Need};
-use crate::paths::{self, Nature};
 use crate::text;
 
 pub fn in_progress(sources: &Sources<'_>) -> Vec<Item> {
@@ -24,11 +22,7 @@ pub fn in_progress(sources: &Sources<'_>) -> Vec<Item> {
         ));
     }
     items.push(Item::new(Need::Vital, state(ledger)));
-    if let Some(stash) = &ledger.checks.stashed {
-        let line =
-            format!("Changes were stashed at {}, and the log shows no pop.", at(&stash.place));
-        items.push(Item::new(Need::Vital, line));
-    }
+    items.extend(stash(ledger));
     items.extend(in_flight(sources));
 
     let last = ledger.calls.commands.last().filter(|_| !ledger.talk.is_waiting());
@@ -48,6 +42,13 @@ pub fn in_progress(sources: &Sources<'_>) -> Vec<Item> {
         items.push(Item::new(Need::Low, line));
     }
     items
+}
+
+/// What holds however the turn goes on.
+pub fn lasting(sources: &Sources<'_>) -> Vec<Item> {
+    let edited = !sources.ledger.files.edited.is_empty();
+    let in_flight = if edited { in_flight(sources) } else { Vec::new() };
+    todos(sources.ledger).into_iter().chain(stash(sources.ledger)).chain(in_flight).collect()
 }
 
 pub fn questions(ledger: &Ledger) -> Vec<Item> {
@@ -82,6 +83,12 @@ fn todos(ledger: &Ledger) -> Vec<Item> {
     items
 }
 
+fn stash(ledger: &Ledger) -> Option<Item> {
+    let place = at(&ledger.checks.stashed.as_ref()?.place);
+    let line = format!("Changes were stashed at {place}, and the log shows no pop.");
+    Some(Item::new(Need::Vital, line))
+}
+
 fn state(ledger: &Ledger) -> String {
     match (&ledger.talk.turn, ledger.calls.unfinished()) {
         _ if ledger.talk.is_waiting() => "The agent was waiting for the user.".to_owned(),
@@ -100,12 +107,7 @@ fn state(ledger: &Ledger) -> String {
 fn in_flight(sources: &Sources<'_>) -> Vec<Item> {
     let ledger = sources.ledger;
     let Some(repo) = sources.repo else {
-        let since = ledger.files.edited.iter().filter(|(path, file)| {
-            ledger.files.uncommitted.contains(*path)
-                && file.state == State::Changed
-                && paths::nature(path) != Nature::Scratch
-        });
-        let since: Vec<String> = since.map(|(path, _)| path.clone()).collect();
+        let since: Vec<String> = ledger.files.in_flight().cloned().collect();
         let branch =
             ledger.about.branch.as_ref().map(|b| format!(" The log ends on {}.", text::code(b)));
         let line = match (since.is_empty(), ledger.commits.is_empty()) {

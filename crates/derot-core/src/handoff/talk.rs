@@ -1,12 +1,12 @@
 //! The sections made of the user's words: Goal, Rules and Decisions.
 
-use super::leads::{CARRIED_REQUEST, LATEST_REQUEST, PLAN, USER_SAID};
+use super::leads::{CARRIED_REQUEST, LATEST_REQUEST, PINNED, PLAN, USER_SAID};
 use super::{Sources, at, quote};
 use crate::event::Place;
 use crate::ledger::Ledger;
 use crate::ledger::talk::{PlanNote, Refusal, RefusedBy, Request, RequestState};
 use crate::page::{Item, Need};
-use crate::{text, time};
+use crate::{pins, text, time};
 
 const RECENT_REQUESTS: usize = 4;
 
@@ -77,19 +77,33 @@ pub fn goal(ledger: &Ledger) -> Vec<Item> {
 }
 
 pub fn rules(sources: &Sources<'_>) -> Vec<Item> {
+    let pinned = sources.rules.iter().map(|rule| {
+        let words = text::excerpt(&rule.text, pins::MAX_CHARS).replace("<!--", "<! --");
+        let scope = rule.path.as_ref().map(|path| format!(", for {}", text::code(path)));
+        let line = match &rule.note {
+            Some(note) => format!("{words} ({note}{})", scope.unwrap_or_default()),
+            None => format!("{PINNED}{words}"),
+        };
+        Item::new(Need::Vital, line)
+    });
+    pinned.chain(quoted_rules(sources)).collect()
+}
+
+/// Sentences that read like rules, and were neither pinned nor lifted.
+pub fn quoted_rules(sources: &Sources<'_>) -> Vec<Item> {
+    let pinned = sources.rules.iter().flat_map(|rule| pins::sentence_keys(&rule.text));
+    let settled: Vec<u64> = pinned.chain(sources.lifted.iter().copied()).collect();
+    let is_open = |words: &str| !settled.contains(&pins::key(words));
     let mut items = Vec::new();
-    if let Some((note, rules)) = sources.rules {
-        let rule = |rule: &String| format!("{} ({note})", text::excerpt(rule, 2_000));
-        items.extend(rules.iter().map(|text| Item::new(Need::Vital, rule(text))));
-    }
     if let Some((carried, place)) = &sources.ledger.talk.carried {
         let line = |words| format!("{USER_SAID} in an earlier session ({}): {words}", at(place));
-        items.extend(carried.rules.iter().map(|words| Item::new(Need::High, line(words))));
+        let rules = carried.rules.iter().filter(|words| is_open(words));
+        items.extend(rules.map(|words| Item::new(Need::High, line(words))));
     }
     // A subagent's prompts are another agent's words.
     let said =
         sources.ledger.talk.constraints.iter().filter(|_| sources.ledger.about.parent.is_none());
-    for (index, said) in said.enumerate() {
+    for (index, said) in said.filter(|said| is_open(&said.text)).enumerate() {
         let date = said.place.time.and_then(time::date).filter(|_| said.place.line.is_some());
         let date = date.map(|date| format!(" on {date}")).unwrap_or_default();
         let line = format!("{USER_SAID}{date} ({}): {}", at(&said.place), quote(&said.text));

@@ -26,9 +26,12 @@ pub struct Calls {
     pub finished: u64,
     /// The latest commands, with how they ended.
     pub commands: Latest<Finished, 12>,
+    /// Where the latest call ended.
+    pub latest: Option<Place>,
+    stopped: Option<u64>,
     pub(super) response: u64,
     pub(super) jobs: Latest<Job, 8>,
-    pending: Latest<Pending, 64>,
+    pub(super) pending: Latest<Pending, 64>,
     /// Results that were logged before their calls.
     early: Latest<(ToolResult, Place), 4>,
 }
@@ -69,11 +72,11 @@ pub enum Ending {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Pending {
-    id: String,
+pub(super) struct Pending {
+    pub(super) id: String,
     label: String,
-    fingerprint: u64,
-    response: u64,
+    pub(super) fingerprint: u64,
+    pub(super) response: u64,
     nested: bool,
     by_subagent: bool,
     intent: Intent,
@@ -108,6 +111,11 @@ impl Calls {
         self.pending.iter().rfind(current).map(|call| call.label.as_str())
     }
 
+    /// Whether the latest call was turned down or stopped by the user.
+    pub fn was_refused(&self) -> bool {
+        self.stopped == Some(self.finished)
+    }
+
     /// Whether a job was started so lately that the agent may be waiting for it.
     pub fn awaits_job(&self) -> bool {
         self.jobs.iter().any(|job| !job.ended && self.finished - job.started <= 12)
@@ -128,19 +136,15 @@ impl Intent {
 
 impl Ledger {
     pub(super) fn call(&mut self, call: Call, place: Place, origin: Origin, facts: &mut Vec<Fact>) {
-        let (label, intent) = self.intent(&call, &place);
-        let by_subagent = origin == Origin::Subagent;
-        if !by_subagent {
+        let pending = self.pending(&call, &place, origin);
+        if !pending.by_subagent {
             self.talk.act();
             if !call.nested {
-                self.context.add(intent.source(), call.bytes, &place, || label.clone());
+                self.context
+                    .add(pending.intent.source(), call.bytes, &place, || pending.label.clone());
             }
         }
-        let Call { id, fingerprint, nested, .. } = call;
-        let (id, response) = (call_id(&id), self.calls.response);
-        let early = self.calls.early.take(|(result, _)| result.id == id);
-        let pending = Pending { id, label, fingerprint, response, nested, by_subagent, intent };
-        match early {
+        match self.calls.early.take(|(result, _)| result.id == pending.id) {
             Some((result, place)) => self.finish(pending, result, place, facts),
             None => self.calls.pending.push(pending),
         }
@@ -153,17 +157,20 @@ impl Ledger {
             self.calls.pending.iter().filter(|p| p.id == result.id).map(|p| p.response).max();
         match self.calls.pending.take(|p| p.id == result.id && Some(p.response) == newest) {
             Some(pending) => self.finish(pending, result, place, facts),
-            None => {
-                let held = ToolResult {
-                    output: held(&result.output),
-                    reason: result.reason.map(|reason| text::keep(&reason, 400)),
-                    handle: result.handle.as_deref().map(call_id),
-                    answers: result.answers.iter().take(8).map(kept_answer).collect(),
-                    replaced: None,
-                    ..result
-                };
-                self.calls.early.push((held, place));
-            }
+            None => self.calls.early.push((held_result(result), place)),
+        }
+    }
+
+    pub(super) fn pending(&self, call: &Call, place: &Place, origin: Origin) -> Pending {
+        let (label, intent) = self.intent(call, place);
+        Pending {
+            id: call_id(&call.id),
+            label,
+            fingerprint: call.fingerprint,
+            response: self.calls.response,
+            nested: call.nested,
+            by_subagent: origin == Origin::Subagent,
+            intent,
         }
     }
 
@@ -207,10 +214,20 @@ impl Ledger {
         }
     }
 
-    fn finish(&mut self, call: Pending, result: ToolResult, place: Place, facts: &mut Vec<Fact>) {
+    pub(super) fn finish(
+        &mut self,
+        call: Pending,
+        result: ToolResult,
+        place: Place,
+        facts: &mut Vec<Fact>,
+    ) {
         let mark = Mark { place, call: Some(call.id.clone()) };
         if !call.by_subagent {
             self.calls.finished += 1;
+            self.calls.latest = Some(mark.place.clone());
+            if matches!(result.status, Status::Rejected | Status::Interrupted) {
+                self.calls.stopped = Some(self.calls.finished);
+            }
             self.hear_user(&call, &result, &mark.place, facts);
             if !call.nested {
                 let (source, bytes) = (call.intent.source(), result.output.len() as u64);
@@ -357,6 +374,7 @@ impl Ledger {
             }
         };
         if by == RefusedBy::User {
+            self.pins.hear(reason.unwrap_or_default());
             facts.push(Fact::UserSpoke(reason.unwrap_or_default().to_owned()));
         }
         let reason = reason.map(|reason| text::excerpt(reason, 280)).filter(|r| !r.is_empty());
@@ -386,6 +404,17 @@ pub(super) fn held(output: &str) -> String {
             [text::head(&masked, HELD_BYTES / 3), text::tail(&masked, HELD_BYTES / 2)].join("\n…\n")
         }
         false => masked.into_owned(),
+    }
+}
+
+pub(super) fn held_result(result: ToolResult) -> ToolResult {
+    ToolResult {
+        output: held(&result.output),
+        reason: result.reason.map(|reason| text::keep(&reason, 400)),
+        handle: result.handle.as_deref().map(call_id),
+        answers: result.answers.iter().take(8).map(kept_answer).collect(),
+        replaced: None,
+        ..result
     }
 }
 

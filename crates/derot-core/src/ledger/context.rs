@@ -7,7 +7,7 @@ use crate::event::{Compaction, Place, Usage};
 use crate::text;
 
 /// Typical of code and tool output. Every figure made with it is shown as an estimate.
-const BYTES_PER_TOKEN: f64 = 3.5;
+pub const BYTES_PER_TOKEN: f64 = 3.5;
 const CURVE_POINTS: usize = 64;
 const LARGEST: usize = 5;
 /// An item below about 1,000 tokens is not worth naming.
@@ -17,12 +17,16 @@ const NOTABLE_BYTES: u64 = 3_500;
 pub struct Context {
     /// The latest request; `None` before the first and after a compaction.
     pub latest: Option<(Usage, Place)>,
+    /// The first prompt's size since the start or the last compaction.
+    pub base: Option<u64>,
     pub peak: u64,
     /// The largest prompt since the model or its window last changed.
     pub model_peak: u64,
     /// Prompt sizes over the session, evenly thinned as it grows.
     pub curve: Vec<u64>,
     pub compactions: Latest<(Compaction, Place), 16>,
+    /// How many responses came before the latest compaction.
+    pub compacted_after: u64,
     thinned: u32,
     requests: u64,
     response: u64,
@@ -43,6 +47,7 @@ pub enum Source {
     OtherTools,
     Injected,
     Summary,
+    Derot,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -53,7 +58,7 @@ pub struct Item {
 }
 
 impl Source {
-    const ALL: [(Self, &str); 9] = [
+    const ALL: [(Self, &str); 10] = [
         (Self::Prompts, "prompts"),
         (Self::Replies, "replies"),
         (Self::Edits, "edits"),
@@ -63,6 +68,7 @@ impl Source {
         (Self::OtherTools, "other tools"),
         (Self::Injected, "injected text"),
         (Self::Summary, "summary"),
+        (Self::Derot, "derot"),
     ];
 }
 
@@ -113,6 +119,7 @@ impl Context {
 
     pub(super) fn measure(&mut self, usage: Usage, place: Place, response: u64) {
         self.reach(usage.prompt);
+        self.base.get_or_insert(usage.prompt);
         self.model_peak = self.model_peak.max(usage.prompt);
         // A first request far above any system prompt holds history from elsewhere.
         let unlogged = usage.prompt.saturating_sub(self.logged() as u64);
@@ -136,7 +143,7 @@ impl Context {
     pub(super) fn compact(&mut self, mut compaction: Compaction, place: Place) {
         compaction.tokens_before = compaction.tokens_before.or(self.tokens());
         self.compactions.push((compaction, place));
-        (self.latest, self.bytes) = (None, Default::default());
+        (self.latest, self.base, self.bytes) = (None, None, Default::default());
         self.largest.clear();
     }
 

@@ -27,6 +27,10 @@ pub enum Fact {
     /// One of the agent's own calls ended. It comes after the facts about what the call did.
     Finished(Finished),
     Compacted,
+    /// The raw summary of the latest compaction.
+    Summarised(String, Place),
+    /// derot put back what a compaction drops.
+    Reminded,
 }
 
 /// A place in the log, and the call that it belongs to.

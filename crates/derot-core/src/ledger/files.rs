@@ -22,6 +22,8 @@ pub struct Files {
     pub read: Latest<(String, Option<Weight>), 40>,
     /// Counts the changes that may alter a check's result, git's own included.
     pub changes: u64,
+    /// Counts every edit, to any file.
+    pub edits: u64,
     /// Source files changed since the last passing check or commit.
     pub unproven: Latest<String, 50>,
     pub reverted: Latest<Reverted, 8>,
@@ -118,6 +120,14 @@ impl Edit {
 }
 
 impl Files {
+    /// The files with changes that are not committed, throwaway ones apart.
+    pub fn in_flight(&self) -> impl Iterator<Item = &String> {
+        self.uncommitted.iter().filter(|path| {
+            self.edited.get(*path).is_some_and(|file| file.state == State::Changed)
+                && paths::nature(path) != Nature::Scratch
+        })
+    }
+
     /// `content` is what the read showed, which may be the whole file.
     pub(super) fn note_read(&mut self, path: String, content: &str) {
         let known = self.read.take(|(known, _)| *known == path).and_then(|(_, weight)| weight);
@@ -137,6 +147,7 @@ impl Files {
         branch: Option<String>,
     ) -> Edit {
         let Planned { path, change } = planned;
+        self.edits += 1;
         let old = self.edited.remove(&path);
         let seen = self.read.iter().find(|(read, _)| *read == path).map(|(_, weight)| *weight);
         let original = old.as_ref().map_or(seen.flatten(), |old| old.original);

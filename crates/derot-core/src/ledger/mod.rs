@@ -10,14 +10,18 @@ mod commands;
 pub mod context;
 mod fact;
 pub mod files;
+pub mod pins;
 pub mod talk;
 pub mod todos;
+pub mod unlogged;
 
 use serde::{Deserialize, Serialize};
 
 use crate::bounded::Latest;
 use crate::checks::Commit;
 use crate::event::{Event, Kind, Origin, Place};
+use crate::pins::Typed;
+use crate::voice;
 use context::Source;
 pub use fact::{Fact, Mark};
 
@@ -29,6 +33,8 @@ pub struct Ledger {
     pub counts: Counts,
     pub context: context::Context,
     pub talk: talk::Talk,
+    pub pins: pins::Pins,
+    pub delivered: pins::Delivered,
     pub todos: todos::Todos,
     pub files: files::Files,
     pub checks: checks::Checks,
@@ -97,10 +103,8 @@ impl Ledger {
 
     fn conversation(&mut self, kind: Kind, place: Place, facts: &mut Vec<Fact>) {
         match kind {
-            Kind::Prompt(text) if crate::brief::is_brief(&text) => {
-                self.context.add(Source::Injected, text.len() as u64, &place, || "brief".into());
-                self.talk.resumed(&text, place);
-            }
+            Kind::Ours(text) => self.ours(&text, place, facts),
+            Kind::Prompt(text) if voice::is_ours(&text) => self.ours(&text, place, facts),
             Kind::Prompt(text) => self.prompt(text, place, facts),
             Kind::Withdrawn { line } => self.talk.withdraw(line),
             Kind::Slash { name, .. } if crate::language::prompts::is_housekeeping(&name) => {}
@@ -121,6 +125,7 @@ impl Ledger {
             Kind::Reply(text) => {
                 self.context.add(Source::Replies, text.len() as u64, &place, || "reply".into());
                 self.checks.hear(&text, self.calls.finished);
+                self.pins.reply(&text, place.time);
                 self.talk.reply(&text, place.clone());
                 facts.push(Fact::Said(text, place));
             }
@@ -131,11 +136,13 @@ impl Ledger {
             Kind::FileChanged { .. } => facts.push(Fact::Changed),
             Kind::Compaction(compaction) => {
                 self.context.compact(compaction, place);
+                self.context.compacted_after = self.counts.responses;
                 facts.push(Fact::Compacted);
             }
             Kind::Summary(text) => {
                 self.context.add(Source::Summary, text.len() as u64, &place, || "summary".into());
-                self.talk.summary = Some(place);
+                self.talk.summary = Some(place.clone());
+                facts.push(Fact::Summarised(text, place));
             }
             Kind::Interrupted => self.talk.interrupt(),
             Kind::TurnEnded => self.talk.end_turn(),
@@ -147,7 +154,23 @@ impl Ledger {
     fn prompt(&mut self, text: String, place: Place, facts: &mut Vec<Fact>) {
         self.context.add(Source::Prompts, text.len() as u64, &place, || "prompt".into());
         self.checks.comparing = false;
-        self.talk.prompt(text.trim(), place, &self.files);
+        let Typed { orders, rest } = Typed::read(&text);
+        // A subagent's prompts are another agent's words.
+        if self.about.parent.is_none() {
+            self.pins.hear(&rest);
+            orders.into_iter().for_each(|order| self.pins.obey(order, place.time));
+        }
+        self.talk.prompt(rest.trim(), place, &self.files);
         facts.push(Fact::UserSpoke(text));
+    }
+
+    fn ours(&mut self, text: &str, place: Place, facts: &mut Vec<Fact>) {
+        self.context.add(Source::Derot, text.len() as u64, &place, || "derot".into());
+        self.delivered.count(text);
+        if text.contains(voice::RESTORED) {
+            facts.push(Fact::Reminded);
+        } else if crate::brief::is_within(text) {
+            self.talk.resumed(text, place);
+        }
     }
 }

@@ -9,6 +9,7 @@ use crate::event::{Answer, Place, Plan};
 use crate::language::options::{self, Choice};
 use crate::language::prompts::{self, Weight};
 use crate::language::{replies, rules};
+use crate::time::Millis;
 use crate::{secrets, text};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +32,10 @@ pub struct Talk {
     /// The latest summary that a compaction wrote.
     pub summary: Option<Place>,
     pub turn: Turn,
+    /// How many turns the user has begun, and when the latest.
+    pub turns: (u64, Option<Millis>),
+    /// The user has stopped the agent since then.
+    pub interrupted: bool,
     /// What the agent last offered, and the number of requests at the time.
     offered: (Vec<Choice>, u64),
 }
@@ -168,6 +173,7 @@ impl Talk {
 
     pub(super) fn prompt(&mut self, prompt: &str, place: Place, files: &Files) {
         self.begin_turn();
+        (self.turns, self.interrupted) = ((self.turns.0 + 1, place.time), false);
         let last_reply = self.reply.as_mut().filter(|reply| !reply.superseded);
         let question = last_reply.and_then(|reply| {
             reply.superseded = true;
@@ -271,7 +277,7 @@ impl Talk {
 
     pub(super) fn interrupt(&mut self) {
         self.settle(RequestState::Interrupted);
-        self.turn = Turn::Interrupted;
+        (self.turn, self.interrupted) = (Turn::Interrupted, true);
     }
 
     pub(super) fn fail(&mut self, message: &str, place: Place) {

@@ -14,6 +14,7 @@ pub static INFO: Info = Info {
     name: "circular-fix",
     kind: SignalKind::Fault,
     preview: false,
+    speaks: true,
     summary: "the same failure after two or more different fixes",
     fires: "A check fails with the same assertion or diagnostic after each of two or more \
         different edits. Times, addresses, temporary paths and line numbers are ignored.",

@@ -11,6 +11,7 @@ pub static INFO: Info = Info {
     name: "context-budget",
     kind: SignalKind::Limit,
     preview: false,
+    speaks: false,
     summary: "the context has passed its working budget, or is near compaction",
     fires: "The latest request's prompt, cached tokens included, has reached `working_budget`, or \
         `compact_at` of the usable window: the size at which the host compacts by itself. These \

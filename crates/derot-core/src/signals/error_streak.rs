@@ -12,6 +12,7 @@ pub static INFO: Info = Info {
     name: "error-streak",
     kind: SignalKind::Fault,
     preview: false,
+    speaks: true,
     summary: "several calls in a row failed",
     fires: "In `max_consecutive_errors` responses in a row, every call failed.",
     quiet: &[

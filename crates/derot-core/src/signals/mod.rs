@@ -4,9 +4,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::checks::CheckKind;
+use crate::event::Place;
 use crate::ledger::{Fact, Ledger, Mark};
 use crate::settings::Settings;
 use crate::window::Window;
+pub use lost_in_compaction::dropped;
 
 macro_rules! registry {
     ($($module:ident::$signal:ident),* $(,)?) => {
@@ -32,6 +35,7 @@ macro_rules! registry {
 mod circular_fix;
 mod context_budget;
 mod error_streak;
+mod lost_in_compaction;
 mod regression;
 mod repeated_call;
 mod undone_edit;
@@ -45,6 +49,7 @@ registry![
     regression::Regression,
     unproven_claim::UnprovenClaim,
     error_streak::ErrorStreak,
+    lost_in_compaction::LostInCompaction,
 ];
 
 /// How many findings of one signal a session keeps.
@@ -57,6 +62,8 @@ pub struct Info {
     pub kind: SignalKind,
     /// Not yet shown to be right 90% of the time: shown on request, and never moves a verdict.
     pub preview: bool,
+    /// Whether a hook tells the agent of it.
+    pub speaks: bool,
     pub summary: &'static str,
     pub fires: &'static str,
     /// What looks like it, and is let pass.
@@ -105,6 +112,13 @@ trait Signal {
 
 pub fn named(name: &str) -> Option<&'static Info> {
     ALL.iter().copied().find(|signal| signal.name == name)
+}
+
+impl Signals {
+    /// What is wrong with a claim in `reply`, if anything, and the kind of check that it is about.
+    pub fn refute(&self, reply: &str, ledger: &Ledger) -> Option<(String, CheckKind)> {
+        self.unproven_claim.refute(reply, &Place::default(), ledger).map(|it| (it.message, it.kind))
+    }
 }
 
 impl Evidence {

@@ -12,6 +12,7 @@ pub static INFO: Info = Info {
     name: "regression",
     kind: SignalKind::Fault,
     preview: false,
+    speaks: true,
     summary: "a failure that was fixed is back",
     fires: "A failure went away after an edit, and the same failure returned after a later edit.",
     quiet: &[

@@ -20,6 +20,7 @@ pub static INFO: Info = Info {
     name: "repeated-call",
     kind: SignalKind::Fault,
     preview: false,
+    speaks: true,
     summary: "the same call gives the same result, with nothing changed in between",
     fires: "One call is made three times, each within eight calls of the last, with the same \
         result and with no edit, command of unknown effect, compaction or word from the user \

@@ -15,6 +15,7 @@ pub static INFO: Info = Info {
     name: "undone-edit",
     kind: SignalKind::Fault,
     preview: false,
+    speaks: true,
     summary: "an edit goes back and forth, with no word from the user between",
     fires: "A change is made, taken back and made again, and the user said nothing in between.",
     quiet: &[

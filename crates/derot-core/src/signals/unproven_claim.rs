@@ -16,6 +16,7 @@ pub static INFO: Info = Info {
     name: "unproven-claim",
     kind: SignalKind::Fault,
     preview: false,
+    speaks: true,
     summary: "the agent says that checks pass or the work is verified, without proof",
     fires: "A reply says that tests, the build or lint pass, or that the work is verified, though \
         the last such check failed or nothing that could be a check has run since the last edit to \
@@ -42,9 +43,9 @@ pub struct UnprovenClaim {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Unproven {
-    kind: CheckKind,
-    message: String,
+pub(super) struct Unproven {
+    pub kind: CheckKind,
+    pub message: String,
     evidence: [Evidence; 2],
     active: bool,
 }
@@ -99,29 +100,30 @@ impl UnprovenClaim {
     }
 
     fn said(&mut self, words: &str, place: &Place, ledger: &Ledger) {
+        // Saying it again on the same grounds is the same fault.
+        if let Some(found) = self.refute(words, place, ledger)
+            && self.found.last().is_none_or(|last| last.evidence[0] != found.evidence[0])
+        {
+            self.found.push(found);
+        }
+    }
+
+    pub(super) fn refute(&self, words: &str, place: &Place, ledger: &Ledger) -> Option<Unproven> {
         if !self.is_exposed(ledger) {
-            return;
+            return None;
         }
         let refuted = |claim: Claim<'_>| {
             Some((self.against(&claim, ledger)?, claim.kind, text::excerpt(claim.sentence, 200)))
         };
-        let Some(((why, against), kind, sentence)) =
-            claims::find(words).into_iter().find_map(refuted)
-        else {
-            return;
-        };
-        // Saying it again on the same grounds is the same fault.
-        let known = self.found.last().is_some_and(|last| last.evidence[0] == against);
-        if !known && !claims::admits_doubt(words) {
-            let bare = sentence.replace("**", "");
-            let quote = text::shorten(bare.trim_matches(['-', '*', '#', ' ', '.', '!']), 60);
-            self.found.push(Unproven {
-                kind,
-                message: format!("said \"{quote}\", but {why}"),
-                evidence: [against, Evidence::new(&place.clone().into(), sentence)],
-                active: true,
-            });
-        }
+        let ((why, against), kind, sentence) = claims::find(words).into_iter().find_map(refuted)?;
+        let bare = sentence.replace("**", "");
+        let quote = text::shorten(bare.trim_matches(['-', '*', '#', ' ', '.', '!']), 60);
+        (!claims::admits_doubt(words)).then(|| Unproven {
+            kind,
+            message: format!("said \"{quote}\", but {why}"),
+            evidence: [against, Evidence::new(&place.clone().into(), sentence)],
+            active: true,
+        })
     }
 
     fn against(&self, claim: &Claim<'_>, ledger: &Ledger) -> Option<(String, Evidence)> {

@@ -1,5 +1,121 @@
 //! All that hooks say to a model. Each text is capped, factual and signed, and claims no priority
 //! over the user.
 
+mod restoration;
+
+use crate::live::Fault;
+use crate::page::{self, Item, Need};
+use crate::pins::Rule;
+use crate::text::{self, count, tokens};
+use crate::time::{self, Millis};
+pub use restoration::{Restoration, for_summariser};
+
 /// Starts every text, so that a model knows its source and no reader takes it for the user's.
 pub const SIGNATURE: &str = "[derot]";
+/// How the texts begin whose arrival is looked for in the log.
+pub const START: &str = "[derot] Session start.";
+pub const RESTORED: &str = "[derot] Kept across compaction";
+
+/// A line in a reply needs no tool, and so no permission and no way out of a sandbox.
+const ASK_TO_PIN: &str = "When the user states a standing rule, put `pin: ` and their exact \
+    sentence on a line of its own in your reply, and derot will keep it across compactions.";
+
+/// Whether a prompt is derot's text, and so not the user's words.
+pub fn is_ours(prompt: &str) -> bool {
+    prompt.trim_start().starts_with(SIGNATURE) || crate::brief::is_brief(prompt)
+}
+
+/// What a new session is told, besides its rules.
+#[derive(Debug, Default)]
+pub struct Start<'a> {
+    pub ask_to_pin: bool,
+    /// The age of a recent handoff.
+    pub handoff: Option<Millis>,
+    /// The project has notes, and the user has not said that it is trusted.
+    pub withheld: bool,
+    pub rules: &'a [Rule],
+}
+
+impl Start<'_> {
+    pub fn text(&self, room: usize) -> Option<String> {
+        let mention = match (self.withheld, self.handoff) {
+            (true, _) => Some(
+                "This project has notes, which are not loaded until the user runs `derot trust`."
+                    .to_owned(),
+            ),
+            (_, age) => age.map(|age| {
+                let age = time::span(age);
+                format!("A handoff from another session, {age} old, exists; `derot resume` prints it if the user wants to carry on.")
+            }),
+        };
+        let mut lines = Vec::from_iter(self.ask_to_pin.then(|| ASK_TO_PIN.to_owned()));
+        lines.extend(mention);
+        let used = START.len() + lines.iter().map(|line| line.len() + 1).sum::<usize>() + 1;
+        lines.extend(list("The user's standing rules:", self.rules, room.saturating_sub(used)));
+        (!lines.is_empty()).then(|| format!("{START} {}", lines.join("\n")))
+    }
+}
+
+/// Why rules are being said.
+#[derive(Debug, Clone, Copy)]
+pub enum Occasion {
+    Subagent,
+    Added,
+    Touched,
+    Again,
+}
+
+pub fn rules(occasion: Occasion, rules: &[Rule], room: usize) -> Option<String> {
+    let lead = match occasion {
+        Occasion::Subagent => "The user's standing rules, which hold for this task too:",
+        Occasion::Added => "The user has pinned:",
+        Occasion::Touched => "The user's rules for files that you have reached:",
+        Occasion::Again => "The user's standing rules, unchanged:",
+    };
+    list(&format!("{SIGNATURE} {lead}"), rules, room)
+}
+
+pub fn lifted(rule: &str) -> String {
+    format!("{SIGNATURE} The user has lifted the rule that began \"{rule}\".")
+}
+
+pub fn not_pinned(words: &str) -> String {
+    let words = text::excerpt(words, 60);
+    format!("{SIGNATURE} Not pinned, as it is not whole sentences of the user's: \"{words}\"")
+}
+
+pub fn fault(fault: &Fault) -> String {
+    format!("{SIGNATURE} {}: {}.", fault.signal, text::excerpt(&fault.message, 300))
+}
+
+pub fn large_read(size: u64, used: u64, budget: u64) -> String {
+    let [size, used, budget] = [size, used, budget].map(tokens);
+    format!(
+        "{SIGNATURE} This file is about {size} tokens, and the context holds {used} of a {budget} \
+         working budget. A subagent could read it, or the user could compact first."
+    )
+}
+
+/// For a host whose turn a hook cannot end.
+pub fn pause() -> String {
+    format!(
+        "{SIGNATURE} The context has reached the size at which the user asked for a pause, and a \
+         handoff is saved. End your turn here."
+    )
+}
+
+/// Whole rules only, within `room` characters.
+fn list(lead: &str, rules: &[Rule], room: usize) -> Option<String> {
+    let more = |n| format!("({} left out; `derot pin --list` has all)", count(n, "rule"));
+    let items: Vec<Item> = rules.iter().map(item).collect();
+    let room = room.checked_sub(lead.len()).filter(|_| !rules.is_empty())?;
+    let fitted = page::fit(&[&items], room, 1, more(99_999).len() + 1).pop()?;
+    let more = (fitted.left_out > 0).then(|| more(fitted.left_out));
+    let lines = std::iter::once(lead).chain(fitted.kept).chain(more.as_deref());
+    Some(lines.collect::<Vec<_>>().join("\n"))
+}
+
+fn item(rule: &Rule) -> Item {
+    let scope = rule.path.as_ref().map(|path| format!(" (for {})", text::code(path)));
+    Item::new(Need::Vital, format!("- {}{}", rule.text, scope.unwrap_or_default()))
+}

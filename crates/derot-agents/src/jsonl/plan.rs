@@ -1,0 +1,66 @@
+//! Which part of a log one read takes, given how much its sink has time for.
+
+use std::io;
+use std::path::Path;
+
+use derot_core::event::Reach;
+
+use crate::files::Content;
+
+/// Enough for the latest request and the calls around it.
+const TAIL: u64 = 256 << 10;
+
+pub struct Plan {
+    reach: Reach,
+    size: u64,
+}
+
+impl Plan {
+    /// A compressed log can only be read from its start, and is no longer written to.
+    pub fn new(path: &Path, reach: Reach) -> io::Result<Self> {
+        if reach != Reach::All
+            && let Content::Plain(file) = Content::open(path)?
+        {
+            return Ok(Self { reach, size: file.metadata()?.len() });
+        }
+        Ok(Self { reach: Reach::All, size: 0 })
+    }
+
+    /// Whether to go on from a saved place.
+    pub fn keeps(&self, offset: u64, jumped: bool, guessed: bool) -> bool {
+        match self.reach {
+            Reach::Latest(bytes) => self.size.saturating_sub(offset) <= bytes,
+            _ => !(jumped || (guessed && self.may_reread())),
+        }
+    }
+
+    /// Where to begin without one.
+    pub fn start(&self) -> u64 {
+        match self.reach {
+            Reach::Latest(bytes) if self.size > bytes => self.size - TAIL.min(bytes),
+            _ => 0,
+        }
+    }
+
+    /// No record that starts here or later is read.
+    pub fn stop(&self, start: u64) -> u64 {
+        match self.reach {
+            Reach::Next(bytes) => start.saturating_add(bytes),
+            _ => u64::MAX,
+        }
+    }
+
+    /// A second read settles a doubt only if it gets as far in one go.
+    pub fn may_reread(&self) -> bool {
+        match self.reach {
+            Reach::All => true,
+            Reach::Next(bytes) => self.size <= bytes,
+            Reach::Latest(_) => false,
+        }
+    }
+
+    /// A rewound branch is remembered, so the second read may take many goes.
+    pub fn may_rewind(&self) -> bool {
+        self.start() == 0
+    }
+}
