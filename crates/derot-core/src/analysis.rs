@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::{Event, Sink};
 use crate::ledger::unlogged::Unlogged;
-use crate::ledger::{Fact, Ledger};
+use crate::ledger::{Fact, Ledger, Setup};
 use crate::signals::Signals;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -14,8 +14,8 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    pub fn new(named_checks: Vec<String>) -> Self {
-        Self { ledger: Ledger { named_checks, ..Ledger::default() }, signals: Signals::default() }
+    pub fn new(setup: Setup) -> Self {
+        Self { ledger: Ledger { setup, ..Ledger::default() }, signals: Signals::default() }
     }
 
     /// Takes in calls that the log does not show yet. The result must not be saved.
@@ -40,6 +40,6 @@ impl Sink for Analysis {
     }
 
     fn reset(&mut self) {
-        *self = Self::new(std::mem::take(&mut self.ledger.named_checks));
+        *self = Self::new(std::mem::take(&mut self.ledger.setup));
     }
 }

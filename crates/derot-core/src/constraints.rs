@@ -47,6 +47,11 @@ pub fn read(note: &str) -> Vec<Constraint> {
     items(note).into_iter().map(|(rule, _)| rule).filter(|rule| seen.insert(rule.clone())).collect()
 }
 
+/// A quick look, for a hook that has no time to read every note.
+pub fn may_have_scopes(note: &str) -> bool {
+    note.contains("touching")
+}
+
 /// The note with the rule in it; unchanged if it was there. A missing file is an empty `note`.
 pub fn add(note: &str, rule: &Constraint) -> Result<String, Tangled> {
     let mut wanted = read(note);

@@ -3,25 +3,26 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
 
 use derot_core::env::Env;
 use derot_core::hash;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::project;
 use crate::write::{self, Keep};
 
 pub struct Cache {
-    dir: PathBuf,
+    pub(crate) dir: PathBuf,
     /// The first line of every entry. Any change to the program may change what a log means.
-    build: String,
+    pub(crate) build: String,
 }
 
 impl Cache {
     pub fn open(env: &Env) -> Option<Self> {
         let program = std::env::current_exe().ok()?;
-        let (size, time) = (fs::metadata(&program).ok()?.len(), project::modified(&program)?);
+        let meta = fs::metadata(&program).ok()?;
+        let (size, time) = (meta.len(), meta.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis());
         Some(Self {
             dir: env.xdg("XDG_CACHE_HOME", ".cache")?.join("derot"),
             build: format!("derot-cache {} {size} {time}\n", env!("CARGO_PKG_VERSION")),

@@ -25,8 +25,13 @@ pub struct Fault {
 }
 
 impl State {
-    pub fn note_fired(&self, agent: &str, project: &Project) {
-        write::replace(&self.fired_file(agent, project), b"", Keep::Cache).ok();
+    pub fn note_fired(&self, agent: &str, project: &Project, session: &str) {
+        write::replace(&self.fired_file(agent, project), session.as_bytes(), Keep::Cache).ok();
+    }
+
+    /// The session that such a hook last ran for.
+    pub fn last_heard(&self, agent: &str, project: &Project) -> Option<String> {
+        project::read_text(&self.fired_file(agent, project)).ok()?.filter(|id| !id.is_empty())
     }
 
     /// When a start, prompt or stop hook last ran. Tool hooks have no time to say.

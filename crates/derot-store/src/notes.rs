@@ -74,13 +74,22 @@ impl Notes<'_> {
 
     /// Makes the local folder, and keeps other writers of notes out until the guard is dropped.
     pub fn lock(&self) -> Result<File, Error> {
-        let ignore = self.project.inside(&format!("{LOCAL}/.gitignore"))?;
-        if !ignore.exists() {
-            write::replace(&ignore, b"*\n", Keep::Private)?;
-        }
+        self.hide_local()?;
         let path = self.project.inside(&format!("{LOCAL}/lock"))?;
         let file = File::options().create(true).append(true).open(&path);
         file.and_then(|file| file.lock().map(|()| file)).map_err(Error::io("lock", &path))
+    }
+
+    /// Writes a file that an agent must be able to reach, and returns its path. It takes no lock.
+    pub fn keep_local(&self, name: &str, text: &str) -> Result<String, Error> {
+        self.hide_local()?;
+        let path = format!("{LOCAL}/{name}");
+        write::replace(&self.project.inside(&path)?, text.as_bytes(), Keep::Private).map(|()| path)
+    }
+
+    fn hide_local(&self) -> Result<(), Error> {
+        let ignore = self.project.inside(&format!("{LOCAL}/.gitignore"))?;
+        if ignore.exists() { Ok(()) } else { write::replace(&ignore, b"*\n", Keep::Private) }
     }
 
     /// Whatever the note held goes to the local history first.

@@ -46,7 +46,15 @@ impl Project {
 /// A text file's content; `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
     let mut bytes = Vec::new();
-    match fs::File::open(path).and_then(|file| file.take(MAX_TEXT + 1).read_to_end(&mut bytes)) {
+    // Opening a named pipe would wait for a writer.
+    let file = fs::metadata(path).and_then(|meta| match meta.is_file() || meta.is_dir() {
+        true => {
+            bytes.reserve(meta.len().min(MAX_TEXT) as usize + 1);
+            fs::File::open(path)
+        }
+        false => Err(io::Error::other("it is not a regular file")),
+    });
+    match file.and_then(|file| file.take(MAX_TEXT + 1).read_to_end(&mut bytes)) {
         Err(e) if matches!(e.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             Ok(None)
         }

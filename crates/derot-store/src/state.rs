@@ -4,8 +4,15 @@ use std::path::{Path, PathBuf};
 
 use derot_core::env::Env;
 use derot_core::hash;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::project::Project;
+use crate::Error;
+use crate::project::{self, Project};
+use crate::write::{self, Keep};
+
+/// Of every JSON file in the folder.
+const VERSION: u32 = 1;
 
 pub struct State {
     dir: PathBuf,
@@ -26,4 +33,38 @@ impl State {
         let root = std::fs::canonicalize(&project.root).unwrap_or_else(|_| project.root.clone());
         self.dir.join(kind).join(format!("{:016x}", hash::of(root.as_os_str().as_encoded_bytes())))
     }
+}
+
+/// `None` if there is no such file.
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
+    #[derive(Deserialize)]
+    struct Head {
+        version: u32,
+    }
+    let Some(text) = project::read_text(path)? else { return Ok(None) };
+    let text = text.trim_start_matches('\u{feff}');
+    let damaged = |e: serde_json::Error| Error::content(path, format!("it is damaged: {e}"));
+    match serde_json::from_str::<Head>(text).map_err(damaged)?.version {
+        version if version > VERSION => {
+            Err(Error::content(path, format!("version {version} needs a newer derot")))
+        }
+        _ => serde_json::from_str(text).map_err(damaged),
+    }
+}
+
+pub(crate) fn save<T: Serialize>(path: &Path, value: &T, keep: Keep) -> Result<(), Error> {
+    #[derive(Serialize)]
+    struct Versioned<'a, T> {
+        version: u32,
+        #[serde(flatten)]
+        value: &'a T,
+    }
+    let json = serde_json::to_vec(&Versioned { version: VERSION, value });
+    write::replace(path, &json.map_err(|e| Error::content(path, e.to_string()))?, keep)
+}
+
+/// The JSON files in a folder; none if it cannot be listed.
+pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect()
 }

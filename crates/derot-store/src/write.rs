@@ -43,3 +43,10 @@ pub fn replace(path: &Path, content: &[u8], keep: Keep) -> Result<(), Error> {
     };
     attempt().map_err(Error::io("write", path))
 }
+
+pub(crate) fn private_folder(path: &Path) -> io::Result<()> {
+    let mut folders = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+    folders.recursive(true).create(path)
+}

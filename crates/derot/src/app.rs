@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
+use derot_agents::{AGENTS, Agent};
 use derot_core::env::Env;
 use derot_core::settings::Profile;
 use derot_core::time::Millis;
@@ -32,12 +33,21 @@ pub struct Site {
 
 impl App {
     pub fn capture(profile: Option<Profile>) -> Result<Self> {
-        #[expect(clippy::disallowed_methods, reason = "the one place that reads it")]
-        let env: Env = std::env::vars_os().collect();
+        let env = environment();
         let cwd = std::env::current_dir().context("cannot tell the current folder")?;
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
         let here = Arc::new(Site::load(&env, Project::around(&cwd)));
-        Ok(Self { env, now: now as Millis, profile, here, sites: Mutex::default() })
+        Ok(Self { env, now: now(), profile, here, sites: Mutex::default() })
+    }
+
+    /// For a hook, which reads only as much of a project's config as the user trusts.
+    pub fn with_config(env: Env, project: Project, config: Config) -> Self {
+        let here = Arc::new(Site { project, config: Ok(config) });
+        Self { env, now: now(), profile: None, here, sites: Mutex::default() }
+    }
+
+    /// The agent that is running this command, if one is.
+    pub fn caller(&self) -> Option<&'static dyn Agent> {
+        AGENTS.iter().copied().find(|agent| agent.is_calling(&self.env))
     }
 
     /// The project that holds a folder named in a log, if that folder is on this machine.
@@ -59,6 +69,15 @@ impl App {
     pub fn site_for(&self, folder: &str) -> Arc<Site> {
         self.site_of(folder).unwrap_or_else(|| self.here.clone())
     }
+}
+
+pub fn environment() -> Env {
+    #[expect(clippy::disallowed_methods, reason = "the one place that reads it")]
+    std::env::vars_os().collect()
+}
+
+pub fn now() -> Millis {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as Millis
 }
 
 impl Site {

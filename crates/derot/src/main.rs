@@ -3,6 +3,7 @@
 mod app;
 mod cli;
 mod commands;
+mod hook;
 mod progress;
 mod session;
 mod setup;
@@ -15,6 +16,10 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    // Before clap, which is slow to set up and exits 2 on a bad argument: most hosts block on that.
+    if hook::intercept(std::env::args_os().skip(1)) {
+        return ExitCode::SUCCESS;
+    }
     let cli = cli::Cli::read();
     let result =
         app::App::capture(cli.profile).and_then(|app| commands::run(&app, cli.into_command()));

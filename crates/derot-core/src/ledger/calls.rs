@@ -12,6 +12,7 @@ use crate::bounded::Latest;
 use crate::checks::{self, Failure};
 use crate::diff::{Diff, Weight};
 use crate::event::{Action, Answer, Call, Change, Origin, Place, Status, ToolResult};
+use crate::guard::{Attempt, Denial, NoDisk, Own, Policy};
 use crate::language::{Words, prompts};
 use crate::{hash, secrets, text};
 
@@ -80,6 +81,7 @@ pub(super) struct Pending {
     nested: bool,
     by_subagent: bool,
     intent: Intent,
+    breach: Option<Denial>,
 }
 
 /// A call's action, reduced to what its result will need.
@@ -171,7 +173,18 @@ impl Ledger {
             nested: call.nested,
             by_subagent: origin == Origin::Subagent,
             intent,
+            breach: self.breach(call),
         }
+    }
+
+    /// The guard of the user's own that forbids a call, as far as a log can tell.
+    fn breach(&self, call: &Call) -> Option<Denial> {
+        let guards = Some(&self.setup.guards).filter(|guards| !guards.is_empty())?.clone();
+        let policy = Policy { guards, secrets: false, derot: false, allow_read: Vec::new() };
+        let (cwd, root) = (&self.about.cwd, &self.about.project);
+        let attempt = Attempt { call, arguments: &[], cwd, root, home: None };
+        let ruling = policy.judge(&attempt, &Own::default(), &NoDisk);
+        ruling.denial.or_else(|| ruling.conditions.iter().find_map(|it| it.unmet(self)))
     }
 
     fn intent(&self, call: &Call, place: &Place) -> (String, Intent) {
@@ -234,7 +247,12 @@ impl Ledger {
                 self.context.add(source, bytes, &mark.place, || call.label.clone());
             }
         }
-        let Pending { label, fingerprint, response, intent, by_subagent, .. } = call;
+        let Pending { label, fingerprint, response, intent, by_subagent, breach, .. } = call;
+        // A command that failed has still run.
+        let ran = result.exit.is_some() && matches!(intent, Intent::Command(_));
+        if matches!(result.status, Status::Ok | Status::Running) || (result.status == Status::Failed && ran) {
+            facts.extend(breach.map(|breach| Fact::Breached(breach, mark.clone())));
+        }
         let (ending, outcome) = match result.status {
             Status::Failed => {
                 let cause = checks::cause(&result.output);

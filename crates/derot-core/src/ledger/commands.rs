@@ -48,7 +48,7 @@ enum Stage {
 impl Ledger {
     pub(super) fn command(&self, line: &str, cwd: Option<&str>) -> Command {
         Command {
-            script: shell::understand(&secrets::mask(line), &self.named_checks),
+            script: shell::understand(&secrets::mask(line), &self.setup.checks),
             cwd: paths::resolve(&self.about.cwd, text::head(cwd.unwrap_or("."), 1_024)),
         }
     }

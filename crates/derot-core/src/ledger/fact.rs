@@ -6,6 +6,7 @@ use super::calls::Finished;
 use super::checks::Checked;
 use super::files::Edit;
 use crate::event::Place;
+use crate::guard::Denial;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Fact {
@@ -24,6 +25,8 @@ pub enum Fact {
     /// The agent threw changes of its own away through git.
     Restored,
     Committed,
+    /// A call that one of the user's guards forbids was carried out.
+    Breached(Denial, Mark),
     /// One of the agent's own calls ended. It comes after the facts about what the call did.
     Finished(Finished),
     Compacted,

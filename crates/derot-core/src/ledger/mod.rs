@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::bounded::Latest;
 use crate::checks::Commit;
 use crate::event::{Event, Kind, Origin, Place};
+use crate::guard::Guard;
 use crate::pins::Typed;
 use crate::voice;
 use context::Source;
@@ -27,8 +28,7 @@ pub use fact::{Fact, Mark};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
-    /// The user's own check commands, from config.
-    pub named_checks: Vec<String>,
+    pub setup: Setup,
     pub about: about::About,
     pub counts: Counts,
     pub context: context::Context,
@@ -40,6 +40,14 @@ pub struct Ledger {
     pub checks: checks::Checks,
     pub calls: calls::Calls,
     pub commits: Latest<Committed, 60>,
+}
+
+/// The part of the config that a ledger is folded under.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    /// The user's own check commands.
+    pub checks: Vec<String>,
+    pub guards: Vec<Guard>,
 }
 
 /// In file order, rewound branches included, subagents left out.

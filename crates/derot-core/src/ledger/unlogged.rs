@@ -67,6 +67,10 @@ impl Unlogged {
         self.calls.retain(|told| ledger.calls.response < told.call.response + PATIENCE);
     }
 
+    pub fn is_complete(&self) -> bool {
+        self.calls.is_empty() || self.calls.dropped() == 0
+    }
+
     pub fn into_calls(self) -> impl Iterator<Item = Told> {
         self.calls.into_vec().into_iter()
     }

@@ -20,11 +20,11 @@ pub struct Compactions {
     foreseen: bool,
 }
 
+/// Each with the count of responses at the time.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Ahead {
-    Announced,
-    /// At this count of responses.
+    Announced(u64),
     Foreseen(u64),
 }
 
@@ -33,7 +33,14 @@ impl Compactions {
         let logged = ledger.map_or(self.restored, |ledger| ledger.counts.compactions);
         // A log with a request after its last compaction does not show this one yet.
         let shown = logged > self.restored && ledger.is_some_and(|l| l.context.tokens().is_none());
-        (self.restored, self.ahead) = (logged, (!shown).then_some(Ahead::Announced));
+        let responses = ledger.map_or(0, |ledger| ledger.counts.responses);
+        (self.restored, self.ahead) = (logged, (!shown).then_some(Ahead::Announced(responses)));
+    }
+
+    /// Whether a compaction was announced, and the log has not got that far. Its last response
+    /// before one is sometimes written late.
+    pub fn is_pending(&self, ledger: &Ledger) -> bool {
+        matches!(self.ahead, Some(Ahead::Announced(at)) if ledger.counts.responses <= at + 1)
     }
 
     /// Whether the whole log shows a compaction that has had no restoration.

@@ -39,12 +39,13 @@ impl Gate {
         self.interrupted = true;
     }
 
-    /// `analysis` must be of the whole session. `usual` names the project's tests, if it can.
+    /// `analysis` must be of the whole session. With no `reply`, the log has it. `usual` names
+    /// the project's tests, if it can.
     pub fn judge(
         &mut self,
         analysis: &Analysis,
         settings: &Settings,
-        reply: &str,
+        reply: Option<&str>,
         usual: impl FnOnce() -> Option<String>,
     ) -> Option<SentBack> {
         let ledger = &analysis.ledger;
@@ -55,7 +56,7 @@ impl Gate {
         if spent || stopped || unsure || changes == 0 || ledger.files.edited.is_empty() {
             return None;
         }
-        let (fact, step) = if reply.trim().is_empty() {
+        let (fact, step) = if reply.is_some_and(|reply| reply.trim().is_empty()) {
             let fact = format!("ended on an empty reply, though {}", open_work(ledger)?);
             let check = proof(ledger, CheckKind::Mixed).or_else(usual);
             let check = check.map(|check| format!(" and run {check}")).unwrap_or_default();

@@ -33,6 +33,10 @@ impl Reminders {
         self.told.extend(rules.iter().map(|rule| (rule.key(), text::shorten(&rule.text, 40))));
     }
 
+    pub fn forget(&mut self, rule: &Rule) {
+        self.told.remove(&rule.key());
+    }
+
     /// Forgets the rules that are no longer in force, and returns how they began.
     pub fn lifted(&mut self, in_force: &[Rule]) -> Vec<String> {
         let keys: Vec<u64> = in_force.iter().map(Rule::key).collect();

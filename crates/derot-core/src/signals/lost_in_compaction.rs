@@ -40,8 +40,8 @@ pub struct LostInCompaction {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Lost {
-    pub message: String,
+struct Lost {
+    message: String,
     evidence: Vec<Evidence>,
     has_pin: bool,
     step: u64,
@@ -89,7 +89,7 @@ impl LostInCompaction {
 }
 
 /// What `summary` leaves out, of `pins` and the ledger's open work.
-pub fn dropped<'a>(
+fn dropped<'a>(
     summary: &str,
     pins: impl Iterator<Item = &'a str>,
     ledger: &Ledger,

@@ -9,7 +9,6 @@ use crate::event::Place;
 use crate::ledger::{Fact, Ledger, Mark};
 use crate::settings::Settings;
 use crate::window::Window;
-pub use lost_in_compaction::dropped;
 
 macro_rules! registry {
     ($($module:ident::$signal:ident),* $(,)?) => {
@@ -32,6 +31,7 @@ macro_rules! registry {
     };
 }
 
+mod broken_rule;
 mod circular_fix;
 mod context_budget;
 mod error_streak;
@@ -49,6 +49,7 @@ registry![
     regression::Regression,
     unproven_claim::UnprovenClaim,
     error_streak::ErrorStreak,
+    broken_rule::BrokenRule,
     lost_in_compaction::LostInCompaction,
 ];
 
@@ -116,8 +117,13 @@ pub fn named(name: &str) -> Option<&'static Info> {
 
 impl Signals {
     /// What is wrong with a claim in `reply`, if anything, and the kind of check that it is about.
-    pub fn refute(&self, reply: &str, ledger: &Ledger) -> Option<(String, CheckKind)> {
-        self.unproven_claim.refute(reply, &Place::default(), ledger).map(|it| (it.message, it.kind))
+    /// With no `reply`, it is the one that the log ends on.
+    pub fn refute(&self, reply: Option<&str>, ledger: &Ledger) -> Option<(String, CheckKind)> {
+        let found = match reply {
+            Some(reply) => self.unproven_claim.refute(reply, &Place::default(), ledger),
+            None => self.unproven_claim.last_word.clone(),
+        };
+        found.map(|found| (found.message, found.kind))
     }
 }
 

@@ -39,6 +39,8 @@ pub struct UnprovenClaim {
     last_edit: Mark,
     /// The step at which something last ran that may have been a check.
     doubt: Option<u64>,
+    /// What is wrong with the latest reply, until anything else happens.
+    pub(super) last_word: Option<Unproven>,
     found: Latest<Unproven, KEPT>,
 }
 
@@ -52,6 +54,7 @@ pub(super) struct Unproven {
 
 impl Signal for UnprovenClaim {
     fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
+        self.last_word = None;
         match fact {
             Fact::Edited(edit) if edit.invalidates() => {
                 self.unchecked.retain(|path| *path != edit.path);
@@ -100,11 +103,12 @@ impl UnprovenClaim {
     }
 
     fn said(&mut self, words: &str, place: &Place, ledger: &Ledger) {
+        self.last_word = self.refute(words, place, ledger);
         // Saying it again on the same grounds is the same fault.
-        if let Some(found) = self.refute(words, place, ledger)
+        if let Some(found) = &self.last_word
             && self.found.last().is_none_or(|last| last.evidence[0] != found.evidence[0])
         {
-            self.found.push(found);
+            self.found.push(found.clone());
         }
     }
 

@@ -76,7 +76,7 @@ pub fn rules(occasion: Occasion, rules: &[Rule], room: usize) -> Option<String> 
 }
 
 pub fn lifted(rule: &str) -> String {
-    format!("{SIGNATURE} The user has lifted the rule that began \"{rule}\".")
+    format!("{SIGNATURE} This rule is no longer pinned: \"{rule}\"")
 }
 
 pub fn not_pinned(words: &str) -> String {

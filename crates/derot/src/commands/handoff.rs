@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use derot_core::text::{self, count};
 use derot_store::notes::{Kind, LOCAL_HANDOFF, Notes};
+use derot_store::state::State;
 use serde::Serialize;
 
 use crate::app::App;
@@ -70,6 +71,13 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let old = if shared.is_some() { shared } else { notes.local_handoff()? };
     let page = handoff.page(old.as_ref())?;
     notes.replace(&path, &page.text, app.now)?;
+    // Both may fail in a sandbox, where the note itself tells hooks of the handoff.
+    if let Some(record) = session.record(app).filter(|_| session.log.parent.is_none()) {
+        record.keep_handoff(&page.text, true).ok();
+    }
+    if let Some(state) = State::open(&app.env).filter(|_| app.caller().is_none()) {
+        state.trust(&site.project).ok();
+    }
 
     let elsewhere = site.project != app.here.project;
     let shown =

@@ -8,18 +8,19 @@ use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
 use derot_agents::{AGENTS, Log};
 use derot_core::handoff::Stamp;
-use derot_core::time::{self, MINUTE};
+use derot_core::time::{self, MINUTE, Millis};
 use derot_core::{brief, text};
-use derot_store::git::Git;
+use derot_store::endings::Ending;
 use derot_store::notes::{Kind, Note, Notes};
 use derot_store::process;
+use derot_store::state::State;
 use serde::Serialize;
 
 use crate::app::App;
 use crate::session::draft::Handoff;
 use crate::session::report::SCHEMA;
 use crate::session::select::{self, Selected, select};
-use crate::view;
+use crate::{hook, session, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,29 +53,20 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         (Some(named), saved) => Some(draft(app, &named, &notes, saved)?),
         (None, Some(saved)) => Some(up_to_date(app, saved, &notes)?),
         (None, None) => match select(app, None, None) {
-            Ok(newest) => Some(draft(app, &newest, &notes, None)?),
-            Err(_) if state.is_some() || progress.is_some() => None,
-            Err(error) => return Err(error.context("nothing to resume: this project has no notes")),
+            Ok(newest) => match without_log(app, |ending| ending.time > newest.session.log.modified) {
+                None => Some(draft(app, &newest, &notes, None)?),
+                saved => saved,
+            },
+            Err(error) => match without_log(app, |_| true) {
+                None if state.is_none() && progress.is_none() => {
+                    return Err(error.context("nothing to resume: this project has no notes"));
+                }
+                saved => saved,
+            },
         },
     };
-    let stamp = handoff.as_ref().and_then(|note| Stamp::find(&note.text).ok().flatten());
-
-    let git = Git(&site.project.root);
-    let (repo, log) = (git.repo(), git.log());
-    let written_at = handoff.as_ref().and_then(|note| git.last_commit_of(&note.path));
-    let base = stamp.and_then(|stamp| stamp.head).or(written_at);
-    let since = base.as_deref().and_then(|base| git.since(base));
-    let text = brief::write(&brief::Sources {
-        handoff: handoff.as_ref().map(borrow),
-        state: state.as_ref().map(borrow),
-        progress: progress.as_ref().map(borrow),
-        git: repo.as_ref().map(|repo| brief::Git {
-            repo,
-            log: &log,
-            base: base.as_deref().map(|base| (base, since.as_ref())),
-            written: handoff.as_ref().and_then(|note| note.modified),
-        }),
-    });
+    let sources = session::brief::Notes { state, progress, handoff };
+    let text = sources.brief(&site.project, brief::MAX_CHARS);
 
     if let Some(name) = &args.with {
         let launch = derot_agents::named(name).context("no such agent")?.launch(&text);
@@ -87,7 +79,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         });
     }
     if args.json {
-        let notes = [&state, &progress, &handoff].into_iter().flatten().map(|n| n.path.as_str());
+        let notes = [&sources.state, &sources.progress, &sources.handoff];
+ let notes = notes.into_iter().flatten().map(|note| note.path.as_str());
         view::json(&Document { schema: SCHEMA, text: &text, notes: notes.collect() })?;
     } else {
         view::print(&text)?;
@@ -95,8 +88,27 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn borrow(note: &Note) -> brief::Note<'_> {
-    brief::Note { path: &note.path, text: &note.text }
+/// The handoff that hooks saved last, if it is `wanted` and derot finds no log of its session.
+fn without_log(app: &App, wanted: impl Fn(&Ending) -> bool) -> Option<Note> {
+    let (state, project) = (State::open(&app.env)?, &app.here.project);
+    let ending = state.last_saved(project).filter(wanted)?;
+    let logs = derot_agents::named(&ending.agent)?.discover(&app.env, Some(&project.root));
+    let note = state.record(&ending.agent, &ending.session).handoff().ok()??;
+    logs.iter().all(|log| log.id != ending.session).then(|| {
+        let id = text::short_id(&ending.session);
+        view::note(&format!("using the handoff that hooks saved of {} {id}", ending.agent));
+        Note { path: view::short_path(app, &note.path), ..note }
+    })
+}
+
+/// The newest of `logs` that hooks saw start after a note was `written`, and that changed files.
+/// It took the work over, and ended with no handoff of its own.
+fn successor(app: &App, mut logs: Vec<&Log>, written: Millis) -> Option<Selected> {
+    let state = State::open(&app.env)?;
+    logs.retain(|log| hook::started(&state.record(log.agent.name(), &log.id)) > Some(written));
+    logs.sort_by_key(|log| std::cmp::Reverse(log.modified));
+    let read = logs.into_iter().filter_map(|log| select::named(app, log.clone(), None).ok());
+    read.take(5).find(|later| !later.session.analysis.ledger.files.edited.is_empty())
 }
 
 /// A handoff made for this brief alone, and saved nowhere.
@@ -113,18 +125,31 @@ fn draft(app: &App, selected: &Selected, notes: &Notes<'_>, saved: Option<Note>)
 }
 
 /// A note that work has overtaken would mislead the next session. Its own session's later work is
-/// taken in; of another's, the user is warned.
+/// taken in, and so is a successor's; of any other's, the user is warned.
 fn up_to_date(app: &App, note: Note, notes: &Notes<'_>) -> Result<Note> {
-    let (Ok(Some(stamp)), Some(written)) = (Stamp::find(&note.text), note.modified) else {
+    let (Ok(stamp), Some(written)) = (Stamp::find(&note.text), note.modified) else {
         return Ok(note);
     };
+    let stamp = stamp.unwrap_or_default();
     let mut logs = select::discover(app, Some(&notes.project.root));
     // The session that this command runs in is the one being resumed into.
     let calling = |log: &Log| log.agent.calling_session(&app.env).as_ref() == Some(&log.id);
     logs.retain(|log| log.parent.is_none() && log.modified > written);
     let (own, others): (Vec<Log>, Vec<Log>) =
         logs.into_iter().partition(|log| stamp.is_of(log.agent.name(), &log.id));
-    let other = others.iter().filter(|log| !calling(log) && log.modified - written > 5 * MINUTE);
+    let others: Vec<&Log> = others.iter().filter(|log| !calling(log)).collect();
+    if let Some(later) = successor(app, others.clone(), written) {
+        let id = text::short_id(later.session.id());
+        view::note(&format!("session {id} did more work after {} was written; the brief is of that", note.path));
+        let text = Handoff::new(app, &later, notes)?.page(Some(&note))?.text;
+        return Ok(Note { path: format!("derot handoff {id} --stdout"), text, modified: None });
+    }
+    let is_later = |ending: &Ending| ending.edited && ending.started > written;
+    if let Some(saved) = without_log(app, is_later) {
+        return Ok(saved);
+    }
+    let stamped = !stamp.session.is_empty();
+    let other = others.into_iter().filter(|log| stamped && log.modified - written > 5 * MINUTE);
     if let Some(log) = other.max_by_key(|log| log.modified) {
         let (later, id) = (time::span(log.modified - written), text::short_id(&log.id));
         view::warn(&format!(

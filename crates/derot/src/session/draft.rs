@@ -6,11 +6,11 @@ use std::sync::atomic::AtomicU64;
 use anyhow::{Result, anyhow, bail};
 use derot_core::handoff::{self, Draft, NewerFormat, Refreshed, Sources, Stamp};
 use derot_core::ledger::Ledger;
-use derot_core::notes::{self, Topic};
 use derot_store::git::Git;
 use derot_store::notes::{Kind, Note, Notes};
 
 use super::Session;
+use super::rules::Rules;
 use super::select::Selected;
 use crate::app::App;
 use crate::view;
@@ -28,38 +28,19 @@ impl Handoff {
     /// `notes` are those of the project that the handoff is for.
     pub fn new(app: &App, selected: &Selected, notes: &Notes<'_>) -> Result<Self> {
         let session = &selected.session;
-        let (ledger, tally) = (&session.analysis.ledger, &session.tally);
-        if tally.skipped() > tally.records / 2 {
-            let (skipped, records) = (tally.skipped(), tally.records);
-            bail!(
-                "a handoff would not be true: {skipped} of the log's {records} records were not understood"
-            );
-        }
-        let git = Git(&notes.project.root);
-        let repo = git.repo();
-        // Another project's repository says nothing about this session's work.
-        let at_home = app.site_of(session.project()).is_some();
-        let hashes = ledger.commits.iter().rev().filter_map(|made| made.commit.hash.clone());
-        let hashes = hashes.take(if at_home && repo.is_some() { COMMITS_TO_CONFIRM } else { 0 });
-        let state = notes.shared(Kind::State)?;
-        let rules = state.iter().flat_map(|state| notes::items_on(&state.text, Topic::Rules));
-        let rules: Vec<String> = rules.map(str::to_owned).collect();
-        let log = match std::path::absolute(&selected.shown) {
-            Ok(path) if path.is_file() => view::short_path(app, &path.to_string_lossy()),
-            _ => selected.shown.clone(),
-        };
-        let draft = Draft::new(&Sources {
-            agent: session.log.agent.name(),
-            session: session.id(),
-            log: &log,
-            ledger,
-            subagents: &subagents(app, session),
-            repo: repo.as_ref().filter(|_| at_home),
-            lost_commits: &hashes.filter(|hash| git.has_lost(hash)).collect::<Vec<_>>(),
-            rules: state.as_ref().map(|state| (state.path.as_str(), rules.as_slice())),
-            note: &notes.shared_path(Kind::Handoff),
-        });
-        Ok(Self { draft, head: repo.and_then(|repo| repo.head) })
+        let record = session.record(app);
+        // A note that cannot be read stops the command; a pin that cannot be stored is in the log.
+        notes.shared(Kind::State)?;
+        let mut rules = Rules::load(Some(notes), record.as_ref());
+        rules.errors.drain(..).for_each(|error| view::warn(&format!("a pin is left out: {error}")));
+        let by_agent = notes.config.hooks.agent_pins != Some(false);
+        rules.take_in(&session.analysis.ledger, by_agent, record.as_ref());
+        Self::with_rules(app, session, &selected.shown, notes, &rules)
+    }
+
+    /// `log` is the log's path as it should be shown.
+    pub fn with_rules(app: &App, session: &Session, log: &str, notes: &Notes<'_>, rules: &Rules) -> Result<Self> {
+        gather(app, session, log, notes, rules, |sources, head| Self { draft: Draft::new(sources), head })
     }
 
     pub fn is_source_of(&self, note: &Note) -> bool {
@@ -77,6 +58,47 @@ impl Handoff {
             )
         })
     }
+}
+
+/// Gives `make` all that is known of a session, and the commit that the project is at.
+pub fn gather<T>(
+    app: &App,
+    session: &Session,
+    log: &str,
+    notes: &Notes<'_>,
+    rules: &Rules,
+    make: impl FnOnce(&Sources<'_>, Option<String>) -> T,
+) -> Result<T> {
+    let (ledger, tally) = (&session.analysis.ledger, &session.tally);
+    if tally.skipped() > tally.records / 2 {
+        let (skipped, records) = (tally.skipped(), tally.records);
+        bail!(
+            "a handoff would not be true: {skipped} of the log's {records} records were not understood"
+        );
+    }
+    let git = Git(&notes.project.root);
+    let repo = git.repo();
+    // Another project's repository says nothing about this session's work.
+    let at_home = app.site_of(session.project()).is_some();
+    let hashes = ledger.commits.iter().rev().filter_map(|made| made.commit.hash.clone());
+    let hashes = hashes.take(if at_home && repo.is_some() { COMMITS_TO_CONFIRM } else { 0 });
+    let log = match std::path::absolute(log) {
+        Ok(path) if path.is_file() => view::short_path(app, &path.to_string_lossy()),
+        _ => log.to_owned(),
+    };
+    let sources = Sources {
+        agent: session.log.agent.name(),
+        session: session.id(),
+        log: &log,
+        ledger,
+        subagents: &subagents(app, session),
+        repo: repo.as_ref().filter(|_| at_home),
+        lost_commits: &hashes.filter(|hash| git.has_lost(hash)).collect::<Vec<_>>(),
+        rules: &rules.in_force(),
+        lifted: &rules.lifted(),
+        note: &notes.shared_path(Kind::Handoff),
+    };
+    Ok(make(&sources, repo.as_ref().and_then(|repo| repo.head.clone())))
 }
 
 /// The ledgers of the session's subagents, and of theirs.

@@ -6,9 +6,13 @@ use derot_agents::{Cursor, Log, Tally, models};
 use derot_core::analysis::Analysis;
 use derot_core::event::{Event, Kind, Meta, Sink};
 use derot_core::health::Health;
+use derot_core::ledger::Setup;
+use derot_core::settings::Settings;
 use derot_core::window::Window;
 use derot_store::cache::Cache;
 use derot_store::config::Config;
+use derot_store::record::Record;
+use derot_store::state::State;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
@@ -30,10 +34,10 @@ struct Saved<A> {
 }
 
 /// Gives the fold what only this machine knows, as soon as the log names its folder.
-struct Fold<'a> {
-    app: &'a App,
-    analysis: Analysis,
-    line: &'a AtomicU64,
+pub struct Fold<'a> {
+    pub app: &'a App,
+    pub analysis: Analysis,
+    pub line: &'a AtomicU64,
 }
 
 impl Session {
@@ -48,11 +52,11 @@ impl Session {
         let key = format!("cursor {}", super::scan::key(&log));
         let saved = cache.and_then(|cache| cache.get::<Saved<Analysis>>(&key)).filter(|saved| {
             let ledger = &saved.analysis.ledger;
-            ledger.named_checks == named_checks(app, &ledger.about.project)
+            ledger.setup == setup(app, &ledger.about.project)
         });
         let (cursor, analysis) = match saved {
             Some(saved) => (Some(saved.cursor), saved.analysis),
-            None => (None, Analysis::new(named_checks(app, ""))),
+            None => (None, Analysis::new(setup(app, ""))),
         };
         let mut fold = Fold { app, analysis, line };
         let progress = log.agent.read(&log, cursor.as_ref(), &mut fold)?;
@@ -66,16 +70,29 @@ impl Session {
         self.analysis.ledger.about.id.as_deref().unwrap_or(&self.log.id)
     }
 
+    /// What hooks keep of it. A subagent has its parent's.
+    pub fn record(&self, app: &App) -> Option<Record> {
+        let parent = self.analysis.ledger.about.parent.as_ref().or(self.log.parent.as_ref());
+        Some(State::open(&app.env)?.record(self.log.agent.name(), parent.map_or(self.id(), |id| id)))
+    }
+
     pub fn project(&self) -> &str {
         &self.analysis.ledger.about.project
     }
 
-    pub fn health(&self, app: &App, config: &Config) -> Health {
+    pub fn settings(&self, app: &App, config: &Config) -> Settings {
+        config.settings(self.analysis.ledger.about.model.as_deref(), app.profile)
+    }
+
+    pub fn window(&self, app: &App, config: &Config) -> Window {
         let ledger = &self.analysis.ledger;
         let model = ledger.about.model.as_deref();
-        let settings = config.settings(model, app.profile);
         let compacts_at = |window| self.log.agent.compacts_at(&app.env, model, window);
-        let window = Window::of(ledger, &settings, model.and_then(models::window), compacts_at);
+        Window::of(ledger, &self.settings(app, config), model.and_then(models::window), compacts_at)
+    }
+
+    pub fn health(&self, app: &App, config: &Config) -> Health {
+        let (settings, window) = (self.settings(app, config), self.window(app, config));
         Health::of(&self.analysis, &settings, window, (self.tally.skipped(), self.tally.records))
     }
 }
@@ -90,17 +107,17 @@ impl Sink for Fold<'_> {
             // A session begun in a subfolder still names files from the project's root.
             ledger.about.project =
                 derot_core::paths::resolve("", &site.project.root.to_string_lossy());
-            ledger.named_checks = named_checks(self.app, folder);
+            ledger.setup = setup(self.app, folder);
         }
         self.line.store(event.place.line.unwrap_or(0), Ordering::Relaxed);
         self.analysis.event(event);
     }
 
     fn reset(&mut self) {
-        self.analysis = Analysis::new(named_checks(self.app, ""));
+        self.analysis = Analysis::new(setup(self.app, ""));
     }
 }
 
-fn named_checks(app: &App, folder: &str) -> Vec<String> {
-    app.site_for(folder).config().map(|config| config.checks.clone()).unwrap_or_default()
+fn setup(app: &App, folder: &str) -> Setup {
+    app.site_for(folder).config().map(Config::setup).unwrap_or_default()
 }

@@ -1,9 +1,11 @@
 //! From what the user named to a session that has been read and judged.
 
+pub mod brief;
 pub mod draft;
 mod load;
 pub mod report;
+pub mod rules;
 pub mod scan;
 pub mod select;
 
-pub use load::Session;
+pub use load::{Fold, Session};

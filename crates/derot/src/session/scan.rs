@@ -84,7 +84,7 @@ fn settings(app: &App, log: &Log, report: &Report) -> u64 {
     with_config(app, report.project.as_deref().unwrap_or_default(), |config| {
         hash::of(format!(
             "{:?}",
-            (config.settings(model, app.profile), &config.checks, compacts_at)
+            (config.settings(model, app.profile), config.setup(), compacts_at)
         ))
     })
 }

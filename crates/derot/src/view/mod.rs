@@ -63,7 +63,7 @@ pub fn short_path(app: &App, path: &str) -> String {
     }
 }
 
-fn verdict_style(verdict: Verdict) -> Style {
+pub fn verdict_style(verdict: Verdict) -> Style {
     match verdict {
         Verdict::Unknown => BOLD,
         Verdict::Healthy => GREEN,

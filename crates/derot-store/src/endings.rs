@@ -1,0 +1,64 @@
+//! How a project's sessions ended, for the session that comes next.
+
+use std::fs;
+use std::path::PathBuf;
+
+use derot_core::time::Millis;
+use serde::{Deserialize, Serialize};
+
+use crate::project::Project;
+use crate::state::{self, State};
+use crate::write::Keep;
+use crate::{Error, record};
+
+/// A host starts the new session at once. This only allows for other hooks that are slow.
+const CLEARING: Millis = 60_000;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ending {
+    pub agent: String,
+    pub session: String,
+    pub time: Millis,
+    /// When a hook first saw the session.
+    pub started: Millis,
+    pub edited: bool,
+    pub handed_off: bool,
+}
+
+impl State {
+    pub fn note_saved(&self, project: &Project, ending: &Ending) -> Result<(), Error> {
+        state::save(&self.saved_file(project), ending, Keep::Private)
+    }
+
+    /// The session whose private handoff was saved last.
+    pub fn last_saved(&self, project: &Project) -> Option<Ending> {
+        state::read(&self.saved_file(project)).ok()?
+    }
+
+    pub fn note_cleared(&self, project: &Project, ending: &Ending) -> Result<(), Error> {
+        let name = record::file_name("session", &ending.session) + ".json";
+        state::save(&self.cleared_folder(project, &ending.agent).join(name), ending, Keep::Cache)
+    }
+
+    /// The session that was just cleared, once. If two were, nobody can tell which became which,
+    /// and neither is given.
+    pub fn take_cleared(&self, project: &Project, agent: &str, now: Millis) -> Option<Ending> {
+        let mut recent = Vec::new();
+        for path in state::files_in(&self.cleared_folder(project, agent)) {
+            let ending = state::read::<Ending>(&path).ok().flatten();
+            let taken = fs::remove_file(&path).is_ok();
+            if ending.as_ref().is_none_or(|ending| now - ending.time <= CLEARING) {
+                recent.push(ending.filter(|_| taken));
+            }
+        }
+        recent.pop().filter(|_| recent.is_empty())?
+    }
+
+    fn saved_file(&self, project: &Project) -> PathBuf {
+        self.of_project("projects", project).join("saved.json")
+    }
+
+    fn cleared_folder(&self, project: &Project, agent: &str) -> PathBuf {
+        self.of_project("projects", project).join(format!("cleared-{agent}"))
+    }
+}

@@ -1,0 +1,117 @@
+//! What hooks keep of one session: its pins, what it has been told, and its private handoff. It is
+//! keyed by agent and session, never by folder.
+//!
+//! Each pin is a file of its own, so that hooks that run at once lose none, with or without the lock.
+
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use derot_core::hash;
+use derot_core::pins::Pin;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::notes::Note;
+use crate::state::{self, State};
+use crate::write::{self, Keep};
+use crate::{Error, project};
+
+pub struct Record {
+    dir: PathBuf,
+}
+
+impl State {
+    pub fn record(&self, agent: &str, session: &str) -> Record {
+        Record { dir: self.dir().join("sessions").join(file_name(agent, session)) }
+    }
+}
+
+impl Record {
+    /// Oldest first, lifted ones included, and the cause for each that cannot be read.
+    pub fn pins(&self) -> (Vec<Pin>, Vec<Error>) {
+        let (mut pins, mut errors) = (Vec::<Pin>::new(), Vec::new());
+        for path in state::files_in(&self.dir.join("pins")) {
+            match state::read(&path) {
+                Ok(pin) => pins.extend(pin),
+                Err(error) => errors.push(error),
+            }
+        }
+        pins.sort_by_cached_key(|pin| (pin.time, pin.text.clone()));
+        (pins, errors)
+    }
+
+    pub fn keep_pin(&self, pin: &Pin) -> Result<(), Error> {
+        state::save(&self.dir.join(format!("pins/{:016x}.json", pin.key())), pin, Keep::Private)
+    }
+
+    /// Keeps other hooks of this session, or of this subagent, from its memory until dropped.
+    /// `None` if one of them holds it for longer than `patience`.
+    pub fn lock(&self, subagent: Option<&str>, patience: Duration) -> Result<Option<File>, Error> {
+        let path = self.of(subagent, "lock");
+        let open = || File::options().create(true).append(true).open(&path);
+        let file = match open() {
+            Err(e) if e.kind() == ErrorKind::NotFound => {
+                write::private_folder(&self.dir).and_then(|()| open())
+            }
+            other => other,
+        };
+        let (file, start) = (file.map_err(Error::io("open", &path))?, Instant::now());
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(file)),
+                Err(TryLockError::Error(e)) => return Err(Error::io("lock", &path)(e)),
+                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => return Ok(None),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+            }
+        }
+    }
+
+    pub fn memory<T: DeserializeOwned>(&self, subagent: Option<&str>) -> Result<Option<T>, Error> {
+        state::read(&self.of(subagent, "told.json"))
+    }
+
+    pub fn remember(&self, subagent: Option<&str>, memory: &impl Serialize) -> Result<(), Error> {
+        state::save(&self.of(subagent, "told.json"), memory, Keep::Cache)
+    }
+
+    pub fn handoff(&self) -> Result<Option<Note>, Error> {
+        let full = self.dir.join("handoff.md");
+        let (path, modified) = (full.to_string_lossy().into_owned(), project::modified(&full));
+        Ok(project::read_text(&full)?.map(|text| Note { path, text, modified }))
+    }
+
+    /// With `on_purpose`, the user asked for it, and a `/clear` may go on from it.
+    pub fn keep_handoff(&self, text: &str, on_purpose: bool) -> Result<(), Error> {
+        write::replace(&self.dir.join("handoff.md"), text.as_bytes(), Keep::Private)?;
+        match on_purpose {
+            true => write::replace(&self.dir.join("handed-off"), b"", Keep::Cache),
+            false => Ok(()),
+        }
+    }
+
+    pub fn handed_off(&self) -> Option<derot_core::time::Millis> {
+        project::modified(&self.dir.join("handed-off"))
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    fn of(&self, subagent: Option<&str>, name: &str) -> PathBuf {
+        match subagent {
+            Some(id) => self.dir.join(file_name(name, id)),
+            None => self.dir.join(name),
+        }
+    }
+}
+
+/// An id comes from a payload, and may hold anything. Part of the stored format.
+pub(crate) fn file_name(lead: &str, id: &str) -> String {
+    let is_plain = |b: u8| b.is_ascii_alphanumeric() || b"-_".contains(&b);
+    match id.len() <= 80 && id.bytes().all(is_plain) {
+        true => format!("{lead}-{id}"),
+        false => format!("{lead}.{:016x}", hash::of(id)),
+    }
+}

@@ -1,0 +1,79 @@
+//! A session's own pins, from the command line. An agent's command can only leave a request, which
+//! the next hook checks against the user's words.
+
+use anyhow::{Context, Result, ensure};
+use derot_agents::{AGENTS, Agent};
+use derot_core::constraints::Constraint;
+use derot_core::pins::{self, By};
+use derot_core::text;
+use derot_store::inbox::{self, Request};
+use derot_store::notes::Notes;
+use derot_store::record::Record;
+use derot_store::state::State;
+
+use super::list::{Pin, Scope};
+use crate::app::App;
+use crate::session::rules::Rules;
+use crate::session::select;
+use crate::view;
+
+struct Current {
+    name: String,
+    record: Record,
+    rules: Rules,
+}
+
+pub fn pins(app: &App) -> Vec<Pin> {
+    let Some(Current { name, rules, .. }) = current(app) else { return Vec::new() };
+    rules.errors.iter().for_each(|error| view::warn(&format!("a pin is left out: {error}")));
+    let pin = |pin: &pins::Pin| Pin {
+        rule: Constraint { text: pin.text.clone(), path: None },
+        scope: Scope::Session,
+        source: name.clone(),
+        guards: Vec::new(),
+    };
+    rules.pins.iter().filter(|pin| !pin.lifted).map(pin).collect()
+}
+
+pub fn remove(app: &App, rule: &Constraint) -> Result<()> {
+    let Current { name, record, .. } = current(app).context("the session has gone")?;
+    let text = rule.text.clone();
+    record.keep_pin(&pins::Pin { text, by: By::User, time: Some(app.now), lifted: true })?;
+    view::note(&format!("lifted in {name}: {rule}"));
+    Ok(())
+}
+
+pub fn request(app: &App, agent: &dyn Agent, words: &str, is_plain: bool) -> Result<()> {
+    ensure!(
+        is_plain,
+        "only the user can scope a pin or add a guard\nthey can run this in a terminal of their own"
+    );
+    let notes = Notes { project: &app.here.project, config: app.here.config()? };
+    let session = agent.calling_session(&app.env);
+    inbox::post(&notes, &Request { pin: words.to_owned(), session, time: app.now })?;
+    view::note("this is pinned for the session if it is whole sentences that the user wrote in it");
+    Ok(())
+}
+
+/// The calling session, else the one that hooks last heard from here, else the project's newest.
+fn current(app: &App) -> Option<Current> {
+    let (state, project) = (State::open(&app.env)?, &app.here.project);
+    let calling = AGENTS.iter().find_map(|agent| Some((*agent, agent.calling_session(&app.env)?)));
+    let heard = || {
+        let agent = AGENTS.iter().max_by_key(|agent| state.last_fired(agent.name(), project))?;
+        Some((*agent, state.last_heard(agent.name(), project)?))
+    };
+    let mut logs = select::discover(app, Some(&project.root));
+    logs.retain(|log| log.parent.is_none());
+    let newest = || logs.iter().max_by_key(|log| log.modified).map(|log| (log.agent, log.id.clone()));
+    let (agent, id) = calling.or_else(heard).or_else(newest)?;
+    let record = state.record(agent.name(), &id);
+    let mut rules = Rules::load(None, Some(&record));
+    if let Some(log) = logs.into_iter().find(|log| log.id == id)
+        && let Ok(selected) = select::named(app, log, None)
+    {
+        let by_agent = app.here.config().is_ok_and(|config| config.hooks.agent_pins != Some(false));
+        rules.take_in(&selected.session.analysis.ledger, by_agent, None);
+    }
+    Some(Current { name: format!("{} session {}", agent.name(), text::short_id(&id)), record, rules })
+}

@@ -1,0 +1,209 @@
+//! Follows a session's log from hook to hook, reading only what is new.
+//!
+//! A hook that finds itself far behind reads the log's end alone, which gives the context's size and
+//! the latest faults. A second fold then works through the whole log over later calls, and takes over
+//! when it arrives. Until then, nothing may be concluded from what the ledger lacks.
+
+use std::sync::atomic::AtomicU64;
+
+use derot_agents::host::Trigger;
+use derot_agents::{Extent, Log, Tally};
+use derot_core::analysis::Analysis;
+use derot_core::event::{Event, Kind, Reach, Sink};
+use derot_core::ledger::unlogged::Unlogged;
+use derot_core::paths;
+use derot_store::cache::Cache;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::Scene;
+use crate::session::{Fold, Session};
+
+/// What a hook on a tool's behalf reads at most.
+const PER_TOOL: u64 = 2 << 20;
+/// While it is behind, one such call in this many also catches up by that much.
+const CATCH_UP_EVERY: u32 = 8;
+
+pub struct Followed {
+    pub session: Session,
+    /// Whether the ledger is of the whole session.
+    pub whole: bool,
+}
+
+/// Cursor and state are only ever saved together.
+#[derive(Default, Serialize, Deserialize)]
+struct Saved {
+    log: Vec<u8>,
+    /// As JSON text: the reader owns its form.
+    cursor: Option<String>,
+    analysis: Analysis,
+    unlogged: Unlogged,
+    tally: Tally,
+    extent: Extent,
+    /// Only some payloads state it.
+    window: Option<u64>,
+    calls: u32,
+}
+
+struct Following<'a> {
+    fold: Fold<'a>,
+    unlogged: &'a mut Unlogged,
+    reach: Reach,
+}
+
+/// What a hook needs of the log.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// The latest events, at once.
+    Latest,
+    /// The same, from a payload that may be a subagent's, and so is no fact about this session.
+    LogOnly,
+    /// The whole session, if that takes about a second at most.
+    Whole,
+}
+
+/// Only the holder of the session's lock may `save`.
+pub fn follow(scene: &Scene<'_>, need: Need, save: bool) -> Followed {
+    let (hook, cache) = (&scene.hook, Cache::open(&scene.app.env));
+    let key = format!("{} {} {:?}", scene.agent.name(), hook.session, hook.subagent);
+    let mut slots = cache.as_ref().map(|cache| cache.slots(&key));
+    let mut saved = Saved::fitting(slots.as_mut().and_then(|slots| slots.get()), scene);
+    saved.window = hook.window.or(saved.window);
+
+    let told = match &hook.trigger {
+        Trigger::AfterTool(tool, result) if need != Need::LogOnly => Some((&tool.call, result)),
+        _ => None,
+    };
+    let tell = |saved: &mut Saved, has_id: bool| {
+        if let Some((call, result)) = told.filter(|(call, _)| call.id.is_empty() != has_id) {
+            saved.locate(scene);
+            saved.unlogged.tell(&saved.analysis.ledger, call, result.clone(), scene.app.now);
+        }
+    };
+    tell(&mut saved, false);
+    saved.read(scene, Reach::Latest(PER_TOOL));
+    saved.calls = saved.calls.wrapping_add(1);
+    let allowance = match hook.trigger {
+        _ if need != Need::Whole => saved.calls.is_multiple_of(CATCH_UP_EVERY).then_some(PER_TOOL),
+        Trigger::BeforeCompaction | Trigger::Start(_) | Trigger::End { .. } => Some(256 << 20),
+        _ => Some(64 << 20),
+    };
+    if let Some(bytes) = allowance.filter(|_| saved.extent != Extent::Whole) {
+        let mut slots = cache.as_ref().map(|cache| cache.slots(&format!("{key} whole")));
+        let mut whole = Saved::fitting(slots.as_mut().and_then(|slots| slots.get()), scene);
+        whole.read(scene, Reach::Next(bytes));
+        if let Some(slots) = slots.as_mut().filter(|_| save) {
+            scene.journal.kept(slots.put(&whole));
+        }
+        if whole.extent != Extent::Behind {
+            saved = Saved { unlogged: saved.unlogged, window: saved.window, ..whole };
+        }
+    }
+    tell(&mut saved, true);
+    if let Trigger::Prompt(Some(words)) = &hook.trigger
+        && hook.subagent.is_none()
+        && !derot_core::voice::is_ours(words)
+    {
+        saved.analysis.ledger.pins.hear(words);
+    }
+    saved.unlogged.settle(&saved.analysis.ledger);
+    if let Some(slots) = slots.as_mut().filter(|_| save) {
+        scene.journal.kept(slots.put(&saved));
+    }
+    saved.overlaid(scene)
+}
+
+impl Saved {
+    /// What was saved, unless it is of another log or was folded under another config.
+    fn fitting(saved: Option<Self>, scene: &Scene<'_>) -> Self {
+        let log = scene.hook.log.as_ref().map(|log| log.path.as_os_str().as_encoded_bytes());
+        let setup = scene.config().setup();
+        let mut saved = match saved {
+            Some(saved)
+                if saved.analysis.ledger.setup == setup
+                    && (saved.log.is_empty() || log.is_none_or(|log| log == saved.log)) =>
+            {
+                saved
+            }
+            _ => Self { analysis: Analysis::new(setup), ..Self::default() },
+        };
+        if let Some(log) = log.filter(|_| saved.log.is_empty()) {
+            saved.log = log.to_vec();
+        }
+        saved
+    }
+
+    fn read(&mut self, scene: &Scene<'_>, reach: Reach) {
+        let Some(log) = &scene.hook.log else { return };
+        let cursor = self.cursor.take().and_then(|json| RawValue::from_string(json).ok());
+        let analysis = std::mem::take(&mut self.analysis);
+        let fold = Fold { app: &scene.app, analysis, line: &AtomicU64::new(0) };
+        let mut sink = Following { fold, unlogged: &mut self.unlogged, reach };
+        if cursor.is_none() && self.tally.records > 0 {
+            sink.reset();
+        }
+        match scene.journal.kept(log.agent.read(log, cursor.as_ref(), &mut sink)) {
+            Some(progress) => {
+                self.cursor = progress.cursor.map(|cursor| Box::<str>::from(cursor).into());
+                (self.tally, self.extent) = (progress.tally, progress.extent);
+            }
+            None => {
+                sink.reset();
+                self.extent = Extent::Partial;
+            }
+        }
+        self.analysis = sink.fold.analysis;
+    }
+
+    /// Says where the session works, if the log has not.
+    fn locate(&mut self, scene: &Scene<'_>) {
+        let about = &mut self.analysis.ledger.about;
+        if about.project.is_empty() {
+            about.project = paths::resolve("", &scene.project().root.to_string_lossy());
+            about.cwd = paths::resolve("", &scene.hook.cwd.to_string_lossy());
+        }
+    }
+
+    /// With what payloads have told and the log has not.
+    fn overlaid(mut self, scene: &Scene<'_>) -> Followed {
+        self.locate(scene);
+        let (hook, mut analysis) = (&scene.hook, self.analysis);
+        let understood = self.tally.skipped() <= self.tally.records / 2;
+        let whole = self.extent == Extent::Whole && understood && self.unlogged.is_complete();
+        analysis.assume(self.unlogged);
+        let about = &mut analysis.ledger.about;
+        about.window = self.window.or(about.window);
+        about.model = about.model.take().or(hook.model.clone());
+        // The log may have been copied from another session's.
+        about.id = Some(hook.subagent.as_ref().unwrap_or(&hook.session).clone());
+        let unwritten = || Log {
+            agent: scene.agent,
+            path: "(no log)".into(),
+            id: hook.session.clone(),
+            parent: None,
+            modified: scene.app.now,
+            stamp: 0,
+            bytes: 0,
+        };
+        let log = hook.log.clone().unwrap_or_else(unwritten);
+        Followed { session: Session { log, analysis, tally: self.tally }, whole }
+    }
+}
+
+impl Sink for Following<'_> {
+    fn event(&mut self, event: Event) {
+        self.unlogged.see(&event);
+        // Whichever folder the log names, the config is that of the hook's project.
+        let setup = matches!(event.kind, Kind::Meta(_)).then(|| self.fold.analysis.ledger.setup.clone());
+        self.fold.event(event);
+        setup.into_iter().for_each(|setup| self.fold.analysis.ledger.setup = setup);
+    }
+
+    fn reset(&mut self) {
+        self.fold.reset();
+    }
+
+    fn reach(&self) -> Reach {
+        self.reach
+    }
+}

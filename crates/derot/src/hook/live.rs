@@ -1,0 +1,163 @@
+//! One hook's dealings with its session: takes the lock, follows the log, gathers what there is to
+//! say, and remembers having said it.
+
+use std::time::Duration;
+
+use derot_agents::host::{Answer, Channels, Start, Trigger};
+use derot_core::ledger::Ledger;
+use derot_core::pins::Rule;
+use derot_core::voice::{self, Occasion};
+use derot_store::record::Record;
+
+use super::Scene;
+use super::follow::{self, Followed, Need};
+use super::memory::Memory;
+use crate::session::rules::Rules;
+
+pub struct Live<'a> {
+    pub scene: &'a Scene<'a>,
+    pub channels: Channels,
+    pub record: Option<Record>,
+    pub memory: Memory,
+    pub followed: Followed,
+    pub answer: Answer,
+    /// Read when first needed.
+    rules: Option<Rules>,
+}
+
+impl<'a> Live<'a> {
+    pub fn answer(scene: &'a Scene<'a>) -> Answer {
+        let (hook, journal) = (&scene.hook, scene.journal);
+        let per_tool = matches!(hook.trigger, Trigger::BeforeTool(_) | Trigger::AfterTool(..));
+        if matches!(&hook.trigger, Trigger::BeforeTool(tool) if !super::tools::matters(scene, tool)) {
+            return Answer::default();
+        }
+        if let Some(state) = scene.state().filter(|_| !per_tool) {
+            state.note_fired(scene.agent.name(), scene.project(), &hook.session);
+        }
+        let subagent = hook.subagent.as_deref();
+        let record = scene.state().map(|state| state.record(scene.agent.name(), &hook.session));
+        let patience = Duration::from_millis(if per_tool { 40 } else { 250 });
+        let lock = record.as_ref().and_then(|record| journal.kept(record.lock(subagent, patience)));
+        match lock {
+            // The next call catches up.
+            Some(None) if per_tool => return Answer::default(),
+            Some(None) => journal.note("another hook held the session's lock for too long"),
+            _ => {}
+        }
+        let lock = lock.flatten();
+        let known = record.as_ref().and_then(|record| journal.kept(record.memory::<Memory>(subagent)));
+        let known = known.flatten().unwrap_or_default();
+        let need = match known.delegating {
+            _ if !per_tool => Need::Whole,
+            Some(_) => Need::LogOnly,
+            None => Need::Latest,
+        };
+        let mut live = Self {
+            scene,
+            channels: scene.agent.channels(hook),
+            record,
+            memory: known.clone(),
+            followed: follow::follow(scene, need, lock.is_some()),
+            answer: Answer::default(),
+            rules: None,
+        };
+        live.react();
+        live.memory.started.get_or_insert(scene.app.now);
+        live.rules.iter().flat_map(|rules| &rules.errors).for_each(|error| journal.note(error));
+
+        let record = live.record.as_ref().filter(|_| lock.is_some());
+        let remembered = live.memory == known
+            || record.and_then(|to| journal.kept(to.remember(subagent, &live.memory))).is_some();
+        let answer = std::mem::take(&mut live.answer);
+        // The process is about to end, and freeing the ledger takes as long as reading it.
+        std::mem::forget(live);
+        // What cannot be remembered would be said at every call.
+        match hook.trigger {
+            Trigger::Start(_) | Trigger::SubagentStart | Trigger::BeforeCompaction => answer,
+            _ if remembered => answer,
+            _ => Answer::default(),
+        }
+    }
+
+    fn react(&mut self) {
+        match &self.scene.hook.trigger {
+            Trigger::Start(Start::Compacted) => self.compacted(),
+            Trigger::Start(how) => self.start(*how),
+            Trigger::SubagentStart => self.brief_subagent(),
+            Trigger::Prompt(words) => self.prompt(words.as_deref()),
+            Trigger::BeforeTool(tool) => self.before_tool(tool),
+            Trigger::AfterTool(tool, _) => self.after_tool(tool),
+            Trigger::BeforeCompaction => self.before_compaction(),
+            Trigger::Stop(stop) => self.stop(stop),
+            Trigger::Interrupt => self.memory.gate.interrupt(),
+            Trigger::TurnFailed => drop(self.save_handoff(false)),
+            Trigger::End { cleared } => self.end(*cleared),
+            Trigger::Summarised(_) | Trigger::Status(_) => {}
+        }
+    }
+
+    fn prompt(&mut self, words: Option<&str>) {
+        self.take_in_pins();
+        if let Some(words) = words.filter(|_| self.is_main()) {
+            self.memory.gate.prompt();
+            self.memory.delegating = None;
+            self.hear_user(words);
+        }
+        self.keep_up(true);
+        self.update_rules();
+        self.watch_size(false);
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.followed.session.analysis.ledger
+    }
+
+    /// Whether a person is at the other end, and not another agent.
+    pub fn is_main(&self) -> bool {
+        self.scene.hook.subagent.is_none()
+    }
+
+    pub fn rules(&mut self) -> &mut Rules {
+        self.rules_and_rest().0
+    }
+
+    pub fn rules_and_rest(&mut self) -> (&mut Rules, Option<&Record>, &Followed) {
+        let record = self.record.as_ref();
+        let load = || Rules::load(self.scene.trusted_notes().as_ref(), record);
+        (self.rules.get_or_insert_with(load), record, &self.followed)
+    }
+
+    /// How many more bytes would reach the model.
+    pub fn room(&self) -> usize {
+        let used = self.answer.context.as_ref().map_or(0, |text| text.len() + 1);
+        self.channels.context.saturating_sub(used)
+    }
+
+    pub fn tell_agent(&mut self, text: impl Into<Option<String>>) {
+        let text = text.into().filter(|text| text.len() <= self.room());
+        append(&mut self.answer.context, text);
+    }
+
+    /// What `write` makes of the most characters that fit: some take several bytes.
+    pub fn fitted(&self, write: impl Fn(usize) -> Option<String>) -> Option<String> {
+        let sizes = std::iter::successors(Some(self.room()), |chars| Some(chars * 4 / 5));
+        sizes.take(10).map_while(write).find(|text| text.len() <= self.room())
+    }
+
+    pub fn tell_rules(&mut self, occasion: Occasion, rules: &[Rule]) {
+        self.tell_agent(self.fitted(|room| voice::rules(occasion, rules, room)));
+    }
+
+    pub fn tell_user(&mut self, text: &str) {
+        append(&mut self.answer.user, Some(format!("derot: {text}")));
+    }
+}
+
+fn append(lines: &mut Option<String>, line: Option<String>) {
+    match (lines.as_mut(), line) {
+        (Some(lines), Some(line)) => lines.extend(["\n", &line]),
+        (None, line) => *lines = line,
+        _ => {}
+    }
+}

@@ -1,0 +1,174 @@
+//! Pins as they come and go in a live session, and when the model hears of them.
+
+use derot_core::pins::{self, By, Order, Pin, Rule, Typed};
+use derot_core::time::MINUTE;
+use derot_core::voice::{self, Occasion};
+use derot_core::{brief, hash, text};
+use derot_store::{inbox, project};
+
+use super::live::Live;
+
+impl Live<'_> {
+    pub fn hear_user(&mut self, words: &str) {
+        if brief::is_brief(words) {
+            if let Some((agent, session)) = brief::source(words) {
+                self.inherit(agent, session);
+            }
+            // The brief has said them all.
+            let rules = self.standing();
+            return self.mark_told(&rules);
+        }
+        for (index, order) in Typed::read(words).orders.into_iter().enumerate() {
+            // A millisecond apart, so that they keep their order.
+            let time = Some(self.scene.app.now + index as i64);
+            match order {
+                Order::Pin(words) => match Pin::new(words, By::User, time) {
+                    Some(pin) => self.pin(&pin),
+                    None => self.tell_user(&format!(
+                        "not pinned, as it is over {} characters: \"{}\"",
+                        pins::MAX_CHARS,
+                        text::excerpt(words, 40)
+                    )),
+                },
+                Order::Unpin(words) => self.unpin(words, time),
+            }
+        }
+    }
+
+    /// Takes over the pins of the session that this one carries on.
+    pub fn inherit(&mut self, agent: &str, session: &str) {
+        let source = self.scene.state().map(|state| state.record(agent, session).pins().0);
+        let (rules, record, _) = self.rules_and_rest();
+        for pin in source.iter().flatten().filter(|pin| !pin.lifted) {
+            rules.set(pin, record);
+        }
+    }
+
+    /// Stores the pins that the log shows and no hook saw: the agent's, and those typed while it
+    /// was at work or before hooks were installed.
+    pub fn take_in_pins(&mut self) {
+        let add = |seed, pin: &Pin| hash::chain(seed ^ u64::from(pin.lifted), &pin.text);
+        let logged = self.ledger().pins.all.iter().fold(0, add);
+        if !self.is_main() || std::mem::replace(&mut self.memory.logged_pins, logged) == logged {
+            return;
+        }
+        let by_agent = self.scene.config().hooks.agent_pins != Some(false);
+        let (rules, record, followed) = self.rules_and_rest();
+        for pin in rules.take_in(&followed.session.analysis.ledger, by_agent, record) {
+            self.announce(&pin);
+        }
+    }
+
+    /// Carries out what the agent asked for with `derot pin`.
+    pub fn read_inbox(&mut self) {
+        let (scene, now) = (self.scene, self.scene.app.now);
+        for letter in inbox::letters(scene.project()) {
+            let Some(request) = &letter.request else { continue };
+            let is_ours = request.session.as_ref().map(|id| *id == scene.hook.session);
+            let pin = self.ledger().pins.vouched(&request.pin, Some(now));
+            match pin.filter(|_| scene.config().hooks.agent_pins != Some(false)) {
+                Some(pin) if is_ours != Some(false) => self.pin(&pin),
+                _ if is_ours == Some(true) => self.tell_agent(voice::not_pinned(&request.pin)),
+                // It may be another session's, whose next hook will take it.
+                _ if now - request.time < 10 * MINUTE => continue,
+                _ => {}
+            }
+            letter.discard();
+        }
+    }
+
+    /// Tells the model of rules that were pinned or lifted outside its chat.
+    pub fn update_rules(&mut self) {
+        if self.rules().errors.is_empty() {
+            let in_force = self.rules().in_force();
+            for start in self.memory.reminders.lifted(&in_force) {
+                self.tell_agent(voice::lifted(&start));
+            }
+        }
+        let mut new = self.standing();
+        new.retain(|rule| !self.memory.reminders.knows(rule));
+        self.mark_told(&new);
+        let new = self.not_reloaded(new);
+        self.tell_rules(Occasion::Added, &new);
+    }
+
+    pub fn restate_rules(&mut self) {
+        let ledger = &self.followed.session.analysis.ledger;
+        if self.memory.reminders.is_due(ledger) {
+            self.memory.reminders.restart(Some(ledger));
+            let rules = self.standing();
+            self.tell_rules(Occasion::Again, &rules);
+        }
+    }
+
+    pub fn brief_subagent(&mut self) {
+        let rules = self.standing();
+        self.mark_told(&rules);
+        self.tell_rules(Occasion::Subagent, &rules);
+    }
+
+    /// The rules in force, but for those about files that have not been touched.
+    pub fn standing(&mut self) -> Vec<Rule> {
+        let mut rules = self.rules().in_force();
+        rules.retain(|rule| rule.path.is_none() || self.memory.reminders.knows(rule));
+        rules
+    }
+
+    pub fn mark_told(&mut self, rules: &[Rule]) {
+        if !rules.is_empty() {
+            self.memory.reminders.tell(rules, Some(&self.followed.session.analysis.ledger));
+        }
+    }
+
+    /// Leaves out what is in the rules file that the host loads by itself.
+    pub fn not_reloaded(&self, mut rules: Vec<Rule>) -> Vec<Rule> {
+        let names = self.scene.agent.habits().rules_files.iter().filter(|_| !rules.is_empty());
+        let read = |name: &&str| project::read_text(&self.scene.project().root.join(name)).ok()?;
+        let Some(loaded) = names.filter_map(read).next() else { return rules };
+        let lines = loaded.lines().map(pins::key);
+        let keys: Vec<u64> = lines.chain(pins::sentence_keys(&loaded)).collect();
+        rules.retain(|rule| !keys.contains(&rule.key()));
+        rules
+    }
+
+    fn pin(&mut self, pin: &Pin) {
+        let (rules, record, _) = self.rules_and_rest();
+        if rules.set(pin, record) {
+            self.announce(pin);
+        }
+    }
+
+    fn unpin(&mut self, words: &str, time: Option<i64>) {
+        let in_force = self.rules().in_force();
+        let texts: Vec<&str> = in_force.iter().map(|rule| rule.text.as_str()).collect();
+        let quoted = text::excerpt(words, 60);
+        let named = match pins::named(words, &texts) {
+            Ok(named) => named,
+            // The log has already shown this very line.
+            Err(0) if self.rules().pins.iter().any(|pin| pin.lifted && pins::named(words, &[&pin.text]).is_ok()) => return,
+            Err(0) => return self.tell_user(&format!("no pin has \"{quoted}\"; see `derot pin --list`")),
+            Err(n) => return self.tell_user(&format!("{n} pins have \"{quoted}\", so none was lifted")),
+        };
+        for rule in in_force.iter().filter(|rule| named.contains(&rule.text.as_str())) {
+            self.pin(&Pin { text: rule.text.clone(), by: By::User, time, lifted: true });
+            if let Some(note) = &rule.note {
+                self.tell_user(&format!("it stays in {note}, with any guard, until `derot pin --remove`"));
+            }
+        }
+    }
+
+    /// The model has seen it in the chat, so only the user is told.
+    fn announce(&mut self, pin: &Pin) {
+        let words = text::excerpt(&pin.text, 200);
+        self.tell_user(&match (pin.lifted, pin.by) {
+            (true, _) => format!("lifted for this session: \"{words}\""),
+            (_, By::User) => format!("pinned for this session: \"{words}\""),
+            (_, By::Agent) => format!("the agent pinned your words \"{words}\" (`unpin:` lifts it)"),
+        });
+        let rule = Rule { text: pin.text.clone(), path: None, note: None };
+        match pin.lifted {
+            true => self.memory.reminders.forget(&rule),
+            false => self.mark_told(&[rule]),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! `derot statusline`: tokens against the working budget, the verdict and the top finding.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use derot_agents::host::Trigger;
+use derot_core::env::Env;
+use derot_core::event::{Event, Kind, Origin, Place, Sink, Usage};
+use derot_core::health::Verdict;
+use derot_core::signals::SignalKind;
+use derot_core::text::{self, tokens};
+
+use super::follow::{self, Followed, Need};
+use super::{Journal, Scene};
+use crate::view::{self, DIM, PLAIN};
+
+const FINDING_CHARS: usize = 70;
+
+pub fn line(env: Env, payload: &[u8], journal: &Journal) -> Result<String> {
+    let (agent, hook) = super::hear_status(payload).context("this is no status line's payload")?;
+    let scene = Scene::new(env, agent, hook, journal)?;
+    let record = scene.state().map(|state| state.record(agent.name(), &scene.hook.session));
+    let lock = record.and_then(|record| record.lock(None, Duration::ZERO).ok()?);
+    let Followed { mut session, whole } = follow::follow(&scene, Need::Latest, lock.is_some());
+    // The host's figure is newer than the log's.
+    if let Trigger::Status(Some(prompt)) = scene.hook.trigger {
+        let kind = Kind::Usage(Usage { prompt, output: 0 });
+        session.analysis.event(Event { place: Place::default(), origin: Origin::Own, kind });
+    }
+    let mut health = session.health(&scene.app, scene.config());
+    health.findings.retain(|finding| {
+        finding.active && !finding.signal.preview && (whole || finding.signal.name != "unproven-claim")
+    });
+    let used = session.analysis.ledger.context.tokens();
+    let verdict = match health.verdict {
+        _ if !health.findings.is_empty() => health.verdict,
+        Verdict::Healthy if whole => Verdict::Healthy,
+        _ => Verdict::Unknown,
+    };
+    let colour = scene.app.env.get("NO_COLOR").is_none();
+    let (dim, style) = if colour { (DIM, view::verdict_style(verdict)) } else { (PLAIN, PLAIN) };
+    let (used, budget) = (used.map_or("?".to_owned(), tokens), tokens(health.window.budget));
+    let mut line = format!("{dim}derot{dim:#} {used}/{budget} {style}{}{style:#}", verdict.name());
+    let top = health.findings.iter().max_by_key(|it| (it.signal.kind == SignalKind::Fault, it.grave));
+    if let Some(finding) = top {
+        let message = text::shorten(&finding.message.replace('`', ""), FINDING_CHARS);
+        line += &format!(" {dim}{}: {message}{dim:#}", finding.signal.name);
+    }
+    std::mem::forget(session);
+    Ok(line + "\n")
+}

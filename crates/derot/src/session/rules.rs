@@ -1,0 +1,67 @@
+//! The rules in force for a session: the project's pins, and its own from the store and the log.
+
+use derot_core::constraints;
+use derot_core::ledger::Ledger;
+use derot_core::pins::{self, By, Pin, Rule};
+use derot_core::{secrets, text};
+use derot_store::Error;
+use derot_store::notes::{Kind, Notes};
+use derot_store::record::Record;
+
+#[derive(Default)]
+pub struct Rules {
+    pub project: Vec<Rule>,
+    /// Lifted ones included. A project's pin that is lifted here is off for this session only.
+    pub pins: Vec<Pin>,
+    /// What could not be read or written; the rest still holds.
+    pub errors: Vec<Error>,
+}
+
+impl Rules {
+    /// `notes` is `None` for a project that is not trusted.
+    pub fn load(notes: Option<&Notes<'_>>, record: Option<&Record>) -> Self {
+        let (pins, errors) = record.map(Record::pins).unwrap_or_default();
+        let mut rules = Self { project: Vec::new(), pins, errors };
+        match notes.map_or(Ok(None), |notes| notes.shared(Kind::State)) {
+            Ok(Some(note)) => {
+                let safe = |words: &str| secrets::mask(&text::plain(words)).into_owned();
+                let rule = |found: constraints::Constraint| Rule {
+                    text: safe(&found.text),
+                    path: found.path.as_deref().map(safe),
+                    note: Some(note.path.clone()),
+                };
+                rules.project = constraints::read(&note.text).into_iter().map(rule).collect();
+            }
+            Ok(None) => {}
+            Err(error) => rules.errors.push(error),
+        }
+        rules
+    }
+
+    /// Adds or lifts a pin, and says whether that changed anything.
+    pub fn set(&mut self, pin: &Pin, record: Option<&Record>) -> bool {
+        let changed = pins::merge(&mut self.pins, pin);
+        self.errors.extend(record.filter(|_| changed).and_then(|to| to.keep_pin(pin).err()));
+        changed
+    }
+
+    /// Takes in the pins that only the log has, and returns them.
+    pub fn take_in(&mut self, ledger: &Ledger, by_agent: bool, record: Option<&Record>) -> Vec<Pin> {
+        let allowed = ledger.pins.all.iter().filter(|pin| by_agent || pin.by == By::User);
+        allowed.filter(|pin| self.set(pin, record)).cloned().collect()
+    }
+
+    pub fn lifted(&self) -> Vec<u64> {
+        self.pins.iter().filter(|pin| pin.lifted).map(Pin::key).collect()
+    }
+
+    pub fn in_force(&self) -> Vec<Rule> {
+        let lifted = self.lifted();
+        let mut rules: Vec<Rule> =
+            self.project.iter().filter(|rule| !lifted.contains(&rule.key())).cloned().collect();
+        let everywhere: Vec<u64> = rules.iter().filter(|r| r.path.is_none()).map(Rule::key).collect();
+        let own = self.pins.iter().filter(|pin| !pin.lifted && !everywhere.contains(&pin.key()));
+        rules.extend(own.map(|pin| Rule { text: pin.text.clone(), path: None, note: None }));
+        rules
+    }
+}
