@@ -22,7 +22,8 @@ impl Cache {
     pub fn open(env: &Env) -> Option<Self> {
         let program = std::env::current_exe().ok()?;
         let meta = fs::metadata(&program).ok()?;
-        let (size, time) = (meta.len(), meta.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis());
+        let (size, time) =
+            (meta.len(), meta.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis());
         Some(Self {
             dir: env.xdg("XDG_CACHE_HOME", ".cache")?.join("derot"),
             build: format!("derot-cache {} {size} {time}\n", env!("CARGO_PKG_VERSION")),

@@ -3,7 +3,7 @@
 //!
 //! Each pin is a file of its own, so that hooks that run at once lose none, with or without the lock.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

@@ -82,7 +82,11 @@ impl Slots {
             postcard::to_extend(value, bytes).map_err(|e| Error::content(path, e.to_string()))?;
         self.generation = self.generation.wrapping_add(1);
         let content = &bytes[HEAD..];
-        let head = [self.generation, content.len() as u64, hash::chain(self.build ^ self.generation, content)];
+        let head = [
+            self.generation,
+            content.len() as u64,
+            hash::chain(self.build ^ self.generation, content),
+        ];
         bytes[..HEAD].copy_from_slice(head.map(u64::to_le_bytes).as_flattened());
         let file = self.files[slot].take().map_or_else(|| create(path), Ok);
         self.read = Some(slot);

@@ -40,6 +40,10 @@ impl Transcript {
         &self.text
     }
 
+    pub fn next_call_id(&self) -> String {
+        format!("toolu_{:04}", self.records)
+    }
+
     pub fn user(&mut self, words: &str) -> &mut Self {
         self.record(json!({"type": "user", "message": {"role": "user", "content": words}}))
     }
@@ -77,7 +81,7 @@ impl Transcript {
     }
 
     pub fn tool(&mut self, name: &str, input: Value, result: Result<&str, &str>) -> &mut Self {
-        let id = format!("toolu_{:04}", self.records);
+        let id = self.next_call_id();
         let (Ok(content) | Err(content)) = result;
         let block = json!({
             "type": "tool_result", "tool_use_id": id, "content": content, "is_error": result.is_err(),

@@ -250,7 +250,9 @@ impl Ledger {
         let Pending { label, fingerprint, response, intent, by_subagent, breach, .. } = call;
         // A command that failed has still run.
         let ran = result.exit.is_some() && matches!(intent, Intent::Command(_));
-        if matches!(result.status, Status::Ok | Status::Running) || (result.status == Status::Failed && ran) {
+        if matches!(result.status, Status::Ok | Status::Running)
+            || (result.status == Status::Failed && ran)
+        {
             facts.extend(breach.map(|breach| Fact::Breached(breach, mark.clone())));
         }
         let (ending, outcome) = match result.status {

@@ -53,7 +53,8 @@ impl Signal for BrokenRule {
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let finding = |broken: &Broken| {
             let Denial { rule, what, require, .. } = &broken.latest;
-            let before = require.as_ref().map(|check| format!(" before {} had passed", text::code(check)));
+            let before =
+                require.as_ref().map(|check| format!(" before {} had passed", text::code(check)));
             let times = match broken.evidence.total() {
                 1 => String::new(),
                 n => format!(" {n} times, last"),

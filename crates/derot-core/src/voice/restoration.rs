@@ -72,15 +72,15 @@ impl Restoration {
 
 pub fn for_summariser(rules: &[Rule], ledger: &Ledger, room: usize) -> Option<String> {
     let mut items: Vec<Item> = rules.iter().map(super::item).collect();
-        let files: Vec<String> = ledger.files.in_flight().cloned().collect();
-        let lead = "- These files are edited and not committed: ";
-        items.extend(page::list(lead, &files, 600, Need::High));
-        for record in ledger.checks.all.iter().rev().filter(|record| record.is_failing()) {
-            let subjects: Vec<String> = record.open.iter().map(|open| open.subject()).collect();
-            let (name, subjects) = (record.name(120), page::some(&subjects, 3));
-            let line = format!("- {name} still fails ({subjects}); say which fixes were tried.");
-            items.push(Item::new(Need::High, line));
-        }
+    let files: Vec<String> = ledger.files.in_flight().cloned().collect();
+    let lead = "- These files are edited and not committed: ";
+    items.extend(page::list(lead, &files, 600, Need::High));
+    for record in ledger.checks.all.iter().rev().filter(|record| record.is_failing()) {
+        let subjects: Vec<String> = record.open.iter().map(|open| open.subject()).collect();
+        let (name, subjects) = (record.name(120), page::some(&subjects, 3));
+        let line = format!("- {name} still fails ({subjects}); say which fixes were tried.");
+        items.push(Item::new(Need::High, line));
+    }
     let lead = format!("{SIGNATURE} Keep these in the summary, and the rules word for word:");
     let room = room.min(STATE_CHARS).saturating_sub(lead.len());
     let kept = page::fit(&[&items], room, 1, 0).pop()?.kept;

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use derot_core::env::Env;
 use derot_core::guard::{Policy, Source};
+use derot_core::ledger::Setup;
 use derot_core::settings::{Profile, Settings};
 use serde::Deserialize;
 
@@ -89,6 +90,12 @@ impl Config {
             }
         }
         (config, errors)
+    }
+
+    pub fn setup(&self) -> Setup {
+        let required = self.policy.required().map(str::to_owned);
+        let checks = self.checks.iter().cloned().chain(required).collect();
+        Setup { checks, guards: self.policy.guards.clone() }
     }
 
     pub fn user_path(env: &Env) -> Option<PathBuf> {

@@ -81,6 +81,6 @@ fn summary(info: &Info) -> String {
 }
 
 fn signal(info: &Info) -> Signal {
-    let Info { name, kind, preview, summary, fires, quiet, recovers, grave, next } = *info;
+    let Info { name, kind, preview, summary, fires, quiet, recovers, grave, next, .. } = *info;
     Signal { signal: name, kind, preview, summary, fires, quiet, recovers, grave, next }
 }

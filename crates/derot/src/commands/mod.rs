@@ -5,6 +5,7 @@ mod demo;
 pub mod doctor;
 mod explain;
 mod handoff;
+mod hook;
 mod init;
 mod mute;
 mod pin;
@@ -20,9 +21,9 @@ use anyhow::Result;
 use crate::app::App;
 
 pub const GROUPS: &[(&str, &[&str])] = &[
-    ("See", &["check", "sessions", "explain", "demo"]),
+    ("See", &["check", "sessions", "statusline", "explain", "demo"]),
     ("Keep", &["pin", "handoff", "resume"]),
-    ("Guard", &["init", "uninstall", "doctor", "trust", "mute"]),
+    ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook"]),
 ];
 
 #[derive(clap::Subcommand)]
@@ -31,6 +32,8 @@ pub enum Command {
     Check(check::Args),
     /// List sessions with their verdicts
     Sessions(sessions::Args),
+    /// Print a status line for the session on standard input; the host runs this
+    Statusline,
     /// Say what a signal means, and what it lets pass
     Explain(explain::Args),
     /// See derot at work on a built-in session
@@ -51,6 +54,8 @@ pub enum Command {
     Trust(trust::Args),
     /// Silence a signal, or list those that are silenced
     Mute(mute::Args),
+    /// Answer the hook payload on standard input; the host runs this
+    Hook(hook::Args),
 }
 
 const SESSION_HELP: &str = "A log's path, a session's id or its start, or - for standard input \
@@ -69,6 +74,8 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Uninstall(args) => uninstall::run(app, &args),
         Command::Doctor(args) => doctor::run(app, &args),
         Command::Trust(args) => trust::run(app, &args),
+        Command::Hook(args) => Ok(hook::run(args)),
+        Command::Statusline => Ok(hook::status_line()),
         Command::Mute(args) => mute::run(app, &args),
     }
 }

@@ -53,10 +53,12 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         (Some(named), saved) => Some(draft(app, &named, &notes, saved)?),
         (None, Some(saved)) => Some(up_to_date(app, saved, &notes)?),
         (None, None) => match select(app, None, None) {
-            Ok(newest) => match without_log(app, |ending| ending.time > newest.session.log.modified) {
-                None => Some(draft(app, &newest, &notes, None)?),
-                saved => saved,
-            },
+            Ok(newest) => {
+                match without_log(app, |ending| ending.time > newest.session.log.modified) {
+                    None => Some(draft(app, &newest, &notes, None)?),
+                    saved => saved,
+                }
+            }
             Err(error) => match without_log(app, |_| true) {
                 None if state.is_none() && progress.is_none() => {
                     return Err(error.context("nothing to resume: this project has no notes"));
@@ -80,7 +82,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
     if args.json {
         let notes = [&sources.state, &sources.progress, &sources.handoff];
- let notes = notes.into_iter().flatten().map(|note| note.path.as_str());
+        let notes = notes.into_iter().flatten().map(|note| note.path.as_str());
         view::json(&Document { schema: SCHEMA, text: &text, notes: notes.collect() })?;
     } else {
         view::print(&text)?;
@@ -140,7 +142,10 @@ fn up_to_date(app: &App, note: Note, notes: &Notes<'_>) -> Result<Note> {
     let others: Vec<&Log> = others.iter().filter(|log| !calling(log)).collect();
     if let Some(later) = successor(app, others.clone(), written) {
         let id = text::short_id(later.session.id());
-        view::note(&format!("session {id} did more work after {} was written; the brief is of that", note.path));
+        view::note(&format!(
+            "session {id} did more work after {} was written; the brief is of that",
+            note.path
+        ));
         let text = Handoff::new(app, &later, notes)?.page(Some(&note))?.text;
         return Ok(Note { path: format!("derot handoff {id} --stdout"), text, modified: None });
     }

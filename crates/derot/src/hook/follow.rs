@@ -194,7 +194,8 @@ impl Sink for Following<'_> {
     fn event(&mut self, event: Event) {
         self.unlogged.see(&event);
         // Whichever folder the log names, the config is that of the hook's project.
-        let setup = matches!(event.kind, Kind::Meta(_)).then(|| self.fold.analysis.ledger.setup.clone());
+        let setup =
+            matches!(event.kind, Kind::Meta(_)).then(|| self.fold.analysis.ledger.setup.clone());
         self.fold.event(event);
         setup.into_iter().for_each(|setup| self.fold.analysis.ledger.setup = setup);
     }

@@ -29,7 +29,8 @@ impl<'a> Live<'a> {
     pub fn answer(scene: &'a Scene<'a>) -> Answer {
         let (hook, journal) = (&scene.hook, scene.journal);
         let per_tool = matches!(hook.trigger, Trigger::BeforeTool(_) | Trigger::AfterTool(..));
-        if matches!(&hook.trigger, Trigger::BeforeTool(tool) if !super::tools::matters(scene, tool)) {
+        if matches!(&hook.trigger, Trigger::BeforeTool(tool) if !super::tools::matters(scene, tool))
+        {
             return Answer::default();
         }
         if let Some(state) = scene.state().filter(|_| !per_tool) {
@@ -46,7 +47,8 @@ impl<'a> Live<'a> {
             _ => {}
         }
         let lock = lock.flatten();
-        let known = record.as_ref().and_then(|record| journal.kept(record.memory::<Memory>(subagent)));
+        let known =
+            record.as_ref().and_then(|record| journal.kept(record.memory::<Memory>(subagent)));
         let known = known.flatten().unwrap_or_default();
         let need = match known.delegating {
             _ if !per_tool => Need::Whole,

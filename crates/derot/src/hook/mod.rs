@@ -107,14 +107,19 @@ impl Journal {
 }
 
 impl<'a> Scene<'a> {
-    fn new(env: Env, agent: &'static dyn Agent, mut hook: Hook, journal: &'a Journal) -> Result<Self> {
+    fn new(
+        env: Env,
+        agent: &'static dyn Agent,
+        mut hook: Hook,
+        journal: &'a Journal,
+    ) -> Result<Self> {
         if !hook.cwd.is_absolute() {
             let here = std::env::current_dir().context("cannot tell the current folder")?;
             hook.cwd = here.join(&hook.cwd).components().collect();
         }
         let project = Project::around(hook.project.as_ref().unwrap_or(&hook.cwd));
         let trusted = journal.state.as_ref().is_some_and(|state| state.trusts(&project));
-        let (config, errors) = Config::for_hooks(&env, &project, trusted);
+        let (config, errors) = Config::for_hooks(&env, Some(&project), trusted);
         errors.into_iter().for_each(|error| journal.note(error));
         Ok(Self { app: App::with_config(env, project, config), agent, hook, trusted, journal })
     }
@@ -142,7 +147,12 @@ impl<'a> Scene<'a> {
     }
 }
 
-fn answer(env: Env, agent: &'static dyn Agent, payload: &[u8], journal: &Journal) -> Result<String> {
+fn answer(
+    env: Env,
+    agent: &'static dyn Agent,
+    payload: &[u8],
+    journal: &Journal,
+) -> Result<String> {
     let Some(hook) = agent.hear(&env, payload).map_err(anyhow::Error::msg)? else {
         return Ok(String::new());
     };

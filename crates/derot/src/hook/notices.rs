@@ -24,8 +24,10 @@ impl Live<'_> {
         if !self.is_main() || self.memory.compactions.is_pending(self.ledger()) {
             return;
         }
-        let (settings, window) =
-            (session.settings(&scene.app, scene.config()), session.window(&scene.app, scene.config()));
+        let (settings, window) = (
+            session.settings(&scene.app, scene.config()),
+            session.window(&scene.app, scene.config()),
+        );
         let moment = derot_core::moment::Moment::of(self.ledger());
         let heard = self.channels.user && !settings.is_muted("context-budget");
         let notice = heard.then(|| self.memory.levels.notice(used, &window, &settings, &moment));
@@ -44,7 +46,8 @@ impl Live<'_> {
             Some(()) => "A handoff is saved: `derot resume` starts a fresh session on it",
             None => "Run `derot handoff` for a fresh session",
         };
-        let text = format!("paused at {} of context, as you set. {next}, or carry on here.", tokens(used));
+        let text =
+            format!("paused at {} of context, as you set. {next}, or carry on here.", tokens(used));
         if self.channels.pause {
             self.answer.pause = Some(format!("derot: {text}"));
         } else {

@@ -145,14 +145,28 @@ impl Live<'_> {
         let named = match pins::named(words, &texts) {
             Ok(named) => named,
             // The log has already shown this very line.
-            Err(0) if self.rules().pins.iter().any(|pin| pin.lifted && pins::named(words, &[&pin.text]).is_ok()) => return,
-            Err(0) => return self.tell_user(&format!("no pin has \"{quoted}\"; see `derot pin --list`")),
-            Err(n) => return self.tell_user(&format!("{n} pins have \"{quoted}\", so none was lifted")),
+            Err(0)
+                if self
+                    .rules()
+                    .pins
+                    .iter()
+                    .any(|pin| pin.lifted && pins::named(words, &[&pin.text]).is_ok()) =>
+            {
+                return;
+            }
+            Err(0) => {
+                return self.tell_user(&format!("no pin has \"{quoted}\"; see `derot pin --list`"));
+            }
+            Err(n) => {
+                return self.tell_user(&format!("{n} pins have \"{quoted}\", so none was lifted"));
+            }
         };
         for rule in in_force.iter().filter(|rule| named.contains(&rule.text.as_str())) {
             self.pin(&Pin { text: rule.text.clone(), by: By::User, time, lifted: true });
             if let Some(note) = &rule.note {
-                self.tell_user(&format!("it stays in {note}, with any guard, until `derot pin --remove`"));
+                self.tell_user(&format!(
+                    "it stays in {note}, with any guard, until `derot pin --remove`"
+                ));
             }
         }
     }
@@ -163,7 +177,9 @@ impl Live<'_> {
         self.tell_user(&match (pin.lifted, pin.by) {
             (true, _) => format!("lifted for this session: \"{words}\""),
             (_, By::User) => format!("pinned for this session: \"{words}\""),
-            (_, By::Agent) => format!("the agent pinned your words \"{words}\" (`unpin:` lifts it)"),
+            (_, By::Agent) => {
+                format!("the agent pinned your words \"{words}\" (`unpin:` lifts it)")
+            }
         });
         let rule = Rule { text: pin.text.clone(), path: None, note: None };
         match pin.lifted {

@@ -1,7 +1,7 @@
 //! Carries a session across a compaction, and sees to it that what was sent has arrived.
 
-use derot_core::voice::{self, Restoration};
 use derot_core::text;
+use derot_core::voice::{self, Restoration};
 
 use super::live::Live;
 use super::memory::{Owed, What};
@@ -69,7 +69,9 @@ impl Live<'_> {
         let ledger = self.ledger();
         let answered = ledger.counts.responses > owed.responses;
         let overdue = match owed.what {
-            What::Restoration => new_turn || (answered && !self.memory.compactions.is_pending(ledger)),
+            What::Restoration => {
+                new_turn || (answered && !self.memory.compactions.is_pending(ledger))
+            }
             _ => answered || (new_turn && (owed.prompted || ledger.talk.turns.0 > 0)),
         };
         if overdue && self.followed.whole {

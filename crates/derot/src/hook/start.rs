@@ -86,7 +86,8 @@ impl Live<'_> {
         let ask_to_pin = scene.config().hooks.agent_pins != Some(false);
         let start = voice::Start { ask_to_pin, ..voice::Start::default() }.text(self.room());
         let start = start.unwrap_or_else(|| voice::START.to_owned());
-        let brief = |room: usize| sources.brief(scene.project(), room.saturating_sub(start.len() + 1));
+        let brief =
+            |room: usize| sources.brief(scene.project(), room.saturating_sub(start.len() + 1));
         let text = self.fitted(|room| Some(format!("{start}\n{}", brief(room))))?;
         self.tell_user(&format!("carrying on from the handoff of {}", text::short_id(&session)));
         Some(text)

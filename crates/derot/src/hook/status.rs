@@ -29,7 +29,9 @@ pub fn line(env: Env, payload: &[u8], journal: &Journal) -> Result<String> {
     }
     let mut health = session.health(&scene.app, scene.config());
     health.findings.retain(|finding| {
-        finding.active && !finding.signal.preview && (whole || finding.signal.name != "unproven-claim")
+        finding.active
+            && !finding.signal.preview
+            && (whole || finding.signal.name != "unproven-claim")
     });
     let used = session.analysis.ledger.context.tokens();
     let verdict = match health.verdict {
@@ -41,7 +43,8 @@ pub fn line(env: Env, payload: &[u8], journal: &Journal) -> Result<String> {
     let (dim, style) = if colour { (DIM, view::verdict_style(verdict)) } else { (PLAIN, PLAIN) };
     let (used, budget) = (used.map_or("?".to_owned(), tokens), tokens(health.window.budget));
     let mut line = format!("{dim}derot{dim:#} {used}/{budget} {style}{}{style:#}", verdict.name());
-    let top = health.findings.iter().max_by_key(|it| (it.signal.kind == SignalKind::Fault, it.grave));
+    let top =
+        health.findings.iter().max_by_key(|it| (it.signal.kind == SignalKind::Fault, it.grave));
     if let Some(finding) = top {
         let message = text::shorten(&finding.message.replace('`', ""), FINDING_CHARS);
         line += &format!(" {dim}{}: {message}{dim:#}", finding.signal.name);

@@ -39,7 +39,9 @@ impl Live<'_> {
                 Some(text::code(named.as_deref().or_else(|| usual_tests(&scene.project().root))?))
             };
             let settings = session.settings(&scene.app, scene.config());
-            if let Some(sent) = self.memory.gate.judge(&session.analysis, &settings, stop.reply.as_deref(), usual) {
+            if let Some(sent) =
+                self.memory.gate.judge(&session.analysis, &settings, stop.reply.as_deref(), usual)
+            {
                 self.memory.faults.told("unproven-claim", &session.analysis.ledger);
                 self.answer.refusal = Some(sent.text);
             }

@@ -39,8 +39,17 @@ impl Handoff {
     }
 
     /// `log` is the log's path as it should be shown.
-    pub fn with_rules(app: &App, session: &Session, log: &str, notes: &Notes<'_>, rules: &Rules) -> Result<Self> {
-        gather(app, session, log, notes, rules, |sources, head| Self { draft: Draft::new(sources), head })
+    pub fn with_rules(
+        app: &App,
+        session: &Session,
+        log: &str,
+        notes: &Notes<'_>,
+        rules: &Rules,
+    ) -> Result<Self> {
+        gather(app, session, log, notes, rules, |sources, head| Self {
+            draft: Draft::new(sources),
+            head,
+        })
     }
 
     pub fn is_source_of(&self, note: &Note) -> bool {

@@ -73,7 +73,9 @@ impl Session {
     /// What hooks keep of it. A subagent has its parent's.
     pub fn record(&self, app: &App) -> Option<Record> {
         let parent = self.analysis.ledger.about.parent.as_ref().or(self.log.parent.as_ref());
-        Some(State::open(&app.env)?.record(self.log.agent.name(), parent.map_or(self.id(), |id| id)))
+        Some(
+            State::open(&app.env)?.record(self.log.agent.name(), parent.map_or(self.id(), |id| id)),
+        )
     }
 
     pub fn project(&self) -> &str {

@@ -46,7 +46,12 @@ impl Rules {
     }
 
     /// Takes in the pins that only the log has, and returns them.
-    pub fn take_in(&mut self, ledger: &Ledger, by_agent: bool, record: Option<&Record>) -> Vec<Pin> {
+    pub fn take_in(
+        &mut self,
+        ledger: &Ledger,
+        by_agent: bool,
+        record: Option<&Record>,
+    ) -> Vec<Pin> {
         let allowed = ledger.pins.all.iter().filter(|pin| by_agent || pin.by == By::User);
         allowed.filter(|pin| self.set(pin, record)).cloned().collect()
     }
@@ -59,7 +64,8 @@ impl Rules {
         let lifted = self.lifted();
         let mut rules: Vec<Rule> =
             self.project.iter().filter(|rule| !lifted.contains(&rule.key())).cloned().collect();
-        let everywhere: Vec<u64> = rules.iter().filter(|r| r.path.is_none()).map(Rule::key).collect();
+        let everywhere: Vec<u64> =
+            rules.iter().filter(|r| r.path.is_none()).map(Rule::key).collect();
         let own = self.pins.iter().filter(|pin| !pin.lifted && !everywhere.contains(&pin.key()));
         rules.extend(own.map(|pin| Rule { text: pin.text.clone(), path: None, note: None }));
         rules

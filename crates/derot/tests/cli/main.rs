@@ -7,6 +7,7 @@ mod doctor;
 mod handoff;
 mod init;
 mod machine;
+mod hooks;
 mod mute;
 mod notes;
 mod pin;

@@ -114,6 +114,12 @@ impl Sandbox {
         }
     }
 
+    /// The handoff that hooks keep of a session of Claude Code's.
+    pub fn saved_handoff(&self, id: &str) -> String {
+        let path = format!(".local/state/derot/sessions/claude-{id}/handoff.md");
+        fs::read_to_string(self.home.join(path)).unwrap_or_default()
+    }
+
     pub fn check(&self, log: &Transcript) -> Value {
         self.pipe(&["check", "-", "--json", "--preview"], log.text().as_bytes()).json()
     }

@@ -29,7 +29,8 @@ fn denial(require: &str, source: Source, history: &str, line: &str) -> Option<De
         kinds.extend([Kind::Call(call), Kind::Result(result)]);
     }
     let named_checks = policy.required().map(str::to_owned).collect();
-    let mut ledger = Ledger { named_checks, ..Ledger::default() };
+    let mut ledger = Ledger::default();
+    ledger.setup.checks = named_checks;
     for (line, kind) in (1..).zip(kinds) {
         let place = Place { line: Some(line), ..Place::default() };
         ledger.apply(Event { place, origin: Origin::Own, kind }, &mut Vec::new());

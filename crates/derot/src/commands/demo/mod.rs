@@ -45,7 +45,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         subagents: &[],
         repo: None,
         lost_commits: &[],
-        rules: None,
+        rules: &[],
+        lifted: &[],
         note: "",
     });
     let note = handoff::refresh(&draft, "", None).map(|page| page.text).unwrap_or_default();

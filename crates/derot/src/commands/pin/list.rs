@@ -15,7 +15,7 @@ pub struct Pin {
     /// As stored, so not yet fit to print.
     pub rule: Constraint,
     pub scope: Scope,
-    /// The note that holds it.
+    /// The note or the session that holds it.
     pub source: String,
     pub guards: Vec<GuardTable>,
 }
@@ -24,10 +24,11 @@ pub struct Pin {
 #[serde(rename_all = "kebab-case")]
 pub enum Scope {
     Project,
+    Session,
 }
 
 pub fn all(app: &App) -> Result<Vec<Pin>> {
-    super::project::pins(app)
+    Ok(super::project::pins(app)?.into_iter().chain(super::session::pins(app)).collect())
 }
 
 /// By its whole text, its number, or a part that only one pin has.

@@ -2,6 +2,7 @@
 
 mod list;
 mod project;
+mod session;
 mod suggest;
 
 use std::path::Path;
@@ -66,7 +67,14 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     match (&args.text, &args.remove) {
-        (Some(words), _) => project::add(app, &rule(words, args.path.as_deref())?, &guard(args)?)?,
+        (Some(words), _) => {
+            let (rule, guard) = (rule(words, args.path.as_deref())?, guard(args)?);
+            let is_plain = rule.path.is_none() && guard == GuardTable::default();
+            match app.caller() {
+                Some(agent) => session::request(app, agent, &rule.text, is_plain)?,
+                None => project::add(app, &rule, &guard)?,
+            }
+        }
         (_, Some(name)) => remove(app, name)?,
         _ => return list::show(app, args.json).map(|()| ExitCode::SUCCESS),
     }
@@ -77,6 +85,11 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 }
 
 fn remove(app: &App, name: &str) -> Result<()> {
+    ensure!(
+        app.caller().is_none(),
+        "only the user lifts a pin, and an agent is running this command\n\
+         type `unpin: TEXT` in the chat, or run this in a terminal of your own"
+    );
     let name = Constraint::new(&view::safe(name), None).text;
     ensure!(!name.is_empty(), "say which pin to remove: its text or its number");
     let pins = list::all(app)?;
@@ -87,6 +100,7 @@ fn remove(app: &App, name: &str) -> Result<()> {
     let pin = list::find(&pins, &name)?;
     match pin.scope {
         list::Scope::Project => project::remove(app, &pin.rule),
+        list::Scope::Session => session::remove(app, &pin.rule),
     }
 }
 

@@ -65,7 +65,8 @@ fn current(app: &App) -> Option<Current> {
     };
     let mut logs = select::discover(app, Some(&project.root));
     logs.retain(|log| log.parent.is_none());
-    let newest = || logs.iter().max_by_key(|log| log.modified).map(|log| (log.agent, log.id.clone()));
+    let newest =
+        || logs.iter().max_by_key(|log| log.modified).map(|log| (log.agent, log.id.clone()));
     let (agent, id) = calling.or_else(heard).or_else(newest)?;
     let record = state.record(agent.name(), &id);
     let mut rules = Rules::load(None, Some(&record));
@@ -75,5 +76,9 @@ fn current(app: &App) -> Option<Current> {
         let by_agent = app.here.config().is_ok_and(|config| config.hooks.agent_pins != Some(false));
         rules.take_in(&selected.session.analysis.ledger, by_agent, None);
     }
-    Some(Current { name: format!("{} session {}", agent.name(), text::short_id(&id)), record, rules })
+    Some(Current {
+        name: format!("{} session {}", agent.name(), text::short_id(&id)),
+        record,
+        rules,
+    })
 }
