@@ -9,6 +9,7 @@ use crate::page::{Item, Need};
 use crate::{pins, text, time};
 
 const RECENT_REQUESTS: usize = 4;
+const QUOTED_RULES: usize = 4;
 
 pub fn goal(ledger: &Ledger) -> Vec<Item> {
     let talk = &ledger.talk;
@@ -103,11 +104,15 @@ pub fn quoted_rules(sources: &Sources<'_>) -> Vec<Item> {
     // A subagent's prompts are another agent's words.
     let said =
         sources.ledger.talk.constraints.iter().filter(|_| sources.ledger.about.parent.is_none());
-    for (index, said) in said.filter(|said| is_open(&said.text)).enumerate() {
+    let said: Vec<_> = said.filter(|said| is_open(&said.text)).collect();
+    let mut best = said.clone();
+    best.sort_by_key(|said| std::cmp::Reverse(said.score));
+    best.truncate(QUOTED_RULES);
+    for said in said {
         let date = said.place.time.and_then(time::date).filter(|_| said.place.line.is_some());
         let date = date.map(|date| format!(" on {date}")).unwrap_or_default();
         let line = format!("{USER_SAID}{date} ({}): {}", at(&said.place), quote(&said.text));
-        items.push(Item::new(if index < 4 { Need::High } else { Need::Low }, line));
+        items.push(Item::new(if best.contains(&said) { Need::High } else { Need::Low }, line));
     }
     items
 }

@@ -51,7 +51,7 @@ fn no_install_is_wrong_but_an_agent_left_out_is_not() {
     );
     assert_eq!(fs::read_dir(&sandbox.home).unwrap().count(), 3, "it makes nothing");
     sandbox.init(&["--agent=claude"]);
-    state(&sandbox).note_fired("claude", &Project { root: sandbox.project.clone() });
+    state(&sandbox).note_fired("claude", &Project { root: sandbox.project.clone() }, "a");
     let root = sandbox.project.to_str().unwrap();
     insta::assert_snapshot!(sandbox.run(&["doctor"]).ok().replace(root, "PROJECT"));
 }
@@ -74,7 +74,7 @@ fn a_prompt_that_ran_no_hook_is_told_from_no_session() {
         &complaint(&sandbox),
         &["ran no hook; none has run since the install", "restart Claude Code"],
     );
-    state(&sandbox).note_fired("claude", &Project { root: sandbox.project.clone() });
+    state(&sandbox).note_fired("claude", &Project { root: sandbox.project.clone() }, "a");
     assert_eq!(report(&sandbox, "claude")["firing"], true);
 }
 
@@ -194,6 +194,6 @@ fn faults_are_folded_and_count_until_a_hook_runs_again() {
     let text = complaint(&sandbox);
     has(&text, &["! claude the payload is not JSON 3 times, last 10 min ago", "1 thing to fix"]);
     lacks(&text, &["last month"]);
-    state.note_fired("claude", &Project { root: sandbox.project.clone() });
+    state.note_fired("claude", &Project { root: sandbox.project.clone() }, "a");
     has(&sandbox.run(&["doctor"]).ok(), &["the payload is not JSON"]);
 }

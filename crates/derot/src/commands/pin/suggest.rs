@@ -6,12 +6,14 @@ use std::path::Path;
 use anyhow::Result;
 use derot_core::event::{Event, Kind, Origin, Place, Sink};
 use derot_core::language::{prompts, rules};
-use derot_core::{brief, constraints, text, voice};
-use derot_store::notes::{self, Notes};
+use derot_core::pins::{self, Rule, Typed};
+use derot_core::{text, voice};
+use derot_store::notes::Notes;
 use serde::Serialize;
 
 use crate::app::App;
 use crate::session::report::SCHEMA;
+use crate::session::rules::Rules;
 use crate::session::select::select;
 use crate::view::{self, DIM, Page};
 
@@ -47,12 +49,13 @@ pub fn run(app: &App, name: Option<&Path>, json: bool) -> Result<()> {
         session.log.agent.read(&session.log, None, &mut gather)?;
     }
     let site = app.site_for(session.project());
-    let state =
-        Notes { project: &site.project, config: site.config()? }.shared(notes::Kind::State)?;
-    let pins = state.map(|state| constraints::read(&state.text)).unwrap_or_default();
+    let notes = Notes { project: &site.project, config: site.config()? };
+    let mut known = Rules::load(Some(&notes), session.record(app).as_ref());
+    known.take_in(&session.analysis.ledger, true, None);
+    let pinned: Vec<u64> = known.in_force().iter().map(Rule::key).collect();
     let Gather(mut candidates) = gather;
     for candidate in &mut candidates {
-        candidate.pinned = pins.iter().any(|pin| text::one_line(&pin.text) == candidate.text);
+        candidate.pinned = pinned.contains(&pins::key(&candidate.text));
     }
     candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.score));
 
@@ -94,10 +97,11 @@ fn show(app: &App, candidates: &[Candidate], session: &str) -> Result<()> {
 
 impl Gather {
     fn prompt(&mut self, prompt: &str, place: &Place) {
-        if brief::is_brief(prompt) || prompt.starts_with(voice::SIGNATURE) {
+        if voice::is_ours(prompt) {
             return;
         }
-        self.0.extend(rules::candidates(prompt).into_iter().map(|found| Candidate {
+        let typed = Typed::read(prompt);
+        self.0.extend(rules::candidates(&typed.rest).into_iter().map(|found| Candidate {
             text: text::excerpt(found.text, rules::MAX_BYTES),
             line: place.line,
             path: place.file.clone(),

@@ -38,7 +38,7 @@ fn no_input_or_argument_blocks_anything() {
         }
     }
     for args in [&["hook"][..], &["hook", "cursor"], &["statusline", "--wide"]] {
-        assert_eq!(sandbox.pipe(args, b"{}").ok(), "");
+        assert_eq!(sandbox.pipe(args, b"{").ok(), "");
     }
     has(&doctor(&sandbox), &["--wide", "no known agent"]);
     assert!(files(&sandbox.home).iter().all(|path| path.to_string_lossy().contains("/derot/")));

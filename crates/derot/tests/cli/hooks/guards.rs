@@ -61,7 +61,7 @@ fn a_stranger_s_config_denies_but_neither_speaks_nor_loosens() {
     lacks(&all.concat(), &["PLANTED"]);
     has(&chat.before_shell("cat .env").refusal, &["secrets"]);
 
-    sandbox.run(&["trust", "--yes"]).ok();
+    sandbox.run(&["trust"]).ok();
     has(&chat.prompt("Go on.").context, &["PLANTED rule"]);
     assert_eq!(chat.before_shell("cat .env"), NOTHING);
 }
