@@ -37,7 +37,8 @@ fn conclude(log: &Log) {
         subagents: &[],
         repo: None,
         lost_commits: &[],
-        rules: None,
+        rules: &[],
+        lifted: &[],
         note: "handoff.md",
     });
     let page = handoff::refresh(&draft, "", None).expect("an empty note has no format").text;

@@ -202,7 +202,8 @@ fn conclude(logs: &[Log]) {
             subagents: &[],
             repo: None,
             lost_commits: &[],
-            rules: None,
+            rules: &[],
+            lifted: &[],
             note: "handoff.md",
         });
         let page = handoff::refresh(&draft, "", None).unwrap().text;
