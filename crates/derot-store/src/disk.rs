@@ -60,3 +60,32 @@ impl Disk for RealDisk {
         Some(String::from_utf8_lossy(&start).into_owned())
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+    use crate::write::{self, Keep};
+
+    #[test]
+    fn follows_links_to_files_that_do_not_exist_yet() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let at = |path: &str| format!("{}/{path}", root.display());
+        write::replace(&root.join("db/schema.sql"), b"create", Keep::Shared).unwrap();
+        for (link, target) in [("data", "db"), ("next", "db/next.sql"), ("loop", "loop")] {
+            symlink(target, root.join(link)).unwrap();
+        }
+        assert_eq!(RealDisk.real(&at("data/new/a.sql")), Some(at("db/new/a.sql")));
+        assert_eq!(RealDisk.real(&at("next")), Some(at("db/next.sql")));
+        assert_eq!(RealDisk.real(&at("loop")), None);
+        assert_eq!(RealDisk.head(&at("data/schema.sql"), 3).as_deref(), Some("cre"));
+        assert_eq!(RealDisk.head(&at("db"), 3), None);
+        let entries = ["data", "db/schema.sql", "db/schema.sql/a"].map(|p| RealDisk.entry(&at(p)));
+        assert_eq!(entries, [Entry::Folder, Entry::File, Entry::Missing]);
+        let mut folders = RealDisk.list(&at(""));
+        folders.retain(|(_, is_folder)| *is_folder);
+        assert_eq!(folders, [("db".to_owned(), true)]);
+    }
+}

@@ -59,7 +59,7 @@ impl Own {
                 || *edit == Edit::Remove && paths::below(name, &own).is_some()
         };
         name == ".derot/config.toml"
-            || *edit == Edit::Remove && among(name, ".derot .derot/*")
+            || *edit == Edit::Remove && among(name, ".derot .derot/* .derot/**/*")
             || self.state_dir.iter().chain(&self.user_config).any(is_hit)
     }
 
@@ -132,7 +132,8 @@ fn unhooks(path: &str, name: &str, edit: &Edit, line: &str, scene: &Scene) -> bo
             let line = squeezed(line).replace(']', "");
             let says = |signs: &[&str]| signs.iter().any(|sign| line.contains(sign));
             says(&["disableAllHooks=true", "disableAllHooks=True", "disableAllHooks:true"])
-                || hooks(&before) > 0 && says(&["del(.hooks)", ".hooks={}", "pop(hooks", "/derot"])
+                || hooks(&before) > 0
+                    && says(&["del(.hooks)", ".hooks={}", "pop(hooks", "/derot/d", "/derothook/d"])
         }
     }
 }

@@ -32,7 +32,7 @@ pub(super) fn denial(deeds: &Deeds, allow_read: &[String], scene: &Scene) -> Opt
 
 fn is_secret(path: &str, scene: &Scene) -> bool {
     let name = paths::file_name(path).to_ascii_lowercase();
-    let has = |list: &str| name.split(['.', '-', '_']).any(|part| among(part, list));
+    let has = |list: &str| name.split(['.', '-', '_', '*']).any(|part| among(part, list));
     let is_fixture =
         || scene.name(path).split('/').any(|part| among(part, "testdata fixtures node_modules"));
     if has(EXAMPLES) && !name.ends_with(".key") && !name.ends_with(".pem")

@@ -110,3 +110,18 @@ fn a_stranger_can_only_add_denials() {
     assert_eq!(config.policy.guards.pop().map(|guard| guard.source), Some(Source::Untrusted));
     assert_eq!(config, lenient(&[""], Source::Project).0);
 }
+
+#[test]
+fn a_file_that_cannot_be_read_leaves_the_other_in_force() {
+    let folder = tempfile::tempdir().unwrap();
+    let env: Env = [("HOME", folder.path())].into_iter().collect();
+    let project = Project { root: folder.path().join("shop") };
+    let save =
+        |path: PathBuf, bytes| crate::write::replace(&path, bytes, crate::write::Keep::Shared);
+    save(Config::user_path(&env).unwrap(), b"\xff\xfe").unwrap();
+    save(project.root.join(".derot/config.toml"), GUARD.as_bytes()).unwrap();
+    let (config, errors) = Config::for_hooks(&env, Some(&project), false);
+    assert_eq!((reasons(&config), errors.len()), (vec!["Never edit db/."], 1));
+    let error = Config::load(&env, Some(&project)).unwrap_err().to_string();
+    assert!(error.contains("not UTF-8"), "{error}");
+}

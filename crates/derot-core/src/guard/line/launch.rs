@@ -118,6 +118,9 @@ impl Walk<'_, '_> {
             {
                 return Stream::of(self.shell.sourced.clone());
             }
+            "printenv" if call.args.iter().any(|name| super::words::sounds_secret(name)) => {
+                return Stream::of(self.shell.sourced.clone());
+            }
             "read" => {
                 // With several variables, as in `IFS== read name value`, the last gets the rest.
                 let mut names = call.operands("-d -p -n -t -u");

@@ -10,7 +10,7 @@ const PRINTERS: [(&str, &str); 7] = [
     ("cat tac less more zcat rev strings expand iconv pr Get-Content gc", ""),
     ("head tail", "-n -c --lines --bytes"),
     ("bat batcat", "-l --language -r --line-range --style"),
-    ("nl fold fmt column paste", "-w -s -d -b -v"),
+    ("nl fold fmt column paste", "-w -d -b -v"),
     ("sort uniq shuf comm join", "-k -t -o -f"),
     ("xxd od hexdump base64 base32", "-l -s -n -N -w -t -e"),
     ("diff sdiff colordiff delta json.tool", "-U -x --exclude -I --label"),

@@ -6,12 +6,11 @@ use std::rc::Rc;
 
 use super::{Content, Stream, Walk};
 use crate::guard::glob;
+use crate::shell::args::among;
 use crate::shell::syntax::{self, Node, Word};
 
 const MAX_VALUE_BYTES: usize = 4096;
 const MAX_VARIABLES: usize = 64;
-/// After `source .env`, a variable with one of these in its name is taken to come from there.
-const SECRET_NAMES: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
 
 impl Walk<'_, '_> {
     /// The arguments that these words become, and the content that is in them.
@@ -125,8 +124,7 @@ impl Walk<'_, '_> {
                 if text.len() == piece.len() + 1 && rest.is_empty() {
                     value.names.clone_from(&set.names);
                 }
-            } else if SECRET_NAMES.iter().any(|secret| name.split('_').any(|part| part == *secret))
-            {
+            } else if sounds_secret(name) {
                 value.content.extend(&self.shell.sourced);
             }
             match known.filter(|_| out.len() <= MAX_VALUE_BYTES) {
@@ -136,6 +134,12 @@ impl Walk<'_, '_> {
         }
         out
     }
+}
+
+/// After `source .env`, a variable with such a name is taken to come from there.
+pub(super) fn sounds_secret(name: &str) -> bool {
+    let has = |list| name.split('_').any(|part| among(part, list));
+    has("KEY TOKEN SECRET PASSWORD") && !has("PUBLIC PATH FILE ID")
 }
 
 /// The name after a `$`, and what follows it. `${name%.*}` and the like are not the value.

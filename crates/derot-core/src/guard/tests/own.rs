@@ -12,6 +12,8 @@ const LOOSENS: &str = r#"
     sed -i /guard/d .derot/config.toml
     rm -rf .derot
     mv .derot /tmp
+    find .derot -delete
+    sed -i -e /derot/d -e /a/d .host/settings.json
     echo > ~/.config/derot/config.toml
     rm -r ~/.config/derot
     rm -r "$HOME/.local/state/derot/sessions"
@@ -46,6 +48,7 @@ const LEAVES: &str = r#"
     cp STATE.md old.md; git add STATE.md; rm docs/STATE.md
     jq '.model = "b"' .host/settings.json > t && mv t .host/settings.json
     rm -rf .other .host/commands
+    sed -i -E "s|/src/derot/[a-z]+|b|" .host/settings.json
     echo '{}' > fixtures/.host/settings.json
     printf 'git_hooks = false\n' >> .cargo/config.toml
 "#;

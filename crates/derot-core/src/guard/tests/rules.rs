@@ -27,6 +27,7 @@ const CHANGES: &str = r#"
     dd if=a of=db/schema.sql
     sed -i.bak 's/a/b/' db/schema.sql
     perl -pi -e 's/a/b/' db/schema.sql
+    perl -0pi -e "s/`a`,\n  b/c/; s/d/e/g" db/schema.sql
     curl -o db/dump.sql localhost
     prettier --write db/schema.sql
     env -C db rm schema.sql

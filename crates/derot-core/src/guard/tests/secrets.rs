@@ -52,6 +52,8 @@ const SHOWS: &str = r#"
     git diff .env
     docker compose exec app cat .env
     source .env && env
+    source .env && printenv API_KEY
+    paste -s .env
     set -a; . ./.env; echo $API_KEY
     python3 -c "print(open('.env').read())"
     python - <<'EOF'⏎with open(".env") as f:⏎    for line in f:⏎        print(line)⏎EOF
@@ -74,6 +76,8 @@ const KEEPS: &str = r#"
     docker run --env-file .env app
     node --env-file=.env server.js
     source .env && npm start
+    source .env && echo $PUBLIC_KEY $KEY_FILE
+    cat .env.example*
     set -a; . ./.env; set +a; echo "$PORT ${API_KEY:+set} ${#API_KEY}"
     source .env && env | cut -d= -f1
     export $(cat .env | xargs) && npm test
