@@ -10,6 +10,8 @@ const STATUS_LINE: &str = "statusLine";
 const STATUS_ARGUMENTS: &str = "statusline";
 /// In an `Undo`, for an object that was not there at all.
 const MADE: &str = "";
+/// For the outer braces, `hooks` and the status line.
+const SPARE_STEPS: usize = 3;
 
 pub struct Hooks {
     /// What derot is run with.
@@ -58,9 +60,13 @@ impl Format for Hooks {
 
     fn edit(&self, text: Option<&str>, want: &Want<'_>, undo: &mut Undo) -> Result<Edit, Broken> {
         let mut document = self.open(text.unwrap_or_default())?;
+        // No step should be needed twice; this only ends a loop on text that was misjudged.
+        let mut steps = self.entries(&document, want.this).len() + self.events.len() + SPARE_STEPS;
         // Each step is parsed again, so what is returned is known to be valid.
         while let Some(text) = self.step(&document, want, undo)? {
-            document = Document::parse(text)?;
+            let unsure = || Broken { line: 1, cause: "derot cannot edit its layout".to_owned() };
+            steps = steps.checked_sub(1).ok_or_else(unsure)?;
+            document = Document::parse(text).map_err(|_| unsure())?;
         }
         let is_empty = document.root.as_ref().is_none_or(|root| root.items.is_empty());
         let bare = is_empty && !document.has_comment(&(0..document.text.len()));

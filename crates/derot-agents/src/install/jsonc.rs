@@ -11,6 +11,8 @@ use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions};
 use super::Broken;
 
 const BOM: char = '\u{feff}';
+/// Either of them alone ends a comment.
+const LINE_END: [char; 2] = ['\r', '\n'];
 const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
 
 pub struct Document {
@@ -73,14 +75,29 @@ impl Document {
             cause: format!("it is not valid JSON ({})", e.kind().to_string().to_lowercase()),
         })?;
         let (mut commas, mut comments) = (Vec::new(), Vec::new());
+        // The parser lets these two pass, and JSON does not.
+        let refuse = |range: Range<usize>, is_bad: fn(char) -> bool, what: &str| {
+            text[range.clone()].find(is_bad).map_or(Ok(()), |at| {
+                let line = text[..range.start + at].matches('\n').count() + 1;
+                Err(Broken { line, cause: format!("it is not valid JSON ({what})") })
+            })
+        };
+        let gap = |range| refuse(range, |c| !SPACE.contains(&c), "an unusual space character");
+        let mut end = shift;
         for token in parsed.tokens.iter().flatten() {
             let range = token.range.start + shift..token.range.end + shift;
+            gap(end..range.start)?;
+            end = range.end;
             match token.token {
+                Token::String(_) => {
+                    refuse(range, |c| c < ' ', "a raw tab or line break in a string")?
+                }
                 Token::Comma => commas.push(range.start),
                 Token::CommentLine(_) | Token::CommentBlock(_) => comments.push(range),
                 _ => {}
             }
         }
+        gap(end..text.len())?;
         let root = parsed.value.as_ref().map(|value| Node::of(value, shift));
         Ok(Self { text, root, commas, comments })
     }
@@ -128,7 +145,7 @@ impl Document {
     pub fn append(&self, to: &Node, item: &str) -> String {
         let (text, close) = (&self.text, to.value.end - 1);
         let end = text[..close].trim_end_matches(SPACE).len();
-        let closes_below = text[end..close].contains('\n');
+        let closes_below = text[end..close].contains(LINE_END);
         let (newline, outer) = (self.newline(), self.indent_at(to.start));
         let deeper = format!("{newline}{outer}{}", self.indent_step());
         let Some(last) = to.items.last() else {
@@ -166,7 +183,7 @@ impl Document {
         let mut start = text[..item.start].trim_end_matches(SPACE).len();
         // What follows on its line must not end up in a comment on the line above.
         let ends_line =
-            text[item.value.end..].trim_start_matches([' ', '\t', '\r']).starts_with('\n');
+            text[item.value.end..].trim_start_matches([' ', '\t']).starts_with(LINE_END);
         let is_above = |c: &Range<usize>| c.end >= start && c.start < start;
         if !ends_line
             && self.comments.iter().any(|c| is_above(c) && text[c.start..].starts_with("//"))
@@ -187,7 +204,7 @@ impl Document {
 
     fn is_one_line(&self) -> bool {
         let root = self.root.as_ref().filter(|root| !root.items.is_empty());
-        root.is_some_and(|root| !self.source(root).contains('\n'))
+        root.is_some_and(|root| !self.source(root).contains(LINE_END))
     }
 
     fn trailing_comma(&self, node: &Node) -> Option<usize> {
@@ -201,11 +218,11 @@ impl Document {
     }
 
     fn starts_line(&self, offset: usize) -> bool {
-        self.text[..offset].trim_end_matches([' ', '\t']).ends_with('\n')
+        self.text[..offset].trim_end_matches([' ', '\t']).ends_with(LINE_END)
     }
 
     fn indent_at(&self, offset: usize) -> &str {
-        let line = &self.text[self.text[..offset].rfind('\n').map_or(0, |at| at + 1)..offset];
+        let line = &self.text[self.text[..offset].rfind(LINE_END).map_or(0, |at| at + 1)..offset];
         &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
     }
 

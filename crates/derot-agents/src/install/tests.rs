@@ -17,8 +17,20 @@ fn edit(text: &str, want: &Want<'_>, undo: &mut Undo) -> String {
 
 /// What may stand between two tokens.
 fn gap() -> impl Strategy<Value = String> {
-    let parts =
-        ["", "", " ", "\n", "\n  ", "\n\t", "\n\n    ", " /* é, ] */", " // a, } \n", "//\n"];
+    let parts = [
+        "",
+        "",
+        " ",
+        "\n",
+        "\n  ",
+        "\n\t",
+        "\n\n    ",
+        " /* é, ] */",
+        " // a, } \n",
+        "//\n",
+        "// c\r ",
+        "\r ",
+    ];
     prop::collection::vec(prop::sample::select(parts.to_vec()), 0..3).prop_map(|p| p.concat())
 }
 

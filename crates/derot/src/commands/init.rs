@@ -54,7 +54,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         return Ok(work.exit_code());
     }
     if setup.git_is_silent() && scope == Scope::Project {
-        view::warn("git cannot read this repository, so new files may show in `git status`");
+        let root = setup.project.root.display();
+        view::warn(&format!("git cannot read {root}/.git, so new files may show in `git status`"));
     }
     let is_stranger = !setup.state.trusts(setup.project);
     if is_stranger {

@@ -95,7 +95,9 @@ fn a_moved_binary_is_followed_and_other_hooks_keep_their_places() {
 
 #[test]
 fn a_broken_file_is_named_and_untouched_while_the_others_are_done() {
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 8] = [
+        (b"{\n\"a\": \"x\ny\"}", "json:2: it is not valid JSON (a raw tab or line break"),
+        (b"{\n\xc2\xa0\"a\": 1}", "json:2: it is not valid JSON (an unusual space"),
         (b"{\n\"a\": 1\n\"b\": 2}", "json:2: it is not valid JSON"),
         (b"{\n\"hooks\": []}", "json:2: `hooks` should be an object"),
         (b"{\"hooks\": {\n\n\"Stop\": {}}}", "json:3: `hooks.Stop` should be a list"),
