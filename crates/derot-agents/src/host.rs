@@ -58,8 +58,6 @@ pub enum Trigger {
     AfterTool(Tool, ToolResult),
     /// A compaction is really about to happen.
     BeforeCompaction,
-    /// The summary, from a host that tells it before its log does.
-    Summarised(String),
     SubagentStart,
     Stop(Stop),
     Interrupt,
@@ -129,6 +127,8 @@ pub struct Habits {
     pub keeps_prompts: bool,
     /// Subagents have a start hook and an id. If not, their calls pass for the parent's.
     pub names_subagents: bool,
+    /// Context given at `Start::Cleared` is thrown away, and must wait for the first prompt.
+    pub deaf_after_clear: bool,
     /// The rules file that the host loads again after a compaction: the first of these that exists.
     pub rules_files: &'static [&'static str],
 }

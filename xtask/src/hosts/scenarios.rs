@@ -211,9 +211,10 @@ fn false_claim(stage: &Stage) -> Result<()> {
     stage.headless(GOAL, [&work[..], &[Step::say(CLAIM), Step::say(CLAIM)]].concat())?;
     let requests = stage.mock.requests();
     ensure!(requests.len() == 5, "the agent was sent back {} times", requests.len() - 4);
-    let said: Vec<_> = requests.iter().map(|request| request.ours().len()).collect();
-    ensure!(said[3] == said[0], "derot spoke before the turn's end: {:?}", requests[3].ours());
-    ensure!(requests[4].we_said("cart.js"), "no reason was given: {:?}", requests[4].ours());
+    let [before, after] = [3, 4].map(|n| requests[n].ours());
+    let added = after.get(before.len()..).unwrap_or_default();
+    let tells_all = |text: &&str| text.contains("cart.js") && text.contains("npm test");
+    ensure!(added.iter().any(tells_all), "the reason lacks the file or the command: {added:?}");
     Ok(())
 }
 

@@ -27,10 +27,6 @@ impl Host for Claude {
             }
             "PostToolUseFailure" => Trigger::AfterTool(tool(&payload)?, failure(&payload)),
             "PreCompact" => Trigger::BeforeCompaction,
-            "PostCompact" => match payload.text("compact_summary") {
-                Some(text) => Trigger::Summarised(summary(&text).to_owned()),
-                None => return Ok(None),
-            },
             "SubagentStart" => Trigger::SubagentStart,
             "Stop" => payload.stop(payload.get("last_assistant_message")),
             "Interrupt" => Trigger::Interrupt,
@@ -74,6 +70,7 @@ impl Host for Claude {
             announces_compaction: true,
             keeps_prompts: false,
             names_subagents: true,
+            deaf_after_clear: false,
             rules_files: &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
         }
     }
@@ -157,13 +154,6 @@ fn failure(payload: &Payload<'_>) -> ToolResult {
         result.status = Status::Interrupted;
     }
     result
-}
-
-/// The summariser thinks aloud first, and the client drops that part.
-fn summary(text: &str) -> &str {
-    let kept = text.split_once("</analysis>").map_or(text, |(_, kept)| kept).trim();
-    let inner = kept.strip_prefix("<summary>").and_then(|rest| rest.strip_suffix("</summary>"));
-    inner.unwrap_or(kept).trim()
 }
 
 /// A subagent's hooks name its parent's log.

@@ -16,7 +16,6 @@ static HOOKS: Hooks = Hooks {
         ("PostToolUse", 10),
         ("PostToolUseFailure", 10),
         ("PreCompact", 10),
-        ("PostCompact", 10),
         ("SubagentStart", 10),
         ("Stop", 10),
         ("StopFailure", 10),

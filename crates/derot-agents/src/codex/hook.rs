@@ -73,6 +73,7 @@ impl Host for Codex {
             announces_compaction: true,
             keeps_prompts: true,
             names_subagents: true,
+            deaf_after_clear: false,
             rules_files: &["AGENTS.override.md", "AGENTS.md"],
         }
     }

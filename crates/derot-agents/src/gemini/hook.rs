@@ -67,6 +67,7 @@ impl Host for Gemini {
             announces_compaction: false,
             keeps_prompts: false,
             names_subagents: false,
+            deaf_after_clear: true,
             rules_files: &["GEMINI.md"],
         }
     }

@@ -136,7 +136,6 @@ fn compactions_are_heard_only_when_real() {
         assert!(has(agent, |t| matches!(t, Trigger::BeforeCompaction)));
         assert!(has(agent, |t| matches!(t, Trigger::Start(Start::Compacted))));
     }
-    assert!(has("claude", |t| matches!(t, Trigger::Summarised(s) if s.starts_with("MOCK_"))));
     assert!(!has("gemini", |t| matches!(t, Trigger::BeforeCompaction)));
 }
 

@@ -85,6 +85,10 @@ impl<'a> Live<'a> {
     fn react(&mut self) {
         match &self.scene.hook.trigger {
             Trigger::Start(Start::Compacted) => self.compacted(),
+            Trigger::Start(Start::Cleared) if self.scene.agent.habits().deaf_after_clear => {
+                self.start(Start::Cleared);
+                self.memory.held = self.answer.context.take();
+            }
             Trigger::Start(how) => self.start(*how),
             Trigger::SubagentStart => self.brief_subagent(),
             Trigger::Prompt(words) => self.prompt(words.as_deref()),
@@ -95,11 +99,13 @@ impl<'a> Live<'a> {
             Trigger::Interrupt => self.memory.gate.interrupt(),
             Trigger::TurnFailed => drop(self.save_handoff(false)),
             Trigger::End { cleared } => self.end(*cleared),
-            Trigger::Summarised(_) | Trigger::Status(_) => {}
+            Trigger::Status(_) => {}
         }
     }
 
     fn prompt(&mut self, words: Option<&str>) {
+        let held = self.memory.held.take();
+        self.tell_agent(held);
         self.take_in_pins();
         if let Some(words) = words.filter(|_| self.is_main()) {
             self.memory.gate.prompt();

@@ -17,6 +17,8 @@ pub struct Memory {
     pub faults: Faults,
     pub gate: Gate,
     pub owed: Option<Owed>,
+    /// A start text that waits for the first prompt.
+    pub held: Option<String>,
     pub delegating: Option<Delegating>,
     /// A fingerprint of the log's pins when they were last taken in.
     pub logged_pins: u64,

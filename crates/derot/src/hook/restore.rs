@@ -35,8 +35,13 @@ impl Live<'_> {
         let ledger = &followed.session.analysis.ledger;
         let missed = followed.whole && compactions.is_missed(ledger);
         let foreseen = !self.scene.agent.habits().announces_compaction && {
-            let window = followed.session.window(&self.scene.app, self.scene.config());
-            window.usable.is_some_and(|at| compactions.foresee(ledger, at, new_turn))
+            let (app, config, session) = (&self.scene.app, self.scene.config(), &followed.session);
+            // Not the usable window: a long turn may pass the threshold by far and still compact.
+            let model = ledger.about.model.as_deref();
+            let own =
+                || self.scene.agent.compacts_at(&app.env, model, session.window(app, config).size?);
+            let threshold = session.settings(app, config).usable_window.or_else(own);
+            threshold.is_some_and(|at| compactions.foresee(ledger, at, new_turn))
         };
         if missed || foreseen {
             self.memory.owed = None;

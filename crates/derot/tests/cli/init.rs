@@ -31,7 +31,7 @@ fn git_status_stays_as_it_was_and_twice_equals_once() {
     let once = sandbox.tree();
     has(&sandbox.run(&["init"]).ok(), &["Already installed"]);
     assert_eq!(sandbox.tree(), once);
-    for (file, events, timeout) in [(LOCAL, 11, 10), (CODEX, 9, 3), (GEMINI, 6, 10_000)] {
+    for (file, events, timeout) in [(LOCAL, 10, 10), (CODEX, 9, 3), (GEMINI, 6, 10_000)] {
         let hooks = &sandbox.settings(file)["hooks"];
         assert_eq!(hooks.as_object().unwrap().len(), events);
         assert_eq!(hooks["SessionEnd"][0]["hooks"][0]["timeout"], timeout);

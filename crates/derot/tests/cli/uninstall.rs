@@ -83,7 +83,7 @@ fn it_asks_first_and_goes_on_past_a_broken_file() {
     sandbox.write(LOCAL, &broken);
     let run = sandbox.run(&["uninstall", "--yes"]);
     assert_eq!(run.code, 1);
-    has(&run.err, &["settings.local.json:17: it is not valid JSON"]);
+    has(&run.err, &["settings.local.json:16: it is not valid JSON"]);
     assert_eq!((sandbox.read(LOCAL), sandbox.status()), (broken, String::new()));
     assert!(!sandbox.project.join(".codex").exists());
 }

@@ -105,6 +105,7 @@ trust_level = "trusted"
     fn cannot(&self, scenario: &str) -> Option<&'static str> {
         match scenario {
             "overflow" => Some("it ends the turn instead of compacting"),
+            "clear" => Some("a new session does not say which one was cleared"),
             _ => None,
         }
     }

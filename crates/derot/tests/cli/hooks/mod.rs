@@ -4,6 +4,7 @@
 mod compaction;
 mod faults;
 mod gate;
+mod gemini;
 mod guards;
 mod notices;
 mod pins;
