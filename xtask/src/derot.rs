@@ -62,7 +62,7 @@ impl Derot {
         Ok(String::from_utf8(output.stdout)?)
     }
 
-    fn project(&self) -> PathBuf {
+    pub fn project(&self) -> PathBuf {
         self.scratch().join("project")
     }
 }

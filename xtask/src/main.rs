@@ -14,7 +14,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Measure time and memory beside ccusage
+    /// Measure time and memory beside ccusage, and hooks beside /bin/true
     Bench(bench::Args),
     /// Measure derot's counts, handoffs and signals on a corpus of real logs
     Eval(eval::Args),

@@ -1,6 +1,8 @@
-//! `cargo xtask bench`: derot beside ccusage on a large history, and alone on one huge log.
+//! `cargo xtask bench`: derot beside ccusage on a large history, alone on one huge log, and its hooks
+//! beside `/bin/true`.
 
 mod history;
+mod hooks;
 mod measure;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +23,9 @@ const SHORT_LOG: usize = 110_000;
 pub struct Args {
     /// The folder that holds the corpus's `claude` folder
     corpus: PathBuf,
+    /// Run only this part
+    #[arg(long, value_name = "PART")]
+    only: Option<Part>,
     /// Measure this binary [default: build one]
     #[arg(long)]
     derot: Option<PathBuf>,
@@ -32,31 +37,46 @@ pub struct Args {
     runs: u8,
 }
 
-struct Bench {
-    derot: Derot,
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    /// `sessions` and `check` on large inputs
+    Logs,
+    /// Hooks and the status line
+    Hooks,
+}
+
+struct Bench<'a> {
+    derot: &'a Derot,
     ccusage: PathBuf,
-    logs: Vec<PathBuf>,
+    logs: &'a [PathBuf],
     runs: u8,
 }
 
 /// Whether every target was met.
 pub fn run(args: &Args) -> Result<bool> {
     let derot = Derot::new(args.derot.as_deref())?;
-    let ccusage = match &args.ccusage {
-        Some(path) => path.canonicalize().with_context(|| path.display().to_string())?,
-        None => install_ccusage(derot.scratch())?,
-    };
     let logs = history::logs(&args.corpus.join("claude"))?;
-    let bench = Bench { derot, ccusage, logs, runs: args.runs };
     println!("| Input | Measure | derot | Beside | Ratio | Target |\n|---|---|--:|--:|--:|---|");
-    let met = [bench.history(usize::MAX)?, bench.history(SHORT_LOG)?, bench.one_log()?];
-    Ok(met.concat().into_iter().all(|met| met))
+    let mut met = Vec::new();
+    if args.only != Some(Part::Hooks) {
+        let ccusage = match &args.ccusage {
+            Some(path) => path.canonicalize().with_context(|| path.display().to_string())?,
+            None => install_ccusage(derot.scratch())?,
+        };
+        let bench = Bench { derot: &derot, ccusage, logs: &logs, runs: args.runs };
+        met = [bench.history(usize::MAX)?, bench.history(SHORT_LOG)?, bench.one_log()?].concat();
+    }
+    // Last, since its guards would slow the scans.
+    if args.only != Some(Part::Logs) {
+        met.extend(hooks::run(&derot, &logs)?);
+    }
+    Ok(met.into_iter().all(|met| met))
 }
 
-impl Bench {
+impl Bench<'_> {
     fn history(&self, log_size: usize) -> Result<Vec<bool>> {
         let store = self.derot.home().join(".claude");
-        let (files, bytes) = history::many(&self.logs, &store, 500 * MB, log_size)?;
+        let (files, bytes) = history::many(self.logs, &store, 500 * MB, log_size)?;
         let sessions = |flags: &[&str]| {
             let mut command = self.derot.command();
             command.args(["sessions", "--all", "--json"]).args(flags);
@@ -94,7 +114,7 @@ impl Bench {
     fn one_log(&self) -> Result<Vec<bool>> {
         let check = |megabytes: u64| -> Result<Command> {
             let path = self.derot.scratch().join(format!("{megabytes}.jsonl"));
-            history::one(&self.logs, &path, megabytes * MB)?;
+            history::one(self.logs, &path, megabytes * MB)?;
             let mut command = self.derot.command();
             command.args(["check", "--no-cache", "--json"]).arg(path);
             Ok(command)
