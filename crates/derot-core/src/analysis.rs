@@ -25,6 +25,12 @@ impl Analysis {
         }
     }
 
+    /// Keeps only what a hook on a tool's behalf needs.
+    pub fn shed(&mut self) {
+        self.ledger.shed();
+        self.signals.shed(&self.ledger);
+    }
+
     fn fold(&mut self, step: impl FnOnce(&mut Ledger, &mut Vec<Fact>)) {
         let mut facts = Vec::new();
         step(&mut self.ledger, &mut facts);

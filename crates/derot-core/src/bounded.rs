@@ -29,6 +29,11 @@ impl<T, const N: usize> Latest<T, N> {
         self.items.retain(keep);
     }
 
+    /// Drops all but the latest `count`, which still count.
+    pub fn keep_last(&mut self, count: usize) {
+        self.dropped += self.items.drain(..self.items.len().saturating_sub(count)).len() as u64;
+    }
+
     pub fn into_vec(self) -> Vec<T> {
         self.items
     }

@@ -112,7 +112,8 @@ impl Notes<'_> {
     fn read(&self, path: &str) -> Result<Option<Note>, Error> {
         let full = self.project.inside(path)?;
         // A stranger's config or link must not make a note of source code or a secret.
-        let real = fs::canonicalize(&full).unwrap_or_else(|_| full.clone());
+        let linked = full.is_symlink().then(|| fs::canonicalize(&full).ok());
+        let real = linked.flatten().unwrap_or_else(|| full.clone());
         let extension = real.extension().unwrap_or_default().to_ascii_lowercase();
         if !["md", "markdown", "txt"].iter().any(|known| extension == *known) {
             return Err(Error::content(&full, "a note must be a Markdown or text file"));

@@ -29,8 +29,15 @@ impl Project {
     /// The full path of a file that may not exist yet.
     pub fn inside(&self, relative: &str) -> Result<PathBuf, Error> {
         let path = self.root.join(relative);
-        let root = fs::canonicalize(&self.root).map_err(Error::io("open", &self.root))?;
         let plain = |part: Component<'_>| matches!(part, Component::Normal(_) | Component::CurDir);
+        // With no link on the way, there is nothing to resolve.
+        let parts = Path::new(relative).components();
+        if parts.clone().all(|part| matches!(part, Component::Normal(name) if name != ".git"))
+            && !path.ancestors().take(parts.count()).any(Path::is_symlink)
+        {
+            return Ok(path);
+        }
+        let root = fs::canonicalize(&self.root).map_err(Error::io("open", &self.root))?;
         let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok());
         let real = existing.and_then(|part| fs::canonicalize(part).ok());
         let in_git = |path: &Path| path.components().any(|part| part.as_os_str() == ".git");

@@ -61,11 +61,12 @@ impl Slots {
         self.generation = generation(0).max(generation(1)).unwrap_or(0);
         let newer = usize::from(generation(1) > generation(0));
         [newer, 1 - newer].into_iter().find_map(|slot| {
-            let ([generation, length, sum], file) = (heads[slot]?, self.files[slot].as_ref()?);
+            let ([generation, length, sum], mut file) = (heads[slot]?, self.files[slot].as_ref()?);
             self.buffer.clear();
             // With room to write the next entry, which is a little longer.
             self.buffer.reserve(length.min(MAX_CONTENT) as usize + 4_096);
-            file.take(length.min(MAX_CONTENT)).read_to_end(&mut self.buffer).ok()?;
+            self.buffer.resize(length.min(MAX_CONTENT) as usize, 0);
+            file.read_exact(&mut self.buffer).ok()?;
             (hash::chain(self.build ^ generation, &self.buffer) == sum).then_some(())?;
             self.read = Some(slot);
             postcard::from_bytes(&self.buffer).ok()

@@ -11,10 +11,6 @@ mod view;
 
 use std::process::ExitCode;
 
-/// A scan makes millions of small allocations on every core.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     // Before clap, which is slow to set up and exits 2 on a bad argument: most hosts block on that.
     if hook::intercept(std::env::args_os().skip(1)) {

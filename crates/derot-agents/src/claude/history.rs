@@ -84,6 +84,10 @@ pub enum Node {
 }
 
 impl Branches {
+    pub fn shed(&mut self) {
+        self.turns.drain(..self.turns.len().saturating_sub(32));
+    }
+
     pub fn is_last(&self, uuid: &str) -> bool {
         self.last == hash::of(uuid)
     }

@@ -103,6 +103,10 @@ impl Format for Reader {
         }
         Understood::Yes
     }
+
+    fn shed(&mut self) {
+        self.branches.shed();
+    }
 }
 
 impl Reader {

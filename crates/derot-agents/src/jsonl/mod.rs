@@ -10,7 +10,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-use derot_core::event::{Event, Kind, Origin, Place, Sink};
+use derot_core::event::{Event, Kind, Origin, Place, Reach, Sink};
 use derot_core::hash;
 use derot_core::time::Millis;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -24,6 +24,9 @@ use records::Records;
 /// One agent's records. `Self` is the state between them: small, bounded and free of secrets.
 pub trait Format: Default + Serialize + DeserializeOwned {
     fn record(&mut self, text: &str, out: &mut Out<'_>) -> Understood;
+
+    /// Forgets what only a long rewind would need, for a sink that follows the latest events.
+    fn shed(&mut self) {}
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -160,6 +163,9 @@ pub fn read_from<F: Format>(
         _ if state.jumped || state.guessed => Extent::Partial,
         _ => Extent::Whole,
     };
+    if matches!(sink.reach(), Reach::Latest(_)) {
+        state.format.shed();
+    }
     let mut tally = state.tally.clone();
     if end == End::MidRecord {
         tally.count(Understood::Invalid, Some(state.lines + 1));

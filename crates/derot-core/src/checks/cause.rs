@@ -1,6 +1,7 @@
 //! The line that best explains a failure, in output of no known format.
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
@@ -116,7 +117,9 @@ struct Signs {
 impl Signs {
     fn of(line: &str) -> Self {
         const LISTS: [&str; 5] = [REFUSALS, UNUSABLE, EPILOGUES, ERRORS, HINTS];
-        // Built on the first failure, so a healthy run never pays for it.
+        // A hook reads a few lines, sooner than the searcher is built.
+        const LINES_BEFORE_SEARCHER: usize = 100;
+        static LINES: AtomicUsize = AtomicUsize::new(0);
         static PHRASES: LazyLock<(Option<AhoCorasick>, Vec<usize>)> = LazyLock::new(|| {
             let phrases = LISTS
                 .iter()
@@ -130,10 +133,16 @@ impl Signs {
             )
         });
         let line = text::head(line, 400);
-        let (searcher, lists) = &*PHRASES;
         let mut seen = [false; LISTS.len()];
-        for found in searcher.iter().flat_map(|searcher| searcher.find_overlapping_iter(line)) {
-            seen[lists[found.pattern()]] = true;
+        if LINES.load(Relaxed) < LINES_BEFORE_SEARCHER {
+            LINES.fetch_add(1, Relaxed);
+            let line = line.to_ascii_lowercase();
+            seen = LISTS.map(|list| list.split('|').any(|phrase| line.contains(phrase)));
+        } else {
+            let (searcher, lists) = &*PHRASES;
+            for found in searcher.iter().flat_map(|searcher| searcher.find_overlapping_iter(line)) {
+                seen[lists[found.pattern()]] = true;
+            }
         }
         let [refusal, unusable, epilogue, error, hint] = seen;
         let speaker = line.split(' ').next().unwrap_or_default();

@@ -113,6 +113,14 @@ impl Calls {
         self.pending.iter().rfind(current).map(|call| call.label.as_str())
     }
 
+    pub(super) fn shed(&mut self) {
+        let (finished, response) = (self.finished, self.response);
+        self.commands.keep_last(0);
+        self.jobs.retain(|job| finished - job.started <= 40);
+        self.pending.retain(|call| call.response + 8 >= response);
+        self.early.keep_last(0);
+    }
+
     /// Whether the latest call was turned down or stopped by the user.
     pub fn was_refused(&self) -> bool {
         self.stopped == Some(self.finished)

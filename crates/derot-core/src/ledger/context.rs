@@ -113,6 +113,12 @@ impl Context {
         }
     }
 
+    pub(super) fn shed(&mut self) {
+        self.curve.clear();
+        self.largest.clear();
+        self.compactions.keep_last(1);
+    }
+
     pub(super) fn reach(&mut self, prompt: u64) {
         self.peak = self.peak.max(prompt);
     }

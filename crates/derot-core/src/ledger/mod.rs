@@ -11,6 +11,7 @@ pub mod context;
 mod fact;
 pub mod files;
 pub mod pins;
+mod shed;
 pub mod talk;
 pub mod todos;
 pub mod unlogged;

@@ -50,6 +50,10 @@ impl Pins {
         (is_all && sentences.iter().all(is_said)).then_some(pin)
     }
 
+    pub(super) fn shed(&mut self) {
+        self.sentences.keep_last(MAX_SENTENCES);
+    }
+
     pub(super) fn obey(&mut self, order: Order<'_>, time: Option<Millis>) {
         let records: Vec<Pin> = match order {
             Order::Pin(words) => Pin::new(words, By::User, time).into_iter().collect(),

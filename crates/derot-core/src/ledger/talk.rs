@@ -217,6 +217,16 @@ impl Talk {
         self.requests.push(Request { quote: quote(360), state, picks, answers, plan_only, edits });
     }
 
+    pub(super) fn shed(&mut self) {
+        (self.first, self.carried, self.offered) = Default::default();
+        self.constraints.clear();
+        self.requests.keep_last(1);
+        self.reports.keep_last(1);
+        self.plans.keep_last(0);
+        self.answers.keep_last(0);
+        self.refusals.keep_last(0);
+    }
+
     pub(super) fn withdraw(&mut self, line: u64) {
         let stands = |place: &Place| place.file.is_some() || place.line < Some(line);
         self.first.take_if(|quote| !stands(&quote.place));

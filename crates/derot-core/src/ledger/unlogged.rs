@@ -42,10 +42,11 @@ impl Unlogged {
         self.calls.push(Told { call, result: held_result(result), time });
     }
 
-    /// Follows the log. A call with no id is joined by its tool, arguments and order.
-    pub fn see(&mut self, event: &Event) {
+    /// Follows the log. A call with no id is joined by its tool, arguments and order, which only
+    /// holds of events that are `new` since it was told.
+    pub fn see(&mut self, event: &Event, new: bool) {
         match &event.kind {
-            Kind::Call(call) => {
+            Kind::Call(call) if new => {
                 let is_it = |told: &&mut Told| {
                     told.call.id.is_empty() && told.call.fingerprint == call.fingerprint
                 };
@@ -65,6 +66,14 @@ impl Unlogged {
     /// Drops the calls that the log has passed by.
     pub fn settle(&mut self, ledger: &Ledger) {
         self.calls.retain(|told| ledger.calls.response < told.call.response + PATIENCE);
+    }
+
+    /// Moves the calls from one fold of the session to another.
+    pub fn rebase(&mut self, from: &Ledger, to: &Ledger) {
+        for told in self.calls.iter_mut() {
+            let age = from.calls.response.saturating_sub(told.call.response);
+            told.call.response = to.calls.response.saturating_sub(age);
+        }
     }
 
     pub fn is_complete(&self) -> bool {

@@ -50,6 +50,10 @@ impl Signal for BrokenRule {
         self.found.push(Broken { latest: denial.clone(), evidence, turn: ledger.talk.turns.0 });
     }
 
+    fn shed(&mut self, ledger: &Ledger) {
+        self.found.retain(|broken| ledger.talk.turns.0 < broken.turn + TURNS);
+    }
+
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let finding = |broken: &Broken| {
             let Denial { rule, what, require, .. } = &broken.latest;

@@ -48,6 +48,10 @@ impl Signal for CircularFix {
         }
     }
 
+    fn shed(&mut self, ledger: &Ledger) {
+        self.found.retain(|open| ledger.checks.open(open.failure.signature).next().is_some());
+    }
+
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let finding = |open: &Open| {
             let fixes = fixes(open);

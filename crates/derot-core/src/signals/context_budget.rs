@@ -31,6 +31,8 @@ pub struct ContextBudget;
 impl Signal for ContextBudget {
     fn observe(&mut self, _: &Fact, _: &Ledger) {}
 
+    fn shed(&mut self, _: &Ledger) {}
+
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let Some((usage, place)) = &view.ledger.context.latest else { return Vec::new() };
         let (used, window) = (usage.prompt, view.window);

@@ -47,6 +47,10 @@ impl Signal for ErrorStreak {
         }
     }
 
+    fn shed(&mut self, _: &Ledger) {
+        self.ended.clear();
+    }
+
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let limit = u64::from(view.settings.max_consecutive_errors());
         let ended = self.ended.iter().map(|streak| (streak, false));

@@ -69,6 +69,10 @@ impl Signal for LostInCompaction {
         }
     }
 
+    fn shed(&mut self, _: &Ledger) {
+        self.found.retain(|lost| !lost.settled);
+    }
+
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let finding = |lost: &Lost| Finding {
             signal: &INFO,

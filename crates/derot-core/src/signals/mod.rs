@@ -24,6 +24,10 @@ macro_rules! registry {
                 $(self.$module.observe(fact, ledger);)*
             }
 
+            pub(crate) fn shed(&mut self, ledger: &Ledger) {
+                $(self.$module.shed(ledger);)*
+            }
+
             pub fn findings(&self, view: &View<'_>) -> Vec<Finding> {
                 [$(self.$module.findings(view)),*].concat()
             }
@@ -109,6 +113,8 @@ trait Signal {
     /// `ledger` already holds the whole event that the fact came from.
     fn observe(&mut self, fact: &Fact, ledger: &Ledger);
     fn findings(&self, view: &View<'_>) -> Vec<Finding>;
+    /// Forgets the findings that the session has recovered from.
+    fn shed(&mut self, ledger: &Ledger);
 }
 
 pub fn named(name: &str) -> Option<&'static Info> {

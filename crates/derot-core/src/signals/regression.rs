@@ -86,6 +86,11 @@ impl Signal for Regression {
         }
     }
 
+    fn shed(&mut self, ledger: &Ledger) {
+        self.fixed.keep_last(24);
+        self.found.retain(|found| ledger.checks.open(found.fixed.signature).next().is_some());
+    }
+
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let finding = |found: &Return| Finding {
             signal: &INFO,

@@ -73,6 +73,10 @@ impl Signal for RepeatedCall {
         }
     }
 
+    fn shed(&mut self, _: &Ledger) {
+        self.found.retain(|found| found.active);
+    }
+
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let finding = |found: &Repeats| {
             let result = if found.error.is_some() { "error" } else { "result" };

@@ -82,6 +82,10 @@ impl Signal for UndoneEdit {
         }
     }
 
+    fn shed(&mut self, _: &Ledger) {
+        self.found.retain(|found| found.active);
+    }
+
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let finding = |found: &Swings| Finding {
             signal: &INFO,

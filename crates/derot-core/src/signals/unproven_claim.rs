@@ -79,6 +79,11 @@ impl Signal for UnprovenClaim {
         }
     }
 
+    fn shed(&mut self, _: &Ledger) {
+        self.found.retain(|found| found.active);
+        self.found.keep_last(2);
+    }
+
     fn findings(&self, _: &View<'_>) -> Vec<Finding> {
         let finding = |found: &Unproven| Finding {
             signal: &INFO,

@@ -24,6 +24,7 @@ impl Live<'_> {
 
     /// `None` if nothing was saved.
     pub fn save_handoff(&mut self, on_purpose: bool) -> Option<()> {
+        self.widen();
         let (scene, ledger) = (self.scene, self.ledger());
         let begun = ledger.talk.requests.total() + ledger.files.edits > 0;
         (begun && self.is_main() && self.followed.whole).then_some(())?;

@@ -1,8 +1,8 @@
 //! Follows a session's log from hook to hook, reading only what is new.
 //!
-//! A hook that finds itself far behind reads the log's end alone, which gives the context's size and
-//! the latest faults. A second fold then works through the whole log over later calls, and takes over
-//! when it arrives. Until then, nothing may be concluded from what the ledger lacks.
+//! There are two folds. The small one is shed after every call, and is all that a hook on a tool's
+//! behalf loads; far behind, it skips to the log's end. The whole one is advanced by the other hooks,
+//! and the small one is then made from it again.
 
 use std::sync::atomic::AtomicU64;
 
@@ -11,8 +11,9 @@ use derot_agents::{Extent, Log, Tally};
 use derot_core::analysis::Analysis;
 use derot_core::event::{Event, Kind, Reach, Sink};
 use derot_core::ledger::unlogged::Unlogged;
-use derot_core::paths;
+use derot_core::{paths, voice};
 use derot_store::cache::Cache;
+use derot_store::slots::Slots;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -26,12 +27,14 @@ const CATCH_UP_EVERY: u32 = 8;
 
 pub struct Followed {
     pub session: Session,
-    /// Whether the ledger is of the whole session.
+    /// Every event of the session has gone into the ledger, so what it lacks did not happen.
+    pub complete: bool,
+    /// Nothing has been shed from it either.
     pub whole: bool,
 }
 
 /// Cursor and state are only ever saved together.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Saved {
     log: Vec<u8>,
     /// As JSON text: the reader owns its form.
@@ -58,59 +61,53 @@ pub enum Need {
     Latest,
     /// The same, from a payload that may be a subagent's, and so is no fact about this session.
     LogOnly,
-    /// The whole session, if that takes about a second at most.
+    /// The whole ledger, if that takes about a second at most.
     Whole,
 }
 
 /// Only the holder of the session's lock may `save`.
 pub fn follow(scene: &Scene<'_>, need: Need, save: bool) -> Followed {
     let (hook, cache) = (&scene.hook, Cache::open(&scene.app.env));
-    let key = format!("{} {} {:?}", scene.agent.name(), hook.session, hook.subagent);
-    let mut slots = cache.as_ref().map(|cache| cache.slots(&key));
-    let mut saved = Saved::fitting(slots.as_mut().and_then(|slots| slots.get()), scene);
-    saved.window = hook.window.or(saved.window);
+    let open = |fold: &str| {
+        let key = format!("{fold} {} {} {:?}", scene.agent.name(), hook.session, hook.subagent);
+        let mut slots = cache.as_ref().map(|cache| cache.slots(&key));
+        let saved = Saved::fitting(slots.as_mut().and_then(Slots::get), scene);
+        (saved, slots.filter(|_| save))
+    };
+    let keep = |saved: &Saved, slots: Option<Slots>| {
+        slots.into_iter().for_each(|mut slots| _ = scene.journal.kept(slots.put(saved)));
+    };
+    let (mut small, small_slots) = open("small");
+    small.advance(scene, need == Need::Latest);
 
-    let told = match &hook.trigger {
-        Trigger::AfterTool(tool, result) if need != Need::LogOnly => Some((&tool.call, result)),
-        _ => None,
-    };
-    let tell = |saved: &mut Saved, has_id: bool| {
-        if let Some((call, result)) = told.filter(|(call, _)| call.id.is_empty() != has_id) {
-            saved.locate(scene);
-            saved.unlogged.tell(&saved.analysis.ledger, call, result.clone(), scene.app.now);
-        }
-    };
-    tell(&mut saved, false);
-    saved.read(scene, Reach::Latest(PER_TOOL));
-    saved.calls = saved.calls.wrapping_add(1);
     let allowance = match hook.trigger {
-        _ if need != Need::Whole => saved.calls.is_multiple_of(CATCH_UP_EVERY).then_some(PER_TOOL),
+        _ if need != Need::Whole => {
+            let is_due =
+                small.extent != Extent::Whole && small.calls.is_multiple_of(CATCH_UP_EVERY);
+            is_due.then_some(PER_TOOL)
+        }
         Trigger::BeforeCompaction | Trigger::Start(_) | Trigger::End { .. } => Some(256 << 20),
         _ => Some(64 << 20),
     };
-    if let Some(bytes) = allowance.filter(|_| saved.extent != Extent::Whole) {
-        let mut slots = cache.as_ref().map(|cache| cache.slots(&format!("{key} whole")));
-        let mut whole = Saved::fitting(slots.as_mut().and_then(|slots| slots.get()), scene);
-        whole.read(scene, Reach::Next(bytes));
-        if let Some(slots) = slots.as_mut().filter(|_| save) {
-            scene.journal.kept(slots.put(&whole));
+    let whole = allowance.and_then(|bytes| {
+        let (mut whole, slots) = open("whole");
+        whole.read(scene, Reach::Next(bytes), &mut small.unlogged);
+        whole.hear_user(scene);
+        keep(&whole, slots);
+        (whole.extent != Extent::Behind).then_some(whole)
+    });
+    if let Some(whole) = &whole {
+        small.unlogged.rebase(&small.analysis.ledger, &whole.analysis.ledger);
+        small = Saved { unlogged: small.unlogged, window: small.window, ..whole.clone() };
+    }
+    small.analysis.shed();
+    keep(&small, small_slots);
+    match whole {
+        Some(whole) => {
+            Saved { unlogged: small.unlogged, window: small.window, ..whole }.overlaid(scene, true)
         }
-        if whole.extent != Extent::Behind {
-            saved = Saved { unlogged: saved.unlogged, window: saved.window, ..whole };
-        }
+        None => small.overlaid(scene, false),
     }
-    tell(&mut saved, true);
-    if let Trigger::Prompt(Some(words)) = &hook.trigger
-        && hook.subagent.is_none()
-        && !derot_core::voice::is_ours(words)
-    {
-        saved.analysis.ledger.pins.hear(words);
-    }
-    saved.unlogged.settle(&saved.analysis.ledger);
-    if let Some(slots) = slots.as_mut().filter(|_| save) {
-        scene.journal.kept(slots.put(&saved));
-    }
-    saved.overlaid(scene)
 }
 
 impl Saved {
@@ -133,12 +130,43 @@ impl Saved {
         saved
     }
 
-    fn read(&mut self, scene: &Scene<'_>, reach: Reach) {
+    /// Takes in the log's latest events and, with `by_payload`, the call that has just ended.
+    fn advance(&mut self, scene: &Scene<'_>, by_payload: bool) {
+        let mut unlogged = std::mem::take(&mut self.unlogged);
+        let tell = |saved: &mut Self, unlogged: &mut Unlogged, has_id: bool| {
+            if let Trigger::AfterTool(tool, result) = &scene.hook.trigger
+                && by_payload
+                && tool.call.id.is_empty() != has_id
+            {
+                saved.locate(scene);
+                unlogged.tell(&saved.analysis.ledger, &tool.call, result.clone(), scene.app.now);
+            }
+        };
+        tell(self, &mut unlogged, false);
+        self.read(scene, Reach::Latest(PER_TOOL), &mut unlogged);
+        tell(self, &mut unlogged, true);
+        unlogged.settle(&self.analysis.ledger);
+        self.hear_user(scene);
+        self.window = scene.hook.window.or(self.window);
+        (self.unlogged, self.calls) = (unlogged, self.calls.wrapping_add(1));
+    }
+
+    /// The agent may pin a sentence of this prompt before the log has it.
+    fn hear_user(&mut self, scene: &Scene<'_>) {
+        if let Trigger::Prompt(Some(words)) = &scene.hook.trigger
+            && scene.hook.subagent.is_none()
+            && !voice::is_ours(words)
+        {
+            self.analysis.ledger.pins.hear(words);
+        }
+    }
+
+    fn read(&mut self, scene: &Scene<'_>, reach: Reach, unlogged: &mut Unlogged) {
         let Some(log) = &scene.hook.log else { return };
         let cursor = self.cursor.take().and_then(|json| RawValue::from_string(json).ok());
         let analysis = std::mem::take(&mut self.analysis);
         let fold = Fold { app: &scene.app, analysis, line: &AtomicU64::new(0) };
-        let mut sink = Following { fold, unlogged: &mut self.unlogged, reach };
+        let mut sink = Following { fold, unlogged, reach };
         if cursor.is_none() && self.tally.records > 0 {
             sink.reset();
         }
@@ -165,11 +193,11 @@ impl Saved {
     }
 
     /// With what payloads have told and the log has not.
-    fn overlaid(mut self, scene: &Scene<'_>) -> Followed {
+    fn overlaid(mut self, scene: &Scene<'_>, unshed: bool) -> Followed {
         self.locate(scene);
         let (hook, mut analysis) = (&scene.hook, self.analysis);
         let understood = self.tally.skipped() <= self.tally.records / 2;
-        let whole = self.extent == Extent::Whole && understood && self.unlogged.is_complete();
+        let complete = self.extent == Extent::Whole && understood && self.unlogged.is_complete();
         analysis.assume(self.unlogged);
         let about = &mut analysis.ledger.about;
         about.window = self.window.or(about.window);
@@ -186,13 +214,17 @@ impl Saved {
             bytes: 0,
         };
         let log = hook.log.clone().unwrap_or_else(unwritten);
-        Followed { session: Session { log, analysis, tally: self.tally }, whole }
+        Followed {
+            session: Session { log, analysis, tally: self.tally },
+            complete,
+            whole: complete && unshed,
+        }
     }
 }
 
 impl Sink for Following<'_> {
     fn event(&mut self, event: Event) {
-        self.unlogged.see(&event);
+        self.unlogged.see(&event, matches!(self.reach, Reach::Latest(_)));
         // Whichever folder the log names, the config is that of the hook's project.
         let setup =
             matches!(event.kind, Kind::Meta(_)).then(|| self.fold.analysis.ledger.setup.clone());

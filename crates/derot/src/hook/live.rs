@@ -23,6 +23,8 @@ pub struct Live<'a> {
     pub answer: Answer,
     /// Read when first needed.
     rules: Option<Rules>,
+    need: Need,
+    is_locked: bool,
 }
 
 impl<'a> Live<'a> {
@@ -63,6 +65,8 @@ impl<'a> Live<'a> {
             followed: follow::follow(scene, need, lock.is_some()),
             answer: Answer::default(),
             rules: None,
+            need,
+            is_locked: lock.is_some(),
         };
         live.react();
         live.memory.started.get_or_insert(scene.app.now);
@@ -115,6 +119,13 @@ impl<'a> Live<'a> {
         self.keep_up(true);
         self.update_rules();
         self.watch_size(false);
+    }
+
+    /// Loads the whole ledger, for the rare hook on a tool's behalf that needs it.
+    pub fn widen(&mut self) {
+        if std::mem::replace(&mut self.need, Need::Whole) != Need::Whole {
+            self.followed = follow::follow(self.scene, Need::Whole, self.is_locked);
+        }
     }
 
     pub fn ledger(&self) -> &Ledger {

@@ -10,7 +10,8 @@ impl Live<'_> {
         let (scene, session) = (self.scene, &self.followed.session);
         let mut findings = session.health(&scene.app, scene.config()).findings;
         // It rests on no check having run.
-        findings.retain(|finding| self.followed.whole || finding.signal.name != "unproven-claim");
+        findings
+            .retain(|finding| self.followed.complete || finding.signal.name != "unproven-claim");
         let settings = session.settings(&scene.app, scene.config());
         let fault = self.memory.faults.news(&findings, &session.analysis.ledger, &settings);
         self.tell_agent(fault.as_ref().map(voice::fault));

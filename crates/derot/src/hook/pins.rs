@@ -64,6 +64,7 @@ impl Live<'_> {
         let (scene, now) = (self.scene, self.scene.app.now);
         for letter in inbox::letters(scene.project()) {
             let Some(request) = &letter.request else { continue };
+            self.widen();
             let is_ours = request.session.as_ref().map(|id| *id == scene.hook.session);
             let pin = self.ledger().pins.vouched(&request.pin, Some(now));
             match pin.filter(|_| scene.config().hooks.agent_pins != Some(false)) {

@@ -33,7 +33,7 @@ impl Live<'_> {
         }
         let (followed, compactions) = (&self.followed, &mut self.memory.compactions);
         let ledger = &followed.session.analysis.ledger;
-        let missed = followed.whole && compactions.is_missed(ledger);
+        let missed = followed.complete && compactions.is_missed(ledger);
         let foreseen = !self.scene.agent.habits().announces_compaction && {
             let (app, config, session) = (&self.scene.app, self.scene.config(), &followed.session);
             // Not the usable window: a long turn may pass the threshold by far and still compact.
@@ -79,7 +79,7 @@ impl Live<'_> {
             }
             _ => answered || (new_turn && (owed.prompted || ledger.talk.turns.0 > 0)),
         };
-        if overdue && self.followed.whole {
+        if overdue && self.followed.complete {
             return Some(owed.what);
         }
         owed.prompted |= new_turn;
@@ -94,6 +94,7 @@ impl Live<'_> {
 
     /// Whether there was anything to restore.
     fn restore(&mut self) -> bool {
+        self.widen();
         let (scene, standing) = (self.scene, self.standing());
         self.memory.reminders.lifted(&standing);
         self.mark_told(&standing);

@@ -21,7 +21,8 @@ pub fn line(env: Env, payload: &[u8], journal: &Journal) -> Result<String> {
     let scene = Scene::new(env, agent, hook, journal)?;
     let record = scene.state().map(|state| state.record(agent.name(), &scene.hook.session));
     let lock = record.and_then(|record| record.lock(None, Duration::ZERO).ok()?);
-    let Followed { mut session, whole } = follow::follow(&scene, Need::Latest, lock.is_some());
+    let Followed { mut session, complete, .. } =
+        follow::follow(&scene, Need::Latest, lock.is_some());
     // The host's figure is newer than the log's.
     if let Trigger::Status(Some(prompt)) = scene.hook.trigger {
         let kind = Kind::Usage(Usage { prompt, output: 0 });
@@ -31,12 +32,12 @@ pub fn line(env: Env, payload: &[u8], journal: &Journal) -> Result<String> {
     health.findings.retain(|finding| {
         finding.active
             && !finding.signal.preview
-            && (whole || finding.signal.name != "unproven-claim")
+            && (complete || finding.signal.name != "unproven-claim")
     });
     let used = session.analysis.ledger.context.tokens();
     let verdict = match health.verdict {
         _ if !health.findings.is_empty() => health.verdict,
-        Verdict::Healthy if whole => Verdict::Healthy,
+        Verdict::Healthy if complete => Verdict::Healthy,
         _ => Verdict::Unknown,
     };
     let colour = scene.app.env.get("NO_COLOR").is_none();
