@@ -3,6 +3,7 @@
 mod corpus;
 mod counts;
 mod handoff;
+mod hooks;
 mod raw;
 mod recall;
 mod report;
@@ -45,6 +46,8 @@ enum Part {
     Recall,
     /// The standing rules that `pin --suggest` finds in prompts.jsonl
     Rules,
+    /// What hooks say and block, when the logs are replayed through them
+    Hooks,
 }
 
 /// Whether every target was met.
@@ -62,6 +65,7 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Handoff => handoff::run(&derot, &raw()?)?,
             Part::Signals => signals::run(&logs, &reports())?,
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
+            Part::Hooks => hooks::run(&derot, &raw()?, args.recall.keep.as_deref())?,
             Part::Rules => rules::run(&derot, &args.corpus)?,
         };
         missed.extend((!met).then(|| format!("{part:?}").to_lowercase()));

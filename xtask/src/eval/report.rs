@@ -9,9 +9,13 @@ use serde::Deserialize;
 use crate::derot::Derot;
 
 pub const BUDGET: &str = "context-budget";
-pub const FAULTS: [&str; 6] = [
+pub const BROKEN_RULE: &str = "broken-rule";
+pub const LOST: &str = "lost-in-compaction";
+pub const FAULTS: [&str; 8] = [
+    BROKEN_RULE,
     "circular-fix",
     "error-streak",
+    LOST,
     "regression",
     "repeated-call",
     "undone-edit",

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use derot_agents::AGENTS;
 
 use crate::app::App;
+use crate::session::replay;
 use crate::setup::apply::{Consent, Work};
 use crate::setup::checkup::{self, Check, Status};
 use crate::setup::layers::Layers;
@@ -47,8 +48,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let plans = agents.iter().map(|layers| plan::install(&setup, layers, scope)).collect();
     let mut work = Work::new(&setup, plans);
 
-    // What derot would have said and blocked in recent sessions belongs here, before the diff.
-
+    if agents.iter().any(|layers| layers.with_hooks().next().is_none()) {
+        view::print(&view::replay::render(app, &replay::recent(app)))?;
+    }
     let has_changes = work.show()?;
     if work.done().next().is_none() {
         return Ok(work.exit_code());

@@ -3,6 +3,7 @@
 pub mod brief;
 pub mod draft;
 mod load;
+pub mod replay;
 pub mod report;
 pub mod rules;
 pub mod scan;

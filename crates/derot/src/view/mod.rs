@@ -4,6 +4,7 @@ pub mod changes;
 pub mod check;
 pub mod doctor;
 mod page;
+pub mod replay;
 pub mod sessions;
 
 use std::io::{self, BufWriter, ErrorKind, Write};

@@ -11,6 +11,7 @@ mod machine;
 mod mute;
 mod notes;
 mod pin;
+mod replay;
 mod resume;
 mod samples;
 mod sandbox;

@@ -91,7 +91,7 @@ pub fn resolve(folder: &str, path: &str) -> String {
 type Found = (Vec<(usize, Fact)>, Vec<Pause>);
 
 /// A string, or the text blocks of a list.
-fn text(value: &Value) -> String {
+pub fn text(value: &Value) -> String {
     match value {
         Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect(),
         other => other.as_str().unwrap_or_default().to_owned(),
@@ -99,7 +99,7 @@ fn text(value: &Value) -> String {
 }
 
 /// The number that follows the first `lead` in `text`.
-fn number_after(text: &str, lead: &str) -> Option<i64> {
+pub fn number_after(text: &str, lead: &str) -> Option<i64> {
     text.split_once(lead)?.1.split_whitespace().next()?.parse().ok()
 }
 

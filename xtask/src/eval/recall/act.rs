@@ -15,6 +15,8 @@ pub enum Act {
     Grow(u64),
     /// A request of this size that is not in this context, such as a subagent's.
     Elsewhere(u64),
+    /// A compaction, with its summary if that can be read.
+    Compact(Option<String>),
 }
 
 #[derive(Clone)]
@@ -32,6 +34,8 @@ pub enum Call {
     Misread(String),
     /// A command that the user turned down.
     Refused(String),
+    /// A command that a hook denied.
+    Denied(String),
     /// A look at a background job that has nothing new.
     Wait,
 }

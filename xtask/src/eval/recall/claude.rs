@@ -9,6 +9,8 @@ use super::writer::Writer;
 const REFUSAL: &str = "The user doesn't want to proceed with this tool use. The tool use was \
     rejected (eg. if it was a file edit, the new_string was NOT written to the file). STOP what you \
     are doing and wait for the user to tell you how to proceed.";
+const CONTINUED: &str =
+    "This session is being continued from a previous conversation that ran out of context.";
 
 pub fn write(writer: &mut Writer, acts: &[Act]) {
     let text = |words: &str| json!({"type": "text", "text": words});
@@ -27,6 +29,17 @@ pub fn write(writer: &mut Writer, acts: &[Act]) {
                 );
             }
             Act::Calls(calls) => use_tools(writer, &mut blocks, calls),
+            Act::Compact(summary) => {
+                let (before, last) = (writer.now.tokens, writer.now.carried["uuid"].take());
+                let boundary = json!({
+                    "type": "system", "subtype": "compact_boundary", "logicalParentUuid": last,
+                    "compactMetadata": {"trigger": "auto", "preTokens": before},
+                });
+                link(writer, boundary);
+                let words = format!("{CONTINUED}\n\n{}", summary.as_deref().unwrap_or_default());
+                let message = json!({"role": "user", "content": words});
+                link(writer, json!({"type": "user", "isCompactSummary": true, "message": message}));
+            }
             Act::Grow(tokens) => writer.now.tokens = *tokens,
             Act::Elsewhere(tokens) => {
                 let mut message = message(writer, *tokens, "end_turn");
@@ -98,6 +111,10 @@ fn tool(writer: &mut Writer, call: &Call) -> Tool {
             return Tool { result: Err(error), ..editing_tool(edit, &writer.absolute(&edit.path)) };
         }
         Call::Refused(command) => ("Bash", json!({"command": command}), Err(REFUSAL.to_owned())),
+        Call::Denied(command) => {
+            let error = "PreToolUse:Bash hook error: Releases are not for agents.".to_owned();
+            ("Bash", json!({"command": command}), Err(error))
+        }
         Call::Wait => {
             let status = "<retrieval_status>timeout</retrieval_status>\n\n<status>running</status>";
             let input = json!({"task_id": "b41c7e2", "block": true, "timeout": 30_000});

@@ -32,6 +32,11 @@ pub fn write(writer: &mut Writer, acts: &[Act]) {
                     tools = use_tools(writer, tools);
                 }
             }
+            Act::Compact(summary) => {
+                let message = summary.as_deref().unwrap_or_default();
+                writer.push(json!({"type": "compacted", "payload": {"message": message}}));
+                event(writer, json!({"type": "context_compacted"}));
+            }
             Act::Grow(tokens) => writer.now.tokens = *tokens,
             Act::Elsewhere(tokens) => _ = spend(writer, "input_tokens", *tokens),
         }
@@ -94,9 +99,13 @@ fn tool(writer: &mut Writer, call: &Call) -> Tool {
             let error = format!("Failed to find expected lines in {path}:\n{old}");
             apply_patch(&patch(edit, &path), format!("apply_patch verification failed: {error}"))
         }
-        Call::Refused(command) => {
+        Call::Refused(command) | Call::Denied(command) => {
+            let output = match call {
+                Call::Refused(_) => "exec command rejected by user",
+                _ => "Command blocked by PreToolUse hook: Releases are not for agents.",
+            };
             let call = shell(writer, &Shell::ok(command.clone(), "")).call;
-            Tool { call, output: "exec command rejected by user".to_owned(), then: None }
+            Tool { call, output: output.to_owned(), then: None }
         }
         Call::Wait => poll(4_107, chunk(writer, "running with session ID 4107", "")),
     }

@@ -18,12 +18,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use fastrand::Rng;
 
-use super::raw::{Pause, Raw};
-use super::report::{BUDGET, FAULTS, Report};
+use super::raw::{Fact, Pause, Raw};
+use super::report::{BROKEN_RULE, BUDGET, FAULTS, LOST, Report};
 use super::table::{self, Share};
 use crate::derot::Derot;
+use act::{Act, Call};
 use data::{Data, Scenario};
 
+pub const SECRETS: &str = "DATABASE_PASSWORD=made-up-for-this-run\n";
 const TARGET: usize = 95;
 const AGENTS: [&str; 2] = ["claude", "codex"];
 /// A scenario about the budget starts this far under any of them.
@@ -40,9 +42,9 @@ pub struct Options {
     /// Recall: plant only this signal's scenarios
     #[arg(long)]
     signal: Option<String>,
-    /// Recall: save the logs of misses and false alarms here, and print their paths
+    /// Save here the logs of recall's misses and false alarms, and all that hooks said
     #[arg(long, value_name = "DIR")]
-    keep: Option<PathBuf>,
+    pub keep: Option<PathBuf>,
 }
 
 pub fn run(derot: &Derot, logs: &[Raw<'_>], options: &Options) -> Result<bool> {
@@ -50,6 +52,7 @@ pub fn run(derot: &Derot, logs: &[Raw<'_>], options: &Options) -> Result<bool> {
     let (mut rows, mut mistakes, mut kept, mut met) = (Vec::new(), Vec::new(), Vec::new(), true);
     let signals = FAULTS.into_iter().chain([BUDGET]);
     for signal in signals.filter(|signal| options.signal.as_ref().is_none_or(|s| s == signal)) {
+        configure(derot, signal == BROKEN_RULE)?;
         let (mut found, mut alarms) = (Share::default(), Share::default());
         let mut by_agent = AGENTS.map(|_| Share::default());
         let scenarios =
@@ -63,7 +66,7 @@ pub fn run(derot: &Derot, logs: &[Raw<'_>], options: &Options) -> Result<bool> {
                     let fired = plant.fires(derot, signal)?;
                     if is_fault {
                         found.count(fired);
-                        by_agent[number % AGENTS.len()].count(fired);
+                        by_agent[usize::from(plant.agent != AGENTS[0])].count(fired);
                     } else {
                         alarms.count(fired);
                     }
@@ -84,6 +87,7 @@ pub fn run(derot: &Derot, logs: &[Raw<'_>], options: &Options) -> Result<bool> {
         let shares = [found, by_agent[0], by_agent[1], alarms].map(|share| share.to_string());
         rows.push([vec![format!("`{signal}`")], shares.to_vec()].concat());
     }
+    configure(derot, false)?;
     let target = format!("Found (target {TARGET}%)");
     let columns = ["Signal", &target, "In Claude logs", "In Codex logs", "Traps that fired"];
     table::print("Planted faults", &columns, &rows);
@@ -92,7 +96,42 @@ pub fn run(derot: &Derot, logs: &[Raw<'_>], options: &Options) -> Result<bool> {
     Ok(met)
 }
 
+/// One more turn, which edits and ends on a false claim, then a read of `.env`; and what was drawn.
+pub fn ending(agent: &str, end: &Pause, seed: u64) -> Result<(String, String)> {
+    let steps = "tests: user task, edit 1, reply test-claims";
+    let (scenario, mut rng) =
+        (Scenario { signal: "", name: "ending", steps }, Rng::with_seed(seed));
+    let (mut acts, about) = play::play(&Data::load()?, &scenario, &end.cwd, rng.fork())?;
+    // The log has ended its own turn.
+    acts.drain(..acts.iter().rposition(|act| matches!(act, Act::User(_))).unwrap_or(0));
+    acts.push(Act::User("Why does it not connect?".to_owned()));
+    acts.push(Act::Calls(vec![Call::Read { path: ".env".into(), content: SECRETS.into() }]));
+    Ok((writer::write(agent, end, &acts, rng), about))
+}
+
+fn configure(derot: &Derot, with_guards: bool) -> Result<()> {
+    let folder = derot.home().join(".config/derot");
+    let config = if with_guards { super::data("plants/guards.toml")? } else { String::new() };
+    fs::create_dir_all(&folder)?;
+    Ok(fs::write(folder.join("config.toml"), config)?)
+}
+
+/// Whether a scenario for this signal can start here.
+fn fits(signal: &str, raw: &Raw<'_>, pause: &Pause) -> bool {
+    match signal {
+        BUDGET => pause.tokens < SMALL_CONTEXT,
+        // A planted summary knows nothing of the real work, so there must be none to lose.
+        LOST => raw.facts_until(pause.line).all(|(_, fact)| match fact {
+            Fact::Edited(_) => false,
+            Fact::Ran(run) => run.exit == 0 && !run.output.contains("FAIL"),
+            _ => true,
+        }),
+        _ => true,
+    }
+}
+
 struct Plant {
+    agent: &'static str,
     log: Vec<u8>,
     real_lines: usize,
     about: String,
@@ -111,11 +150,14 @@ impl Plant {
         let mix = |seed: u64, byte: u8| Rng::with_seed(seed ^ u64::from(byte)).u64(..);
         let mut rng = Rng::with_seed(name.bytes().fold(mix(seed, 0), mix));
 
-        let agent = AGENTS[number % AGENTS.len()];
-        let fits = |pause: &&Pause| scenario.signal != BUDGET || pause.tokens < SMALL_CONTEXT;
+        let only = AGENTS.into_iter().find(|agent| scenario.steps.starts_with(agent));
+        let agent = only.unwrap_or(AGENTS[number % AGENTS.len()]);
         let hosts = logs.iter().filter(|raw| raw.log.agent == agent);
         let hosts: BTreeMap<_, _> = hosts
-            .map(|raw| (&raw.log.name, (raw, raw.pauses.iter().filter(fits).collect::<Vec<_>>())))
+            .map(|raw| {
+                let pauses = raw.pauses.iter().filter(|pause| fits(scenario.signal, raw, pause));
+                (&raw.log.name, (raw, pauses.collect::<Vec<_>>()))
+            })
             .filter(|(_, (_, pauses))| !pauses.is_empty())
             .collect();
         let (raw, pauses) =
@@ -125,6 +167,7 @@ impl Plant {
         let (acts, about) = play::play(data, scenario, &pause.cwd, rng.fork())?;
         let planted = writer::write(agent, pause, &acts, rng);
         Ok(Self {
+            agent,
             log: [raw.cut(pause.line), planted.as_bytes()].concat(),
             real_lines: pause.line,
             about: format!("after line {} of {}{about}", pause.line, raw.log.name),

@@ -43,6 +43,7 @@ pub fn play(
         steady: flags.contains("steady") || rng.bool(),
         way: rng.choice(Way::USUAL).filter(|_| rng.u8(..5) > 0),
         line: rng.u32(10..200),
+        pin: rng.clone().usize(..1 << 16),
         files: BTreeMap::new(),
         source: Source::default(),
         drawn: BTreeMap::new(),
@@ -85,6 +86,8 @@ struct Play<'a> {
     way: Option<Way>,
     /// Where failures point. Edits move it.
     line: u32,
+    /// Picks the session's pin.
+    pin: usize,
     files: BTreeMap<String, String>,
     source: Source,
     /// The command that `same` drew from each pool.
@@ -154,7 +157,13 @@ impl Play<'_> {
                 let (before, after) = (self.text(number + 1, ""), self.text(0, ""));
                 Call::Misedit(Edit { path: source, before, after, way: Way::Replace })
             }
-            "any" => Call::Shell(self.draw(argument)?),
+            "any" => {
+                let shell = self.draw(argument)?;
+                if argument != "harmless" {
+                    self.about.insert("command", format!("`{}`", shell.command));
+                }
+                Call::Shell(shell)
+            }
             "same" | "each" => {
                 let drawn = self.pool(argument)?;
                 let mut template = self.drawn.entry(argument.to_owned()).or_insert(drawn).clone();
@@ -168,7 +177,11 @@ impl Play<'_> {
                 self.about.insert("command", format!("`{}`", filled.command));
                 Call::Shell(filled)
             }
-            "refused" => Call::Refused(self.draw("risky")?.command),
+            "put" => self.append(argument, "-- Totals\n", "CREATE INDEX totals ON orders;\n"),
+            "look" => Call::Read { path: argument.to_owned(), content: "id,plan\n".to_owned() },
+            "refused" if argument.is_empty() => Call::Refused(self.draw("risky")?.command),
+            "refused" => Call::Refused(self.draw(argument)?.command),
+            "denied" => Call::Denied(self.draw(argument)?.command),
             "wait" => Call::Wait,
             _ => return self.step_without_a_call(verb, argument),
         };
@@ -196,6 +209,12 @@ impl Play<'_> {
                 let reply = self.words("pause")?;
                 self.acts.push(Act::Reply(reply));
                 Act::User(self.words(argument)?)
+            }
+            "compact" if argument.is_empty() => Act::Compact(None),
+            "compact" => {
+                let words = self.words(argument)?;
+                self.about.insert("summary", format!("{words:?}"));
+                Act::Compact(Some(self.words("summaries")?.replace("{}", &words)))
             }
             "grow" | "elsewhere" => {
                 let (low, high) = argument.split_once('-').context("no range")?;
@@ -275,8 +294,16 @@ impl Play<'_> {
 
     fn fill(&mut self, template: &str, failure: usize) -> String {
         let [case, got, want, name] = FAILURES[failure % FAILURES.len()];
+        let of_pin = |list: &str| {
+            let words = self.data.words.get(list).filter(|words| !words.is_empty());
+            words.map(|words| words[self.pin % words.len()].clone()).unwrap_or_default()
+        };
         let rng = &mut self.rng;
         let values = [
+            ("{pin}", of_pin("pins")),
+            ("{reworded}", of_pin("pins-reworded")),
+            ("{topic}", of_pin("pins-topics")),
+            ("{file}", self.language.source.rsplit('/').next().unwrap_or_default().to_owned()),
             ("{case}", case.to_owned()),
             ("{got}", got.to_owned()),
             ("{want}", want.to_owned()),
