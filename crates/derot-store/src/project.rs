@@ -21,8 +21,12 @@ impl Project {
     /// The nearest folder at or above `dir` with a `.git` (a file, in a worktree) or a
     /// `.derot/config.toml`; else `dir`.
     pub fn around(dir: &Path) -> Self {
-        let is_root =
-            |dir: &&Path| dir.join(".git").exists() || dir.join(".derot/config.toml").exists();
+        // A sandbox may leave an empty `.git` in any folder that it protects.
+        let is_root = |dir: &&Path| {
+            dir.join(".git/HEAD").exists()
+                || dir.join(".git").is_file()
+                || dir.join(".derot/config.toml").exists()
+        };
         Self { root: dir.ancestors().find(is_root).unwrap_or(dir).to_owned() }
     }
 
