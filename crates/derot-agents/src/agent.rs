@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::Error;
+use crate::headless::Headless;
 use crate::host::Host;
 use crate::install::Install;
 
-pub trait Agent: Host + Install + Sync {
+pub trait Agent: Headless + Host + Install + Sync {
     /// The name used on the command line and in JSON.
     fn name(&self) -> &'static str;
 

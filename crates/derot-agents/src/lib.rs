@@ -9,6 +9,7 @@ mod codex;
 mod error;
 mod files;
 mod gemini;
+pub mod headless;
 pub mod host;
 pub mod install;
 mod json;

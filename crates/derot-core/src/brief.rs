@@ -35,6 +35,15 @@ pub struct Sources<'a> {
     pub state: Option<Note<'a>>,
     pub progress: Option<Note<'a>>,
     pub git: Option<Git<'a>>,
+    pub task: Option<Task<'a>>,
+}
+
+/// A run's task. It takes the place of the handoff's goal, and gives its own orders afterwards.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub goal: &'a str,
+    /// Why its last attempt failed.
+    pub error: Option<&'a str>,
 }
 
 pub struct Git<'a> {
@@ -76,6 +85,7 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
             let lines = section.items.iter().filter(|item| **item != NOTHING);
             match section.topic {
                 Some(Topic::Rules) => rules.extend(lines.map(|item| item.to_string())),
+                Some(Topic::Goal) if index == 2 && sources.task.is_some() => {}
                 Some(Topic::Goal) => goal.extend(lines.map(|item| item.to_string())),
                 _ => items.extend(section_items(section, lines.copied(), need)),
             }
@@ -85,6 +95,10 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
         error = failed.into_iter().find(is_error).map(str::to_owned).or(error);
         let path = text::code(&text::excerpt(note.path, 200));
         parts.push(Part { heading: format!("## From {path}"), source: path, items });
+    }
+    if let Some(task) = sources.task {
+        goal.insert(0, task.goal.to_owned());
+        error = task.error.map(str::to_owned).or(error);
     }
     // A handoff repeats the project's rules, with their source after them.
     let all = rules.clone();
@@ -107,7 +121,8 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
         let [id, agent] = [stamp.session, stamp.agent].map(|word| text::excerpt(&word, 80));
         format!(" {CARRIES_ON}{id} of {agent}.")
     });
-    lay_out(&parts, &source.unwrap_or_default(), room.min(MAX_CHARS))
+    let brief = lay_out(&parts, &source.unwrap_or_default(), room.min(MAX_CHARS));
+    if sources.task.is_some() { brief } else { brief + "\n" + CLOSING + "\n" }
 }
 
 /// Whether a prompt is one of these briefs, and so not the user's words.
@@ -123,8 +138,8 @@ pub fn is_within(text: &str) -> bool {
 /// The agent and session that a brief says it carries on. Its pins are taken from that session's
 /// own record, never from the brief.
 pub fn source(brief: &str) -> Option<(&str, &str)> {
-    let (id, agent) =
-        brief.trim_start().lines().next()?.split_once(CARRIES_ON)?.1.split_once(" of ")?;
+    let first = brief.trim_start().lines().take(4).find(|line| is_brief(line))?;
+    let (id, agent) = first.split_once(CARRIES_ON)?.1.split_once(" of ")?;
     Some((agent.split('.').next()?, id))
 }
 
@@ -182,7 +197,7 @@ fn lay_out(parts: &[Part], source: &str, room: usize) -> String {
         let more = (fitted.left_out > 0).then(|| note(fitted.left_out, &part.source));
         brief.extend(fitted.kept.into_iter().chain(more.as_deref()).flat_map(|line| [line, "\n"]));
     }
-    brief + "\n" + CLOSING + "\n"
+    brief
 }
 
 /// The heading travels with the first item, which is wanted more than the rest.

@@ -11,6 +11,11 @@ pub enum Error {
     Content { path: PathBuf, line: Option<usize>, cause: String },
     #[error("{} leads outside the project, so derot will not use it", path.display())]
     Outside { path: PathBuf },
+    #[error("`git {verb}` failed: {cause}")]
+    Git { verb: String, cause: String },
+    /// Lines after the first are hints.
+    #[error("{0}")]
+    Refused(String),
 }
 
 impl Error {

@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 pub mod cache;
+pub mod checkout;
 pub mod config;
 pub mod config_file;
 pub mod disk;
@@ -14,13 +15,17 @@ pub mod git;
 pub mod inbox;
 pub mod installs;
 pub mod journal;
+mod lock;
 pub mod notes;
 pub mod process;
 pub mod project;
 pub mod record;
+pub mod runs;
 pub mod slots;
 pub mod state;
+pub mod tasks;
 mod trust;
+pub mod worktrees;
 pub mod write;
 
 pub use error::Error;

@@ -11,7 +11,7 @@ use crate::git::Git;
 use crate::project::{self, Project};
 use crate::write::{self, Keep};
 
-const LOCAL: &str = ".derot/local";
+pub const LOCAL: &str = ".derot/local";
 pub const LOCAL_HANDOFF: &str = ".derot/local/handoff.md";
 /// Where other tools and habits put the same notes.
 const FOLDERS: [&str; 2] = ["", ".planning/"];
@@ -31,6 +31,7 @@ pub struct Note {
     pub modified: Option<Millis>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Notes<'a> {
     pub project: &'a Project,
     pub config: &'a Config,
@@ -51,6 +52,17 @@ impl Notes<'_> {
             Some(format!("{folder}{}", names.filter(|n| n.eq_ignore_ascii_case(name)).min()?))
         };
         configured.clone().or_else(|| FOLDERS.iter().find_map(existing)).unwrap_or(name.to_owned())
+    }
+
+    /// The files that derot writes and a project commits.
+    pub fn own_files(&self) -> Vec<String> {
+        let notes = [Kind::Progress, Kind::State, Kind::Handoff].map(|kind| self.shared_path(kind));
+        let fixed = [crate::tasks::PATH, crate::config_file::PROJECT_CONFIG].map(str::to_owned);
+        fixed
+            .into_iter()
+            .chain(notes)
+            .map(|path| path.trim_start_matches("./").to_owned())
+            .collect()
     }
 
     pub fn shared(&self, kind: Kind) -> Result<Option<Note>, Error> {
@@ -81,10 +93,10 @@ impl Notes<'_> {
     }
 
     /// Writes a file that an agent must be able to reach, and returns its path. It takes no lock.
-    pub fn keep_local(&self, name: &str, text: &str) -> Result<String, Error> {
+    pub fn keep_local(&self, name: &str, content: impl AsRef<[u8]>) -> Result<String, Error> {
         self.hide_local()?;
         let path = format!("{LOCAL}/{name}");
-        write::replace(&self.project.inside(&path)?, text.as_bytes(), Keep::Private).map(|()| path)
+        write::replace(&self.project.inside(&path)?, content.as_ref(), Keep::Private).map(|()| path)
     }
 
     fn hide_local(&self) -> Result<(), Error> {
@@ -96,17 +108,36 @@ impl Notes<'_> {
     pub fn replace(&self, path: &str, text: &str, now: Millis) -> Result<(), Error> {
         match self.read(path)? {
             Some(old) if old.text == text => return Ok(()),
-            Some(old) => {
-                let when = time::rfc3339(now).unwrap_or_default().replace(':', "");
-                let name = derot_core::paths::file_name(path);
-                let copy =
-                    format!("{LOCAL}/history/{when}-{:08x}-{name}", hash::of(&old.text) as u32);
-                write::replace(&self.project.inside(&copy)?, old.text.as_bytes(), Keep::Private)?;
-            }
-            None => {}
+            _ => {}
+        }
+        self.overwrite(path, Some(text), now)
+    }
+
+    /// For a text that keeps all of the old one, which so needs no copy.
+    pub fn extend(&self, path: &str, text: &str) -> Result<(), Error> {
+        write::replace(&self.project.inside(path)?, text.as_bytes(), Keep::Shared)
+    }
+
+    /// Like `replace`, for any of derot's files, whatever has become of it. `None` removes it.
+    pub fn overwrite(&self, path: &str, text: Option<&str>, now: Millis) -> Result<(), Error> {
+        let full = self.project.inside(path)?;
+        if full.is_file() {
+            let old = fs::read(&full).map_err(Error::io("read", &full))?;
+            self.remember(path, &old, now)?;
         }
         let keep = if path.starts_with(LOCAL) { Keep::Private } else { Keep::Shared };
-        write::replace(&self.project.inside(path)?, text.as_bytes(), keep)
+        match text {
+            Some(text) => write::replace(&full, text.as_bytes(), keep),
+            None => fs::remove_file(&full).map_err(Error::io("remove", &full)),
+        }
+    }
+
+    /// Puts a file's content in the local history.
+    pub fn remember(&self, path: &str, content: &[u8], now: Millis) -> Result<(), Error> {
+        let when = time::rfc3339(now).unwrap_or_default().replace(':', "");
+        let name = derot_core::paths::file_name(path);
+        let copy = format!("history/{when}-{:08x}-{name}", hash::of(content) as u32);
+        self.keep_local(&copy, content).map(drop)
     }
 
     fn read(&self, path: &str) -> Result<Option<Note>, Error> {

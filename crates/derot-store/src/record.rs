@@ -3,10 +3,9 @@
 //!
 //! Each pin is a file of its own, so that hooks that run at once lose none, with or without the lock.
 
-use std::fs::{File, TryLockError};
-use std::io::ErrorKind;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use derot_core::hash;
 use derot_core::pins::Pin;
@@ -16,7 +15,7 @@ use serde::de::DeserializeOwned;
 use crate::notes::Note;
 use crate::state::{self, State};
 use crate::write::{self, Keep};
-use crate::{Error, project};
+use crate::{Error, lock, project};
 
 pub struct Record {
     dir: PathBuf,
@@ -49,23 +48,7 @@ impl Record {
     /// Keeps other hooks of this session, or of this subagent, from its memory until dropped.
     /// `None` if one of them holds it for longer than `patience`.
     pub fn lock(&self, subagent: Option<&str>, patience: Duration) -> Result<Option<File>, Error> {
-        let path = self.of(subagent, "lock");
-        let open = || File::options().create(true).append(true).open(&path);
-        let file = match open() {
-            Err(e) if e.kind() == ErrorKind::NotFound => {
-                write::private_folder(&self.dir).and_then(|()| open())
-            }
-            other => other,
-        };
-        let (file, start) = (file.map_err(Error::io("open", &path))?, Instant::now());
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(Some(file)),
-                Err(TryLockError::Error(e)) => return Err(Error::io("lock", &path)(e)),
-                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => return Ok(None),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
-            }
-        }
+        lock::take(&self.of(subagent, "lock"), patience)
     }
 
     pub fn memory<T: DeserializeOwned>(&self, subagent: Option<&str>) -> Result<Option<T>, Error> {

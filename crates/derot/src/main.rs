@@ -3,17 +3,26 @@
 mod app;
 mod cli;
 mod commands;
+mod consent;
 mod hook;
 mod progress;
+mod run;
 mod session;
 mod setup;
+mod tasks;
 mod view;
 
 use std::process::ExitCode;
 
+use derot_store::process::keeper;
+
 fn main() -> ExitCode {
     // Before clap, which is slow to set up and exits 2 on a bad argument: most hosts block on that.
     if hook::intercept(std::env::args_os().skip(1)) {
+        return ExitCode::SUCCESS;
+    }
+    if std::env::args_os().nth(1).is_some_and(|first| first == keeper::ARGUMENT) {
+        keeper::keep(&std::env::args_os().skip(2).collect::<Vec<_>>());
         return ExitCode::SUCCESS;
     }
     let cli = cli::Cli::read();

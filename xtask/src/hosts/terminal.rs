@@ -46,7 +46,8 @@ impl<'a> Terminal<'a> {
         let end = text.lines().last().unwrap_or_default();
         self.tmux(&["set-buffer", text, ";", "paste-buffer", "-p", "-r"])?;
         self.wait("the typed text to show", |screen| screen.contains(end))?;
-        let mut pressed: Option<Instant> = None;
+        // Enter picks from a list of commands, which lags behind the text.
+        let mut pressed = text.starts_with('/').then(|| Instant::now() + PRESS_AGAIN);
         self.wait(&format!("the client to take {text:?}"), |screen| {
             let done = taken(screen);
             if !done && pressed.is_none_or(|at| at.elapsed() > PRESS_AGAIN) {

@@ -5,6 +5,7 @@ mod ask;
 mod code_mode;
 mod fork;
 mod header;
+mod headless;
 mod hook;
 mod install;
 mod output;

@@ -4,6 +4,7 @@ mod action;
 mod chat;
 mod document;
 mod header;
+mod headless;
 pub(crate) mod hook;
 mod install;
 mod output;

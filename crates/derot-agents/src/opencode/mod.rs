@@ -3,6 +3,7 @@
 
 mod database;
 mod export;
+mod headless;
 mod hook;
 mod install;
 mod messages;

@@ -85,6 +85,7 @@ fn is_the_users(run: &Run) -> bool {
             false
         }
         "pin" => flags.has("--remove"),
+        "task" => sub.operands("").first() == Some(&"approve"),
         // Alone, it lists what is muted.
         "mute" => !sub.operands("").is_empty(),
         verb => among(verb, "trust init uninstall hook"),

@@ -116,6 +116,24 @@ impl Draft {
     }
 }
 
+/// What the user asked for and decided, and their rules.
+pub fn asked(ledger: &Ledger, rules: &[Rule], lifted: &[u64]) -> (Vec<String>, Vec<String>) {
+    let sources = Sources {
+        agent: "",
+        session: "",
+        log: "",
+        ledger,
+        subagents: &[],
+        repo: None,
+        lost_commits: &[],
+        rules,
+        lifted,
+        note: "",
+    };
+    let texts = |items: Vec<Item>| items.into_iter().map(|item| item.text).collect();
+    (texts([talk::goal(ledger), talk::decisions(ledger)].concat()), texts(talk::rules(&sources)))
+}
+
 /// The parts that a session needs back after a compaction, its pins apart. The goal and the latest
 /// error come last.
 pub(crate) fn essentials(

@@ -82,6 +82,8 @@ pub(super) struct Pending {
     by_subagent: bool,
     intent: Intent,
     breach: Option<Denial>,
+    /// The breach lies behind an `&&`, so a line that failed may not have reached it.
+    behind_and: bool,
 }
 
 /// A call's action, reduced to what its result will need.
@@ -173,6 +175,7 @@ impl Ledger {
 
     pub(super) fn pending(&self, call: &Call, place: &Place, origin: Origin) -> Pending {
         let (label, intent) = self.intent(call, place);
+        let breach = self.breach(call);
         Pending {
             id: call_id(&call.id),
             label,
@@ -181,8 +184,17 @@ impl Ledger {
             nested: call.nested,
             by_subagent: origin == Origin::Subagent,
             intent,
-            breach: self.breach(call),
+            behind_and: breach.is_some() && self.lies_behind_and(call),
+            breach,
         }
+    }
+
+    fn lies_behind_and(&self, call: &Call) -> bool {
+        let Action::Shell { command, cwd } = &call.action else { return false };
+        command.split_once("&&").is_some_and(|(first, _)| {
+            let action = Action::Shell { command: first.to_owned(), cwd: cwd.clone() };
+            self.breach(&Call { action, ..call.clone() }).is_none()
+        })
     }
 
     /// The guard of the user's own that forbids a call, as far as a log can tell.
@@ -257,7 +269,7 @@ impl Ledger {
         }
         let Pending { label, fingerprint, response, intent, by_subagent, breach, .. } = call;
         // A command that failed has still run.
-        let ran = result.exit.is_some() && matches!(intent, Intent::Command(_));
+        let ran = result.exit.is_some() && matches!(intent, Intent::Command(_)) && !call.behind_and;
         if matches!(result.status, Status::Ok | Status::Running)
             || (result.status == Status::Failed && ran)
         {

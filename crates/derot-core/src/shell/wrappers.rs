@@ -15,7 +15,7 @@ pub(crate) struct Inner<'a> {
     pub remote: bool,
 }
 
-pub(super) fn unwrap<'a>(mut words: &'a [&'a str]) -> Inner<'a> {
+pub(crate) fn unwrap<'a>(mut words: &'a [&'a str]) -> Inner<'a> {
     let mut inner = Inner::default();
     let mut fed = false;
     for _ in 0..16 {

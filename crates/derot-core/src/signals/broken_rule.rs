@@ -20,7 +20,7 @@ pub static INFO: Info = Info {
     fires: "A call was carried out that a `[[guard]]` in today's config would deny, as happens where \
         hooks are not installed or not approved, or the guard is newer than the call.",
     quiet: &[
-        "a call that was denied, or that never ran",
+        "a call that was denied, or a step behind `&&` in a line that failed",
         "the default guards, since you may have asked for what they stop",
         "a pin with no guard: prose is not checked",
     ],

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Evidence, Finding, Info, KEPT, Signal, SignalKind, View, file_list};
 use crate::bounded::Latest;
+use crate::checks::Failure;
 use crate::language::Words;
 use crate::ledger::checks::Record;
 use crate::ledger::{Fact, Ledger, Mark};
@@ -12,6 +13,9 @@ use crate::text::{self, count};
 
 /// After this many calls, a lost file or check has been found again or is done with.
 const CALLS: u64 = 30;
+const FAILING: &str = "fail*|error*|broke*|warn*|red|wrong|crash*|not pass*|not compil*|not build*";
+const RULING: &str = "rule*|constraint*|never|not|no|dont|must|should|always|only|avoid*|off limits|\
+    instead|user|prefer*|use|keep|leave";
 
 pub static INFO: Info = Info {
     name: "lost-in-compaction",
@@ -124,15 +128,9 @@ fn dropped<'a>(
     parts.extend((!files.is_empty()).then(|| format!("the edits to {}", file_list(&files))));
 
     let is_named = |record: &Record| {
-        let tests = record.open.iter().filter_map(|open| open.failure.name.as_deref());
-        let places = record.open.iter().filter_map(|open| open.failure.location.as_deref());
-        let files = places.filter_map(|place| place.split(':').next()).map(paths::file_name);
-        let mut subjects =
-            tests.filter_map(|test| test.rsplit([':', '/', '>']).next()).chain(files);
         names(&record.check.runner)
             || names(&record.ran.command)
-            || subjects.any(|subject| names(subject.trim()))
-            || record.open.iter().any(|open| names(&open.failure.message))
+            || record.open.iter().any(|open| tells_of(&summary, &open.failure))
     };
     let is_open = |record: &&Record| {
         record.is_failing()
@@ -148,7 +146,27 @@ fn dropped<'a>(
     (!parts.is_empty()).then_some(Lost { message, evidence, has_pin, step, settled: false })
 }
 
-/// Whether one line of the summary has three quarters of the rule's longer words.
+/// By its message or its test's name in any spelling, or by its file on a line about failing.
+fn tells_of(summary: &str, failure: &Failure) -> bool {
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let test = failure.name.as_deref().unwrap_or_default();
+    let parts = test.split([':', '/', '>', '#', '.', '(']).map(letters);
+    let parts: Vec<String> = parts.map(|part| part.replace("test", "")).collect();
+    let file = failure.location.as_deref().and_then(|place| place.split(':').next());
+    let file = file.map(|path| letters(paths::file_name(path)));
+    summary.contains(&failure.message.to_lowercase())
+        || summary.lines().any(|line| {
+            let (bare, fails) = (letters(line), Words::new(line).has(FAILING));
+            let has = |part: &String| part.len() > 3 && bare.contains(part);
+            parts.last().is_some_and(has)
+                || fails
+                    && (parts.iter().chain(&file).any(has)
+                        || !test.is_empty() && Words::new(line).has("test*|spec|case"))
+        })
+}
+
+/// Whether one line of the summary has all of the rule's longer words, or has three quarters of
+/// them and reads like a rule.
 fn restates(summary: &str, rule: &str) -> bool {
     let rule = Words::new(rule);
     let filler = "a|an|the|to|of|in|on|is|are|be|and|or|any|it|please|do|not|dont|never|always";
@@ -158,6 +176,8 @@ fn restates(summary: &str, rule: &str) -> bool {
     summary.lines().any(|line| {
         let line = Words::new(line);
         let stem = |word: &str| format!("{}*", text::head(word, 5));
-        words.iter().filter(|word| line.has(&stem(word))).count() * 4 >= words.len() * 3
+        let found = words.iter().filter(|word| line.has(&stem(word))).count();
+        found == words.len()
+            || found * 4 >= words.len() * 3 && (words.len() > 4 || line.has(RULING))
     })
 }

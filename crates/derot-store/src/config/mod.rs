@@ -1,6 +1,7 @@
 //! The user's config, with the project's laid over it.
 
 mod guards;
+mod run;
 mod salvage;
 #[cfg(test)]
 mod tests;
@@ -13,10 +14,13 @@ use derot_core::env::Env;
 use derot_core::guard::{Policy, Source};
 use derot_core::ledger::Setup;
 use derot_core::settings::{Profile, Settings};
+use derot_core::tasks::workflow::Workflows;
 use serde::Deserialize;
 
+pub use self::run::{RunSettings, WorktreeSettings};
 use self::salvage::Reader;
 use self::thresholds::Thresholds;
+pub use self::thresholds::{Span, Tokens};
 use crate::Error;
 use crate::project::{self, Project};
 
@@ -31,6 +35,9 @@ pub struct Config {
     pub hooks: Hooks,
     pub notes: NotePaths,
     pub policy: Policy,
+    pub run: RunSettings,
+    pub workflows: Workflows,
+    pub worktree: WorktreeSettings,
     /// About keys that this version does not know. They are no error: a newer derot may.
     pub warnings: Vec<String>,
     /// The user's, then the project's.
@@ -60,6 +67,10 @@ struct File {
     mute: Vec<String>,
     hooks: Hooks,
     notes: NotePaths,
+    run: RunSettings,
+    workflows: BTreeMap<String, Vec<String>>,
+    phases: BTreeMap<String, String>,
+    worktree: WorktreeSettings,
     thresholds: Thresholds,
     /// By a part of the model's name.
     models: BTreeMap<String, Thresholds>,
@@ -157,6 +168,10 @@ impl Config {
             state: file.notes.state.clone().or(self.notes.state.take()),
             progress: file.notes.progress.clone().or(self.notes.progress.take()),
         };
+        self.run = file.run.clone().over(&self.run);
+        self.workflows.lists.extend(file.workflows.clone());
+        self.workflows.prompts.extend(file.phases.clone());
+        self.worktree.copy.extend(file.worktree.copy.iter().cloned());
         self.files.push(file);
     }
 }

@@ -32,7 +32,7 @@ impl Thresholds {
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "toml::Value")]
-struct Tokens(u64);
+pub struct Tokens(pub u64);
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "toml::Value")]
@@ -44,7 +44,25 @@ struct Streak(u32);
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "toml::Value")]
-struct Span(Millis);
+pub struct Span(pub Millis);
+
+/// On a command line, a bare number is seconds.
+impl std::str::FromStr for Span {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let unit = if text.parse::<f64>().is_ok() { "s" } else { "" };
+        Self::try_from(toml::Value::from(format!("{text}{unit}")))
+    }
+}
+
+impl std::str::FromStr for Tokens {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::try_from(text.parse().map_or_else(|_| text.into(), toml::Value::Integer))
+    }
+}
 
 impl TryFrom<toml::Value> for Span {
     type Error = &'static str;

@@ -6,8 +6,9 @@ use anyhow::{Result, bail};
 use derot_agents::AGENTS;
 
 use crate::app::App;
+use crate::consent::Consent;
 use crate::session::replay;
-use crate::setup::apply::{Consent, Work};
+use crate::setup::apply::Work;
 use crate::setup::checkup::{self, Check, Status};
 use crate::setup::layers::Layers;
 use crate::setup::plan::{self, Plan, Scope};

@@ -10,9 +10,13 @@ mod init;
 mod mute;
 mod pin;
 mod resume;
+mod review;
+mod run;
 mod sessions;
+mod task;
 mod trust;
 mod uninstall;
+mod worktree;
 
 use std::process::ExitCode;
 
@@ -24,6 +28,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "statusline", "explain", "demo"]),
     ("Keep", &["pin", "handoff", "resume"]),
     ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook"]),
+    ("Run", &["task", "run", "review", "worktree"]),
 ];
 
 #[derive(clap::Subcommand)]
@@ -56,6 +61,14 @@ pub enum Command {
     Mute(mute::Args),
     /// Answer the hook payload on standard input; the host runs this
     Hook(hook::Args),
+    /// Keep a list of tasks, each with the check that proves it
+    Task(task::Args),
+    /// Work through the tasks in fresh sessions, and commit what passes its checks
+    Run(run::Args),
+    /// Give a fresh agent a session's request, rules, diff and evidence to review
+    Review(review::Args),
+    /// Add, open, merge and safely remove git worktrees
+    Worktree(worktree::Args),
 }
 
 const SESSION_HELP: &str = "A log's path, a session's id or its start, or - for standard input \
@@ -77,5 +90,9 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Hook(args) => Ok(hook::run(args)),
         Command::Statusline => Ok(hook::status_line()),
         Command::Mute(args) => mute::run(app, &args),
+        Command::Task(args) => task::run(app, &args),
+        Command::Run(args) => run::run(app, &args),
+        Command::Review(args) => review::run(app, &args),
+        Command::Worktree(args) => worktree::run(app, &args),
     }
 }

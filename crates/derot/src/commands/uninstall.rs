@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::app::App;
-use crate::setup::apply::{Consent, Work};
+use crate::consent::Consent;
+use crate::setup::apply::Work;
 use crate::setup::plan::{self, Scope};
 use crate::setup::{Agents, Setup};
 use crate::view;

@@ -14,6 +14,15 @@ pub struct Notes {
 
 impl Notes {
     pub fn brief(&self, project: &Project, room: usize) -> String {
+        self.brief_for(None, project, room)
+    }
+
+    pub fn brief_for(
+        &self,
+        task: Option<brief::Task<'_>>,
+        project: &Project,
+        room: usize,
+    ) -> String {
         let handoff = self.handoff.as_ref();
         let stamp = handoff.and_then(|note| Stamp::find(&note.text).ok().flatten());
         let git = Git(&project.root);
@@ -22,6 +31,7 @@ impl Notes {
         let base = stamp.and_then(|stamp| stamp.head).or_else(written_at);
         let since = base.as_deref().and_then(|base| git.since(base));
         let sources = brief::Sources {
+            task,
             handoff: handoff.map(borrow),
             state: self.state.as_ref().map(borrow),
             progress: self.progress.as_ref().map(borrow),

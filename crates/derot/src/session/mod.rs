@@ -1,6 +1,7 @@
 //! From what the user named to a session that has been read and judged.
 
 pub mod brief;
+pub mod case;
 pub mod draft;
 mod load;
 pub mod replay;

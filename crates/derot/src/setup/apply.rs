@@ -1,6 +1,5 @@
 //! Shows plans, asks, and carries them out. One agent's failure does not stop the others.
 
-use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
@@ -12,44 +11,11 @@ use super::Setup;
 use super::plan::{Change, Plan};
 use crate::view;
 
-#[derive(clap::Args)]
-pub struct Consent {
-    /// Show the changes, and write nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Make the changes without asking
-    #[arg(long, short)]
-    pub yes: bool,
-}
-
 pub struct Work<'a> {
     setup: &'a Setup<'a>,
     pub plans: Vec<Plan>,
     /// Not an agent's own: `info/exclude`.
     failed_besides: bool,
-}
-
-impl Consent {
-    pub fn is_given(&self, question: &str) -> Result<bool> {
-        if self.dry_run {
-            view::note("this was a dry run, so nothing was changed");
-            return Ok(false);
-        }
-        if self.yes {
-            return Ok(true);
-        }
-        if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
-            bail!("nothing was changed: there is no terminal to ask on\nadd --yes to go ahead");
-        }
-        anstream::eprint!("{question} [y/N] ");
-        let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
-        let agreed = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
-        if !agreed {
-            view::note("nothing was changed");
-        }
-        Ok(agreed)
-    }
 }
 
 impl<'a> Work<'a> {

@@ -1,5 +1,6 @@
 //! All output. Colour is dropped when the stream is no terminal or `NO_COLOR` is set.
 
+pub mod board;
 pub mod changes;
 pub mod check;
 pub mod doctor;
@@ -21,12 +22,17 @@ use crate::app::App;
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
-const RED: Style = AnsiColor::Red.on_default().bold();
-const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
-const GREEN: Style = AnsiColor::Green.on_default();
+pub const RED: Style = AnsiColor::Red.on_default().bold();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+pub const GREEN: Style = AnsiColor::Green.on_default();
 
 pub fn print(text: &str) -> Result<()> {
     finish(anstream::stdout().lock().write_all(text.as_bytes()))
+}
+
+/// A page that is no data, such as what a question is about.
+pub fn tell(text: &str) {
+    anstream::stderr().write_all(text.as_bytes()).ok();
 }
 
 pub fn json(document: &impl Serialize) -> Result<()> {
@@ -37,6 +43,11 @@ pub fn json(document: &impl Serialize) -> Result<()> {
 
 pub fn note(text: &str) {
     message("derot", DIM, text);
+}
+
+/// A message under a label of the caller's.
+pub fn event(label: &str, style: Style, text: &str) {
+    message(label, style, text);
 }
 
 pub fn warn(text: &str) {

@@ -13,13 +13,17 @@ mod notes;
 mod pin;
 mod replay;
 mod resume;
+mod review;
+mod runs;
 mod samples;
 mod sandbox;
 mod sessions;
 mod signals;
 mod suggest;
+mod task;
 mod trust;
 mod uninstall;
+mod worktree;
 
 #[test]
 fn every_test_file_is_registered() {

@@ -128,7 +128,7 @@ impl Sandbox {
         self.pipe(&["handoff", "-", "--stdout"], log.text().as_bytes()).ok()
     }
 
-    fn command(&self, program: &str) -> Command {
+    pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.project).env("HOME", &self.home);
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");

@@ -42,10 +42,12 @@ pub fn steps(records: &[Value]) -> Vec<Step> {
                 calls.insert(text(&block["id"]), call);
                 response.calls = true;
             }
-            let goes_on = next.is_some_and(|(_, next)| {
-                next["type"] == "assistant"
-                    || text(&next["message"]["content"]).starts_with(NO_PROMPT[0])
-            });
+            // A result may be logged before its call.
+            let goes_on = message["stop_reason"] == "tool_use"
+                || next.is_some_and(|(_, next)| {
+                    next["type"] == "assistant"
+                        || text(&next["message"]["content"]).starts_with(NO_PROMPT[0])
+                });
             if !response.calls && !goes_on {
                 let stop =
                     json!({"last_assistant_message": response.words, "stop_hook_active": false});

@@ -1,0 +1,59 @@
+//! `claude --print`. Its exit code and `subtype` say "success" after denials and API errors alike.
+
+use serde_json::Value;
+
+use super::Claude;
+use crate::Launch;
+use crate::headless::{self, Headless, Told, string};
+
+impl Headless for Claude {
+    fn headless(&self, extra: &[String]) -> Launch {
+        headless::launch(
+            "claude",
+            &["--print", "--output-format", "stream-json", "--verbose"],
+            extra,
+            &[],
+        )
+    }
+
+    fn permitting(&self) -> &'static str {
+        "--permission-mode acceptEdits --allowedTools Bash"
+    }
+
+    fn hear_output(&self, record: &Value, told: &mut Told) -> bool {
+        let Some(session) = record["session_id"]
+            .as_str()
+            .filter(|_| record["uuid"].is_string() || record["subtype"].is_string())
+        else {
+            return false;
+        };
+        told.session.get_or_insert_with(|| session.to_owned());
+        match string(&record["type"]) {
+            "user" => {
+                for block in record["message"]["content"].as_array().into_iter().flatten() {
+                    if block["is_error"] == true
+                        && block["content"].to_string().contains(derot_core::voice::SIGNATURE)
+                    {
+                        told.guarded.push(string(&block["tool_use_id"]).to_owned());
+                    }
+                }
+            }
+            "result" => {
+                let result = string(&record["result"]);
+                let failed = record["is_error"] == true && record["subtype"] == "success";
+                let status =
+                    record["api_error_status"].as_u64().map(|code| format!(" (HTTP {code})"));
+                told.error = failed.then(|| format!("{result}{}", status.unwrap_or_default()));
+                told.reply = if failed { String::new() } else { result.to_owned() };
+                for denial in record["permission_denials"].as_array().into_iter().flatten() {
+                    let id = string(&denial["tool_use_id"]);
+                    if told.guarded.iter().all(|guarded| guarded != id) {
+                        told.deny(&headless::call(&denial["tool_name"], &denial["tool_input"]), "");
+                    }
+                }
+            }
+            _ => {}
+        }
+        true
+    }
+}

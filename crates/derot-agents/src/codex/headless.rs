@@ -1,0 +1,35 @@
+//! `codex exec`. Its sandbox is read-only unless the user says otherwise.
+
+use serde_json::Value;
+
+use super::Codex;
+use crate::Launch;
+use crate::headless::{self, Headless, Told, string};
+
+impl Headless for Codex {
+    fn headless(&self, extra: &[String]) -> Launch {
+        headless::launch("codex", &["exec", "--json"], extra, &["-"])
+    }
+
+    fn permitting(&self) -> &'static str {
+        "--sandbox workspace-write"
+    }
+
+    fn hear_output(&self, record: &Value, told: &mut Told) -> bool {
+        let item = &record["item"];
+        match (string(&record["type"]), string(&item["type"])) {
+            ("thread.started", _) => told.session = record["thread_id"].as_str().map(Into::into),
+            ("turn.failed", _) => told.error = Some(string(&record["error"]["message"]).to_owned()),
+            ("item.completed", "agent_message") => told.reply = string(&item["text"]).to_owned(),
+            ("item.completed", "command_execution") => {
+                let is_refused = item["exit_code"] != 0
+                    && string(&item["aggregated_output"]).contains("Read-only file system");
+                if is_refused || item["status"] == "declined" {
+                    told.deny(string(&item["command"]), "");
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+}

@@ -1,0 +1,48 @@
+//! Gemini CLI with a piped prompt. Tools that would need a question are not offered at all.
+
+use serde_json::Value;
+
+use super::Gemini;
+use crate::Launch;
+use crate::headless::{self, Headless, Told, string};
+
+const UNTRUSTED_FOLDER: i32 = 55;
+
+impl Headless for Gemini {
+    fn headless(&self, extra: &[String]) -> Launch {
+        headless::launch("gemini", &["--output-format", "stream-json"], extra, &[])
+    }
+
+    fn permitting(&self) -> &'static str {
+        "--approval-mode yolo"
+    }
+
+    fn hear_output(&self, record: &Value, told: &mut Told) -> bool {
+        let error = string(&record["error"]["message"]);
+        match string(&record["type"]) {
+            "init" => told.session = record["session_id"].as_str().map(Into::into),
+            // The other types are too common to tell whose they are.
+            _ if told.session.is_none() => {}
+            "message" if record["role"] == "assistant" => told.reply += string(&record["content"]),
+            "tool_use" => told.reply.clear(),
+            "tool_result" => {
+                if matches!(
+                    string(&record["error"]["type"]),
+                    "tool_not_registered" | "policy_violation"
+                ) {
+                    let id = string(&record["tool_id"]);
+                    told.deny(id.split("__").next().unwrap_or(id), error);
+                }
+            }
+            "error" => told.looped |= string(&record["message"]).contains("Loop detected"),
+            "result" if record["status"] == "error" => told.error = Some(error.to_owned()),
+            _ => {}
+        }
+        told.session.is_some()
+    }
+
+    fn refusal(&self, code: i32) -> Option<&'static str> {
+        (code == UNTRUSTED_FOLDER)
+            .then_some("all work in this folder, which it has not been told to trust")
+    }
+}

@@ -1,0 +1,109 @@
+//! An agent with nobody at the terminal: how to start it, and what its output tells.
+
+use std::time::Duration;
+
+use derot_core::language::Words;
+use derot_core::{text, voice};
+use serde_json::Value;
+
+use crate::{AGENTS, Agent, Launch};
+
+const MAX_DENIED: usize = 20;
+const RATE_LIMITED: &str = "rate limit*|rate_limit*|ratelimit*|usage limit*|too many requests|\
+    overloaded*|quota|resource_exhausted|resource exhausted|hit your limit|limit reached|429|529";
+
+pub trait Headless {
+    /// One session on the prompt in its standard input, under the user's own permissions. `extra`
+    /// are arguments that the user passed.
+    fn headless(&self, extra: &[String]) -> Launch;
+
+    /// Arguments that would let it edit files and run commands. Only ever suggested.
+    fn permitting(&self) -> &'static str;
+
+    /// Takes in one line of its output, and says whether it was this agent's.
+    fn hear_output(&self, record: &Value, told: &mut Told) -> bool;
+
+    /// What it means by an exit code, if that is a refusal to work.
+    fn refusal(&self, _code: i32) -> Option<&'static str> {
+        None
+    }
+}
+
+/// Raw text, as in events.
+#[derive(Default)]
+pub struct Told {
+    /// Whose output it is, once a line has shown that.
+    pub agent: Option<&'static dyn Agent>,
+    pub session: Option<String>,
+    pub reply: String,
+    /// The API error that it ended on.
+    pub error: Option<String>,
+    /// Calls that its permissions kept it from.
+    pub denied: Vec<String>,
+    /// The ids of calls that derot's guards denied.
+    pub(crate) guarded: Vec<String>,
+    /// The host stopped it for going round in circles.
+    pub looped: bool,
+}
+
+impl Told {
+    /// A user's own command may run any of the agents.
+    pub fn hear(&mut self, line: &[u8]) {
+        let Ok(record) = serde_json::from_slice::<Value>(line) else { return };
+        match self.agent {
+            Some(agent) => drop(agent.hear_output(&record, self)),
+            None => self.agent = AGENTS.iter().copied().find(|it| it.hear_output(&record, self)),
+        }
+    }
+
+    /// A guard's denial is no want of permission.
+    pub fn deny(&mut self, what: &str, why: &str) {
+        let what = text::excerpt(what, 80);
+        let has_room = self.denied.len() < MAX_DENIED && !self.denied.contains(&what);
+        if has_room && !why.contains(voice::SIGNATURE) {
+            self.denied.push(what);
+        }
+    }
+}
+
+pub fn is_rate_limit(error: &str) -> bool {
+    Words::new(text::head(error, 2_000)).has(RATE_LIMITED)
+}
+
+/// The wait in "try again in 20s" or "retry after 3 minutes".
+pub fn retry_after(error: &str) -> Option<Duration> {
+    let lower = text::head(error, 2_000).to_lowercase();
+    let leads = ["again in", "retry in", "retry after", "retry-after:", "resets in", "reset after"];
+    let rest = leads.iter().find_map(|lead| lower.split_once(lead))?.1.trim_start();
+    let (number, unit) =
+        rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(rest.len()));
+    let scale = match unit.trim_start() {
+        unit if unit.starts_with("ms") => 0.001,
+        unit if unit.starts_with('m') => 60.0,
+        unit if unit.starts_with('h') => 3_600.0,
+        unit if unit.starts_with('d') => 86_400.0,
+        _ => 1.0,
+    };
+    Duration::try_from_secs_f64(number.trim_end_matches('.').parse::<f64>().ok()? * scale).ok()
+}
+
+pub(crate) fn launch(
+    program: &'static str,
+    before: &[&str],
+    extra: &[String],
+    after: &[&str],
+) -> Launch {
+    let own = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect::<Vec<_>>();
+    Launch { program, args: [own(before), extra.to_vec(), own(after)].concat() }
+}
+
+pub(crate) fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// `Bash touch a`: a tool, with the first of these arguments that it has.
+pub(crate) fn call(tool: &Value, input: &Value) -> String {
+    let keys = ["command", "file_path", "filePath", "path"];
+    let argument = keys.iter().find_map(|key| input[key].as_str()).unwrap_or_default();
+    format!("{} {argument}", string(tool))
+}

@@ -1,0 +1,135 @@
+//! Commits and branches: saving an attempt, moving the branch, and bringing two lines together.
+
+use super::{Checkout, REFLOG, lossy, split};
+use crate::Error;
+
+/// A note as it is to be committed, by its path from the top.
+pub type OwnFile = (String, String);
+
+impl Checkout {
+    /// Keeps a tree on top of `base`, and the commits up to HEAD, under a ref that no other has.
+    pub fn save(&self, tree: &str, base: &str, name: &str, message: &str) -> Result<String, Error> {
+        let head = self.resolve("HEAD").filter(|head| head != base);
+        let mut args = vec!["commit-tree", "--no-gpg-sign", "-m", message, "-p", base];
+        args.extend(head.iter().flat_map(|head| ["-p", head]));
+        let commit = self.line(&[&args[..], &[tree]].concat())?;
+        let is_free = |name: &String| {
+            self.resolve(name).is_none() && !self.common.join(format!("{name}.lock")).exists()
+        };
+        let mut names = (1u32..).map(|number| format!("refs/derot/{name}/{number}"));
+        let name = names.find(is_free).unwrap_or_default();
+        self.git(&["update-ref", &name, &commit, ""]).map(|_| name)
+    }
+
+    /// How far back a run may move the branch: to `base`, or to the last commit that anyone else
+    /// has put there since.
+    pub fn floor(&self, base: &str, branch: Option<&str>) -> String {
+        let name = branch.map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+        let log = self.ask(&["reflog", "show", "-n", "1000", "--format=%H %gs", &name, "--"]);
+        let entries =
+            log.iter().flat_map(|log| log.lines()).filter_map(|line| line.split_once(' '));
+        let mut since = entries.take_while(|(commit, _)| *commit != base);
+        since
+            .find(|(_, action)| !action.starts_with(REFLOG))
+            .map_or(base, |(commit, _)| commit)
+            .to_owned()
+    }
+
+    /// Whether HEAD was last moved by a run or its agent.
+    pub fn was_moved_by_run(&self) -> bool {
+        self.ask(&["reflog", "show", "-1", "--format=%gs"]).is_some_and(|it| it.starts_with(REFLOG))
+    }
+
+    /// Puts HEAD on `branch` at `commit`, and the index with it. No file changes.
+    pub fn stand_at(&self, branch: Option<&str>, commit: &str) -> Result<(), Error> {
+        if let Some(verb) = self.unfinished().filter(|verb| *verb != "bisect") {
+            self.git(&[verb, "--quit"]).ok();
+        }
+        match branch {
+            _ if self.branch().as_deref() == branch => {}
+            Some(name) => {
+                drop(self.git(&["symbolic-ref", "HEAD", &format!("refs/heads/{name}")])?)
+            }
+            None => drop(self.git(&["update-ref", "--no-deref", "-m", REFLOG, "HEAD", commit])?),
+        }
+        self.git(&["reset", "-q", commit, "--"]).map(drop)
+    }
+
+    /// Fills the index with a tree and these notes, and says whether it then differs from HEAD.
+    pub fn stage(&self, tree: &str, notes: &[OwnFile]) -> Result<bool, Error> {
+        self.git(&["read-tree", "--reset", tree])?;
+        for (path, text) in notes {
+            let is_ignored = self.git(&["check-ignore", "-q", "--", path]).is_ok();
+            if !is_ignored && !self.root.join(path).is_symlink() {
+                let blob = self.feed(
+                    &["hash-object", "-w", "--stdin", "--path", path],
+                    None,
+                    text.as_bytes(),
+                )?;
+                self.git(&[
+                    "update-index",
+                    "--add",
+                    "--cacheinfo",
+                    "100644",
+                    lossy(&blob).trim(),
+                    path,
+                ])?;
+            }
+        }
+        Ok(self.git(&["diff-index", "--cached", "--quiet", "HEAD", "--"]).is_err())
+    }
+
+    /// The newest commit since `base` whose message has this line.
+    pub fn commit_with(&self, line: &str, base: &str) -> Option<String> {
+        let log =
+            self.git(&["log", "-z", "--format=%H%n%B", &format!("{base}..HEAD"), "--"]).ok()?;
+        let found = split(&log).map(lossy).find(|entry| entry.lines().any(|own| own == line))?;
+        found.lines().next().map(str::to_owned)
+    }
+
+    /// The last commit made before a time, in seconds.
+    pub fn commit_before(&self, seconds: i64) -> Option<String> {
+        self.ask(&["rev-list", "-1", "--first-parent", &format!("--before={seconds}"), "HEAD"])
+            .filter(|it| !it.is_empty())
+    }
+
+    pub fn contains(&self, commit: &str, ancestor: &str) -> bool {
+        self.git(&["merge-base", "--is-ancestor", ancestor, commit]).is_ok()
+    }
+
+    pub fn text_at(&self, commit: &str, path: &str) -> Option<String> {
+        self.git(&["cat-file", "blob", &format!("{commit}:{path}")]).ok().map(|bytes| lossy(&bytes))
+    }
+
+    /// Fails, and changes nothing, if a file in the way has been changed.
+    pub fn advance_to(&self, commit: &str) -> Result<(), Error> {
+        let flags = ["--ff-only", "--no-overwrite-ignore", "--no-autostash", "-q"];
+        self.git(&[&["merge"], &flags[..], &[commit]].concat()).map(drop)
+    }
+
+    /// Returns the paths in conflict, in which case nothing has changed.
+    pub fn rebase_onto(&self, commit: &str) -> Result<Vec<String>, Error> {
+        let flags = ["--no-autostash", "--no-autosquash", "-q"];
+        self.joined("rebase", &[&["rebase"], &flags[..], &[commit]].concat())
+    }
+
+    /// The same for a merge into this checkout's branch.
+    pub fn merge(&self, name: &str) -> Result<Vec<String>, Error> {
+        let flags = ["--no-edit", "--no-overwrite-ignore", "--no-autostash", "-q"];
+        self.joined("merge", &[&["merge"], &flags[..], &[name]].concat())
+    }
+
+    fn joined(&self, verb: &str, args: &[&str]) -> Result<Vec<String>, Error> {
+        let Err(error) = self.git(args) else { return Ok(Vec::new()) };
+        let conflicts =
+            self.git(&["diff", "--name-only", "-z", "--diff-filter=U"]).unwrap_or_default();
+        self.abort(verb);
+        if conflicts.is_empty() { Err(error) } else { Ok(split(&conflicts).map(lossy).collect()) }
+    }
+
+    pub fn abort(&self, verb: &str) {
+        if self.unfinished() == Some(verb) && self.git(&[verb, "--abort"]).is_err() {
+            self.git(&[verb, "--quit"]).ok();
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The working tree as git trees: taking one, comparing two, and going back to one.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+use super::{Checkout, is_among, lossy, split};
+use crate::{Error, write};
+
+const DIFF: [&str; 6] = [
+    "--no-renames",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+];
+const CACHES: &str = "node_modules __pycache__ .gradle .mypy_cache .next .pytest_cache .ruff_cache \
+    .tox .turbo .venv";
+/// Each untracked file in a diff costs a call to git.
+const MAX_NEW_FILES: usize = 200;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub path: String,
+    pub is_new: bool,
+}
+
+impl Checkout {
+    /// All files as they are now, untracked ones included, but for derot's own and those in `skip`,
+    /// which are as in `base`. It leaves the index alone.
+    pub fn snapshot(&self, base: &str, skip: &BTreeSet<String>) -> Result<String, Error> {
+        let (_folder, index) = self.spare_index()?;
+        let with = |args: &[&str], input: &[u8]| self.feed(args, Some(&index), input);
+        let is_skipped = |path: &&[u8]| {
+            let path = lossy(path);
+            self.own.contains(&path) || is_among(&path, skip)
+        };
+        with(&["add", "--update"], b"")?;
+        let untracked = with(&["ls-files", "-z", "--others", "--exclude-standard"], b"")?;
+        // One that ends in a slash is another repository.
+        let new =
+            joined(split(&untracked).filter(|path| !is_skipped(path) && !path.ends_with(b"/")));
+        if !new.is_empty() {
+            with(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &new)?;
+        }
+        let changed = with(&["diff-index", "--cached", "--name-only", "-z", base, "--"], b"")?;
+        let kept = joined(split(&changed).filter(is_skipped));
+        if !kept.is_empty() {
+            let from_input = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+            with(
+                &[&["--literal-pathspecs", "reset", "-q", base], &from_input[..]].concat(),
+                &kept,
+            )?;
+        }
+        Ok(lossy(&with(&["write-tree"], b"")?).trim().to_owned())
+    }
+
+    /// Makes the files that are as in the tree `now` as they are in `then`.
+    pub fn put_back(&self, now: &str, then: &str) -> Result<(), Error> {
+        let (_folder, index) = self.spare_index()?;
+        self.feed(&["read-tree", "--reset", now], Some(&index), b"")?;
+        self.feed(&["update-index", "-q", "--refresh"], Some(&index), b"").ok();
+        self.feed(&["read-tree", "-m", "-u", now, then], Some(&index), b"").map(drop)
+    }
+
+    pub fn tree_of(&self, commit: &str) -> Result<String, Error> {
+        self.line(&["rev-parse", &format!("{commit}^{{tree}}")])
+    }
+
+    pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>, Error> {
+        let listing = self.git(&["diff-tree", "-r", "--name-status", "-z", from, to, "--"])?;
+        let fields: Vec<&[u8]> = split(&listing).collect();
+        let change = |pair: &[&[u8]]| Change { path: lossy(pair[1]), is_new: pair[0] == b"A" };
+        Ok(fields.chunks_exact(2).map(change).collect())
+    }
+
+    /// With `binary`, `git apply` takes all of it.
+    pub fn patch(&self, from: &str, to: &str, binary: bool) -> Result<Vec<u8>, Error> {
+        let form = if binary { "--binary" } else { "--patch" };
+        self.git(&[&["diff-tree", "-r", form], &DIFF[..], &[from, to, "--"]].concat())
+    }
+
+    /// From a commit to the files as they are, without writing to the repository.
+    pub fn patch_since(&self, base: &str) -> Result<String, Error> {
+        let mut patch =
+            self.git(&[&["--no-optional-locks", "diff"], &DIFF[..], &[base, "--"]].concat())?;
+        let untracked = self.git(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        for (count, path) in split(&untracked).map(lossy).enumerate() {
+            if count >= MAX_NEW_FILES {
+                patch
+                    .extend(format!("diff --git a/{path} b/{path}\nnew file, not shown\n").bytes());
+                continue;
+            }
+            // It exits 1 for files that differ.
+            let args = [&["diff", "--no-index"], &DIFF[..], &["--", "/dev/null", &path]].concat();
+            let output =
+                crate::process::capture("git", &Self::arguments(&args), &self.root, &[], b"");
+            patch.extend(output.map(|output| output.stdout).unwrap_or_default());
+        }
+        Ok(lossy(&patch))
+    }
+
+    /// Whether any file holds this text, but for plans and other notes, which only talk of it.
+    pub fn mentions(&self, words: &str) -> bool {
+        self.git(&["grep", "-q", "-F", "--untracked", "-e", words, "--", ":!*.md", ":!*.derot/*"]).is_ok()
+    }
+
+    /// What git ignores. A folder ends in a slash.
+    pub fn ignored(&self) -> Result<BTreeSet<String>, Error> {
+        // `ls-files` would also list a folder that only happens to hold nothing but ignored files.
+        let flags =
+            ["--porcelain", "-z", "--ignored=matching", "--untracked-files=all", "--no-renames"];
+        let status = self.git(&[&["--no-optional-locks", "status"], &flags[..]].concat())?;
+        Ok(split(&status).filter_map(|entry| entry.strip_prefix(b"!! ")).map(lossy).collect())
+    }
+
+    /// File by file, but for other repositories, which end in a slash.
+    pub fn untracked(&self) -> Result<Vec<String>, Error> {
+        Ok(split(&self.git(&["ls-files", "-z", "--others", "--exclude-standard"])?)
+            .map(lossy)
+            .collect())
+    }
+
+    /// The folder above `path` that a build makes again, if there is one.
+    pub fn cache_around<'a>(&self, path: &'a str) -> Option<&'a str> {
+        path.match_indices('/').map(|(at, _)| &path[..=at]).find(|folder| {
+            let name = folder.trim_end_matches('/').rsplit('/').next();
+            CACHES.split(' ').any(|cache| Some(cache) == name)
+                || self.root.join(folder).join("CACHEDIR.TAG").is_file()
+        })
+    }
+
+    /// Takes `file` out of the working tree, to the same path below `to`.
+    pub fn move_out(&self, file: &str, to: &std::path::Path) -> Result<(), Error> {
+        let file = file.trim_end_matches('/');
+        let (from, to) = (self.root.join(file), to.join(file));
+        let moved =
+            write::private_folder(to.parent().unwrap_or(&to)).and_then(|()| fs::rename(&from, &to));
+        moved.map_err(Error::io("move", &from))?;
+        let folders = from.ancestors().skip(1).take_while(|folder| *folder != self.root);
+        folders.map(fs::remove_dir).find(Result::is_err);
+        Ok(())
+    }
+
+    /// A copy, so that git need not read every file again.
+    fn spare_index(&self) -> Result<(TempDir, PathBuf), Error> {
+        let (real, place) = (self.git_dir.join("index"), self.scratch());
+        let folder = write::private_folder(&place).and_then(|()| tempfile::tempdir_in(&place));
+        let folder = folder.map_err(Error::io("write", &place))?;
+        let copy = folder.path().join("index");
+        // git trusts only entries that are older than the index.
+        if let Ok(time) = fs::metadata(&real).and_then(|meta| meta.modified()) {
+            let copied =
+                fs::copy(&real, &copy).and_then(|_| File::options().append(true).open(&copy));
+            copied.and_then(|file| file.set_modified(time)).map_err(Error::io("copy", &real))?;
+        }
+        Ok((folder, copy))
+    }
+
+    /// For files that nobody needs once the run that made them has ended.
+    pub fn scratch(&self) -> PathBuf {
+        self.git_dir.join("derot/scratch")
+    }
+}
+
+fn joined<'a>(paths: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
+    paths.flat_map(|path| path.iter().copied().chain([0])).collect()
+}

@@ -1,0 +1,143 @@
+//! `derot review`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::Ordering;
+
+use anyhow::{Context, Result, bail};
+use derot_core::tasks::evidence::Piece;
+use derot_core::tasks::review;
+use derot_core::text::{self, count};
+use derot_store::notes::Notes;
+use derot_store::process;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::progress;
+use crate::run::options::{AgentArgs, Options, shown};
+use crate::run::sitting::{Ending, Sitting};
+use crate::session::case::{self, Sources};
+use crate::session::report::SCHEMA;
+use crate::session::select::select;
+use crate::view::{self, Page};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(help = super::SESSION_HELP)]
+    session: Option<PathBuf>,
+    #[command(flatten)]
+    agent: AgentArgs,
+    /// The commit that the work started from [default: the last one before the session]
+    #[arg(long, value_name = "COMMIT")]
+    base: Option<String>,
+    /// A plan whose Evidence section to check [default: the one that the session accepted]
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Accepted for scripts; naming an agent is consent enough
+    #[arg(long, short, hide = true)]
+    yes: bool,
+}
+
+/// Fields may be added here, and never removed or redefined.
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    prompt: &'a str,
+    evidence: &'a [Piece],
+    /// `pass` or `gaps`; `None` where no agent gave one.
+    verdict: Option<&'a str>,
+    gaps: &'a [String],
+    reply: Option<&'a str>,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    let runner = args.agent.runner(&app.env, None)?;
+    let selected = select(app, args.session.as_deref(), None)?;
+    let (session, site) = (&selected.session, app.site_for(selected.session.project()));
+    let notes = Notes { project: &site.project, config: site.checked_config()? };
+    let case = case::of(
+        app,
+        session,
+        &notes,
+        &Sources { base: args.base.as_deref(), plan: args.plan.as_deref() },
+    )?;
+    let (prompt, id) = (case.prompt(None), text::short_id(session.id()));
+    if let Some(choice) = &selected.choice {
+        view::note(&format!("reviewing {} {id} ({})", session.log.agent.name(), choice.why));
+        selected.mention_others();
+    }
+
+    let mut reply = None;
+    if let Some(runner) = runner {
+        let options = Options::new(runner, notes.config.run.clone(), 1)?;
+        let (runner, interrupted) =
+            (&options.runner, process::catch_signals().context("cannot catch signals")?);
+        let stem =
+            format!("review/{:08x}", derot_core::hash::of(format!("{id} {}", app.now)) as u32);
+        let env = [("DEROT_PHASE", "review".to_owned())];
+        let sitting =
+            Sitting::start(app, runner, (&notes, &stem), &site.project.root, &env, &prompt)?;
+        let watch = |sitting: &Sitting<'_>, _| match sitting.idle() > options.max_idle
+            || sitting.started.elapsed() > options.max_time
+        {
+            true => Some(Ending::Unavailable(format!(
+                "it had not ended after {}",
+                shown(sitting.started.elapsed())
+            ))),
+            false => interrupted.load(Ordering::Relaxed).then_some(Ending::Interrupted),
+        };
+        let ended = progress::show(
+            |_| format!("{} is reviewing", runner.name()),
+            |_| sitting.run(runner, watch),
+        );
+        match ended.how {
+            Ending::Finished => reply = Some(view::safe(ended.reply.trim())),
+            Ending::Cut(failure) => bail!("the reviewer failed: {}", failure.text),
+            Ending::RateLimited(why) | Ending::Unavailable(why) | Ending::Rotated(why) => {
+                bail!("the reviewer failed: {why}")
+            }
+            Ending::Interrupted => bail!("interrupted"),
+        }
+    }
+    let named = reply.as_deref().and_then(review::gaps);
+    let gaps = [case.missing(), named.clone().unwrap_or_default()].concat();
+    let verdict = if gaps.is_empty() { named.as_ref().map(|_| "pass") } else { Some("gaps") };
+    match &reply {
+        _ if args.json => {
+            let (evidence, reply) = (&case.promised, reply.as_deref());
+            view::json(&Document {
+                schema: SCHEMA,
+                prompt: &prompt,
+                evidence,
+                verdict,
+                gaps: &gaps,
+                reply,
+            })?;
+        }
+        None => {
+            view::print(&prompt)?;
+            gaps.iter().for_each(|gap| view::warn(gap));
+            view::note(&format!("to have it reviewed, add --agent {}", session.log.agent.name()));
+        }
+        Some(reply) => {
+            let mut page = Page::new(app);
+            if named.is_none() {
+                reply.lines().for_each(|line| page.line(view::PLAIN, line));
+                view::warn("the reviewer gave no verdict, which is no pass");
+            }
+            gaps.iter().for_each(|gap| page.markdown(&format!("- {gap}")));
+            match verdict {
+                Some("pass") => page.line(view::GREEN, "The review found no gap that matters."),
+                Some(_) => {
+                    page.line(view::RED, &format!("The review found {}.", count(gaps.len(), "gap")))
+                }
+                None => {}
+            }
+            view::print(&page.finish())?;
+        }
+    }
+    Ok(ExitCode::from(u8::from(!gaps.is_empty() || reply.is_some() && named.is_none())))
+}

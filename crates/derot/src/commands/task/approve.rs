@@ -1,0 +1,29 @@
+//! `derot task approve`.
+
+use anyhow::{Result, bail, ensure};
+use derot_core::tasks::plan;
+use derot_store::notes::LOCAL;
+use derot_store::project;
+
+use crate::tasks::Desk;
+use crate::view;
+
+pub fn run(desk: &Desk<'_>, id: &str) -> Result<()> {
+    super::ensure_free(desk, &desk.load()?.graph, id)?;
+    let mut work = desk.work(id)?;
+    let Some(runs) = desk.runs.as_ref().filter(|_| work.awaits_approval) else {
+        bail!("`{id}` has no plan that waits for approval\nsee `derot task list`");
+    };
+    let path = format!("{LOCAL}/runs/{id}/plan.md");
+    let edited = project::read_text(&desk.project.inside(&path)?)?
+        .map(|text| view::safe(&text).trim().to_owned());
+    let words = edited.or(work.plan.clone()).unwrap_or_default();
+    let lacks = plan::lacks(&words);
+    ensure!(lacks.is_empty(), "{path} does not state: {}", lacks.join(", "));
+    let how = if work.plan.as_ref() == Some(&words) { "" } else { ", with your edits" };
+    work.passed_on = Some(("plan".to_owned(), words.clone()));
+    (work.plan, work.awaits_approval) = (Some(words), false);
+    runs.set_work(id, Some(&work))?;
+    view::note(&format!("approved {path}{how}; `derot run` builds it"));
+    Ok(())
+}

@@ -1,0 +1,167 @@
+//! `derot task`.
+
+mod add;
+mod approve;
+mod done;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+use derot_core::tasks::{Graph, Status};
+use derot_store::Error;
+use derot_store::tasks::TaskFile;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::session::report::SCHEMA;
+use crate::tasks::board::{self, Card};
+use crate::tasks::{self, Desk};
+use crate::view::{self, Page};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Print JSON
+    // Under its own id, clap would pass it up to the flag of a bare `derot`.
+    #[arg(id = "as_json", long = "json", global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Add a task, and print its id
+    Add(add::Args),
+    /// Show the board: tasks by status and track, with each agent's health
+    List,
+    /// Print the next task that is ready; exit 1 if none is
+    Next,
+    /// Run a task's check, and mark it done if that passes
+    Done { id: String },
+    /// Add the tasks of a Markdown checklist, a Ralph prd.json or a JSON feature list
+    Import {
+        /// The file, or - for standard input
+        file: PathBuf,
+        /// The check for tasks that bring none; {id} stands for the task's id
+        #[arg(long, value_name = "CMD")]
+        verify: Option<String>,
+    },
+    /// Accept a task's plan as it now stands in its file
+    Approve { id: String },
+    /// Open blocked or finished tasks again
+    Retry {
+        #[arg(required = true)]
+        ids: Vec<String>,
+        /// Also forget their research, plans and failed attempts
+        #[arg(long)]
+        afresh: bool,
+    },
+}
+
+#[derive(Serialize)]
+struct List<'a> {
+    schema: u32,
+    tasks: &'a [Card],
+}
+
+#[derive(Serialize)]
+struct One<'a> {
+    schema: u32,
+    task: Option<&'a Card>,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    let desk = Desk::new(&app.here.project, app.here.checked_config()?);
+    let action = args.action.as_ref().unwrap_or(&Action::List);
+    let running =
+        app.env.get("DEROT_TASK").filter(|id| desk.runs.iter().any(|runs| runs.is_claimed(id)));
+    if running.is_some() && !matches!(action, Action::List | Action::Next) {
+        bail!(
+            "an agent in a run cannot change the tasks\nend your turn, and derot will run the check"
+        );
+    }
+    let (id, code) = match action {
+        Action::List => return list(app, &desk, args.json),
+        Action::Next => return next(&desk, args.json),
+        Action::Add(new) => (Some(add::add(app, &desk, new)?), 0),
+        Action::Done { id } => (Some(id.clone()), u8::from(!done::run(app, &desk, id)?)),
+        Action::Approve { id } => approve::run(&desk, id).map(|()| (Some(id.clone()), 0))?,
+        Action::Import { file, verify } => {
+            add::import(app, &desk, file, verify.as_deref()).map(|()| (None, 0))?
+        }
+        Action::Retry { ids, afresh } => retry(app, &desk, ids, *afresh).map(|()| (None, 0))?,
+    };
+    match id {
+        Some(id) if args.json => {
+            let graph = desk.tasks().load()?.graph;
+            view::json(&One {
+                schema: SCHEMA,
+                task: Some(&board::card(&desk, &graph, tasks::find(&graph, &id)?)?),
+            })?;
+        }
+        Some(id) if matches!(action, Action::Add(_)) => view::print(&format!("{id}\n"))?,
+        None if args.json => drop(list(app, &desk, true)?),
+        _ => {}
+    }
+    Ok(ExitCode::from(code))
+}
+
+fn list(app: &App, desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
+    let cards = board::cards(desk, &desk.load()?.graph)?;
+    if json {
+        view::json(&List { schema: SCHEMA, tasks: &cards })?;
+    } else if cards.is_empty() {
+        view::note("there are no tasks; add one with `derot task add TITLE --verify CMD`");
+    } else {
+        let (mut page, cards) = (Page::new(app), cards.iter().collect::<Vec<_>>());
+        view::board::render(&mut page, &cards);
+        page.blank();
+        page.line(view::DIM, &view::board::tally(&cards));
+        view::print(&page.finish())?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn next(desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
+    let cards = board::cards(desk, &desk.load()?.graph)?;
+    let next = cards.iter().filter(|card| card.ready).min_by_key(|card| !card.paused);
+    match next {
+        _ if json => view::json(&One { schema: SCHEMA, task: next })?,
+        Some(card) => {
+            view::print(&format!("{}\t{}\n", card.id, derot_core::text::one_line(&card.title)))?
+        }
+        None => view::note(&format!(
+            "no task is ready; {}",
+            view::board::tally(&cards.iter().collect::<Vec<_>>())
+        )),
+    }
+    Ok(ExitCode::from(u8::from(next.is_none())))
+}
+
+fn retry(app: &App, desk: &Desk<'_>, ids: &[String], afresh: bool) -> Result<()> {
+    let graph = desk.tasks().load()?.graph;
+    ids.iter().try_for_each(|id| ensure_free(desk, &graph, id))?;
+    edit(app, desk, |file| ids.iter().try_for_each(|id| file.set_status(id, Status::Todo, None)))?;
+    for (id, runs) in ids.iter().filter(|_| afresh).flat_map(|id| Some(id).zip(desk.runs.as_ref()))
+    {
+        runs.set_work(id, None)?;
+    }
+    view::note(&format!("open again: {}", ids.join(", ")));
+    Ok(())
+}
+
+fn ensure_free(desk: &Desk<'_>, graph: &Graph, id: &str) -> Result<()> {
+    tasks::find(graph, id)?;
+    ensure!(desk.runs.iter().all(|runs| !runs.is_claimed(id)), "a run is at work on `{id}`");
+    Ok(())
+}
+
+fn edit(
+    app: &App,
+    desk: &Desk<'_>,
+    change: impl FnOnce(&mut TaskFile) -> Result<(), Error>,
+) -> Result<()> {
+    desk.tasks().edit(app.now, change)?.warnings.iter().for_each(|warning| view::warn(warning));
+    Ok(())
+}

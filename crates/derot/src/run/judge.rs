@@ -1,0 +1,225 @@
+//! Whether an attempt has done its task. The agent's exit code and words only ever name a failure.
+
+use anyhow::Result;
+use derot_core::guard::Glob;
+use derot_core::page;
+use derot_core::paths::{self, Nature};
+use derot_core::tasks::{Failure, Graph, Reason, Status};
+use derot_store::checkout::Change;
+use derot_store::tasks::PATH;
+
+use super::sitting::{Ended, Ending};
+use super::worker::{Next, Worker};
+use crate::app;
+
+impl Worker<'_> {
+    /// `tree` is what the session left.
+    pub fn judge(&mut self, ended: &Ended, tree: &str) -> Result<Next> {
+        let is_unchanged = tree == self.flight.began;
+        let own = self.own_check()?;
+        let is_proven = own.is_none() && self.flight.failed_before;
+        if is_unchanged && !is_proven && self.stop_if_denied(ended) {
+            return Ok(Next::Leave);
+        }
+        let cut = match &ended.how {
+            Ending::Cut(failure) => Some(failure.clone()),
+            _ if is_unchanged && ended.reply.trim().is_empty() => Some(Failure::new(
+                Reason::EmptyReply,
+                "the agent said nothing, and changed nothing",
+            )),
+            _ => None,
+        };
+        let failure = match (cut, own) {
+            _ if is_proven => None,
+            // Its own check used to fail, and an earlier task's work has made it pass.
+            (_, None) if self.work.was_failing && self.task.verify.is_some() => None,
+            (Some(cut), Some(own)) => Some(Failure {
+                details: [cut.details, vec![own.text], own.details].concat(),
+                ..cut
+            }),
+            (Some(cut), None) => Some(cut),
+            (None, Some(own)) if is_unchanged => Some(Failure {
+                text: format!("the agent changed nothing, and {}", own.text),
+                ..own
+            }),
+            (None, None) if is_unchanged => Some(Failure::new(
+                Reason::NoChange,
+                match self.task.verify {
+                    Some(_) => "the agent changed nothing, and the check passed before as well",
+                    None => "the agent changed nothing, and there is no check",
+                },
+            )),
+            (None, own) => own,
+        };
+        let Some(mut failure) =
+            failure.map_or_else(|| self.accept(), |failure| Ok(Some(failure)))?
+        else {
+            return Ok(Next::Step);
+        };
+        if !ended.denied.is_empty() {
+            failure.text += &format!("; it was denied {}", page::some(&ended.denied, 2));
+        }
+        let tried = ended
+            .session
+            .iter()
+            .flat_map(|it| &it.analysis.ledger.checks.all)
+            .flat_map(|it| &it.open);
+        let tried = tried
+            .flat_map(|open| open.attempts.iter())
+            .map(|fix| format!("Tried in vain: {}", fix.summary));
+        failure.details.extend(tried.take(4));
+        Ok(Next::Fail(failure))
+    }
+
+    /// A session that was stopped may have got far enough, and then is not run again.
+    pub fn judge_left_work(&mut self) -> Result<Option<Next>> {
+        if !self.flight.unjudged {
+            return Ok(None);
+        } else if let Some(failure) = self.tampering()? {
+            return Ok(Some(Next::Fail(failure)));
+        }
+        let may_be_proven = self.flight.failed_before || self.work.was_failing;
+        let is_done = may_be_proven && self.own_check()?.is_none() && self.accept()?.is_none();
+        self.flight.unjudged = false;
+        if !is_done {
+            self.hand_off_last()?;
+        }
+        Ok(is_done.then_some(Next::Step))
+    }
+
+    /// Stops the run if permissions kept the agent from working: every session would fare alike.
+    pub fn stop_if_denied(&self, ended: &Ended) -> bool {
+        if !ended.denied.is_empty() {
+            let runner = &self.run.options.runner;
+            let hint = runner.agent.map(|agent| {
+                format!(
+                    "\nto let it edit files and run commands: derot run --agent {} -- {}",
+                    agent.name(),
+                    agent.permitting()
+                )
+            });
+            let denied = page::some(&ended.denied, 3);
+            let why = format!(
+                "nothing happened, because {} was denied permission: {denied}",
+                runner.name()
+            );
+            self.run.stop(Reason::Denied, why + &hint.unwrap_or_default());
+        }
+        !ended.denied.is_empty()
+    }
+
+    /// A change to the task file or to what a check is made of. The task file is put back.
+    pub fn tampering(&self) -> Result<Option<Failure>> {
+        let (checkout, flight) = (&self.place.checkout, &self.flight);
+        let edited_tasks =
+            || Failure::new(Reason::EditedTasks, format!("the agent changed {PATH}"));
+        if self.work.worktree.is_some() {
+            self.run.guard_tasks()?;
+        } else if let Some(found) = self.run.desk.tasks().restore(app::now())? {
+            // `git checkout .` takes it back to the commit, with no ill will.
+            if checkout.text_at(&flight.base, &format!("{}{PATH}", checkout.prefix)) != Some(found)
+            {
+                return Ok(Some(edited_tasks()));
+            }
+        }
+        let broken =
+            flight.protected.iter().filter(|file| !file.is_intact(&|path| self.place.read(path)));
+        let mut names: Vec<String> = broken.map(|file| file.name()).collect();
+        if names.iter().any(|name| name == PATH) {
+            return Ok(Some(edited_tasks()));
+        }
+        let graph = self.run.graph()?;
+        let globs: Vec<Glob> = self.protected_globs(&graph).map(Glob::new).collect();
+        if !globs.is_empty() {
+            let changes = checkout.changes(&self.floor(), &self.snapshot()?)?.into_iter();
+            let paths = changes
+                .filter(|change| !change.is_new)
+                .map(|change| checkout.in_project(&change.path));
+            let hit: Vec<_> = paths
+                .filter(|path| globs.iter().any(|it| it.matches(path)) && !names.contains(path))
+                .collect();
+            names.extend(hit);
+        }
+        let why = format!("the agent changed what a check is made of: {}", page::some(&names, 4));
+        Ok((!names.is_empty()).then(|| Failure::new(Reason::EditedCheck, why)))
+    }
+
+    /// The run's, the task's own, and those of finished tasks.
+    pub fn protected_globs<'g>(&'g self, graph: &'g Graph) -> impl Iterator<Item = &'g str> {
+        let tasks = graph.finished().chain([self.task]).flat_map(|task| &task.protect);
+        self.run.options.protect.iter().chain(tasks).map(String::as_str)
+    }
+
+    /// The task's check and then those of the finished tasks, each command once, with its task's id.
+    pub fn checks<'g>(&'g self, graph: &'g Graph) -> Vec<(&'g str, &'g str)> {
+        let finished = self.flight.finished.iter().filter_map(|id| graph.get(id));
+        let mut checks: Vec<(&str, &str)> = Vec::new();
+        for task in
+            std::iter::once(self.task).chain(finished.filter(|it| it.status == Status::Done))
+        {
+            let command =
+                task.verify.as_deref().filter(|it| checks.iter().all(|(_, known)| known != it));
+            checks.extend(command.map(|command| (&*task.id, command)));
+        }
+        checks
+    }
+
+    pub fn own_check(&self) -> Result<Option<Failure>> {
+        let check = self
+            .task
+            .verify
+            .as_ref()
+            .map(|it| self.place.check(self.run, it, &self.file(".check.log")));
+        Ok(check.transpose()?.flatten())
+    }
+
+    /// The first finished task that no longer passes.
+    pub fn breakage(&self) -> Result<Option<Failure>> {
+        let graph = self.run.graph()?;
+        for (id, command) in self.checks(&graph).into_iter().filter(|(id, _)| *id != self.task.id) {
+            if let Some(failure) =
+                self.place.check(self.run, command, &self.file(".finished.log"))?
+            {
+                let text = format!("it broke the finished task {id}: {}", failure.text);
+                return Ok(Some(Failure { reason: Reason::BrokeTask, text, ..failure }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What passes, and what the user would still want to know.
+    pub fn remarks(&self, tree: &str) -> Result<Vec<String>> {
+        let checkout = &self.place.checkout;
+        let changes = checkout.changes(&self.floor(), tree)?;
+        let path =
+            |change: &Change| derot_core::text::excerpt(&checkout.in_project(&change.path), 200);
+        let outside = changes
+            .iter()
+            .map(path)
+            .filter(|it| !self.task.scope.is_empty() && !self.task.owns(it));
+        let gone =
+            changes.iter().filter(|change| !checkout.root.join(&change.path).exists()).map(path);
+        let checks = super::worker::protected(&self.place, &self.run.graph()?);
+        let new = changes.iter().filter(|change| change.is_new).map(path);
+        let lists = [
+            ("Outside its scope", outside.collect::<Vec<_>>()),
+            ("Tests removed", gone.filter(|path| paths::nature(path) == Nature::Test).collect()),
+            (
+                "Checks that the agent wrote itself",
+                new.filter(|path| checks.iter().any(|it| it.path == *path)).collect(),
+            ),
+        ];
+        let listed = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
+        Ok(listed.map(|(lead, paths)| format!("{lead}: {}", page::some(&paths, 6))).collect())
+    }
+
+    /// After its own check: the others must pass too, and none may have changed a check.
+    fn accept(&mut self) -> Result<Option<Failure>> {
+        let failure =
+            self.breakage()?.map_or_else(|| self.tampering(), |failure| Ok(Some(failure)))?;
+        if failure.is_none() {
+            (self.flight.checked, self.flight.handoff) = (Some(self.snapshot()?), None);
+        }
+        Ok(failure)
+    }
+}

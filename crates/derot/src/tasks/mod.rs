@@ -1,0 +1,64 @@
+//! A project's tasks, with what runs know of them.
+
+pub mod board;
+
+use anyhow::{Context, Result};
+use derot_core::tasks::{Graph, Task};
+use derot_core::text;
+use derot_store::checkout::Checkout;
+use derot_store::config::Config;
+use derot_store::notes::Notes;
+use derot_store::project::Project;
+use derot_store::runs::{Runs, Work};
+use derot_store::tasks::{TaskFile, Tasks};
+
+use crate::view;
+
+pub struct Desk<'a> {
+    pub project: Project,
+    pub config: &'a Config,
+    /// `None` outside a repository, where tasks can be kept but not run.
+    pub runs: Option<Runs>,
+    branch: Option<String>,
+}
+
+impl<'a> Desk<'a> {
+    pub fn new(project: &Project, config: &'a Config) -> Self {
+        let checkout = Checkout::open(project).ok();
+        let (runs, branch) = (checkout.as_ref().map(Runs::of), checkout.and_then(|it| it.branch()));
+        Self { project: project.clone(), config, runs, branch }
+    }
+
+    pub fn notes(&self) -> Notes<'_> {
+        Notes { project: &self.project, config: self.config }
+    }
+
+    pub fn tasks(&self) -> Tasks<'_> {
+        Tasks { notes: self.notes(), runs: self.runs.as_ref(), branch: self.branch.clone() }
+    }
+
+    /// Tells the user of anything odd in the file.
+    pub fn load(&self) -> Result<TaskFile> {
+        let file = self.tasks().load()?;
+        file.warnings.iter().for_each(|warning| view::warn(warning));
+        Ok(file)
+    }
+
+    pub fn work(&self, id: &str) -> Result<Work> {
+        Ok(self.runs.as_ref().map(|runs| runs.work(id)).transpose()?.flatten().unwrap_or_default())
+    }
+}
+
+/// The checkout, knowing which of its files are derot's own.
+pub fn checkout(project: &Project, config: &Config) -> Result<Checkout> {
+    let mut checkout = Checkout::open(project)?;
+    let own = Notes { project, config }.own_files().into_iter();
+    checkout.own = own.map(|path| format!("{}{path}", checkout.prefix)).collect();
+    Ok(checkout)
+}
+
+pub fn find<'g>(graph: &'g Graph, id: &str) -> Result<&'g Task> {
+    graph.get(id).with_context(|| {
+        format!("no task has the id `{}`\nsee `derot task list`", text::excerpt(id, 70))
+    })
+}
