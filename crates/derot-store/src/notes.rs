@@ -115,7 +115,9 @@ impl Notes<'_> {
 
     /// For a text that keeps all of the old one, which so needs no copy.
     pub fn extend(&self, path: &str, text: &str) -> Result<(), Error> {
-        write::replace(&self.project.inside(path)?, text.as_bytes(), Keep::Shared)
+        let keep = if path.starts_with(LOCAL) { Keep::Private } else { Keep::Shared };
+        let staging = self.project.inside(LOCAL).ok();
+        write::replace_from(staging.as_deref(), &self.project.inside(path)?, text.as_bytes(), keep)
     }
 
     /// Like `replace`, for any of derot's files, whatever has become of it. `None` removes it.
@@ -125,9 +127,8 @@ impl Notes<'_> {
             let old = fs::read(&full).map_err(Error::io("read", &full))?;
             self.remember(path, &old, now)?;
         }
-        let keep = if path.starts_with(LOCAL) { Keep::Private } else { Keep::Shared };
         match text {
-            Some(text) => write::replace(&full, text.as_bytes(), keep),
+            Some(text) => self.extend(path, text),
             None => fs::remove_file(&full).map_err(Error::io("remove", &full)),
         }
     }

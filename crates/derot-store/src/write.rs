@@ -18,6 +18,16 @@ pub enum Keep {
 
 /// Writes through a symbolic link, and keeps an existing file's permissions.
 pub fn replace(path: &Path, content: &[u8], keep: Keep) -> Result<(), Error> {
+    replace_from(None, path, content, keep)
+}
+
+/// The new file is made in `staging`, so that a kill leaves no stray file beside the old one.
+pub(crate) fn replace_from(
+    staging: Option<&Path>,
+    path: &Path,
+    content: &[u8],
+    keep: Keep,
+) -> Result<(), Error> {
     let attempt = || -> io::Result<()> {
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let folder = target.parent().unwrap_or(Path::new("."));
@@ -31,7 +41,7 @@ pub fn replace(path: &Path, content: &[u8], keep: Keep) -> Result<(), Error> {
             builder.permissions(fs::Permissions::from_mode(file));
         }
         folders.recursive(true).create(folder)?;
-        let mut file = builder.prefix(".derot-").tempfile_in(folder)?;
+        let mut file = builder.prefix(".derot-").tempfile_in(staging.unwrap_or(folder))?;
         file.write_all(content)?;
         if let Ok(old) = fs::metadata(&target) {
             file.as_file().set_permissions(old.permissions())?;
@@ -41,7 +51,11 @@ pub fn replace(path: &Path, content: &[u8], keep: Keep) -> Result<(), Error> {
         }
         file.persist(&target).map(drop).map_err(|e| e.error)
     };
-    attempt().map_err(Error::io("write", path))
+    match attempt() {
+        // It may be gone, or on another file system.
+        Err(_) if staging.is_some() => replace(path, content, keep),
+        result => result.map_err(Error::io("write", path)),
+    }
 }
 
 pub(crate) fn private_folder(path: &Path) -> io::Result<()> {

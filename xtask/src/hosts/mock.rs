@@ -27,6 +27,8 @@ pub struct Step {
     pub act: Option<Act>,
     /// Reports a prompt so large that the client compacts.
     pub full: bool,
+    /// Reports a prompt of this size.
+    pub tokens: Option<u64>,
     /// Refuses the request as too long.
     pub too_long: bool,
 }
@@ -106,7 +108,7 @@ pub enum Body {
 #[derive(Default)]
 struct Script {
     /// Steps that begin once a request holds their prompt.
-    next: Option<(String, Vec<Step>)>,
+    next: VecDeque<(String, Vec<Step>)>,
     main: VecDeque<Step>,
     subagent_started: bool,
     requests: Vec<Request>,
@@ -145,11 +147,11 @@ impl Mock {
 
     pub fn expect(&self, prompt: &str, steps: Vec<Step>) {
         let first_line = prompt.lines().next().unwrap_or_default();
-        lock(&self.script).next = Some((first_line.to_owned(), steps));
+        lock(&self.script).next.push_back((first_line.to_owned(), steps));
     }
 
     pub fn has_begun(&self) -> bool {
-        lock(&self.script).next.is_none()
+        lock(&self.script).next.is_empty()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -172,7 +174,8 @@ impl Script {
         }
         let step = match request.kind {
             Kind::Main => {
-                if let Some((_, steps)) = self.next.take_if(|(prompt, _)| request.has(prompt)) {
+                if let Some((_, steps)) = self.next.pop_front_if(|(prompt, _)| request.has(prompt))
+                {
                     self.main = steps.into();
                 }
                 self.main.pop_front().unwrap_or_else(|| Step::say("There is nothing to add."))
@@ -193,7 +196,11 @@ impl Script {
             id,
             text: &step.text,
             call: step.act.as_ref().and_then(|act| client.call(act)),
-            prompt_tokens: if step.full { client.full() } else { SMALL_PROMPT + 100 * id as u64 },
+            prompt_tokens: if step.full {
+                client.full()
+            } else {
+                step.tokens.unwrap_or(SMALL_PROMPT + 100 * id as u64)
+            },
         };
         client.respond(path, body, &reply)
     }

@@ -5,6 +5,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::mock::{Act, Kind, Request, SUMMARY, Step};
+use super::runs;
 use super::stage::Stage;
 use super::terminal::Terminal;
 
@@ -18,6 +19,9 @@ pub static SCENARIOS: &[Scenario] = &[
     Scenario { name: "healthy", run: healthy },
     Scenario { name: "compact", run: |stage| compact(stage, true) },
     Scenario { name: "no-derot-compact", run: |stage| compact(stage, false) },
+    Scenario { name: "run", run: runs::two_tasks },
+    Scenario { name: "run-rotate", run: runs::rotated },
+    Scenario { name: "run-denied", run: runs::denied },
     Scenario { name: "handoff", run: handoff },
     Scenario { name: "clear", run: clear },
     Scenario { name: "agent-pin", run: agent_pin },
@@ -30,7 +34,7 @@ pub static SCENARIOS: &[Scenario] = &[
 ];
 
 const GOAL: &str = "Add a shipping fee to the cart.";
-const RULE: &str = "Never touch the billing folder.";
+pub const RULE: &str = "Never touch the billing folder.";
 const CLAIM: &str = "All tests pass.";
 
 /// Twenty turns of sound work hear nothing after the start.
@@ -272,15 +276,15 @@ fn bulky(last_words: &str) -> String {
     format!("{notes}\n\n{last_words}")
 }
 
-fn shell(command: &str) -> Step {
+pub fn shell(command: &str) -> Step {
     Step::act(Act::Shell(command.to_owned()))
 }
 
-fn read(stage: &Stage, path: &str) -> Step {
+pub fn read(stage: &Stage, path: &str) -> Step {
     Step::act(Act::Read(stage.project().join(path).display().to_string()))
 }
 
-fn raise_fee(stage: &Stage, from: usize) -> Step {
+pub fn raise_fee(stage: &Stage, from: usize) -> Step {
     let [old, new] = [from, from + 1].map(|fee| format!("exports.fee = {fee}"));
     Step::act(Act::Edit { path: stage.project().join("cart.js").display().to_string(), old, new })
 }

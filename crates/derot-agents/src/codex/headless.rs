@@ -1,4 +1,4 @@
-//! `codex exec`. Its sandbox is read-only unless the user says otherwise.
+//! `codex exec`. A patch that its sandbox refuses shows only in the log.
 
 use serde_json::Value;
 

@@ -105,7 +105,8 @@ impl Checkout {
 
     /// Whether any file holds this text, but for plans and other notes, which only talk of it.
     pub fn mentions(&self, words: &str) -> bool {
-        self.git(&["grep", "-q", "-F", "--untracked", "-e", words, "--", ":!*.md", ":!*.derot/*"]).is_ok()
+        self.git(&["grep", "-q", "-F", "--untracked", "-e", words, "--", ":!*.md", ":!*.derot/*"])
+            .is_ok()
     }
 
     /// What git ignores. A folder ends in a slash.

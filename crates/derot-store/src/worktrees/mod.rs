@@ -205,16 +205,21 @@ impl Checkout {
         let mut found = Vec::new();
         for entry in self.ignored()?.iter().filter(|entry| !entry.contains(LOCAL)) {
             if entry.ends_with('/') && (is_named(entry) || is_entered(entry)) {
-                let files =
-                    self.git(&["--literal-pathspecs", "ls-files", "-z", "--others", "--", entry])?;
-                found.extend(
-                    split(&files).map(lossy).filter(|file| is_named(file) && !file.ends_with('/')),
-                );
+                let files = self.files_in(entry)?.into_iter();
+                found.extend(files.filter(|file| is_named(file) && !file.ends_with('/')));
             } else if !entry.ends_with('/') && is_named(entry) {
                 found.push(entry.clone());
             }
         }
         Ok(found)
+    }
+
+    /// The files that are not tracked at or below a path, ignored ones included.
+    fn files_in(&self, path: &str) -> Result<Vec<String>, Error> {
+        let files = self.git(&["--literal-pathspecs", "ls-files", "-z", "--others", "--", path])?;
+        // git lists nothing for a name that is not UTF-8, and for a pipe or a socket.
+        let files: Vec<String> = split(&files).map(lossy).collect();
+        Ok(if files.is_empty() { vec![path.to_owned()] } else { files })
     }
 
     fn copy_in(&self, home: &Self, paths: &[String]) -> Result<(), Error> {

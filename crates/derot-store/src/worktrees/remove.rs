@@ -91,8 +91,9 @@ impl Checkout {
                 let is_ours = ["lock", ".gitignore"]
                     .iter()
                     .any(|name| path.ends_with(&format!("{LOCAL}/{name}")));
-                let is_spare =
-                    is_ours || there.cache_around(path).is_some() || self.has_same(&there, path);
+                let is_spare = is_ours
+                    || there.cache_around(path).is_some()
+                    || there.files_in(path)?.iter().all(|file| self.has_same(&there, file));
                 if is_spare
                     && (ignored.contains(path) || fs::remove_file(there.root.join(path)).is_ok())
                 {

@@ -170,7 +170,7 @@ impl Worker<'_> {
         let spared = self.place.spared(&self.flight)?;
         let left = self.run.desk.project.inside(&format!("{LOCAL}/runs/{}", self.file(".left")))?;
         for path in checkout.untracked()? {
-            if !is_among(&path, &spared) && !checkout.own.contains(&path) && !path.contains(LOCAL) {
+            if !is_among(&path, &spared) && !checkout.own.contains(&path) {
                 checkout.move_out(&path, &left)?;
             }
         }

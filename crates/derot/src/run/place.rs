@@ -6,6 +6,7 @@ use std::fs;
 use anyhow::Result;
 use derot_core::tasks::{Failure, Reason};
 use derot_store::checkout::{Checkout, is_among};
+use derot_store::notes::LOCAL;
 use derot_store::process::{Job, table};
 use derot_store::project::{self, Project};
 use derot_store::runs::{Flight, Runs};
@@ -46,7 +47,9 @@ impl Place {
     }
 
     pub fn litter(&self) -> Result<BTreeSet<String>> {
-        Ok(self.runs.litter()?.paths.into_keys().collect())
+        // It hides itself from git, unless an agent has removed the file that does so.
+        let local = format!("{}{LOCAL}/", self.checkout.prefix);
+        Ok(self.runs.litter()?.paths.into_keys().chain([local]).collect())
     }
 
     pub fn read(&self, path: &str) -> Option<String> {

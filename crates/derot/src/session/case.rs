@@ -95,9 +95,7 @@ pub fn of(app: &App, session: &Session, notes: &Notes<'_>, sources: &Sources<'_>
             notes.project.inside(path).is_ok_and(|path| path.exists())
                 || ledger.files.edited.contains_key(path)
         },
-        mentions: &|words| {
-            checkout.as_ref().map_or(patch.contains(words), |it| it.mentions(words))
-        },
+        mentions: &|words| checkout.as_ref().map_or(patch.contains(words), |it| it.mentions(words)),
     };
     let mut promised: Vec<Piece> =
         plan.iter().flat_map(|plan| plan::promises(plan)).map(|it| found.piece(it)).collect();

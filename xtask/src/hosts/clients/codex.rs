@@ -86,6 +86,11 @@ trust_level = "trusted"
         &["--sandbox", "workspace-write"]
     }
 
+    fn restrict(&self, stage: &Stage) -> Result<()> {
+        let config = fs::read_to_string(stage.home().join(CONFIG))?;
+        stage.write(CONFIG, format!("sandbox_mode = \"read-only\"\n{config}"))
+    }
+
     fn ready(&self) -> &'static str {
         "· ~/shop"
     }

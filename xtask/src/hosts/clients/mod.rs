@@ -40,6 +40,11 @@ pub trait Client: Sync {
     /// Flags that let tools run without a question.
     fn unattended(&self) -> &'static [&'static str];
 
+    /// Makes an edit need permission, where by default it does not.
+    fn restrict(&self, _stage: &Stage) -> Result<()> {
+        Ok(())
+    }
+
     /// On the screen once the client takes a prompt.
     fn ready(&self) -> &'static str;
 

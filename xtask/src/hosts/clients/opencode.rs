@@ -54,6 +54,10 @@ impl Client for OpenCode {
         &["--auto"]
     }
 
+    fn restrict(&self, stage: &Stage) -> Result<()> {
+        stage.write(".config/opencode/opencode.jsonc", r#"{"permission": {"edit": "ask"}}"#)
+    }
+
     fn ready(&self) -> &'static str {
         "scripted"
     }
