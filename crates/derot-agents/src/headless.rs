@@ -23,8 +23,8 @@ pub trait Headless {
     /// Takes in one line of its output, and says whether it was this agent's.
     fn hear_output(&self, record: &Value, told: &mut Told) -> bool;
 
-    /// What it means by an exit code, if that is a refusal to work.
-    fn refusal(&self, _code: i32) -> Option<&'static str> {
+    /// What it was denied, where only its exit code or its standard error tells.
+    fn refusal(&self, _code: i32, _errors: &str) -> Option<&'static str> {
         None
     }
 }

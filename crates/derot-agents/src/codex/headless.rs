@@ -1,4 +1,4 @@
-//! `codex exec`. A patch that its sandbox refuses shows only in the log.
+//! `codex exec`. A patch that its sandbox refuses is only "failed" in its output.
 
 use serde_json::Value;
 
@@ -31,5 +31,10 @@ impl Headless for Codex {
             _ => return false,
         }
         true
+    }
+
+    fn refusal(&self, _: i32, errors: &str) -> Option<&'static str> {
+        let signs = ["approval is not supported in exec mode", "patch rejected"];
+        signs.iter().any(|sign| errors.contains(sign)).then_some("a call outside its sandbox")
     }
 }

@@ -41,7 +41,7 @@ impl Headless for Gemini {
         told.session.is_some()
     }
 
-    fn refusal(&self, code: i32) -> Option<&'static str> {
+    fn refusal(&self, code: i32, _: &str) -> Option<&'static str> {
         (code == UNTRUSTED_FOLDER)
             .then_some("all work in this folder, which it has not been told to trust")
     }

@@ -10,15 +10,13 @@ use super::live::Live;
 
 impl Live<'_> {
     pub fn hear_user(&mut self, words: &str) {
-        if voice::is_ours(words) && brief::is_within(words) {
+        if brief::is_brief(words) {
             if let Some((agent, session)) = brief::source(words) {
                 self.inherit(agent, session);
             }
             // The brief has said them all.
             let rules = self.standing();
             return self.mark_told(&rules);
-        } else if voice::is_ours(words) {
-            return;
         }
         for (index, order) in Typed::read(words).orders.into_iter().enumerate() {
             // A millisecond apart, so that they keep their order.

@@ -118,7 +118,7 @@ impl Live<'_> {
         let save = || {
             let acting = scene.hook.subagent.as_ref().unwrap_or(&scene.hook.session);
             let name = format!("kept-{:08x}.md", derot_core::hash::of(acting) as u32);
-            let saved = scene.journal.kept(scene.notes().keep_local(&name, &restoration.whole()));
+            let saved = scene.journal.kept(scene.notes().keep_local(&name, restoration.whole()));
             saved.unwrap_or_else(|| format!("derot handoff {} --json", text::short_id(acting)))
         };
         self.tell_agent(self.fitted(|room| Some(restoration.text(room, save))));

@@ -10,7 +10,7 @@ use derot_core::tasks::workflow::{Kind, Phase};
 use derot_core::tasks::{Failure, Reason, plan, progress};
 use derot_core::text::{self, count};
 use derot_core::{brief, page};
-use derot_store::notes::{self, Note};
+use derot_store::notes::{self, LOCAL, Note};
 
 use super::sitting::{Ended, Ending};
 use super::worker::{Next, Worker};
@@ -119,9 +119,11 @@ impl Worker<'_> {
             None => note,
         };
         let handoff = match self.flight.handoff.clone() {
-            Some(text) => {
-                Some(Note { path: "the last session's handoff".to_owned(), text, modified: None })
-            }
+            Some(text) => Some(Note {
+                path: format!("{LOCAL}/runs/{}/handoff.md", self.task.id),
+                text,
+                modified: None,
+            }),
             None => notes.handoff()?,
         };
         let (state, progress) =

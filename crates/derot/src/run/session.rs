@@ -53,7 +53,13 @@ impl Worker<'_> {
         let sitting =
             Sitting::start(run.app, runner, files, &self.place.project.root, &env, prompt)?;
         let of = format!("attempt {attempt} of {}", run.options.max_attempts);
-        self.say(view::DIM, &format!("{}, {of}; output in {}", phase.name, sitting.output.name));
+        self.say(
+            view::DIM,
+            &format!(
+                "session {} ({}, {of}); output in {}",
+                self.work.sessions, phase.name, sitting.output.name
+            ),
+        );
         let (mut rotation, mut pulse) = (Rotation::default(), None);
         let ended = sitting.run(runner, |sitting, has_read| {
             let session = sitting.follower.session.as_ref();
@@ -143,7 +149,7 @@ impl Worker<'_> {
                 self.run
                     .desk
                     .notes()
-                    .keep_local(&format!("runs/{}", self.file(".handoff.md")), &page.text)?;
+                    .keep_local(&format!("runs/{}/handoff.md", self.task.id), &page.text)?;
                 self.flight.handoff = Some(page.text);
             }
             Err(error) => view::warn(&format!("the next session gets no handoff: {error:#}")),

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use derot_agents::headless::{self, Told};
 use derot_core::language::Words;
-use derot_core::ledger::talk::{RefusedBy, Turn};
+use derot_core::ledger::talk::Turn;
 use derot_core::tasks::{Failure, Reason, last_lines};
 use derot_core::text;
 use derot_store::notes::Notes;
@@ -129,7 +129,7 @@ impl<'a> Sitting<'a> {
 
         let ledger = follower.session.as_ref().map(|session| &session.analysis.ledger);
         for refusal in ledger.iter().flat_map(|ledger| ledger.talk.refusals.iter()) {
-            if told.denied.is_empty() && refusal.by == RefusedBy::Rule {
+            if told.denied.is_empty() {
                 told.deny(&refusal.what, refusal.reason.as_deref().unwrap_or_default());
             }
         }
@@ -142,11 +142,16 @@ impl<'a> Sitting<'a> {
         if let Some(line) = last_words.iter().find(tells_of_denial) {
             told.deny(line, line);
         }
+        let refusal = match (&end, told.agent.or(runner.agent)) {
+            (Ok(Exit::Code(code)), Some(agent)) => agent.refusal(*code, &errors),
+            _ => None,
+        };
+        refusal.iter().for_each(|refusal| told.deny(refusal, ""));
+        // Refusing to start is no crash.
+        let end = end.map(|exit| if refusal.is_some() { Exit::Code(0) } else { exit });
         let has_worked = ledger.is_some_and(|ledger| ledger.counts.tool_calls > 0);
-        let how = end.map_or_else(
-            |cut| cut,
-            |exit| ending(runner, &exit, &mut told, last_words, has_worked),
-        );
+        let how =
+            end.map_or_else(|cut| cut, |exit| ending(runner, &exit, &told, last_words, has_worked));
         let (tokens, length) = (follower.tokens(), started.elapsed());
         Ended { how, reply, denied: told.denied, session: follower.session, tokens, length }
     }
@@ -179,20 +184,12 @@ impl<'a> Sitting<'a> {
 fn ending(
     runner: &Runner,
     exit: &Exit,
-    told: &mut Told,
+    told: &Told,
     last_words: Vec<String>,
     has_worked: bool,
 ) -> Ending {
     let said = last_words.last().map(|line| format!(": {line}")).unwrap_or_default();
     let exited = format!("{} {exit}{said}", runner.name());
-    let refusal = runner.agent.and_then(|agent| match exit {
-        Exit::Code(code) => agent.refusal(*code),
-        _ => None,
-    });
-    if let Some(refusal) = refusal {
-        told.deny(refusal, "");
-        return Ending::Finished;
-    }
     let limit =
         last_words.iter().find(|line| *exit != Exit::Code(0) && headless::is_rate_limit(line));
     match (told.error.as_deref().map(|error| text::excerpt(error, 400)), exit) {
