@@ -27,6 +27,7 @@ pub mod repo;
 pub mod secrets;
 pub mod settings;
 pub mod shell;
+pub mod shrink;
 pub mod signals;
 pub mod tasks;
 pub mod text;

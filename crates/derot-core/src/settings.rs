@@ -29,6 +29,9 @@ pub struct Settings {
     pub pause_at: Option<f64>,
     pub cooldown: Option<Millis>,
     pub max_consecutive_errors: Option<u32>,
+    pub max_tool_output: Option<u64>,
+    pub keep_recent: Option<f64>,
+    pub compression_target: Option<f64>,
     pub muted: Vec<String>,
 }
 
@@ -57,6 +60,18 @@ impl Settings {
 
     pub fn max_consecutive_errors(&self) -> u32 {
         self.max_consecutive_errors.unwrap_or(self.pick([2, 3, 5]))
+    }
+
+    pub fn max_tool_output(&self) -> u64 {
+        self.max_tool_output.unwrap_or(self.pick([1_000, 2_000, 5_000]))
+    }
+
+    pub fn keep_recent(&self) -> f64 {
+        self.keep_recent.unwrap_or(self.pick([0.15, 0.10, 0.05]))
+    }
+
+    pub fn compression_target(&self) -> f64 {
+        self.compression_target.unwrap_or(self.pick([5.0, 3.0, 2.0]))
     }
 
     fn pick<T: Copy>(&self, columns: [T; 3]) -> T {

@@ -17,6 +17,7 @@ pub mod installs;
 pub mod journal;
 mod lock;
 pub mod notes;
+pub mod outputs;
 pub mod process;
 pub mod project;
 pub mod record;

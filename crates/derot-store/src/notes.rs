@@ -99,7 +99,7 @@ impl Notes<'_> {
         write::replace(&self.project.inside(&path)?, content.as_ref(), Keep::Private).map(|()| path)
     }
 
-    fn hide_local(&self) -> Result<(), Error> {
+    pub(crate) fn hide_local(&self) -> Result<(), Error> {
         let ignore = self.project.inside(&format!("{LOCAL}/.gitignore"))?;
         if ignore.exists() { Ok(()) } else { write::replace(&ignore, b"*\n", Keep::Private) }
     }

@@ -7,9 +7,11 @@ mod consent;
 mod hook;
 mod progress;
 mod run;
+mod saved;
 mod session;
 mod setup;
 mod tasks;
+mod trim;
 mod view;
 
 use std::process::ExitCode;

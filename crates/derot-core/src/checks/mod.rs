@@ -13,6 +13,7 @@ mod read;
 mod runners;
 mod selection;
 mod signature;
+mod survey;
 mod tasks;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use self::cause::cause;
 pub use self::read::read;
 pub(crate) use self::runners::role;
+pub use self::survey::survey;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

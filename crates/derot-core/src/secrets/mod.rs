@@ -32,6 +32,32 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     text
 }
 
+/// For text that is masked a line at a time: finds the body of a private key.
+#[derive(Debug, Default)]
+pub struct KeyBlocks {
+    is_inside: bool,
+}
+
+impl KeyBlocks {
+    /// Must be given every line, in order.
+    pub fn is_secret(&mut self, line: &str) -> bool {
+        let is_body =
+            |word: &str| word.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(&b));
+        // A logger may have put its prefix before each line.
+        let last = line.split_whitespace().next_back().filter(|_| self.is_inside);
+        let is_secret = last.is_some_and(is_body);
+        self.is_inside = match self.is_inside {
+            true => is_secret || last.is_none() || line.contains(": ") && !line.contains("-----"),
+            false => {
+                line.contains("-----BEGIN")
+                    && line.contains("PRIVATE KEY")
+                    && !line.contains("-----END")
+            }
+        };
+        is_secret
+    }
+}
+
 /// A limit, so that no text takes more than linear time.
 const PASSES: usize = 8;
 

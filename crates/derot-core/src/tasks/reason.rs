@@ -77,8 +77,8 @@ impl Failure {
         let reading = checks::read(&shell::understand(command, &[]), output, Some(1));
         let failed = reading.runs.into_iter().filter(|run| run.outcome == Outcome::Failed);
         let named = failed.flat_map(|run| run.failures).filter(|failure| !failure.vague);
-        let mut details: Vec<String> = named.take(SHOWN_FAILURES).map(describe).collect();
-        let cause = details.first().cloned().unwrap_or_else(|| describe(checks::cause(output)));
+        let mut details: Vec<String> = named.take(SHOWN_FAILURES).map(|it| it.line()).collect();
+        let cause = details.first().cloned().unwrap_or_else(|| checks::cause(output).line());
         if details.is_empty() {
             details = last_lines(output, SHOWN_LINES);
         }
@@ -100,13 +100,4 @@ pub fn last_lines(output: &str, count: usize) -> Vec<String> {
     let masked = secrets::mask(&plain);
     let lines: Vec<&str> = masked.lines().filter(|line| !line.trim().is_empty()).collect();
     lines[lines.len().saturating_sub(count)..].iter().map(|l| text::excerpt(l, 200)).collect()
-}
-
-fn describe(failure: checks::Failure) -> String {
-    let subject = match (failure.name, failure.location) {
-        (Some(name), Some(place)) => format!("{name} at {place}: "),
-        (Some(subject), None) | (None, Some(subject)) => format!("{subject}: "),
-        (None, None) => String::new(),
-    };
-    text::excerpt(&(subject + &failure.message), 300)
 }

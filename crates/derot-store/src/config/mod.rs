@@ -20,7 +20,7 @@ use serde::Deserialize;
 pub use self::run::{RunSettings, WorktreeSettings};
 use self::salvage::Reader;
 use self::thresholds::Thresholds;
-pub use self::thresholds::{Span, Tokens};
+pub use self::thresholds::{Size, Span, Tokens};
 use crate::Error;
 use crate::project::{self, Project};
 
@@ -36,6 +36,7 @@ pub struct Config {
     pub notes: NotePaths,
     pub policy: Policy,
     pub run: RunSettings,
+    pub saved: SavedOutput,
     pub workflows: Workflows,
     pub worktree: WorktreeSettings,
     /// About keys that this version does not know. They are no error: a newer derot may.
@@ -57,6 +58,15 @@ pub struct Hooks {
     pub stop_gate: Option<bool>,
     pub agent_pins: Option<bool>,
     pub read_hint: Option<bool>,
+    pub shrink: Option<bool>,
+    pub prune: Option<bool>,
+}
+
+/// How much output is saved, and for how long.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+pub struct SavedOutput {
+    pub max_size: Option<Size>,
+    pub max_age: Option<Span>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -68,6 +78,7 @@ struct File {
     hooks: Hooks,
     notes: NotePaths,
     run: RunSettings,
+    saved: SavedOutput,
     workflows: BTreeMap<String, Vec<String>>,
     phases: BTreeMap<String, String>,
     worktree: WorktreeSettings,
@@ -162,6 +173,12 @@ impl Config {
             stop_gate: file.hooks.stop_gate.or(self.hooks.stop_gate),
             agent_pins: file.hooks.agent_pins.or(self.hooks.agent_pins),
             read_hint: file.hooks.read_hint.or(self.hooks.read_hint),
+            shrink: file.hooks.shrink.or(self.hooks.shrink),
+            prune: file.hooks.prune.or(self.hooks.prune),
+        };
+        self.saved = SavedOutput {
+            max_size: file.saved.max_size.or(self.saved.max_size),
+            max_age: file.saved.max_age.or(self.saved.max_age),
         };
         self.notes = NotePaths {
             handoff: file.notes.handoff.clone().or(self.notes.handoff.take()),

@@ -14,6 +14,9 @@ pub(super) struct Thresholds {
     pause_at: Option<Share>,
     cooldown: Option<Span>,
     max_consecutive_errors: Option<Streak>,
+    max_tool_output: Option<Tokens>,
+    keep_recent: Option<Share>,
+    compression_target: Option<Factor>,
 }
 
 impl Thresholds {
@@ -24,6 +27,9 @@ impl Thresholds {
         to.compact_at = self.compact_at.map(|n| n.0).or(to.compact_at);
         to.alert_at = self.alert_at.map(|n| n.0).or(to.alert_at);
         to.pause_at = self.pause_at.map(|n| n.0).or(to.pause_at);
+        to.max_tool_output = self.max_tool_output.map(|n| n.0).or(to.max_tool_output);
+        to.keep_recent = self.keep_recent.map(|n| n.0).or(to.keep_recent);
+        to.compression_target = self.compression_target.map(|n| n.0).or(to.compression_target);
         to.cooldown = self.cooldown.map(|n| n.0).or(to.cooldown);
         to.max_consecutive_errors =
             self.max_consecutive_errors.map(|n| n.0).or(to.max_consecutive_errors);
@@ -68,7 +74,15 @@ impl TryFrom<toml::Value> for Span {
     type Error = &'static str;
 
     fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        let units = [("s", 1e3), ("min", 6e4), ("m", 6e4), ("h", 3.6e6)];
+        let units = [
+            ("s", 1e3),
+            ("min", 6e4),
+            ("m", 6e4),
+            ("h", 3.6e6),
+            ("d", 8.64e7),
+            ("day", 8.64e7),
+            ("days", 8.64e7),
+        ];
         let span = number(&value, &units).filter(|n| *n == 0.0 || (*n > 0.0 && value.is_str()));
         span.map(|n| Self(n as Millis)).ok_or("expected a time, such as \"90s\" or \"5 min\"")
     }
@@ -91,6 +105,33 @@ impl TryFrom<toml::Value> for Share {
     fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
         let share = number(&value, &[("%", 0.01)]).filter(|n| *n > 0.0 && *n <= 1.0);
         share.map(Self).ok_or("expected a share, such as 0.8 or \"80%\"")
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Factor(f64);
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Size(pub u64);
+
+impl TryFrom<toml::Value> for Factor {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let factor = number(&value, &[("x", 1.0), ("×", 1.0)]).filter(|n| *n >= 1.0);
+        factor.map(Self).ok_or("expected a factor of 1 or more, such as 3 or \"2.5x\"")
+    }
+}
+
+impl TryFrom<toml::Value> for Size {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let size = number(&value, &[("kB", 1e3), ("KB", 1e3), ("MB", 1e6), ("GB", 1e9)])
+            .filter(|n| *n >= 1e3);
+        size.map(|n| Self(n as u64)).ok_or("expected a size, such as \"500 MB\"")
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod job;
 pub mod keeper;
+mod piped;
 pub mod table;
 
 use std::ffi::OsStr;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use job::{Exit, Job, Spec};
+pub use piped::piped;
 
 /// What a program prints, if it starts and exits 0.
 pub fn output(program: &str, args: &[impl AsRef<OsStr>], dir: &Path) -> Option<Vec<u8>> {

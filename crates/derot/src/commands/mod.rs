@@ -13,6 +13,8 @@ mod resume;
 mod review;
 mod run;
 mod sessions;
+mod show;
+mod shrink;
 mod task;
 mod trust;
 mod uninstall;
@@ -28,6 +30,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "statusline", "explain", "demo"]),
     ("Keep", &["pin", "handoff", "resume"]),
     ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook"]),
+    ("Trim", &["shrink", "show"]),
     ("Run", &["task", "run", "review", "worktree"]),
 ];
 
@@ -61,6 +64,10 @@ pub enum Command {
     Mute(mute::Args),
     /// Answer the hook payload on standard input; the host runs this
     Hook(hook::Args),
+    /// Cut long output down to its outcome and its failures, and save the whole
+    Shrink(shrink::Args),
+    /// Print output that derot left out
+    Show(show::Args),
     /// Keep a list of tasks, each with the check that proves it
     Task(task::Args),
     /// Work through the tasks in fresh sessions, and commit what passes its checks
@@ -90,6 +97,8 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Hook(args) => Ok(hook::run(args)),
         Command::Statusline => Ok(hook::status_line()),
         Command::Mute(args) => mute::run(app, &args),
+        Command::Shrink(args) => shrink::run(app, &args),
+        Command::Show(args) => show::run(app, &args),
         Command::Task(args) => task::run(app, &args),
         Command::Run(args) => run::run(app, &args),
         Command::Review(args) => review::run(app, &args),

@@ -89,7 +89,13 @@ impl<'a> Lines<'a> {
 
     /// Whether a host or a tool says that it left something out.
     pub fn has_gap(&self) -> bool {
-        let signs = ["truncated", "elided", "too many errors", "Diagnostics not shown"];
+        let signs = [
+            "truncated",
+            "elided",
+            "too many errors",
+            "Diagnostics not shown",
+            "more look like errors",
+        ];
         signs
             .iter()
             .any(|sign| memchr::memmem::find(self.text.as_bytes(), sign.as_bytes()).is_some())

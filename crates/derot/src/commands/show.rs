@@ -1,0 +1,68 @@
+//! `derot show`.
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, ErrorKind, IsTerminal, Write};
+use std::ops::RangeInclusive;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use derot_core::text::count;
+use derot_store::notes::Notes;
+use derot_store::outputs::Outputs;
+
+use crate::app::App;
+use crate::saved::{self, Selection};
+use crate::session::report::SCHEMA;
+use crate::view;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// As derot gave it, or its start
+    id: String,
+    /// Only these lines, such as 120-160
+    #[arg(long, value_name = "A-B", value_parser = saved::range, allow_hyphen_values = true)]
+    lines: Option<RangeInclusive<u64>>,
+    /// Only lines with this text or regular expression, numbered; exit 1 if there is none
+    #[arg(long, value_name = "PATTERN", value_parser = saved::pattern, allow_hyphen_values = true)]
+    grep: Option<regex::bytes::Regex>,
+    /// With --grep, also this many lines before and after
+    #[arg(long, short = 'C', value_name = "N", default_value_t = 0, requires = "grep")]
+    context: u16,
+    /// Do not mask secrets
+    #[arg(long)]
+    raw: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    let fallback = Default::default();
+    let notes =
+        Notes { project: &app.here.project, config: app.here.config().unwrap_or(&fallback) };
+    let path = Outputs::new(notes, &app.env).find(&args.id)?;
+    let from = BufReader::new(
+        File::open(&path).with_context(|| format!("cannot read {}", path.display()))?,
+    );
+    let (lines, grep, context) = (args.lines.clone(), args.grep.clone(), args.context.into());
+    let selection =
+        Selection { lines, grep, context, raw: args.raw, plain: io::stdout().is_terminal() };
+
+    let (mut text, mut out) = (Vec::new(), BufWriter::new(io::stdout().lock()));
+    let copied =
+        if args.json { selection.copy(from, &mut text) } else { selection.copy(from, &mut out) };
+    let (written, read) = match copied.and_then(|counts| out.flush().map(|()| counts)) {
+        Err(e) if e.kind() == ErrorKind::BrokenPipe => return Ok(ExitCode::SUCCESS),
+        other => other.context("cannot copy the output")?,
+    };
+    if args.json {
+        view::json(
+            &serde_json::json!({"schema": SCHEMA, "id": args.id, "text": String::from_utf8_lossy(&text)}),
+        )?;
+    } else if written == 0 && args.grep.is_some() {
+        view::note("no line matches");
+    } else if written == 0 {
+        view::note(&format!("it has {}", count(read, "line")));
+    }
+    Ok(ExitCode::from(u8::from(written == 0)))
+}

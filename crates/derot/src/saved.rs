@@ -1,0 +1,132 @@
+//! Reads saved output back, a line at a time, so that its size does not matter.
+
+use std::io::{self, BufRead, Read, Write};
+use std::ops::RangeInclusive;
+
+use derot_core::secrets::{self, KeyBlocks};
+use derot_core::text;
+use regex::bytes::{Regex, RegexBuilder};
+
+/// A longer line is read in pieces.
+const PIECE: u64 = 1 << 20;
+/// Of a longer line that matches, only the surroundings of the match are shown.
+const LONG_MATCH: usize = 4_000;
+
+#[derive(Default)]
+pub struct Selection {
+    pub lines: Option<RangeInclusive<u64>>,
+    pub grep: Option<Regex>,
+    /// Lines before and after each match.
+    pub context: usize,
+    pub raw: bool,
+    /// Drops escape sequences too.
+    pub plain: bool,
+}
+
+/// `12`, `10-20`, `10:20`, `10..20`, `10-` or `-20`.
+pub fn range(text: &str) -> Result<RangeInclusive<u64>, String> {
+    let (first, last) =
+        ["..", "-", ":", ","].iter().find_map(|mark| text.split_once(mark)).unwrap_or((text, text));
+    let number = |part: &str, open| {
+        if part.trim().is_empty() { Some(open) } else { part.trim().parse().ok() }
+    };
+    let range = number(first, 1).zip(number(last, u64::MAX)).map(|(first, last)| first..=last);
+    range
+        .filter(|range| !range.is_empty())
+        .ok_or_else(|| "expected lines such as 120-160".to_owned())
+}
+
+/// A regular expression, or the text itself: messages are full of brackets.
+pub fn pattern(text: &str) -> Result<Regex, String> {
+    let build = |pattern: &str| RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
+    let literal = regex::escape(text);
+    let either = build(text).and_then(|_| build(&format!("(?:{text})|{literal}")));
+    either.or_else(|_| build(&literal)).map_err(|error| error.to_string())
+}
+
+impl Selection {
+    /// Returns how many lines it wrote, and how many it read.
+    pub fn copy(&self, mut from: impl BufRead, to: &mut impl Write) -> io::Result<(u64, u64)> {
+        let (mut line, mut keys) = (Vec::new(), KeyBlocks::default());
+        let (mut number, mut written, mut ends_line, mut trailing) = (0, 0, true, 0);
+        let mut before = std::collections::VecDeque::new();
+        loop {
+            line.clear();
+            if from.by_ref().take(PIECE).read_until(b'\n', &mut line)? == 0 {
+                break;
+            }
+            // So as not to cut a secret in two.
+            if !line.ends_with(b"\n") {
+                let rest = from.fill_buf()?;
+                let word = rest.iter().position(u8::is_ascii_whitespace).unwrap_or(0);
+                line.extend(&rest[..word]);
+                from.consume(word);
+            }
+            number += u64::from(std::mem::replace(&mut ends_line, line.ends_with(b"\n")));
+            let is_key = !self.raw && keys.is_secret(&String::from_utf8_lossy(&line));
+            match &self.lines {
+                Some(lines) if number > *lines.end() => break,
+                Some(lines) if number < *lines.start() => continue,
+                _ => {}
+            }
+            let shown = |line: &[u8]| {
+                if is_key { format!("{}\n", secrets::MASK).into_bytes() } else { self.masked(line) }
+            };
+            let Some(grep) = &self.grep else {
+                to.write_all(&shown(&line))?;
+                written += 1;
+                continue;
+            };
+            // Colour codes would get between the words of a pattern.
+            let seen = if line.contains(&0x1b) {
+                text::plain(&String::from_utf8_lossy(&line)).into_owned().into_bytes()
+            } else {
+                line.clone()
+            };
+            let is_match = grep.is_match(&seen);
+            if !is_match && self.context == 0 {
+                continue;
+            }
+            let mut text = shown(&line);
+            if text.len() > LONG_MATCH {
+                let at = grep.find(&text).map_or(0, |found| found.start());
+                let part = &text[at.saturating_sub(300)..text.len().min(at + 700)];
+                text =
+                    format!("…{}…", String::from_utf8_lossy(part).trim_matches(['\u{fffd}', '\n']))
+                        .into_bytes();
+            }
+            text.extend((!text.ends_with(b"\n")).then_some(b'\n'));
+            before.push_back(
+                [format!("{number}{}", if is_match { ':' } else { '-' }).into_bytes(), text]
+                    .concat(),
+            );
+            if is_match || trailing > 0 {
+                trailing = if is_match { self.context } else { trailing - 1 };
+                written += before.len() as u64;
+                before.drain(..).try_for_each(|line| to.write_all(&line))?;
+            } else if before.len() > self.context {
+                before.pop_front();
+            }
+        }
+        Ok((written, number))
+    }
+
+    /// Every byte stays that is no secret.
+    fn masked(&self, line: &[u8]) -> Vec<u8> {
+        if self.raw {
+            return line.to_vec();
+        }
+        let mut out = Vec::with_capacity(line.len());
+        for chunk in line.utf8_chunks() {
+            let plain = text::plain(chunk.valid());
+            let masked = secrets::mask(&plain);
+            out.extend(if self.plain || masked != plain {
+                masked.as_bytes()
+            } else {
+                chunk.valid().as_bytes()
+            });
+            out.extend(if self.plain { &[] } else { chunk.invalid() });
+        }
+        out
+    }
+}
