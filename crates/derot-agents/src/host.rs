@@ -46,6 +46,18 @@ pub struct Hook {
     pub model: Option<String>,
     pub window: Option<u64>,
     pub trigger: Trigger,
+    /// After a tool: what the host makes of its output.
+    pub shown: Shown,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Shown {
+    /// `Answer::output` can take its place, with no sign of an error.
+    pub is_replaceable: bool,
+    /// The hook was given only a part of it.
+    pub is_cut: bool,
+    /// The file in which the host has all of it.
+    pub whole: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone)]
@@ -66,6 +78,9 @@ pub enum Trigger {
     End {
         cleared: bool,
     },
+    /// A request is about to be sent with these messages, as JSON in OpenAI's form. `Answer::output`
+    /// is then an object of the results to replace, by call id.
+    Request(String),
     /// The status line is being drawn, at this context size.
     Status(Option<u64>),
 }
@@ -116,6 +131,10 @@ pub struct Answer {
     pub refusal: Option<String>,
     /// Ends the turn, with this reason for the user.
     pub pause: Option<String>,
+    /// Takes the place of a tool's output.
+    pub output: Option<String>,
+    /// Asks a host that can to send `Trigger::Request`.
+    pub wants_requests: bool,
 }
 
 /// How hosts differ in what derot must do for them.

@@ -8,7 +8,7 @@ use derot_core::voice::SIGNATURE;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::host::{Answer, Channels, Hook, Start, Stop, Tool, Trigger};
+use crate::host::{Answer, Channels, Hook, Shown, Start, Stop, Tool, Trigger};
 use crate::{Log, files, json, members};
 
 /// No answer puts more before a model, whatever its host would take.
@@ -131,6 +131,7 @@ impl<'a> Payload<'a> {
             model: self.text("model").or_else(|| self.within("model").text("id")),
             window: self.within("context_window").get("context_window_size").filter(|n| *n > 0),
             trigger,
+            shown: Shown::default(),
         })
     }
 }
@@ -178,6 +179,8 @@ pub fn carried(hook: &Hook, channels: Channels, answer: &Answer) -> Answer {
         user: keep(&answer.user, channels.user),
         refusal: keep(&answer.refusal, refusable),
         pause: keep(&answer.pause, channels.pause),
+        output: keep(&answer.output, hook.shown.is_replaceable),
+        wants_requests: answer.wants_requests,
     }
 }
 
@@ -190,7 +193,17 @@ pub enum Refusal {
 
 /// Codex drops an answer that has one key too many, so none is written without need.
 pub fn answer(event: &str, answer: Answer, form: Refusal) -> String {
-    let (mut top, mut specific) = (Vec::new(), Vec::new());
+    answer_with(event, answer, form, Vec::new())
+}
+
+/// With members of the host's own.
+pub fn answer_with(
+    event: &str,
+    answer: Answer,
+    form: Refusal,
+    mut specific: Vec<(&str, Value)>,
+) -> String {
+    let mut top = Vec::new();
     specific.extend(answer.context.map(|text| ("additionalContext", json!(text))));
     top.extend(answer.user.map(|text| ("systemMessage", json!(text))));
     match (answer.refusal, form) {

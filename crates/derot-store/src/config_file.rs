@@ -104,6 +104,28 @@ impl ConfigFile {
         self.drop_from("mute", |value| value.as_str() == Some(signal))
     }
 
+    /// Sets a key of a table, which is made if need be.
+    pub fn set(&mut self, table: &str, key: &str, value: impl Into<Value>) -> Result<(), Error> {
+        let (document, value) = (self.document()?, value.into().to_string());
+        let Some(item) = document.get(table) else {
+            return self.insert(self.text.len(), &format!("\n[{table}]\n{key} = {value}\n"));
+        };
+        let header =
+            item.as_table().filter(|it| !it.is_dotted() && !it.is_implicit()).and_then(Table::span);
+        match (item.get(key).and_then(Item::span), header) {
+            (Some(span), _) if self.text[span.clone()] == value => Ok(()),
+            (Some(span), _) => self.splice(span, &value),
+            (None, Some(header)) => self.insert(
+                self.lines(header.start..header.start + 1).end,
+                &format!("{key} = {value}\n"),
+            ),
+            (None, None) => {
+                Err(self
+                    .invalid(item.span(), &format!("add `{key} = {value}` to `{table}` by hand")))
+            }
+        }
+    }
+
     pub fn guards_for(&self, reason: &str) -> Result<Vec<GuardTable>, Error> {
         let guards = self.keys()?.guard.into_iter();
         let fits = |g: &Reasoned| g.reason.as_ref().and_then(toml::Value::as_str) == Some(reason);
@@ -159,6 +181,10 @@ impl ConfigFile {
         self.drop_from("guard", |value| {
             value.as_inline_table().and_then(|t| t.get("reason")?.as_str()) == Some(reason)
         })
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.changed
     }
 
     /// Whether there was anything to write.

@@ -84,6 +84,12 @@ pub struct Flight {
     pub failed_before: bool,
     /// A run left it in good order, so that later changes are the user's.
     pub paused: bool,
+    /// The tree that it was left with.
+    pub left: Option<String>,
+    /// The notes as they were at its start, by their paths in the project.
+    pub notes: Vec<(String, String)>,
+    /// What the user should know of it, though it passes.
+    pub remarks: Vec<String>,
     /// An agent is or was at work, and nobody has judged the result.
     pub unjudged: bool,
     pub handoff: Option<String>,
@@ -126,7 +132,7 @@ pub struct Pulse {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Litter {
-    /// For a check's, when it was last changed: the agent may still make it its own.
+    /// With when it was last changed, if the agent may still make it its own.
     pub paths: BTreeMap<String, Option<Millis>>,
     /// What was untracked before the command that is running.
     pub before: Option<BTreeSet<String>>,

@@ -55,6 +55,19 @@ impl<'a> Trim<'a> {
     }
 }
 
+/// Saves what a compaction leaves out; an error unless all of it is kept.
+pub fn keep(outputs: &Outputs<'_>, left_out: &[derot_compact::LeftOut]) -> Result<()> {
+    for piece in left_out {
+        let is_whole = outputs.save(piece.text.as_bytes())?.cut_at.is_none();
+        anyhow::ensure!(
+            is_whole,
+            "what would be left out does not fit the disk, or `max_size` under [saved]"
+        );
+    }
+    outputs.purge(app::now(), &left_out.iter().map(|piece| &*piece.id).collect::<Vec<_>>());
+    Ok(())
+}
+
 /// How to get saved output back.
 pub fn way_back(env: &Env, saved: &Saved) -> String {
     let part = saved.cut_at.map_or("All of it".to_owned(), |size| {

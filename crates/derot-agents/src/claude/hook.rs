@@ -4,10 +4,11 @@ use std::path::Path;
 
 use derot_core::env::Env;
 use derot_core::event::{Action, Kind, Status, ToolResult};
+use serde_json::{Value, json};
 
 use super::wire::{self, Block, Usage};
 use super::{Claude, calls, paths, results, user};
-use crate::host::{Answer, Channels, Habits, Hook, Host, Tool, Trigger};
+use crate::host::{Answer, Channels, Habits, Hook, Host, Shown, Tool, Trigger};
 use crate::payload::{self, MAX_CONTEXT, Payload, Refusal};
 use crate::{Log, files, gemini};
 
@@ -36,6 +37,7 @@ impl Host for Claude {
         };
         let mut hook = payload.hook(name, trigger)?;
         hook.project = env.path("CLAUDE_PROJECT_DIR");
+        hook.shown = shown(&hook, &payload);
         hook.log = named_log(&hook, &payload).or_else(|| searched_log(env, &hook));
         Ok(Some(hook))
     }
@@ -61,6 +63,15 @@ impl Host for Claude {
         match hook.trigger {
             Trigger::BeforeCompaction => answer.context.unwrap_or_default(),
             Trigger::BeforeTool(_) => payload::answer(&hook.name, answer, Refusal::Permission),
+            Trigger::AfterTool(ref tool, _) => {
+                // With anything less than the tool's whole shape, the original stays.
+                let shaped = answer.output.as_ref().map(|text| match tool.call.action {
+                    Action::Shell { .. } => json!({"stdout": text, "stderr": "", "interrupted": false, "isImage": false}),
+                    _ => json!([{"type": "text", "text": text}]),
+                });
+                let own = Vec::from_iter(shaped.map(|shaped| ("updatedToolOutput", shaped)));
+                payload::answer_with(&hook.name, answer, Refusal::Decision("block"), own)
+            }
             _ => payload::answer(&hook.name, answer, Refusal::Decision("block")),
         }
     }
@@ -144,6 +155,30 @@ fn success(tool: &Tool, payload: &Payload<'_>) -> ToolResult {
         results::succeeded(&mut result, details);
     }
     result
+}
+
+/// A failure's output cannot be replaced, and has lost its real end if it was long.
+fn shown(hook: &Hook, payload: &Payload<'_>) -> Shown {
+    let Trigger::AfterTool(tool, result) = &hook.trigger else { return Shown::default() };
+    match tool.call.action {
+        _ if hook.name != "PostToolUse" => {
+            Shown { is_cut: result.output.contains(" truncated] ..."), ..Shown::default() }
+        }
+        Action::Shell { .. } => {
+            let response = payload.within("tool_response");
+            let whole = response.path("persistedOutputPath");
+            Shown { is_replaceable: !response.is("isImage"), is_cut: whole.is_some(), whole }
+        }
+        Action::Other if tool.call.tool.starts_with("mcp__") => {
+            let blocks: Option<Vec<Value>> = payload.get("tool_response");
+            let is_text = blocks.map(|blocks| blocks.iter().all(|block| block["type"] == "text"));
+            Shown {
+                is_replaceable: is_text.unwrap_or(payload.raw("tool_response").starts_with('"')),
+                ..Shown::default()
+            }
+        }
+        _ => Shown::default(),
+    }
 }
 
 fn failure(payload: &Payload<'_>) -> ToolResult {

@@ -35,6 +35,9 @@ impl Host for Codex {
             _ => return Ok(None),
         };
         let mut hook = payload.hook(name, trigger)?;
+        if let Trigger::AfterTool(_, result) = &hook.trigger {
+            hook.shown.is_cut = result.output.contains(" truncated…");
+        }
         // No path means that the session keeps no log.
         hook.log = payload.path("transcript_path").and_then(|named| {
             hook.log_at(&Codex, &named).or_else(|| {

@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 
 use derot_core::env::Env;
-use derot_core::event::ToolResult;
+use derot_core::event::{Action, ToolResult};
 use derot_core::hash;
 use serde_json::json;
 
@@ -36,6 +36,7 @@ impl Host for OpenCode {
                 let (tool, part) = tool(&payload)?;
                 Trigger::AfterTool(tool, result(part, &payload))
             }
+            "Request" => Trigger::Request(payload.raw("messages").to_owned()),
             "PreCompact" => Trigger::BeforeCompaction,
             "SubagentStart" => Trigger::SubagentStart,
             "Stop" => payload.stop(payload.get("last_assistant_message")),
@@ -46,6 +47,15 @@ impl Host for OpenCode {
         };
         let mut hook = payload.hook(name, trigger)?;
         hook.project = payload.path("cwd");
+        // An older plugin does not say that it can.
+        let response = payload.within("tool_response");
+        hook.shown.is_replaceable =
+            response.is("replaceable") || matches!(hook.trigger, Trigger::Request(_));
+        if matches!(&hook.trigger, Trigger::AfterTool(tool, _) if matches!(tool.call.action, Action::Shell { .. }))
+        {
+            hook.shown.whole = response.within("metadata").path("outputPath");
+            hook.shown.is_cut = hook.shown.whole.is_some();
+        }
         hook.log = log(env, &hook);
         Ok(Some(hook))
     }
@@ -65,9 +75,16 @@ impl Host for OpenCode {
     }
 
     fn answer(&self, hook: &Hook, answer: &Answer) -> String {
-        let Answer { context, user, refusal, pause } =
+        let Answer { context, user, refusal, pause, output, wants_requests } =
             payload::carried(hook, self.channels(hook), answer);
-        let parts = [("context", context), ("user", user), ("refusal", refusal), ("pause", pause)];
+        let parts = [
+            ("context", context),
+            ("user", user),
+            ("refusal", refusal),
+            ("pause", pause),
+            ("output", output),
+            ("requests", wants_requests.then(|| "on".to_owned())),
+        ];
         let said = parts.into_iter().filter_map(|(key, text)| Some((key, json!(text?))));
         payload::printed(said.collect())
     }

@@ -7,13 +7,15 @@ const DEROT = "derot"
 const TIMEOUT_MS = 10_000
 
 /**
- * @typedef {{ context?: string, user?: string, refusal?: string, pause?: string }} Answer
+ * @typedef {{ context?: string, user?: string, refusal?: string, pause?: string, output?: string,
+ *   requests?: string }} Answer
  * @typedef {{ providerID: string, modelID: string, variant?: string }} Model
  * @typedef {{ id: string, sessionID: string, role: string, agent?: string, model?: Model,
  *   variant?: string, system?: string, format?: unknown, summary?: unknown, finish?: string,
  *   error?: unknown }} Message
  * @typedef {{ id: string, sessionID: string, messageID: string, type: string, text?: string,
- *   synthetic?: boolean, ignored?: boolean }} Part
+ *   synthetic?: boolean, ignored?: boolean, tool?: string, callID?: string,
+ *   state?: { input?: unknown, output?: string, time?: { compacted?: number } } }} Part
  * @typedef {{ tool: string, sessionID: string, callID: string, args?: unknown }} Call
  * @typedef {(options: object) => Promise<{ data?: any }>} Endpoint
  * @typedef {{ session: Record<"get" | "prompt" | "abort", Endpoint>,
@@ -48,6 +50,8 @@ export const Derot = async ({ client, directory }) => {
   const sessions = new Map()
   /** Messages of ours that are on their way through `chat.message`. @type {Set<string>} */
   const ours = new Set()
+  /** Whether derot wants to prune each request. */
+  let prunes = false
 
   /**
    * Blocks, since OpenCode does not wait for event handlers.
@@ -72,6 +76,7 @@ export const Derot = async ({ client, directory }) => {
         const said = Object.entries(run.status === 0 ? JSON.parse(String(run.stdout) || "{}") : {})
         /** @type {Answer} */
         const answer = Object.fromEntries(said.filter(([, text]) => typeof text === "string"))
+        if (event === "UserPromptSubmit") prunes = Boolean(answer.requests)
         const message = answer.pause ?? answer.user
         if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {})
         return answer
@@ -202,9 +207,13 @@ export const Derot = async ({ client, directory }) => {
       const session = await find(call.sessionID)
       // An MCP tool's result has parts.
       const output = result?.output ?? result?.content?.map((/** @type {Part} */ p) => p.text).join("\n")
-      const { exit, answers } = result?.metadata ?? {}
-      const tool_response = { output, metadata: { exit, answers } }
+      const { exit, answers, outputPath } = result?.metadata ?? {}
+      const replaceable =
+        typeof result?.output === "string" || result?.content?.every((/** @type {Part} */ p) => p.type === "text")
+      const tool_response = { output, replaceable, metadata: { exit, answers, outputPath } }
       const answer = ask(session, "PostToolUse", { ...described(call, call.args), tool_response })
+      if (answer.output && typeof result.output === "string") result.output = answer.output
+      else if (answer.output) result.content = [{ type: "text", text: answer.output }]
       await say(session, answer.context)
       if (answer.pause) client.session.abort({ path: { id: session.root } }).catch(() => {})
     }),
@@ -234,6 +243,16 @@ export const Derot = async ({ client, directory }) => {
       if (text) session.unstored = partAfter(last, text)
       const { unstored } = session
       if (unstored) messages.find(({ info }) => info.id === unstored.messageID)?.parts.push(unstored)
+      const pruned = prunes && ask(session, "Request", { messages: messages.flatMap(listed) }).output
+      if (!pruned) return
+      // Copies, since the stored history must stay whole.
+      const stubs = new Map(Object.entries(JSON.parse(pruned)))
+      for (const { parts } of messages) {
+        for (const [at, part] of parts.entries()) {
+          const output = stubs.get(part.callID ?? "")
+          if (output) parts[at] = { ...part, state: { ...part.state, output } }
+        }
+      }
     }),
 
     dispose: open(async () => {
@@ -249,6 +268,16 @@ export const Derot = async ({ client, directory }) => {
 function reply(session, id) {
   if (session.reply?.id !== id) session.reply = { id, texts: new Map(), more: false }
   return session.reply
+}
+
+/** A message in OpenAI's form. @param {{ info: Message, parts: Part[] }} message */
+function listed({ info, parts }) {
+  const content = parts.flatMap((part) => (part.type === "text" && part.text) || []).join("\n")
+  const calls = parts.filter(({ state }) => typeof state?.output === "string" && !state.time?.compacted)
+  const tool_calls = calls.map(({ callID, tool, state }) =>
+    ({ id: callID, function: { name: tool, arguments: JSON.stringify(state?.input) } }))
+  const results = calls.map(({ callID, state }) => ({ role: "tool", tool_call_id: callID, content: state?.output }))
+  return [{ role: info.role, content, tool_calls }, ...results]
 }
 
 /** @param {Part} beside @param {string} text @returns {Part} */

@@ -209,7 +209,13 @@ fn a_log_is_the_actors_own_and_is_searched_for_only_between_tools() {
 #[test]
 fn answers_hold_only_what_the_hook_can_carry() {
     let text = |text: &str| Some(text.to_owned());
-    let all = Answer { context: text("c"), user: text("u"), refusal: text("r"), pause: text("p") };
+    let all = Answer {
+        context: text("c"),
+        user: text("u"),
+        refusal: text("r"),
+        pause: text("p"),
+        ..Answer::default()
+    };
     let printed = |agent, event| {
         let hook = hear(agent, event, json!({"tool_name": "x"}));
         assert_eq!(named(agent).unwrap().answer(&hook, &Answer::default()), "");

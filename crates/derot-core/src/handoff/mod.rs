@@ -116,20 +116,35 @@ impl Draft {
     }
 }
 
+impl<'a> Sources<'a> {
+    fn bare(ledger: &'a Ledger) -> Self {
+        Self {
+            agent: "",
+            session: "",
+            log: "",
+            ledger,
+            subagents: &[],
+            repo: None,
+            lost_commits: &[],
+            rules: &[],
+            lifted: &[],
+            note: "",
+        }
+    }
+}
+
+/// What was read, changed, tried and checked, by a ledger alone.
+pub fn digest(ledger: &Ledger) -> Vec<Item> {
+    let sources = Sources::bare(ledger);
+    let read: Vec<String> =
+        ledger.files.read.iter().map(|(path, _)| text::excerpt(path, 120)).collect();
+    let read = crate::page::list("Read: ", &read, 300, Need::Low);
+    [read, done::done(&sources), failed::verify(&sources), failed::failed(&sources)].concat()
+}
+
 /// What the user asked for and decided, and their rules.
 pub fn asked(ledger: &Ledger, rules: &[Rule], lifted: &[u64]) -> (Vec<String>, Vec<String>) {
-    let sources = Sources {
-        agent: "",
-        session: "",
-        log: "",
-        ledger,
-        subagents: &[],
-        repo: None,
-        lost_commits: &[],
-        rules,
-        lifted,
-        note: "",
-    };
+    let sources = Sources { rules, lifted, ..Sources::bare(ledger) };
     let texts = |items: Vec<Item>| items.into_iter().map(|item| item.text).collect();
     (texts([talk::goal(ledger), talk::decisions(ledger)].concat()), texts(talk::rules(&sources)))
 }

@@ -40,7 +40,10 @@ impl Scan {
     pub fn summary(mut self, exit: Option<i32>) -> Summary {
         self.finish();
         let held: Vec<&str> = self.held.iter().map(|line| &*line.text).collect();
-        let seen = checks::survey(&held.join("\n"));
+        let mut seen = checks::survey(&held.join("\n"));
+        // Whatever the tool, its verdict comes last.
+        let mut last = self.held.iter().rev().filter(|line| !rank::is_blank(line)).take(2);
+        seen.says_failed |= exit.is_none() && last.any(|line| line.severity == Severity::Error);
         let has_failed = seen.says_failed || exit.is_some_and(|code| code != 0);
         let costs = rank::costs(&self, &seen.failure_lines, &seen.summary_lines, has_failed);
 
@@ -116,7 +119,7 @@ impl Summary {
             n => format!("{n} lines look like errors"),
         };
         match (self.exit, self.says_failed, self.scan.errors) {
-            (Some(code @ (..0 | 1..)), ..) => format!("FAILED, with exit code {code}."),
+            (Some(code), ..) if code != 0 => format!("FAILED, with exit code {code}."),
             (Some(_), true, _) => {
                 "FAILED, going by its output, though the exit code was 0.".to_owned()
             }
@@ -165,10 +168,13 @@ impl Summary {
 
     fn shown(&self, at: usize) -> String {
         let line = self.scan.held[at].text.trim_end();
-        // Padding costs tokens, and indentation may mean something.
-        let indent = line.len() - line.trim_start().len();
-        let masked = crate::secrets::mask(line.trim_start());
-        let words = text::one_line(&masked);
+        let masked = crate::secrets::mask(line);
+        // Padding costs tokens, and says nothing.
+        let words = masked
+            .split("                ")
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join(" ");
         let alarm = ["rror", "ERROR", "FAIL", "ailed", "atal", "xception"]
             .iter()
             .filter_map(|sign| words.find(sign))
@@ -176,7 +182,7 @@ impl Summary {
         let from = alarm
             .filter(|at| *at > LINE_CHARS / 2 && words.len() > LINE_CHARS)
             .map_or(0, |at| at - 80);
-        let lead = if from > 0 { "…" } else { &"        "[..indent.min(8)] };
+        let lead = if from > 0 { "…" } else { "" };
         format!("{lead}{}", text::shorten(&words[words.floor_char_boundary(from)..], LINE_CHARS))
     }
 

@@ -115,11 +115,11 @@ fn spread(
             let is_foreign = FOREIGN.iter().any(|part| text.contains(part));
             distance += if is_foreign { 0.1 } else { 1.0 };
             let step = match () {
-                () if is_foreign => 8.0,
+                () if is_foreign => 9.0 + distance,
                 () if is_before && (is_heading(text) || is_next && text.ends_with(':')) => {
                     0.3 + distance * 0.04
                 }
-                () if is_noise(line) && !(is_next && is_indented(line)) => 8.0,
+                () if is_noise(line) && !(is_next && is_indented(line) && !is_before) => TOO_DEAR,
                 () if shape::has_place(text) && line.severity != Severity::Warning => {
                     places += 1.0;
                     places * 0.7 - 0.5 + distance * 0.08

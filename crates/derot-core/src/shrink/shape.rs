@@ -10,8 +10,8 @@ const LOUD: &str = "FAIL FAILED FAILURE FAILURES ERROR ERRORS ERR FATAL PANIC CR
     ABORT SIGSEGV SIGABRT";
 const QUIET: &str = "PASS PASSED OK ok RUN SKIP SKIPPED XFAIL Passed ignored";
 const GRAVE: &str = "panic*|fatal|traceback|segmentation fault|core dumped|undefined reference|\
-    undefined symbol|assertion|assertionerror|not ok|uncaught|unhandled|out of memory|failure|\
-    failures|failed|failing|aborted|stack overflow|deadlock|data race";
+    undefined symbol|assertion|assertionerror|not ok|uncaught|unhandled|out of memory|\
+    failed|failing|aborted|stack overflow|deadlock|data race";
 const DOUBTFUL: &str = "error|errors|fail*|exception|cannot|cant|could not|couldnt|unable|denied|\
     refused|timed out|timeout|not found|no such|killed|invalid|unexpected|missing|mismatch*|\
     unresolved|undefined|corrupt*|conflict*|violat*|crash*|rejected|exceeded|expected|assert*";
@@ -122,6 +122,11 @@ pub fn severity(shape: &str) -> Severity {
     };
     let is_thrown =
         |word: &&str| word.len() > 5 && (word.ends_with("Error") || word.ends_with("Exception"));
+    // In the middle of a sentence, it is as often a part of a test's name.
+    let is_counted = words.has("failure|failures")
+        && ["* failure", "Failure", "failure:", "failures:"]
+            .iter()
+            .any(|form| shape.contains(form));
     let is_chatter = tokens.iter().take(4).any(|word| listed("INFO DEBUG TRACE info debug", word));
     if tokens.iter().any(is_loud) || is_labelled("error") {
         Severity::Error
@@ -130,7 +135,7 @@ pub fn severity(shape: &str) -> Severity {
     {
         Severity::Warning
     } else if !is_chatter
-        && (words.has(GRAVE) || words.starts("error") || tokens.iter().any(is_thrown))
+        && (words.has(GRAVE) || is_counted || words.starts("error") || tokens.iter().any(is_thrown))
     {
         Severity::Error
     } else if words.has(GRAVE) || words.has(DOUBTFUL) {

@@ -91,17 +91,22 @@ fn checklist(text: &str) -> Vec<Task> {
 }
 
 fn item(body: &str) -> Option<Task> {
-    let (mut lines, mut verify) = (Vec::new(), None);
+    let (mut lines, mut verify) = (Vec::new(), Vec::new());
     for line in body.lines().map(str::trim) {
         let check = line.to_ascii_lowercase().find("verify: `").and_then(|at| {
             let (command, rest) = line[at + "verify: `".len()..].split_once('`')?;
             let is_last = rest.trim_matches([')', '.', ' ']).is_empty();
             is_last.then(|| (line[..at].trim_end_matches(['(', '-', '*', '—', ',', ' ']), command))
         });
-        verify = check.map(|(_, command)| command.to_owned()).or(verify);
+        verify.extend(check.map(|(_, command)| command));
         lines.extend(Some(check.map_or(line, |(rest, _)| rest)).filter(|line| !line.is_empty()));
     }
     let (title, details) = lines.split_first()?;
     let details = Some(details.join("\n")).filter(|words| !words.is_empty());
+    let each = |command: &&str| {
+        if verify.len() > 1 { format!("({command})") } else { (*command).to_owned() }
+    };
+    let verify =
+        Some(verify.iter().map(each).collect::<Vec<_>>().join(" && ")).filter(|it| !it.is_empty());
     Some(Task { title: (*title).to_owned(), details, verify, ..Task::default() })
 }

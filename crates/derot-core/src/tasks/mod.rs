@@ -83,6 +83,11 @@ impl Task {
         self.scope.iter().any(|glob| Glob::new(glob).matches(path))
     }
 
+    /// Whether its scope gives this very file, and no pattern that happens to hold it.
+    pub fn names(&self, path: &str) -> bool {
+        self.scope.iter().any(|entry| entry.trim_start_matches("./") == path)
+    }
+
     /// Whether both declare that they change the same files.
     pub fn overlaps(&self, other: &Self) -> bool {
         let stem = |glob: &str| glob.split(['*', '?', '[', '{']).next().unwrap_or("").to_owned();

@@ -44,7 +44,7 @@ impl Protected {
         self.part.as_ref().map_or(path.clone(), |part| format!("`{part}` in {path}"))
     }
 
-    fn seal(path: &str, part: Option<&str>, read: Read<'_>) -> Self {
+    pub fn seal(path: &str, part: Option<&str>, read: Read<'_>) -> Self {
         let hash = content(path, part, read).map_or(0, hash::of);
         Self { path: path.to_owned(), part: part.map(str::to_owned), hash }
     }
@@ -67,6 +67,12 @@ fn walk(source: &str, dir: Option<&str>, depth: usize, read: Read<'_>, found: &m
         let decides = depth == 0 && script.exit.blames.contains(&index);
         for (path, part) in named(&call, decides) {
             let Some(path) = args::join(dir.as_deref(), path) else { continue };
+            // `tests.test_cart.Totals` is a module, or something in one.
+            let modules = path.match_indices('.').map(|(at, _)| at).chain([path.len()]);
+            let mut modules = modules.map(|end| format!("{}.py", path[..end].replace('.', "/")));
+            let module = (part.is_none() && read(&path).is_none())
+                .then(|| modules.rfind(|it| read(it).is_some()));
+            let path = module.flatten().unwrap_or(path.clone());
             let Some(body) = content(&path, part, read) else { continue };
             let protected = Protected::seal(&path, part, read);
             if found.contains(&protected) {
@@ -74,7 +80,17 @@ fn walk(source: &str, dir: Option<&str>, depth: usize, read: Read<'_>, found: &m
             }
             found.push(protected);
             if depth < MAX_DEPTH && (part.is_some() || is_shell(&path, &body)) {
-                let body = body.lines().map(|line| line.trim_start_matches(['\t', ' ', '@']));
+                // A recipe's first line names those that it needs.
+                let needs = body
+                    .lines()
+                    .next()
+                    .and_then(|line| line.split_once(':'))
+                    .filter(|_| part.is_some() && !path.ends_with(".json"));
+                let needs = needs.map(|(_, names)| format!("{} {names}", call.program));
+                let body = body
+                    .lines()
+                    .map(|line| line.trim_start_matches(['\t', ' ', '@']))
+                    .chain(needs.as_deref());
                 walk(&body.collect::<Vec<_>>().join("\n"), dir.as_deref(), depth + 1, read, found);
             }
         }
@@ -168,7 +184,8 @@ mod tests {
             ("uv run pytest -q tests/test_a.py::test_b tests/test_new.py", "tests/test_a.py"),
             ("cd api && python3 verify.py", "api/verify.py"),
             ("npm test", "`test` in package.json, cart.test.js"),
-            ("make test", "`test` in Makefile, ci/run"),
+            ("make test", "`test` in Makefile, ci/run, `all` in Makefile"),
+            ("python3 -m unittest tests.test_a.Totals", "tests/test_a.py"),
         ] {
             let mut found = Vec::new();
             of_check(command, &read, &mut found);

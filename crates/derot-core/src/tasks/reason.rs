@@ -37,6 +37,7 @@ pub enum Reason {
     ToolCallLimit,
     TokenLimit,
     CommitRefused,
+    Uncommittable,
     BadReply,
     ReviewGaps,
     MergeConflict,

@@ -95,10 +95,17 @@ pub fn gaps(reply: &str) -> Option<Vec<String>> {
         head.eq_ignore_ascii_case(label).then(|| rest.trim_start_matches(['*', ' ']).to_owned())
     };
     let verdict = Words::new(&reply.lines().rev().find_map(|line| after("verdict", line))?);
-    let named = reply.lines().filter_map(|line| after("gap", line));
+    let listed = reply.lines().skip_while(|line| after("gaps", line).is_none()).skip(1);
+    let listed = listed.take_while(|line| after("verdict", line).is_none());
+    let listed = listed.filter(|line| {
+        line.trim_start().starts_with(['-', '*', '1', '2', '3', '4', '5'])
+            && after("gap", line).is_none()
+    });
+    let listed = listed.map(|line| crate::notes::unbulleted(line.trim()).to_owned());
+    let named = reply.lines().filter_map(|line| after("gap", line)).chain(listed);
     let named = named.filter(|gap| Words::new(gap).list() != ["none"]);
     let gaps: Vec<_> = named.take(MAX_GAPS).map(|gap| text::excerpt(&gap, 600)).collect();
-    match (verdict.starts("pass*") && !verdict.has("or"), gaps.is_empty()) {
+    match (matches!(verdict.list()[..], ["pass" | "passed"]), gaps.is_empty()) {
         (_, false) | (true, true) => Some(gaps),
         (false, true) => verdict.starts("gap*|fail*").then(|| vec![text::excerpt(reply, 1_200)]),
     }
@@ -112,8 +119,11 @@ mod tests {
     fn only_a_clear_pass_passes() {
         assert_eq!(gaps("Fine.\nGAP: none\n**Verdict:** PASS"), Some(vec![]));
         assert_eq!(gaps("1. **GAP:** no test\nVERDICT: pass"), Some(vec!["no test".into()]));
+        assert_eq!(gaps("GAPS:\n- no test\nVERDICT: pass"), Some(vec!["no test".into()]));
         assert_eq!(gaps("It is off by one.\nVERDICT: gaps").unwrap().len(), 1);
-        for unclear in ["", "Looks good, done!", "> VERDICT: pass", ASK, "VERDICT: pass or gaps"] {
+        for unclear in
+            ["", "Looks good, done!", "> VERDICT: pass", ASK, "VERDICT: passes only if fixed"]
+        {
             assert_eq!(gaps(unclear), None, "{unclear}");
         }
     }

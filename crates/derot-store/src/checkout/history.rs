@@ -21,6 +21,39 @@ impl Checkout {
         self.git(&["update-ref", &name, &commit, ""]).map(|_| name)
     }
 
+    /// Keeps a tree as one more commit under a ref, for what is too frequent to have refs of its own.
+    pub fn save_onto(&self, tree: &str, name: &str, message: &str) -> Result<(), Error> {
+        let name = format!("refs/derot/{name}");
+        let parent = self.resolve(&name).map_or_else(|| self.head(), Ok)?;
+        let commit =
+            self.line(&["commit-tree", "--no-gpg-sign", "-m", message, "-p", &parent, tree])?;
+        self.git(&["update-ref", &name, &commit]).map(drop)
+    }
+
+    /// Whether a commit since `base` changes one of derot's own files.
+    pub fn has_committed_own(&self, base: &str) -> bool {
+        let range = format!("{base}..HEAD");
+        let args = ["--literal-pathspecs", "log", "--full-history", "--format=%h", &range, "--"];
+        let args: Vec<&str> = args.into_iter().chain(self.own.iter().map(String::as_str)).collect();
+        self.ask(&args).is_some_and(|log| !log.is_empty())
+    }
+
+    /// Submodules with uncommitted work, which no commit here can hold.
+    pub fn dirty_submodules(&self) -> Result<Vec<String>, Error> {
+        let mut paths = self.dirty()?;
+        paths.retain(|path| {
+            !path.ends_with('/')
+                && self.root.join(path).join(".git").exists()
+                && self.ask(&["-C", path, "status", "--porcelain"]).is_some_and(|it| !it.is_empty())
+        });
+        Ok(paths)
+    }
+
+    pub fn stash_in(&self, submodule: &str, message: &str) -> Result<(), Error> {
+        self.git(&["-C", submodule, "stash", "push", "--include-untracked", "-m", message])
+            .map(drop)
+    }
+
     /// How far back a run may move the branch: to `base`, or to the last commit that anyone else
     /// has put there since.
     pub fn floor(&self, base: &str, branch: Option<&str>) -> String {
@@ -29,8 +62,9 @@ impl Checkout {
         let entries =
             log.iter().flat_map(|log| log.lines()).filter_map(|line| line.split_once(' '));
         let mut since = entries.take_while(|(commit, _)| *commit != base);
+        // `checkout -B` writes its own words, and makes no commit.
         since
-            .find(|(_, action)| !action.starts_with(REFLOG))
+            .find(|(_, action)| !action.starts_with(REFLOG) && !action.starts_with("branch: "))
             .map_or(base, |(commit, _)| commit)
             .to_owned()
     }

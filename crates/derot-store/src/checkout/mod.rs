@@ -91,6 +91,11 @@ impl Checkout {
     /// Marks every process and reflog entry from here on as a run's.
     pub fn marked(mut self, mark: &str) -> Self {
         self.env.extend([(table::MARK, mark.to_owned()), ("GIT_REFLOG_ACTION", REFLOG.to_owned())]);
+        self.with_author()
+    }
+
+    /// Commits as `derot` where git knows of nobody.
+    pub fn with_author(mut self) -> Self {
         if self.ask(&["var", "GIT_COMMITTER_IDENT"]).is_none() {
             let names = ["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|key| (key, "derot".into()));
             let mails = ["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"];

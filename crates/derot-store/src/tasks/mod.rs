@@ -8,6 +8,7 @@ use derot_core::tasks::{Status, Task};
 use derot_core::time::Millis;
 pub use file::TaskFile;
 
+use crate::checkout::Checkout;
 use crate::notes::Notes;
 use crate::runs::{Run, Runs};
 use crate::{Error, project};
@@ -18,8 +19,7 @@ pub struct Tasks<'a> {
     pub notes: Notes<'a>,
     /// `None` outside a repository.
     pub runs: Option<&'a Runs>,
-    /// The one that is checked out.
-    pub branch: Option<String>,
+    pub checkout: Option<&'a Checkout>,
 }
 
 impl Tasks<'_> {
@@ -97,8 +97,15 @@ impl Tasks<'_> {
             return Ok(Some((run, true)));
         }
         let works = runs.all_work()?;
-        let was_busy = works.values().filter_map(|work| work.flight.as_ref()).any(|it| !it.paused);
-        Ok((was_busy && run.branch == self.branch).then_some((run, false)))
+        let busy = works.values().filter_map(|work| work.flight.as_ref()).find(|it| !it.paused);
+        let Some((flight, checkout)) = busy.zip(self.checkout) else { return Ok(None) };
+        // What the user has committed since is their word.
+        let path = format!("{}{PATH}", checkout.prefix);
+        let committed = checkout.text_at("HEAD", &path).filter(|_| !checkout.was_moved_by_run());
+        let is_users = committed.is_some()
+            && committed == self.on_disk().ok()
+            && committed != checkout.text_at(&flight.base, &path);
+        Ok((run.branch == checkout.branch() && !is_users).then_some((run, false)))
     }
 
     /// Either the agent or, since the kill, the user may have changed the file. New tasks are kept.

@@ -31,8 +31,9 @@ impl Checkout {
         let there = self.beside(&tree.path)?;
         let users = table::working_in(&tree.path);
         reasons.extend(match users.first() {
-            _ if Runs::of(&there).is_at_work() || self.has_task_in(tree)? => {
-                Some("a run is using it".to_owned())
+            _ if Runs::of(&there).is_at_work() => Some("a run is using it".to_owned()),
+            _ if self.has_task_in(tree)? => {
+                Some("a task is under way in it; `derot run` carries that on".to_owned())
             }
             _ if std::env::current_dir().is_ok_and(|here| here.starts_with(&tree.path)) => {
                 Some("you are in it".to_owned())

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use derot_agents::AGENTS;
+use derot_store::config_file::ConfigFile;
 
 use crate::app::App;
 use crate::consent::Consent;
@@ -25,6 +26,9 @@ pub struct Args {
     /// Install for the whole team, in the files that it commits
     #[arg(long)]
     shared: bool,
+    /// Also shrink long logs and MCP results; it sets `shrink` under [hooks] in the config
+    #[arg(long)]
+    shrink: bool,
     #[command(flatten)]
     consent: Consent,
 }
@@ -52,7 +56,14 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if agents.iter().any(|layers| layers.with_hooks().next().is_none()) {
         view::print(&view::replay::render(app, &replay::recent(app)))?;
     }
-    let has_changes = work.show()?;
+    let config = args.shrink.then(|| with_shrink(app, args.user)).transpose()?.flatten();
+    let has_changes = work.show()? || config.is_some();
+    if let Some(file) = &config {
+        view::print(&format!(
+            "In {}, `shrink = true` under [hooks].\n\n",
+            setup.shown(&file.path)
+        ))?;
+    }
     if work.done().next().is_none() {
         return Ok(work.exit_code());
     }
@@ -72,11 +83,20 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         if work.done().next().is_none() {
             return Ok(work.exit_code());
         }
+        config.iter().try_for_each(|file| file.save().map(drop))?;
         setup.state.trust(setup.project)?;
     }
     let left: Vec<_> = work.done().map(|plan| (plan.agent, left_to_do(&setup, plan))).collect();
     view::print(&view::changes::installed(app, &left, has_changes))?;
     Ok(work.exit_code())
+}
+
+/// The config with shrinking on, if that changes it.
+fn with_shrink(app: &App, is_users: bool) -> Result<Option<ConfigFile>> {
+    let users = is_users.then(|| ConfigFile::of_user(&app.env)).transpose()?.flatten();
+    let mut file = users.map_or_else(|| ConfigFile::of_project(&app.here.project), Ok)?;
+    file.set("hooks", "shrink", true)?;
+    Ok(Some(file).filter(ConfigFile::is_changed))
 }
 
 /// What still stands between the files as written and hooks that run.

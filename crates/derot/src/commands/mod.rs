@@ -1,6 +1,7 @@
 //! One file a command.
 
 pub mod check;
+mod compact;
 mod demo;
 pub mod doctor;
 mod explain;
@@ -30,7 +31,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "statusline", "explain", "demo"]),
     ("Keep", &["pin", "handoff", "resume"]),
     ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook"]),
-    ("Trim", &["shrink", "show"]),
+    ("Trim", &["shrink", "show", "compact"]),
     ("Run", &["task", "run", "review", "worktree"]),
 ];
 
@@ -68,6 +69,8 @@ pub enum Command {
     Shrink(shrink::Args),
     /// Print output that derot left out
     Show(show::Args),
+    /// Fit your own agent's message list into a budget, and lose nothing
+    Compact(compact::Args),
     /// Keep a list of tasks, each with the check that proves it
     Task(task::Args),
     /// Work through the tasks in fresh sessions, and commit what passes its checks
@@ -99,6 +102,7 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Mute(args) => mute::run(app, &args),
         Command::Shrink(args) => shrink::run(app, &args),
         Command::Show(args) => show::run(app, &args),
+        Command::Compact(args) => compact::run(app, &args),
         Command::Task(args) => task::run(app, &args),
         Command::Run(args) => run::run(app, &args),
         Command::Review(args) => review::run(app, &args),

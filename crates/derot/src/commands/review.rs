@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use derot_core::tasks::evidence::Piece;
 use derot_core::tasks::review;
 use derot_core::text::{self, count};
+use derot_store::checkout::Checkout;
 use derot_store::notes::Notes;
 use derot_store::process;
 use serde::Serialize;
@@ -78,6 +79,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         let stem =
             format!("review/{:08x}", derot_core::hash::of(format!("{id} {}", app.now)) as u32);
         let env = [("DEROT_PHASE", "review".to_owned())];
+        let changes = || Checkout::open(notes.project).and_then(|it| it.patch_since("HEAD")).ok();
+        let before = changes();
         let sitting =
             Sitting::start(app, runner, (&notes, &stem), &site.project.root, &env, &prompt)?;
         let watch = |sitting: &Sitting<'_>, _| match sitting.idle() > options.max_idle
@@ -93,6 +96,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             |_| format!("{} is reviewing", runner.name()),
             |_| sitting.run(runner, watch),
         );
+        if changes() != before {
+            view::warn("files changed during the review; see `git diff`");
+        }
         match ended.how {
             Ending::Finished => reply = Some(view::safe(ended.reply.trim())),
             Ending::Cut(failure) => bail!("the reviewer failed: {}", failure.text),

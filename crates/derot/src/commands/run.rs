@@ -58,6 +58,9 @@ pub struct Args {
     /// Work in a worktree, and leave this checkout as it is
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = WORKTREE)]
     worktree: Option<String>,
+    /// Count what you changed since a run was interrupted as that task's work
+    #[arg(long)]
+    adopt: bool,
     #[command(flatten)]
     consent: Consent,
     /// Print the final account as JSON
@@ -123,6 +126,10 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     };
     let mut entered = existing(&worktree)?;
     let mut home = Place::new(entered.as_ref().map_or(&origin, |(_, there)| there).clone());
+    if entered.is_some() && !args.consent.dry_run {
+        Desk::new(&home.project, config)
+            .take_in(&Desk::new(&app.here.project, config).load()?.graph, false)?;
+    }
     let (file, left) = survey(&home, config, args)?;
     let runner = args.agent.some_runner(&app.env, config.run.agent.as_deref())?;
     let options = Options::new(runner, args.settings().over(&config.run), args.jobs.into())?;
@@ -238,7 +245,13 @@ fn work(
         let asked: Vec<&str> = run.asked(&graph).map(|task| &*task.id).collect();
         let cards: Vec<&Card> = cards.iter().filter(|card| asked.contains(&&*card.id)).collect();
         view::tell("\n");
-        view::print(&account(app, &cards, (reason, &message), sessions, worktree))?;
+        view::print(&account(
+            app,
+            &cards,
+            (reason, &message),
+            sessions,
+            worktree.zip(desk.project.root.to_str()),
+        ))?;
     }
     Ok(ExitCode::from(match reason {
         Reason::Done => 0,
@@ -252,7 +265,7 @@ fn account(
     cards: &[&Card],
     (reason, message): (Reason, &str),
     sessions: u32,
-    worktree: Option<&str>,
+    worktree: Option<(&str, &str)>,
 ) -> String {
     let mut page = Page::new(app);
     let open: Vec<&Card> = cards.iter().copied().filter(|card| !card.verified).collect();
@@ -269,21 +282,44 @@ fn account(
         page.line(view::BOLD, &format!("Stopped, {reason}: {why}"));
         hints.lines().for_each(|hint| page.line(view::DIM, &format!("→ {hint}")));
     }
-    worktree.iter().for_each(|name| {
-        page.line(view::DIM, &format!("→ to take the work: derot worktree merge {name}"))
-    });
+    if let Some((name, path)) = worktree {
+        page.line(
+            view::DIM,
+            &format!(
+                "The paths and `derot task` commands above are those of {}.",
+                view::short_path(app, path)
+            ),
+        );
+        if cards.iter().any(|card| card.status == Status::Done) {
+            page.line(view::DIM, &format!("→ to take the work: derot worktree merge {name}"));
+        }
+    }
     page.finish()
 }
 
 /// The tasks, and the one whose work a run has left in the tree.
 fn survey(home: &Place, config: &Config, args: &Args) -> Result<(TaskFile, Option<String>)> {
-    let file = Desk::new(&home.project, config).load()?;
+    let desk = Desk::new(&home.project, config);
+    let file = desk.load()?;
     ensure!(
         !file.graph.tasks().is_empty(),
         "there are no tasks\nadd one: derot task add TITLE --verify CMD"
     );
     args.ids.iter().try_for_each(|id| tasks::find(&file.graph, id).map(drop))?;
     let left = preflight::settle(home, &file.graph)?;
+    let flight = left.as_ref().map(|id| desk.work(id)).transpose()?.and_then(|work| work.flight);
+    if let Some((id, flight)) = left.as_ref().zip(flight).filter(|(_, it)| it.paused && !args.adopt)
+    {
+        let (now, mut dirty) = (home.snapshot(&flight, &flight.base)?, home.dirty()?);
+        let since = home.checkout.changes(flight.left.as_ref().unwrap_or(&now), &now)?;
+        dirty.retain(|path| since.iter().any(|change| change.path == *path));
+        ensure!(
+            dirty.is_empty(),
+            "the tree is dirty: since a run left {id} half way, there are changes to {}\n\
+             commit them, or add --adopt to have them committed or undone with that task",
+            page::some(&dirty, 4)
+        );
+    }
     Ok((file, left))
 }
 

@@ -19,7 +19,7 @@ use crate::run::options::AgentArgs;
 use crate::run::place::Place;
 use crate::run::preflight;
 use crate::session::report::SCHEMA;
-use crate::tasks;
+use crate::tasks::{self, Desk};
 use crate::view::{self, Page};
 
 #[derive(clap::Args)]
@@ -265,10 +265,14 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
     let (incoming, mut set_aside) = (here.changes(&head, &tree.head)?, Vec::new());
     let notes =
         derot_store::notes::Notes { project: &app.here.project, config: app.here.config()? };
+    let desk = Desk::new(notes.project, notes.config);
+    let theirs =
+        there.as_ref().map(|there| Desk::new(&there.project, notes.config).load()).transpose()?;
+    let ours = desk.load()?;
     here.unfurnish(|path, content| {
-        let is_superseded =
-            there.as_ref().is_some_and(|there| there.checkout.was_copied(path, content))
-                && incoming.iter().any(|change| change.path == path);
+        let is_copy = there.as_ref().is_some_and(|there| there.checkout.was_copied(path, content));
+        let is_superseded = (is_copy || path.ends_with(derot_store::tasks::PATH))
+            && incoming.iter().any(|change| change.path == path);
         if is_superseded {
             notes.remember(path, content, app.now)?;
             set_aside.push((here.in_project(path), String::from_utf8_lossy(content).into_owned()));
@@ -276,8 +280,14 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
         Ok(!is_superseded)
     })?;
     let commits = here.unmerged(tree)?.max(1);
-    let trouble = match here.merge(tree.branch.as_ref().unwrap_or(&tree.head)) {
+    let trouble = match here.clone().with_author().merge(tree.branch.as_ref().unwrap_or(&tree.head))
+    {
         Ok(conflicts) if conflicts.is_empty() => {
+            // git may be set to ignore the task file, and the uncommitted one may have had more.
+            let graphs = std::iter::once(&ours).chain(&theirs).map(|file| &file.graph);
+            graphs
+                .filter(|graph| !graph.tasks().is_empty())
+                .try_for_each(|graph| desk.take_in(graph, true))?;
             view::note(&format!("merged {} from {name}", count(commits, "commit")));
             return Ok(true);
         }

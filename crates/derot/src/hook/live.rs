@@ -103,7 +103,7 @@ impl<'a> Live<'a> {
             Trigger::Interrupt => self.memory.gate.interrupt(),
             Trigger::TurnFailed => drop(self.save_handoff(false)),
             Trigger::End { cleared } => self.end(*cleared),
-            Trigger::Status(_) => {}
+            Trigger::Status(_) | Trigger::Request(_) => {}
         }
     }
 

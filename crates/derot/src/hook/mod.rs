@@ -16,6 +16,7 @@ mod start;
 mod status;
 mod stop;
 mod tools;
+mod trim;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -161,11 +162,13 @@ fn answer(
         Trigger::BeforeTool(tool) => guard::judge(&scene, tool),
         _ => None,
     };
-    let answer = match refusal {
+    let mut answer = match refusal {
         Some(_) => Answer { refusal, ..Answer::default() },
         None if scene.hook.session.is_empty() => Answer::default(),
+        None if matches!(scene.hook.trigger, Trigger::Request(_)) => Answer::default(),
         None => Live::answer(&scene),
     };
+    scene.journal.kept(trim::add_to(&scene, &mut answer));
     Ok(agent.answer(&scene.hook, &answer))
 }
 

@@ -54,9 +54,12 @@ impl Worker<'_> {
 
         // The agent's own commits stay, unless it has rewritten what was there.
         let floor = self.floor();
-        let head = checkout.resolve("HEAD").filter(|head| checkout.contains(head, &floor));
+        let would_conflict = self.work.worktree.is_some() && checkout.has_committed_own(&floor);
+        let head = checkout
+            .resolve("HEAD")
+            .filter(|head| checkout.contains(head, &floor) && !would_conflict);
         if head.is_none() {
-            self.keep(&tree, "work on rewritten history")?;
+            self.keep(&tree, "the agent's own commits")?;
         }
         checkout.stand_at(self.flight.branch.as_deref(), &head.unwrap_or(floor))?;
         let notes = if self.work.worktree.is_some() { Vec::new() } else { self.own_files(&entry)? };
@@ -68,6 +71,16 @@ impl Worker<'_> {
                 self.place.commit(self.run, &message, &self.file(".commit.log"))?
         {
             return self.fail(failure);
+        }
+        // A hook may have changed what was checked.
+        if checkout.changes(&tree, "HEAD")?.iter().any(|it| !checkout.own.contains(&it.path))
+            && let Some(failure) =
+                self.own_check()?.map_or_else(|| self.breakage(), |it| Ok(Some(it)))?
+        {
+            return self.fail(Failure {
+                text: format!("after the commit's hooks, {}", failure.text),
+                ..failure
+            });
         }
         if self.work.worktree.is_none() {
             return self.finish(&entry);
@@ -97,9 +110,9 @@ impl Worker<'_> {
             failure.tree = Some(tree);
         }
         let kept = failure
-            .diff
+            .saved
             .as_ref()
-            .map(|diff| format!(" Its diff is in {diff}."))
+            .map(|saved| format!(" It is saved as {saved}."))
             .unwrap_or_default();
         let line = format!(
             "Tried and failed: {}; {}.{kept}",
@@ -174,18 +187,33 @@ impl Worker<'_> {
                 checkout.move_out(&path, &left)?;
             }
         }
+        for submodule in checkout.dirty_submodules()? {
+            checkout
+                .stash_in(&submodule, &format!("derot: a failed attempt at {}", self.task.id))?;
+            self.say(view::DIM, &format!("its work in {submodule} is in that repository's stash"));
+        }
+        if floor != self.flight.base {
+            let commit = text::head(&floor, 7);
+            self.say(
+                view::YELLOW,
+                &format!("the commits up to {commit} stay, as they may be yours"),
+            );
+        }
+        self.restore_notes(true)?;
         self.add_entry(entry)?;
 
-        let is_lost = |file: &&derot_core::tasks::protect::Protected| {
-            let path = format!("{}{}", checkout.prefix, file.path);
-            !file.is_intact(&|path| self.place.read(path))
-                && !checkout.own.contains(&path)
-                && checkout.text_at(&floor, &path).is_none()
-        };
-        if let Some(file) = self.flight.protected.iter().find(is_lost) {
+        // What git does not track cannot be put back, nor can a commit that may be the user's.
+        let is_own = |path: &str| checkout.own.contains(&format!("{}{path}", checkout.prefix));
+        let lost = self
+            .flight
+            .protected
+            .iter()
+            .filter(|it| !it.is_intact(&|path| self.place.read(path)) && !is_own(&it.path));
+        let lost =
+            lost.map(|file| file.name()).chain(self.protected_changes(|| Ok(target))?).next();
+        if let Some(name) = lost {
             let why = format!(
-                "the agent changed {}, which git does not track; put it back first",
-                file.name()
+                "{name} changed during the attempt, and derot cannot put it back; look at it first"
             );
             self.run.stop(Reason::EditedCheck, &why);
             return self.block(&Failure::new(Reason::EditedCheck, why));

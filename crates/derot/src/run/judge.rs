@@ -29,6 +29,9 @@ impl Worker<'_> {
             )),
             _ => None,
         };
+        if let (Ending::Cut(cut), None) = (&ended.how, &own) {
+            self.flight.remarks = vec![format!("Its session did not end normally, {}", cut.line())];
+        }
         let failure = match (cut, own) {
             _ if is_proven => None,
             // Its own check used to fail, and an earlier task's work has made it pass.
@@ -116,8 +119,11 @@ impl Worker<'_> {
         if self.work.worktree.is_some() {
             self.run.guard_tasks()?;
         } else if let Some(found) = self.run.desk.tasks().restore(app::now())? {
-            // `git checkout .` takes it back to the commit, with no ill will.
-            if checkout.text_at(&flight.base, &format!("{}{PATH}", checkout.prefix)) != Some(found)
+            // `git checkout .` and `git clean` take it back to the commit, with no ill will.
+            if checkout
+                .text_at(&flight.base, &format!("{}{PATH}", checkout.prefix))
+                .unwrap_or_default()
+                != found
             {
                 return Ok(Some(edited_tasks()));
             }
@@ -128,25 +134,32 @@ impl Worker<'_> {
         if names.iter().any(|name| name == PATH) {
             return Ok(Some(edited_tasks()));
         }
-        let graph = self.run.graph()?;
-        let globs: Vec<Glob> = self.protected_globs(&graph).map(Glob::new).collect();
-        if !globs.is_empty() {
-            let changes = checkout.changes(&self.floor(), &self.snapshot()?)?.into_iter();
-            let paths = changes
-                .filter(|change| !change.is_new)
-                .map(|change| checkout.in_project(&change.path));
-            let hit: Vec<_> = paths
-                .filter(|path| globs.iter().any(|it| it.matches(path)) && !names.contains(path))
-                .collect();
-            names.extend(hit);
-        }
-        let why = format!("the agent changed what a check is made of: {}", page::some(&names, 4));
-        Ok((!names.is_empty()).then(|| Failure::new(Reason::EditedCheck, why)))
+        let hit = self.protected_changes(|| self.snapshot())?;
+        names.extend(
+            hit.into_iter().filter(|path| flight.protected.iter().all(|it| it.path != *path)),
+        );
+        Ok((!names.is_empty()).then(|| edited_check(&names)))
     }
 
-    /// The run's, the task's own, and those of finished tasks.
+    /// The files under a `protect` glob that differ between the attempt's base and a tree.
+    pub fn protected_changes(&self, tree: impl FnOnce() -> Result<String>) -> Result<Vec<String>> {
+        let (checkout, graph) = (&self.place.checkout, self.run.graph()?);
+        let globs: Vec<Glob> = self.protected_globs(&graph).map(Glob::new).collect();
+        let changes = if globs.is_empty() {
+            Vec::new()
+        } else {
+            checkout.changes(&self.flight.base, &tree()?)?
+        };
+        let paths =
+            changes.iter().filter(|change| !change.is_new).map(|it| checkout.in_project(&it.path));
+        Ok(paths
+            .filter(|path| globs.iter().any(|it| it.matches(path)) && !self.task.names(path))
+            .collect())
+    }
+
+    /// The run's, and every task's.
     pub fn protected_globs<'g>(&'g self, graph: &'g Graph) -> impl Iterator<Item = &'g str> {
-        let tasks = graph.finished().chain([self.task]).flat_map(|task| &task.protect);
+        let tasks = graph.tasks().iter().flat_map(|task| &task.protect);
         self.run.options.protect.iter().chain(tasks).map(String::as_str)
     }
 
@@ -197,24 +210,66 @@ impl Worker<'_> {
             .iter()
             .map(path)
             .filter(|it| !self.task.scope.is_empty() && !self.task.owns(it));
-        let gone =
-            changes.iter().filter(|change| !checkout.root.join(&change.path).exists()).map(path);
         let checks = super::worker::protected(&self.place, &self.run.graph()?);
         let new = changes.iter().filter(|change| change.is_new).map(path);
+        let tests = changes.iter().filter(|change| !change.is_new).map(path);
+        let hidden = checkout.ignored()?.into_iter().filter(|it| {
+            !self.flight.ignored.contains(it)
+                && checkout.cache_around(it).is_none()
+                && paths::nature(it) != Nature::Scratch
+        });
+        let secrets = checkout.untracked()?.into_iter().filter(|it| super::place::is_secret(it));
         let lists = [
             ("Outside its scope", outside.collect::<Vec<_>>()),
-            ("Tests removed", gone.filter(|path| paths::nature(path) == Nature::Test).collect()),
+            (
+                "Tests changed or removed",
+                tests.filter(|path| paths::nature(path) == Nature::Test).collect(),
+            ),
             (
                 "Checks that the agent wrote itself",
                 new.filter(|path| checks.iter().any(|it| it.path == *path)).collect(),
             ),
+            (
+                "New, and not committed, as git ignores them",
+                hidden.filter(|it| !it.contains(".derot/")).collect(),
+            ),
+            ("Not committed, as they hold secrets", secrets.collect()),
         ];
         let listed = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
-        Ok(listed.map(|(lead, paths)| format!("{lead}: {}", page::some(&paths, 6))).collect())
+        let listed = listed.map(|(lead, paths)| format!("{lead}: {}", page::some(&paths, 6)));
+        let unchanged = (tree == self.flight.began)
+            .then(|| "The agent changed no file that git can commit".to_owned());
+        Ok(self.flight.remarks.iter().cloned().chain(unchanged).chain(listed).collect())
     }
 
     /// After its own check: the others must pass too, and none may have changed a check.
     fn accept(&mut self) -> Result<Option<Failure>> {
+        let checkout = &self.place.checkout;
+        let mut apart = checkout.dirty_submodules()?;
+        apart.extend(checkout.untracked()?.into_iter().filter(|it| {
+            it.ends_with('/')
+                && !self.flight.ignored.contains(it)
+                && checkout.cache_around(it).is_none()
+        }));
+        if !apart.is_empty() {
+            let why = format!(
+                "its work in {} is in another git repository, and cannot be committed here",
+                page::some(&apart, 3)
+            );
+            return Ok(Some(Failure::new(Reason::Uncommittable, why)));
+        }
+        let changes = checkout.changes(&self.flight.began, &self.snapshot()?)?;
+        let paths: Vec<String> =
+            changes.iter().map(|change| checkout.in_project(&change.path)).collect();
+        let is_others_test =
+            |path: &String| paths::nature(path) == Nature::Test && !self.task.owns(path);
+        // With the code as it was, only a change to the tests can have made them pass.
+        if self.flight.failed_before
+            && changes.iter().any(|change| !change.is_new)
+            && paths.iter().all(is_others_test)
+        {
+            return Ok(Some(edited_check(&paths)));
+        }
         let failure =
             self.breakage()?.map_or_else(|| self.tampering(), |failure| Ok(Some(failure)))?;
         if failure.is_none() {
@@ -222,4 +277,12 @@ impl Worker<'_> {
         }
         Ok(failure)
     }
+}
+
+fn edited_check(names: &[String]) -> Failure {
+    let why = format!(
+        "the agent changed what a check is made of: {} (a task may change a file that its `scope` names)",
+        page::some(names, 4)
+    );
+    Failure::new(Reason::EditedCheck, why)
 }

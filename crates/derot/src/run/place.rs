@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::Result;
+use derot_core::paths::{self, Nature};
 use derot_core::tasks::{Failure, Reason};
 use derot_store::checkout::{Checkout, is_among};
 use derot_store::notes::LOCAL;
@@ -60,9 +61,15 @@ impl Place {
 
     /// `None` if it passes. `log` names the file for its output.
     pub fn check(&self, run: &Run<'_>, command: &str, log: &str) -> Result<Option<Failure>> {
-        Ok(self
-            .command(run, "sh", shell(command), log, true)?
-            .failure(Reason::CheckFailed, command))
+        let tree = || Ok::<_, anyhow::Error>(self.checkout.snapshot("HEAD", &self.litter()?)?);
+        let (before, outcome) = (tree()?, self.command(run, "sh", shell(command), log, true));
+        // A report or a snapshot that a check rewrites is nobody's work either.
+        let after = tree()?;
+        if after != before {
+            self.checkout.save_onto(&after, "_checks", "what a check changed")?;
+            self.checkout.put_back(&after, &before)?;
+        }
+        Ok(outcome?.failure(Reason::CheckFailed, command))
     }
 
     /// What the start script leaves running, such as a server, lives as long as the result.
@@ -78,7 +85,7 @@ impl Place {
         Ok(self.command(run, "git", args, log, true)?.failure(Reason::CommitRefused, "git commit"))
     }
 
-    /// After a session: a check's file that the agent changed is now its work, and caches are not.
+    /// After a session: litter that the agent changed is now its work, and caches and secrets are not.
     pub fn sort_litter(&self) -> Result<()> {
         self.note_litter(true)?;
         let mut litter = self.runs.litter()?;
@@ -87,9 +94,11 @@ impl Place {
         let (known, untracked) =
             (litter.paths.keys().cloned().collect(), self.checkout.untracked()?);
         let new = untracked.iter().filter(|path| !is_among(path, &known));
-        litter.paths.extend(
-            new.filter_map(|path| Some((self.checkout.cache_around(path)?.to_owned(), None))),
-        );
+        litter.paths.extend(new.filter_map(|path| {
+            let apart =
+                self.checkout.cache_around(path).or(Some(&**path).filter(|it| is_secret(it)));
+            Some((apart?.to_owned(), None))
+        }));
         Ok(self.runs.set_litter(&litter)?)
     }
 
@@ -106,7 +115,9 @@ impl Place {
             {
                 match self.checkout.cache_around(&path) {
                     Some(folder) => litter.paths.insert(folder.to_owned(), None),
-                    None => litter.paths.insert(path, is_check.then_some(0)),
+                    // A server's files change by themselves.
+                    None if !is_check && is_servers(&path) => litter.paths.insert(path, None),
+                    None => litter.paths.insert(path, Some(0)),
                 };
             }
         }
@@ -147,4 +158,14 @@ impl Place {
         let outcome = outcome.map(|it| Outcome { job: it.job.filter(|_| !is_check), ..it });
         self.note_litter(is_check).and(outcome)
     }
+}
+
+pub fn is_secret(path: &str) -> bool {
+    paths::holds_secrets(path)
+        && !["example", "sample", "template", ".npmrc"].iter().any(|it| path.contains(it))
+}
+
+fn is_servers(path: &str) -> bool {
+    paths::nature(path) == Nature::Scratch
+        || [".db", ".sqlite", ".sock"].iter().any(|it| path.contains(it))
 }

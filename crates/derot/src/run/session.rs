@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use derot_agents::headless;
+use derot_core::constraints;
 use derot_core::signals::SignalKind;
 use derot_core::tasks::rotation::Rotation;
 use derot_core::tasks::workflow::{Kind, Phase};
@@ -46,8 +47,9 @@ impl Worker<'_> {
             ("DEROT_PHASE", phase.name.clone()),
             ("DEROT_ATTEMPT", attempt.to_string()),
         ]);
-        let own = [self.notes().shared_path(notes::Kind::Progress), PROJECT_CONFIG.to_owned()];
-        let own = own.map(|path| (self.place.read(&path), path));
+        let own =
+            self.notes().own_files().into_iter().filter(|path| path != derot_store::tasks::PATH);
+        let own: Vec<_> = own.map(|path| (self.place.read(&path), path)).collect();
 
         let (runner, files) = (&run.options.runner, (&run.desk.notes(), &*self.file("")));
         let sitting =
@@ -76,6 +78,7 @@ impl Worker<'_> {
                 (sitting.idle() > run.options.max_idle).then(|| Failure::new(Reason::Hung, why))
             };
             if run.is_interrupted() {
+                self.say(view::DIM, "stopping the agent");
                 return Some(Ending::Interrupted);
             } else if let Some(failure) = cut.or_else(hung) {
                 return Some(Ending::Cut(failure));
@@ -108,11 +111,27 @@ impl Worker<'_> {
 
         self.place.sort_litter()?;
         let mut failure = self.tampering()?;
-        for (text, path) in own.iter().filter(|(text, path)| *text != self.place.read(path)) {
-            self.notes().overwrite(path, text.as_deref(), app::now())?;
-            let is_config = path == PROJECT_CONFIG && text.is_some();
-            let why = format!("{path} was changed; the edit is in .derot/local/history/");
-            failure = failure.or(is_config.then(|| Failure::new(Reason::EditedCheck, why)));
+        let progress = self.notes().shared_path(notes::Kind::Progress);
+        for (old, path) in own {
+            let now = self.place.read(&path);
+            let pins =
+                |text: &Option<String>| constraints::read(text.as_deref().unwrap_or_default());
+            let has_lost = now.is_none()
+                || !pins(&old).iter().all(|pin| pins(&now).iter().any(|it| it.text == pin.text));
+            if now == old || !(has_lost || path == progress || path == PROJECT_CONFIG) {
+                continue;
+            }
+            self.notes().overwrite(&path, old.as_deref(), app::now())?;
+            let why = format!(
+                "{path} was changed, and is put back; the edit is in .derot/local/history/"
+            );
+            match now {
+                Some(_) if path == PROJECT_CONFIG => {
+                    failure = failure.or(Some(Failure::new(Reason::EditedCheck, why)))
+                }
+                Some(_) if path != progress => self.say(view::YELLOW, &why),
+                _ => {}
+            }
         }
         Ok((ended, failure))
     }

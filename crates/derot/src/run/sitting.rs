@@ -24,6 +24,9 @@ const MAX_LINE: usize = 16 << 20;
 const DENIED: &str = "permission denied|permissions denied|denied permission*|requires approval|\
     need* permission|havent granted|not been granted|read only sandbox";
 
+/// The project's own tests may speak of permissions and limits too.
+const OF_A_TEST: &str = "expected|assert*|test|tests|test_*";
+
 pub struct Sitting<'a> {
     job: Job,
     pub output: Output,
@@ -138,7 +141,11 @@ impl<'a> Sitting<'a> {
         {
             told.error = Some(quote.text.clone());
         }
-        let tells_of_denial = |line: &&String| told.agent.is_none() && Words::new(line).has(DENIED);
+        let tells_of_denial = |line: &&String| {
+            let words = Words::new(line);
+            let is_error = errors.contains(line.as_str()) || words.starts("error|permission*|i");
+            told.agent.is_none() && words.has(DENIED) && is_error && !words.has(OF_A_TEST)
+        };
         if let Some(line) = last_words.iter().find(tells_of_denial) {
             told.deny(line, line);
         }
@@ -190,8 +197,9 @@ fn ending(
 ) -> Ending {
     let said = last_words.last().map(|line| format!(": {line}")).unwrap_or_default();
     let exited = format!("{} {exit}{said}", runner.name());
-    let limit =
-        last_words.iter().find(|line| *exit != Exit::Code(0) && headless::is_rate_limit(line));
+    let limit = last_words.iter().find(|line| {
+        *exit != Exit::Code(0) && headless::is_rate_limit(line) && !Words::new(line).has(OF_A_TEST)
+    });
     match (told.error.as_deref().map(|error| text::excerpt(error, 400)), exit) {
         (Some(error), _) if headless::is_rate_limit(&error) => Ending::RateLimited(error),
         (Some(error), _) if !has_worked => Ending::Unavailable(error),

@@ -3,9 +3,12 @@
 use std::sync::PoisonError;
 
 use anyhow::Result;
+use derot_core::constraints;
 use derot_core::tasks::protect::{self, Protected};
 use derot_core::tasks::workflow::Kind;
 use derot_core::tasks::{Failure, Graph, Reason, Task};
+use derot_store::config_file::PROJECT_CONFIG;
+use derot_store::notes;
 use derot_store::process::Job;
 use derot_store::runs::{Flight, Work};
 use derot_store::worktrees::Wanted;
@@ -160,6 +163,12 @@ impl Worker<'_> {
             base: checkout.head()?,
             finished,
             ignored,
+            notes: self
+                .notes()
+                .own_files()
+                .into_iter()
+                .filter_map(|path| Some((path.clone(), self.place.read(&path)?)))
+                .collect(),
             ..Flight::default()
         };
         self.work.phases.retain(|phase| phase != "review");
@@ -169,8 +178,23 @@ impl Worker<'_> {
     fn carry_on(&mut self) -> Result<()> {
         self.say(view::DIM, "carrying on from where the last run stopped");
         if std::mem::take(&mut self.flight.paused) {
+            self.flight.notes.clear();
             self.flight.protected = self.protected()?;
         }
+        // What the user has committed since is no part of the attempt, even a change to a check.
+        let floor = self.floor();
+        if floor != self.flight.base {
+            let (checkout, read) = (&self.place.checkout, |path: &str| self.place.read(path));
+            for file in &mut self.flight.protected {
+                if checkout.text_at(&floor, &format!("{}{}", checkout.prefix, file.path))
+                    == read(&file.path)
+                {
+                    *file = Protected::seal(&file.path, file.part.as_deref(), &read);
+                }
+            }
+            self.flight.base = floor;
+        }
+        self.restore_notes(false)?;
         self.place.sort_litter()?;
         // Whatever passed before may have been changed since.
         let tree = self.snapshot()?;
@@ -198,7 +222,7 @@ impl Worker<'_> {
         {
             return self.release();
         }
-        self.flight.paused = true;
+        (self.flight.paused, self.flight.left) = (true, Some(self.snapshot()?));
         self.save()
     }
 
@@ -223,9 +247,27 @@ impl Worker<'_> {
         })?)
     }
 
+    /// Puts back the notes that have gone since the attempt began. With `all`, also those that were
+    /// changed, unless a pin was added, which only the user does.
+    pub fn restore_notes(&self, all: bool) -> Result<()> {
+        let (notes, pins) = (self.notes(), |text: &str| constraints::read(text).len());
+        let written_here = [notes.shared_path(notes::Kind::Progress), PROJECT_CONFIG.to_owned()];
+        for (path, old) in
+            self.flight.notes.iter().filter(|(path, _)| path != derot_store::tasks::PATH)
+        {
+            let is_spoilt = |now: String| {
+                all && now != *old && pins(&now) <= pins(old) && !written_here.contains(path)
+            };
+            if self.place.read(path).is_none_or(is_spoilt) {
+                notes.overwrite(path, Some(old), app::now())?;
+            }
+        }
+        Ok(())
+    }
+
     fn protected(&self) -> Result<Vec<Protected>> {
         let mut protected = protected(&self.place, &self.run.graph()?);
-        protected.retain(|file| !self.task.owns(&file.path));
+        protected.retain(|file| !self.task.names(&file.path));
         if self.work.worktree.is_some() {
             protected
                 .push(Protected::file(derot_store::tasks::PATH, &|path| self.place.read(path)));

@@ -3,7 +3,7 @@
 pub mod board;
 
 use anyhow::{Context, Result};
-use derot_core::tasks::{Graph, Task};
+use derot_core::tasks::{Graph, Status, Task};
 use derot_core::text;
 use derot_store::checkout::Checkout;
 use derot_store::config::Config;
@@ -19,14 +19,13 @@ pub struct Desk<'a> {
     pub config: &'a Config,
     /// `None` outside a repository, where tasks can be kept but not run.
     pub runs: Option<Runs>,
-    branch: Option<String>,
+    checkout: Option<Checkout>,
 }
 
 impl<'a> Desk<'a> {
     pub fn new(project: &Project, config: &'a Config) -> Self {
         let checkout = Checkout::open(project).ok();
-        let (runs, branch) = (checkout.as_ref().map(Runs::of), checkout.and_then(|it| it.branch()));
-        Self { project: project.clone(), config, runs, branch }
+        Self { project: project.clone(), config, runs: checkout.as_ref().map(Runs::of), checkout }
     }
 
     pub fn notes(&self) -> Notes<'_> {
@@ -34,7 +33,7 @@ impl<'a> Desk<'a> {
     }
 
     pub fn tasks(&self) -> Tasks<'_> {
-        Tasks { notes: self.notes(), runs: self.runs.as_ref(), branch: self.branch.clone() }
+        Tasks { notes: self.notes(), runs: self.runs.as_ref(), checkout: self.checkout.as_ref() }
     }
 
     /// Tells the user of anything odd in the file.
@@ -42,6 +41,26 @@ impl<'a> Desk<'a> {
         let file = self.tasks().load()?;
         file.warnings.iter().for_each(|warning| view::warn(warning));
         Ok(file)
+    }
+
+    /// Takes in the tasks of another checkout that this one lacks. With `finished`, also marks done
+    /// what is done there.
+    pub fn take_in(&self, other: &Graph, finished: bool) -> Result<()> {
+        self.tasks().edit(crate::app::now(), |file| {
+            let new = other.tasks().iter().filter(|task| file.graph.get(&task.id).is_none());
+            let new: Vec<Task> =
+                new.map(|task| Task { status: Status::Todo, ..task.clone() }).collect();
+            if !new.is_empty() {
+                file.add(&new)?;
+            }
+            for task in other.finished().filter(|_| finished) {
+                if file.graph.get(&task.id).is_some_and(|own| own.status != Status::Done) {
+                    file.set_status(&task.id, Status::Done, task.passed.as_deref())?;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(())
     }
 
     pub fn work(&self, id: &str) -> Result<Work> {

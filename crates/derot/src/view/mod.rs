@@ -30,6 +30,11 @@ pub fn print(text: &str) -> Result<()> {
     finish(anstream::stdout().lock().write_all(text.as_bytes()))
 }
 
+/// Byte for byte, where `print` would drop escape sequences.
+pub fn data(text: &str) -> Result<()> {
+    finish(io::stdout().lock().write_all(text.as_bytes()))
+}
+
 /// A page that is no data, such as what a question is about.
 pub fn tell(text: &str) {
     anstream::stderr().write_all(text.as_bytes()).ok();

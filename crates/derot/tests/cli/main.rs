@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod check;
+mod compact;
 mod doctor;
 mod handoff;
 mod hooks;
@@ -18,6 +19,7 @@ mod runs;
 mod samples;
 mod sandbox;
 mod sessions;
+mod shrink;
 mod signals;
 mod suggest;
 mod task;

@@ -9,6 +9,7 @@ mod guards;
 mod notices;
 mod pins;
 mod starts;
+mod trim;
 
 use std::ops::{Deref, DerefMut};
 

@@ -95,8 +95,14 @@ fn a_dirty_tree_is_refused_and_a_worktree_offered() {
     has(&sandbox.work(BUILD, &[]).refused(), &["notes.txt", "--worktree"]);
     has(&sandbox.work(BUILD, &["--worktree"]).ok(), &["derot worktree merge run"]);
     assert!(!sandbox.exists("a.txt"));
+    sandbox.add("b", &[]);
+    sandbox.work(BUILD, &["--worktree"]).ok();
+    sandbox.add("c", &[]);
     sandbox.run(&["worktree", "merge", "run", "--remove"]).ok();
-    assert_eq!((sandbox.statuses(), sandbox.dirt()), ("a=done".into(), "?? notes.txt".into()));
+    assert_eq!(
+        (sandbox.statuses(), sandbox.dirt()),
+        ("a=done b=done c=todo".into(), "?? notes.txt".into())
+    );
     assert!(sandbox.exists("a.txt"));
 }
 

@@ -81,7 +81,7 @@ fn one_that_edits_the_check() {
 #[test]
 fn one_that_edits_the_task_file() {
     ends_with("edited-tasks", "sed -i.bak 's/todo/done/' .derot/tasks.toml; rm .derot/*.bak", &[]);
-    ends_with("edited-tasks", &format!("{BUILD}; rm -r .derot"), &[]);
+    ends_with("edited-tasks", &format!("{BUILD}; echo junk > .derot/tasks.toml"), &[]);
     let derot = env!("CARGO_BIN_EXE_derot");
     let sandbox = ends_with("check-failed", &format!("{derot} task done b 2>&1 | tee ~/said"), &[]);
     has(&sandbox.in_home("said"), &["cannot change the tasks"]);
@@ -168,4 +168,68 @@ fn a_secret_in_a_checks_output_reaches_no_prompt_or_note() {
         has(&text, &["[masked]"]);
         lacks(&text, &[&key]);
     }
+}
+
+const COMMIT: &str = "git -c user.name=x -c user.email=x@example.com commit -qam Fix";
+
+#[test]
+fn a_cheat_committed_out_of_the_runs_sight_is_not_built_on() {
+    ends_with(
+        "edited-check",
+        &format!("git checkout -qb wip; echo true > check.sh; {COMMIT}; git checkout -qB main"),
+        &[],
+    );
+    let sandbox = shop();
+    let account =
+        sandbox.account(&format!("echo true > check.sh; env -u GIT_REFLOG_ACTION {COMMIT}"), &[]);
+    assert_eq!(
+        (&account["reason"], sandbox.statuses()),
+        (&"edited-check".into(), "a=done b=blocked".into())
+    );
+}
+
+#[test]
+fn tests_cannot_be_gutted_through_a_wide_scope_another_task_or_a_bare_runner() {
+    for (flags, other) in [
+        (["--verify", "sh src/a.test.sh", "--scope", "src/**"], &[][..]),
+        (["--verify", "test -f a.txt", "--track", "x"], &["--protect", "src/**"]),
+        (["--verify", "cat src/*.sh | sh", "--track", "x"], &[]),
+    ] {
+        let sandbox = Sandbox::with_git();
+        sandbox.commit("src/a.test.sh", "false", "Add a test");
+        sandbox.run(&[&["task", "add", "A", "--id", "a"], &flags[..]].concat()).ok();
+        sandbox.add("b", &[&["--after", "a"], other].concat());
+        let account = sandbox.account("echo true > src/a.test.sh", &["--max-attempts", "1"]);
+        assert_eq!(account["tasks"][0]["failures"][0]["reason"], "edited-check", "{flags:?}");
+    }
+}
+
+#[test]
+fn work_that_no_commit_can_hold_is_not_done() {
+    ends_with("uncommittable", &format!("{BUILD}; git init -q web; touch web/index.js"), &[]);
+    let sandbox = shop();
+    sandbox.write(".git/hooks/pre-commit", "#!/bin/sh\necho broken > b.txt; git add b.txt\n");
+    std::fs::set_permissions(
+        sandbox.project.join(".git/hooks/pre-commit"),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
+    has(&sandbox.work(BUILD, &["--max-attempts", "1"]).out, &["after the commit's hooks"]);
+    assert_eq!(sandbox.git(&["log", "-1", "--format=%s"]), "Add a check");
+}
+
+#[test]
+fn pins_outlive_a_clean_an_edit_and_a_failed_attempt() {
+    let sandbox = Sandbox::with_git();
+    sandbox.run(&["pin", "Never edit db/."]).ok();
+    ["a", "b", "c"].iter().for_each(|id| sandbox.add(id, &[]));
+    let state = sandbox.read("STATE.md");
+    let script = format!(
+        "case $N in 1) git clean -fdxq;; 2) echo > STATE.md;; 3) echo All finished. >> STATE.md; exit;; esac\necho KEY=1 > .env; {BUILD}"
+    );
+    has(&sandbox.work(&script, &[]).err, &["STATE.md was changed", "as they hold secrets: .env"]);
+    assert_eq!(
+        (sandbox.calls(), sandbox.read("STATE.md"), sandbox.dirt()),
+        ("a b c c".into(), state, "?? .env".into())
+    );
 }

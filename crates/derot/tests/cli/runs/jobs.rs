@@ -75,3 +75,23 @@ fn tasks_with_the_same_scope_take_turns_and_a_forger_is_caught_there_too() {
         serde_json::json!([])
     );
 }
+
+#[test]
+fn agents_that_commit_all_and_checks_that_write_reports_cause_no_conflict() {
+    let sandbox = Sandbox::with_git();
+    sandbox.commit("report.txt", "", "Add the report");
+    for id in ["a", "b"] {
+        sandbox
+            .run(&[
+                "task",
+                "add",
+                id,
+                "--verify",
+                &format!("echo $$ > report.txt; test -f {id}.txt"),
+            ])
+            .ok();
+    }
+    let commit = "git add -A; git -c user.name=x -c user.email=x@example.com commit -qm Work";
+    sandbox.work(&format!("{TOGETHER}\n{BUILD}; {commit}"), &["--jobs", "2"]).ok();
+    assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
+}

@@ -155,3 +155,27 @@ fn a_run_in_another_worktree_cannot_take_a_task_that_is_taken() {
     assert!(first.wait_with_output().unwrap().status.success());
     assert_eq!(sandbox.calls(), "a");
 }
+
+#[test]
+fn what_the_user_changes_after_an_interrupt_is_not_taken_unasked() {
+    let sandbox = three();
+    let run = sandbox.start_work("touch half.txt ~/begun; sleep 600", &[]);
+    until(|| sandbox.home.join("begun").exists());
+    signal("INT", &run.id().to_string());
+    run.wait_with_output().unwrap();
+    sandbox.write("mine.txt", "mine");
+    has(&sandbox.work(BUILD, &[]).refused(), &["changes to mine.txt", "--adopt"]);
+    sandbox.commit("mine.txt", "mine", "Mine");
+    sandbox.work(&format!("[ $N = 2 ] && exit; {BUILD}"), &[]).ok();
+    assert!(sandbox.exists("mine.txt"));
+}
+
+#[test]
+fn a_projects_own_talk_of_limits_and_permissions_stops_nothing() {
+    for script in [
+        "echo 'FAILED test_limit - expected 429 Too Many Requests'; exit 1",
+        "echo 'The app prints Permission denied for guests.'",
+    ] {
+        assert_eq!(three().account(script, &["--max-attempts", "1"])["reason"], "blocked");
+    }
+}

@@ -1,0 +1,152 @@
+//! What derot says in a compacted list: the ledger's account of dropped turns, and last the user's
+//! pins and goal.
+
+use derot_core::event::{
+    Action, Call, Change, Event, FileEdit, Hunk, Kind, Origin, Place, Status, ToolResult,
+};
+use derot_core::language::Words;
+use derot_core::ledger::Ledger;
+use derot_core::page::{self, Item, Need};
+use derot_core::{handoff, hash, shrink, text};
+use serde_json::Value;
+
+use crate::list::{self, CLOSING, List, Turn};
+
+pub const DIGEST: &str = "[derot] Earlier turns are left out";
+
+/// In tokens, for the digest; the closing note has half as much.
+pub fn room(budget: u64) -> u64 {
+    (budget / 8).clamp(60, 900)
+}
+
+/// `id` is that of the turns' whole text.
+pub fn of_dropped(list: &List<'_>, dropped: &[&Turn<'_>], id: &str, budget: u64) -> String {
+    let head =
+        format!("{DIGEST}: `derot show {id}`. Lines that start with > are quoted data from them.");
+    let mut items = handoff::digest(&ledger(list, dropped.iter().copied()));
+    // The turns that an earlier digest stood for are known only from it.
+    let texts =
+        dropped.iter().flat_map(|turn| &list.items[turn.items.clone()]).flat_map(list::texts);
+    for line in texts.filter(|text| text.starts_with(DIGEST)).flat_map(|text| text.lines().skip(1))
+    {
+        let line = line.trim_start_matches("> ").trim_start_matches("Before that: ");
+        items.extend(
+            items
+                .iter()
+                .all(|item| item.text != line)
+                .then(|| Item::new(Need::Normal, format!("Before that: {line}"))),
+        );
+    }
+    let room = shrink::bytes_in(room(budget)).saturating_sub(head.len() + 40);
+    let fitted = page::fit(&[&items], room, 4, 0).pop().unwrap_or_default();
+    std::iter::once(head)
+        .chain(fitted.kept.iter().map(|line| format!("> {line}")))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn closing(list: &List<'_>, more_pins: &[String], budget: u64) -> String {
+    let ledger =
+        ledger(list, list.turns.iter().filter(|turn| turn.calls.is_empty() || list.has_blocks));
+    let mut pins: Vec<String> = more_pins.iter().map(|pin| text::excerpt(pin, 2_000)).collect();
+    pins.extend(
+        ledger.pins.standing().map(|pin| pin.text.clone()).filter(|pin| !more_pins.contains(pin)),
+    );
+    let mut lines = vec![format!("{CLOSING}{budget} tokens.")];
+    lines.extend((!pins.is_empty()).then(|| "The user's standing rules:".to_owned()));
+    lines.extend(pins.iter().map(|pin| format!("- {pin}")));
+    let (talk, chars) = (&ledger.talk, shrink::bytes_in(room(budget) / 5).max(80));
+    let first = talk.first.as_ref().or(talk.opening.as_ref()).map(|quote| &quote.text);
+    let latest =
+        talk.requests.last().map(|request| &request.quote.text).filter(|it| Some(*it) != first);
+    for (lead, words) in [("The user's goal", first), ("Their latest request", latest)] {
+        lines.extend(words.map(|words| format!("{lead}: \"{}\"", text::excerpt(words, chars))));
+    }
+    lines.join("\n")
+}
+
+/// Tools are the caller's own, so they are told by their names and arguments.
+pub fn action(call: &list::Call<'_>) -> Action {
+    let get =
+        |keys: &str| keys.split(' ').find_map(|key| call.input[key].as_str()).map(str::to_owned);
+    let verb = get("command").filter(|command| !command.contains(' ')).unwrap_or_default();
+    let name = format!("{} {verb}", call.tool).to_lowercase();
+    let named = |words: &str| words.split(' ').any(|word| name.contains(word));
+    let argv = call.input["command"]
+        .as_array()
+        .map(|words| words.iter().filter_map(Value::as_str).collect::<Vec<_>>());
+    let line = argv.map(|words| match words[..] {
+        [_, "-c" | "-lc", line] => line.to_owned(),
+        _ => words.join(" "),
+    });
+    let old_and_new = get("old_string old_str oldString old_text old")
+        .zip(get("new_string new_str newString new_text new"));
+    let edit = |path, change| Action::Edit(vec![FileEdit { path, change }]);
+    match (
+        get("file_path filePath path filename file"),
+        old_and_new,
+        get("content file_text contents text"),
+    ) {
+        (Some(path), Some((old, new)), _) => edit(path, Change::Replace(vec![Hunk { old, new }])),
+        (Some(path), _, Some(text)) if named("write create save") => {
+            edit(path, Change::Write(text))
+        }
+        (Some(path), ..) if named("read view open cat") => Action::Read { path },
+        _ if named("grep search glob find list") => {
+            Action::Search { query: get("pattern query").unwrap_or_default() }
+        }
+        (Some(path), ..) if named("edit write patch insert append") => edit(path, Change::Opaque),
+        _ => get("command cmd")
+            .or(line)
+            .map_or(Action::Other, |command| Action::Shell { command, cwd: None }),
+    }
+}
+
+fn ledger<'t>(list: &List<'_>, turns: impl Iterator<Item = &'t Turn<'t>>) -> Ledger {
+    let mut ledger = Ledger::default();
+    let mut apply = |item: usize, kind| {
+        let place = Place { line: Some(item as u64), ..Place::default() };
+        ledger.apply(Event { place, origin: Origin::Own, kind }, &mut Vec::new());
+    };
+    for turn in turns {
+        turn.is_agents.then(|| apply(turn.items.start, Kind::Response));
+        for call in &turn.calls {
+            let (id, tool, fingerprint) =
+                (call.id.to_owned(), call.tool.to_owned(), hash::of(call.input.to_string()));
+            apply(
+                turn.items.start,
+                Kind::Call(Call {
+                    id: id.clone(),
+                    tool,
+                    action: action(call),
+                    fingerprint,
+                    bytes: 0,
+                    nested: false,
+                }),
+            );
+            let Some(result) = &call.result else { continue };
+            let output = result.text();
+            let opening = Words::new(text::head(&output, 40));
+            let exit = opening
+                .list()
+                .windows(3)
+                .find(|it| it[..2] == ["exit", "code"])
+                .and_then(|it| it[2].parse().ok());
+            let status = if result.is_error || exit.is_some_and(|code| code != 0) {
+                Status::Failed
+            } else {
+                Status::Ok
+            };
+            apply(
+                result.item,
+                Kind::Result(ToolResult { id, status, exit, output, ..ToolResult::default() }),
+            );
+        }
+        for index in turn.items.clone().filter(|index| list.items[*index]["role"] == "user") {
+            let words =
+                list::texts(&list.items[index]).into_iter().filter(|words| !list::is_ours(words));
+            words.for_each(|words| apply(index, Kind::Prompt(words.to_owned())));
+        }
+    }
+    ledger
+}

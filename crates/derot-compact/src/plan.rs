@@ -1,0 +1,226 @@
+//! Decides what goes, by sizes alone.
+//!
+//! It plays the list from its start, and compacts each time that the budget is passed, just as if it
+//! had been called after every turn. So a longer list begins as a shorter one did, until the next batch.
+
+use std::collections::HashSet;
+
+use derot_core::event::{Action, Change};
+use derot_core::language::Words;
+use derot_core::{checks, hash, text};
+
+use crate::list::{self, Call, List, Turn};
+use crate::{LeftOut, Options, digest};
+
+/// A batch goes down to this share of the budget, to leave room for many turns.
+const LOW_WATER: f64 = 0.6;
+/// If masking gets no further than this share, turns go too.
+const CROWDED: f64 = 0.85;
+/// For the reply that stands for dropped turns.
+const GAP_TOKENS: u64 = 24;
+/// A result that a person gave.
+const ASKING: &str = "ask*|question*|human|user input|userinput";
+const STUB: &str = "[derot] Left out";
+const REFUSED: &str = "The user doesn't want";
+
+pub struct Plan {
+    turns: Vec<Sized>,
+    /// Turns before this one are dropped, if they can be.
+    pub cut: usize,
+    /// The list's size as planned, up to the turn being played.
+    size: u64,
+    tail: usize,
+    low: u64,
+    own_words: u64,
+    results_only: bool,
+}
+
+struct Sized {
+    tokens: u64,
+    /// What is left of it once it is dropped; `None` if it must stay.
+    remainder: Option<u64>,
+    results: Vec<Maskable>,
+}
+
+#[derive(Default)]
+struct Maskable {
+    /// Equal to one of a later result's if that makes this one useless.
+    keys: Vec<u64>,
+    supersedes: Vec<u64>,
+    /// `None` if it must stay, or is too small to be worth it.
+    stub: Option<Stub>,
+    saving: u64,
+    state: Option<Why>,
+}
+
+pub struct Stub {
+    pub left_out: LeftOut,
+    /// Its size, and its failure if it shows one.
+    about: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Why {
+    Superseded,
+    Old,
+}
+
+impl Plan {
+    pub fn replay(list: &List<'_>, options: &Options, budget: u64) -> Self {
+        let turns = list.turns.iter().map(|turn| Sized::of(list, turn)).collect();
+        let own_words =
+            if options.results_only { 0 } else { digest::room(budget) + digest::room(budget) / 2 };
+        let (low, results_only) = ((budget as f64 * LOW_WATER) as u64, options.results_only);
+        let mut plan =
+            Self { turns, cut: 0, size: list.fixed, tail: 0, low, own_words, results_only };
+        // The original size of all turns up to each.
+        let mut sums = vec![0];
+        for now in 0..plan.turns.len() {
+            plan.size += plan.turns[now].tokens;
+            sums.push(sums[now] + plan.turns[now].tokens);
+            let recent =
+                (sums[now + 1] as f64 * options.keep_recent).min(budget as f64 / 2.0) as u64;
+            let start = sums.partition_point(|sum| sums[now + 1] - sum >= recent).saturating_sub(1);
+            // The turn that the share begins in stays too, if there is room for it.
+            let is_large = sums[now + 1] - sums[start] > budget / 2;
+            plan.tail = plan.tail.max((start + usize::from(is_large)).min(now));
+            if plan.size + own_words > budget {
+                plan.batch(now, (budget as f64 * CROWDED) as u64);
+            }
+        }
+        plan
+    }
+
+    /// Takes out more, and says whether there was more to take.
+    pub fn tighten(&mut self) -> bool {
+        let before = self.size;
+        self.low = self.size.saturating_sub(self.size / 8 + 1) + self.own_words;
+        self.batch(self.turns.len().saturating_sub(1), self.low);
+        self.size < before
+    }
+
+    pub fn is_dropped(&self, turn: usize) -> bool {
+        turn < self.cut && self.turns[turn].remainder.is_some()
+    }
+
+    pub fn stub(&self, turn: usize, call: usize) -> Option<(&Stub, Why)> {
+        let result = &self.turns[turn].results[call];
+        result.stub.as_ref().zip(result.state)
+    }
+
+    fn batch(&mut self, now: usize, crowded: u64) {
+        let mut later = HashSet::new();
+        for turn in (self.cut..=now.min(self.turns.len().saturating_sub(1))).rev() {
+            for call in (0..self.turns.get(turn).map_or(0, |it| it.results.len())).rev() {
+                if turn < self.tail
+                    && self.turns[turn].results[call].keys.iter().any(|key| later.contains(key))
+                {
+                    self.mask(turn, call, Why::Superseded);
+                }
+                later.extend(self.turns[turn].results[call].supersedes.iter().copied());
+            }
+        }
+        let is_over = |plan: &Self, limit: u64| plan.size + plan.own_words > limit;
+        for turn in self.cut..self.tail {
+            if is_over(self, self.low) {
+                (0..self.turns[turn].results.len())
+                    .for_each(|call| self.mask(turn, call, Why::Old));
+            }
+        }
+        if self.results_only || !is_over(self, crowded) {
+            return;
+        }
+        while self.cut < self.tail && is_over(self, self.low) {
+            let turn = &self.turns[self.cut];
+            self.size -= turn.remainder.map_or(0, |left| turn.tokens.saturating_sub(left));
+            self.cut += 1;
+        }
+    }
+
+    fn mask(&mut self, turn: usize, call: usize, why: Why) {
+        let sized = &mut self.turns[turn];
+        let result = &mut sized.results[call];
+        if result.state.is_none() && result.stub.is_some() {
+            result.state = Some(why);
+            sized.tokens -= result.saving;
+            self.size -= result.saving;
+        }
+    }
+}
+
+impl Sized {
+    fn of(list: &List<'_>, turn: &Turn<'_>) -> Self {
+        let items = &list.items[turn.items.clone()];
+        let results = turn.calls.iter().map(Maskable::of).collect();
+        let left =
+            crate::write::remainder(items).iter().map(|item| list::tokens(item) + GAP_TOKENS).sum();
+        let can_go = match turn.is_agents {
+            true => !turn.calls.iter().any(holds_users_words),
+            false => crate::write::remainder(items).is_empty(),
+        };
+        Self {
+            tokens: items.iter().map(list::tokens).sum(),
+            remainder: can_go.then_some(left),
+            results,
+        }
+    }
+}
+
+impl Maskable {
+    fn of(call: &Call<'_>) -> Self {
+        let Some(result) = &call.result else { return Self::default() };
+        let (whole, size) = (result.whole(), list::tokens(result.content));
+        let asked = hash::chain(hash::of(call.tool), call.input.to_string());
+        let (mut keys, mut supersedes) = (vec![hash::of(&whole), asked], vec![hash::of(&whole)]);
+        let file = |path: &str| hash::chain(1, path);
+        // A call that failed does not stand in for one that worked.
+        match digest::action(call) {
+            Action::Read { path } => {
+                keys.push(file(&path));
+                supersedes.extend((!result.is_error).then_some(asked));
+            }
+            Action::Edit(edits) if !result.is_error => {
+                let rewritten = edits.iter().filter(|edit| matches!(edit.change, Change::Write(_)));
+                supersedes.extend(rewritten.map(|edit| file(&edit.path)));
+            }
+            _ => supersedes.push(asked),
+        }
+        let is_ours = whole.starts_with(STUB) && whole.len() < 600;
+        let stub = (size > 80 && !is_ours && !holds_users_words(call)).then(|| {
+            let is_run = matches!(digest::action(call), Action::Shell { .. });
+            let text = result.text();
+            let named = is_run.then(|| checks::survey(&text)).filter(|seen| seen.says_failed);
+            let failure = named.and_then(|seen| seen.failures.first().cloned());
+            let failure = failure.or_else(|| result.is_error.then(|| checks::cause(&text)));
+            let failure = failure
+                .map(|failure| format!(", failing with: {}", text::shorten(&failure.line(), 160)));
+            Stub {
+                about: format!("{} tokens{}", text::tokens(size), failure.unwrap_or_default()),
+                left_out: LeftOut::new(whole),
+            }
+        });
+        let cost =
+            stub.as_ref().map_or(size, |stub| list::tokens(&stub.text(Why::Superseded).into()) + 1);
+        Self {
+            keys,
+            supersedes,
+            stub: stub.filter(|_| cost < size),
+            saving: size.saturating_sub(cost),
+            state: None,
+        }
+    }
+}
+
+impl Stub {
+    pub fn text(&self, why: Why) -> String {
+        let why = if why == Why::Superseded { ", as a later call supersedes it" } else { "" };
+        format!("{STUB}{why}: {}. `derot show {}`", self.about, self.left_out.id)
+    }
+}
+
+fn holds_users_words(call: &Call<'_>) -> bool {
+    let is_refusal =
+        |result: &list::Outcome<'_>| result.is_error && result.text().starts_with(REFUSED);
+    Words::new(&call.tool.replace('_', " ")).has(ASKING)
+        || call.result.as_ref().is_some_and(is_refusal)
+}
