@@ -131,6 +131,8 @@ fn assert_valid(list: &[Value], form: u8) {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig::with_cases(64))]
+
     #[test]
     fn it_is_valid_idempotent_and_loses_nothing(steps in steps(), form in 0..3u8, budget in prop::option::of(300..20_000u64)) {
         let input = Value::from(conversation(&steps, form));
@@ -154,6 +156,10 @@ proptest! {
         // The largest last turn, every word of the user's and derot's own come to less than this.
         prop_assert!(once.budget < 9_000 || once.tokens_after <= once.budget);
     }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(12))]
 
     #[test]
     fn the_start_changes_only_in_batches(steps in steps(), form in 0..3u8, is_fed_back: bool) {

@@ -4,6 +4,7 @@
 mod history;
 mod hooks;
 mod measure;
+mod shrink;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -43,6 +44,8 @@ enum Part {
     Logs,
     /// Hooks and the status line
     Hooks,
+    /// `shrink` on 1 GB
+    Shrink,
 }
 
 struct Bench<'a> {
@@ -58,7 +61,8 @@ pub fn run(args: &Args) -> Result<bool> {
     let logs = history::logs(&args.corpus.join("claude"))?;
     println!("| Input | Measure | derot | Beside | Ratio | Target |\n|---|---|--:|--:|--:|---|");
     let mut met = Vec::new();
-    if args.only != Some(Part::Hooks) {
+    let wants = |part| args.only.is_none_or(|only| only == part);
+    if wants(Part::Logs) {
         let ccusage = match &args.ccusage {
             Some(path) => path.canonicalize().with_context(|| path.display().to_string())?,
             None => install_ccusage(derot.scratch())?,
@@ -66,8 +70,11 @@ pub fn run(args: &Args) -> Result<bool> {
         let bench = Bench { derot: &derot, ccusage, logs: &logs, runs: args.runs };
         met = [bench.history(usize::MAX)?, bench.history(SHORT_LOG)?, bench.one_log()?].concat();
     }
+    if wants(Part::Shrink) {
+        met.extend(shrink::run(&derot)?);
+    }
     // Last, since its guards would slow the scans.
-    if args.only != Some(Part::Logs) {
+    if wants(Part::Hooks) {
         met.extend(hooks::run(&derot, &logs)?);
     }
     Ok(met.into_iter().all(|met| met))

@@ -1,5 +1,6 @@
 //! `cargo xtask eval`: derot's output on real logs, against truths that owe nothing to its code.
 
+mod compact;
 mod corpus;
 mod counts;
 mod handoff;
@@ -48,6 +49,8 @@ enum Part {
     Rules,
     /// What hooks say and block, when the logs are replayed through them
     Hooks,
+    /// How far `compact` shrinks real sessions, and what that costs
+    Compact,
 }
 
 /// Whether every target was met.
@@ -66,6 +69,7 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Signals => signals::run(&logs, &reports())?,
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
             Part::Hooks => hooks::run(&derot, &raw()?, args.recall.keep.as_deref())?,
+            Part::Compact => compact::run(&derot, &logs)?,
             Part::Rules => rules::run(&derot, &args.corpus)?,
         };
         missed.extend((!met).then(|| format!("{part:?}").to_lowercase()));

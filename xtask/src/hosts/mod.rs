@@ -10,6 +10,7 @@ mod runs;
 mod scenarios;
 mod stage;
 mod terminal;
+mod trims;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -5,9 +5,9 @@
 use anyhow::{Context, Result, ensure};
 
 use super::mock::{Act, Kind, Request, SUMMARY, Step};
-use super::runs;
 use super::stage::Stage;
 use super::terminal::Terminal;
+use super::{runs, trims};
 
 pub struct Scenario {
     pub name: &'static str,
@@ -22,6 +22,8 @@ pub static SCENARIOS: &[Scenario] = &[
     Scenario { name: "run", run: runs::two_tasks },
     Scenario { name: "run-rotate", run: runs::rotated },
     Scenario { name: "run-denied", run: runs::denied },
+    Scenario { name: "shrink", run: trims::shrunk },
+    Scenario { name: "prune", run: trims::pruned },
     Scenario { name: "handoff", run: handoff },
     Scenario { name: "clear", run: clear },
     Scenario { name: "agent-pin", run: agent_pin },

@@ -27,6 +27,8 @@ pub struct Summary {
     /// Those that a known runner's reader made out, the kinds of them in turns.
     failures: Vec<Failure>,
     says_failed: bool,
+    /// A known runner has said how it went.
+    pub has_verdict: bool,
     costs: Vec<f32>,
     exit: Option<i32>,
 }
@@ -53,7 +55,14 @@ impl Scan {
             let rank = ranks.entry(shape::read(&failure.message, &mut shape).shape).or_default();
             std::mem::replace(rank, *rank + 1)
         });
-        Summary { scan: self, failures, says_failed: seen.says_failed, costs, exit }
+        Summary {
+            scan: self,
+            failures,
+            says_failed: seen.says_failed,
+            has_verdict: !seen.summary_lines.is_empty(),
+            costs,
+            exit,
+        }
     }
 }
 

@@ -220,8 +220,11 @@ pub fn is_name(name: &str) -> bool {
 pub fn id_from(title: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let lower = title.to_lowercase();
     let words = lower.split(|c: char| !c.is_ascii_alphanumeric());
-    let words = words.filter(|word| !matches!(*word, "" | "a" | "an" | "the"));
-    let stem = words.take(3).map(|word| text::head(word, 16)).collect::<Vec<_>>().join("-");
+    let mut words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+    if words.len() > 3 {
+        words.retain(|word| !matches!(*word, "a" | "an" | "the"));
+    }
+    let stem = words.iter().take(3).map(|word| text::head(word, 16)).collect::<Vec<_>>().join("-");
     let stem = if stem.is_empty() { "task".to_owned() } else { stem };
     let numbered = (2u64..).map(|n| format!("{stem}-{n}"));
     std::iter::once(stem.clone()).chain(numbered).find(|id| !is_taken(id)).unwrap_or(stem.clone())

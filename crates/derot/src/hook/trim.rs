@@ -58,7 +58,11 @@ fn shrink(scene: &Scene<'_>, tool: &Tool, result: &ToolResult, answer: &mut Answ
     trim.take(&bytes, false)?;
     let is_wanted = |summary: &shrink::Summary| match shown.is_replaceable {
         true => worth == Worth::Always || summary.is_repetitive(),
-        false => summary.has_failed() || result.status == Status::Failed,
+        false => {
+            summary.has_failed()
+                || result.status == Status::Failed
+                || is_lost && !summary.has_verdict
+        }
     };
     let Some((summary, saved)) = trim.finish(result.exit, is_wanted)? else { return Ok(()) };
     if shown.is_replaceable {

@@ -10,14 +10,16 @@ fn tasks_are_added_listed_and_proven_without_git() {
         sandbox
             .run(&["task", "add", "Add the cart", "--verify", "test -f cart.py", "--track", "api"])
             .ok(),
-        "add-cart\n"
+        "add-the-cart\n"
     );
-    sandbox.add("pay", &["--after", "add-cart", "--track", "api"]);
+    sandbox.add("pay", &["--after", "add-the-cart", "--track", "api"]);
     sandbox.run(&["task", "add", "Write the docs"]).ok();
-    assert_eq!(sandbox.run(&["task", "next"]).ok(), "add-cart\tAdd the cart\n");
-    assert_eq!(sandbox.run(&["task", "done", "add-cart"]).code, 1);
+    assert_eq!(sandbox.run(&["task", "next"]).ok(), "add-the-cart\tAdd the cart\n");
+    assert_eq!(sandbox.run(&["task", "done", "add-the-cart"]).code, 1);
     sandbox.write("cart.py", "");
-    ["add-cart", "write-docs"].iter().for_each(|id| drop(sandbox.run(&["task", "done", id]).ok()));
+    ["add-the-cart", "write-the-docs"]
+        .iter()
+        .for_each(|id| drop(sandbox.run(&["task", "done", id]).ok()));
     assert_eq!(sandbox.run(&["task", "next", "--json"]).json()["task"]["id"], "pay");
     insta::assert_snapshot!(sandbox.run(&["task", "list"]).ok());
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Client, OUTPUT_TOKENS, platform, switched_on};
+use super::{Client, NO_PRUNING, OUTPUT_TOKENS, platform, switched_on};
 use crate::hosts::mock::{Act, Body, Kind, Reply, SUBTASK, SUMMARY};
 use crate::hosts::stage::Stage;
 
@@ -57,6 +57,10 @@ impl Client for Claude {
 
     fn compact_by_hand(&self) -> (&'static str, &'static str) {
         ("/compact", "Compacted")
+    }
+
+    fn cannot(&self, scenario: &str) -> Option<&'static str> {
+        (scenario == "prune").then_some(NO_PRUNING)
     }
 
     fn full(&self) -> u64 {

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Client, OUTPUT_TOKENS, last};
+use super::{Client, NO_PRUNING, OUTPUT_TOKENS, last};
 use crate::hosts::mock::{Act, Body, Kind, Reply, SUBTASK};
 use crate::hosts::stage::Stage;
 
@@ -99,6 +99,10 @@ trust_level = "trusted"
         "esc to interrupt"
     }
 
+    fn replaces_output(&self) -> bool {
+        false
+    }
+
     fn keeps_prompts(&self) -> bool {
         true
     }
@@ -109,6 +113,7 @@ trust_level = "trusted"
 
     fn cannot(&self, scenario: &str) -> Option<&'static str> {
         match scenario {
+            "prune" => Some(NO_PRUNING),
             "overflow" => Some("it ends the turn instead of compacting"),
             "clear" => Some("a new session does not say which one was cleared"),
             _ => None,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Client, OUTPUT_TOKENS};
+use super::{Client, NO_PRUNING, OUTPUT_TOKENS};
 use crate::hosts::mock::{Act, Body, Kind, Reply, SUBTASK, SUMMARY};
 use crate::hosts::stage::Stage;
 
@@ -56,9 +56,14 @@ impl Client for Gemini {
 
     fn cannot(&self, scenario: &str) -> Option<&'static str> {
         match scenario {
+            "prune" => Some(NO_PRUNING),
             "overflow" => Some("it ends the turn instead of compacting"),
             _ => None,
         }
+    }
+
+    fn replaces_output(&self) -> bool {
+        false
     }
 
     fn announces_subagents(&self) -> bool {

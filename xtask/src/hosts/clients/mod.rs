@@ -16,6 +16,7 @@ use super::stage::Stage;
 pub static CLIENTS: &[&dyn Client] =
     &[&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::OpenCode];
 
+const NO_PRUNING: &str = "its hooks cannot change the history";
 const OUTPUT_TOKENS: u64 = 50;
 
 pub trait Client: Sync {
@@ -55,13 +56,16 @@ pub trait Client: Sync {
     fn compact_by_hand(&self) -> (&'static str, &'static str);
 
     /// Why this host cannot pass a scenario. `docs/hosts.md` must say so too.
-    fn cannot(&self, _scenario: &str) -> Option<&'static str> {
-        None
-    }
+    fn cannot(&self, scenario: &str) -> Option<&'static str>;
 
     /// The user's prompts outlive a compaction.
     fn keeps_prompts(&self) -> bool {
         false
+    }
+
+    /// A hook can replace a tool's output.
+    fn replaces_output(&self) -> bool {
+        true
     }
 
     fn announces_subagents(&self) -> bool {
