@@ -7,6 +7,7 @@ use crate::handoff::Stamp;
 use crate::handoff::leads::{
     CARRIED_REQUEST, ERRORS, LATEST_REQUEST, NOTHING, PINNED, PLAN, USER_SAID,
 };
+use crate::notes::superseded::Superseded;
 use crate::notes::{self, Section, Topic};
 use crate::page::{self, Item, Need};
 use crate::repo::{Repo, Since};
@@ -72,9 +73,11 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
         (&sources.progress, Need::Low),
         (&sources.handoff, Need::High),
     ];
+    let past = sources.state.as_ref().map(|note| Superseded::read(note.text)).unwrap_or_default();
     for (index, (note, need)) in notes.into_iter().enumerate() {
         let Some(note) = note else { continue };
-        let plain = text::plain(note.text);
+        let current = past.left_out_of(note.text);
+        let plain = text::plain(&current);
         let masked = secrets::mask(&plain);
         let mut sections = notes::sections(&masked);
         if index == 1 {

@@ -9,6 +9,9 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::language::{Words, among};
+use crate::notes::lines::{
+    after_item, bulleted, is_open_ended, joined, line_end, line_start, marker, next_line, span,
+};
 use crate::notes::{self, Section, Topic};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,7 +28,6 @@ pub struct Tangled;
 
 const SCOPE: &str = "(when touching `";
 const SCOPE_END: &str = "`)";
-const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 impl Constraint {
     pub fn new(text: &str, path: Option<&str>) -> Self {
@@ -132,15 +134,6 @@ fn items(note: &str) -> Vec<(Constraint, Range<usize>)> {
     items
 }
 
-/// Parts a block at bullets that Markdown does not know, as pasted from a word processor.
-fn bulleted(block: &str) -> Vec<&str> {
-    let is_fence = block.starts_with("```") || block.starts_with("~~~");
-    let starts = block.match_indices(LINE_ENDS).map(|(at, _)| at + 1);
-    let starts = starts.filter(|at| !is_fence && !marker(&block[*at..]).is_empty());
-    let cuts: Vec<usize> = [0].into_iter().chain(starts).chain([block.len()]).collect();
-    cuts.windows(2).map(|cut| block[cut[0]..cut[1]].trim_end()).collect()
-}
-
 fn rule_sections(note: &str) -> Vec<Section<'_>> {
     let mut sections = notes::sections(note);
     // "# Rules engine" is the note's title.
@@ -171,20 +164,7 @@ fn place(note: &str, eol: &str) -> (usize, String) {
         let end = section.items.last().map_or(heading, |item| span(note, item).end);
         return (next_line(note, end), "- ".to_owned());
     };
-    let (at, marker) = (span(note, last), marker(last));
-    let (digits, sign) = marker.split_at(marker.floor_char_boundary(marker.len() - 1));
-    let number = digits.parse::<u32>().map(|n| (n + 1).to_string()).unwrap_or_default();
-    let indent = &note[line_start(note, at.start)..at.start];
-    (next_line(note, at.end), format!("{indent}{number}{sign} "))
-}
-
-/// `-` or `12.` at the start of a list item; else nothing.
-fn marker(item: &str) -> &str {
-    let word = item.split(char::is_whitespace).next().unwrap_or_default();
-    let is_number = |n: &str| (1..10).contains(&n.len()) && n.bytes().all(|b| b.is_ascii_digit());
-    let is_marker =
-        among("-|*|+|•|–", word) || word.strip_suffix(['.', ')']).is_some_and(is_number);
-    if is_marker { word } else { "" }
+    after_item(note, last)
 }
 
 fn parsed(item: &str) -> Constraint {
@@ -211,39 +191,6 @@ fn written(rule: &Constraint) -> String {
 fn scope_in(item: &str) -> Option<(&str, &str)> {
     let (text, scope) = item.strip_suffix(SCOPE_END)?.rsplit_once(SCOPE)?;
     (!text.is_empty() && !scope.trim().is_empty() && !scope.contains('`')).then_some((text, scope))
-}
-
-/// Spaces within a line are kept: they may matter in a command.
-fn joined(text: &str) -> String {
-    let lines = text.split(LINE_ENDS).map(str::trim).filter(|line| !line.is_empty());
-    lines.collect::<Vec<_>>().join(" ")
-}
-
-/// `part` is a slice of `note`.
-fn span(note: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr().addr() - note.as_ptr().addr();
-    start..start + part.len()
-}
-
-fn line_end(note: &str) -> &'static str {
-    match note.rfind(LINE_ENDS).map(|at| &note[..=at]) {
-        Some(lines) if lines.ends_with("\r\n") => "\r\n",
-        Some(lines) if lines.ends_with('\r') => "\r",
-        _ => "\n",
-    }
-}
-
-fn is_open_ended(note: &str) -> bool {
-    !note.trim_start_matches('\u{feff}').is_empty() && !note.ends_with(LINE_ENDS)
-}
-
-fn line_start(note: &str, at: usize) -> usize {
-    note[..at].rfind(LINE_ENDS).map_or(0, |end| end + 1)
-}
-
-fn next_line(note: &str, at: usize) -> usize {
-    let end = note[at..].find(LINE_ENDS).map(|end| at + end);
-    end.map_or(note.len(), |end| end + if note[end..].starts_with("\r\n") { 2 } else { 1 })
 }
 
 #[cfg(test)]

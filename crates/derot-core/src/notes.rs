@@ -1,5 +1,12 @@
 //! Reads a Markdown note as sections of items, whoever wrote it and under whatever headings.
 
+pub mod add;
+mod edit;
+pub mod lines;
+pub mod outline;
+pub mod status;
+pub mod superseded;
+
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
@@ -18,6 +25,10 @@ pub enum Topic {
     Questions,
     Verify,
     NextSteps,
+    Hypothesis,
+    Findings,
+    /// What once held, and no longer does.
+    Superseded,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -58,12 +69,16 @@ impl Topic {
             Self::Questions => "Open questions",
             Self::Verify => "How to verify",
             Self::NextSteps => "Next steps",
+            Self::Hypothesis => "Hypothesis",
+            Self::Findings => "Findings",
+            Self::Superseded => "Superseded",
         }
     }
 
     fn of(title: &str) -> Option<Self> {
         let words = Words::new(title.split(['(', ':', '—']).next().unwrap_or(title));
         let phrases = [
+            (Self::Superseded, "superseded"),
             (Self::Failed, "failed|didnt work|did not work|dead ends|blocker*|known issues"),
             (Self::InProgress, "in progress|status|current state|current position|current work"),
             (Self::NextSteps, "next|todo|to do|remaining"),
@@ -73,6 +88,8 @@ impl Topic {
             (Self::Questions, "questions"),
             (Self::Verify, "verify|verification|how to test"),
             (Self::Done, "done|completed|accomplished"),
+            (Self::Hypothesis, "hypothesis|hypotheses"),
+            (Self::Findings, "findings|claims"),
         ];
         // A long heading is a sentence that happens to hold one of the words.
         let short = words.list().len() <= 5 && !words.has("non goals");

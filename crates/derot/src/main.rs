@@ -5,6 +5,7 @@ mod cli;
 mod commands;
 mod consent;
 mod hook;
+mod notebook;
 mod progress;
 mod run;
 mod saved;

@@ -9,14 +9,17 @@ pub(crate) mod leads;
 mod merge;
 mod progress;
 mod stamp;
+mod summary;
 mod talk;
 
 pub use merge::{Refreshed, refresh};
 pub use stamp::{NewerFormat, Stamp};
+pub use summary::Summary;
 
 use crate::event::Place;
 use crate::ledger::Ledger;
 use crate::notes::Topic;
+use crate::notes::superseded::Superseded;
 use crate::page::{Item, Need};
 use crate::pins::Rule;
 use crate::repo::Repo;
@@ -39,14 +42,17 @@ pub struct Sources<'a> {
     pub rules: &'a [Rule],
     /// The keys of pins that the user has lifted.
     pub lifted: &'a [u64],
-    /// Where a shared handoff would be: writing it must not change what it says.
-    pub note: &'a str,
+    /// Where the shared notes would be: writing them must not change what a handoff says.
+    pub notes: &'a [String],
+    /// Decisions that the project's state note has since replaced.
+    pub superseded: &'a Superseded,
 }
 
 /// A handoff before it is fitted to a page.
 pub struct Draft {
     /// Every file that the session or its subagents changed.
     pub edited: Vec<String>,
+    pub summary: Summary,
     title: String,
     intro: String,
     sections: Vec<(Topic, Vec<Item>)>,
@@ -60,13 +66,13 @@ impl Draft {
         let section = |topic: Topic| match topic {
             Topic::Goal => talk::goal(sources.ledger),
             Topic::Rules => talk::rules(sources),
-            Topic::Decisions => talk::decisions(sources.ledger),
+            Topic::Decisions => talk::decisions(sources),
             Topic::Done => done::done(sources),
             Topic::InProgress => progress::in_progress(sources),
             Topic::Failed => failed::failed(sources),
             Topic::Questions => progress::questions(sources.ledger),
             Topic::Verify => failed::verify(sources),
-            Topic::NextSteps => Vec::new(),
+            _ => Vec::new(),
         };
         let project = text::excerpt(crate::paths::file_name(&about.project), 60);
         let title = about
@@ -88,6 +94,7 @@ impl Draft {
         let lines = if about.last_line.is_some() { "; L12 is its line 12" } else { "" };
         Self {
             edited: done::edited(sources).into_keys().collect(),
+            summary: Summary::new(sources),
             title: title.map_or("# Handoff".to_owned(), |title| format!("# Handoff: {title}")),
             intro: format!(
                 "Written by derot from {} session {}{folder}{}. Log: {}{lines}. \
@@ -128,7 +135,8 @@ impl<'a> Sources<'a> {
             lost_commits: &[],
             rules: &[],
             lifted: &[],
-            note: "",
+            notes: &[],
+            superseded: Superseded::none(),
         }
     }
 }
@@ -146,7 +154,7 @@ pub fn digest(ledger: &Ledger) -> Vec<Item> {
 pub fn asked(ledger: &Ledger, rules: &[Rule], lifted: &[u64]) -> (Vec<String>, Vec<String>) {
     let sources = Sources { rules, lifted, ..Sources::bare(ledger) };
     let texts = |items: Vec<Item>| items.into_iter().map(|item| item.text).collect();
-    (texts([talk::goal(ledger), talk::decisions(ledger)].concat()), texts(talk::rules(&sources)))
+    (texts([talk::goal(ledger), talk::decisions(&sources)].concat()), texts(talk::rules(&sources)))
 }
 
 /// The parts that a session needs back after a compaction, its pins apart. The goal and the latest
@@ -161,7 +169,7 @@ pub(crate) fn essentials(
     };
     let parts = [
         ("Not pinned, but read like rules", quoted),
-        (Topic::Decisions.heading(), talk::decisions(sources.ledger)),
+        (Topic::Decisions.heading(), talk::decisions(sources)),
         (Topic::Done.heading(), done::done(sources)),
         (Topic::InProgress.heading(), progress::lasting(sources)),
         (Topic::Goal.heading(), goal),

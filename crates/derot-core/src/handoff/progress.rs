@@ -127,7 +127,7 @@ fn in_flight(sources: &Sources<'_>) -> Vec<Item> {
         line += &format!(", though the log ends on {}", name(&ledger.about.branch));
     }
     let edited = super::done::edited(sources);
-    let files = repo.uncommitted.iter().filter(|file| file.path != sources.note);
+    let files = repo.uncommitted.iter().filter(|file| !sources.notes.contains(&file.path));
     let names = files.map(|file| text::excerpt(&file.path, 200));
     let (ours, others): (Vec<_>, Vec<_>) = names.partition(|path| edited.contains_key(path));
     line += if ours.is_empty() && others.is_empty() { ", with nothing uncommitted." } else { "." };

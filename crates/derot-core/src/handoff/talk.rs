@@ -117,8 +117,8 @@ pub fn quoted_rules(sources: &Sources<'_>) -> Vec<Item> {
     items
 }
 
-pub fn decisions(ledger: &Ledger) -> Vec<Item> {
-    let talk = &ledger.talk;
+pub fn decisions(sources: &Sources<'_>) -> Vec<Item> {
+    let talk = &sources.ledger.talk;
     let mut found: Vec<(&Place, String)> = Vec::new();
     for plan in talk.plans.iter() {
         let line = match Some(plan) == talk.plans.last() {
@@ -128,10 +128,12 @@ pub fn decisions(ledger: &Ledger) -> Vec<Item> {
         found.push((&plan.place, line));
     }
     for (answer, place) in talk.answers.iter() {
+        let is_past = sources.superseded.holds(&answer.answer);
+        let since = if is_past { " The state note has since superseded this." } else { "" };
         let (question, answer) = (quote(&answer.question), quote(&answer.answer));
         found.push((
             place,
-            format!("Asked {question}, the user answered {answer} ({}).", at(place)),
+            format!("Asked {question}, the user answered {answer} ({}).{since}", at(place)),
         ));
     }
     // A call refused with a reason is under "tried and failed".

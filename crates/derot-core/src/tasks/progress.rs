@@ -25,12 +25,16 @@ pub fn entry(
 
 /// Keeps every byte of `note`. Adding an entry twice equals adding it once.
 pub fn with_entry(note: Option<&str>, track: Option<&str>, entry: &str) -> String {
+    match note.filter(|note| note.replace("\r\n", "\n").contains(entry)) {
+        Some(note) => note.to_owned(),
+        None => with_new_entry(note, track, entry),
+    }
+}
+
+pub(crate) fn with_new_entry(note: Option<&str>, track: Option<&str>, entry: &str) -> String {
     let note = note.filter(|note| !note.trim().is_empty()).unwrap_or(TITLE);
     let end = if note.contains("\r\n") { "\r\n" } else { "\n" };
     let entry = entry.replace('\n', end);
-    if note.contains(&entry) {
-        return note.to_owned();
-    }
     let sections = notes::sections(note);
     let (at, heading) = match track.map(|track| (track, of_track(&sections, track).last())) {
         Some((_, Some(last))) => (last.span.end, String::new()),
@@ -50,7 +54,7 @@ pub fn track_in<'a>(note: &'a str, track: &str) -> Option<&'a str> {
     note.get(own.first()?.span.start..own.last()?.span.end)
 }
 
-fn of_track<'s, 'a>(sections: &'s [Section<'a>], track: &str) -> &'s [Section<'a>] {
+pub(crate) fn of_track<'s, 'a>(sections: &'s [Section<'a>], track: &str) -> &'s [Section<'a>] {
     let is_it = |section: &Section<'_>| {
         let title = section.title.trim();
         section.level == 2

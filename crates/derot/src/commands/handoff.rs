@@ -13,7 +13,7 @@ use crate::app::App;
 use crate::session::draft::Handoff;
 use crate::session::report::SCHEMA;
 use crate::session::select::select;
-use crate::view;
+use crate::{notebook, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +25,7 @@ pub struct Args {
     /// Print the note and every item as JSON, and write no file
     #[arg(long)]
     json: bool,
-    /// Write handoff.md in the project, to be committed; it quotes your prompts
+    /// Write handoff.md in the project, to be committed, and update STATE.md and progress.md; it quotes your prompts
     #[arg(long, conflicts_with_all = ["stdout", "json"])]
     shared: bool,
 }
@@ -70,7 +70,13 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     };
     let old = if shared.is_some() { shared } else { notes.local_handoff()? };
     let page = handoff.page(old.as_ref())?;
+    // No note is written until every edit is known.
+    let others = match args.shared {
+        true => notebook::after_handoff(&notes, &handoff.draft.summary, &path)?,
+        false => Vec::new(),
+    };
     notes.replace(&path, &page.text, app.now)?;
+    others.iter().try_for_each(|(path, text)| notes.replace(path, text, app.now))?;
     // Both may fail in a sandbox, where the note itself tells hooks of the handoff.
     if let Some(record) = session.record(app).filter(|_| session.log.parent.is_none()) {
         record.keep_handoff(&page.text, true).ok();
@@ -83,6 +89,10 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let shown =
         if elsewhere { site.project.root.join(&path).to_string_lossy().into_owned() } else { path };
     view::note(&format!("wrote {} from {name}{why}", view::short_path(app, &shown)));
+    if !others.is_empty() {
+        let paths: Vec<&str> = others.iter().map(|(path, _)| path.as_str()).collect();
+        view::note(&format!("updated {}", paths.join(" and ")));
+    }
     if app.site_of(session.project()).is_none() {
         view::note("the session's own folder is not on this machine, so the note is in this one");
     }

@@ -9,6 +9,7 @@ mod handoff;
 mod hook;
 mod init;
 mod mute;
+mod note;
 mod pin;
 mod resume;
 mod review;
@@ -29,7 +30,7 @@ use crate::app::App;
 
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "statusline", "explain", "demo"]),
-    ("Keep", &["pin", "handoff", "resume"]),
+    ("Keep", &["pin", "note", "handoff", "resume"]),
     ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook"]),
     ("Trim", &["shrink", "show", "compact"]),
     ("Run", &["task", "run", "review", "worktree"]),
@@ -49,6 +50,8 @@ pub enum Command {
     Demo(demo::Args),
     /// Pin a rule so that it outlives every compaction, or list the pins
     Pin(pin::Args),
+    /// Record an objective, a decision, a step or a finding in the project's notes
+    Note(note::Args),
     /// Write a one-page note from which a fresh session can carry on
     Handoff(handoff::Args),
     /// Print the brief for a fresh session, or start an agent on it
@@ -91,6 +94,7 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Explain(args) => explain::run(app, &args),
         Command::Demo(args) => demo::run(app, &args),
         Command::Pin(args) => pin::run(app, &args),
+        Command::Note(args) => note::run(app, &args),
         Command::Handoff(args) => handoff::run(app, &args),
         Command::Resume(args) => resume::run(app, &args),
         Command::Init(args) => init::run(app, &args),

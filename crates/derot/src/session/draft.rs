@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 use anyhow::{Result, anyhow, bail};
 use derot_core::handoff::{self, Draft, NewerFormat, Refreshed, Sources, Stamp};
 use derot_core::ledger::Ledger;
+use derot_core::notes::superseded::Superseded;
 use derot_store::git::Git;
 use derot_store::notes::{Kind, Note, Notes};
 
@@ -22,6 +23,7 @@ pub struct Handoff {
     pub draft: Draft,
     /// The commit that the note is stamped with.
     pub head: Option<String>,
+    pub superseded: Superseded,
 }
 
 impl Handoff {
@@ -49,6 +51,7 @@ impl Handoff {
         gather(app, session, log, notes, rules, |sources, head| Self {
             draft: Draft::new(sources),
             head,
+            superseded: rules.superseded.clone(),
         })
     }
 
@@ -59,8 +62,8 @@ impl Handoff {
 
     /// The note, keeping what others wrote in `old`.
     pub fn page(&self, old: Option<&Note>) -> Result<Refreshed> {
-        let text = old.map_or("", |note| &note.text);
-        handoff::refresh(&self.draft, text, self.head.as_deref()).map_err(|NewerFormat(version)| {
+        let text = self.superseded.struck(old.map_or("", |note| &note.text));
+        handoff::refresh(&self.draft, &text, self.head.as_deref()).map_err(|NewerFormat(version)| {
             let path = old.map_or("", |note| &note.path);
             anyhow!(
                 "{path} is in handoff format {version}, which needs a newer derot; it is unchanged"
@@ -105,7 +108,8 @@ pub fn gather<T>(
         lost_commits: &hashes.filter(|hash| git.has_lost(hash)).collect::<Vec<_>>(),
         rules: &rules.in_force(),
         lifted: &rules.lifted(),
-        note: &notes.shared_path(Kind::Handoff),
+        notes: &[Kind::Handoff, Kind::State, Kind::Progress].map(|kind| notes.shared_path(kind)),
+        superseded: &rules.superseded,
     };
     Ok(make(&sources, repo.as_ref().and_then(|repo| repo.head.clone())))
 }

@@ -2,6 +2,7 @@
 
 use derot_core::constraints;
 use derot_core::ledger::Ledger;
+use derot_core::notes::superseded::Superseded;
 use derot_core::pins::{self, By, Pin, Rule};
 use derot_core::{secrets, text};
 use derot_store::Error;
@@ -13,6 +14,8 @@ pub struct Rules {
     pub project: Vec<Rule>,
     /// Lifted ones included. A project's pin that is lifted here is off for this session only.
     pub pins: Vec<Pin>,
+    /// Read with the project's pins, from the same note.
+    pub superseded: Superseded,
     /// What could not be read or written; the rest still holds.
     pub errors: Vec<Error>,
 }
@@ -21,7 +24,7 @@ impl Rules {
     /// `notes` is `None` for a project that is not trusted.
     pub fn load(notes: Option<&Notes<'_>>, record: Option<&Record>) -> Self {
         let (pins, errors) = record.map(Record::pins).unwrap_or_default();
-        let mut rules = Self { project: Vec::new(), pins, errors };
+        let mut rules = Self { pins, errors, ..Self::default() };
         match notes.map_or(Ok(None), |notes| notes.shared(Kind::State)) {
             Ok(Some(note)) => {
                 let safe = |words: &str| secrets::mask(&text::plain(words)).into_owned();
@@ -31,6 +34,7 @@ impl Rules {
                     note: Some(note.path.clone()),
                 };
                 rules.project = constraints::read(&note.text).into_iter().map(rule).collect();
+                rules.superseded = Superseded::read(&note.text);
             }
             Ok(None) => {}
             Err(error) => rules.errors.push(error),

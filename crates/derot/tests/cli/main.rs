@@ -10,6 +10,7 @@ mod hooks;
 mod init;
 mod machine;
 mod mute;
+mod note;
 mod notes;
 mod pin;
 mod replay;

@@ -127,7 +127,10 @@ fn shared_writes_a_note_to_commit() {
     let sandbox = Sandbox::with_git();
     started(&sandbox, "s1");
     sandbox.run(&["handoff", "--shared"]).ok();
-    assert_eq!(sandbox.git(&["status", "--porcelain"]), "?? handoff.md");
+    assert_eq!(
+        sandbox.git(&["status", "--porcelain"]),
+        "?? STATE.md\n?? handoff.md\n?? progress.md"
+    );
 }
 
 #[test]

@@ -47,7 +47,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         lost_commits: &[],
         rules: &[],
         lifted: &[],
-        note: "",
+        notes: &[],
+        superseded: &Default::default(),
     });
     let note = handoff::refresh(&draft, "", None).map(|page| page.text).unwrap_or_default();
     let mut page = view::Page::new(app);

@@ -1,0 +1,83 @@
+//! `derot note`.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use derot_store::notes::Notes;
+use derot_store::state::State;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::notebook::{self, Inquiry, Kind, Noted, Options};
+use crate::session::report::SCHEMA;
+use crate::view;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What the entry is; `done` goes to progress.md, and the rest to STATE.md
+    #[arg(value_parser = kinds(), ignore_case = true)]
+    kind: Kind,
+    /// The entry, in quotes
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// The reason for it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    why: Option<String>,
+    /// The line of work that it belongs to; `done`, `next` and `failed` go to its section of progress.md
+    #[arg(long, value_name = "NAME")]
+    track: Option<String>,
+    /// Where it comes from: a file, FILE:LINE or a URL
+    #[arg(long, value_name = "SOURCE")]
+    source: Option<String>,
+    /// The entry of STATE.md that it replaces or settles: its text, or words that no other has
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    supersedes: Option<String>,
+    /// Print where it went as JSON, with the current hypothesis and findings
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    let is_option = args.text.starts_with("--") && !args.text.contains(char::is_whitespace);
+    ensure!(!is_option, "there is no option {}\nsee `derot note --help`", args.text);
+    let project = &app.here.project;
+    let notes = Notes { project, config: app.here.checked_config()? };
+    let options = Options {
+        why: args.why.as_deref(),
+        track: args.track.as_deref(),
+        source: args.source.as_deref(),
+        supersedes: args.supersedes.as_deref(),
+        by_agent: app.caller().is_some(),
+    };
+    let noted = notebook::add(&notes, args.kind, &args.text, &options, app.now)?;
+    // It may fail in a sandbox, and the note is written all the same.
+    if let Some(state) = State::open(&app.env).filter(|_| !options.by_agent) {
+        state.trust(project).ok();
+    }
+    if noted.masked {
+        view::warn("the entry holds what looks like a secret, which is masked in the note");
+    }
+    match args.json {
+        true => {
+            view::json(&Document { schema: SCHEMA, noted, inquiry: notebook::inquiry(&notes)? })?
+        }
+        false => view::note(&noted.to_string()),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn kinds() -> impl TypedValueParser<Value = Kind> {
+    PossibleValuesParser::new(Kind::ALL.map(Kind::name))
+        .try_map(|name| Kind::named(&name).ok_or("no such kind"))
+}
+
+/// Fields may be added here, and never removed or redefined.
+#[derive(Serialize)]
+struct Document {
+    schema: u32,
+    #[serde(flatten)]
+    noted: Noted,
+    #[serde(flatten)]
+    inquiry: Inquiry,
+}
