@@ -17,6 +17,7 @@ pub mod hash;
 pub mod health;
 pub mod language;
 pub mod ledger;
+pub mod lint;
 pub mod live;
 pub mod moment;
 pub mod notes;

@@ -24,6 +24,7 @@ pub mod record;
 pub mod runs;
 pub mod slots;
 pub mod state;
+pub mod survey;
 pub mod tasks;
 mod trust;
 pub mod worktrees;

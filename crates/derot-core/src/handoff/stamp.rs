@@ -57,6 +57,10 @@ impl Stamp {
         self.agent == agent && self.session == field(session)
     }
 
+    pub fn wrote(&self, line: &str) -> bool {
+        self.lines.contains(&key(line))
+    }
+
     pub(super) fn fields(line: &str) -> Option<&str> {
         line.trim().strip_prefix(OPEN)?.strip_suffix("-->")
     }

@@ -58,6 +58,30 @@ impl KeyBlocks {
     }
 }
 
+/// The text with a star for each byte of a secret, so that every offset and line stays, and where
+/// the secrets were.
+pub fn overwrite(text: &str) -> (String, Vec<Range<usize>>) {
+    let (mut text, mut found) = (text.to_owned(), Vec::<Range<usize>>::new());
+    for _ in 0..PASSES {
+        let known = found.len();
+        for span in find(&text) {
+            let span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
+            let star = |byte| if byte == b'\n' { '\n' } else { '*' };
+            let stars: String = text[span.clone()].bytes().map(star).collect();
+            if text[span.clone()] != stars {
+                text.replace_range(span.clone(), &stars);
+                found.push(span);
+            }
+        }
+        if found.len() == known {
+            break;
+        }
+    }
+    found.sort_by_key(|span| span.start);
+    found.dedup_by(|later, earlier| later.start < earlier.end);
+    (text, found)
+}
+
 /// A limit, so that no text takes more than linear time.
 const PASSES: usize = 8;
 

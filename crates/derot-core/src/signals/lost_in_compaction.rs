@@ -13,7 +13,8 @@ use crate::text::{self, count};
 
 /// After this many calls, a lost file or check has been found again or is done with.
 const CALLS: u64 = 30;
-const FAILING: &str = "fail*|error*|broke*|warn*|red|wrong|crash*|not pass*|not compil*|not build*";
+pub(crate) const FAILING: &str =
+    "fail*|error*|broke*|warn*|red|wrong|crash*|not pass*|not compil*|not build*";
 const RULING: &str = "rule*|constraint*|never|not|no|dont|must|should|always|only|avoid*|off limits|\
     instead|user|prefer*|use|keep|leave";
 
@@ -147,7 +148,7 @@ fn dropped<'a>(
 }
 
 /// By its message or its test's name in any spelling, or by its file on a line about failing.
-fn tells_of(summary: &str, failure: &Failure) -> bool {
+pub(crate) fn tells_of(summary: &str, failure: &Failure) -> bool {
     let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     let test = failure.name.as_deref().unwrap_or_default();
     let parts = test.split([':', '/', '>', '#', '.', '(']).map(letters);
@@ -167,7 +168,7 @@ fn tells_of(summary: &str, failure: &Failure) -> bool {
 
 /// Whether one line of the summary has all of the rule's longer words, or has three quarters of
 /// them and reads like a rule.
-fn restates(summary: &str, rule: &str) -> bool {
+pub(crate) fn restates(summary: &str, rule: &str) -> bool {
     let rule = Words::new(rule);
     let filler = "a|an|the|to|of|in|on|is|are|be|and|or|any|it|please|do|not|dont|never|always";
     let words = rule.list();

@@ -39,7 +39,7 @@ mod broken_rule;
 mod circular_fix;
 mod context_budget;
 mod error_streak;
-mod lost_in_compaction;
+pub(crate) mod lost_in_compaction;
 mod regression;
 mod repeated_call;
 mod undone_edit;

@@ -8,6 +8,7 @@ mod explain;
 mod handoff;
 mod hook;
 mod init;
+mod lint;
 mod mute;
 mod note;
 mod pin;
@@ -30,7 +31,7 @@ use crate::app::App;
 
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "statusline", "explain", "demo"]),
-    ("Keep", &["pin", "note", "handoff", "resume"]),
+    ("Keep", &["pin", "note", "handoff", "resume", "lint"]),
     ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook"]),
     ("Trim", &["shrink", "show", "compact"]),
     ("Run", &["task", "run", "review", "worktree"]),
@@ -56,6 +57,8 @@ pub enum Command {
     Handoff(handoff::Args),
     /// Print the brief for a fresh session, or start an agent on it
     Resume(resume::Args),
+    /// Check notes against the project, git and the session
+    Lint(lint::Args),
     /// Install derot's hooks in the agents on this machine
     Init(init::Args),
     /// Take derot's hooks out again, and leave everything else
@@ -97,6 +100,7 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Note(args) => note::run(app, &args),
         Command::Handoff(args) => handoff::run(app, &args),
         Command::Resume(args) => resume::run(app, &args),
+        Command::Lint(args) => lint::run(app, &args),
         Command::Init(args) => init::run(app, &args),
         Command::Uninstall(args) => uninstall::run(app, &args),
         Command::Doctor(args) => doctor::run(app, &args),

@@ -4,6 +4,7 @@ pub mod board;
 pub mod changes;
 pub mod check;
 pub mod doctor;
+pub mod findings;
 mod page;
 pub mod replay;
 pub mod sessions;
