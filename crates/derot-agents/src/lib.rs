@@ -21,6 +21,7 @@ mod opencode;
 mod payload;
 mod prefix;
 mod raw;
+pub mod startup;
 
 pub use agent::{Agent, Cursor, Extent, Launch, Log, Progress, Tally};
 pub use claude::transcript::Transcript;

@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 pub mod analysis;
+pub mod audit;
 pub mod bounded;
 pub mod brief;
 pub mod checks;

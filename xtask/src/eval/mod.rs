@@ -4,6 +4,7 @@ mod corpus;
 mod counts;
 mod handoff;
 mod hooks;
+mod notes;
 mod raw;
 mod recall;
 mod report;
@@ -30,6 +31,9 @@ pub struct Args {
     /// The binary to measure [default: build the release binary]
     #[arg(long, value_name = "PATH")]
     derot: Option<PathBuf>,
+    /// For `notes`: a folder of the notes' repositories, each checked out under its commit's name in sources.tsv
+    #[arg(long, value_name = "DIR")]
+    checkouts: Option<PathBuf>,
     #[command(flatten)]
     recall: recall::Options,
 }
@@ -48,6 +52,8 @@ enum Part {
     Rules,
     /// What hooks say and block, when the logs are replayed through them
     Hooks,
+    /// What `lint` and `audit` say of real notes and rules files, and what `note` changes in them
+    Notes,
 }
 
 /// Whether every target was met.
@@ -66,6 +72,7 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Signals => signals::run(&logs, &reports())?,
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
             Part::Hooks => hooks::run(&derot, &raw()?, args.recall.keep.as_deref())?,
+            Part::Notes => notes::run(&derot, &args.corpus, args.checkouts.as_deref())?,
             Part::Rules => rules::run(&derot, &args.corpus)?,
         };
         missed.extend((!met).then(|| format!("{part:?}").to_lowercase()));

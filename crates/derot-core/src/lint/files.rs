@@ -80,7 +80,7 @@ pub fn paths_in(mention: &Mention) -> Vec<String> {
 }
 
 /// `src/cart.py` for `./src/cart.py:12`; `None` for a URL, a glob or a path outside the project.
-pub(super) fn path(text: &str) -> Option<String> {
+pub(crate) fn path(text: &str) -> Option<String> {
     let path = text.split([':', '#']).next()?;
     let is_url = text[path.len()..].starts_with("://") || text.starts_with("mailto:");
     let path = path.strip_prefix("./").unwrap_or(path);
@@ -97,7 +97,7 @@ pub(super) fn path(text: &str) -> Option<String> {
     .then(|| path.to_owned())
 }
 
-fn has_extension(path: &str) -> bool {
+pub fn has_extension(path: &str) -> bool {
     paths::file_name(path).rsplit_once('.').is_some_and(|(stem, extension)| {
         !stem.is_empty()
             && !stem.starts_with(['.', '-'])

@@ -4,7 +4,7 @@
 //! be told gives no finding; an error is something false or unsafe, and the rest are warnings.
 
 pub mod against;
-mod commands;
+pub(crate) mod commands;
 mod commits;
 mod done;
 pub mod files;

@@ -1,5 +1,6 @@
 //! One file a command.
 
+mod audit;
 pub mod check;
 mod compact;
 mod demo;
@@ -32,7 +33,7 @@ use crate::app::App;
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "statusline", "explain", "demo"]),
     ("Keep", &["pin", "note", "handoff", "resume", "lint"]),
-    ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook"]),
+    ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook", "audit"]),
     ("Trim", &["shrink", "show", "compact"]),
     ("Run", &["task", "run", "review", "worktree"]),
 ];
@@ -71,6 +72,8 @@ pub enum Command {
     Mute(mute::Args),
     /// Answer the hook payload on standard input; the host runs this
     Hook(hook::Args),
+    /// Show what agents load before the first prompt, and turn their rules into guards
+    Audit(audit::Args),
     /// Cut long output down to its outcome and its failures, and save the whole
     Shrink(shrink::Args),
     /// Print output that derot left out
@@ -108,6 +111,7 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Hook(args) => Ok(hook::run(args)),
         Command::Statusline => Ok(hook::status_line()),
         Command::Mute(args) => mute::run(app, &args),
+        Command::Audit(args) => audit::run(app, &args),
         Command::Shrink(args) => shrink::run(app, &args),
         Command::Show(args) => show::run(app, &args),
         Command::Compact(args) => compact::run(app, &args),

@@ -69,6 +69,9 @@ fn group<'a>(file: &'a Checked, finding: &Finding) -> Group<'a> {
     let title = level.primary_title(safe(&finding.message)).id(finding.rule);
     let text = &file.document.text;
     let group = match &finding.span {
+        Some(span) if span.is_empty() => {
+            title.element(Origin::path(&file.shown).line(file.document.line_of(span.start)))
+        }
         Some(span) => {
             // One line is enough to find the place.
             let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);

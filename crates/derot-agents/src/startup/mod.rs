@@ -1,0 +1,181 @@
+//! What each agent loads before the first prompt: rules files with their imports, the names and
+//! descriptions of skills, and MCP servers. Of a server only the name is read, and none is started.
+
+mod hosts;
+mod servers;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use derot_core::audit::Mode;
+use derot_core::audit::front::{Fault, Front};
+use derot_core::env::Env;
+use derot_core::lint::mentions::{self, Form};
+use derot_core::notes::outline::Outline;
+use derot_core::paths;
+
+use crate::files;
+
+const IMPORT_DEPTH: usize = 5;
+const FOLDER_DEPTH: usize = 6;
+const MAX_BYTES: u64 = 8 << 20;
+
+#[derive(Debug, Default)]
+pub struct Startup {
+    pub name: &'static str,
+    pub files: Vec<Loaded>,
+    pub servers: Vec<Server>,
+    /// Files that could not be read. No cause quotes one.
+    pub unreadable: Vec<(PathBuf, Fault)>,
+}
+
+#[derive(Debug)]
+pub struct Loaded {
+    pub path: PathBuf,
+    pub text: String,
+    pub is_skill: bool,
+    pub mode: Mode,
+    /// How much of it is loaded before the first prompt.
+    pub bytes: usize,
+    pub imported_by: Option<PathBuf>,
+    /// As written, with the `@`.
+    pub dead_imports: Vec<String>,
+    pub fault: Option<Fault>,
+}
+
+#[derive(Debug)]
+pub struct Server {
+    pub name: String,
+    pub config: PathBuf,
+}
+
+pub struct Scene<'a> {
+    pub env: &'a Env,
+    pub root: &'a Path,
+    /// The project's files, relative to its root.
+    pub listed: &'a [String],
+}
+
+/// Of every agent, those without hooks or logs included.
+pub fn survey(scene: &Scene<'_>) -> Vec<Startup> {
+    let load = |(name, load): &(&'static str, hosts::Load)| {
+        let mut startup = Startup { name, ..Startup::default() };
+        load(&mut startup, scene);
+        startup
+    };
+    hosts::ALL.iter().map(load).collect()
+}
+
+impl Startup {
+    /// `None` if there is no such file, or this agent has it already under any name.
+    fn add(&mut self, path: PathBuf, mode: Mode) -> Option<&mut Loaded> {
+        let real = fs::canonicalize(&path).ok()?;
+        if self.files.iter().any(|file| fs::canonicalize(&file.path).is_ok_and(|it| it == real)) {
+            return None;
+        }
+        let text = self.read(&path)?;
+        let bytes = if mode == Mode::Always { text.len() } else { 0 };
+        let (imported_by, dead_imports, fault) = Default::default();
+        self.files.push(Loaded {
+            path,
+            text,
+            is_skill: false,
+            mode,
+            bytes,
+            imported_by,
+            dead_imports,
+            fault,
+        });
+        self.files.last_mut()
+    }
+
+    /// The first of these that exists.
+    fn add_first(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        if let Some(path) = paths.into_iter().find(|path| path.is_file()) {
+            self.add(path, Mode::Always);
+        }
+    }
+
+    /// Files of this name in the project's folders.
+    fn add_nested(&mut self, scene: &Scene<'_>, name: &str) {
+        let nested =
+            scene.listed.iter().filter(|it| it.contains('/') && paths::file_name(it) == name);
+        for path in nested {
+            self.add(scene.root.join(path), Mode::OnMatch);
+        }
+    }
+
+    fn add_skills(&mut self, folders: impl IntoIterator<Item = PathBuf>) {
+        let skills =
+            folders.into_iter().flat_map(|folder| sorted(files::entries(&folder.join("skills"))));
+        for folder in skills {
+            let Some(skill) = self.add(folder.join("SKILL.md"), Mode::OnRequest) else { continue };
+            let mut front = Front::read(&skill.text, &["argument-hint"]);
+            if front.get("description").is_none() {
+                front.fail(
+                    None,
+                    &skill.text,
+                    "it has no `description`, so no agent can tell when to use it",
+                );
+            }
+            skill.bytes =
+                ["name", "description"].iter().filter_map(|key| front.get(key)).map(str::len).sum();
+            (skill.is_skill, skill.fault) = (true, front.fault);
+        }
+    }
+
+    /// Follows `@path` in the files that are always loaded, outside code.
+    fn add_imports(&mut self, env: &Env) {
+        let mut from = 0;
+        for _ in 0..IMPORT_DEPTH {
+            let level = from..self.files.len();
+            from = level.end;
+            for index in level {
+                let Loaded { path, text, mode: Mode::Always, .. } = &self.files[index] else {
+                    continue;
+                };
+                let importer = path.clone();
+                for name in imports(text) {
+                    let target = match name[1..].strip_prefix("~/").zip(env.home()) {
+                        Some((rest, home)) => home.join(rest),
+                        None => importer.with_file_name("").join(&name[1..]),
+                    };
+                    let target = PathBuf::from(paths::resolve("", &target.to_string_lossy()));
+                    // `@types/node` is a package, and `@me` a person.
+                    if !target.exists() && derot_core::lint::files::has_extension(&name) {
+                        self.files[index].dead_imports.push(name);
+                    } else if let Some(file) = self.add(target, Mode::Always) {
+                        file.imported_by = Some(importer.clone());
+                    }
+                }
+            }
+        }
+    }
+
+    fn read(&mut self, path: &Path) -> Option<String> {
+        let size = fs::metadata(path).ok().filter(|meta| meta.is_file())?.len();
+        let read = match size > MAX_BYTES {
+            true => Err("it is over 8 MiB".to_owned()),
+            false => fs::read_to_string(path).map_err(|error| error.to_string()),
+        };
+        let fault = |cause| Fault { line: 1, cause: format!("it cannot be read: {cause}") };
+        read.map_err(|cause| self.unreadable.push((path.to_owned(), fault(cause)))).ok()
+    }
+}
+
+fn imports(text: &str) -> Vec<String> {
+    let words = mentions::find(&Outline::new(text.trim_start_matches('\u{feff}'))).into_iter();
+    words.filter(|it| it.form == Form::Word && it.text.starts_with('@')).map(|it| it.text).collect()
+}
+
+/// The files below a folder that end in `extension`.
+fn below(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let mut all = sorted(files::walk(folder, FOLDER_DEPTH));
+    all.retain(|path| path.extension().is_some_and(|it| it == extension));
+    all
+}
+
+fn sorted(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    paths.sort();
+    paths
+}

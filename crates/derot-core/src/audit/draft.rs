@@ -1,0 +1,402 @@
+//! Turns a sentence such as "Never edit `db/`" into a guard.
+//!
+//! Every word of the ban must be understood: one that is not may be a condition, and a guard
+//! without it would deny what the rule allows. So would one that denies a command which the same
+//! file recommends, and such a draft is dropped.
+
+use crate::checks::CheckKind;
+use crate::event::{Action, Call};
+use crate::guard::{Attempt, Guard, NoDisk, Own, Policy};
+use crate::language::{Words, among};
+use crate::lint::mentions::{Form, Mention};
+use crate::shell::{self, Role};
+use crate::text;
+
+const PROGRAMS: &str = "git|gh|npm|npx|pnpm|yarn|bun|bunx|node|deno|pip|pip3|python|python3|uv|poetry|\
+    conda|pytest|cargo|go|make|just|mise|docker|kubectl|helm|terraform|rm|sudo|chmod|kill|pkill|\
+    killall|curl|wget|psql|mysql|prisma|rails|rake|jest|vitest|tsc|gradle|mvn|dotnet|aws|gcloud|brew";
+const INSTALLERS: &str = "npm|pnpm|yarn|bun|pip|pip3|poetry|uv|conda";
+const CHANGING: &str = "edit|modify|change|touch|write|hand-edit|overwrite|alter|update";
+const READING: &str = "read|open|cat|print";
+const RUNNING: &str = "run|use|execute|invoke|do";
+/// These add nothing to a ban.
+const IDLE: &str = "the|any|anything|file|files|folder|directory|in|under|inside|to|or|and|ever|\
+    directly|manually|by|hand|yourself|command|flag|this|repo|repository|project|here|generated|branch|a";
+const CONDITIONS: &str =
+    "if|when|whenever|unless|until|while|except|only|during|after|for|otherwise";
+/// What a hook can see being done.
+const DEEDS: &str = "commit|push|force|merge|rebase|amend|deploy|publish|install";
+const HARMLESS: [&str; 5] = ["ls", "git status", "git diff", "git log", "git stash list"];
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Reading {
+    Prose,
+    /// It is about tool calls, in a way that no guard says exactly.
+    Undrafted,
+    Drafted(Guard),
+}
+
+pub struct Reader {
+    /// The commands that the file recommends.
+    advised: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Token<'a> {
+    Word(&'a str),
+    Code(&'a str),
+    /// Ends a clause.
+    Stop,
+}
+
+impl Reader {
+    pub fn new(mentions: &[Mention]) -> Self {
+        let is_advised = |it: &&Mention| {
+            let against = "never|not|dont|no|avoid|wrong|bad|instead of|forbidden";
+            matches!(it.form, Form::Code | Form::Shell)
+                && is_command(&it.text)
+                && it.text.contains(' ')
+                && !Words::new(&it.before).has(against)
+                && !it.is_under(against)
+        };
+        Self {
+            advised: mentions
+                .iter()
+                .filter(is_advised)
+                .map(|it| it.text.clone())
+                .take(500)
+                .collect(),
+        }
+    }
+
+    /// `lead` is the heading or line that the sentence stands under, and `entry` all of its item.
+    pub fn read(&self, sentence: &str, lead: &str, entry: &str) -> Reading {
+        let plain = sentence.replace("**", "").replace('’', "'");
+        let lead = Words::new(lead);
+        let bans =
+            lead.list().len() <= 3 && (lead.starts("never|do not|dont") || lead.has("donts"));
+        let tokens = tokens(&plain);
+        let words = Words::new(&plain.split('`').step_by(2).collect::<Vec<_>>().join(" "));
+        let banned = ban(&tokens).or(bans.then_some(&tokens[..]));
+        let guard = (self.before(&tokens, &words, &lead))
+            .or_else(|| denial(banned?))
+            .or_else(|| preference(&tokens));
+        let has_exception = Words::new(entry).has("unless|except|exception*|only if|only when");
+        let is_exact = !words.has(CONDITIONS) && !has_exception;
+        match guard.filter(|guard| is_exact && guard.check().is_ok() && self.is_harmless(guard)) {
+            Some(guard) => Reading::Drafted(Guard { reason: text::excerpt(&plain, 300), ..guard }),
+            None if is_about_calls(&tokens, banned, &words) => Reading::Undrafted,
+            None => Reading::Prose,
+        }
+    }
+
+    /// "Run Y before committing", in either order, and "never push without running Y".
+    fn before(&self, tokens: &[Token<'_>], words: &Words, lead: &Words) -> Option<Guard> {
+        let without =
+            ban(tokens).filter(|_| words.has("without")).and_then(|ban| match ban.first()? {
+                Token::Word(verb) if among("commit|push", &verb.to_lowercase()) => {
+                    Some(verb.to_lowercase())
+                }
+                _ => None,
+            });
+        let before = match without {
+            Some(verb) => vec![format!("git {verb}")],
+            None if ban(tokens).is_some()
+                || words.has("consider|optionally|may|can|hook*|automatically") =>
+            {
+                return None;
+            }
+            None => moments(words).or_else(|| moments(lead).filter(|_| !lead.has(CONDITIONS)))?,
+        };
+        let is_order =
+            words.has("run|running|pass|passes") || matches!(tokens.first(), Some(Token::Code(_)));
+        let commands = tokens.iter().filter_map(|token| match token {
+            Token::Code(code) if is_command(code) && !code.starts_with("git ") => Some(*code),
+            _ => None,
+        });
+        let mut commands: Vec<&str> = commands.collect();
+        if commands.is_empty()
+            && words.has("run tests|run the tests|run all tests|running tests|running the tests")
+        {
+            commands.extend(self.advised.iter().map(String::as_str).find(|it| is_whole_test(it)));
+        }
+        let is_choice = commands.len() > 1 && words.has("or");
+        let is_known = commands.iter().all(|command| is_literal(command));
+        let require = Some(commands.join(" && ")).filter(|all| !all.is_empty())?;
+        let guard = Guard { before, require: Some(require), ..Guard::default() };
+        (is_order && is_known && !is_choice).then_some(guard)
+    }
+
+    fn is_harmless(&self, guard: &Guard) -> bool {
+        let policy = alone(guard);
+        let mut commands = HARMLESS.into_iter().chain(self.advised.iter().map(String::as_str));
+        commands.all(|command| {
+            let action = Action::Shell { command: command.to_owned(), cwd: None };
+            let (id, tool, fingerprint, bytes, nested) = Default::default();
+            let call = Call { id, tool, action, fingerprint, bytes, nested };
+            let attempt =
+                Attempt { call: &call, arguments: &[], cwd: "/p", root: "/p", home: None };
+            policy.judge(&attempt, &Own::default(), &NoDisk).denial.is_none()
+        })
+    }
+}
+
+/// A policy of this guard and nothing else. Like the config, it makes a guard of each `require`.
+pub fn alone(guard: &Guard) -> Policy {
+    let each = |require: &str| Guard { require: Some(require.to_owned()), ..guard.clone() };
+    let guards = match &guard.require {
+        Some(all) => all.split(" && ").map(each).collect(),
+        None => vec![guard.clone()],
+    };
+    Policy { guards, secrets: false, derot: false, allow_read: Vec::new() }
+}
+
+/// Whether `known` does what `draft` would, or was made from the same line.
+pub fn covers(known: &Guard, draft: &Guard) -> bool {
+    let has = |known: &[String], wanted: &[String]| wanted.iter().all(|it| known.contains(it));
+    known.reason == draft.reason
+        || has(&known.deny_read, &draft.deny_read)
+            && has(&known.deny_write, &draft.deny_write)
+            && has(&known.deny_command, &draft.deny_command)
+            && has(&known.before, &draft.before)
+            && (draft.require.is_none() || known.require == draft.require)
+}
+
+pub fn describe(guard: &Guard) -> String {
+    let list =
+        |items: &[String]| items.iter().map(|it| text::code(it)).collect::<Vec<_>>().join(", ");
+    let denied = [
+        ("reading", &guard.deny_read),
+        ("changing", &guard.deny_write),
+        ("running", &guard.deny_command),
+    ];
+    let denied = denied.into_iter().filter(|(_, items)| !items.is_empty());
+    let mut parts: Vec<String> =
+        denied.map(|(verb, items)| format!("deny {verb} {}", list(items))).collect();
+    parts.extend(guard.require.iter().map(|require| {
+        format!("hold {} back until {} has passed", list(&guard.before), text::code(require))
+    }));
+    parts.join("; ")
+}
+
+fn tokens(sentence: &str) -> Vec<Token<'_>> {
+    let mut tokens = Vec::new();
+    for (index, part) in sentence.split('`').enumerate() {
+        if index % 2 == 1 {
+            tokens.push(Token::Code(part.trim()));
+            continue;
+        }
+        for word in part.split_inclusive('—').flat_map(str::split_whitespace) {
+            let bare =
+                word.trim_start_matches(['(', '"']).trim_end_matches(|c| ".,;:!)\"—–".contains(c));
+            let is_dash = among("-|--|—|–|→", word);
+            tokens.extend((word.starts_with('(') || is_dash).then_some(Token::Stop));
+            tokens.extend(
+                (!is_dash && bare.contains(char::is_alphanumeric)).then_some(Token::Word(bare)),
+            );
+            tokens.extend((!is_dash && word.ends_with([';', ':', '—'])).then_some(Token::Stop));
+        }
+    }
+    tokens
+}
+
+fn is(token: &Token<'_>, words: &str) -> bool {
+    matches!(token, Token::Word(word) if among(words, &word.to_lowercase()))
+}
+
+/// What follows a "never" that opens a clause. In "the server never writes", it does not.
+fn ban<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
+    let at = (0..tokens.len()).find(|at| {
+        is(&tokens[*at], "never|don't")
+            || is(&tokens[*at], "not") && *at > 0 && is(&tokens[at - 1], "do|must")
+    })?;
+    let subject = tokens[..at].rsplit(|token| *token == Token::Stop).next()?;
+    let is_addressed =
+        subject.iter().all(|t| is(t, "you|agents|we|do|must|should|please|and|but|so|important"));
+    is_addressed.then_some(&tokens[at + 1..])
+}
+
+fn denial(ban: &[Token<'_>]) -> Option<Guard> {
+    let ends = |token: &Token<'_>| {
+        *token == Token::Stop || is(token, "because|since|as|it|they|instead|always")
+    };
+    let mut clause = ban.split(ends).next()?;
+    // "Never run X, use Y".
+    if let Some(at) = clause.iter().skip(1).position(|token| is(token, "use|prefer")) {
+        clause = &clause[..=at];
+    }
+    let clause: Vec<Token<'_>> = clause.iter().copied().filter(|token| !is(token, IDLE)).collect();
+    let verbs = clause
+        .iter()
+        .take_while(|t| [CHANGING, READING, RUNNING, "commit|delete"].iter().any(|v| is(t, v)));
+    let (verbs, objects) = clause.split_at(verbs.count());
+    let has = |list: &str| verbs.iter().any(|verb| is(verb, list));
+    let mut guard = Guard::default();
+    if let Some(patterns) = git_ban(&clause) {
+        guard.deny_command = patterns;
+    } else if has(CHANGING) || has(READING) {
+        let globs = objects.iter().map(glob).collect::<Option<Vec<_>>>()?;
+        guard.deny_write = if has(CHANGING) { globs.clone() } else { Vec::new() };
+        guard.deny_read = if has(READING) { globs } else { Vec::new() };
+    } else if has("commit") {
+        let add = |object| Some(format!("git add {}", glob(object)?.trim_end_matches("/**")));
+        guard.deny_command = objects.iter().map(add).collect::<Option<_>>()?;
+    } else if has(RUNNING) || verbs.is_empty() {
+        guard.deny_command = commands(objects)?;
+    }
+    (guard != Guard::default()).then_some(guard)
+}
+
+/// "Force push", and "push to main".
+fn git_ban(clause: &[Token<'_>]) -> Option<Vec<String>> {
+    let (push, branches) = match clause {
+        [first, rest @ ..] if is(first, "force-push") => ("git push --force", rest),
+        [first, second, rest @ ..] if is(first, "force") && is(second, "push") => {
+            ("git push --force", rest)
+        }
+        [first, rest @ ..] if is(first, "push") && !rest.is_empty() => ("git push", rest),
+        _ => return None,
+    };
+    let pattern = |token: &Token<'_>| match token {
+        Token::Word(name) | Token::Code(name) => {
+            among("main|master|develop|trunk", name).then(|| format!("{push} * {name}"))
+        }
+        Token::Stop => None,
+    };
+    if branches.is_empty() {
+        Some(vec![push.to_owned()])
+    } else {
+        branches.iter().map(pattern).collect()
+    }
+}
+
+/// "Use `pnpm`, not `npm`" bans installing with the other one, and no more.
+fn preference(tokens: &[Token<'_>]) -> Option<Guard> {
+    let installer = |token: &Token<'_>| match token {
+        Token::Word(name) | Token::Code(name) => {
+            among(INSTALLERS, name).then(|| (*name).to_owned())
+        }
+        Token::Stop => None,
+    };
+    let start = tokens.iter().position(|token| is(token, "use"))?;
+    let mut rest = tokens[start + 1..].iter().filter(|token| **token != Token::Stop);
+    installer(rest.next().filter(|_| ban(&tokens[..=start]).is_none())?)?;
+    rest.next().filter(|token| is(token, "not|never|instead|rather"))?;
+    let others = rest.filter(|token| !is(token, "of|than|or|and|use")).map_while(installer);
+    let installs = |name: String| match name.as_str() {
+        "npm" => vec!["npm install".to_owned(), "npm i".to_owned(), "npm ci".to_owned()],
+        "pip" | "pip3" | "conda" => vec![format!("{name} install")],
+        _ => vec![format!("{name} install"), format!("{name} add")],
+    };
+    let deny_command: Vec<String> = others.flat_map(installs).collect();
+    (!deny_command.is_empty()).then(|| Guard { deny_command, ..Guard::default() })
+}
+
+fn commands(objects: &[Token<'_>]) -> Option<Vec<String>> {
+    let mut patterns: Vec<String> = Vec::new();
+    for object in objects {
+        match (object, patterns.last_mut()) {
+            (Token::Code("--no-verify") | Token::Word("--no-verify"), None) => {
+                patterns
+                    .extend(["git commit --no-verify", "git push --no-verify"].map(str::to_owned));
+            }
+            (Token::Code(command) | Token::Word(command), _)
+                if is_command(command) && is_literal(command) =>
+            {
+                patterns.push((*command).to_owned());
+            }
+            // A command that is written without backticks.
+            (Token::Word(word), Some(last))
+                if word.starts_with('-')
+                    || among(PROGRAMS, last)
+                        && among(
+                            "push|reset|install|publish|clean|stash|rebase|destroy|apply",
+                            word,
+                        ) =>
+            {
+                last.extend([" ", word]);
+            }
+            _ => return None,
+        }
+    }
+    patterns.iter().all(|it| !it.contains(['&', '|', ';'])).then_some(patterns)
+}
+
+fn glob(token: &Token<'_>) -> Option<String> {
+    let (Token::Code(path) | Token::Word(path)) = token else { return None };
+    let path = path.trim_start_matches("./");
+    let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-*~".contains(c));
+    let is_named = path.contains(char::is_alphanumeric);
+    // `user.name` is a field, and `and/or` a word.
+    let is_path = path.ends_with('/')
+        || path.starts_with('.')
+        || path.contains('*')
+        || crate::lint::files::path(path).is_some()
+        || path.contains('/') && matches!(token, Token::Code(_));
+    let below = if path.ends_with('/') { "**" } else { "" };
+    (is_plain && is_named && is_path).then(|| format!("{path}{below}"))
+}
+
+/// The commands that "before committing" and the like stand for.
+fn moments(words: &Words) -> Option<Vec<String>> {
+    let list = words.list();
+    let after = list.iter().skip_while(|word| **word != "before").skip(1);
+    let idle =
+        "you|a|an|any|every|each|or|and|git|making|creating|opening|submitting|the|your|pull";
+    let moment = |word: &&str| match *word {
+        "commit" | "commits" | "committing" => Some("git commit"),
+        "push" | "pushing" => Some("git push"),
+        "pr" | "prs" | "request" => Some("gh pr create"),
+        _ => None,
+    };
+    let moments: Vec<String> =
+        after.filter(|word| !among(idle, word)).map_while(moment).map(str::to_owned).collect();
+    (!moments.is_empty()).then_some(moments)
+}
+
+/// A ban on a deed, a check that must come before one, or "if X, run Y".
+fn is_about_calls(tokens: &[Token<'_>], banned: Option<&[Token<'_>]>, words: &Words) -> bool {
+    let runs = |tokens: &[Token<'_>]| {
+        tokens.windows(2).any(|pair| {
+            is(&pair[0], "run") && matches!(pair[1], Token::Code(code) if is_command(code))
+        })
+    };
+    match banned {
+        Some(ban) => denial(ban).is_some() || ban.first().is_some_and(|verb| is(verb, DEEDS)),
+        None => {
+            let on_change = words.starts("if|when|whenever|after")
+                && words.has("chang*|edit*|modif*|touch*|add|adding");
+            moments(words).is_some() && words.has("run") && words.has("always|must")
+                || runs(tokens) && (on_change || words.has("always"))
+        }
+    }
+}
+
+fn is_command(text: &str) -> bool {
+    let program = text.split(' ').next().unwrap_or_default();
+    among(PROGRAMS, program)
+        || program.starts_with("./") && !program.ends_with('/')
+        || program.ends_with(".sh")
+        || text.contains(' ') && check_kind(text).is_some()
+}
+
+fn is_literal(command: &str) -> bool {
+    !command.contains(['<', '{', '[', '$', '…']) && !command.contains(" ...")
+}
+
+fn is_whole_test(command: &str) -> bool {
+    is_literal(command)
+        && !command.contains(['#', '&', '|'])
+        && check_kind(command) == Some((CheckKind::Test, true))
+}
+
+/// With whether it checks everything.
+fn check_kind(command: &str) -> Option<(CheckKind, bool)> {
+    shell::understand(command, &[]).steps.into_iter().find_map(|step| match step.role {
+        Role::Check(check) => Some((check.kind, check.selection.is_empty())),
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests;

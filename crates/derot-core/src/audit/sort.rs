@@ -1,0 +1,199 @@
+//! Sorts the lines of a file that is always loaded: facts stay, and the rest has a better place.
+
+use std::ops::Range;
+
+use super::draft::{self, Reading};
+use super::{Audited, Sort};
+use crate::guard::Guard;
+use crate::language::{Words, among, own_lines, sentences};
+use crate::ledger::context::BYTES_PER_TOKEN;
+use crate::lint::mentions::Mention;
+use crate::lint::{Finding, Severity, World, files};
+use crate::notes::lines::{marker, span};
+use crate::notes::outline::{Entry, Outline, Shape};
+use crate::text;
+
+const STEPS: usize = 3;
+const PROCEDURES: &str = "workflow*|process|procedure*|how to|steps|releas*|deploy*|publish*|adding|\
+    creating|migrat*|setup|setting up|upgrad*|debugging|troubleshooting|to add|to create|checklist";
+/// These hold for every task, so a skill would always be needed.
+const STANDING: &str = "rule*|principle*|guideline*|convention*|every|always|before commit*|\
+    before each|before any|priorit*";
+const ORDERS: &str = "run|create|add|update|open|bump|tag|push|commit|build|install|copy|set|check|\
+    verify|write|edit|start|stop|merge|deploy|publish|test|register|implement|define|generate|wait|\
+    make|ensure|confirm|review|export|import|remove|delete|apply|configure|clone|restart|use|pull";
+const WHILE_IN: &str = "in|inside|under|within|for|files in|files under|code in|all files in|\
+    everything in|when editing|when working|when changing|when touching|when modifying";
+/// All of a project is in these.
+const WHOLE: &str = "src|lib|app|packages|crates|cmd|internal|pkg|apps";
+
+pub fn sort(
+    outline: &Outline<'_>,
+    mentions: &[Mention],
+    known: &[Guard],
+    world: &dyn World,
+) -> Audited {
+    let mut audited = Audited::default();
+    let reader = draft::Reader::new(mentions);
+    for (index, section) in outline.sections.iter().enumerate() {
+        let entries = outline.within(index);
+        let heading = Some(section.span.start..section.body).filter(|_| !section.title.is_empty());
+        let own = heading.as_ref().and_then(|at| folder_in(at, mentions, world));
+        let mut whole = None;
+        if let (Some(folder), false) = (own, entries.is_empty()) {
+            audited.findings.push(scoped(heading.clone(), "this section", &folder));
+            whole = Some(Sort::Scoped);
+        }
+        let mut lead = section.title.as_str();
+        let mut steps_until = 0;
+        for (at, entry) in entries.iter().enumerate() {
+            if let Some(steps) =
+                procedure(&section.title, lead, &entries[at..]).filter(|_| whole.is_none())
+            {
+                let last = &entries[at + steps.entries - 1];
+                let tokens = ((last.span.end - entry.span.start) as f64 / BYTES_PER_TOKEN) as u64;
+                let message = format!(
+                    "{} steps under \"{}\" are a workflow, and cost about {} tokens in every session",
+                    steps.count,
+                    text::excerpt(&section.title, 60),
+                    text::tokens(tokens)
+                );
+                let finding =
+                    Finding::new("should-be-skill", Severity::Note, entry.span.clone(), message);
+                audited
+                    .findings
+                    .push(finding.help("move them to a skill, which loads when it is needed"));
+                steps_until = at + steps.entries;
+            }
+            let mut sort = whole.or((at < steps_until).then_some(Sort::Workflow));
+            if let Some(folder) =
+                sort.is_none().then(|| limited_to(entry, mentions, world)).flatten()
+            {
+                audited.findings.push(scoped(Some(entry.span.clone()), "this line", &folder));
+                sort = Some(Sort::Scoped);
+            }
+            if sort.is_none() && guards(entry, lead, &reader, known, &mut audited) {
+                sort = Some(Sort::Guard);
+            }
+            audited.lines.push((entry.span.start, sort.unwrap_or(Sort::Fact)));
+            if entry.shape == Shape::Paragraph {
+                let leads = entry.text.trim_end_matches('*').ends_with(':');
+                lead = if leads { &entry.text } else { &section.title };
+            }
+        }
+    }
+    audited
+}
+
+/// Whether any of the entry should be a guard.
+fn guards(
+    entry: &Entry<'_>,
+    lead: &str,
+    reader: &draft::Reader,
+    known: &[Guard],
+    to: &mut Audited,
+) -> bool {
+    if !matches!(entry.shape, Shape::Item | Shape::Paragraph) {
+        return false;
+    }
+    let mut any = false;
+    for (span, text) in statements(entry) {
+        for sentence in sentences(&text) {
+            let said = text::excerpt(&sentence.replace("**", ""), 160);
+            let note =
+                |message| Finding::new("should-be-guard", Severity::Note, span.clone(), message);
+            match reader.read(sentence, lead, &entry.text) {
+                Reading::Prose => continue,
+                Reading::Drafted(guard) if known.iter().any(|it| draft::covers(it, &guard)) => {}
+                Reading::Drafted(guard) => {
+                    to.findings.push(
+                        note(format!("a guard can enforce \"{said}\""))
+                            .help(draft::describe(&guard)),
+                    );
+                    to.drafts.push((span.clone(), guard));
+                }
+                Reading::Undrafted => {
+                    to.findings.push(note(format!("nothing enforces \"{said}\"")));
+                }
+            }
+            any = true;
+        }
+    }
+    any
+}
+
+/// An entry's own text and each item nested in it, unwrapped.
+fn statements(entry: &Entry<'_>) -> Vec<(Range<usize>, String)> {
+    let mut all: Vec<(Range<usize>, String)> = Vec::new();
+    for line in own_lines(entry.source).map(str::trim) {
+        let at = span(entry.source, line);
+        let at = entry.span.start + at.start..entry.span.start + at.end;
+        match all.last_mut().filter(|_| marker(line).is_empty()) {
+            Some((_, text)) => text.extend([" ", line]),
+            None => all.push((at, line[marker(line).len()..].trim().to_owned())),
+        }
+    }
+    all
+}
+
+struct Steps {
+    count: usize,
+    /// With the blocks between them.
+    entries: usize,
+}
+
+/// A numbered list of orders that starts at the first entry.
+fn procedure(title: &str, lead: &str, entries: &[Entry<'_>]) -> Option<Steps> {
+    let number =
+        |entry: &Entry<'_>| marker(entry.source).trim_end_matches(['.', ')']).parse::<usize>().ok();
+    number(entries.first()?).filter(|first| *first == 1)?;
+    let goes_on = |entry: &&Entry<'_>| entry.shape == Shape::Verbatim || number(entry) > Some(1);
+    let all = &entries[..=entries[1..].iter().take_while(goes_on).count()];
+    let steps: Vec<_> = all.iter().filter(|entry| entry.shape == Shape::Item).collect();
+    let is_order = |step: &&&Entry<'_>| Words::new(&step.text).starts(ORDERS);
+    let orders = steps.iter().filter(is_order).count();
+    let about = Words::new(&format!("{title} {lead}"));
+    let is_named = about.has(PROCEDURES) && orders * 2 >= steps.len();
+    let is_plain = steps.len() > STEPS && orders * 4 >= steps.len() * 3;
+    (steps.len() >= STEPS && (is_named || is_plain) && !about.has(STANDING))
+        .then_some(Steps { count: steps.len(), entries: all.len() })
+}
+
+/// The folder of a line such as "In `web/`, use the design tokens".
+fn limited_to(entry: &Entry<'_>, mentions: &[Mention], world: &dyn World) -> Option<String> {
+    let first = within(&entry.span, mentions).first()?;
+    let before = Words::new(&first.before);
+    let opens = before.starts(WHILE_IN) && before.list().len() <= 6;
+    let holds_for = before.list().len() <= 4
+        && first.follows("in|under", 1)
+        && Words::new(&first.after).starts("must|should|use|need*");
+    let is_first = !entry.source[..first.span.start - entry.span.start].contains(['\n', ':']);
+    let says_more = Words::new(&first.after).list().len() >= 2;
+    ((opens || holds_for) && is_first && says_more).then(|| folder(first, world)).flatten()
+}
+
+fn folder_in(span: &Range<usize>, mentions: &[Mention], world: &dyn World) -> Option<String> {
+    match within(span, mentions) {
+        [only] => folder(only, world),
+        _ => None,
+    }
+}
+
+fn within<'m>(span: &Range<usize>, mentions: &'m [Mention]) -> &'m [Mention] {
+    let start = mentions.partition_point(|it| it.span.start < span.start);
+    &mentions[start..mentions.partition_point(|it| it.span.start < span.end).max(start)]
+}
+
+fn folder(mention: &Mention, world: &dyn World) -> Option<String> {
+    let name = mention.text.split('*').next()?.trim_start_matches("./").trim_end_matches('/');
+    let path = files::path(&format!("{name}/"))
+        .filter(|_| mention.text.contains('/') && !among(WHOLE, name))?;
+    world.files().iter().any(|file| file.starts_with(&path)).then_some(path)
+}
+
+fn scoped(span: Option<Range<usize>>, what: &str, folder: &str) -> Finding {
+    let message = format!("{what} matters only in {}", text::code(folder));
+    let help =
+        format!("move it to a rules file in {folder}, or give it a glob such as `{folder}**`");
+    Finding::new("should-be-scoped", Severity::Note, span, message).help(help)
+}

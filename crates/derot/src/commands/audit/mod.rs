@@ -1,0 +1,88 @@
+//! `derot audit`.
+
+mod history;
+mod report;
+mod show;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+use derot_core::audit::draft;
+use derot_core::text::count;
+use derot_store::config_file::{ConfigFile, PROJECT_CONFIG};
+use derot_store::notes::Notes;
+use derot_store::state::State;
+
+use crate::app::App;
+use crate::{consent, view};
+use report::{Draft, Report};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Add the drafted guards to .derot/config.toml, asking about each
+    #[arg(long)]
+    apply: bool,
+    /// With --apply, add them all without asking
+    #[arg(long, short, requires = "apply")]
+    yes: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    let config = app.here.checked_config()?;
+    ensure!(
+        !args.apply || app.caller().is_none(),
+        "only the user adds guards, and an agent is running this command\n\
+         run `derot audit --apply` in a terminal of your own"
+    );
+    let mut report = Report::gather(app, config);
+    report.sessions = history::count_breaches(app, config, &mut report.guards);
+    if args.apply {
+        apply(app, &mut report, args.yes)?;
+    }
+    match (args.json, args.apply) {
+        (true, _) => view::json(&report.document())?,
+        (false, false) => view::print(&show::page(app, &report))?,
+        (false, true) => {}
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn apply(app: &App, report: &mut Report, all: bool) -> Result<()> {
+    if report.guards.is_empty() {
+        view::note("there is no guard to add");
+        return Ok(());
+    }
+    for index in 0..report.guards.len() {
+        if !all {
+            view::tell(&format!("\n{}", show::draft(app, &report.guards[index], report.sessions)));
+        }
+        report.guards[index].applied = match all
+            .then_some(Ok(true))
+            .or_else(|| consent::ask("Add this guard?"))
+        {
+            Some(answer) => answer?,
+            None => bail!(
+                "nothing was changed: there is no terminal to ask on\nadd --yes to add every draft"
+            ),
+        };
+    }
+    let accepted: Vec<&Draft> = report.guards.iter().filter(|draft| draft.applied).collect();
+    if accepted.is_empty() {
+        view::note("nothing was changed");
+        return Ok(());
+    }
+    let project = &app.here.project;
+    let _lock = Notes { project, config: app.here.config()? }.lock()?;
+    let mut file = ConfigFile::of_project(project)?;
+    accepted.iter().try_for_each(|draft| file.add_guard(&draft.reason, &draft.table))?;
+    file.save()?;
+    accepted.iter().for_each(|it| view::note(&format!("guard: {}", draft::describe(&it.guard))));
+    view::note(&format!("added {} to {PROJECT_CONFIG}", count(accepted.len(), "guard")));
+    if State::open(&app.env).is_some_and(|state| !state.trusts(project)) {
+        view::note("guards need the hooks and your trust in this project: run `derot init`");
+    }
+    Ok(())
+}
