@@ -34,6 +34,16 @@ impl<'a> Survey<'a> {
         Git(&self.project.root)
     }
 
+    /// A commit that was squashed or rebased is on no branch either, but its work is there.
+    fn left_no_trace(&self, commit: &str) -> bool {
+        let parent = format!("{commit}^");
+        let own = self.git().line(&["diff-tree", "-r", "--name-only", "-z", &parent, commit, "--"]);
+        own.zip(self.git().since(&parent)).is_some_and(|(own, since)| {
+            let is_changed = |path: &str| since.paths.iter().any(|other| other == path);
+            !own.is_empty() && !own.split_terminator('\0').any(is_changed)
+        })
+    }
+
     fn walk(&self) -> Vec<String> {
         let root = &self.project.root;
         let is_walked = |entry: &walkdir::DirEntry| {
@@ -99,7 +109,7 @@ impl World for Survey<'_> {
         match git.line(&["rev-parse", &format!("--disambiguate={hash}")]) {
             None => Commit::Unknown,
             Some(objects) if objects.is_empty() => Commit::Missing,
-            Some(_) if git.has_lost(hash) => Commit::Lost,
+            Some(_) if git.has_lost(hash) && self.left_no_trace(hash) => Commit::Lost,
             Some(_) => Commit::Held,
         }
     }

@@ -22,8 +22,10 @@ const RUNNING: &str = "run|use|execute|invoke|do";
 /// These add nothing to a ban.
 const IDLE: &str = "the|any|anything|file|files|folder|directory|in|under|inside|to|or|and|ever|\
     directly|manually|by|hand|yourself|command|flag|this|repo|repository|project|here|generated|branch|a";
-const CONDITIONS: &str =
-    "if|when|whenever|unless|until|while|except|only|during|after|for|otherwise";
+const CONDITIONS: &str = "if|when|whenever|unless|until|while|except|during|after|otherwise";
+/// These narrow a sentence that opens with them, or one that is not understood word by word.
+const LIMITS: &str = "only|for|in|on";
+const OPTIONAL: &str = "consider|optional*|may|can|hook*|automatically";
 /// What a hook can see being done.
 const DEEDS: &str = "commit|push|force|merge|rebase|amend|deploy|publish|install";
 const HARMLESS: [&str; 5] = ["ls", "git status", "git diff", "git log", "git stash list"];
@@ -71,23 +73,59 @@ impl Reader {
 
     /// `lead` is the heading or line that the sentence stands under, and `entry` all of its item.
     pub fn read(&self, sentence: &str, lead: &str, entry: &str) -> Reading {
-        let plain = sentence.replace("**", "").replace('’', "'");
+        let plain = unbolded(sentence).replace('’', "'");
         let lead = Words::new(lead);
         let bans =
             lead.list().len() <= 3 && (lead.starts("never|do not|dont") || lead.has("donts"));
-        let tokens = tokens(&plain);
+        let clauses = plain.replace(", and never", "; never").replace(", and do not", "; do not");
+        let tokens = tokens(&clauses);
         let words = Words::new(&plain.split('`').step_by(2).collect::<Vec<_>>().join(" "));
         let banned = ban(&tokens).or(bans.then_some(&tokens[..]));
         let guard = (self.before(&tokens, &words, &lead))
             .or_else(|| denial(banned?))
             .or_else(|| preference(&tokens));
         let has_exception = Words::new(entry).has("unless|except|exception*|only if|only when");
-        let is_exact = !words.has(CONDITIONS) && !has_exception;
-        match guard.filter(|guard| is_exact && guard.check().is_ok() && self.is_harmless(guard)) {
+        let is_limited = words.starts(LIMITS)
+            || guard.as_ref().is_some_and(|it| it.require.is_some() && words.has(LIMITS));
+        let is_exact = !words.has(CONDITIONS) && !has_exception && !is_limited;
+        match guard.filter(|guard| {
+            is_exact
+                && alone(guard).guards.iter().all(|it| it.check().is_ok())
+                && self.is_harmless(guard)
+        }) {
             Some(guard) => Reading::Drafted(Guard { reason: text::excerpt(&plain, 300), ..guard }),
             None if is_about_calls(&tokens, banned, &words) => Reading::Undrafted,
             None => Reading::Prose,
         }
+    }
+
+    /// A block of commands under "Before every commit".
+    pub fn read_block(&self, block: &str, lead: &str) -> Option<Guard> {
+        let lines = block.lines().filter(|line| !line.trim_start().starts_with("```"));
+        let commands: Vec<&str> = lines
+            .filter_map(|line| line.split('#').next())
+            .map(str::trim)
+            .filter(|it| !it.is_empty())
+            .collect();
+        let words = Words::new(lead);
+        let is_plain = |it: &&str| {
+            is_command(it) && is_literal(it) && !it.starts_with("git ") && !it.contains("cd ")
+        };
+        let is_exact = !words.has(CONDITIONS) && !words.has(LIMITS) && !words.has(OPTIONAL);
+        let guard = Guard {
+            reason: text::excerpt(
+                &format!(
+                    "{}: {}",
+                    unbolded(lead).trim_end_matches(':'),
+                    text::code(&commands.join(" && "))
+                ),
+                300,
+            ),
+            before: moments(&words).filter(|_| is_exact)?,
+            require: Some(commands.join(" && ")),
+            ..Guard::default()
+        };
+        ((1..=4).contains(&commands.len()) && commands.iter().all(is_plain)).then_some(guard)
     }
 
     /// "Run Y before committing", in either order, and "never push without running Y".
@@ -101,9 +139,7 @@ impl Reader {
             });
         let before = match without {
             Some(verb) => vec![format!("git {verb}")],
-            None if ban(tokens).is_some()
-                || words.has("consider|optionally|may|can|hook*|automatically") =>
-            {
+            None if ban(tokens).is_some() || words.has(OPTIONAL) => {
                 return None;
             }
             None => moments(words).or_else(|| moments(lead).filter(|_| !lead.has(CONDITIONS)))?,
@@ -177,6 +213,14 @@ pub fn describe(guard: &Guard) -> String {
         format!("hold {} back until {} has passed", list(&guard.before), text::code(require))
     }));
     parts.join("; ")
+}
+
+/// Outside code, where two stars are a glob.
+pub fn unbolded(sentence: &str) -> String {
+    let plain = |(index, part): (usize, &str)| {
+        if index % 2 == 0 { part.replace("**", "") } else { part.to_owned() }
+    };
+    sentence.split('`').enumerate().map(plain).collect::<Vec<_>>().join("`")
 }
 
 fn tokens(sentence: &str) -> Vec<Token<'_>> {
@@ -362,7 +406,15 @@ fn is_about_calls(tokens: &[Token<'_>], banned: Option<&[Token<'_>]>, words: &Wo
         })
     };
     match banned {
-        Some(ban) => denial(ban).is_some() || ban.first().is_some_and(|verb| is(verb, DEEDS)),
+        Some([]) => false,
+        Some(ban @ [verb, rest @ ..]) => {
+            let mut near = rest.iter().take_while(|token| **token != Token::Stop).take(4);
+            denial(ban).is_some()
+                || is(verb, DEEDS)
+                || is(verb, RUNNING)
+                    && matches!(rest.first(), Some(Token::Code(code)) if is_command(code))
+                || is(verb, CHANGING) && near.any(|token| glob(token).is_some())
+        }
         None => {
             let on_change = words.starts("if|when|whenever|after")
                 && words.has("chang*|edit*|modif*|touch*|add|adding");

@@ -25,11 +25,18 @@ pub fn duplicates(files: &[(&str, &Document, Mode)]) -> Vec<Vec<Finding>> {
         let mut repeats = Vec::new();
         for entry in prose.filter(|entry| !entry.text.trim_end_matches('*').ends_with(':')) {
             let words = Words::new(&entry.text);
+            // Two things may be described in the same words, but an order is needed only once.
+            let is_order = words.has("never|always|must|should|do not|dont")
+                || words.starts("use|run|prefer|avoid|keep|write");
             let words = words.list();
             let (file, at) = *first.entry(words.join(" ")).or_insert((index, entry.span.start));
             let enough = if file == index { WORDS_IN_ONE_FILE } else { WORDS_ACROSS_FILES };
             // Files for different folders are seldom loaded together.
-            let meet = file == index || *mode == Mode::Always || files[file].2 == Mode::Always;
+            let meet = if file == index {
+                is_order
+            } else {
+                *mode == Mode::Always || files[file].2 == Mode::Always
+            };
             if (file, at) != (index, entry.span.start) && words.len() >= enough && meet {
                 repeats.push((file, at, entry.span.clone()));
             }

@@ -93,30 +93,38 @@ fn guards(
     known: &[Guard],
     to: &mut Audited,
 ) -> bool {
-    if !matches!(entry.shape, Shape::Item | Shape::Paragraph) {
-        return false;
-    }
-    let mut any = false;
-    for (span, text) in statements(entry) {
-        for sentence in sentences(&text) {
-            let said = text::excerpt(&sentence.replace("**", ""), 160);
-            let note =
-                |message| Finding::new("should-be-guard", Severity::Note, span.clone(), message);
-            match reader.read(sentence, lead, &entry.text) {
-                Reading::Prose => continue,
-                Reading::Drafted(guard) if known.iter().any(|it| draft::covers(it, &guard)) => {}
-                Reading::Drafted(guard) => {
-                    to.findings.push(
-                        note(format!("a guard can enforce \"{said}\""))
-                            .help(draft::describe(&guard)),
-                    );
-                    to.drafts.push((span.clone(), guard));
-                }
-                Reading::Undrafted => {
-                    to.findings.push(note(format!("nothing enforces \"{said}\"")));
-                }
+    let mut readings = Vec::new();
+    match entry.shape {
+        Shape::Row => {}
+        Shape::Verbatim => {
+            let guard = reader.read_block(entry.source, lead);
+            readings.extend(
+                guard.map(|it| (entry.span.clone(), it.reason.clone(), Reading::Drafted(it))),
+            );
+        }
+        Shape::Item | Shape::Paragraph => {
+            for (span, text) in statements(entry) {
+                let read = |it: &str| {
+                    (span.clone(), draft::unbolded(it), reader.read(it, lead, &entry.text))
+                };
+                readings
+                    .extend(sentences(&text).map(read).filter(|(.., it)| *it != Reading::Prose));
             }
-            any = true;
+        }
+    }
+    let any = !readings.is_empty();
+    for (span, said, reading) in readings {
+        let said = text::excerpt(&said, 160);
+        let note = |message| Finding::new("should-be-guard", Severity::Note, span.clone(), message);
+        match reading {
+            Reading::Drafted(guard) if known.iter().any(|it| draft::covers(it, &guard)) => {}
+            Reading::Drafted(guard) => {
+                to.findings.push(
+                    note(format!("a guard can enforce \"{said}\"")).help(draft::describe(&guard)),
+                );
+                to.drafts.push((span, guard));
+            }
+            _ => to.findings.push(note(format!("nothing enforces \"{said}\""))),
         }
     }
     any
@@ -150,10 +158,13 @@ fn procedure(title: &str, lead: &str, entries: &[Entry<'_>]) -> Option<Steps> {
     let goes_on = |entry: &&Entry<'_>| entry.shape == Shape::Verbatim || number(entry) > Some(1);
     let all = &entries[..=entries[1..].iter().take_while(goes_on).count()];
     let steps: Vec<_> = all.iter().filter(|entry| entry.shape == Shape::Item).collect();
-    let is_order = |step: &&&Entry<'_>| Words::new(&step.text).starts(ORDERS);
+    let is_order = |step: &&&Entry<'_>| {
+        // "`build`: bundles the code" describes a step, and orders nothing.
+        !step.text.trim_start_matches('*').starts_with('`') && Words::new(&step.text).starts(ORDERS)
+    };
     let orders = steps.iter().filter(is_order).count();
     let about = Words::new(&format!("{title} {lead}"));
-    let is_named = about.has(PROCEDURES) && orders * 2 >= steps.len();
+    let is_named = about.has(PROCEDURES) && orders * 2 > steps.len();
     let is_plain = steps.len() > STEPS && orders * 4 >= steps.len() * 3;
     (steps.len() >= STEPS && (is_named || is_plain) && !about.has(STANDING))
         .then_some(Steps { count: steps.len(), entries: all.len() })

@@ -27,6 +27,8 @@ pub fn is_commit(mention: &Mention) -> bool {
         return false;
     }
     let is_mixed = hash.contains(char::is_alphabetic) && hash.contains(char::is_numeric);
+    let is_cited = mention.follows("in|at|as|see", 1)
+        || !mention.before.trim_end().ends_with(char::is_alphanumeric);
     let is_usual = hash.len() <= 12 || hash.len() == 40;
     let is_done =
         mention.topic == Some(crate::notes::Topic::Done) || mention.before.contains("Done:");
@@ -36,5 +38,7 @@ pub fn is_commit(mention: &Mention) -> bool {
             || is_mixed
                 && is_usual
                 && !mention.follows(OTHER_HASHES, 2)
-                && (mention.is_near(COMMIT) || mention.is_under(COMMIT) || is_done))
+                && (mention.is_near(COMMIT)
+                    || mention.is_under("commits|commit log")
+                    || is_done && is_cited))
 }

@@ -36,7 +36,7 @@ pub fn against_git(note: &Note<'_>, world: &dyn World) -> Vec<Finding> {
             && commits::is_commit(mention)
             && world.commit(&mention.text) == Commit::Lost
         {
-            add(format!("commit {} is on no branch", mention.text));
+            add(format!("commit {} is on no branch, and its changes are not here", mention.text));
         }
         for path in files::paths_in(mention) {
             // "Removed `x` from `y`" and "removed `y`'s cache" leave `y` there.

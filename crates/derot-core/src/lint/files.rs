@@ -50,9 +50,9 @@ pub fn missing(note: &str, mentions: &[Mention], world: &dyn World, is_history: 
     let finding = |(path, mentions): (&str, Vec<&Mention>)| {
         // What one sentence says of a file holds for the whole text.
         let mention = mentions.first().filter(|_| mentions.iter().all(|it| is_asserted(it)))?;
-        let severity = tree.severity(path, mention)?;
+        let severity = tree.severity(path, mention).filter(|_| !world.is_ignored(path))?;
         let last = world.last_commit_of(path);
-        if world.is_ignored(path) || is_history && last.is_some() {
+        if is_history && last.is_some() {
             return None;
         }
         let message = format!("{} does not exist", text::code(path));
@@ -112,6 +112,7 @@ fn is_asserted(mention: &Mention) -> bool {
     !(is_to_make && !is_done
         || mention.topic == Some(Topic::Failed)
         || mention.before.contains("Tried and failed")
+        || mention.follows("no|without", 2)
         || mention.is_near(UNREAL)
         || mention.is_under(UNREAL_HEADINGS))
 }

@@ -79,7 +79,7 @@ pub trait World {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Commit {
     Held,
-    /// Git has it, and no branch or tag does.
+    /// Git has it, but no branch or tag does, and HEAD has none of its changes.
     Lost,
     Missing,
     /// There is no repository, or only a part of its history.
@@ -190,7 +190,12 @@ pub fn check(document: &Document, options: &Options<'_>, world: &dyn World) -> V
 
 pub fn sort(findings: &mut Vec<Finding>) {
     findings.sort_by_key(|found| found.span.as_ref().map_or(usize::MAX, |span| span.start));
-    findings.dedup_by(|a, b| a.span.is_some() && a.span == b.span && a.severity >= b.severity);
+    findings.dedup_by(|a, b| {
+        a.span.is_some()
+            && a.span == b.span
+            && a.severity >= b.severity
+            && a.severity != Severity::Note
+    });
 }
 
 impl Note<'_> {

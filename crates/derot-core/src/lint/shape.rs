@@ -15,8 +15,9 @@ const NEXT_STEPS: std::ops::RangeInclusive<usize> = 3..=7;
 /// A note that is kept up during the work always lags it a little, and copying sets files' times.
 const LAG: Millis = 10 * MINUTE;
 const FAILED: &str = "fail*|tried|attempt*|didnt work|did not work|not work*|dead end*|gotcha*|\
-    pitfall*|learnings|lessons|rejected|ruled out|blocker*|known issues";
-const VERIFY: &str = "verif*|test|tests|testing|validat*|checks|how to check|how to run|reproduc*";
+    pitfall*|traps|mistakes|learnings|lessons|rejected|ruled out|blocker*|known issues";
+const VERIFY: &str = "verif*|test|tests|testing|validat*|checks|gates|commands|\
+    how to check|how to run|how to see|reproduc*";
 
 pub fn check(note: &Note<'_>, superseded: &Superseded) -> Vec<Finding> {
     let mut findings = Vec::new();

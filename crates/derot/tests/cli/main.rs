@@ -1,6 +1,7 @@
 //! The real binary, with a scratch home, a cleared environment and a scratch project.
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
 
+mod audit;
 mod bad_input;
 mod check;
 mod compact;
@@ -8,6 +9,7 @@ mod doctor;
 mod handoff;
 mod hooks;
 mod init;
+mod lint;
 mod machine;
 mod mute;
 mod note;

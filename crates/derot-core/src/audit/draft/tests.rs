@@ -24,6 +24,7 @@ fn a_draft_says_what_its_line_says() {
         ("Never push directly to main", "deny running git push * main"),
         ("Never commit `.env`", "deny running git add .env"),
         ("Never use `--no-verify`", "deny running git commit --no-verify, git push --no-verify"),
+        ("Stage paths only, and never edit `gen/**`.", "deny changing gen/**"),
         ("Use uv, not pip.", "deny running pip install"),
         (
             "Always run `cargo test` before committing",
@@ -49,8 +50,8 @@ fn nothing_is_drafted_that_would_deny_what_the_line_allows() {
         ("Never commit secrets", "undrafted"),
         ("Never run `git`", "undrafted"),
         ("If you change the schema, run `make gen` before committing", "undrafted"),
-        ("Never edit existing files in `db/`", "prose"),
-        ("Never run `npm install` in the root", "prose"),
+        ("Never edit existing files in `db/`", "undrafted"),
+        ("Never run `npm install` in the root", "undrafted"),
         ("Never use `any`", "prose"),
         ("Do not modify `user.name`", "prose"),
         ("The server must never write to `data/`", "prose"),
