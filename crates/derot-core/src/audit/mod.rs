@@ -13,10 +13,12 @@ use serde::Serialize;
 
 pub use self::duplicates::duplicates;
 use crate::guard::Guard;
+use crate::language::among;
 use crate::lint::{Document, Finding, Severity, World, commands, files, mentions};
 use crate::notes::outline::Outline;
 
 pub const MAX_LINES: usize = 300;
+const SAMPLES: &str = "example|examples|fixture|fixtures|testdata|template|templates";
 
 /// When an agent reads a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -64,6 +66,15 @@ pub fn check(document: &Document, mode: Mode, known: &[Guard], world: &dyn World
         Mode::Always => sort::sort(&outline, &mentions, known, world),
         _ => Audited::default(),
     };
+    // A fixture's rules speak of the project that it stands for.
+    if document
+        .path
+        .rsplit('/')
+        .skip(1)
+        .any(|folder| folder.split(['-', '_']).any(|it| among(SAMPLES, it)))
+    {
+        return audited;
+    }
     let named = |rule| move |found| Finding { rule, severity: Severity::Warning, ..found };
     let dead = match files::missing(&document.path, &mentions, world, false) {
         files::Missing::Some(dead) => {

@@ -18,7 +18,7 @@ const PROCEDURES: &str = "workflow*|process|procedure*|how to|steps|releas*|depl
     creating|migrat*|setup|setting up|upgrad*|debugging|troubleshooting|to add|to create|checklist";
 /// These hold for every task, so a skill would always be needed.
 const STANDING: &str = "rule*|principle*|guideline*|convention*|every|always|before commit*|\
-    before each|before any|priorit*";
+    before each|before any|priorit*|session";
 const ORDERS: &str = "run|create|add|update|open|bump|tag|push|commit|build|install|copy|set|check|\
     verify|write|edit|start|stop|merge|deploy|publish|test|register|implement|define|generate|wait|\
     make|ensure|confirm|review|export|import|remove|delete|apply|configure|clone|restart|use|pull";
@@ -65,6 +65,10 @@ pub fn sort(
                     .push(finding.help("move them to a skill, which loads when it is needed"));
                 steps_until = at + steps.entries;
             }
+            let above = entries[..at]
+                .last()
+                .filter(|it| it.shape == Shape::Paragraph)
+                .map_or("", |it| &it.text);
             let mut sort = whole.or((at < steps_until).then_some(Sort::Workflow));
             if let Some(folder) =
                 sort.is_none().then(|| limited_to(entry, mentions, world)).flatten()
@@ -72,7 +76,9 @@ pub fn sort(
                 audited.findings.push(scoped(Some(entry.span.clone()), "this line", &folder));
                 sort = Some(Sort::Scoped);
             }
-            if sort.is_none() && guards(entry, lead, &reader, known, &mut audited) {
+            if sort.is_none()
+                && guards(entry, &[lead, above, &section.title], &reader, known, &mut audited)
+            {
                 sort = Some(Sort::Guard);
             }
             audited.lines.push((entry.span.start, sort.unwrap_or(Sort::Fact)));
@@ -85,10 +91,11 @@ pub fn sort(
     audited
 }
 
-/// Whether any of the entry should be a guard.
+/// Whether any of the entry should be a guard. `leads` are the line that opens its list, the
+/// paragraph above it and its heading.
 fn guards(
     entry: &Entry<'_>,
-    lead: &str,
+    leads: &[&str; 3],
     reader: &draft::Reader,
     known: &[Guard],
     to: &mut Audited,
@@ -97,7 +104,10 @@ fn guards(
     match entry.shape {
         Shape::Row => {}
         Shape::Verbatim => {
-            let guard = reader.read_block(entry.source, lead);
+            let guard = leads
+                .iter()
+                .find_map(|lead| reader.read_block(entry.source, lead))
+                .filter(|_| leads.iter().all(|lead| !draft::is_choice(lead)));
             readings.extend(
                 guard.map(|it| (entry.span.clone(), it.reason.clone(), Reading::Drafted(it))),
             );
@@ -105,7 +115,7 @@ fn guards(
         Shape::Item | Shape::Paragraph => {
             for (span, text) in statements(entry) {
                 let read = |it: &str| {
-                    (span.clone(), draft::unbolded(it), reader.read(it, lead, &entry.text))
+                    (span.clone(), draft::unbolded(it), reader.read(it, leads[0], &entry.text))
                 };
                 readings
                     .extend(sentences(&text).map(read).filter(|(.., it)| *it != Reading::Prose));

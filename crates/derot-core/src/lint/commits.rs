@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use super::mentions::{Form, Mention, is_hex};
 use super::{Commit, Finding, Note, World};
+use crate::language::{Words, among};
+use crate::notes::Topic;
 
 const COMMIT: &str = "commit|commits|committed|sha|head|merged|landed|pushed|reverted|git_commit";
 const OTHER_HASHES: &str = "session|id|uuid|digest|checksum|sha256|md5|image|container|key|token|\
@@ -30,15 +32,19 @@ pub fn is_commit(mention: &Mention) -> bool {
     let is_cited = mention.follows("in|at|as|see", 1)
         || !mention.before.trim_end().ends_with(char::is_alphanumeric);
     let is_usual = hash.len() <= 12 || hash.len() == 40;
-    let is_done =
-        mention.topic == Some(crate::notes::Topic::Done) || mention.before.contains("Done:");
+    let is_done = mention.topic == Some(Topic::Done) || mention.before.contains("Done:");
     !mention
         .is_near("upstream|their|another repo*|other repo*|submodule|example|eg|squashed|rebased")
         && (mention.follows("commit", 1)
             || is_mixed
                 && is_usual
                 && !mention.follows(OTHER_HASHES, 2)
-                && (mention.is_near(COMMIT)
+                && (mention.follows(COMMIT, 6)
+                    || Words::new(&mention.after)
+                        .list()
+                        .iter()
+                        .take(3)
+                        .any(|it| among(COMMIT, it))
                     || mention.is_under("commits|commit log")
                     || is_done && is_cited))
 }

@@ -19,6 +19,8 @@ pub(super) const UNREAL: &str = "remov*|delet*|renam*|moved|replac*|dropped|no l
     ignored|untracked|temporary|upstream|their|instead of|never|dont|do not|stash*";
 pub(super) const UNREAL_HEADINGS: &str = "example*|remov*|delet*|planned|propos*|future|to create|\
     new files|template*|upstream|external|roadmap|ideas";
+/// Without one of these, a bare word such as `coverage.py` may be a product.
+const ABOUT_FILES: &str = "in|see|file|edit|edited|updated|fixed|changed|added|created|done";
 const DOCUMENTS: &str = "md|mdx|mdc|json|toml|yaml|yml|txt|csv|xml|ini|cfg|lock|rst";
 const STAND_INS: &str = "foo|bar|baz|xxx|xx|nn|x|path|your|my|example|name|file|yyyy";
 const MADE_BY_TOOLS: &str = "dist|build|out|target|coverage|tmp|temp|logs|vendor|origin|upstream";
@@ -112,7 +114,7 @@ fn is_asserted(mention: &Mention) -> bool {
     !(is_to_make && !is_done
         || mention.topic == Some(Topic::Failed)
         || mention.before.contains("Tried and failed")
-        || mention.follows("no|without", 2)
+        || mention.follows("no|not|without", 3)
         || mention.is_near(UNREAL)
         || mention.is_under(UNREAL_HEADINGS))
 }
@@ -174,6 +176,12 @@ impl<'a> Tree<'a> {
         let is_sure = match (has_folder, mention.form) {
             (_, Form::Link | Form::Shell) => true,
             (true, _) => self.by_name.contains_key(first) || is_code,
+            (false, _) if mention.looks_outside => false,
+            (false, Form::Word)
+                if mention.topic != Some(Topic::Done) && !mention.follows(ABOUT_FILES, 2) =>
+            {
+                false
+            }
             // `Node.js` and `response.json` are no files.
             (false, _) => is_code && !path.starts_with(char::is_uppercase) && self.has_such(path),
         };

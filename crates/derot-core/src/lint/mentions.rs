@@ -7,7 +7,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use crate::language::{Words, among};
 use crate::notes::Topic;
 use crate::notes::lines::{line_start, next_line, span};
-use crate::notes::outline::Outline;
+use crate::notes::outline::{Outline, Shape};
 use crate::notes::superseded::is_struck;
 use crate::text;
 
@@ -25,6 +25,8 @@ pub struct Mention {
     pub after: String,
     /// The headings above it, and the line that leads into its list or block.
     pub above: String,
+    /// Whether its item or paragraph names a place outside the project.
+    pub looks_outside: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,7 +52,13 @@ impl Mention {
     /// Whether one of the last `words` words before it is among these.
     pub fn follows(&self, phrases: &str, words: usize) -> bool {
         let before = Words::new(&self.before);
-        before.list().iter().rev().take(words).any(|word| among(phrases, word))
+        before
+            .list()
+            .iter()
+            .rev()
+            .filter(|word| !is_hex(word))
+            .take(words)
+            .any(|word| among(phrases, word))
     }
 }
 
@@ -166,12 +174,9 @@ fn placed(
     };
     let before = prose(near[from..start].rsplit('`'), true).replace("e.g. ", "eg ");
     let after = prose(near[end..to].split('`'), false);
-    let lead = earlier
-        .iter()
-        .rev()
-        .skip(1)
-        .take(30)
-        .find(|e| e.shape == crate::notes::outline::Shape::Paragraph);
+    let own = entry
+        .map_or(near, |it| &source[it.span.start.max(window.start)..it.span.end.min(window.end)]);
+    let lead = earlier.iter().rev().skip(1).take(30).find(|e| e.shape == Shape::Paragraph);
     let lead = lead.map(|e| e.text.trim_end_matches('*')).filter(|text| text.ends_with(':'));
     let parent = entry.and_then(|e| {
         e.source.lines().next().filter(|line| e.span.start + line.len() < span.start)
@@ -184,6 +189,7 @@ fn placed(
     Some(Mention {
         before: before.rsplit(". ").next().unwrap_or_default().to_owned(),
         after: after.split(". ").next().unwrap_or_default().to_owned(),
+        looks_outside: ["`/", "`~/", " ~/", " /tmp/"].iter().any(|start| own.contains(start)),
         above: above.into_iter().flatten().collect::<Vec<_>>().join(" / "),
         text,
         span,

@@ -108,6 +108,30 @@ fn faults_are_flagged_and_lines_are_sorted() {
 }
 
 #[test]
+fn a_session_that_keeps_the_rules_breaks_no_draft() {
+    let sandbox = Sandbox::with_git();
+    let rules = "## Before every commit\nCI fails without these:\n```\ncargo fmt\nmise run lint\n./check.sh\n```\n\
+        ## Git\n- Never push to main.\n- Never commit `.env`.\n- Use uv, not pip.\n";
+    sandbox.write("CLAUDE.md", rules);
+    let mut log = sandbox.session("s1");
+    log.user("Go").edit("cart.py", "0", "1");
+    let calls = [
+        "cargo fmt && mise run lint",
+        "./check.sh",
+        "git add . .env.example",
+        "git commit -m 'push to main'",
+        "git push origin main-fix",
+        "uv pip install x",
+    ];
+    for call in calls {
+        log.shell(call, 0, "");
+    }
+    sandbox.save(&log);
+    let guards = audit(&sandbox)["guards"].clone();
+    assert_eq!(rows(&guards, &["broken"]), ["{latest:null,sessions:0,times:0}"; 4]);
+}
+
+#[test]
 fn drafts_are_held_against_past_sessions_and_applied_on_request() {
     let mut sandbox = Sandbox::with_git();
     sandbox.write(

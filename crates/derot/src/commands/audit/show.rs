@@ -34,17 +34,17 @@ pub fn page(app: &App, report: &Report) -> String {
 
     let mut page = Page::new(app);
     let sorts = [
-        (Sort::Fact, "stay as they are"),
-        (Sort::Workflow, "belong in skills"),
-        (Sort::Scoped, "should be scoped"),
-        (Sort::Guard, "should be guards"),
+        (Sort::Fact, "facts"),
+        (Sort::Workflow, "workflow steps"),
+        (Sort::Scoped, "for one folder"),
+        (Sort::Guard, "for guards"),
     ];
     let sorted =
         sorts.map(|(sort, fate)| (report.lines.iter().filter(|it| it.sort == sort).count(), fate));
     let sorted: Vec<_> =
-        sorted.iter().filter(|(n, _)| *n > 0).map(|(n, fate)| format!("{fate}: {n}")).collect();
+        sorted.iter().filter(|(n, _)| *n > 0).map(|(n, fate)| format!("{fate} {n}")).collect();
     if !sorted.is_empty() {
-        page.line(PLAIN, &format!("Items and paragraphs that {}.", sorted.join("; ")));
+        page.line(PLAIN, &format!("Lines that are always loaded: {}.", sorted.join(", ")));
     }
     let next =
         if report.guards.is_empty() { "" } else { " Choose guards to add: derot audit --apply" };
@@ -100,7 +100,7 @@ fn loads(page: &mut Page, agent: &Agent) {
             page.styled_entry(
                 (&label, PLAIN),
                 COLUMN,
-                (&format!("{when}: {}", page::some(&names, 4)), DIM),
+                (&format!("{when}: {}", page::some(&names, 2)), DIM),
             );
         }
     }
