@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 pub mod analysis;
+pub mod audit;
 pub mod bounded;
 pub mod brief;
 pub mod checks;
@@ -17,6 +18,7 @@ pub mod hash;
 pub mod health;
 pub mod language;
 pub mod ledger;
+pub mod lint;
 pub mod live;
 pub mod moment;
 pub mod notes;

@@ -1,5 +1,6 @@
 //! One file a command.
 
+mod audit;
 pub mod check;
 mod compact;
 mod demo;
@@ -8,7 +9,9 @@ mod explain;
 mod handoff;
 mod hook;
 mod init;
+mod lint;
 mod mute;
+mod note;
 mod pin;
 mod resume;
 mod review;
@@ -29,8 +32,8 @@ use crate::app::App;
 
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "statusline", "explain", "demo"]),
-    ("Keep", &["pin", "handoff", "resume"]),
-    ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook"]),
+    ("Keep", &["pin", "note", "handoff", "resume", "lint"]),
+    ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook", "audit"]),
     ("Trim", &["shrink", "show", "compact"]),
     ("Run", &["task", "run", "review", "worktree"]),
 ];
@@ -49,10 +52,14 @@ pub enum Command {
     Demo(demo::Args),
     /// Pin a rule so that it outlives every compaction, or list the pins
     Pin(pin::Args),
+    /// Record an objective, a decision, a step or a finding in the project's notes
+    Note(note::Args),
     /// Write a one-page note from which a fresh session can carry on
     Handoff(handoff::Args),
     /// Print the brief for a fresh session, or start an agent on it
     Resume(resume::Args),
+    /// Check notes against the project, git and the session
+    Lint(lint::Args),
     /// Install derot's hooks in the agents on this machine
     Init(init::Args),
     /// Take derot's hooks out again, and leave everything else
@@ -65,6 +72,8 @@ pub enum Command {
     Mute(mute::Args),
     /// Answer the hook payload on standard input; the host runs this
     Hook(hook::Args),
+    /// Show what agents load before the first prompt, and turn their rules into guards
+    Audit(audit::Args),
     /// Cut long output down to its outcome and its failures, and save the whole
     Shrink(shrink::Args),
     /// Print output that derot left out
@@ -91,8 +100,10 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Explain(args) => explain::run(app, &args),
         Command::Demo(args) => demo::run(app, &args),
         Command::Pin(args) => pin::run(app, &args),
+        Command::Note(args) => note::run(app, &args),
         Command::Handoff(args) => handoff::run(app, &args),
         Command::Resume(args) => resume::run(app, &args),
+        Command::Lint(args) => lint::run(app, &args),
         Command::Init(args) => init::run(app, &args),
         Command::Uninstall(args) => uninstall::run(app, &args),
         Command::Doctor(args) => doctor::run(app, &args),
@@ -100,6 +111,7 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Hook(args) => Ok(hook::run(args)),
         Command::Statusline => Ok(hook::status_line()),
         Command::Mute(args) => mute::run(app, &args),
+        Command::Audit(args) => audit::run(app, &args),
         Command::Shrink(args) => shrink::run(app, &args),
         Command::Show(args) => show::run(app, &args),
         Command::Compact(args) => compact::run(app, &args),
