@@ -62,6 +62,13 @@ impl Derot {
         Ok(String::from_utf8(output.stdout)?)
     }
 
+    /// Where Claude Code keeps the project's logs.
+    pub fn claude_folder(&self) -> PathBuf {
+        let name =
+            self.project().to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        self.home().join(".claude/projects").join(name)
+    }
+
     pub fn project(&self) -> PathBuf {
         self.scratch().join("project")
     }

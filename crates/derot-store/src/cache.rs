@@ -30,6 +30,10 @@ impl Cache {
         })
     }
 
+    pub fn build(&self) -> &str {
+        &self.build
+    }
+
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         let text = fs::read_to_string(self.path(key)).ok()?;
         let (sum, json) = text.strip_prefix(&self.build)?.split_once('\n')?;

@@ -7,6 +7,7 @@ mod consent;
 mod hook;
 mod notebook;
 mod progress;
+mod recall;
 mod run;
 mod saved;
 mod session;

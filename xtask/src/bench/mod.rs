@@ -4,6 +4,7 @@
 mod history;
 mod hooks;
 mod measure;
+mod recall;
 mod shrink;
 
 use std::path::{Path, PathBuf};
@@ -42,6 +43,8 @@ pub struct Args {
 enum Part {
     /// `sessions` and `check` on large inputs
     Logs,
+    /// `recall` beside ripgrep
+    Recall,
     /// Hooks and the status line
     Hooks,
     /// `shrink` on 1 GB
@@ -69,6 +72,9 @@ pub fn run(args: &Args) -> Result<bool> {
         };
         let bench = Bench { derot: &derot, ccusage, logs: &logs, runs: args.runs };
         met = [bench.history(usize::MAX)?, bench.history(SHORT_LOG)?, bench.one_log()?].concat();
+    }
+    if wants(Part::Recall) {
+        met.extend(recall::run(&derot, &logs, args.runs)?);
     }
     if wants(Part::Shrink) {
         met.extend(shrink::run(&derot)?);

@@ -10,6 +10,7 @@ mod raw;
 mod recall;
 mod report;
 mod rules;
+mod search;
 mod signals;
 mod table;
 
@@ -49,6 +50,8 @@ enum Part {
     Signals,
     /// Faults and their look-alikes, planted in real sessions
     Recall,
+    /// Whether `derot recall` finds sampled errors and commands
+    Search,
     /// The standing rules that `pin --suggest` finds in prompts.jsonl
     Rules,
     /// What hooks say and block, when the logs are replayed through them
@@ -74,6 +77,7 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Handoff => handoff::run(&derot, &raw()?)?,
             Part::Signals => signals::run(&logs, &reports())?,
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
+            Part::Search => search::run(&derot, &raw()?, args.recall.seed)?,
             Part::Hooks => hooks::run(&derot, &raw()?, args.recall.keep.as_deref())?,
             Part::Compact => compact::run(&derot, &logs)?,
             Part::Notes => notes::run(&derot, &args.corpus, args.checkouts.as_deref())?,

@@ -13,6 +13,7 @@ mod lint;
 mod mute;
 mod note;
 mod pin;
+mod recall;
 mod resume;
 mod review;
 mod run;
@@ -32,7 +33,7 @@ use crate::app::App;
 
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "statusline", "explain", "demo"]),
-    ("Keep", &["pin", "note", "handoff", "resume", "lint"]),
+    ("Keep", &["pin", "note", "handoff", "resume", "recall", "lint"]),
     ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook", "audit"]),
     ("Trim", &["shrink", "show", "compact"]),
     ("Run", &["task", "run", "review", "worktree"]),
@@ -58,6 +59,8 @@ pub enum Command {
     Handoff(handoff::Args),
     /// Print the brief for a fresh session, or start an agent on it
     Resume(resume::Args),
+    /// Search this project's past sessions, notes and saved output
+    Recall(recall::Args),
     /// Check notes against the project, git and the session
     Lint(lint::Args),
     /// Install derot's hooks in the agents on this machine
@@ -76,7 +79,7 @@ pub enum Command {
     Audit(audit::Args),
     /// Cut long output down to its outcome and its failures, and save the whole
     Shrink(shrink::Args),
-    /// Print output that derot left out
+    /// Print output that derot left out, or a hit of recall
     Show(show::Args),
     /// Fit your own agent's message list into a budget, and lose nothing
     Compact(compact::Args),
@@ -103,6 +106,7 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Note(args) => note::run(app, &args),
         Command::Handoff(args) => handoff::run(app, &args),
         Command::Resume(args) => resume::run(app, &args),
+        Command::Recall(args) => recall::run(app, &args),
         Command::Lint(args) => lint::run(app, &args),
         Command::Init(args) => init::run(app, &args),
         Command::Uninstall(args) => uninstall::run(app, &args),

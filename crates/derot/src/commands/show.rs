@@ -1,19 +1,16 @@
 //! `derot show`.
 
-use std::fs::File;
-use std::io::{self, BufReader, BufWriter, ErrorKind, IsTerminal, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use derot_core::text::count;
-use derot_store::notes::Notes;
-use derot_store::outputs::Outputs;
 
 use crate::app::App;
 use crate::saved::{self, Selection};
 use crate::session::report::SCHEMA;
-use crate::view;
+use crate::{recall, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,13 +34,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
-    let fallback = Default::default();
-    let notes =
-        Notes { project: &app.here.project, config: app.here.config().unwrap_or(&fallback) };
-    let path = Outputs::new(notes, &app.env).find(&args.id)?;
-    let from = BufReader::new(
-        File::open(&path).with_context(|| format!("cannot read {}", path.display()))?,
-    );
+    let from = recall::content(app, &args.id)?;
     let (lines, grep, context) = (args.lines.clone(), args.grep.clone(), args.context.into());
     let selection =
         Selection { lines, grep, context, raw: args.raw, plain: io::stdout().is_terminal() };

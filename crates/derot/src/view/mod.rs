@@ -5,6 +5,7 @@ pub mod changes;
 pub mod check;
 pub mod doctor;
 pub mod findings;
+pub mod hits;
 mod page;
 pub mod replay;
 pub mod sessions;

@@ -15,6 +15,7 @@ mod mute;
 mod note;
 mod notes;
 mod pin;
+mod recall;
 mod replay;
 mod resume;
 mod review;

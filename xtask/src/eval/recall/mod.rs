@@ -38,7 +38,7 @@ pub struct Options {
     plants: usize,
     /// Recall: another seed gives other plants
     #[arg(long, default_value_t = 1)]
-    seed: u64,
+    pub seed: u64,
     /// Recall: plant only this signal's scenarios
     #[arg(long)]
     signal: Option<String>,

@@ -1,0 +1,113 @@
+//! What was done between a failure and the run in which it was gone.
+
+use serde::{Deserialize, Serialize};
+
+use crate::bounded::Latest;
+use crate::checks::Outcome;
+use crate::ledger::Fact;
+use crate::ledger::calls::{Class, Ending, Finished};
+
+const STEPS_SHOWN: usize = 4;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fix {
+    /// The call that failed.
+    pub call: String,
+    pub error: String,
+    /// The call in which it was gone, in a few words, and its line.
+    pub gone_in: String,
+    pub line: Option<u64>,
+    /// The last edits and commands since it was last seen, and how many there were.
+    pub after: Vec<String>,
+    pub steps: u64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Fixes {
+    open: Latest<Sighting, 400>,
+    steps: Latest<String, STEPS_SHOWN>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Sighting {
+    call: String,
+    fingerprint: u64,
+    signature: u64,
+    error: String,
+    /// How many steps had been taken when this failure was last seen, in any call.
+    seen: u64,
+}
+
+impl Fixes {
+    /// Takes the facts of one event.
+    pub fn observe(&mut self, facts: &[Fact], found: &mut Vec<Fix>) {
+        let (mut failures, mut gone, mut is_settled) = (Vec::new(), Vec::new(), true);
+        for fact in facts {
+            match fact {
+                Fact::Edited(edit) if edit.diff.summary.is_empty() => {
+                    self.steps.push(format!("edited {}", edit.path))
+                }
+                Fact::Edited(edit) => {
+                    self.steps.push(format!("edited {}: {}", edit.path, edit.diff.summary))
+                }
+                Fact::Checked(run) => {
+                    failures.extend(run.failures.iter().map(|open| &open.failure));
+                    gone.extend(run.fixed.iter().map(|open| open.failure.signature));
+                    // A pass with the changes stashed, or an unreadable result, fixes nothing.
+                    is_settled &= run.outcome == Outcome::Passed && !run.probe;
+                }
+                Fact::Finished(call) => {
+                    if let (Ending::Failed(failure), true) = (&call.ending, failures.is_empty()) {
+                        failures.push(failure);
+                    }
+                    let passed =
+                        is_settled && call.ending == Ending::Fine && call.class != Class::Wait;
+                    let is_gone = |old: &Sighting| {
+                        gone.contains(&old.signature)
+                            || passed && old.fingerprint == call.fingerprint
+                    };
+                    while let Some(old) = self.open.take(is_gone) {
+                        found.push(self.fix(old, call));
+                    }
+                    for failure in failures.drain(..) {
+                        let (signature, seen) = (failure.signature, self.steps.total());
+                        self.open
+                            .iter_mut()
+                            .filter(|old| old.signature == signature)
+                            .for_each(|old| old.seen = seen);
+                        let error = failure
+                            .name
+                            .iter()
+                            .chain([&failure.message])
+                            .cloned()
+                            .collect::<Vec<_>>()
+                            .join(": ");
+                        let id = call.mark.call.clone().unwrap_or_default();
+                        self.open.push(Sighting {
+                            call: id,
+                            fingerprint: call.fingerprint,
+                            signature,
+                            error,
+                            seen,
+                        });
+                    }
+                    let is_step = !matches!(
+                        call.class,
+                        Class::Look | Class::Check | Class::Edit | Class::Wait | Class::Bookkeeping
+                    );
+                    if is_step && passed {
+                        self.steps.push(format!("ran {}", call.label));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn fix(&self, old: Sighting, passing: &Finished) -> Fix {
+        let steps = self.steps.total() - old.seen;
+        let after = self.steps[self.steps.len().saturating_sub(steps as usize)..].to_vec();
+        let (gone_in, line) = (passing.label.clone(), passing.mark.place.line);
+        Fix { call: old.call, error: old.error, gone_in, line, after, steps }
+    }
+}

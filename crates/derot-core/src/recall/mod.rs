@@ -1,0 +1,54 @@
+//! What is worth finding again, cut into passages, and how a query picks among them.
+
+mod fixes;
+pub mod query;
+pub mod session;
+pub mod written;
+
+use crate::event::Place;
+use crate::{secrets, text, voice};
+
+pub use fixes::Fix;
+
+/// Of a longer text, the start and the end are kept.
+const LONGEST: usize = 400_000;
+
+/// One thing that was said, run or written. Its text is plain and masked.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Passage {
+    /// Part of `recall`'s JSON.
+    pub kind: &'static str,
+    pub place: Place,
+    /// The command, file or heading that the text belongs to.
+    pub title: String,
+    pub text: String,
+    /// The call that it is the result of, by which a later fix names it.
+    pub call: Option<String>,
+    pub failed: bool,
+}
+
+impl Passage {
+    fn new(kind: &'static str, place: Place, title: &str, body: &str) -> Self {
+        Self { kind, place, title: clean(title), text: clean(body), call: None, failed: false }
+    }
+}
+
+fn clean(raw: &str) -> String {
+    let plain = text::plain(raw);
+    // Masked before it is cut, since half a secret is not recognised.
+    let masked = secrets::mask(without_ours(&plain).trim_end());
+    match masked.len() > LONGEST {
+        true => {
+            format!("{}\n…\n{}", text::head(&masked, LONGEST / 2), text::tail(&masked, LONGEST / 2))
+        }
+        false => masked.into_owned(),
+    }
+}
+
+/// Hosts put a hook's text after the result that it came with.
+fn without_ours(text: &str) -> &str {
+    let starts_line =
+        |at: &usize| text[..*at].chars().next_back().is_none_or(|c| "\n>".contains(c));
+    let ours = text.match_indices(voice::SIGNATURE).map(|(at, _)| at).find(starts_line);
+    &text[..ours.unwrap_or(text.len())]
+}

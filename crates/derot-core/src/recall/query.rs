@@ -1,0 +1,104 @@
+//! Any text as a query: what to ask the index, and which of its answers fit best.
+
+use std::collections::HashSet;
+
+use crate::{secrets, text};
+
+const LONGEST_PHRASE: usize = 48;
+const MOST_WORDS: usize = 32;
+const EXCERPT: usize = 240;
+
+pub struct Query {
+    /// On one line, in lower case, and masked as the index is.
+    whole: String,
+    words: Vec<String>,
+}
+
+/// The line of a text that fits a query best.
+pub struct Excerpt {
+    /// From 0.
+    pub line: usize,
+    pub text: String,
+}
+
+impl Query {
+    pub fn new(raw: &str) -> Self {
+        let whole = flat(&secrets::mask(&text::plain(text::head(raw, 20_000))));
+        Self { words: words(&whole).map(str::to_owned).collect(), whole }
+    }
+
+    /// FTS5 expressions, the strictest first. Words are quoted, so none is an operator.
+    pub fn expressions(&self) -> Vec<String> {
+        let quoted = |words: &[&str], between: &str| format!("\"{}\"", words.join(between));
+        let all: Vec<&str> = self.words.iter().map(String::as_str).collect();
+        if all.is_empty() {
+            return Vec::new();
+        }
+        // Times, line numbers and addresses differ between two sightings of an error.
+        let mut seen = HashSet::new();
+        let mut lasting = all.clone();
+        lasting
+            .retain(|word| !word.starts_with(|c: char| c.is_ascii_digit()) && seen.insert(*word));
+        lasting.truncate(MOST_WORDS);
+        let mut expressions = vec![quoted(&all[..all.len().min(LONGEST_PHRASE)], " ")];
+        if !lasting.is_empty() {
+            expressions.push(quoted(&lasting, "\" \""));
+            lasting.sort_by_key(|word| std::cmp::Reverse(word.len()));
+            lasting.truncate(12);
+            expressions.push(format!("\"{}\"*", lasting.join("\"* OR \"")));
+        }
+        expressions.dedup();
+        expressions
+    }
+
+    /// Higher is better: the whole title, whole lines, part of a line, or only its words.
+    pub fn closeness(&self, title: &str, body: &str) -> u8 {
+        let (title, lower) = (flat(title), body.to_lowercase());
+        if title == self.whole {
+            3
+        } else if lower.lines().any(|line| line.split_whitespace().eq(self.whole.split(' '))) {
+            2
+        } else {
+            u8::from(title.contains(&self.whole) || text::one_line(&lower).contains(&self.whole))
+        }
+    }
+
+    /// How many of the query's different words a text has.
+    pub fn overlap(&self, text: &str) -> usize {
+        let lower = text.to_lowercase();
+        words(&lower)
+            .filter(|word| self.words.iter().any(|own| word.starts_with(own)))
+            .collect::<HashSet<_>>()
+            .len()
+    }
+
+    /// `None` if no line has any of its words.
+    pub fn excerpt(&self, body: &str) -> Option<Excerpt> {
+        let fit = |line: &str| match self.overlap(line) {
+            0 => None,
+            shared => Some((flat(line).contains(&self.whole), shared)),
+        };
+        let fits = body
+            .lines()
+            .enumerate()
+            .filter_map(|(at, line)| Some((fit(line)?, std::cmp::Reverse(at), line)));
+        let (_, at, line) = fits.max()?;
+        let line = text::one_line(line);
+        let (lower, longest) =
+            (line.to_ascii_lowercase(), self.words.iter().max_by_key(|word| word.len()));
+        let found = lower.find(&self.whole).or_else(|| lower.find(longest?)).unwrap_or(0);
+        let text = match line.len() > EXCERPT && found > EXCERPT / 2 {
+            true => format!("…{}", text::tail(&line, line.len() - found + EXCERPT / 4)),
+            false => line,
+        };
+        Some(Excerpt { line: at.0, text: text::shorten(&text, EXCERPT) })
+    }
+}
+
+fn flat(text: &str) -> String {
+    text::one_line(&text.to_lowercase())
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}

@@ -1,0 +1,60 @@
+//! The passages of notes and of saved output.
+
+use std::collections::HashSet;
+
+use super::Passage;
+use crate::event::Place;
+use crate::notes::Topic;
+use crate::notes::outline::Outline;
+use crate::notes::superseded::{Superseded, is_struck};
+use crate::secrets::{KeyBlocks, MASK};
+use crate::time::Millis;
+
+const PIECE: usize = 8_000;
+/// Past this much, only lines that differ from earlier ones in more than their digits are kept.
+const WHOLE: usize = 4 << 20;
+const MOST_SHAPES: usize = 100_000;
+
+/// One passage for each entry.
+pub fn note(text: &str, superseded: &Superseded, time: Option<Millis>) -> Vec<Passage> {
+    let outline = Outline::new(text);
+    let passages = outline.entries.iter().map(|entry| {
+        let kind = match entry.topic {
+            _ if is_struck(&entry.text) || superseded.holds(&entry.text) => "superseded",
+            Some(Topic::Decisions) => "decision",
+            _ => "note",
+        };
+        let line = text[..entry.span.start].matches('\n').count() as u64 + 1;
+        Passage::new(kind, Place { line: Some(line), time, file: None }, "", &entry.text)
+    });
+    passages.filter(|passage| !passage.text.is_empty()).collect()
+}
+
+/// Runs of consecutive lines, so that a place in a passage is a line of the output.
+pub fn output(lines: impl Iterator<Item = String>, time: Option<Millis>) -> Vec<Passage> {
+    let (mut passages, mut keys, mut shapes) = (Vec::new(), KeyBlocks::default(), HashSet::new());
+    let (mut piece, mut first, mut size) = (String::new(), 1, 0);
+    let mut close = |piece: &mut String, first| {
+        let place = Place { line: Some(first), time, file: None };
+        passages.extend(
+            (!piece.is_empty()).then(|| Passage::new("output", place, "", &std::mem::take(piece))),
+        );
+    };
+    for (line, number) in lines.zip(1..) {
+        size += line.len();
+        let is_key = keys.is_secret(&line);
+        let shape =
+            crate::hash::of(line.bytes().filter(|b| !b.is_ascii_digit()).collect::<Vec<_>>());
+        let is_new = shapes.len() < MOST_SHAPES && shapes.insert(shape);
+        let is_kept = is_new || size <= WHOLE;
+        if is_kept {
+            piece.extend([if is_key { MASK } else { line.trim_end() }, "\n"]);
+        }
+        if !is_kept || piece.len() >= PIECE {
+            close(&mut piece, first);
+            first = number + 1;
+        }
+    }
+    close(&mut piece, first);
+    passages
+}

@@ -1,0 +1,296 @@
+//! A project's full-text index. It can be made again from logs, notes and saved output.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use derot_core::env::Env;
+use derot_core::hash;
+use derot_core::recall::{Fix, Passage};
+use derot_core::time::Millis;
+use rusqlite::{
+    Connection, ErrorCode, OptionalExtension, Row, Transaction, TransactionBehavior, params,
+};
+
+use crate::project::Project;
+use crate::{Error, write};
+
+/// A change to the tables, or to what is cut or masked, takes a new number.
+const FOLDER: &str = "recall-1";
+/// Ranking costs time for each match, so of more than this many only the latest are ranked.
+const RANKED: u32 = 1_500;
+const TABLES: &str = "
+    CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp INTEGER, agent TEXT, name TEXT, path TEXT);
+    CREATE TABLE IF NOT EXISTS progress (source INTEGER PRIMARY KEY, state TEXT);
+    CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, source INTEGER, name TEXT, kind TEXT, line INTEGER,
+        time INTEGER, file TEXT, call TEXT, failed INTEGER, title TEXT, text TEXT);
+    CREATE INDEX IF NOT EXISTS by_source ON passages (source);
+    CREATE UNIQUE INDEX IF NOT EXISTS by_name ON passages (name);
+    CREATE TABLE IF NOT EXISTS fixes (source INTEGER, call TEXT, fix TEXT);
+    CREATE INDEX IF NOT EXISTS by_call ON fixes (source, call);
+    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (title, text, content = passages, content_rowid = id);";
+const SELECT: &str = "SELECT p.name, kind, line, time, coalesce(file, path), failed, title, text, agent, s.name, source, call
+    FROM passages p JOIN sources s ON s.id = source";
+
+pub struct Index {
+    db: Connection,
+    path: PathBuf,
+}
+
+/// A session, a note or a saved output.
+pub struct Source {
+    pub key: String,
+    /// Changes whenever it does.
+    pub stamp: u64,
+    /// Set for a session.
+    pub agent: Option<&'static str>,
+    /// Its id, or a note's path.
+    pub name: String,
+    pub path: String,
+}
+
+pub struct Found {
+    pub id: String,
+    pub kind: String,
+    pub line: Option<u64>,
+    pub time: Option<Millis>,
+    pub path: String,
+    pub failed: bool,
+    pub title: String,
+    pub text: String,
+    pub agent: Option<String>,
+    pub name: String,
+    source: i64,
+    call: Option<String>,
+}
+
+/// Changes to one source, which take effect together or not at all.
+pub struct Update<'a> {
+    change: Transaction<'a>,
+    path: &'a Path,
+    source: i64,
+    key: &'a str,
+}
+
+impl Index {
+    pub fn path(env: &Env, project: &Project) -> Option<PathBuf> {
+        let root = fs::canonicalize(&project.root).unwrap_or_else(|_| project.root.clone());
+        let name = format!("{:016x}.db", hash::of(root.as_os_str().as_encoded_bytes()));
+        Some(env.xdg("XDG_CACHE_HOME", ".cache")?.join("derot").join(FOLDER).join(name))
+    }
+
+    /// A damaged index is started again.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let connect = || {
+            let mut options = File::options();
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+            path.parent()
+                .map_or(Ok(()), write::private_folder)
+                .and_then(|()| options.create(true).append(true).open(path))
+                .map_err(Error::io("write", path))?;
+            Self::set_up(Connection::open(path), path)
+        };
+        match connect() {
+            Err(Error::Content { .. }) if fs::remove_file(path).is_ok() => connect(),
+            other => other,
+        }
+    }
+
+    pub fn in_memory() -> Result<Self, Error> {
+        Self::set_up(Connection::open_in_memory(), Path::new("the index"))
+    }
+
+    fn set_up(db: rusqlite::Result<Connection>, path: &Path) -> Result<Self, Error> {
+        let db = db.map_err(fault(path))?;
+        db.busy_timeout(Duration::from_secs(120)).map_err(fault(path))?;
+        let settings = "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;";
+        db.execute_batch(&format!("{settings}{TABLES}")).map_err(fault(path))?;
+        Ok(Self { db, path: path.to_owned() })
+    }
+
+    pub fn stamps(&self) -> Result<HashMap<String, u64>, Error> {
+        let stamp = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, i64>(1)? as u64));
+        let all = self
+            .db
+            .prepare("SELECT key, stamp FROM sources")
+            .and_then(|mut it| it.query_map([], stamp)?.collect());
+        all.map_err(fault(&self.path))
+    }
+
+    pub fn update<'a>(&'a mut self, source: &'a Source) -> Result<Update<'a>, Error> {
+        let (path, key) = (&*self.path, &*source.key);
+        let change = self
+            .db
+            .transaction_with_behavior(TransactionBehavior::Immediate)
+            .map_err(fault(path))?;
+        let id = change.query_row(
+            "INSERT INTO sources (key, stamp, agent, name, path) VALUES (?1, ?2, ?3, ?4, ?5)
+                ON CONFLICT (key) DO UPDATE SET stamp = ?2 RETURNING id",
+            params![key, source.stamp as i64, source.agent, source.name, source.path],
+            |row| row.get(0),
+        );
+        Ok(Update { source: id.map_err(fault(path))?, change, path, key })
+    }
+
+    pub fn remove(&mut self, key: &str) -> Result<(), Error> {
+        let source = Source {
+            key: key.to_owned(),
+            stamp: 0,
+            agent: None,
+            name: String::new(),
+            path: String::new(),
+        };
+        let update = self.update(&source)?;
+        update.clear()?;
+        update
+            .change
+            .execute("DELETE FROM sources WHERE id = ?", [update.source])
+            .map_err(fault(update.path))?;
+        update.change.commit().map_err(fault(update.path))
+    }
+
+    /// Merges the word lists, which speeds queries up and drops the words of removed passages.
+    pub fn tidy(&self) -> Result<(), Error> {
+        self.db
+            .execute_batch("INSERT INTO words (words) VALUES ('optimize')")
+            .map_err(fault(&self.path))
+    }
+
+    /// The best matches of an FTS5 expression by BM25, the later of equals first.
+    pub fn search(&self, expression: &str, most: usize) -> Result<Vec<Found>, Error> {
+        let sql = format!(
+            "WITH latest AS MATERIALIZED (SELECT rowid AS id, bm25(words, 3, 1) AS score FROM words WHERE words MATCH ?1 ORDER BY rowid DESC LIMIT {RANKED}),
+                best AS MATERIALIZED (SELECT * FROM latest ORDER BY score, id DESC LIMIT {most})
+            {SELECT} JOIN best ON best.id = p.id ORDER BY score, p.id DESC"
+        );
+        self.found(&sql, expression)
+    }
+
+    /// By an id, or its start.
+    pub fn named(&self, id: &str) -> Result<Vec<Found>, Error> {
+        self.found(&format!("{SELECT} WHERE p.name >= ?1 AND p.name < ?1 || 'z' LIMIT 2"), id)
+    }
+
+    pub fn fixes(&self, of: &Found) -> Result<Vec<Fix>, Error> {
+        let rows = self.db.prepare_cached("SELECT fix FROM fixes WHERE source = ? AND call = ?");
+        let rows: rusqlite::Result<Vec<String>> = rows.and_then(|mut it| {
+            it.query_map(params![of.source, of.call], |row| row.get(0))?.collect()
+        });
+        Ok(rows
+            .map_err(fault(&self.path))?
+            .iter()
+            .filter_map(|json| serde_json::from_str(json).ok())
+            .collect())
+    }
+
+    fn found(&self, sql: &str, argument: &str) -> Result<Vec<Found>, Error> {
+        let found = |row: &Row<'_>| {
+            Ok(Found {
+                id: row.get(0)?,
+                kind: row.get(1)?,
+                line: row.get::<_, Option<i64>>(2)?.map(i64::unsigned_abs),
+                time: row.get(3)?,
+                path: row.get(4)?,
+                failed: row.get(5)?,
+                title: row.get(6)?,
+                text: row.get(7)?,
+                agent: row.get(8)?,
+                name: row.get(9)?,
+                source: row.get(10)?,
+                call: row.get(11)?,
+            })
+        };
+        self.db
+            .prepare_cached(sql)
+            .and_then(|mut it| it.query_map([argument], found)?.collect())
+            .map_err(fault(&self.path))
+    }
+}
+
+impl Update<'_> {
+    /// What the last update was finished with.
+    pub fn state(&self) -> Result<Option<String>, Error> {
+        let state = self.change.query_row(
+            "SELECT state FROM progress WHERE source = ?",
+            [self.source],
+            |row| row.get(0),
+        );
+        state.optional().map_err(fault(self.path))
+    }
+
+    pub fn clear(&self) -> Result<(), Error> {
+        let words = "INSERT INTO words (words, rowid, title, text) SELECT 'delete', id, title, text FROM passages";
+        for start in [words, "DELETE FROM passages", "DELETE FROM fixes", "DELETE FROM progress"] {
+            self.change
+                .execute(&format!("{start} WHERE source = ?"), [self.source])
+                .map_err(fault(self.path))?;
+        }
+        Ok(())
+    }
+
+    pub fn add(&self, passage: &Passage) -> Result<(), Error> {
+        let Passage { kind, place, title, text, call, failed } = passage;
+        // From its content, so that an id outlives the index.
+        let name = hash::id(
+            [title, text].into_iter().fold(hash::of(format!("{}{place:?}", self.key)), hash::chain),
+        );
+        let row = params![
+            self.source,
+            name,
+            kind,
+            place.line.map(|n| n as i64),
+            place.time,
+            place.file,
+            call,
+            failed,
+            title,
+            text
+        ];
+        let insert = |sql, row| {
+            self.change
+                .prepare_cached(sql)
+                .and_then(|mut it| it.execute(row))
+                .map_err(fault(self.path))
+        };
+        if insert(
+            "INSERT OR IGNORE INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            row,
+        )? > 0
+        {
+            insert(
+                "INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)",
+                params![self.change.last_insert_rowid(), title, text],
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn add_fix(&self, fix: &Fix) -> Result<(), Error> {
+        let row = params![self.source, fix.call, serde_json::to_string(fix).ok()];
+        self.change
+            .execute("INSERT INTO fixes VALUES (?, ?, ?)", row)
+            .map(drop)
+            .map_err(fault(self.path))
+    }
+
+    pub fn finish(self, state: Option<String>) -> Result<(), Error> {
+        if let Some(state) = state {
+            self.change
+                .execute("REPLACE INTO progress VALUES (?, ?)", params![self.source, state])
+                .map_err(fault(self.path))?;
+        }
+        self.change.commit().map_err(fault(self.path))
+    }
+}
+
+/// `Content` stands for damage, which removing the file mends.
+fn fault(path: &Path) -> impl Fn(rusqlite::Error) -> Error {
+    move |error| match error.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+            Error::content(path, "it is damaged; delete it, and it is made again")
+        }
+        _ => Error::io("use", path)(std::io::Error::other(error)),
+    }
+}

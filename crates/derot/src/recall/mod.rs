@@ -1,0 +1,176 @@
+//! Finds again what a project's sessions, notes and saved output hold.
+
+mod refresh;
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Cursor};
+
+use anyhow::{Context, Result, bail};
+use derot_core::recall::query::Query;
+use derot_core::text;
+use derot_core::time::{self, Millis};
+use derot_store::index::{Found, Index};
+use derot_store::notes::Notes;
+use derot_store::outputs::Outputs;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::view;
+
+pub const BUDGET: u64 = 800;
+const CANDIDATES: usize = 60;
+/// With this many hits, a looser query is not tried.
+const ENOUGH: usize = 3;
+
+/// Fields may be added here, and never removed or redefined.
+#[derive(Serialize)]
+pub struct Hit {
+    /// For `show`.
+    pub id: String,
+    pub kind: String,
+    pub agent: Option<String>,
+    pub session: Option<String>,
+    pub path: String,
+    pub line: Option<u64>,
+    #[serde(serialize_with = "rfc3339")]
+    pub time: Option<Millis>,
+    pub title: String,
+    pub text: String,
+    pub failed: bool,
+    /// Only some of the query's words are in it.
+    pub partial: bool,
+    pub fix: Option<Fix>,
+}
+
+#[derive(Serialize)]
+pub struct Fix {
+    pub error: String,
+    pub gone_in: String,
+    pub line: Option<u64>,
+    pub after: Vec<String>,
+    pub steps: u64,
+}
+
+/// Up to date. Where a sandbox keeps derot from its cache, the index lasts for this command.
+pub fn open(app: &App) -> Result<Index> {
+    let notes = Notes { project: &app.here.project, config: app.here.config()? };
+    let kept = Index::path(&app.env, notes.project)
+        .context("HOME is not set")
+        .and_then(|path| Ok(Index::open(&path)?));
+    let mut index = kept.or_else(|error| {
+        view::warn(&format!("{error}; everything is read anew each time"));
+        Index::in_memory()
+    })?;
+    refresh::refresh(app, notes, &mut index)?;
+    Ok(index)
+}
+
+/// The best hits first, no two alike.
+pub fn search(index: &Index, text: &str, most: usize) -> Result<Vec<Hit>> {
+    let query = Query::new(text);
+    let (mut hits, mut ids, mut looks) = (Vec::new(), HashSet::new(), HashSet::new());
+    for (stage, expression) in query.expressions().iter().enumerate() {
+        let partial = expression.contains(" OR ");
+        if hits.len() >= if partial { 1 } else { ENOUGH.min(most) } {
+            break;
+        }
+        let mut ranked = Vec::new();
+        for found in index.search(expression, CANDIDATES.max(most))? {
+            if !ids.insert(found.id.clone()) {
+                continue;
+            }
+            let fixes = if found.failed { index.fixes(&found)? } else { Vec::new() };
+            let closeness = if stage == 0 { query.closeness(&found.title, &found.text) } else { 0 };
+            // What was decided comes first, and an error where it happened before any quote of it.
+            let standing = match &*found.kind {
+                _ if partial => 0,
+                "decision" => 5,
+                "note" => 4,
+                "superseded" => 0,
+                _ => 1 + u8::from(found.failed) + u8::from(!fixes.is_empty()),
+            };
+            ranked.push((Reverse((standing > 3, closeness, standing)), found, fixes));
+        }
+        ranked.sort_by_key(|(rank, ..)| *rank);
+        let found = ranked.into_iter().map(|(_, found, fixes)| hit(&query, found, fixes, partial));
+        let look = |hit: &Hit| {
+            (hit.kind.clone(), hit.session.clone(), hit.title.clone(), hit.text.clone())
+        };
+        let room = most - hits.len();
+        hits.extend(found.filter(|hit| looks.insert(look(hit))).take(room));
+    }
+    Ok(hits)
+}
+
+/// Saved output or a hit, by its id.
+pub fn content(app: &App, id: &str) -> Result<Box<dyn BufRead>> {
+    let fallback = Default::default();
+    let notes =
+        Notes { project: &app.here.project, config: app.here.config().unwrap_or(&fallback) };
+    let missing = match Outputs::new(notes, &app.env).find(id) {
+        Ok(path) => {
+            let file =
+                File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            return Ok(Box::new(BufReader::new(file)));
+        }
+        Err(missing) => missing,
+    };
+    // A mistyped id of saved output is no reason to build an index.
+    let path = Index::path(&app.env, notes.project);
+    let is_unbuilt = path.is_some_and(|path| !path.exists()) && app.caller().is_none();
+    if is_unbuilt || id.len() < 4 || !id.bytes().all(|b| b.is_ascii_hexdigit()) {
+        return Err(missing.into());
+    }
+    match &open(app)?.named(id)?[..] {
+        [] => Err(missing.into()),
+        [found] => {
+            let lead = if found.kind == "command" { "$ " } else { "" };
+            let title = if found.title.is_empty() {
+                String::new()
+            } else {
+                format!("{lead}{}\n", found.title)
+            };
+            Ok(Box::new(Cursor::new(format!("{title}{}\n", found.text))))
+        }
+        _ => bail!("`{id}` starts several ids; give more of it"),
+    }
+}
+
+fn hit(query: &Query, found: Found, fixes: Vec<derot_core::recall::Fix>, partial: bool) -> Hit {
+    let is_title = query.overlap(&found.title) > query.overlap(&found.text);
+    let excerpt = query.excerpt(&found.text).filter(|_| !is_title);
+    let within = excerpt.as_ref().map_or(0, |it| it.line as u64);
+    // How a command ended says most about it.
+    let mut lines = found.text.lines().filter(|line| line.chars().any(char::is_alphanumeric));
+    let telling = if found.kind == "command" { lines.next_back() } else { lines.next() };
+    let text =
+        excerpt.map_or_else(|| text::excerpt(telling.unwrap_or_default(), 160), |it| it.text);
+    let fix = fixes.into_iter().max_by_key(|fix| query.overlap(&fix.error));
+    let is_output = found.kind == "output";
+    Hit {
+        id: if is_output { found.name.clone() } else { found.id },
+        session: found.agent.is_some().then_some(found.name),
+        line: found.line.map(|line| if is_output { line + within } else { line }),
+        title: text::excerpt(&found.title, 160),
+        fix: fix.map(|it| Fix {
+            error: it.error,
+            gone_in: it.gone_in,
+            line: it.line,
+            after: it.after,
+            steps: it.steps,
+        }),
+        kind: found.kind,
+        agent: found.agent,
+        path: found.path,
+        time: found.time,
+        failed: found.failed,
+        partial,
+        text,
+    }
+}
+
+fn rfc3339<S: serde::Serializer>(time: &Option<Millis>, to: S) -> Result<S::Ok, S::Error> {
+    time.and_then(time::rfc3339).serialize(to)
+}

@@ -1,0 +1,177 @@
+//! Brings the index up to date, reading only what is new.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::Result;
+use derot_agents::{Cursor, Log};
+use derot_core::event::{Event, Sink};
+use derot_core::hash;
+use derot_core::ledger::Setup;
+use derot_core::notes::superseded::Superseded;
+use derot_core::recall::session::{Cut, Cutter};
+use derot_core::recall::{Passage, written};
+use derot_store::cache::Cache;
+use derot_store::index::{Index, Source, Update};
+use derot_store::notes::{Kind, Notes};
+use derot_store::outputs::Outputs;
+use derot_store::state::State;
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::session::{scan, select};
+use crate::{progress, view};
+
+/// A smaller log is read again, and no state is kept for it.
+const WORTH_RESUMING: u64 = 1 << 20;
+const LONGEST_LINE: u64 = 1 << 20;
+/// After so many new logs, the word lists are worth merging.
+const MANY: usize = 50;
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    /// Only the build that made a cursor understands it.
+    build: String,
+    cursor: Cursor,
+    cutter: Cutter,
+}
+
+struct Indexer<'a> {
+    update: &'a Update<'a>,
+    cutter: Cutter,
+    outcome: Result<(), derot_store::Error>,
+}
+
+pub fn refresh(app: &App, notes: Notes<'_>, index: &mut Index) -> Result<()> {
+    let mut known = index.stamps()?;
+    let mut is_new = |source: &Source| known.remove(&source.key) != Some(source.stamp);
+
+    let mut logs: Vec<_> = remembered(app).into_iter().map(|log| (session(&log), log)).collect();
+    logs.retain(|(source, _)| is_new(source));
+    // Where there are too many matches to rank, those that were added last are taken.
+    logs.sort_by_key(|(_, log)| log.modified);
+    let build = Cache::open(&app.env).map(|cache| cache.build().to_owned()).unwrap_or_default();
+    let read = |done: &AtomicU64| {
+        logs.iter().try_for_each(|(source, log)| {
+            done.fetch_add(1, Ordering::Relaxed);
+            add_session(index.update(source)?, log, notes.config.setup(), &build)
+        })
+    };
+    progress::show(|done| format!("indexing {done} of {} logs", logs.len()), read)?;
+
+    for file in Outputs::new(notes, &app.env).all() {
+        let path = file.path.to_string_lossy().into_owned();
+        let source = Source {
+            key: format!("output\n{path}"),
+            stamp: file.size,
+            agent: None,
+            name: file.name,
+            path,
+        };
+        if is_new(&source) {
+            replace(index, &source, &written::output(lines(&file.path), Some(file.modified)))?;
+        }
+    }
+
+    let found = [notes.shared(Kind::State), notes.shared(Kind::Progress), notes.handoff()];
+    let found =
+        found.map(|note| note.inspect_err(|error| view::warn(&error.to_string())).ok().flatten());
+    let state = found[0].as_ref().map_or("", |note| &note.text);
+    for note in found.iter().flatten() {
+        let (name, stamp) = (note.path.clone(), hash::chain(hash::of(state), &note.text));
+        let source =
+            Source { key: format!("note\n{name}"), stamp, agent: None, path: name.clone(), name };
+        if is_new(&source) {
+            replace(
+                index,
+                &source,
+                &written::note(&note.text, &Superseded::read(state), note.modified),
+            )?;
+        }
+    }
+
+    known.keys().try_for_each(|key| index.remove(key))?;
+    if logs.len() >= MANY {
+        index.tidy()?;
+    }
+    Ok(())
+}
+
+/// The project's sessions, less the forgotten ones and their subagents at any depth.
+fn remembered(app: &App) -> Vec<Log> {
+    let logs = select::discover(app, Some(&app.here.project.root));
+    let Some(state) = State::open(&app.env) else { return logs };
+    let is_forgotten = |log: &Log| {
+        let parent = |id: &&String| logs.iter().find(|it| it.id == **id)?.parent.as_ref();
+        let ancestors = std::iter::successors(log.parent.as_ref(), parent).take(16);
+        ancestors.chain([&log.id]).any(|id| state.has_forgotten(log.agent.name(), id))
+    };
+    logs.iter().filter(|log| !is_forgotten(log)).cloned().collect()
+}
+
+fn session(log: &Log) -> Source {
+    let (agent, path) = (Some(log.agent.name()), log.path.to_string_lossy().into_owned());
+    Source { key: scan::key(log), stamp: log.stamp, agent, name: log.id.clone(), path }
+}
+
+fn add_session(update: Update<'_>, log: &Log, setup: Setup, build: &str) -> Result<()> {
+    let saved = update.state()?.and_then(|json| serde_json::from_str::<Saved>(&json).ok());
+    let (cursor, cutter) = match saved.filter(|saved| saved.build == build) {
+        Some(saved) => (Some(saved.cursor), saved.cutter),
+        None => update.clear().map(|()| (None, Cutter::new(setup)))?,
+    };
+    let mut indexer = Indexer { update: &update, cutter, outcome: Ok(()) };
+    let read = log.agent.read(log, cursor.as_ref(), &mut indexer);
+    let Indexer { cutter, outcome, .. } = indexer;
+    outcome?;
+    match read {
+        Ok(progress) => {
+            let cursor =
+                progress.cursor.filter(|_| cursor.is_some() || log.bytes >= WORTH_RESUMING);
+            let saved = cursor.map(|cursor| Saved { build: build.to_owned(), cursor, cutter });
+            update.finish(saved.as_ref().map(serde_json::to_string).transpose()?)?;
+        }
+        // One unreadable log must not hide the others.
+        Err(error) => view::warn(&error.to_string()),
+    }
+    Ok(())
+}
+
+fn replace(index: &mut Index, source: &Source, passages: &[Passage]) -> Result<()> {
+    let update = index.update(source)?;
+    update.clear()?;
+    passages.iter().try_for_each(|passage| update.add(passage))?;
+    Ok(update.finish(None)?)
+}
+
+/// The start of each line. Output that was purged meanwhile has none.
+fn lines(path: &Path) -> impl Iterator<Item = String> {
+    let mut file = File::open(path).ok().map(BufReader::new);
+    std::iter::from_fn(move || {
+        let (file, mut line) = (file.as_mut()?, Vec::new());
+        file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).ok().filter(|n| *n > 0)?;
+        if !line.ends_with(b"\n") {
+            file.skip_until(b'\n').ok()?;
+        }
+        Some(String::from_utf8_lossy(&line).into_owned())
+    })
+}
+
+impl Sink for Indexer<'_> {
+    fn event(&mut self, event: Event) {
+        if self.outcome.is_ok() {
+            let mut cut = Cut::default();
+            self.cutter.take(event, &mut cut);
+            let added = cut.passages.iter().try_for_each(|passage| self.update.add(passage));
+            self.outcome =
+                added.and_then(|()| cut.fixes.iter().try_for_each(|fix| self.update.add_fix(fix)));
+        }
+    }
+
+    fn reset(&mut self) {
+        self.cutter = Cutter::new(std::mem::take(&mut self.cutter.ledger.setup));
+        self.outcome = self.update.clear();
+    }
+}

@@ -1,0 +1,149 @@
+//! `derot recall`, and `show` on its hits.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::sandbox::{Sandbox, fail, has, lacks, put};
+
+fn hits(s: &Sandbox, query: &str) -> Vec<Value> {
+    s.run(&["recall", "--json", query]).json()["hits"].as_array().unwrap().clone()
+}
+
+fn index(s: &Sandbox) -> PathBuf {
+    fs::read_dir(s.home.join(".cache/derot/recall-1")).unwrap().next().unwrap().unwrap().path()
+}
+
+fn index_holds(s: &Sandbox, word: &str) -> bool {
+    String::from_utf8_lossy(&fs::read(index(s)).unwrap()).contains(word)
+}
+
+#[test]
+fn an_error_leads_to_where_it_was_seen_and_to_the_edit_that_ended_it() {
+    let s = Sandbox::with_git();
+    let (mut log, red) = (s.session("aaaa1111"), fail("test_total", "assert 107 == 108"));
+    log.user("fix the cart")
+        .shell("pytest", 1, &red)
+        .edit("cart.py", "rate = 7", "rate = 9")
+        .shell("pytest", 1, &red);
+    log.edit("tax.py", "int(x)", "round(x)")
+        .shell("pytest", 0, "3 passed in 0.1s")
+        .reply("It said assert 107 == 108.");
+    log.shell("node app.js", 1, "Error: Cannot find module 'left-pad'").shell(
+        "npm install left-pad",
+        0,
+        "added 1 package",
+    );
+    s.save(log.shell("node app.js", 0, "ok"));
+
+    let text = s.run(&["recall", "assert 107 == 108"]).ok();
+    has(
+        &text,
+        &["failed command · claude aaaa1111 line", "$ pytest", "gone in `pytest`", "edited tax.py"],
+    );
+    lacks(&text, &["edited cart.py"]);
+    has(&s.run(&["show", &text[..12]]).ok(), &["$ pytest", "test_total"]);
+    has(&s.run(&["recall", "Cannot", "find", "module"]).ok(), &["ran `npm install left-pad`"]);
+    assert_eq!(hits(&s, "test_total assert 99 == 100")[0]["failed"], true);
+}
+
+#[test]
+fn a_failure_that_never_passed_has_no_fix() {
+    let s = Sandbox::with_git();
+    let mut log = s.session("aaaa1111");
+    log.shell("pytest | tail", 0, &fail("test_total", "assert 1 == 2")).edit("a.py", "a", "b");
+    s.save(log.shell("pytest | tail", 0, ""));
+    assert_eq!(hits(&s, "assert 1 == 2")[0]["fix"], Value::Null);
+}
+
+#[test]
+fn notes_and_saved_output_are_found_and_a_replaced_decision_says_so() {
+    let s = Sandbox::with_git();
+    s.run(&["note", "decision", "Store carts in Redis"]).ok();
+    assert_eq!(hits(&s, "carts")[0]["kind"], "decision");
+    s.run(&["note", "decision", "Store carts in Postgres", "--supersedes", "Redis"]).ok();
+    let found = hits(&s, "store carts");
+    assert!(found[0]["text"].as_str().unwrap().contains("Postgres"));
+    assert_eq!(found[1]["kind"], "superseded");
+
+    let output: String = (1..=3000).map(|n| format!("step {n} of shard{n}\n")).collect();
+    s.pipe(&["shrink"], output.as_bytes()).ok();
+    let hit = &hits(&s, "shard2345")[0];
+    assert_eq!(hit["line"], 2345);
+    assert_eq!(
+        s.run(&["show", hit["id"].as_str().unwrap(), "--lines", "2345"]).ok(),
+        "step 2345 of shard2345\n"
+    );
+}
+
+#[test]
+fn a_growing_log_is_indexed_once_and_a_deleted_one_is_dropped() {
+    let s = Sandbox::with_git();
+    let mut log = s.session("aaaa1111");
+    log.user("the walrus comes first").shell("make", 2, "error: no rule for narwhal");
+    for _ in 0..12 {
+        log.shell("cat big", 0, &"padding ".repeat(12_000));
+    }
+    s.save(&log);
+    assert_eq!(hits(&s, "narwhal")[0]["fix"], Value::Null);
+    let path = s.save(log.edit("Makefile", "a:", "b:").shell("make", 0, "built"));
+    assert_eq!(hits(&s, "no rule for narwhal")[0]["fix"]["steps"], 1);
+    assert_eq!(hits(&s, "walrus").len(), 1);
+    put(&path, s.session("aaaa1111").user("only a seal").text());
+    assert_eq!((hits(&s, "walrus").len(), hits(&s, "seal").len()), (0, 1));
+    fs::remove_file(path).unwrap();
+    assert!(hits(&s, "seal").is_empty());
+}
+
+#[test]
+fn secrets_our_own_text_and_other_projects_stay_out() {
+    let s = Sandbox::with_git();
+    let token = format!("ghp_{}", "a1B2c3D4e5F6".repeat(3));
+    let mut log = s.session("aaaa1111");
+    log.user("[derot] restored: okapi").shell("derot recall okapi", 0, "okapi was here");
+    log.shell("printenv", 0, &format!("GITHUB_TOKEN={token}\n[derot] mind the okapi"));
+    s.save(&log);
+    let other =
+        derot_agents::Transcript::new("bbbb2222", "/elsewhere").user("okapi").text().to_owned();
+    put(&s.home.join(".claude/projects/-elsewhere/bbbb2222.jsonl"), other);
+    assert!(hits(&s, "okapi").is_empty());
+    has(&s.run(&["recall", "GITHUB_TOKEN"]).ok(), &["[masked]"]);
+    assert!(
+        index_holds(&s, "printenv") && !index_holds(&s, &token[4..]) && !index_holds(&s, "okapi")
+    );
+}
+
+#[test]
+fn a_forgotten_session_leaves_no_word_and_does_not_come_back() {
+    let s = Sandbox::with_git();
+    let path = s.save(s.session("aaaa1111").user("the quetzal plan"));
+    s.save(s.session("bbbb2222").user("the other plan"));
+    assert_eq!(hits(&s, "plan").len(), 2);
+    s.run(&["recall", "--forget", "aaaa"]).ok();
+    assert!(path.exists() && !index_holds(&s, "quetzal"));
+    fs::write(index(&s), "no database, and long enough to be read as the header of one".repeat(9))
+        .unwrap();
+    assert_eq!(hits(&s, "plan").len(), 1);
+    has(&s.run(&["recall", "--forget", "cccc"]).refused(), &["cccc"]);
+}
+
+#[test]
+fn any_text_is_a_query_and_the_budget_holds() {
+    let s = Sandbox::with_git();
+    let mut log = s.session("aaaa1111");
+    for n in 0..20 {
+        log.user(&format!("NEAR(a b) AND \"größe\" 日本語 --force {n} {}", "word ".repeat(60)));
+    }
+    s.save(&log);
+    for query in
+        ["", "\"", "*", "a:b", "(", "^", "\u{1b}[31m", "-", "½ ⅷ \u{345}", &"x y ".repeat(9_000)]
+    {
+        hits(&s, query);
+    }
+    for query in ["NEAR(a b)", "AND", "\"Größe", "日本語", "--force"] {
+        assert_eq!(hits(&s, query).len(), 5, "{query}");
+    }
+    let text = s.run(&["recall", "word", "--limit", "20", "--budget", "300"]).ok();
+    assert!((300..=1_200).contains(&text.len()), "{text}");
+}
