@@ -81,7 +81,7 @@ impl Topic {
             (Self::Superseded, "superseded"),
             (Self::Failed, "failed|didnt work|did not work|dead ends|blocker*|known issues"),
             (Self::InProgress, "in progress|status|current state|current position|current work"),
-            (Self::NextSteps, "next|todo|todos|to do|remaining"),
+            (Self::NextSteps, "next|todo|todos|to do|to be done|remaining|pending"),
             (Self::Goal, "goal|goals|objective|objectives|mission"),
             (Self::Rules, "rules|constraints"),
             (Self::Decisions, "decisions"),

@@ -248,7 +248,7 @@ fn is_about_calls(tokens: &[Token<'_>], banned: Option<&[Token<'_>]>, words: &Wo
         Some(ban @ [verb, rest @ ..]) => {
             let mut near = rest.iter().take_while(|token| **token != Token::Stop).take(4);
             denial(ban).is_some()
-                || is(verb, DEEDS)
+                || is(verb, DEEDS) && !rest.is_empty()
                 || is(verb, RUNNING)
                     && matches!(rest.first(), Some(Token::Code(code)) if is_command(code))
                 || is(verb, CHANGING) && near.any(|token| glob(token).is_some())

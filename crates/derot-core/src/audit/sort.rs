@@ -6,7 +6,6 @@ use super::draft::{self, Reading};
 use super::{Audited, Sort};
 use crate::guard::Guard;
 use crate::language::{Words, among, own_lines, sentences};
-use crate::ledger::context::BYTES_PER_TOKEN;
 use crate::lint::mentions::Mention;
 use crate::lint::{Finding, Severity, World, files};
 use crate::notes::lines::{marker, span};
@@ -35,12 +34,21 @@ pub fn sort(
 ) -> Audited {
     let mut audited = Audited::default();
     let reader = draft::Reader::new(mentions);
+    let mut workflow_until = 0;
     for (index, section) in outline.sections.iter().enumerate() {
         let entries = outline.within(index);
         let heading = Some(section.span.start..section.body).filter(|_| !section.title.is_empty());
         let own = heading.as_ref().and_then(|at| folder_in(at, mentions, world));
-        let mut whole = None;
-        if let (Some(folder), false) = (own, entries.is_empty()) {
+        let steps = steps_below(outline, index);
+        if steps >= STEPS && index >= workflow_until {
+            let below =
+                outline.sections[index + 1..].iter().take_while(|it| it.level > section.level);
+            workflow_until = index + 1 + below.count();
+            let all = section.span.start..outline.sections[workflow_until - 1].span.end;
+            audited.findings.push(workflow(&section.title, steps, all));
+        }
+        let mut whole = (index < workflow_until).then_some(Sort::Workflow);
+        if let Some(folder) = own.filter(|_| whole.is_none() && !entries.is_empty()) {
             audited.findings.push(scoped(heading.clone(), "this section", &folder));
             whole = Some(Sort::Scoped);
         }
@@ -51,18 +59,8 @@ pub fn sort(
                 procedure(&section.title, lead, &entries[at..]).filter(|_| whole.is_none())
             {
                 let last = &entries[at + steps.entries - 1];
-                let tokens = ((last.span.end - entry.span.start) as f64 / BYTES_PER_TOKEN) as u64;
-                let message = format!(
-                    "{} steps under \"{}\" are a workflow, and cost about {} tokens in every session",
-                    steps.count,
-                    text::excerpt(&section.title, 60),
-                    text::tokens(tokens)
-                );
-                let finding =
-                    Finding::new("should-be-skill", Severity::Note, entry.span.clone(), message);
-                audited
-                    .findings
-                    .push(finding.help("move them to a skill, which loads when it is needed"));
+                let all = entry.span.start..last.span.end;
+                audited.findings.push(workflow(&section.title, steps.count, all));
                 steps_until = at + steps.entries;
             }
             let above = entries[..at]
@@ -178,6 +176,24 @@ fn procedure(title: &str, lead: &str, entries: &[Entry<'_>]) -> Option<Steps> {
     let is_plain = steps.len() > STEPS && orders * 4 >= steps.len() * 3;
     (steps.len() >= STEPS && (is_named || is_plain) && !about.has(STANDING))
         .then_some(Steps { count: steps.len(), entries: all.len() })
+}
+
+/// How many numbered headings stand under one such as "Adding a provider".
+fn steps_below(outline: &Outline<'_>, index: usize) -> usize {
+    let section = &outline.sections[index];
+    let about = Words::new(&section.title);
+    if !about.has(PROCEDURES) || about.has(STANDING) {
+        return 0;
+    }
+    let below = outline.sections[index + 1..].iter().take_while(|it| it.level > section.level);
+    below.filter(|it| !marker(&it.title).is_empty() || Words::new(&it.title).starts("step")).count()
+}
+
+fn workflow(title: &str, steps: usize, span: Range<usize>) -> Finding {
+    let title = text::excerpt(title, 60);
+    let message = format!("the {steps} steps of \"{title}\" are a workflow, loaded for every task");
+    Finding::new("should-be-skill", Severity::Note, span, message)
+        .help("move them to a skill, which loads when it is needed")
 }
 
 /// The folder of a line such as "In `web/`, use the design tokens".

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::mentions::{Form, Mention};
 use super::{Finding, Severity, World};
-use crate::language::among;
+use crate::language::{Words, among};
 use crate::notes::Topic;
 use crate::paths::{self, Nature};
 use crate::text;
@@ -21,6 +21,8 @@ pub(super) const UNREAL_HEADINGS: &str = "example*|remov*|delet*|planned|propos*
     new files|template*|upstream|external|roadmap|ideas";
 /// Without one of these, a bare word such as `coverage.py` may be a product.
 const ABOUT_FILES: &str = "in|see|file|edit|edited|updated|fixed|changed|added|created|done";
+/// Under a heading or a lead with one of these, a file may be what the work is to make.
+const PLANS: &str = "add|create|implement|write|build|extract|task|plan|design|needed|to be";
 const DOCUMENTS: &str = "md|mdx|mdc|json|toml|yaml|yml|txt|csv|xml|ini|cfg|lock|rst";
 const STAND_INS: &str = "foo|bar|baz|xxx|xx|nn|x|path|your|my|example|name|file|yyyy";
 const MADE_BY_TOOLS: &str = "dist|build|out|target|coverage|tmp|temp|logs|vendor|origin|upstream";
@@ -110,7 +112,10 @@ pub fn has_extension(path: &str) -> bool {
 
 fn is_asserted(mention: &Mention) -> bool {
     let is_done = mention.topic == Some(Topic::Done) || mention.before.contains("[x]");
-    let is_to_make = mention.follows(TO_MAKE, 6) || mention.before.contains("[ ]");
+    let is_to_make = mention.follows(TO_MAKE, 6)
+        || mention.before.contains("[ ]")
+        || Words::new(&mention.after).starts("new|to be|to create")
+        || mention.is_under(PLANS);
     !(is_to_make && !is_done
         || mention.topic == Some(Topic::Failed)
         || mention.before.contains("Tried and failed")

@@ -87,7 +87,10 @@ fn title(sections: &[Section<'_>]) -> Option<usize> {
     let is_topic = match Topic::of(&first.title) {
         None => false,
         Some(Topic::InProgress) => words.starts("current|in progress"),
-        Some(_) => words.list().len() <= 5 && !words.has("handoff|hand off|notes"),
+        Some(_) => {
+            (words.list().len() <= 2 || words.starts("what|how"))
+                && !words.has("handoff|hand off|notes")
+        }
     };
     (!is_topic && rest.iter().all(|section| section.level > first.level)).then_some(1)
 }

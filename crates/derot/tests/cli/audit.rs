@@ -108,6 +108,19 @@ fn faults_are_flagged_and_lines_are_sorted() {
 }
 
 #[test]
+fn numbered_headings_are_one_workflow() {
+    let sandbox = Sandbox::new();
+    sandbox.write("web/app.ts", "");
+    sandbox.write(
+        "AGENTS.md",
+        "## Adding a page\n### 1. Route\na\n### 2. View (`web/`)\nb\n### 3. Test\nc\n## Tax\nd\n",
+    );
+    let json = audit(&sandbox);
+    assert_eq!(rows(&json["findings"], &["rule", "line"]), ["should-be-skill 1"]);
+    assert_eq!(rows(&json["lines"], &["sort"]), ["workflow", "workflow", "workflow", "fact"]);
+}
+
+#[test]
 fn a_session_that_keeps_the_rules_breaks_no_draft() {
     let sandbox = Sandbox::with_git();
     let rules = "## Before every commit\nCI fails without these:\n```\ncargo fmt\nmise run lint\n./check.sh\n```\n\

@@ -57,7 +57,7 @@ fn plans_examples_and_other_hashes_pass() {
     sandbox.commit(".gitignore", "cache/\n", "Ignore the cache");
     let note = "## Done\n- Removed `web/old.js`; `src/app.js:12` runs on Node.js, see example.com/a.js\n\
         - Session 7f3a9c2e wrote cache/tax.py and /etc/shop/x.py, and/or `src/*.py`\n\n\
-        ## Next\n- Create `web/cart.js`\n- Add a `npm run e2e` script\n";
+        ## Next\n- Create `web/cart.js`\n- Add a `npm run e2e` script\n\n## Task 2: add tests\nIn `web/cart.test.js`.\n";
     assert_eq!(handoff(&sandbox, note), [""; 0]);
 }
 
