@@ -59,7 +59,7 @@ impl Summary {
                 &[some("edited", &edited, 6), some("committed", &commits, 3)],
                 "no edit or commit",
             ),
-            next: sentence(&next, "nothing is left open"),
+            next: sentence(&next, "no failing check or open to-do"),
         }
     }
 }

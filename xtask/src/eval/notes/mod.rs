@@ -110,11 +110,13 @@ fn findings(json: &Value) -> Result<Vec<Finding>> {
     Ok(serde_json::from_value(json["findings"].clone())?)
 }
 
-/// What must not depend on a file's form. Messages quote headings, so their case is left out.
+/// What must not depend on a file's form. Messages and reasons quote headings, so their case is left out.
 fn reading(derot: &Derot, sample: &Sample, text: &str) -> Result<Vec<String>> {
     let json = sample.check_alone(derot, text)?;
     ensure!(sample.is_note() || json["lines"][0].is_object(), "no agent loads it");
     let found = findings(&json)?.into_iter();
     let found = found.map(|it| format!("{} {} {}", it.rule, it.line, it.message.to_lowercase()));
-    Ok(found.chain([json["lines"].to_string(), json["guards"].to_string()]).collect())
+    Ok(found
+        .chain([json["lines"].to_string(), json["guards"].to_string().to_lowercase()])
+        .collect())
 }
