@@ -11,6 +11,8 @@ pub mod files;
 pub mod mentions;
 mod research;
 mod shape;
+#[cfg(test)]
+mod tests;
 mod vague;
 
 use std::ops::Range;

@@ -9,7 +9,7 @@ use derot_core::audit::{self, Mode, Sort, draft};
 use derot_core::guard::Guard;
 use derot_core::ledger::context::BYTES_PER_TOKEN;
 use derot_core::lint::{self, Document, Finding, World};
-use derot_core::{paths, secrets, text};
+use derot_core::{paths, text};
 use derot_store::config::Config;
 use derot_store::config_file::GuardTable;
 use derot_store::survey::Survey;
@@ -188,7 +188,8 @@ impl Report {
             require: Vec::from_iter(require),
         };
         let is_new = !self.guards.iter().any(|known| draft::covers(&known.guard, &guard));
-        if is_new && table.check().is_ok() && !reason.contains(secrets::MASK) {
+        // The stars that hide a secret would be wildcards.
+        if is_new && table.check().is_ok() && !draft::describe(&guard).contains("***") {
             let (path, broken) = (path.to_owned(), Broken::default());
             self.guards.push(Draft { path, line, reason, table, guard, broken, applied: false });
         }
