@@ -39,7 +39,8 @@ fn conclude(log: &Log) {
         lost_commits: &[],
         rules: &[],
         lifted: &[],
-        note: "handoff.md",
+        notes: &[],
+        superseded: &Default::default(),
     });
     let page = handoff::refresh(&draft, "", None).expect("an empty note has no format").text;
     assert!(page.chars().count() <= handoff::MAX_CHARS, "{page}");
