@@ -43,10 +43,12 @@ impl Reader {
     pub fn new(mentions: &[Mention]) -> Self {
         let is_advised = |it: &&Mention| {
             let against = "never|not|dont|no|avoid|wrong|bad|instead of|forbidden";
+            let before = it.before.rsplit_once(", use").map_or(&*it.before, |(_, rest)| rest);
+            let clause = before.rsplit([';', '—']).next().unwrap_or(before);
             matches!(it.form, Form::Code | Form::Shell)
                 && is_command(&it.text)
                 && it.text.contains(' ')
-                && !Words::new(&it.before).has(against)
+                && !Words::new(clause).has(against)
                 && !it.is_under(against)
         };
         Self {
