@@ -43,10 +43,12 @@ impl Reader {
     pub fn new(mentions: &[Mention]) -> Self {
         let is_advised = |it: &&Mention| {
             let against = "never|not|dont|no|avoid|wrong|bad|instead of|forbidden";
+            let before = it.before.rsplit_once(", use").map_or(&*it.before, |(_, rest)| rest);
+            let clause = before.rsplit([';', '—']).next().unwrap_or(before);
             matches!(it.form, Form::Code | Form::Shell)
                 && is_command(&it.text)
                 && it.text.contains(' ')
-                && !Words::new(&it.before).has(against)
+                && !Words::new(clause).has(against)
                 && !it.is_under(against)
         };
         Self {
@@ -248,7 +250,7 @@ fn is_about_calls(tokens: &[Token<'_>], banned: Option<&[Token<'_>]>, words: &Wo
         Some(ban @ [verb, rest @ ..]) => {
             let mut near = rest.iter().take_while(|token| **token != Token::Stop).take(4);
             denial(ban).is_some()
-                || is(verb, DEEDS)
+                || is(verb, DEEDS) && !rest.is_empty()
                 || is(verb, RUNNING)
                     && matches!(rest.first(), Some(Token::Code(code)) if is_command(code))
                 || is(verb, CHANGING) && near.any(|token| glob(token).is_some())
