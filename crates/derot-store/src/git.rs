@@ -59,6 +59,16 @@ impl Git<'_> {
         self.run(&["ls-files", "--error-unmatch", "--", path]).is_some()
     }
 
+    /// What git prints for any other question, if it exits 0. A partial clone fetches nothing.
+    pub fn ask(&self, args: &[&str]) -> Option<Vec<u8>> {
+        let settings =
+            ["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"];
+        let env = [("GIT_NO_LAZY_FETCH", "1".as_ref())];
+        let output =
+            process::capture("git", &[&settings, args].concat(), self.0, &env, b"").ok()?;
+        output.status.success().then_some(output.stdout)
+    }
+
     fn oneline(&self, range: &[&str]) -> Option<Vec<String>> {
         let args = [&["log", "--no-show-signature", "--format=%h %s"], range, &["--"]].concat();
         Some(self.run(&args)?.lines().map(str::to_owned).collect())

@@ -6,6 +6,7 @@ mod commands;
 mod consent;
 mod hook;
 mod notebook;
+mod packs;
 mod progress;
 mod run;
 mod saved;

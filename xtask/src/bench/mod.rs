@@ -1,9 +1,10 @@
-//! `cargo xtask bench`: derot beside ccusage on a large history, alone on one huge log, and its hooks
-//! beside `/bin/true`.
+//! `cargo xtask bench`: derot beside ccusage on a large history, alone on one huge log, its hooks
+//! beside `/bin/true`, and its packs beside code2prompt.
 
 mod history;
 mod hooks;
 mod measure;
+mod pack;
 mod shrink;
 
 use std::path::{Path, PathBuf};
@@ -23,7 +24,8 @@ const SHORT_LOG: usize = 110_000;
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder that holds the corpus's `claude` folder
-    corpus: PathBuf,
+    #[arg(required_unless_present = "repo")]
+    corpus: Option<PathBuf>,
     /// Run only this part
     #[arg(long, value_name = "PART")]
     only: Option<Part>,
@@ -36,6 +38,8 @@ pub struct Args {
     /// How many times to run each command; the median counts
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
+    #[command(flatten)]
+    pack: pack::Options,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -44,6 +48,8 @@ enum Part {
     Logs,
     /// Hooks and the status line
     Hooks,
+    /// `pack` on a large repository
+    Pack,
     /// `shrink` on 1 GB
     Shrink,
 }
@@ -58,9 +64,16 @@ struct Bench<'a> {
 /// Whether every target was met.
 pub fn run(args: &Args) -> Result<bool> {
     let derot = Derot::new(args.derot.as_deref())?;
-    let logs = history::logs(&args.corpus.join("claude"))?;
     println!("| Input | Measure | derot | Beside | Ratio | Target |\n|---|---|--:|--:|--:|---|");
     let mut met = Vec::new();
+    if args.only.map_or(args.pack.repo.is_some(), |part| part == Part::Pack) {
+        met.extend(pack::run(&derot, &args.pack, args.runs)?);
+        if args.only.is_some() || args.corpus.is_none() {
+            return Ok(met.into_iter().all(|met| met));
+        }
+    }
+    let logs =
+        history::logs(&args.corpus.as_ref().context("this part needs a corpus")?.join("claude"))?;
     let wants = |part| args.only.is_none_or(|only| only == part);
     if wants(Part::Logs) {
         let ccusage = match &args.ccusage {
@@ -68,7 +81,9 @@ pub fn run(args: &Args) -> Result<bool> {
             None => install_ccusage(derot.scratch())?,
         };
         let bench = Bench { derot: &derot, ccusage, logs: &logs, runs: args.runs };
-        met = [bench.history(usize::MAX)?, bench.history(SHORT_LOG)?, bench.one_log()?].concat();
+        met.extend(
+            [bench.history(usize::MAX)?, bench.history(SHORT_LOG)?, bench.one_log()?].concat(),
+        );
     }
     if wants(Part::Shrink) {
         met.extend(shrink::run(&derot)?);

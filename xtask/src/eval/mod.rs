@@ -6,6 +6,7 @@ mod counts;
 mod handoff;
 mod hooks;
 mod notes;
+mod pack;
 mod raw;
 mod recall;
 mod report;
@@ -25,7 +26,8 @@ use report::Report;
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder with expected.tsv, and logs under claude/, codex/, gemini/ and opencode/
-    corpus: PathBuf,
+    #[arg(required_unless_present = "repos")]
+    corpus: Option<PathBuf>,
     /// Run only these parts
     #[arg(long, value_name = "PART", value_delimiter = ',')]
     only: Vec<Part>,
@@ -37,6 +39,8 @@ pub struct Args {
     checkouts: Option<PathBuf>,
     #[command(flatten)]
     recall: recall::Options,
+    #[command(flatten)]
+    pack: pack::Options,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -57,11 +61,14 @@ enum Part {
     Compact,
     /// What `lint` and `audit` say of real notes and rules files, and what `note` changes in them
     Notes,
+    /// How much of a commit a pack holds, beside BM25 over whole files
+    Pack,
 }
 
 /// Whether every target was met.
 pub fn run(args: &Args) -> Result<bool> {
-    let logs = corpus::logs(&args.corpus)?;
+    let corpus = || args.corpus.as_deref().context("this part needs a corpus");
+    let logs = args.corpus.as_deref().map(corpus::logs).transpose()?.unwrap_or_default();
     let derot = Derot::new(args.derot.as_deref())?;
     let reports = || logs.iter().map(|log| Report::of(&derot, &log.path)).collect::<Vec<_>>();
     let raw =
@@ -70,14 +77,18 @@ pub fn run(args: &Args) -> Result<bool> {
     let mut missed = Vec::new();
     for part in if args.only.is_empty() { all } else { &args.only } {
         let met = match part {
+            Part::Pack if args.only.is_empty() && args.pack.repos.is_none() => continue,
+            Part::Pack => pack::run(&derot, &args.pack)?,
+            _ if args.only.is_empty() && args.corpus.is_none() => continue,
+            _ if let Err(error) = corpus() => return Err(error),
             Part::Counts => counts::run(&logs, &reports())?,
             Part::Handoff => handoff::run(&derot, &raw()?)?,
             Part::Signals => signals::run(&logs, &reports())?,
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
             Part::Hooks => hooks::run(&derot, &raw()?, args.recall.keep.as_deref())?,
             Part::Compact => compact::run(&derot, &logs)?,
-            Part::Notes => notes::run(&derot, &args.corpus, args.checkouts.as_deref())?,
-            Part::Rules => rules::run(&derot, &args.corpus)?,
+            Part::Notes => notes::run(&derot, corpus()?, args.checkouts.as_deref())?,
+            Part::Rules => rules::run(&derot, corpus()?)?,
         };
         missed.extend((!met).then(|| format!("{part:?}").to_lowercase()));
     }

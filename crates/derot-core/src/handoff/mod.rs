@@ -5,7 +5,7 @@
 
 mod done;
 mod failed;
-pub(crate) mod leads;
+pub mod leads;
 mod merge;
 mod progress;
 mod stamp;

@@ -20,10 +20,19 @@ pub const MASK: &str = "[masked]";
 
 /// Replaces each secret's own characters with [`MASK`]. Masking again changes nothing.
 pub fn mask(text: &str) -> Cow<'_, str> {
+    mask_all(text, false)
+}
+
+/// The same, but a secret that spans lines leaves a mask on each, so that line numbers hold.
+pub fn mask_by_line(text: &str) -> Cow<'_, str> {
+    mask_all(text, true)
+}
+
+fn mask_all(text: &str, by_line: bool) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
     // A mask ends a word, which can bare a secret that was glued to the one before it.
     for _ in 0..PASSES {
-        let spans = find(&text);
+        let spans = if by_line { split(&text, find(&text)) } else { find(&text) };
         if spans.is_empty() {
             break;
         }
@@ -105,6 +114,18 @@ fn find(text: &str) -> Vec<Range<usize>> {
         }
     }
     spans
+}
+
+fn split(text: &str, spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    let mut lines = Vec::new();
+    for span in spans {
+        let mut start = span.start;
+        for line in text.as_bytes()[span].split(|byte| *byte == b'\n') {
+            lines.extend((!line.is_empty()).then(|| start..start + line.len()));
+            start += line.len() + 1;
+        }
+    }
+    lines
 }
 
 fn replace(text: &str, mut spans: Vec<Range<usize>>) -> String {

@@ -20,7 +20,7 @@ use serde::Deserialize;
 pub use self::run::{RunSettings, WorktreeSettings};
 use self::salvage::Reader;
 use self::thresholds::Thresholds;
-pub use self::thresholds::{Size, Span, Tokens};
+pub use self::thresholds::{Budget, Size, Span, Tokens};
 use crate::Error;
 use crate::project::{self, Project};
 

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use serde::Deserialize;
 
-use super::thresholds::{Span, Tokens};
+use super::thresholds::{Budget, Span, Tokens};
 
 /// What the command line can say too. `None` leaves a setting to the layer below.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -16,6 +16,7 @@ pub struct RunSettings {
     pub workflow: Option<String>,
     /// A commit's subject, with `{title}` and `{id}`.
     pub commit: Option<String>,
+    pub pack: Option<Budget>,
     pub rotate: Option<bool>,
     pub approval: Option<bool>,
     pub max_sessions: Option<NonZeroU32>,
@@ -45,6 +46,7 @@ impl RunSettings {
             protect: [below.protect, self.protect].concat(),
             workflow: self.workflow.or(below.workflow),
             commit: self.commit.or(below.commit),
+            pack: self.pack.or(below.pack),
             rotate: self.rotate.or(below.rotate),
             approval: self.approval.or(below.approval),
             max_sessions: self.max_sessions.or(below.max_sessions),

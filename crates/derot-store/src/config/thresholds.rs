@@ -40,6 +40,11 @@ impl Thresholds {
 #[serde(try_from = "toml::Value")]
 pub struct Tokens(pub u64);
 
+/// Tokens to spend, which may be none.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Budget(pub usize);
+
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "toml::Value")]
 struct Share(f64);
@@ -67,6 +72,26 @@ impl std::str::FromStr for Tokens {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         Self::try_from(text.parse().map_or_else(|_| text.into(), toml::Value::Integer))
+    }
+}
+
+impl std::str::FromStr for Budget {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::try_from(text.parse().map_or_else(|_| text.into(), toml::Value::Integer))
+    }
+}
+
+impl TryFrom<toml::Value> for Budget {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let tokens = number(&value, &[("k", 1e3), ("K", 1e3), ("M", 1e6)]);
+        let tokens = tokens.filter(|n| (0.0..=1e9).contains(n));
+        tokens
+            .map(|n| Self(n.round() as usize))
+            .ok_or("expected a number of tokens, such as 8000 or \"8k\"")
     }
 }
 

@@ -12,6 +12,7 @@ mod init;
 mod lint;
 mod mute;
 mod note;
+mod pack;
 mod pin;
 mod resume;
 mod review;
@@ -34,7 +35,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "statusline", "explain", "demo"]),
     ("Keep", &["pin", "note", "handoff", "resume", "lint"]),
     ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook", "audit"]),
-    ("Trim", &["shrink", "show", "compact"]),
+    ("Trim", &["shrink", "show", "pack", "compact"]),
     ("Run", &["task", "run", "review", "worktree"]),
 ];
 
@@ -80,6 +81,8 @@ pub enum Command {
     Show(show::Args),
     /// Fit your own agent's message list into a budget, and lose nothing
     Compact(compact::Args),
+    /// Print the parts of the project that a task needs, within a budget of tokens
+    Pack(pack::Args),
     /// Keep a list of tasks, each with the check that proves it
     Task(task::Args),
     /// Work through the tasks in fresh sessions, and commit what passes its checks
@@ -115,6 +118,7 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Shrink(args) => shrink::run(app, &args),
         Command::Show(args) => show::run(app, &args),
         Command::Compact(args) => compact::run(app, &args),
+        Command::Pack(args) => pack::run(app, &args),
         Command::Task(args) => task::run(app, &args),
         Command::Run(args) => run::run(app, &args),
         Command::Review(args) => review::run(app, &args),

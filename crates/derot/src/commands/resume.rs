@@ -10,6 +10,7 @@ use derot_agents::{AGENTS, Log};
 use derot_core::handoff::Stamp;
 use derot_core::time::{self, MINUTE, Millis};
 use derot_core::{brief, text};
+use derot_store::config::Budget;
 use derot_store::endings::Ending;
 use derot_store::notes::{Kind, Note, Notes};
 use derot_store::process;
@@ -20,7 +21,10 @@ use crate::app::App;
 use crate::session::draft::Handoff;
 use crate::session::report::SCHEMA;
 use crate::session::select::{self, Selected, select};
-use crate::{hook, session, view};
+use crate::{hook, packs, session, view};
+
+/// Linux passes a program no argument over 128 KiB, and Windows no command line over 32 KiB.
+const MAX_ARGUMENT: usize = if cfg!(windows) { 30_000 } else { 130_000 };
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,6 +35,9 @@ pub struct Args {
     #[arg(long, value_name = "AGENT", conflicts_with = "json")]
     #[arg(value_parser = PossibleValuesParser::new(AGENTS.iter().map(|agent| agent.name())))]
     with: Option<String>,
+    /// Add the code that the work needs, in this many tokens [default: 8k]
+    #[arg(long, value_name = "BUDGET", num_args = 0..=1, default_missing_value = "8k")]
+    pack: Option<Budget>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -68,7 +75,13 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         },
     };
     let sources = session::brief::Notes { state, progress, handoff };
-    let text = sources.brief(&site.project, brief::MAX_CHARS);
+    let mut text = sources.brief(&site.project, brief::MAX_CHARS);
+    if let Some(budget) = args.pack {
+        let texts = [&sources.handoff, &sources.state].into_iter().flatten();
+        let mut request = packs::for_notes(texts.map(|note| note.text.as_str()), budget.0);
+        request.max_bytes = args.with.as_ref().map(|_| MAX_ARGUMENT.saturating_sub(text.len()));
+        text = packs::add_to(text, request, &site.project, &notes);
+    }
 
     if let Some(name) = &args.with {
         let launch = derot_agents::named(name).context("no such agent")?.launch(&text);

@@ -9,7 +9,7 @@ use derot_core::tasks::{Reason, Status, Task};
 use derot_core::text::count;
 use derot_core::{hash, page};
 use derot_store::checkout::Checkout;
-use derot_store::config::{Config, RunSettings, Span, Tokens};
+use derot_store::config::{Budget, Config, RunSettings, Span, Tokens};
 use derot_store::process;
 use derot_store::runs::{self, Runs};
 use derot_store::state::State;
@@ -46,6 +46,9 @@ pub struct Args {
     /// For tasks that name none: direct, full, or one from the config [default: direct]
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
+    /// Tokens of the task's code to put in each prompt; 0 for none [default: 4k]
+    #[arg(long, value_name = "BUDGET")]
+    pack: Option<Budget>,
     /// Go on from a plan without `derot task approve`
     #[arg(long)]
     no_approval: bool,
@@ -339,6 +342,7 @@ impl Args {
             start: self.start.clone(),
             protect: self.protect.clone(),
             workflow: self.workflow.clone(),
+            pack: self.pack,
             rotate: self.no_rotate.then_some(false),
             approval: self.no_approval.then_some(false),
             max_sessions: self.max_sessions,

@@ -15,7 +15,7 @@ use derot_store::notes::{self, LOCAL, Note};
 use super::sitting::{Ended, Ending};
 use super::worker::{Next, Worker};
 use crate::session::{self, rules::Rules};
-use crate::view;
+use crate::{packs, view};
 
 const IDLE_ROTATIONS: u32 = 3;
 
@@ -134,7 +134,9 @@ impl Worker<'_> {
             goal: &goal,
             error: error.as_deref().filter(|_| self.flight.handoff.is_none()),
         };
-        Ok(assignment.prompt(&sources.brief_for(Some(task), &self.place.project, brief::MAX_CHARS)))
+        let brief = sources.brief_for(Some(task), &self.place.project, brief::MAX_CHARS);
+        let request = packs::for_task(self.task, self.run.options.pack);
+        Ok(assignment.prompt(&packs::add_to(brief, request, &self.place.project, &notes)))
     }
 
     fn read_notes(&mut self, phase: &Phase, ended: &Ended) -> Result<Next> {

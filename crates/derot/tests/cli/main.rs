@@ -14,6 +14,7 @@ mod machine;
 mod mute;
 mod note;
 mod notes;
+mod pack;
 mod pin;
 mod replay;
 mod resume;

@@ -1,0 +1,159 @@
+//! What has changed, as hunks.
+//!
+//! Git only names the files. Both versions of each are masked whole and compared here, since a
+//! secret that spans lines is not recognised in a patch.
+
+use std::ops::Range;
+use std::path::Path;
+
+use derot_core::{secrets, text};
+use derot_store::git::Git;
+use similar::TextDiff;
+
+use crate::files::{self, Entry, Filter, Skip};
+use crate::{Error, parallel, source};
+
+/// Further files are only named.
+const MOST_FILES: usize = 300;
+/// Comparing two texts that differ throughout takes quadratic time.
+const MOST_LINES: usize = 30_000;
+
+pub struct Change {
+    pub path: String,
+    /// `new`, `deleted`, `renamed from a.rs`, or why there are no hunks.
+    pub remark: Option<String>,
+    pub hunks: Vec<String>,
+    /// In the new version, from 0.
+    pub lines: Vec<Range<usize>>,
+}
+
+struct Pair {
+    old: Option<(Entry, String)>,
+    new: Entry,
+    /// `None` for the working tree's version.
+    new_blob: Option<String>,
+    is_deleted: bool,
+    is_special: bool,
+}
+
+/// From a commit to the working tree with its untracked files, or across a range.
+pub fn changes(root: &Path, revision: &str, filter: &Filter<'_>) -> Result<Vec<Change>, Error> {
+    let git = Git(root);
+    let untracked =
+        git.ask(&["ls-files", "-z", "--others", "--exclude-standard"]).ok_or(Error::NoGit)?;
+    let raw = |revision: &str| {
+        let args =
+            ["-c", "diff.autoRefreshIndex=false", "diff", "--raw", "-z", "--no-abbrev", "-M"];
+        git.ask(&[&args[..], &["--relative", "--end-of-options", revision, "--"]].concat())
+    };
+    let before_first_commit = || {
+        let empty = git.ask(&["hash-object", "-t", "tree", "--stdin"])?;
+        raw(String::from_utf8_lossy(&empty).trim())
+    };
+    let listed = raw(revision).or_else(|| (revision == "HEAD").then(before_first_commit)?);
+    let mut pairs = pairs(&listed.ok_or_else(|| Error::Revision(text::excerpt(revision, 80)))?);
+    let added = |path| Pair {
+        old: None,
+        new: Entry::from_git(path),
+        new_blob: None,
+        is_deleted: false,
+        is_special: false,
+    };
+    if !revision.contains("..") {
+        pairs.extend(files::records(&untracked).map(added));
+    }
+    pairs.retain(|pair| filter.allows(&pair.new.path));
+    pairs.sort_by(|a, b| a.new.cmp(&b.new));
+    let rest = pairs.split_off(pairs.len().min(MOST_FILES));
+    let compared = parallel::map(&pairs, |pair| pair.compare(root)).into_iter().flatten();
+    Ok(compared.chain(rest.iter().map(|pair| pair.remarked("not compared"))).collect())
+}
+
+fn pairs(listed: &[u8]) -> Vec<Pair> {
+    let mut records = files::records(listed);
+    let pair = || {
+        let head = String::from_utf8_lossy(records.next()?);
+        let [old_mode, new_mode, old, new, status] =
+            head.split([':', ' ']).skip(1).collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let blob = |id: &str| id.contains(|digit| digit != '0').then(|| id.to_owned());
+        let from = Entry::from_git(records.next()?);
+        let to = if status.starts_with(['R', 'C']) {
+            Entry::from_git(records.next()?)
+        } else {
+            from.clone()
+        };
+        Some(Pair {
+            old: blob(old).map(|blob| (from, blob)),
+            new: to,
+            new_blob: blob(new),
+            is_deleted: status == "D",
+            is_special: [old_mode, new_mode].iter().any(|mode| files::among(mode, "120000 160000")),
+        })
+    };
+    std::iter::from_fn(pair).collect()
+}
+
+impl Pair {
+    /// `None` if only its time or mode has changed.
+    fn compare(&self, root: &Path) -> Option<Change> {
+        let [old, new] = match self.versions(root) {
+            Ok(versions) => versions,
+            Err(why) => return Some(self.remarked(why.words())),
+        };
+        let remark = match &self.old {
+            None => Some("new".to_owned()),
+            Some(_) if self.is_deleted => Some("deleted".to_owned()),
+            Some((from, _)) if *from != self.new => Some(format!("renamed from {}", from.path)),
+            Some(_) if old == new => return None,
+            Some(_) => None,
+        };
+        let [old, new] =
+            [old, new].map(|it| secrets::mask_by_line(&source::plain(&it)).into_owned());
+        if old.lines().count().min(new.lines().count()) > MOST_LINES {
+            return Some(self.remarked(Skip::TooLarge.words()));
+        }
+        let diff = TextDiff::from_lines(&old, &new);
+        let edits = diff.ops().iter().filter(|op| op.tag() != similar::DiffTag::Equal);
+        let hunks: Vec<_> = diff.unified_diff().iter_hunks().map(|hunk| hunk.to_string()).collect();
+        Some(Change {
+            path: self.new.path.clone(),
+            remark: remark
+                .or_else(|| hunks.is_empty().then(|| "only in secrets or line ends".to_owned())),
+            lines: edits
+                .map(|op| op.new_range())
+                .map(|it| it.start..it.end.max(it.start + 1))
+                .collect(),
+            hunks,
+        })
+    }
+
+    fn versions(&self, root: &Path) -> Result<[String; 2], Skip> {
+        let mut paths = self.old.iter().map(|(from, _)| from).chain([&self.new]);
+        if paths.any(|entry| files::holds_secrets(&entry.path)) {
+            return Err(Skip::Secrets);
+        } else if self.is_special || files::is_linked(root, &self.new.real) {
+            return Err(Skip::Link);
+        }
+        let blob = |id: &str| {
+            Git(root).ask(&["cat-file", "blob", id]).ok_or(Skip::Unreadable).and_then(files::decode)
+        };
+        let new = match &self.new_blob {
+            _ if self.is_deleted => String::new(),
+            Some(id) => blob(id)?,
+            None => self.new.read(root).ok_or(Skip::Unreadable)??,
+        };
+        Ok([self.old.as_ref().map(|(_, id)| blob(id)).transpose()?.unwrap_or_default(), new])
+    }
+
+    fn remarked(&self, remark: &str) -> Change {
+        Change {
+            path: self.new.path.clone(),
+            remark: Some(remark.to_owned()),
+            hunks: Vec::new(),
+            lines: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Which files a project has, and which of them may be shown.
+//!
+//! Invariant: nothing is read through a link, so nothing comes from outside the project or from an
+//! ignored file.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use derot_core::guard::Glob;
+use derot_core::paths;
+use derot_store::git::Git;
+use derot_store::notes::LOCAL;
+use serde::Serialize;
+
+use crate::{Error, Request};
+
+pub const MAX_BYTES: usize = 4 << 20;
+/// A long file whose lines are longer than this on average was not written by hand.
+const MINIFIED_LINE: usize = 1_000;
+const SECRET_NAMES: &str = ".git-credentials .htpasswd .pypirc .dockercfg .dev.vars .s3cfg _netrc \
+    credentials.json credentials.toml secrets.json secrets.toml secrets.yaml secrets.yml kubeconfig";
+const SECRET_ENDS: &str = ".p8 .p12 .pfx .ppk .jks .keystore .tfstate .tfstate.backup .tfvars";
+const EXAMPLE_ENDS: &str = ".example .sample .template .dist";
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry {
+    /// From the root, with `/`.
+    pub path: String,
+    /// The same, as the file system has it.
+    pub real: PathBuf,
+}
+
+/// Why a file is never shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Skip {
+    Secrets,
+    TooLarge,
+    Unreadable,
+    Minified,
+    Submodule,
+    Link,
+    Binary,
+}
+
+impl Skip {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Secrets => "secrets",
+            Self::TooLarge => "too large",
+            Self::Unreadable => "unreadable",
+            Self::Minified => "minified",
+            Self::Submodule => "submodule",
+            Self::Link => "link",
+            Self::Binary => "binary",
+        }
+    }
+}
+
+pub struct Filter<'a> {
+    include: Vec<Glob>,
+    exclude: Vec<Glob>,
+    omit: &'a [String],
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(request: &'a Request) -> Result<Self, Error> {
+        let globs = |patterns: &[String]| -> Result<Vec<Glob>, Error> {
+            patterns.iter().try_for_each(|it| Glob::check(it)).map_err(Error::Pattern)?;
+            Ok(patterns.iter().map(|it| Glob::new(it)).collect())
+        };
+        let (include, exclude) = (globs(&request.include)?, globs(&request.exclude)?);
+        Ok(Self { include, exclude, omit: &request.omit })
+    }
+
+    pub fn allows(&self, path: &str) -> bool {
+        // A glob takes a name such as `$id.tsx` for a place outside the project.
+        let dotted = paths::is_absolute(path).then(|| format!("./{path}"));
+        let any =
+            |globs: &[Glob]| globs.iter().any(|it| it.matches(dotted.as_deref().unwrap_or(path)));
+        (self.include.is_empty() || any(&self.include))
+            && !any(&self.exclude)
+            && !self.omit.iter().any(|omitted| omitted == path)
+            && paths::below(LOCAL, path).is_none()
+    }
+}
+
+impl Entry {
+    pub fn from_git(path: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(path).trim_end_matches('/').to_owned();
+        #[cfg(unix)]
+        let real = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path).into();
+        #[cfg(not(unix))]
+        let real = PathBuf::from(&text);
+        Self { path: text, real }
+    }
+
+    /// `None` for a tracked file that has been deleted.
+    pub fn read(&self, root: &Path) -> Option<Result<String, Skip>> {
+        let path = root.join(&self.real);
+        let meta = match fs::symlink_metadata(&path) {
+            Err(e) if e.kind() == std::io::ErrorKind::PermissionDenied => {
+                return Some(Err(Skip::Unreadable));
+            }
+            other => other.ok()?,
+        };
+        let read = || {
+            let mut bytes = Vec::with_capacity(meta.len() as usize + 1);
+            File::open(&path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        Some(match meta.file_type() {
+            _ if holds_secrets(&self.path) => Err(Skip::Secrets),
+            kind if kind.is_symlink() => Err(Skip::Link),
+            kind if kind.is_dir() => Err(Skip::Submodule),
+            kind if !kind.is_file() => Err(Skip::Unreadable),
+            _ if meta.len() > MAX_BYTES as u64 => Err(Skip::TooLarge),
+            _ => read().map_err(|_| Skip::Unreadable).and_then(decode),
+        })
+    }
+}
+
+/// In the order of their paths. Git itself says what is ignored, wherever it can be asked.
+pub fn list(root: &Path) -> Vec<Entry> {
+    let args = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+    let mut entries = match Git(root).ask(&args) {
+        Some(listed) => records(&listed).map(Entry::from_git).collect(),
+        None => walk(root),
+    };
+    entries.sort_unstable_by(|a, b| a.path.cmp(&b.path).then_with(|| a.cmp(b)));
+    entries.dedup();
+    // The index still lists the files of a folder that a link has replaced.
+    let mut linked = HashMap::new();
+    entries.retain(|entry| {
+        let folder = entry.real.parent().unwrap_or(Path::new(""));
+        !*linked.entry(folder.to_owned()).or_insert_with(|| is_linked(root, folder))
+    });
+    entries
+}
+
+pub fn is_linked(root: &Path, path: &Path) -> bool {
+    path.ancestors().any(|part| !part.as_os_str().is_empty() && root.join(part).is_symlink())
+}
+
+/// The fields of git's `-z` output.
+pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+}
+
+pub fn decode(bytes: Vec<u8>) -> Result<String, Skip> {
+    if bytes.len() > MAX_BYTES {
+        return Err(Skip::TooLarge);
+    } else if memchr::memchr(0, &bytes).is_some() {
+        return Err(Skip::Binary);
+    }
+    let lines = memchr::memchr_iter(b'\n', &bytes).count();
+    if bytes.len() > (lines + 10) * MINIFIED_LINE {
+        return Err(Skip::Minified);
+    }
+    String::from_utf8(bytes).or_else(|error| {
+        let bytes = error.as_bytes();
+        let invalid: usize = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
+        match invalid > 16 && invalid > bytes.len() / 3 {
+            true => Err(Skip::Binary),
+            false => Ok(String::from_utf8_lossy(bytes).into_owned()),
+        }
+    })
+}
+
+pub fn holds_secrets(path: &str) -> bool {
+    let name = paths::file_name(path).to_ascii_lowercase();
+    let ends = |list: &str| list.split(' ').any(|end| name.ends_with(end));
+    (paths::holds_secrets(&name) || ends(SECRET_ENDS) || among(&name, SECRET_NAMES))
+        && !ends(EXAMPLE_ENDS)
+}
+
+pub fn among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|entry| entry == word)
+}
+
+/// Outside git, `.gitignore` files are obeyed all the same.
+fn walk(root: &Path) -> Vec<Entry> {
+    let mut walk = ignore::WalkBuilder::new(root);
+    walk.hidden(false).ignore(false).parents(false).require_git(false).filter_entry(|entry| {
+        let name = entry.file_name().to_string_lossy();
+        !among(&name, ".git .hg .svn .jj node_modules __pycache__ .venv")
+    });
+    let entry = |found: ignore::DirEntry| {
+        let real = found.path().strip_prefix(root).ok()?.to_owned();
+        let path = real.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        (!found.file_type()?.is_dir()).then_some(Entry { path, real })
+    };
+    walk.build().flatten().filter_map(entry).collect()
+}

@@ -1,0 +1,99 @@
+//! One pass over every file, which keeps what ranking needs and none of the text.
+
+use std::path::Path;
+
+use derot_core::paths::{self, Nature};
+
+use crate::files::{Entry, Skip, among};
+use crate::names::Names;
+use crate::query::{Hit, Query};
+use crate::{Skipped, outline, parallel};
+
+const MADE_FOLDERS: &str =
+    "vendor vendored third_party third-party node_modules dist __snapshots__";
+const MADE_ENDS: &str =
+    ".lock -lock.json -lock.yaml go.sum .min.js .min.css .map .snap .svg .pb.go _pb2.py";
+const RECORDS: &str = "changelog changes history news release-notes authors thanks license copying";
+const EXTRA_FOLDERS: &str = "example examples bench benches benchmark benchmarks samples";
+const TEST_FOLDERS: &str = "test tests testing testdata fixtures";
+
+pub struct File {
+    pub entry: Entry,
+    pub role: Role,
+    pub bytes: usize,
+    pub words: usize,
+    pub hits: Vec<Hit>,
+    pub names: Names,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Source,
+    Test,
+    Docs,
+    /// Config, data, examples, and code in a language that is not known.
+    Other,
+    /// Generated, vendored, or a record such as a change log.
+    Bulk,
+}
+
+pub fn survey(root: &Path, entries: &[Entry], query: &Query) -> (Vec<File>, Vec<Skipped>) {
+    let look = |entry: &Entry| -> Option<Result<File, Skip>> {
+        Some(entry.read(root)?.map(|text| File::new(entry, &text, query)))
+    };
+    let (mut files, mut skipped) = (Vec::new(), Vec::new());
+    for (entry, seen) in entries.iter().zip(parallel::map(entries, look)) {
+        match seen {
+            Some(Ok(file)) => files.push(file),
+            Some(Err(why)) => skipped.push(Skipped { path: entry.path.clone(), why }),
+            None => {}
+        }
+    }
+    skipped.sort_by_key(|skipped| skipped.why);
+    (files, skipped)
+}
+
+impl File {
+    fn new(entry: &Entry, text: &str, query: &Query) -> Self {
+        let nature = paths::nature(&entry.path);
+        let role = role(&entry.path, nature, text);
+        let (hits, words) = if query.terms.is_empty() { (Vec::new(), 0) } else { query.hits(text) };
+        let is_code =
+            matches!(nature, Nature::Source | Nature::Test) || outline::knows(&entry.path);
+        let names = match is_code && role != Role::Bulk {
+            true => Names::of(text),
+            false => Names::default(),
+        };
+        Self { entry: entry.clone(), role, bytes: text.len(), words, hits, names }
+    }
+
+    pub fn path(&self) -> &str {
+        &self.entry.path
+    }
+}
+
+fn role(path: &str, nature: Nature, text: &str) -> Role {
+    let in_folder = |list: &str| path.rsplit('/').skip(1).any(|folder| among(folder, list));
+    let name = paths::file_name(path).to_ascii_lowercase();
+    let is_record = matches!(nature, Nature::Docs | Nature::Data)
+        && (among(name.split('.').next().unwrap_or(&name), RECORDS) || in_folder("changelog"));
+    let start = derot_core::text::head(text, 400);
+    if in_folder(MADE_FOLDERS)
+        || MADE_ENDS.split(' ').any(|end| name.ends_with(end))
+        || is_record
+        || start.contains("@generated")
+        || start.contains("DO NOT EDIT")
+    {
+        return Role::Bulk;
+    }
+    let is_top_test = among(path.split('/').next().unwrap_or(path), TEST_FOLDERS);
+    match nature {
+        Nature::Docs => Role::Docs,
+        Nature::Test => Role::Test,
+        _ if is_top_test => Role::Test,
+        _ if in_folder(EXTRA_FOLDERS) && !in_folder("java kotlin") => Role::Other,
+        Nature::Source => Role::Source,
+        Nature::Data | Nature::Scratch if outline::knows(path) => Role::Source,
+        Nature::Data | Nature::Scratch => Role::Other,
+    }
+}

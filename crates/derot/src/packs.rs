@@ -1,0 +1,76 @@
+//! What a pack is asked for: a session's working set, or the work that a brief hands on.
+
+use derot_core::handoff::leads;
+use derot_core::ledger::Ledger;
+use derot_core::notes::{self, Topic};
+use derot_core::tasks::Task;
+use derot_core::{brief, text};
+use derot_pack::{Error, Focus, Request};
+use derot_store::notes::Notes;
+use derot_store::project::Project;
+
+use crate::view;
+
+/// The sections of a handoff that say what comes next.
+const AHEAD: [Topic; 5] =
+    [Topic::Goal, Topic::NextSteps, Topic::InProgress, Topic::Failed, Topic::Done];
+const FAILURES: usize = 5;
+
+/// The files that a session changed, read and failed in. With no task, its latest request is one.
+pub fn add_working_set(request: &mut Request, ledger: &Ledger) {
+    let focus =
+        |path: &String, weight: f32| Focus { path: path.clone(), weight, lines: Vec::new() };
+    let files = &ledger.files;
+    request.focus.extend(files.read.iter().map(|(path, _)| focus(path, 0.5)));
+    request.focus.extend(files.edited.keys().map(|path| focus(path, 0.8)));
+    request.focus.extend(files.recent.iter().rev().take(8).map(|edit| focus(&edit.path, 1.0)));
+    if request.task.trim().is_empty() {
+        let latest = ledger.talk.requests.last().map(|request| &request.quote);
+        let asked = latest.into_iter().chain(&ledger.talk.opening).chain(&ledger.talk.first);
+        request.hints.extend(asked.map(|quote| text::shorten(&quote.text, 400) + "\n"));
+    }
+    let open = ledger.checks.all.iter().rev().flat_map(|check| &check.open);
+    for failure in open.take(FAILURES).map(|open| &open.failure) {
+        let words = failure.location.iter().chain(&failure.name);
+        request.hints.extend(words.map(|words| format!("{words}\n")));
+    }
+}
+
+/// For a task of a run.
+pub fn for_task(task: &Task, budget: usize) -> Request {
+    let hints = [&task.details, &task.verify].map(|words| words.as_deref().unwrap_or_default());
+    Request {
+        hints: hints.join("\n"),
+        scope: task.scope.clone(),
+        ..Request::new(&task.title, budget)
+    }
+}
+
+/// For the work that notes describe. Paths count as they would in a task.
+pub fn for_notes<'a>(texts: impl Iterator<Item = &'a str> + Clone, budget: usize) -> Request {
+    let items = |topic| texts.clone().flat_map(move |text| notes::items_on(text, topic));
+    // A label, such as "The user asked (line 3): ", is no part of the work.
+    let words = |item: &'a str| {
+        item.split_once("): ").filter(|it| it.0.len() < 100).map_or(item, |it| it.1)
+    };
+    let hints: Vec<_> =
+        AHEAD.into_iter().flat_map(items).filter(|it| *it != leads::NOTHING).map(words).collect();
+    Request { hints: hints.join("\n"), ..Request::new("", budget) }
+}
+
+/// A brief is of use without a pack, so a pack that fails is only a warning. The notes are left
+/// out of it, as the brief has them.
+pub fn add_to(brief: String, mut request: Request, project: &Project, notes: &Notes<'_>) -> String {
+    if request.budget == 0 {
+        return brief;
+    }
+    request.omit = notes.own_files();
+    match derot_pack::pack(&project.root, &request) {
+        Ok(pack) => brief::with_pack(&brief, &pack.text),
+        Err(Error::Empty(_)) => brief,
+        Err(error) => {
+            view::warn(&format!("no pack: {error}"));
+            brief
+        }
+    }
+}
