@@ -69,7 +69,7 @@ fn is_definition(bytes: &[u8], before: &Range<usize>, name: &Range<usize>) -> bo
     let keyword = if gap == b" " { &bytes[before.clone()] } else { b"" };
     let opens_body = || {
         let next = next.trim_ascii_start();
-        next.first().is_none_or(|byte| b"{<(:=".contains(byte))
+        next.first().is_some_and(|byte| b"{<(:=".contains(byte))
             || [&b"struct"[..], b"interface", b"extends", b"implements"]
                 .iter()
                 .any(|it| next.starts_with(it))

@@ -18,11 +18,11 @@ fn with_room_for_one_file_the_better_is_kept_and_the_other_named() {
 }
 
 #[test]
-fn a_big_file_gives_the_function_with_its_lines() {
+fn a_big_file_gives_the_function_and_its_neighbours_whole() {
     let project =
         Project::of([("shop.py", filler("a", 200) + "# Adds it.\n" + TAX + &filler("b", 200))]);
     let pack = project.pack("applying taxes", 170);
-    has(&pack, &["`shop.py` lines 1201-1206 of 2406\n```py\n# Adds it.\n", TAX]);
+    has(&pack, &["`shop.py` lines 1195-1212 of 2406\n```py\ndef a199(row):\n", TAX]);
 }
 
 #[test]

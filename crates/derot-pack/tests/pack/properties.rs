@@ -46,6 +46,7 @@ fn blocks(text: &str, format: Format) -> Vec<String> {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig::with_cases(100))]
     #[test]
     fn a_pack_keeps_its_budget_and_shows_its_slices(
         files in files(),

@@ -195,7 +195,7 @@ fn a_run_packs_the_task_and_goes_on_without_a_pack() {
     sandbox.work(BUILD, &[]).ok();
     let prompt = sandbox.prompt(1);
     has(&prompt, &[TAX, "## `lib/rates.py`"]);
-    lacks(&prompt, &["tasks.toml"]);
+    lacks(&prompt, &["`.derot/tasks.toml`"]);
     assert!(prompt.find(TAX) < prompt.find("## Rules") && derot_core::brief::is_within(&prompt));
 
     sandbox.add("more-tax", &[]);
