@@ -1,7 +1,7 @@
 //! Spends a budget on a ranking: the diff, then the chunks with the most chance for their tokens,
 //! then outlines of the files that come next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use derot_core::text::{self, count};
@@ -77,41 +77,58 @@ impl<'a> Choice<'a> {
         fits
     }
 
-    /// Each file's first hunk comes before any file's second.
+    /// In the order of rank; each file's first hunk comes before any file's second.
     fn add_changes(&mut self, spare: usize) {
         let mut open: Vec<usize> = (0..self.changes.len()).collect();
-        let places: BTreeMap<_, _> =
-            self.ranking.read.iter().zip(0..).map(|(it, place)| (it.file.path(), place)).collect();
+        let ranked =
+            self.ranking.read.iter().map(|it| it.file).chain(self.ranking.rest.iter().copied());
+        let places: BTreeMap<_, _> = ranked.map(|file| file.path()).zip(0..).collect();
         open.sort_by_key(|index| {
             places.get(self.changes[*index].path.as_str()).unwrap_or(&usize::MAX)
         });
-        for hunks in 0.. {
-            open.retain(|index| {
-                let change = &self.changes[*index];
-                let Some(text) = (if hunks == 0 {
-                    Some(heading(change, 0))
-                } else {
-                    change.hunks.get(hunks - 1).cloned()
-                }) else {
-                    return false;
-                };
-                text.len() / 8 <= self.room
-                    && self.take(
-                        Item::Change(*index, hunks),
-                        self.request.format.cost(&text),
-                        spare,
-                    )
-            });
+        let mut add = |index: usize, hunks: usize| {
+            let change = &self.changes[index];
+            let text = if hunks == 0 {
+                Some(heading(change, 0))
+            } else {
+                change.hunks.get(hunks - 1).cloned()
+            };
+            text.filter(|text| text.len() / 8 <= self.room).is_some_and(|text| {
+                self.take(Item::Change(index, hunks), self.request.format.cost(&text), spare)
+            })
+        };
+        open.retain(|index| add(*index, 0) && add(*index, 1));
+        for hunks in 2.. {
+            open.retain(|index| add(*index, hunks));
             if open.is_empty() {
                 break;
             }
         }
     }
 
+    /// The files but those that the diff has whole.
+    fn unseen(&self) -> Vec<(usize, &'a Ranked<'a>)> {
+        let whole = self.whole_in_diff();
+        self.ranking
+            .read
+            .iter()
+            .enumerate()
+            .filter(|it| !whole.contains(it.1.file.path()))
+            .collect()
+    }
+
+    fn whole_in_diff(&self) -> BTreeSet<&'a str> {
+        let first_hunks = self.items.iter().filter_map(|(item, _)| match item {
+            Item::Change(index, 1) => Some(&self.changes[*index]),
+            _ => None,
+        });
+        first_hunks.filter(|change| change.is_new).map(|change| change.path.as_str()).collect()
+    }
+
     /// Best first. The best file's best comes before all, however large.
     fn units(&self) -> Vec<(usize, Range<usize>)> {
         let mut units = Vec::new();
-        for (index, ranked) in self.ranking.read.iter().enumerate() {
+        for (index, ranked) in self.unseen() {
             let worth = |chance: f32, lines: &Range<usize>| {
                 chance / (ranked.source.unmasked(lines).len() + FRAME_BYTES) as f32
             };
@@ -129,7 +146,18 @@ impl<'a> Choice<'a> {
             }
         }
         units.sort_by(|a, b| b.0.total_cmp(&a.0));
-        if let Some(first) = (0..units.len()).min_by_key(|unit| units[*unit].1) {
+        // A line cannot be cut to fit, as a chunk can.
+        let can_lead = |unit: &usize| {
+            let (_, index, lines) = &units[*unit];
+            let (source, format) = (&self.ranking.read[*index].source, self.request.format);
+            let longest = lines.clone().map(|line| source.line(line)).max_by_key(|line| line.len());
+            longest.is_some_and(|line| {
+                line.len() <= FRAME_BYTES || format.cost(line) + 50 <= self.room
+            })
+        };
+        let mut by_file: Vec<usize> = (0..units.len()).collect();
+        by_file.sort_by_key(|unit| units[*unit].1);
+        if let Some(first) = by_file.into_iter().take(MISSES).find(can_lead) {
             units[..=first].rotate_right(1);
         }
         units.into_iter().map(|(_, index, lines)| (index, lines)).collect()
@@ -183,9 +211,7 @@ impl<'a> Choice<'a> {
         if self.items.is_empty() {
             return;
         }
-        for (index, ranked) in
-            self.ranking.read.iter().enumerate().filter(|it| !shown.contains_key(&it.0))
-        {
+        for (index, ranked) in self.unseen().into_iter().filter(|it| !shown.contains_key(&it.0)) {
             let chance = |line: usize| {
                 let chunk = ranked.chunks.partition_point(|chunk| chunk.lines.end <= line);
                 ranked.chunks.get(chunk).map_or(0.0, |chunk| chunk.chance)
@@ -273,14 +299,19 @@ impl Plan for Choice<'_> {
         }
 
         let is_absent = |index: &usize| !shown.contains_key(index) && !outlines.contains_key(index);
-        let next = (0..read.len()).filter(is_absent).map(|index| read[index].file);
-        let next: Vec<_> = next
+        let whole = self.whole_in_diff();
+        let absent: Vec<_> = (0..read.len())
+            .filter(is_absent)
+            .map(|index| read[index].file)
             .chain(self.ranking.rest.iter().copied())
-            .take(self.named)
-            .map(|it| it.path())
+            .map(|file| file.path())
             .collect();
+        let (seen, mut next): (Vec<_>, Vec<_>) =
+            absent.into_iter().partition(|path| whole.contains(path));
+        next.truncate(self.named);
+
         let mut left_out = Vec::new();
-        match self.files - shown.len() - outlines.len() {
+        match self.files - shown.len() - outlines.len() - seen.len() {
             0 => {}
             files if next.is_empty() => {
                 left_out.push(format!("Left out: {}.", count(files, "file")))

@@ -6,14 +6,15 @@
 use std::ops::Range;
 use std::path::Path;
 
+use derot_core::paths::{self, Nature};
 use derot_core::{secrets, text};
 use derot_store::git::Git;
 use similar::TextDiff;
 
 use crate::files::{self, Entry, Filter, Skip};
-use crate::{Error, parallel, source};
+use crate::{Error, parallel, source, survey};
 
-/// Further files are only named.
+/// Further files are only named. Source comes first.
 const MOST_FILES: usize = 300;
 /// Comparing two texts that differ throughout takes quadratic time.
 const MOST_LINES: usize = 30_000;
@@ -23,6 +24,8 @@ pub struct Change {
     /// `new`, `deleted`, `renamed from a.rs`, or why there are no hunks.
     pub remark: Option<String>,
     pub hunks: Vec<String>,
+    /// Its one hunk is the whole file.
+    pub is_new: bool,
     /// In the new version, from 0.
     pub lines: Vec<Range<usize>>,
 }
@@ -63,7 +66,9 @@ pub fn changes(root: &Path, revision: &str, filter: &Filter<'_>) -> Result<Vec<C
         pairs.extend(files::records(&untracked).map(added));
     }
     pairs.retain(|pair| filter.allows(&pair.new.path));
-    pairs.sort_by(|a, b| a.new.cmp(&b.new));
+    pairs.sort_by_cached_key(|pair| {
+        (paths::nature(&pair.new.path) != Nature::Source, pair.new.clone())
+    });
     let rest = pairs.split_off(pairs.len().min(MOST_FILES));
     let compared = parallel::map(&pairs, |pair| pair.compare(root)).into_iter().flatten();
     Ok(compared.chain(rest.iter().map(|pair| pair.remarked("not compared"))).collect())
@@ -110,6 +115,9 @@ impl Pair {
             Some(_) if old == new => return None,
             Some(_) => None,
         };
+        if survey::is_made(&self.new.path, &new) {
+            return Some(self.remarked("generated or vendored"));
+        }
         let [old, new] =
             [old, new].map(|it| secrets::mask_by_line(&source::plain(&it)).into_owned());
         if old.lines().count().min(new.lines().count()) > MOST_LINES {
@@ -127,6 +135,7 @@ impl Pair {
                 .map(|it| it.start..it.end.max(it.start + 1))
                 .collect(),
             hunks,
+            is_new: self.old.is_none(),
         })
     }
 
@@ -153,6 +162,7 @@ impl Pair {
             path: self.new.path.clone(),
             remark: Some(remark.to_owned()),
             hunks: Vec::new(),
+            is_new: false,
             lines: Vec::new(),
         }
     }

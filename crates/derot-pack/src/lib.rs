@@ -29,7 +29,6 @@ use std::path::Path;
 pub use files::Skip;
 use serde::Serialize;
 
-pub const DEFAULT_BUDGET: usize = 8_000;
 const SCHEMA: u32 = 1;
 
 #[derive(Debug, Clone, Default)]

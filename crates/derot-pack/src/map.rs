@@ -66,7 +66,10 @@ impl<'a> Map<'a> {
             let source = Source::new(file.path(), &file.entry.read(root)?.ok()?);
             let worth = |symbol: &outline::Symbol| {
                 let users = users.get(&names::hash(symbol.name.as_bytes())).unwrap_or(&0.0);
-                (users.ln_1p() + (symbol.lines.len() as f32).ln_1p()) / (symbol.depth + 2) as f32
+                let is_test = source.around(symbol.head).any(|it| it.name == "tests");
+                let worth =
+                    2.0 * users.ln_1p() + (symbol.lines.len() as f32).ln_1p() - symbol.depth as f32;
+                if is_test { f32::MIN } else { worth }
             };
             let outline = note::outline(file.path(), &source, most, worth)?;
             Some((request.format.cost(&outline), outline))

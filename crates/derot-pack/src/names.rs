@@ -48,8 +48,14 @@ impl Names {
     }
 }
 
+/// The top bit tells a plain word, for `is_word`.
 pub fn hash(name: &[u8]) -> u32 {
-    xxh3_64(name) as u32
+    xxh3_64(name) as u32 >> 1 | u32::from(name.iter().all(u8::is_ascii_lowercase)) << 31
+}
+
+/// Whether a name is one such as `line`, which files have for other reasons than its definition.
+pub fn is_word(name: u32) -> bool {
+    name >> 31 == 1
 }
 
 pub fn identifiers(bytes: &[u8], mut found: impl FnMut(Range<usize>)) {

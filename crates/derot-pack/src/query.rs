@@ -39,6 +39,8 @@ pub struct Term {
     stem: Vec<u8>,
     pub weight: f32,
     pub is_pair: bool,
+    /// Such as "fix", which alone is no match.
+    pub is_weak: bool,
     /// Before the colon of "parser: accept tabs".
     pub is_topic: bool,
 }
@@ -69,14 +71,21 @@ impl Query {
                 before = None;
                 continue;
             }
-            let weight = if among(&word, WEAK) { 0.25 } else { 1.0 };
-            let term =
-                Term { stem: stem(&word), weight, is_pair: false, is_topic: span.end <= topic_end };
+            let is_weak = among(&word, WEAK);
+            let weight = if is_weak { 0.25 } else { 1.0 };
+            let term = Term {
+                stem: stem(&word),
+                weight,
+                is_pair: false,
+                is_weak,
+                is_topic: span.end <= topic_end,
+            };
             let Some(index) = query.add(term, MAX_WORDS) else { continue };
             if let Some((first, at)) = before.replace((word.clone(), index)) {
                 // Its stem finds the two when they are written as one word.
                 let stem = [first.into_bytes(), stem(&word)].concat();
-                let pair = Term { stem, weight: 0.6, is_pair: true, is_topic: false };
+                let pair =
+                    Term { stem, weight: 0.6, is_pair: true, is_weak: false, is_topic: false };
                 let pair = query.add(pair, MAX_TERMS);
                 query.pairs.extend(pair.map(|pair| (1 << at, 1 << index, pair as u8)));
             }

@@ -53,8 +53,13 @@ impl Source {
 
     /// The line that names a symbol, without what opens its body.
     pub fn signature(&self, symbol: &Symbol) -> String {
-        let line = text::one_line(self.shown(&(symbol.head..symbol.head + 1)));
-        text::shorten(line.trim_end_matches([' ', '{', ':', ';', '(', ',']), 100)
+        let shown = |line: usize| text::one_line(self.shown(&(line..line + 1)));
+        let mut line = shown(symbol.head);
+        // C names a type after its body.
+        if line.starts_with('}') && symbol.lines.start < symbol.head {
+            line = format!("{} … {line}", shown(symbol.lines.start));
+        }
+        text::shorten(line.trim_end_matches([' ', '{', ':', ';', '(', ',', '<', '=', '\\']), 100)
     }
 
     /// The symbols that hold a line, outermost first.

@@ -72,18 +72,22 @@ impl File {
     }
 }
 
+/// Whether a file is generated or vendored.
+pub fn is_made(path: &str, text: &str) -> bool {
+    let start = derot_core::text::head(text, 400);
+    path.rsplit('/').skip(1).any(|folder| among(folder, MADE_FOLDERS))
+        || MADE_ENDS.split(' ').any(|end| path.ends_with(end))
+        || start.contains("@generated")
+        || start.contains("DO NOT EDIT")
+}
+
 fn role(path: &str, nature: Nature, text: &str) -> Role {
     let in_folder = |list: &str| path.rsplit('/').skip(1).any(|folder| among(folder, list));
     let name = paths::file_name(path).to_ascii_lowercase();
     let is_record = matches!(nature, Nature::Docs | Nature::Data)
         && (among(name.split('.').next().unwrap_or(&name), RECORDS) || in_folder("changelog"));
-    let start = derot_core::text::head(text, 400);
-    if in_folder(MADE_FOLDERS)
-        || MADE_ENDS.split(' ').any(|end| name.ends_with(end))
-        || is_record
-        || start.contains("@generated")
-        || start.contains("DO NOT EDIT")
-    {
+
+    if is_record || is_made(path, text) {
         return Role::Bulk;
     }
     let is_top_test = among(path.split('/').next().unwrap_or(path), TEST_FOLDERS);

@@ -1,14 +1,15 @@
 //! What a pack is asked for: a session's working set, or the work that a brief hands on.
 
 use derot_core::handoff::leads;
-use derot_core::ledger::Ledger;
+
 use derot_core::notes::{self, Topic};
 use derot_core::tasks::Task;
-use derot_core::{brief, text};
+use derot_core::{brief, paths, text};
 use derot_pack::{Error, Focus, Request};
 use derot_store::notes::Notes;
 use derot_store::project::Project;
 
+use crate::session::Session;
 use crate::view;
 
 /// The sections of a handoff that say what comes next.
@@ -17,9 +18,16 @@ const AHEAD: [Topic; 5] =
 const FAILURES: usize = 5;
 
 /// The files that a session changed, read and failed in. With no task, its latest request is one.
-pub fn add_working_set(request: &mut Request, ledger: &Ledger) {
+pub fn add_working_set(request: &mut Request, session: &Session, project: &Project) {
+    let ledger = &session.analysis.ledger;
+    // Its paths go from the folder that it was started in.
+    let root = project.root.to_string_lossy();
+    let folder =
+        if paths::below(&root, session.project()).is_some() { session.project() } else { &root };
+    let from_root =
+        |path: &str| paths::below(&root, &paths::resolve(folder, path)).unwrap_or(path).to_owned();
     let focus =
-        |path: &String, weight: f32| Focus { path: path.clone(), weight, lines: Vec::new() };
+        |path: &String, weight: f32| Focus { path: from_root(path), weight, lines: Vec::new() };
     let files = &ledger.files;
     request.focus.extend(files.read.iter().map(|(path, _)| focus(path, 0.5)));
     request.focus.extend(files.edited.keys().map(|path| focus(path, 0.8)));

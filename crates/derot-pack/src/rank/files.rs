@@ -143,8 +143,8 @@ pub fn evidence(task: &Task<'_>, terms: &Terms) -> Vec<Evidence> {
                 Role::Source => 0.0,
                 Role::Test if tests => -0.5,
                 Role::Docs if docs => 0.0,
-                Role::Test | Role::Docs => -3.5 * (1.0 - focus),
-                Role::Other => -3.0 * (1.0 - focus),
+                Role::Test | Role::Docs => -3.5 + 2.5 * focus,
+                Role::Other => -3.0 + 2.0 * focus,
                 Role::Bulk => -7.0,
             },
             ..Evidence::default()

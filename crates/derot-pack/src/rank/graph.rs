@@ -72,7 +72,11 @@ pub fn centrality(files: &[File]) -> HashMap<u32, f32> {
         let weight = if file.role == Role::Source { 1.0 } else { 0.25 };
         for name in &file.names.used {
             if let Some(users) = users.get_mut(name) {
-                *users += if file.names.defines(*name) { 1.0 } else { weight };
+                *users += match file.names.defines(*name) {
+                    true => 1.0,
+                    false if names::is_word(*name) => weight / 16.0,
+                    false => weight,
+                };
             }
         }
     }

@@ -25,7 +25,12 @@ impl Terms {
             true => term.weight * rarity(having, all),
             false => 0.0,
         };
-        let worth: Vec<f32> = query.terms.iter().zip(having).map(worth).collect();
+        let mut worth: Vec<f32> = query.terms.iter().zip(having).map(worth).collect();
+        let mut strong =
+            query.terms.iter().zip(&worth).filter(|it| !it.0.is_weak && !it.0.is_pair).peekable();
+        if strong.peek().is_some() && strong.all(|it| *it.1 == 0.0) {
+            worth.fill(0.0);
+        }
         Self { total: worth.iter().sum(), worth, mean_words: share(words, all) }
     }
 

@@ -118,6 +118,12 @@ fn nothing_to_show_is_an_error() {
 }
 
 #[test]
+fn a_line_too_long_for_the_budget_gives_way() {
+    let project = Project::of([("tax.py", "apply_tax(); ".repeat(600)), ("b.py", TAX.to_owned())]);
+    assert_eq!(shown(&project.pack("apply_tax in tax.py", 500)), ["b.py"]);
+}
+
+#[test]
 fn a_limit_in_bytes_holds_too() {
     let request = Request { max_bytes: Some(3_000), ..Request::new("tax", 8_000) };
     let pack = Project::of([("tax.py", TAX.repeat(300))]).ask(&request).unwrap();

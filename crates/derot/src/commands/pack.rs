@@ -83,7 +83,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             view::note(&format!("packing for {agent} {} ({})", text::short_id(id), choice.why));
             selected.mention_others();
         }
-        packs::add_working_set(&mut request, &selected.session.analysis.ledger);
+        packs::add_working_set(&mut request, &selected.session, &app.here.project);
     }
     let root = &app.here.project.root;
     let pack = progress::show(|_| "packing".to_owned(), |_| derot_pack::pack(root, &request))?;
@@ -114,7 +114,12 @@ fn remark(pack: &Pack, args: &Args) {
     }
     let mut paths: Vec<_> = pack.slices.iter().map(|slice| &slice.path).collect();
     paths.dedup();
-    let what = if pack.is_map { "a map".to_owned() } else { count(paths.len(), "file") };
+    let what = match (pack.is_map, pack.changes, paths.len()) {
+        (true, ..) => "a map".to_owned(),
+        (_, 0, files) => count(files, "file"),
+        (.., 0) => "the changes".to_owned(),
+        (.., files) => format!("the changes and {}", count(files, "file")),
+    };
     if !args.json {
         view::note(&format!("packed {what} in about {} of {} tokens", pack.tokens, args.budget.0));
     }

@@ -1,3 +1,4 @@
+use derot_agents::Transcript;
 use serde_json::Value;
 
 use crate::runs::BUILD;
@@ -41,7 +42,8 @@ fn it_says_why_it_has_nothing_to_print() {
     ] {
         has(&sandbox.run(&[&["pack", "total"], &flags[..]].concat()).refused(), &[message]);
     }
-    let run = sandbox.run(&["pack", "zeppelin"]);
+    sandbox.write("todo.py", "# fix later\n");
+    let run = sandbox.run(&["pack", "fix the zeppelin"]);
     has(&run.err, &["nothing matches the task"]);
     has(&run.ok(), &["cart.py"]);
 }
@@ -98,9 +100,11 @@ fn a_diff_has_the_changes_and_none_of_their_secrets() {
     sandbox.write("notes.txt", key(20));
     sandbox.write(".env", "WORD=marlin\n");
     sandbox.write("tax.py", TAX);
+    sandbox.write("uv.lock", "pinned = 1\n");
     sandbox.git(&["rm", "-q", "gone.py"]);
     let pack = sandbox.run(&["pack", "--diff"]).ok();
-    lacks(&pack, &[&token, "MIIEow", "swordfish", "marlin"]);
+    lacks(&pack, &[&token, "MIIEow", "swordfish", "marlin", "+pinned"]);
+    assert_eq!(pack.matches("def apply_tax").count(), 1);
     has(
         section(&pack, "Changes"),
         &[
@@ -129,6 +133,17 @@ fn a_diff_too_large_says_what_it_leaves_out() {
 }
 
 #[test]
+fn a_wide_diff_has_hunks_and_not_only_names() {
+    let sandbox = Sandbox::with_git();
+    (0..320).for_each(|n| sandbox.write(&format!("docs/page{n}.md"), "Words\n"));
+    sandbox.write("cart.py", "total = 1\n");
+    has(
+        &sandbox.run(&["pack", "--diff", "--budget", "1k"]).ok(),
+        &["+total = 1\n", "No room for "],
+    );
+}
+
+#[test]
 fn files_that_change_together_are_packed_together() {
     let sandbox = Sandbox::with_git();
     sandbox.write("schema.sql", "create table rates;\n");
@@ -149,6 +164,11 @@ fn a_session_brings_its_working_set() {
     let run = sandbox.run(&["pack", "--session", "--json"]);
     has(&run.err, &["packing for claude s1"]);
     assert_eq!(paths(&run.json()), ["c.py", "b.py"]);
+
+    sandbox.write("lib/b.py", "x = 1\n");
+    let mut log = Transcript::new("s2", sandbox.project.join("lib").to_str().unwrap());
+    sandbox.save(log.user("Carry on.").edit("b.py", "0", "1"));
+    assert_eq!(paths(&sandbox.run(&["pack", "--session", "s2", "--json"]).json()), ["lib/b.py"]);
 }
 
 #[test]
