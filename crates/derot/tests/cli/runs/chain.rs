@@ -50,16 +50,7 @@ fn the_prompt_is_a_stable_start_the_brief_and_the_task() {
     sandbox.run(&[&["task", "add", "Build b", "--id", "b"], &flags[..]].concat()).ok();
     sandbox.work(&format!("[ $N = 2 ] && echo wrong > b.txt && exit; {BUILD}"), &[]).ok();
     let [first, third] = [1, 3].map(|n| sandbox.prompt(n));
-    let stable = |prompt: &str| {
-        prompt
-            .split("## From `progress.md`")
-            .next()
-            .unwrap()
-            .split("## git log")
-            .next()
-            .unwrap()
-            .to_owned()
-    };
+    let stable = |prompt: &str| prompt.split_once("derot pack:").unwrap().0.to_owned();
     assert_eq!(stable(&first), stable(&third));
     let is_changing = |word: &str| word.len() == 7 && word.chars().all(|c| c.is_ascii_hexdigit());
     let steady = |line: &str| match line.find(" UTC") {
