@@ -118,12 +118,19 @@ impl Query {
     }
 
     fn find(&self, text: &str, length: &mut usize, mut found: impl FnMut(u32, u128)) {
-        let (bytes, mut before) = (text.as_bytes(), 0);
-        words(bytes, |span, line| {
-            let word = &bytes[span];
+        let (bytes, mut before, mut last) = (text.as_bytes(), 0, 0..0);
+        let terms_of = |word: &[u8]| {
             let candidates = each(self.openings[opening(word)]);
             let fitting = candidates.filter(|term| is_form_of(word, &self.terms[*term].stem));
-            let terms = fitting.fold(0, |terms, term| terms | 1 << term);
+            fitting.fold(0, |terms, term| terms | 1 << term)
+        };
+        words(bytes, |span, line| {
+            let mut terms = terms_of(&bytes[span.clone()]);
+            // A task may say "websocket" of `WebSocket`.
+            if last.end == span.start {
+                terms |= terms_of(&bytes[last.start..span.end]);
+            }
+            last = span;
             if terms != 0 {
                 let pairs = self.pairs.iter().filter(|it| it.0 & before != 0 && it.1 & terms != 0);
                 found(line, pairs.fold(terms, |terms, pair| terms | 1 << pair.2));
@@ -256,6 +263,7 @@ mod tests {
             ("parsing headers", "fn parseHeader()", 3),
             ("parsing headers", "PARSE_HEADER", 3),
             ("http server", "HTTPServer", 3),
+            ("websockets on macos", "WebSocket, macOS", 2),
             ("git ignore", ".gitignore", 1),
             ("skipped retries", "retry(); skip()", 2),
             ("the URLs", "url", 1),

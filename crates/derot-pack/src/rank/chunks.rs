@@ -11,6 +11,8 @@ use crate::query::{self, Hit};
 use crate::source::Source;
 use crate::survey::{File, Role};
 
+/// A task seldom tells all, so this much of a file's chance is spread evenly over its lines.
+const DOUBT: f32 = 0.25;
 const IMPORTS: [&str; 7] =
     ["import ", "from ", "use ", "pub use ", "#include", "require", "using "];
 
@@ -105,7 +107,12 @@ impl Judge<'_> {
         chunks
             .into_iter()
             .zip(scores)
-            .map(|(lines, part)| Chunk { lines, chance: chance * part })
+            .map(|(lines, part)| Chunk {
+                chance: chance
+                    * (part * (1.0 - DOUBT)
+                        + DOUBT * lines.len() as f32 / self.source.lines() as f32),
+                lines,
+            })
             .collect()
     }
 
