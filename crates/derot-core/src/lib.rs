@@ -25,6 +25,7 @@ pub mod notes;
 pub mod page;
 pub mod paths;
 pub mod pins;
+pub mod playbook;
 pub mod repo;
 pub mod secrets;
 pub mod settings;

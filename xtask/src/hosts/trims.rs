@@ -16,7 +16,11 @@ pub fn shrunk(stage: &Stage) -> Result<()> {
     };
     stage.write(
         "shop/build.sh",
-        format!("{}\necho 'cart.c:41: error: {ERROR}'\n{}\nsleep 1\nexit $1\n", lines(1), lines(3_000)),
+        format!(
+            "{}\necho 'cart.c:41: error: {ERROR}'\n{}\nsleep 1\nexit $1\n",
+            lines(1),
+            lines(3_000)
+        ),
     )?;
     stage.run("derot", &["init", "--agent", stage.client.name(), "--shrink", "--yes"])?;
     stage.client.approve_hooks(stage)?;

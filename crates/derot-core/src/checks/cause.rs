@@ -30,6 +30,14 @@ pub fn cause(output: &str) -> Failure {
     Failure { vague: rank < Rank::Error && !is_whole, ..signature::failure(None, line, None, true) }
 }
 
+/// Whether a text holds a diagnostic or an error message, and does not only mention failing.
+pub fn states_error(output: &str) -> bool {
+    let plain = text::plain(text::tail(output, 32 * 1024));
+    let lines = Lines::new(&plain);
+    lines.marks().iter().any(|mark| matches!(mark.says, Says::Found(_)))
+        || best(&lines.bare).0 >= Rank::Error
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Rank {
     Plain,

@@ -21,7 +21,7 @@ mod verdict;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::cause::cause;
+pub use self::cause::{cause, states_error};
 pub use self::read::read;
 pub(crate) use self::runners::role;
 pub use self::survey::survey;

@@ -155,6 +155,18 @@ pub fn touched(attempt: &Attempt) -> Vec<String> {
         .collect()
 }
 
+/// The paths whose content a call shows, and those that it writes, named as by `touched`.
+pub fn shown_and_written(attempt: &Attempt) -> (Vec<String>, Vec<String>) {
+    let scene = Scene::new(attempt, &NoDisk);
+    let deeds = Deeds::of(attempt, &scene);
+    let names = |fits: fn(&&Access) -> bool| {
+        let mut seen = std::collections::BTreeSet::new();
+        let names = deeds.accesses.iter().filter(fits).map(|access| scene.name(&access.path));
+        names.filter(|name| name != "." && seen.insert(name.clone())).collect()
+    };
+    (names(|it| it.act == Act::Read && it.shown), names(|it| matches!(it.act, Act::Write(_))))
+}
+
 fn hits(globs: &[Glob], access: &Access, scene: &Scene) -> bool {
     if globs.is_empty() {
         return false;

@@ -86,8 +86,9 @@ fn is_the_users(run: &Run) -> bool {
         }
         "pin" => flags.has("--remove"),
         "task" => sub.operands("").first() == Some(&"approve"),
-        // Alone, it lists what is muted.
-        "mute" => !sub.operands("").is_empty(),
+        "checkpoint" => sub.operands("--profile").first() == Some(&"restore"),
+        // Alone, they only list.
+        "mute" | "playbook" => !sub.operands("").is_empty(),
         verb => among(verb, "trust init uninstall hook"),
     }
 }

@@ -1,6 +1,7 @@
 //! All that hooks say to a model. Each text is capped, factual and signed, and claims no priority
 //! over the user.
 
+pub mod playbook;
 mod restoration;
 
 use crate::live::Fault;
@@ -63,6 +64,8 @@ pub enum Occasion {
     Added,
     Touched,
     Again,
+    /// The refactor playbook has them confirmed.
+    Confirm,
 }
 
 pub fn rules(occasion: Occasion, rules: &[Rule], room: usize) -> Option<String> {
@@ -71,6 +74,9 @@ pub fn rules(occasion: Occasion, rules: &[Rule], room: usize) -> Option<String> 
         Occasion::Added => "The user has pinned:",
         Occasion::Touched => "The user's rules for files that you have reached:",
         Occasion::Again => "The user's standing rules, unchanged:",
+        Occasion::Confirm => {
+            "Before the next edit, say for each of the user's rules whether your edits so far keep it:"
+        }
     };
     list(&format!("{SIGNATURE} {lead}"), rules, room)
 }

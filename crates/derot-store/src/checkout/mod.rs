@@ -3,6 +3,7 @@
 //! Invariants: nothing here is `reset --hard` or `clean`. A file is replaced or removed only by
 //! `put_back`, from a tree that the caller has saved, and derot's own notes never are.
 
+mod checkpoints;
 mod history;
 mod trees;
 
@@ -11,6 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
+pub use checkpoints::{Checkpoint, Checkpoints};
 pub use history::OwnFile;
 pub use trees::Change;
 

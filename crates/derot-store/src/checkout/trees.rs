@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
@@ -33,7 +33,16 @@ impl Checkout {
     /// which are as in `base`. It leaves the index alone.
     pub fn snapshot(&self, base: &str, skip: &BTreeSet<String>) -> Result<String, Error> {
         let (_folder, index) = self.spare_index()?;
-        let with = |args: &[&str], input: &[u8]| self.feed(args, Some(&index), input);
+        self.snapshot_in(&index, base, skip)
+    }
+
+    pub(super) fn snapshot_in(
+        &self,
+        index: &Path,
+        base: &str,
+        skip: &BTreeSet<String>,
+    ) -> Result<String, Error> {
+        let with = |args: &[&str], input: &[u8]| self.feed(args, Some(index), input);
         let is_skipped = |path: &&[u8]| {
             let path = lossy(path);
             self.own.contains(&path) || is_among(&path, skip)
@@ -135,7 +144,7 @@ impl Checkout {
     }
 
     /// Takes `file` out of the working tree, to the same path below `to`.
-    pub fn move_out(&self, file: &str, to: &std::path::Path) -> Result<(), Error> {
+    pub fn move_out(&self, file: &str, to: &Path) -> Result<(), Error> {
         let file = file.trim_end_matches('/');
         let (from, to) = (self.root.join(file), to.join(file));
         let moved =
@@ -147,7 +156,7 @@ impl Checkout {
     }
 
     /// A copy, so that git need not read every file again.
-    fn spare_index(&self) -> Result<(TempDir, PathBuf), Error> {
+    pub(super) fn spare_index(&self) -> Result<(TempDir, PathBuf), Error> {
         let (real, place) = (self.git_dir.join("index"), self.scratch());
         let folder = write::private_folder(&place).and_then(|()| tempfile::tempdir_in(&place));
         let folder = folder.map_err(Error::io("write", &place))?;
@@ -167,6 +176,6 @@ impl Checkout {
     }
 }
 
-fn joined<'a>(paths: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
+pub(super) fn joined<'a>(paths: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
     paths.flat_map(|path| path.iter().copied().chain([0])).collect()
 }

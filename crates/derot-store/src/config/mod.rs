@@ -1,6 +1,7 @@
 //! The user's config, with the project's laid over it.
 
 mod guards;
+mod playbook;
 mod run;
 mod salvage;
 #[cfg(test)]
@@ -34,6 +35,7 @@ pub struct Config {
     pub muted: Vec<String>,
     pub hooks: Hooks,
     pub notes: NotePaths,
+    pub playbook: derot_core::playbook::Settings,
     pub policy: Policy,
     pub run: RunSettings,
     pub saved: SavedOutput,
@@ -77,6 +79,7 @@ struct File {
     mute: Vec<String>,
     hooks: Hooks,
     notes: NotePaths,
+    playbook: playbook::Table,
     run: RunSettings,
     saved: SavedOutput,
     workflows: BTreeMap<String, Vec<String>>,
@@ -185,6 +188,7 @@ impl Config {
             state: file.notes.state.clone().or(self.notes.state.take()),
             progress: file.notes.progress.clone().or(self.notes.progress.take()),
         };
+        self.playbook = file.playbook.over(self.playbook);
         self.run = file.run.clone().over(&self.run);
         self.workflows.lists.extend(file.workflows.clone());
         self.workflows.prompts.extend(file.phases.clone());

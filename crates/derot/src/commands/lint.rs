@@ -10,6 +10,7 @@ use derot_core::handoff::Stamp;
 use derot_core::lint::{self, Document, Kind, Options, Severity, World, against};
 use derot_core::notes::superseded::Superseded;
 use derot_core::paths::{self, Nature};
+use derot_core::playbook::Playbook;
 use derot_store::notes::{Kind as File, Notes};
 use derot_store::project::{self, Project};
 use derot_store::survey::Survey;
@@ -34,7 +35,7 @@ pub struct Args {
     /// Also list this session's pins, edited files and open failures that the notes leave out
     #[arg(long, value_name = "SESSION")]
     against: Option<PathBuf>,
-    /// Also check that each finding cites a source, and that each quotation is in it
+    /// Also check that each finding cites a source, and that each quotation is in it [default: with the research playbook]
     #[arg(long)]
     research: bool,
     /// Print JSON
@@ -44,7 +45,7 @@ pub struct Args {
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
-    let research = args.research;
+    let research = args.research || notes.config.playbook.on == Some(Playbook::Research);
     let streams = args.files.iter().chain(&args.against).filter(|path| *path == Path::new(STDIN));
     ensure!(streams.count() < 2, "standard input can be read only once");
     let mut files = match args.files.is_empty() {

@@ -2,6 +2,7 @@
 
 mod audit;
 pub mod check;
+mod checkpoint;
 mod compact;
 mod demo;
 pub mod doctor;
@@ -13,6 +14,7 @@ mod lint;
 mod mute;
 mod note;
 mod pin;
+mod playbook;
 mod resume;
 mod review;
 mod run;
@@ -33,7 +35,20 @@ use crate::app::App;
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "statusline", "explain", "demo"]),
     ("Keep", &["pin", "note", "handoff", "resume", "lint"]),
-    ("Guard", &["init", "uninstall", "doctor", "trust", "mute", "hook", "audit"]),
+    (
+        "Guard",
+        &[
+            "init",
+            "uninstall",
+            "doctor",
+            "trust",
+            "mute",
+            "hook",
+            "audit",
+            "playbook",
+            "checkpoint",
+        ],
+    ),
     ("Trim", &["shrink", "show", "compact"]),
     ("Run", &["task", "run", "review", "worktree"]),
 ];
@@ -74,6 +89,10 @@ pub enum Command {
     Hook(hook::Args),
     /// Show what agents load before the first prompt, and turn their rules into guards
     Audit(audit::Args),
+    /// Turn on a discipline for a refactor, a many-file change, research or debugging
+    Playbook(playbook::Args),
+    /// Save, list, compare and restore private copies of the working tree
+    Checkpoint(checkpoint::Args),
     /// Cut long output down to its outcome and its failures, and save the whole
     Shrink(shrink::Args),
     /// Print output that derot left out
@@ -112,6 +131,8 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Statusline => Ok(hook::status_line()),
         Command::Mute(args) => mute::run(app, &args),
         Command::Audit(args) => audit::run(app, &args),
+        Command::Playbook(args) => playbook::run(app, &args),
+        Command::Checkpoint(args) => checkpoint::run(app, &args),
         Command::Shrink(args) => shrink::run(app, &args),
         Command::Show(args) => show::run(app, &args),
         Command::Compact(args) => compact::run(app, &args),

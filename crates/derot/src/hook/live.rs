@@ -40,7 +40,12 @@ impl<'a> Live<'a> {
         }
         let subagent = hook.subagent.as_deref();
         let record = scene.state().map(|state| state.record(scene.agent.name(), &hook.session));
-        let patience = Duration::from_millis(if per_tool { 40 } else { 250 });
+        let patience = Duration::from_millis(match scene.playbook() {
+            // A playbook counts payloads, and no later call makes up for one that was skipped.
+            Some(_) => 2_000,
+            None if per_tool => 40,
+            None => 250,
+        });
         let lock = record.as_ref().and_then(|record| journal.kept(record.lock(subagent, patience)));
         match lock {
             // The next call catches up.
@@ -69,6 +74,7 @@ impl<'a> Live<'a> {
             is_locked: lock.is_some(),
         };
         live.react();
+        live.play();
         live.memory.started.get_or_insert(scene.app.now);
         live.rules.iter().flat_map(|rules| &rules.errors).for_each(|error| journal.note(error));
 

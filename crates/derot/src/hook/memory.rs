@@ -2,6 +2,7 @@
 //! an upgrade: fields are only added.
 
 use derot_core::live::{Compactions, Faults, Gate, Levels, Reminders};
+use derot_core::playbook::Play;
 use derot_core::time::Millis;
 use derot_store::record::Record;
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,8 @@ pub struct Memory {
     pub delegating: Option<Delegating>,
     /// A fingerprint of the log's pins when they were last taken in.
     pub logged_pins: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub play: Option<Box<Play>>,
 }
 
 /// A text that was given to the host, and that the log has not shown to have arrived.

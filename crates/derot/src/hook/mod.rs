@@ -3,6 +3,7 @@
 //! Invariants: they exit 0, whatever happens, and log the cause for `derot doctor`; guards are
 //! judged before any lock is taken; a call on a tool's behalf does a bounded amount of work.
 
+mod changes;
 mod end;
 mod follow;
 mod guard;
@@ -11,6 +12,7 @@ mod live;
 mod memory;
 mod notices;
 mod pins;
+mod playbook;
 mod restore;
 mod start;
 mod status;

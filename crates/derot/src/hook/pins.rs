@@ -1,6 +1,7 @@
 //! Pins as they come and go in a live session, and when the model hears of them.
 
 use derot_core::pins::{self, By, Order, Pin, Rule, Typed};
+use derot_core::playbook::Playbook;
 use derot_core::time::MINUTE;
 use derot_core::voice::{self, Occasion};
 use derot_core::{brief, hash, text};
@@ -95,7 +96,9 @@ impl Live<'_> {
 
     pub fn restate_rules(&mut self) {
         let ledger = &self.followed.session.analysis.ledger;
-        if self.memory.reminders.is_due(ledger) {
+        // The refactor playbook restates them by its own count.
+        if self.scene.playbook() != Some(Playbook::Refactor) && self.memory.reminders.is_due(ledger)
+        {
             self.memory.reminders.restart(Some(ledger));
             let rules = self.standing();
             self.tell_rules(Occasion::Again, &rules);

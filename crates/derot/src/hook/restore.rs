@@ -95,6 +95,7 @@ impl Live<'_> {
     /// Whether there was anything to restore.
     fn restore(&mut self) -> bool {
         self.widen();
+        self.reopen_playbook();
         let (scene, standing) = (self.scene, self.standing());
         self.memory.reminders.lifted(&standing);
         self.mark_told(&standing);

@@ -37,6 +37,7 @@ impl Live<'_> {
 
     /// Whether there were rules in it.
     pub fn greet(&mut self, handoff: Option<Millis>) -> bool {
+        self.reopen_playbook();
         let rules = self.standing();
         self.mark_told(&rules);
         let (rules, notes) = (self.not_reloaded(rules), self.scene.notes());

@@ -4,6 +4,7 @@ use derot_agents::host::Tool;
 use derot_core::event::Action;
 use derot_core::guard::{self, Glob};
 use derot_core::ledger::context::BYTES_PER_TOKEN;
+use derot_core::playbook::Playbook;
 use derot_core::voice::{self, Occasion};
 use derot_core::{constraints, paths};
 use derot_store::notes::Kind;
@@ -19,6 +20,8 @@ const MAX_READ: u64 = 25_000;
 pub fn matters(scene: &Scene<'_>, tool: &Tool) -> bool {
     let heard = scene.agent.channels(&scene.hook).context > 0;
     hides_subagent(scene, tool)
+        || (scene.playbook() == Some(Playbook::MultiFile)
+            && !super::changes::written(scene, tool).is_empty())
         || (heard && (read_size(scene, tool).is_some() || !scopes(scene, tool).is_empty()))
 }
 
