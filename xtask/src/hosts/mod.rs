@@ -6,6 +6,7 @@ mod clients;
 mod jail;
 mod mock;
 mod npm;
+mod playbooks;
 mod runs;
 mod scenarios;
 mod stage;

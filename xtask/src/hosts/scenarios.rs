@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::mock::{Act, Kind, Request, SUMMARY, Step};
 use super::stage::Stage;
 use super::terminal::Terminal;
-use super::{runs, trims};
+use super::{playbooks, runs, trims};
 
 pub struct Scenario {
     pub name: &'static str,
@@ -24,6 +24,10 @@ pub static SCENARIOS: &[Scenario] = &[
     Scenario { name: "run-denied", run: runs::denied },
     Scenario { name: "shrink", run: trims::shrunk },
     Scenario { name: "prune", run: trims::pruned },
+    Scenario { name: "refactor", run: playbooks::refactor },
+    Scenario { name: "multi-file", run: playbooks::multi_file },
+    Scenario { name: "research", run: playbooks::research },
+    Scenario { name: "debug", run: playbooks::debug },
     Scenario { name: "handoff", run: handoff },
     Scenario { name: "clear", run: clear },
     Scenario { name: "agent-pin", run: agent_pin },

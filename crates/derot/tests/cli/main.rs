@@ -4,6 +4,7 @@
 mod audit;
 mod bad_input;
 mod check;
+mod checkpoint;
 mod compact;
 mod doctor;
 mod handoff;

@@ -8,6 +8,7 @@ mod gemini;
 mod guards;
 mod notices;
 mod pins;
+mod playbooks;
 mod starts;
 mod trim;
 
