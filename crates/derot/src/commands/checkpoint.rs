@@ -22,7 +22,8 @@ pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
     /// Print JSON
-    #[arg(long, global = true)]
+    // A global flag would also set the bare command's of the same id.
+    #[arg(id = "as_json", long = "json", global = true)]
     json: bool,
 }
 
