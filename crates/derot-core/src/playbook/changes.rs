@@ -214,7 +214,8 @@ fn defined(line: &str) -> Option<&str> {
     let method = line.strip_prefix("func (").and_then(|rest| words(rest.split_once(')')?.1).next());
     let mut rest = words(line).filter(|word| !among(word, MODIFIERS));
     let first = rest.next()?;
-    let name = if among(first, DEFINERS) || at_margin && among(first, BINDERS) {
+    let binds = among(first, BINDERS) && (at_margin || line.contains("const fn "));
+    let name = if binds || among(first, DEFINERS) {
         method.or_else(|| rest.find(|word| !among(word, DEFINERS)))?
     } else {
         let after = line.strip_prefix(first)?.trim_start();
