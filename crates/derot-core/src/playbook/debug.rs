@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::step::Ran;
 use super::{Settings, Step};
 use crate::checks::{self, Check, Outcome};
 use crate::{hash, secrets, text};
@@ -68,10 +69,8 @@ impl Hunt {
         save: impl FnOnce(&str) -> Option<String>,
     ) -> Due {
         match (&step.ran, &self.seen) {
-            (Some(ran), Some(seen)) if ran.outcome == Outcome::Passed => {
-                if seen.key == hash::of(&ran.command) || seen.is_covered_by(ran.check.as_ref()) {
-                    *self = Self { solved: true, ..Self::default() };
-                }
+            (Some(ran), Some(seen)) if seen.is_cleared_by(ran) => {
+                *self = Self { solved: true, ..Self::default() };
             }
             (Some(ran), seen) if ran.outcome == Outcome::Failed => {
                 let environmental = checks::cause(output).environmental;
@@ -100,11 +99,12 @@ impl Hunt {
 }
 
 impl Seen {
-    fn is_covered_by(&self, passed: Option<&Check>) -> bool {
-        self.check.as_ref().zip(passed).is_some_and(|(own, passed)| {
-            (own.kind, &own.runner) == (passed.kind, &passed.runner)
-                && (passed.selection.is_empty() || passed.selection == own.selection)
-        })
+    fn is_cleared_by(&self, ran: &Ran) -> bool {
+        let covers = self.check.as_ref().zip(ran.check.as_ref()).is_some_and(|(own, other)| {
+            (own.kind, &own.runner) == (other.kind, &other.runner)
+                && (other.selection.is_empty() || other.selection == own.selection)
+        });
+        ran.outcome == Outcome::Passed && (covers || self.key == hash::of(&ran.command))
     }
 }
 
