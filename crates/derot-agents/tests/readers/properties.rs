@@ -204,7 +204,8 @@ fn conclude(logs: &[Log]) {
             lost_commits: &[],
             rules: &[],
             lifted: &[],
-            note: "handoff.md",
+            notes: &[],
+            superseded: &Default::default(),
         });
         let page = handoff::refresh(&draft, "", None).unwrap().text;
         assert!(page.chars().count() <= handoff::MAX_CHARS, "{page}");

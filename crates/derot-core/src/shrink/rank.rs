@@ -133,7 +133,7 @@ fn spread(
                 () => 0.4 + distance * 0.8,
             };
             costs[other] = costs[other].min(cost + step);
-            if is_heading(text) && !(is_next && !is_before) {
+            if is_heading(text) && (is_before || !is_next) {
                 break;
             }
         }

@@ -110,9 +110,8 @@ pub fn severity(shape: &str) -> Severity {
         return Severity::Error;
     } else if PASS_MARKS.iter().any(|mark| shape.contains(mark))
         && !tokens.first().is_some_and(is_loud)
+        || ends.clone().any(|word| listed(QUIET, word)) && !ends.into_iter().any(is_loud)
     {
-        return Severity::Pass;
-    } else if ends.clone().any(|word| listed(QUIET, word)) && !ends.into_iter().any(is_loud) {
         return Severity::Pass;
     }
     let (words, lower) = (Words::new(&tokens.join(" ")), shape.to_lowercase());
