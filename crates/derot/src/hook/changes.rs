@@ -97,7 +97,7 @@ impl Live<'_> {
             // What could not be said before the call, or could not be foreseen.
             self.tell_links(changes, path, delta);
             let name = format!("{folder}/{}", diff_name(changes.total + 1));
-            scene.journal.kept(notes.keep_local(&name, secrets::mask(patch).as_bytes()));
+            scene.journal.kept(notes.keep_local(&name, patch));
         }
         let delta = compared.as_ref().map(|(delta, _)| delta).map_err(|reason| *reason);
         for number in changes.record(path, delta, scene.app.now, &notes.config.playbook) {
@@ -201,8 +201,9 @@ fn compare<'a>(path: &str, old: &'a Content, new: &'a Content) -> Result<(Delta,
         Content::Missing => "/dev/null".to_owned(),
         _ => format!("{side}/{path}"),
     };
-    let (to, from) = (new.text()?, old.text()?);
-    let diff = diff(from, to);
+    // Masked whole, as a hunk may lie in the middle of a key.
+    let (to, from) = (secrets::mask(new.text()?), secrets::mask(old.text()?));
+    let diff = diff(&from, &to);
     Ok((delta(&diff), diff.unified_diff().header(&side(old, "a"), &side(new, "b")).to_string()))
 }
 

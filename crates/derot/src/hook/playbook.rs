@@ -42,8 +42,8 @@ impl Scene<'_> {
         self.inquiry().findings.into_iter().filter_map(|finding| finding.source).collect()
     }
 
-    fn keep_error(&self, text: &str) -> Option<String> {
-        let name = format!("error-{:08x}.txt", hash::of(text) as u32);
+    fn keep_error(&self, whose: &str, text: &str) -> Option<String> {
+        let name = format!("error-{}-{whose}.txt", self.tag());
         self.journal.kept(self.notes().keep_local(&name, text))
     }
 }
@@ -82,7 +82,7 @@ impl Live<'_> {
             (Trigger::Prompt(Some(words)), Playbook::Debug)
                 if self.is_main() && !derot_core::voice::is_ours(words) =>
             {
-                play.debug.prompt(words, |text| scene.keep_error(text));
+                play.debug.prompt(words, |text| scene.keep_error("reported", text));
             }
             (Trigger::BeforeTool(tool), Playbook::MultiFile) => {
                 self.before_change(&mut play.changes, tool)
@@ -179,7 +179,8 @@ impl Live<'_> {
 
     fn debug(&mut self, play: &mut Play, step: &Step, output: &str) {
         let (scene, hunt) = (self.scene, &mut play.debug);
-        let due = hunt.step(step, output, &scene.config().playbook, |text| scene.keep_error(text));
+        let due = hunt
+            .step(step, output, &scene.config().playbook, |text| scene.keep_error("seen", text));
         let derot = || trim::program(&scene.app.env);
         self.tell_agent(due.caught.then(|| say::caught(&derot())));
         if due.restate {

@@ -161,6 +161,23 @@ fn multi_file_keeps_no_secret_and_no_more_than_it_is_set_to() {
 }
 
 #[test]
+fn a_diff_from_the_middle_of_a_key_shows_none_of_it() {
+    let sandbox = Sandbox::with_git();
+    let body: String =
+        (10..30).map(|n| format!("MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSj{n}\n")).collect();
+    let edge = |word| format!("-----{word} PRIVATE KEY-----");
+    sandbox.write(
+        "conf.py",
+        format!("K = \'\'\'{}\n{body}{}\'\'\'\nport = 1\n", edge("BEGIN"), edge("END")),
+    );
+    let mut chat = playing(&sandbox, "multi-file", "");
+    edit(&mut chat, "conf.py", "port = 1", "port = 2");
+    let diff = sandbox.read(&format!("{}/0001.diff", saved(&sandbox)));
+    has(&diff, &["+port = 2"]);
+    lacks(&diff, &["MIIE"]);
+}
+
+#[test]
 fn research_asks_for_findings_and_lint_checks_them() {
     let sandbox = Sandbox::new();
     sandbox.write("a.md", "Parcels travel by rail in winter.\n");
