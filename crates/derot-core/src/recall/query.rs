@@ -7,6 +7,9 @@ use crate::{secrets, text};
 const LONGEST_PHRASE: usize = 48;
 const MOST_WORDS: usize = 32;
 const EXCERPT: usize = 240;
+/// What a question is wrapped in.
+const FILLER: &str = "a an and are at be been by did do does for from has have how i in is it not of on or that \
+    the this to was we were what when where which who why with you";
 
 pub struct Query {
     /// On one line, in lower case, and masked as the index is.
@@ -43,12 +46,29 @@ impl Query {
         let mut expressions = vec![quoted(&all[..all.len().min(LONGEST_PHRASE)], " ")];
         if !lasting.is_empty() {
             expressions.push(quoted(&lasting, "\" \""));
-            lasting.sort_by_key(|word| std::cmp::Reverse(word.len()));
-            lasting.truncate(12);
-            expressions.push(format!("\"{}\"*", lasting.join("\"* OR \"")));
         }
+        let telling = self.telling();
+        expressions
+            .extend((!telling.is_empty()).then(|| format!("\"{}\"*", telling.join("\"* OR \""))));
         expressions.dedup();
         expressions
+    }
+
+    /// Whether a text has at least half of the words that matter.
+    pub fn is_near(&self, title: &str, body: &str) -> bool {
+        let (lower, telling) = (format!("{title} {body}").to_lowercase(), self.telling());
+        2 * telling.iter().filter(|word| lower.contains(**word)).count() >= telling.len()
+    }
+
+    /// The longest words, which are likely the rarest.
+    fn telling(&self) -> Vec<&str> {
+        let mut words: Vec<&str> = self.words.iter().map(String::as_str).collect();
+        words.retain(|word| word.len() > 1 && !word.starts_with(|c: char| c.is_ascii_digit()));
+        words.retain(|word| !FILLER.split(' ').any(|filler| filler == *word));
+        words.sort_by_key(|word| (std::cmp::Reverse(word.len()), *word));
+        words.dedup();
+        words.truncate(12);
+        words
     }
 
     /// Higher is better: the whole title, whole lines, part of a line, or only its words.

@@ -78,7 +78,8 @@ pub fn search(index: &Index, text: &str, most: usize) -> Result<Vec<Hit>> {
         }
         let mut ranked = Vec::new();
         for found in index.search(expression, CANDIDATES.max(most))? {
-            if !ids.insert(found.id.clone()) {
+            if !ids.insert(found.id.clone()) || partial && !query.is_near(&found.title, &found.text)
+            {
                 continue;
             }
             let fixes = if found.failed { index.fixes(&found)? } else { Vec::new() };

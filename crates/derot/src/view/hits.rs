@@ -50,6 +50,11 @@ fn one(hit: &Hit) -> String {
             n if n > fix.after.len() as u64 => format!("after {n} steps, the last being:"),
             _ => "after:".to_owned(),
         };
+        if !fix.error.contains(&hit.text)
+            && !hit.text.contains(fix.error.rsplit(": ").next().unwrap_or_default())
+        {
+            out += &format!("  {}\n", text::excerpt(&fix.error, 160));
+        }
         out += &format!("  {GREEN}gone{GREEN:#} in {}{line}, {after}\n", safe(&fix.gone_in));
         out.extend(fix.after.iter().map(|step| format!("    {}\n", text::excerpt(step, 160))));
     }

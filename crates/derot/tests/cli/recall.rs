@@ -62,6 +62,8 @@ fn notes_and_saved_output_are_found_and_a_replaced_decision_says_so() {
     let s = Sandbox::with_git();
     s.run(&["note", "decision", "Store carts in Redis"]).ok();
     assert_eq!(hits(&s, "carts")[0]["kind"], "decision");
+    assert_eq!(hits(&s, "why did we put the cart in redis")[0]["partial"], true);
+    assert!(hits(&s, "what is in the zebra store at night").is_empty());
     s.run(&["note", "decision", "Store carts in Postgres", "--supersedes", "Redis"]).ok();
     let found = hits(&s, "store carts");
     assert!(found[0]["text"].as_str().unwrap().contains("Postgres"));
