@@ -151,15 +151,21 @@ fn dropped<'a>(
 pub(crate) fn tells_of(summary: &str, failure: &Failure) -> bool {
     let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     let test = failure.name.as_deref().unwrap_or_default();
-    let parts = test.split([':', '/', '>', '#', '.', '(']).map(letters);
-    let parts: Vec<String> = parts.map(|part| part.replace("test", "")).collect();
+    let parts: Vec<&str> = test.split([':', '/', '>', '#', '.', '(']).collect();
+    let last = parts.last().copied().unwrap_or_default().trim();
+    let parts: Vec<String> = parts.iter().map(|part| letters(part).replace("test", "")).collect();
+    // `test_discount` is not named by any mention of a discount.
+    let bare_name = last.trim_start_matches("test").trim_start_matches("Test").trim_matches('_');
+    let is_phrase = bare_name.chars().skip(1).any(|c| c.is_uppercase() || !c.is_alphanumeric());
+    let name = if is_phrase { parts.last().cloned() } else { Some(letters(last)) };
+    let name = name.filter(|name| is_phrase || name.contains("test"));
     let file = failure.location.as_deref().and_then(|place| place.split(':').next());
     let file = file.map(|path| letters(paths::file_name(path)));
     summary.contains(&failure.message.to_lowercase())
         || summary.lines().any(|line| {
             let (bare, fails) = (letters(line), Words::new(line).has(FAILING));
             let has = |part: &String| part.len() > 3 && bare.contains(part);
-            parts.last().is_some_and(has)
+            name.as_ref().is_some_and(has)
                 || fails
                     && (parts.iter().chain(&file).any(has)
                         || !test.is_empty() && Words::new(line).has("test*|spec|case"))

@@ -100,6 +100,8 @@ fn a_summary_s_losses_are_a_finding_until_they_are_restored() {
     let mut chat = at_work(&sandbox);
     chat.log_compaction("Do not edit anything in db/. cart.py is half done; test_total fails.");
     assert_eq!(lost(&chat), None);
+    chat.log_compaction("Do not edit anything in db/. cart.py now adds up the total.");
+    has(lost(&chat).unwrap()["message"].as_str().unwrap(), &["pytest -q"]);
     chat.log_compaction("Work on a shop.");
     let finding = lost(&chat).unwrap();
     has(finding["message"].as_str().unwrap(), &[RULE, "cart.py", "pytest -q"]);
