@@ -101,10 +101,10 @@ pub enum Command {
     Shrink(shrink::Args),
     /// Print output that derot left out, or a hit of recall
     Show(show::Args),
-    /// Fit your own agent's message list into a budget, and lose nothing
-    Compact(compact::Args),
     /// Print the parts of the project that a task needs, within a budget of tokens
     Pack(pack::Args),
+    /// Fit your own agent's message list into a budget, and lose nothing
+    Compact(compact::Args),
     /// Keep a list of tasks, each with the check that proves it
     Task(task::Args),
     /// Work through the tasks in fresh sessions, and commit what passes its checks
