@@ -309,7 +309,7 @@ fn survey(home: &Place, config: &Config, args: &Args) -> Result<(TaskFile, Optio
         "there are no tasks\nadd one: derot task add TITLE --verify CMD"
     );
     args.ids.iter().try_for_each(|id| tasks::find(&file.graph, id).map(drop))?;
-    let left = preflight::settle(home, &file.graph)?;
+    let left = preflight::settle(home, &desk, &file.graph)?;
     let flight = left.as_ref().map(|id| desk.work(id)).transpose()?.and_then(|work| work.flight);
     if let Some((id, flight)) = left.as_ref().zip(flight).filter(|(_, it)| it.paused && !args.adopt)
     {

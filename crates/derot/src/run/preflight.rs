@@ -19,6 +19,7 @@ use super::options::{Options, shown};
 use super::place::Place;
 use super::worker;
 use crate::app::App;
+use crate::tasks::Desk;
 use crate::view::{self, BOLD, DIM, PLAIN, Page};
 
 /// Keeps other runs out of the checkout, and ends what a killed one left running.
@@ -46,7 +47,7 @@ pub fn enter(checkout: &Checkout) -> Result<File> {
 }
 
 /// Drops attempts that no longer apply, and returns the task whose work is in the home, if one's is.
-pub fn settle(home: &Place, graph: &Graph) -> Result<Option<String>> {
+pub fn settle(home: &Place, desk: &Desk<'_>, graph: &Graph) -> Result<Option<String>> {
     let (runs, checkout, mut left) = (Runs::of(&home.checkout), &home.checkout, None);
     for (id, mut work) in runs.all_work()? {
         let status = graph.get(&id).map(|task| task.status);
@@ -59,6 +60,8 @@ pub fn settle(home: &Place, graph: &Graph) -> Result<Option<String>> {
         } else if work.flight.is_none() && work.worktree.is_none() {
             continue;
         }
+        // A killed run's sealed copy counts only while its attempt stands, and may be ahead of the file.
+        desk.tasks().edit(crate::app::now(), |_| Ok(()))?;
         if work
             .flight
             .take()

@@ -95,7 +95,7 @@ fn a_summary_s_losses_are_a_finding_until_they_are_restored() {
     let sandbox = Sandbox::new();
     let lost = |chat: &Chat<'_>| {
         let findings = sandbox.check(chat)["findings"].as_array().unwrap().clone();
-        findings.into_iter().rfind(|finding| finding["signal"] == "lost-in-compaction")
+        findings.into_iter().find(|finding| finding["signal"] == "lost-in-compaction")
     };
     let mut chat = at_work(&sandbox);
     chat.log_compaction("Do not edit anything in db/. cart.py is half done; test_total fails.");

@@ -4,7 +4,7 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use super::signal;
+use super::{BUILD, signal};
 use crate::sandbox::{Sandbox, has};
 
 const TASKS: [&str; 4] = ["a", "b", "c", "d"];
@@ -121,6 +121,28 @@ fn survive(kills: u32, mut seed: u64, flags: &[&str]) {
         assert_eq!(sandbox.dirt(), "");
         sandbox.git(&["fsck", "--no-dangling"]);
     }
+}
+
+#[test]
+fn a_kill_between_the_sealed_copy_and_the_task_file_keeps_the_task_done() {
+    let sandbox = Sandbox::with_git();
+    sandbox.add("a", &[]);
+    let record = format!(".git/derot/{:08x}/run.json", derot_core::hash::of("") as u32);
+    let hook =
+        format!("#!/bin/sh\nrm $0; kill -9 $(grep -o 'pid.:[0-9]*' {record} | cut -d: -f2)\n");
+    sandbox.write(".git/hooks/post-commit", hook);
+    let mode = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+    std::fs::set_permissions(sandbox.project.join(".git/hooks/post-commit"), mode).unwrap();
+    assert_eq!(sandbox.start_work(BUILD, &[]).wait().unwrap().code(), None);
+    // The next write that the run would have made.
+    let mut run = sandbox.settings(&record);
+    run["tasks"][0] = format!("{}\n", sandbox.git(&["show", "HEAD:.derot/tasks.toml"])).into();
+    sandbox.write(&record, run.to_string());
+    assert_eq!(sandbox.statuses(), "a=done");
+
+    sandbox.work(BUILD, &[]).ok();
+    assert_eq!((sandbox.statuses(), sandbox.calls()), ("a=done".into(), "a".into()));
+    has(&sandbox.read(".derot/tasks.toml"), &["\"done\""]);
 }
 
 #[test]
