@@ -154,6 +154,13 @@ pub struct Call {
     pub nested: bool,
 }
 
+impl Call {
+    /// A tool of derot's MCP server, however the host joins the two names.
+    pub fn is_ours(&self) -> bool {
+        self.tool.contains("derot_")
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
     /// `cwd` is set when the call names its own folder.

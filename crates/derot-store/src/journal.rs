@@ -1,5 +1,5 @@
-//! What hooks leave for `derot doctor`: when they last fired, and what went wrong. A hook cannot
-//! report that it failed to write here.
+//! What hooks leave for other commands: when they last fired, for whom, and what went wrong. A hook
+//! cannot report that it failed to write here.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -39,6 +39,20 @@ impl State {
         project::modified(&self.fired_file(agent, project))
     }
 
+    /// A host starts one MCP server for many sessions, and does not tell it which is calling.
+    pub fn note_asking(&self, agent: &str, project: &Project, session: &str) {
+        let line = format!("{agent} {session}");
+        write::replace(&self.asking_file(project), line.as_bytes(), Keep::Cache).ok();
+    }
+
+    /// The agent and session that last called one of derot's tools, if that was after `since`.
+    pub fn asking(&self, project: &Project, since: Millis) -> Option<(String, String)> {
+        let path =
+            Some(self.asking_file(project)).filter(|it| project::modified(it) > Some(since))?;
+        let line = project::read_text(&path).ok()??;
+        line.split_once(' ').map(|(agent, session)| (agent.to_owned(), session.to_owned()))
+    }
+
     pub fn note_fault(&self, agent: &str, cause: &str, time: Millis) {
         let (agent, cause) = (text::excerpt(agent, 40), text::excerpt(cause, 400));
         let Ok(line) = serde_json::to_string(&Fault { version: 1, time, agent, cause }) else {
@@ -60,6 +74,10 @@ impl State {
 
     fn fired_file(&self, agent: &str, project: &Project) -> PathBuf {
         self.of_project("projects", project).join(format!("fired-{agent}"))
+    }
+
+    fn asking_file(&self, project: &Project) -> PathBuf {
+        self.of_project("projects", project).join("asking")
     }
 
     fn faults_file(&self) -> PathBuf {

@@ -5,6 +5,7 @@ mod cli;
 mod commands;
 mod consent;
 mod hook;
+mod mcp;
 mod notebook;
 mod packs;
 mod progress;

@@ -5,7 +5,7 @@ use derot_core::handoff::leads;
 use derot_core::notes::{self, Topic};
 use derot_core::tasks::Task;
 use derot_core::{brief, paths, text};
-use derot_pack::{Error, Focus, Request};
+use derot_pack::{Error, Focus, Pack, Request};
 use derot_store::notes::Notes;
 use derot_store::project::Project;
 
@@ -44,6 +44,13 @@ pub fn add_working_set(request: &mut Request, session: &Session, project: &Proje
     }
 }
 
+/// A pack is for a model, so it holds nothing that a guard keeps an agent from reading.
+pub fn make(mut request: Request, notes: &Notes<'_>) -> Result<Pack, Error> {
+    let guards = notes.config.policy.guards.iter();
+    request.exclude.extend(guards.flat_map(|guard| guard.deny_read.iter().cloned()));
+    derot_pack::pack(&notes.project.root, &request)
+}
+
 /// For a task of a run.
 pub fn for_task(task: &Task, budget: usize) -> Request {
     let hints = [&task.details, &task.verify].map(|words| words.as_deref().unwrap_or_default());
@@ -73,7 +80,7 @@ pub fn add_to(brief: String, mut request: Request, project: &Project, notes: &No
         return brief;
     }
     request.omit = notes.own_files();
-    match derot_pack::pack(&project.root, &request) {
+    match make(request, &Notes { project, ..*notes }) {
         Ok(pack) => brief::with_pack(&brief, &pack.text),
         Err(Error::Empty(_)) => brief,
         Err(error) => {

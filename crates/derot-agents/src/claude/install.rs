@@ -5,7 +5,8 @@ use derot_core::env::Env;
 use super::Claude;
 use crate::install::hooks::Hooks;
 use crate::install::jsonc::Extra;
-use crate::install::{Format, Install, Obstacle, Places, Scene};
+use crate::install::server::Json;
+use crate::install::{Format, Install, Obstacle, Places, Scene, Servers};
 
 static HOOKS: Hooks = Hooks {
     arguments: "hook claude",
@@ -31,8 +32,12 @@ impl Install for Claude {
     }
 
     fn places(&self, env: &Env) -> Option<Places> {
-        let home = env.path("CLAUDE_CONFIG_DIR").or_else(|| Some(env.home()?.join(".claude")))?;
+        let chosen = env.path("CLAUDE_CONFIG_DIR");
+        let home = chosen.clone().or_else(|| Some(env.home()?.join(".claude")))?;
+        let state = chosen.or_else(|| env.home())?.join(".claude.json");
         Some(Places {
+            skills: ".claude/skills",
+            servers: Servers { project: ".mcp.json", user: state, format: &Json::Usual },
             user: home.join("settings.json"),
             home,
             project: ".claude/settings.json",

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::{Codex, store};
 use crate::install::hooks::{Entry, Hooks};
 use crate::install::jsonc::{Document, Node};
-use crate::install::{self, Format, Install, Obstacle, Places, Scene, SceneFile};
+use crate::install::{self, Format, Install, Obstacle, Places, Scene, SceneFile, Servers};
 
 /// Codex allows no more for `Interrupt` and `SessionEnd`, and warns if asked.
 const BRIEF: u64 = 3;
@@ -40,7 +40,10 @@ impl Install for Codex {
 
     fn places(&self, env: &Env) -> Option<Places> {
         let home = store::home(env)?;
+        let user = home.join("config.toml");
         Some(Places {
+            skills: ".codex/skills",
+            servers: Servers { project: ".codex/config.toml", user, format: &super::server::Toml },
             user: home.join("hooks.json"),
             home,
             project: ".codex/hooks.json",

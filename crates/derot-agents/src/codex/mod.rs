@@ -12,6 +12,7 @@ mod output;
 pub(crate) mod patch;
 mod rollout;
 mod script;
+mod server;
 mod store;
 mod tools;
 mod usage;

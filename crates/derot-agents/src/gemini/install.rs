@@ -7,7 +7,8 @@ use derot_core::env::Env;
 use super::{Gemini, store};
 use crate::install::hooks::Hooks;
 use crate::install::jsonc::{Document, Extra, Node};
-use crate::install::{self, Format, Install, Obstacle, Places, Scene};
+use crate::install::server::Json;
+use crate::install::{self, Format, Install, Obstacle, Places, Scene, Servers};
 
 const NAME: &str = "derot";
 
@@ -32,10 +33,13 @@ impl Install for Gemini {
 
     fn places(&self, env: &Env) -> Option<Places> {
         let home = store::home(env)?;
+        let (project, user) = (".gemini/settings.json", home.join("settings.json"));
         Some(Places {
-            user: home.join("settings.json"),
+            skills: ".gemini/skills",
+            servers: Servers { project, user: user.clone(), format: &Json::Usual },
+            user,
             home,
-            project: ".gemini/settings.json",
+            project,
             personal: None,
             in_worktrees: true,
         })

@@ -15,9 +15,12 @@ pub(crate) fn program(command: &str, arguments: &str, this: &str) -> Option<Stri
     let command = command.trim();
     let call = command.strip_suffix(HARMLESS).unwrap_or(command);
     let program = unquote(call.strip_suffix(arguments)?.strip_suffix(' ')?)?;
-    let name = program.rsplit('/').next()?;
-    (program == this || name == ON_PATH || name == "derot.exe" || is_versioned(name))
-        .then_some(program)
+    is_derot(&program, this).then_some(program)
+}
+
+pub(crate) fn is_derot(program: &str, this: &str) -> bool {
+    let name = program.rsplit('/').next().unwrap_or_default();
+    program == this || name == ON_PATH || name == "derot.exe" || is_versioned(name)
 }
 
 /// As a download is named: `derot-1.2.0`, `derot-v1-linux`.
@@ -30,7 +33,7 @@ fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || "/._-+@".contains(c)
 }
 
-fn quote(word: &str) -> String {
+pub(crate) fn quote(word: &str) -> String {
     if word.chars().all(is_plain) {
         return word.to_owned();
     }
@@ -39,7 +42,7 @@ fn quote(word: &str) -> String {
 }
 
 /// `None` unless it is one word, which the shell takes literally.
-fn unquote(mut rest: &str) -> Option<String> {
+pub(crate) fn unquote(mut rest: &str) -> Option<String> {
     let mut word = String::new();
     while let Some(c) = rest.chars().next() {
         rest = &rest[c.len_utf8()..];

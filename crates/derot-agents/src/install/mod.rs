@@ -2,8 +2,12 @@
 //! them from running. An edit is a pure function from old text to new text; nothing here writes.
 
 pub mod command;
+pub mod hookless;
 pub(crate) mod hooks;
 pub(crate) mod jsonc;
+mod nest;
+pub(crate) mod server;
+pub mod skills;
 #[cfg(test)]
 mod tests;
 
@@ -41,6 +45,16 @@ pub struct Places {
     pub personal: Option<&'static str>,
     /// Whether the host reads the project file of a linked worktree.
     pub in_worktrees: bool,
+    /// The project's folder of skills. The user's is `skills` in `home`.
+    pub skills: &'static str,
+    pub servers: Servers,
+}
+
+/// The files that list MCP servers.
+pub struct Servers {
+    pub project: &'static str,
+    pub user: PathBuf,
+    pub format: &'static dyn Format,
 }
 
 /// A kind of file. `this` is the running binary, which is derot whatever it is called.
@@ -81,7 +95,7 @@ pub enum StatusLine {
 #[derive(Debug, Clone, Copy)]
 pub struct Want<'a> {
     pub this: &'a str,
-    /// The binary for the hooks to run; `None` takes them out.
+    /// The binary for the hooks, server or skill to run; `None` takes them out.
     pub hooks: Option<&'a str>,
     /// The same for the status line. Someone else's is never replaced.
     pub status_line: Option<&'a str>,

@@ -3,8 +3,10 @@
 use derot_core::env::Env;
 
 use super::OpenCode;
+use crate::install::server::Json;
 use crate::install::{
-    Broken, Edit, Format, Install, Obstacle, Places, Scene, Survey, Undo, Want, command, jsonc,
+    Broken, Edit, Format, Install, Obstacle, Places, Scene, Servers, Survey, Undo, Want, command,
+    jsonc,
 };
 
 const PLUGIN: &str = include_str!("plugin.js");
@@ -21,7 +23,10 @@ impl Install for OpenCode {
 
     fn places(&self, env: &Env) -> Option<Places> {
         let home = env.xdg("XDG_CONFIG_HOME", ".config")?.join("opencode");
+        let user = home.join("opencode.json");
         Some(Places {
+            skills: ".opencode/skills",
+            servers: Servers { project: ".opencode/opencode.json", user, format: &Json::Local },
             user: home.join("plugins/derot.js"),
             home,
             project: ".opencode/plugins/derot.js",

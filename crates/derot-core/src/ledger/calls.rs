@@ -243,6 +243,7 @@ impl Ledger {
             Action::Delegate { task } => (with(task), Intent::Other),
             Action::Wait { job } => (tool(), Intent::Wait(job.as_deref().map(call_id))),
             Action::Bookkeeping => (tool(), Intent::Bookkeeping),
+            Action::Other if call.is_ours() => (tool(), Intent::Bookkeeping),
             Action::Other => (tool(), Intent::Other),
         }
     }

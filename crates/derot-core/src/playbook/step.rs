@@ -47,7 +47,7 @@ impl Step {
                 let fetches = attempt.call.tool.to_lowercase().contains("fetch") && has_acted;
                 let mut values = attempt.arguments.iter().filter(|_| fetches);
                 step.read.extend(values.find_map(|(_, value)| url_in(value)));
-                step.may_check = attempt.call.action == Action::Other;
+                step.may_check = attempt.call.action == Action::Other && !attempt.call.is_ours();
             }
             Action::Delegate { .. } => step.may_check = true,
             Action::Read { .. } | Action::Edit(_) => {}

@@ -99,7 +99,7 @@ impl Cutter {
             // What derot printed is found where it came from.
             Action::Shell { command, .. } if runs_derot(command) => return,
             Action::Read { path } if path.contains(".derot/local") => return,
-            _ if call.tool.contains("derot") => return,
+            _ if call.is_ours() => return,
             Action::Shell { command, .. } => (Role::Command, command.clone()),
             Action::Read { path } => (Role::Read, short(path)),
             Action::Search { query } => (Role::Other, format!("{} {query}", call.tool)),
@@ -130,6 +130,8 @@ impl Cutter {
         let failed = result.status == Status::Failed;
         let kind = match role {
             Role::Written if !failed => return None,
+            // A script that called one of our tools, or a resource that was read.
+            Role::Other if result.output.contains(voice::SIGNATURE) => return None,
             Role::Command => "command",
             Role::Read => "read",
             Role::Written | Role::Other => "tool",

@@ -68,10 +68,13 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let is_expected = is_named || layers.iter().all(|layers| layers.with_hooks().next().is_none());
     let agents: Vec<_> = layers.iter().map(|l| agent(&setup, l, is_named, is_expected)).collect();
     let mut checks = project(&setup);
-    if agents.iter().all(|agent| agent.checks.is_empty()) {
+    let ruled = setup.ruled(&args.agents);
+    let rules: Vec<_> = ruled.iter().flat_map(|it| checkup::rule(&setup, it, is_named)).collect();
+    if rules.is_empty() && agents.iter().all(|agent| agent.checks.is_empty()) {
         let fix = "install one, or name it: derot init --agent AGENT";
         checks.insert(0, Check::wrong("agents", "found none on the PATH or in your home", fix));
     }
+    checks.extend(rules);
     let mut faults = faults(&setup);
     faults.retain(|fault| !is_named || args.agents.named.contains(&fault.agent));
     let mut all = agents.iter().flat_map(|agent| &agent.checks).chain(&checks);

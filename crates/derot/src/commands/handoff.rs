@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use derot_core::text::{self, count};
-use derot_store::notes::{Kind, LOCAL_HANDOFF, Notes};
+use derot_store::notes::Notes;
 use derot_store::state::State;
 use serde::Serialize;
 
 use crate::app::App;
-use crate::session::draft::Handoff;
+use crate::session::draft::{Handoff, Saved};
 use crate::session::report::SCHEMA;
 use crate::session::select::select;
-use crate::{notebook, view};
+use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,30 +57,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
 
-    let _lock = notes.lock()?;
-    let shared = notes.shared(Kind::Handoff)?;
-    let path = match args.shared || shared.is_some() || notes.config.notes.handoff.is_some() {
-        true => notes.shared_path(Kind::Handoff),
-        false if notes.local_is_tracked() => {
-            bail!(
-                "git tracks {LOCAL_HANDOFF}, which must be private\nrun `git rm --cached {LOCAL_HANDOFF}`"
-            )
-        }
-        false => LOCAL_HANDOFF.to_owned(),
-    };
-    let old = if shared.is_some() { shared } else { notes.local_handoff()? };
-    let page = handoff.page(old.as_ref())?;
-    // No note is written until every edit is known.
-    let others = match args.shared {
-        true => notebook::after_handoff(&notes, &handoff.draft.summary, &path)?,
-        false => Vec::new(),
-    };
-    notes.replace(&path, &page.text, app.now)?;
-    others.iter().try_for_each(|(path, text)| notes.replace(path, text, app.now))?;
-    // Both may fail in a sandbox, where the note itself tells hooks of the handoff.
-    if let Some(record) = session.record(app).filter(|_| session.log.parent.is_none()) {
-        record.keep_handoff(&page.text, true).ok();
-    }
+    let Saved { path, page, others } = handoff.save(app, session, &notes, args.shared)?;
+    // It may fail in a sandbox, and the note is written all the same.
     if let Some(state) = State::open(&app.env).filter(|_| app.caller().is_none()) {
         state.trust(&site.project).ok();
     }
@@ -90,8 +68,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         if elsewhere { site.project.root.join(&path).to_string_lossy().into_owned() } else { path };
     view::note(&format!("wrote {} from {name}{why}", view::short_path(app, &shown)));
     if !others.is_empty() {
-        let paths: Vec<&str> = others.iter().map(|(path, _)| path.as_str()).collect();
-        view::note(&format!("updated {}", paths.join(" and ")));
+        view::note(&format!("updated {}", others.join(" and ")));
     }
     if app.site_of(session.project()).is_none() {
         view::note("the session's own folder is not on this machine, so the note is in this one");

@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use derot_agents::AGENTS;
 use derot_store::config_file::ConfigFile;
 
 use crate::app::App;
@@ -11,8 +10,8 @@ use crate::consent::Consent;
 use crate::session::replay;
 use crate::setup::apply::Work;
 use crate::setup::checkup::{self, Check, Status};
-use crate::setup::layers::Layers;
-use crate::setup::plan::{self, Plan, Scope};
+use crate::setup::layers::{Layer, Layers};
+use crate::setup::plan::{self, Plan, Scope, Wishes};
 use crate::setup::{Agents, Setup};
 use crate::view;
 
@@ -29,6 +28,12 @@ pub struct Args {
     /// Also shrink long logs and MCP results; it sets `shrink` under [hooks] in the config
     #[arg(long)]
     shrink: bool,
+    /// Also register `derot mcp`, so that the agent can check, recall, pack and hand off by itself
+    #[arg(long)]
+    mcp: bool,
+    /// Leave out the handoff, plan and review skills, or take them out
+    #[arg(long)]
+    no_skills: bool,
     #[command(flatten)]
     consent: Consent,
 }
@@ -37,12 +42,14 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let setup = Setup::new(app)?;
     let mut agents = setup.layers(&args.agents);
     agents.retain(|layers| layers.present || !args.agents.named.is_empty());
-    if agents.is_empty() {
-        let names: Vec<_> = AGENTS.iter().map(|agent| agent.name()).collect();
+    let mut ruled = setup.ruled(&args.agents);
+    // Their rule is a file of the project's, which --user did not ask for.
+    ruled.retain(|ruled| ruled.present && !args.user || !args.agents.named.is_empty());
+    if agents.is_empty() && ruled.is_empty() {
         bail!(
             "found no agent: none of {} is on the PATH or has a folder in your home\n\
             name one with --agent",
-            names.join(", ")
+            Agents::known().join(", ")
         );
     }
     let scope = match (args.user, args.shared) {
@@ -50,7 +57,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         (_, true) => Scope::Shared,
         _ => Scope::Project,
     };
-    let plans = agents.iter().map(|layers| plan::install(&setup, layers, scope)).collect();
+    let wishes = Wishes { scope, mcp: args.mcp, skills: !args.no_skills };
+    let plans = agents.iter().map(|layers| plan::install(&setup, layers, wishes));
+    let plans = plans.chain(ruled.iter().map(|ruled| ruled.install(&setup, wishes))).collect();
     let mut work = Work::new(&setup, plans);
 
     if agents.iter().any(|layers| layers.with_hooks().next().is_none()) {
@@ -86,7 +95,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         config.iter().try_for_each(|file| file.save().map(drop))?;
         setup.state.trust(setup.project)?;
     }
-    let left: Vec<_> = work.done().map(|plan| (plan.agent, left_to_do(&setup, plan))).collect();
+    let left: Vec<_> = work.done().map(|plan| (plan, left_to_do(&setup, plan))).collect();
     view::print(&view::changes::installed(app, &left, has_changes))?;
     Ok(work.exit_code())
 }
@@ -101,12 +110,16 @@ fn with_shrink(app: &App, is_users: bool) -> Result<Option<ConfigFile>> {
 
 /// What still stands between the files as written and hooks that run.
 fn left_to_do(setup: &Setup<'_>, plan: &Plan) -> Vec<Check> {
-    let Some(layers) = Layers::read(setup, plan.agent) else { return Vec::new() };
+    let Some(layers) = plan.agent.and_then(|agent| Layers::read(setup, agent)) else {
+        return Vec::new();
+    };
     let mut checks = checkup::readiness(setup, &layers);
     checks.retain(|check| check.status == Status::Wrong);
     let git = setup.git();
-    for layer in layers.with_hooks() {
-        checks.extend(layer.relative.and_then(|file| match layer.shared {
+    let is_apart =
+        |it: &&Layer| it.has_ours() && layers.with_hooks().all(|other| other.real != it.real);
+    for layer in layers.with_hooks().chain(layers.server.layers().filter(is_apart)) {
+        checks.extend(layer.relative.as_ref().and_then(|file| match layer.shared {
             true if git.ignores(file) => Some(Check::wrong(
                 "git",
                 format!("git ignores {file}"),

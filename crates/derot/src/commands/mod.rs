@@ -51,7 +51,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
             "checkpoint",
         ],
     ),
-    ("Trim", &["shrink", "show", "pack", "compact"]),
+    ("Trim", &["shrink", "show", "pack", "compact", "mcp"]),
     ("Run", &["task", "run", "review", "worktree"]),
 ];
 
@@ -105,6 +105,8 @@ pub enum Command {
     Pack(pack::Args),
     /// Fit your own agent's message list into a budget, and lose nothing
     Compact(compact::Args),
+    /// Serve health, notes, recall, pack and handoff as MCP tools; the host runs this
+    Mcp,
     /// Keep a list of tasks, each with the check that proves it
     Task(task::Args),
     /// Work through the tasks in fresh sessions, and commit what passes its checks
@@ -144,6 +146,7 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Show(args) => show::run(app, &args),
         Command::Compact(args) => compact::run(app, &args),
         Command::Pack(args) => pack::run(app, &args),
+        Command::Mcp => crate::mcp::serve(app),
         Command::Task(args) => task::run(app, &args),
         Command::Run(args) => run::run(app, &args),
         Command::Review(args) => review::run(app, &args),

@@ -7,6 +7,7 @@ use anyhow::Result;
 use derot_core::text::{self, count};
 use derot_pack::{Format, Pack, Request, Skip, Skipped, Slice};
 use derot_store::config::Budget;
+use derot_store::notes::Notes;
 use serde::Serialize;
 
 use crate::app::App;
@@ -85,8 +86,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         }
         packs::add_working_set(&mut request, &selected.session, &app.here.project);
     }
-    let root = &app.here.project.root;
-    let pack = progress::show(|_| "packing".to_owned(), |_| derot_pack::pack(root, &request))?;
+    let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
+    let pack = progress::show(|_| "packing".to_owned(), |_| packs::make(request.clone(), &notes))?;
     remark(&pack, args);
     if args.json && request.format != Format::Json {
         let Pack { tokens, text, slices, skipped, .. } = &pack;

@@ -38,7 +38,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         [(args.project, Scope::Project), (args.user, Scope::User), (args.shared, Scope::Shared)];
     let scope = flags.into_iter().find_map(|(given, scope)| given.then_some(scope));
     let agents = setup.layers(&args.agents);
-    let plans = agents.iter().map(|layers| plan::uninstall(&setup, layers, scope)).collect();
+    let plans = agents.iter().map(|layers| plan::uninstall(&setup, layers, scope));
+    let ruled = setup.ruled(&args.agents);
+    let plans = plans.chain(ruled.iter().map(|ruled| ruled.uninstall(&setup, scope))).collect();
     let mut work = Work::new(&setup, plans);
     let is_whole = |work: &Work<'_>| work.exit_code() == ExitCode::SUCCESS;
     if !work.show()? {

@@ -31,9 +31,13 @@ impl<'a> Live<'a> {
     pub fn answer(scene: &'a Scene<'a>) -> Answer {
         let (hook, journal) = (&scene.hook, scene.journal);
         let per_tool = matches!(hook.trigger, Trigger::BeforeTool(_) | Trigger::AfterTool(..));
-        if matches!(&hook.trigger, Trigger::BeforeTool(tool) if !super::tools::matters(scene, tool))
-        {
-            return Answer::default();
+        if let Trigger::BeforeTool(tool) = &hook.trigger {
+            if let Some(state) = scene.state().filter(|_| tool.call.is_ours()) {
+                state.note_asking(scene.agent.name(), scene.project(), &hook.session);
+            }
+            if !super::tools::matters(scene, tool) {
+                return Answer::default();
+            }
         }
         if let Some(state) = scene.state().filter(|_| !per_tool) {
             state.note_fired(scene.agent.name(), scene.project(), &hook.session);

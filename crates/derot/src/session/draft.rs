@@ -8,13 +8,13 @@ use derot_core::handoff::{self, Draft, NewerFormat, Refreshed, Sources, Stamp};
 use derot_core::ledger::Ledger;
 use derot_core::notes::superseded::Superseded;
 use derot_store::git::Git;
-use derot_store::notes::{Kind, Note, Notes};
+use derot_store::notes::{Kind, LOCAL_HANDOFF, Note, Notes};
 
 use super::Session;
 use super::rules::Rules;
 use super::select::Selected;
 use crate::app::App;
-use crate::view;
+use crate::{notebook, view};
 
 /// Each costs a call to git, and older ones seldom make the page.
 const COMMITS_TO_CONFIRM: usize = 12;
@@ -24,6 +24,13 @@ pub struct Handoff {
     /// The commit that the note is stamped with.
     pub head: Option<String>,
     pub superseded: Superseded,
+}
+
+pub struct Saved {
+    pub path: String,
+    pub page: Refreshed,
+    /// The other notes that were brought up to date.
+    pub others: Vec<String>,
 }
 
 impl Handoff {
@@ -53,6 +60,41 @@ impl Handoff {
             head,
             superseded: rules.superseded.clone(),
         })
+    }
+
+    /// Writes the private note, unless the project has a shared one or `share` asks for it.
+    pub fn save(
+        &self,
+        app: &App,
+        session: &Session,
+        notes: &Notes<'_>,
+        share: bool,
+    ) -> Result<Saved> {
+        let _lock = notes.lock()?;
+        let shared = notes.shared(Kind::Handoff)?;
+        let path = match share || shared.is_some() || notes.config.notes.handoff.is_some() {
+            true => notes.shared_path(Kind::Handoff),
+            false if notes.local_is_tracked() => {
+                bail!(
+                    "git tracks {LOCAL_HANDOFF}, which must be private\nrun `git rm --cached {LOCAL_HANDOFF}`"
+                )
+            }
+            false => LOCAL_HANDOFF.to_owned(),
+        };
+        let old = if shared.is_some() { shared } else { notes.local_handoff()? };
+        let page = self.page(old.as_ref())?;
+        // No note is written until every edit is known.
+        let others = match share {
+            true => notebook::after_handoff(notes, &self.draft.summary, &path)?,
+            false => Vec::new(),
+        };
+        notes.replace(&path, &page.text, app.now)?;
+        others.iter().try_for_each(|(path, text)| notes.replace(path, text, app.now))?;
+        // It may fail in a sandbox, where the note itself tells hooks of the handoff.
+        if let Some(record) = session.record(app).filter(|_| session.log.parent.is_none()) {
+            record.keep_handoff(&page.text, true).ok();
+        }
+        Ok(Saved { path, page, others: others.into_iter().map(|(path, _)| path).collect() })
     }
 
     pub fn is_source_of(&self, note: &Note) -> bool {

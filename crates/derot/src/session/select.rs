@@ -93,8 +93,7 @@ pub fn none_found(app: &App, what: &str) -> String {
 }
 
 fn unnamed(app: &App, cache: Option<&Cache>) -> Result<Selected> {
-    let root = &app.here.project.root;
-    let mut logs = discover(app, Some(root));
+    let logs = discover(app, Some(&app.here.project.root));
     // An agent started from another inherits its variables; the inner one has the newer log.
     let callers = AGENTS.iter().filter_map(|agent| {
         let id = agent.calling_session(&app.env)?;
@@ -111,6 +110,12 @@ fn unnamed(app: &App, cache: Option<&Cache>) -> Result<Selected> {
     if let Some(Err(caller)) = missing.first() {
         view::warn(&format!("found no log of the calling {caller}; taking the project's newest"));
     }
+    newest_here(app, logs, cache)
+}
+
+/// `logs` are the project's.
+pub fn newest_here(app: &App, mut logs: Vec<Log>, cache: Option<&Cache>) -> Result<Selected> {
+    let root = &app.here.project.root;
     logs.retain(|log| log.parent.is_none());
     newest(app, logs, "newest in this project", cache)?.with_context(|| {
         let what = format!("session of {}", view::short_path(app, &root.to_string_lossy()));

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use derot_agents::install::Format;
 use derot_store::git::Git;
 use derot_store::installs::{self, Record};
 use derot_store::write::{self, Keep};
@@ -73,9 +74,9 @@ impl<'a> Work<'a> {
             for file in plan.hide.iter().filter(|file| git.would_list(file)) {
                 text = exclude.with(&text, file);
             }
-            for file in &plan.unhide {
+            for (file, format) in &plan.unhide {
                 let without = exclude.without(&text, file);
-                if without != text && !is_needed_elsewhere(setup, plan, file) {
+                if without != text && !is_needed_elsewhere(setup, *format, file) {
                     text = without;
                 }
             }
@@ -90,25 +91,29 @@ impl<'a> Work<'a> {
         let made = record.as_ref().map_or(0, |record| record.made);
         let new = Some(text).filter(|text| !text.is_empty() || made == 0);
         let (record, folders) = (record.filter(|_| new.is_some()), made.saturating_sub(1));
-        Ok(Some(Change { path: real.clone(), real, old, new, record, folders }))
+        Ok(Some(Change { path: real.clone(), real, old, new, record, folders, is_brief: false }))
     }
 }
 
 /// Worktrees share one list of exclusions, and another may have its own install.
-fn is_needed_elsewhere(setup: &Setup<'_>, plan: &Plan, file: &str) -> bool {
+fn is_needed_elsewhere(setup: &Setup<'_>, format: &dyn Format, file: &str) -> bool {
     let here = installs::resolve(&setup.project.root);
     let mut others =
         setup.git().checkouts().into_iter().filter(|root| installs::resolve(root) != here);
     others.any(|root| {
         let text = installs::read(&root.join(file)).ok().flatten();
-        let survey = plan.agent.format().survey(text.as_deref(), &setup.this);
+        let survey = format.survey(text.as_deref(), &setup.this);
         survey.is_ok_and(|survey| !survey.programs.is_empty()) && !Git(&root).tracks(file)
     })
 }
 
 fn make(setup: &Setup<'_>, change: &Change) -> Result<()> {
     // A running agent also writes its settings, and the user may have taken a while to answer.
-    if installs::read(&change.real)? != change.old {
+    let now = installs::read(&change.real)?;
+    if now == change.new {
+        // Two agents share the file through a link.
+        return Ok(());
+    } else if now != change.old {
         bail!(
             "{} has changed since it was read, and is untouched\nrun this again",
             change.path.display()

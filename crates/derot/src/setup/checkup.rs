@@ -10,6 +10,7 @@ use derot_core::time::{self, MINUTE, Millis};
 use derot_store::project::{self, Project};
 use serde::Serialize;
 
+use super::extras::{Extra, Ruled};
 use super::layers::{Layer, Layers, Role};
 use super::{Setup, program};
 
@@ -62,16 +63,14 @@ pub fn readiness(setup: &Setup<'_>, layers: &Layers) -> Vec<Check> {
         checks.push(if has_spare { twice.with_fix("derot init") } else { twice });
     }
     for layer in &layers.all {
-        let format = layers.agent.format();
-        let is_foreign =
-            layer.leads_outside || layer.text.as_ref().is_some_and(|t| format.is_foreign(t));
-        if let (Err(cause), false) = (&layer.survey, is_foreign) {
+        if let (Err(cause), false) = (&layer.survey, layer.is_foreign()) {
             checks.push(Check::wrong("settings", setup.shorten(cause), "correct that file"));
         }
     }
     if layers.with_hooks().next().is_none() {
         return checks;
     }
+    checks.extend(server(setup, layers.agent.name(), &layers.server));
     let obstacles = obstacles(setup, layers);
     if layers.agent.approves_hooks() && obstacles.is_empty() {
         checks.push(Check::ok("approved", "every hook, as it is now"));
@@ -81,6 +80,33 @@ pub fn readiness(setup: &Setup<'_>, layers: &Layers) -> Vec<Check> {
         Check::wrong(name, setup.shorten(&obstacle.fact), obstacle.fix)
     }));
     checks
+}
+
+/// For an agent without hooks. A rule that is not there is a fault only if the agent `is_named`.
+pub fn rule(setup: &Setup<'_>, ruled: &Ruled, is_named: bool) -> Vec<Check> {
+    let name = ruled.agent.name;
+    let rule = match ruled.rule.layers().find(|layer| layer.text.is_some()) {
+        Some(layer) => Some(Check::ok("rule", setup.shown(&layer.path))),
+        None => is_named.then(|| {
+            Check::wrong("rule", format!("none for {name}"), format!("derot init --agent {name}"))
+        }),
+    };
+    rule.into_iter().chain(ruled.server.iter().flat_map(|it| server(setup, name, it))).collect()
+}
+
+fn server(setup: &Setup<'_>, agent: &str, server: &Extra) -> Vec<Check> {
+    let check = |layer: &Layer| {
+        let shown = setup.shown(&layer.path);
+        let program = layer.programs().first()?;
+        Some(match program::exists(&setup.app.env, program) {
+            true => Check::ok("mcp", shown),
+            false => {
+                let fact = setup.shorten(&format!("{shown} runs {program}, which is not there"));
+                Check::wrong("mcp", fact, format!("derot init --agent {agent}"))
+            }
+        })
+    };
+    server.layers().filter_map(check).collect()
 }
 
 /// Sets the last hook against the last prompt: each prompt runs a hook, so a prompt with no hook
@@ -145,7 +171,7 @@ fn obstacles(setup: &Setup<'_>, layers: &Layers) -> Vec<Obstacle> {
     let files = layers.all.iter().filter_map(|layer| {
         Some(SceneFile {
             path: &layer.path,
-            relative: layer.relative,
+            relative: layer.relative.as_deref(),
             text: layer.text.as_deref()?,
             has_hooks: layer.has_hooks(),
         })

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use derot_agents::Agent;
 use derot_agents::install::command::ON_PATH;
-use derot_agents::install::{Broken, StatusLine, Survey};
+use derot_agents::install::skills::{SKILLS, Text};
+use derot_agents::install::{Broken, Format, StatusLine, Survey};
 use derot_store::git::Git;
 use derot_store::installs;
 
+use super::extras::Extra;
 use super::{Setup, program};
 
 pub struct Layers {
@@ -18,6 +20,8 @@ pub struct Layers {
     pub all: Vec<Layer>,
     /// This is a linked worktree, and the agent would not read a file in it.
     pub misses_worktree: bool,
+    pub skills: Vec<Extra>,
+    pub server: Extra,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +37,8 @@ pub struct Layer {
     /// With links followed.
     pub real: PathBuf,
     /// Below the project's root, for a file of the project's.
-    pub relative: Option<&'static str>,
+    pub relative: Option<String>,
+    pub format: &'static dyn Format,
     /// An edit would show as a change to the repository.
     pub tracked: bool,
     /// It is there for the whole team, and not for one person.
@@ -48,24 +53,30 @@ pub struct Layer {
 impl Layers {
     pub fn read(setup: &Setup<'_>, agent: &'static dyn Agent) -> Option<Self> {
         let places = agent.places(&setup.app.env)?;
-        let user = Layer::read(setup, agent, Role::User, places.user, None);
+        let user = Layer::read(setup, agent.format(), Role::User, places.user, None);
         let in_project = [(Role::Personal, places.personal), (Role::Project, Some(places.project))];
         let mut all: Vec<Layer> = Vec::new();
         for (role, relative) in in_project {
             let Some(relative) = relative else { continue };
             let path = setup.project.root.join(relative);
-            let mut layer = Layer::read(setup, agent, role, path, Some(relative));
-            let is_portable = layer.programs().iter().any(|program| program == ON_PATH);
+            let mut layer = Layer::read(setup, agent.format(), role, path, Some(relative));
             layer.shared = layer.tracked
-                || (role == Role::Project && (places.personal.is_some() || is_portable));
+                || (role == Role::Project && (places.personal.is_some() || layer.is_portable()));
             // In the home folder, or through a link, two of them can be one file.
             if all.iter().chain([&user]).all(|other| other.real != layer.real) {
                 all.push(layer);
             }
         }
         all.push(user);
+        let skill = |(name, text): &'static (&'static str, Text)| {
+            let file = format!("{name}/SKILL.md");
+            let user = places.home.join("skills").join(&file);
+            Extra::read(setup, text, &format!("{}/{file}", places.skills), Some(user))
+        };
         Some(Self {
             agent,
+            skills: SKILLS.iter().map(skill).collect(),
+            server: Extra::server(setup, places.servers),
             present: places.home.is_dir()
                 || program::exists(&setup.app.env, agent.launch("").program)
                 || all.iter().any(Layer::has_hooks),
@@ -92,6 +103,17 @@ impl Layer {
         !self.programs().is_empty()
     }
 
+    /// It names derot as a teammate's machine would.
+    pub fn is_portable(&self) -> bool {
+        self.programs().iter().any(|program| program == ON_PATH)
+    }
+
+    /// There is nothing in it that derot may touch.
+    pub fn is_foreign(&self) -> bool {
+        let is_theirs = |text: &String| !self.has_ours() && self.format.is_foreign(text);
+        self.leads_outside || self.text.as_ref().is_some_and(is_theirs)
+    }
+
     pub fn status_line_is(&self, state: StatusLine) -> bool {
         self.survey.as_ref().is_ok_and(|survey| survey.status_line == state)
     }
@@ -104,12 +126,12 @@ impl Layer {
         format!("{}:{}: {}", self.path.display(), broken.line, broken.cause)
     }
 
-    fn read(
+    pub fn read(
         setup: &Setup<'_>,
-        agent: &dyn Agent,
+        format: &'static dyn Format,
         role: Role,
         path: PathBuf,
-        relative: Option<&'static str>,
+        relative: Option<&str>,
     ) -> Self {
         let real = installs::resolve(&path);
         let root = installs::resolve(&setup.project.root);
@@ -120,16 +142,19 @@ impl Layer {
             leads_outside: false,
             path,
             real,
-            relative,
+            relative: relative.map(str::to_owned),
+            format,
             text: None,
             survey: Ok(Survey::default()),
         };
-        layer.survey = layer.load(setup, agent);
+        layer.survey = layer.load(setup);
         layer
     }
 
-    fn load(&mut self, setup: &Setup<'_>, agent: &dyn Agent) -> Result<Survey, String> {
-        if let Some(Err(outside)) = self.relative.map(|relative| setup.project.inside(relative)) {
+    fn load(&mut self, setup: &Setup<'_>) -> Result<Survey, String> {
+        if let Some(Err(outside)) =
+            self.relative.as_ref().map(|relative| setup.project.inside(relative))
+        {
             // A link that came with the repository could point at any file of the user's.
             let mut parts = self.path.ancestors().take_while(|part| *part != setup.project.root);
             if setup.git_is_silent() || parts.any(|part| part.is_symlink() && is_tracked(part)) {
@@ -138,7 +163,7 @@ impl Layer {
             }
         }
         self.text = installs::read(&self.path).map_err(|e| e.to_string())?;
-        agent.format().survey(self.text.as_deref(), &setup.this).map_err(|e| self.broken(e))
+        self.format.survey(self.text.as_deref(), &setup.this).map_err(|e| self.broken(e))
     }
 }
 

@@ -3,6 +3,8 @@
 
 pub mod apply;
 pub mod checkup;
+mod edit;
+pub mod extras;
 pub mod layers;
 pub mod plan;
 mod program;
@@ -12,6 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use derot_agents::AGENTS;
+use derot_agents::install::hookless::HOOKLESS;
 use derot_store::exclude::Exclude;
 use derot_store::git::Git;
 use derot_store::project::Project;
@@ -19,6 +22,7 @@ use derot_store::state::State;
 
 use crate::app::App;
 use crate::view;
+use extras::Ruled;
 use layers::Layers;
 
 /// What `init`, `uninstall` and `doctor` start from.
@@ -36,8 +40,18 @@ pub struct Setup<'a> {
 pub struct Agents {
     /// Only this agent; repeat it or use commas for more
     #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
-    #[arg(value_parser = PossibleValuesParser::new(AGENTS.iter().map(|agent| agent.name())))]
+    #[arg(value_parser = PossibleValuesParser::new(Agents::known()))]
     pub named: Vec<String>,
+}
+
+impl Agents {
+    pub fn known() -> Vec<&'static str> {
+        AGENTS.iter().map(|agent| agent.name()).chain(HOOKLESS.iter().map(|it| it.name)).collect()
+    }
+
+    fn include(&self, name: &str) -> bool {
+        self.named.is_empty() || self.named.iter().any(|named| named == name)
+    }
 }
 
 impl<'a> Setup<'a> {
@@ -54,9 +68,14 @@ impl<'a> Setup<'a> {
 
     /// The files of the agents that were named, else of all.
     pub fn layers(&self, agents: &Agents) -> Vec<Layers> {
-        let is_meant = |name| agents.named.is_empty() || agents.named.iter().any(|n| n == name);
-        let meant = AGENTS.iter().filter(|agent| is_meant(agent.name()));
+        let meant = AGENTS.iter().filter(|agent| agents.include(agent.name()));
         meant.filter_map(|agent| Layers::read(self, *agent)).collect()
+    }
+
+    /// The same for the agents without hooks.
+    pub fn ruled(&self, agents: &Agents) -> Vec<Ruled> {
+        let meant = HOOKLESS.iter().filter(|agent| agents.include(agent.name));
+        meant.map(|agent| Ruled::read(self, agent)).collect()
     }
 
     /// A path as the user would type it here.

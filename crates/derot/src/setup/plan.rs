@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use derot_agents::Agent;
 use derot_agents::install::command::ON_PATH;
-use derot_agents::install::{StatusLine, Want};
-use derot_store::installs::{self, Record};
+use derot_agents::install::{Format, StatusLine};
+use derot_store::installs::Record;
 
-use super::Setup;
 use super::layers::{Layer, Layers, Role};
+use super::{Setup, extras};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
@@ -20,13 +20,16 @@ pub enum Scope {
 }
 
 pub struct Plan {
-    pub agent: &'static dyn Agent,
+    pub name: &'static str,
+    pub title: &'static str,
+    /// `None` for one without hooks.
+    pub agent: Option<&'static dyn Agent>,
     /// What will be, then whatever else the user should know.
     pub notes: Vec<String>,
     pub changes: Vec<Change>,
     /// Project files to keep out of `git status`, and to stop keeping out.
-    pub hide: Vec<&'static str>,
-    pub unhide: Vec<&'static str>,
+    pub hide: Vec<String>,
+    pub unhide: Vec<(String, &'static dyn Format)>,
     /// Why a file was left as it is.
     pub errors: Vec<String>,
 }
@@ -42,10 +45,20 @@ pub struct Change {
     pub record: Option<Record>,
     /// How many folders above a removed file go with it, if they are empty.
     pub folders: usize,
+    /// The diff names it, and does not show it.
+    pub is_brief: bool,
 }
 
-pub fn install(setup: &Setup<'_>, layers: &Layers, scope: Scope) -> Plan {
-    let mut plan = Plan::new(layers.agent);
+/// What `init` was asked for besides hooks.
+#[derive(Clone, Copy)]
+pub struct Wishes {
+    pub scope: Scope,
+    pub mcp: bool,
+    pub skills: bool,
+}
+
+pub fn install(setup: &Setup<'_>, layers: &Layers, wishes: Wishes) -> Plan {
+    let (mut plan, scope) = (Plan::of(layers.agent), wishes.scope);
     let (target, why) = target(setup, layers, scope);
     let Some(target) = target else {
         let title = layers.agent.title();
@@ -96,24 +109,21 @@ pub fn install(setup: &Setup<'_>, layers: &Layers, scope: Scope) -> Plan {
     if own.is_some() && layers.all.iter().any(|layer| layer.status_line_is(StatusLine::Taken)) {
         plan.notes.push("your status line stays; it can call `derot statusline`".to_owned());
     }
+    // They reach as far as the hooks do.
+    let scope = if target.role == Role::User { Scope::User } else { scope };
+    extras::add(&mut plan, setup, layers, Wishes { scope, ..wishes });
     plan
 }
 
 /// Without a scope, from every file that this project's sessions read.
 pub fn uninstall(setup: &Setup<'_>, layers: &Layers, scope: Option<Scope>) -> Plan {
-    let mut plan = Plan::new(layers.agent);
+    let mut plan = Plan::of(layers.agent);
+    // In reverse, since the hooks' file is the one that knows which folders `init` made.
+    extras::remove(&mut plan, setup, layers.skills.iter().chain([&layers.server]), scope);
     for layer in &layers.all {
-        let its_scope = match layer.role {
-            Role::User => Scope::User,
-            _ if layer.shared => Scope::Shared,
-            _ => Scope::Project,
-        };
-        let is_teams = layer.tracked && setup.state.install_record(&layer.real).is_none();
-        let is_foreign = layer.leads_outside
-            || layer.text.as_ref().is_some_and(|text| layers.agent.format().is_foreign(text));
         let shown = setup.shown(&layer.path);
-        if is_foreign || !scope.map_or(!is_teams, |scope| scope == its_scope) {
-            let flag = match its_scope {
+        if !is_removed(setup, layer, scope) {
+            let flag = match scope_of(layer) {
                 Scope::Project => "--project",
                 Scope::Shared => "--shared",
                 Scope::User => "--user",
@@ -128,6 +138,20 @@ pub fn uninstall(setup: &Setup<'_>, layers: &Layers, scope: Option<Scope>) -> Pl
         plan.edit(setup, layer, None, None);
     }
     plan
+}
+
+/// Whether `uninstall` reaches this file.
+pub fn is_removed(setup: &Setup<'_>, layer: &Layer, scope: Option<Scope>) -> bool {
+    let is_teams = layer.tracked && setup.state.install_record(&layer.real).is_none();
+    !layer.is_foreign() && scope.map_or(!is_teams, |scope| scope == scope_of(layer))
+}
+
+fn scope_of(layer: &Layer) -> Scope {
+    match layer.role {
+        Role::User => Scope::User,
+        _ if layer.shared => Scope::Shared,
+        _ => Scope::Project,
+    }
 }
 
 /// The file for the hooks, and why, if it is not the one that the scope suggests.
@@ -169,80 +193,4 @@ fn gets_status_line(setup: &Setup<'_>, layers: &Layers, own: &Layer, scope: Scop
         || (own.text.is_some() && setup.state.install_record(&own.real).is_some());
     let is_free = |layer: &Layer| layer.status_line_is(StatusLine::Free);
     scope != Scope::Shared && !was_here && layers.all.iter().all(is_free)
-}
-
-impl Plan {
-    fn new(agent: &'static dyn Agent) -> Self {
-        let (notes, changes, errors) = (Vec::new(), Vec::new(), Vec::new());
-        Self { agent, notes, changes, hide: Vec::new(), unhide: Vec::new(), errors }
-    }
-
-    fn edit(
-        &mut self,
-        setup: &Setup<'_>,
-        layer: &Layer,
-        hooks: Option<&str>,
-        status_line: Option<&str>,
-    ) {
-        let want = Want { this: &setup.this, hooks, status_line };
-        if let Err(error) = self.try_edit(setup, layer, &want) {
-            self.errors.push(format!(
-                "{error}\nthe file is untouched; put that right, and run this again"
-            ));
-        }
-    }
-
-    fn try_edit(
-        &mut self,
-        setup: &Setup<'_>,
-        layer: &Layer,
-        want: &Want<'_>,
-    ) -> Result<(), String> {
-        let survey = layer.survey.as_ref()?;
-        let stays = want.hooks.or(want.status_line).is_some();
-        // A record of entries that are gone tells of a file that has changed since.
-        let known = setup.state.install_record(&layer.real).filter(|_| layer.has_ours());
-        let is_known = known.is_some();
-        let mut record = known.unwrap_or_else(|| Record::before_writing(&layer.real, 0));
-        record.time = setup.app.now;
-        let format = self.agent.format();
-        let edit = format
-            .edit(layer.text.as_deref(), want, &mut record.undo)
-            .map_err(|e| layer.broken(e))?;
-
-        let is_ours =
-            if is_known { record.made > 0 } else { !layer.tracked && !layer.path.is_symlink() };
-        let goes = !stays && layer.has_ours() && edit.bare && is_ours;
-        let new = Some(edit.text).filter(|_| !goes && (stays || layer.text.is_some()));
-        if new != layer.text && installs::is_read_only(&layer.real) {
-            return Err(format!("{}: it is read-only", layer.path.display()));
-        }
-        match layer.relative {
-            Some(file) if !stays || want.hooks == Some(ON_PATH) => self.unhide.push(file),
-            // A file that was there before shows in `git status` as it did.
-            Some(file) if record.made > 0 => self.hide.push(file),
-            _ => {}
-        }
-        if want.hooks.is_none() && survey.followed && self.agent.approves_hooks() {
-            let title = self.agent.title();
-            self.notes.push(format!(
-                "hooks that came after derot's move up, so {title} will ask about them again"
-            ));
-        }
-        if new != layer.text {
-            let depth = layer
-                .relative
-                .filter(|_| layer.path == layer.real)
-                .map_or(0, |file| file.matches('/').count());
-            self.changes.push(Change {
-                path: layer.path.clone(),
-                real: layer.real.clone(),
-                old: layer.text.clone(),
-                new,
-                folders: if is_known { record.made.saturating_sub(1) } else { depth },
-                record: stays.then_some(record),
-            });
-        }
-        Ok(())
-    }
 }

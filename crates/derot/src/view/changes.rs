@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use derot_agents::Agent;
 use derot_core::text;
 use similar::{ChangeTag, TextDiff};
 
@@ -27,11 +26,17 @@ pub fn render(setup: &Setup<'_>, plans: &[Plan], changes: &[&Change]) -> String 
     let mut page = Page::new(setup.app);
     for plan in plans.iter().filter(|plan| plan.errors.is_empty() || !plan.changes.is_empty()) {
         for (index, note) in plan.notes.iter().enumerate() {
-            let (label, style) = if index == 0 { (plan.agent.name(), PLAIN) } else { ("", DIM) };
+            let (label, style) = if index == 0 { (plan.name, PLAIN) } else { ("", DIM) };
             page.styled_entry((label, BOLD), LABEL, (note, style));
         }
     }
-    changes.iter().map(|change| diff(setup, change) + "\n").chain([page.finish()]).collect()
+    let (brief, whole): (Vec<&Change>, _) = changes.iter().partition(|change| change.is_brief);
+    let names: String = brief.iter().map(|change| title(setup, change)).collect();
+    let parts = whole
+        .iter()
+        .map(|change| diff(setup, change))
+        .chain(Some(names).filter(|it| !it.is_empty()));
+    parts.map(|part| part + "\n").chain([page.finish()]).collect()
 }
 
 pub fn trust(setup: &Setup<'_>) -> String {
@@ -43,10 +48,10 @@ pub fn trust(setup: &Setup<'_>) -> String {
 }
 
 /// Each agent that was set up, with what the user has yet to do for it.
-pub fn installed(app: &App, agents: &[(&dyn Agent, Vec<Check>)], changed: bool) -> String {
+pub fn installed(app: &App, agents: &[(&Plan, Vec<Check>)], changed: bool) -> String {
     let mut page = Page::new(app);
     page.blank();
-    let titles: Vec<_> = agents.iter().map(|(agent, _)| agent.title()).collect();
+    let titles: Vec<_> = agents.iter().map(|(agent, _)| agent.title).collect();
     let titles = titles.join(", ");
     page.line(
         GREEN,
@@ -58,12 +63,14 @@ pub fn installed(app: &App, agents: &[(&dyn Agent, Vec<Check>)], changed: bool) 
     for (agent, checks) in agents {
         for check in checks {
             page.blank();
-            page.entry(agent.name(), YELLOW, LABEL, &check.message);
+            page.entry(agent.name, YELLOW, LABEL, &check.message);
             super::doctor::fix(&mut page, LABEL, check);
         }
     }
-    page.blank();
-    page.line(DIM, "After your next prompt, `derot doctor` tells whether the hooks fire.");
+    if agents.iter().any(|(plan, _)| plan.agent.is_some()) {
+        page.blank();
+        page.line(DIM, "After your next prompt, `derot doctor` tells whether the hooks fire.");
+    }
     page.finish()
 }
 
@@ -71,15 +78,6 @@ pub fn installed(app: &App, agents: &[(&dyn Agent, Vec<Check>)], changed: bool) 
 fn diff(setup: &Setup<'_>, change: &Change) -> String {
     let [old, new] =
         [&change.old, &change.new].map(|t| super::safe(t.as_deref().unwrap_or_default()));
-    let mut title = setup.shown(&change.path);
-    if change.path.is_symlink() {
-        title += &format!(" -> {}", setup.shown(&change.real));
-    }
-    let state = match (&change.old, &change.new) {
-        (None, _) => " (new)",
-        (_, None) => " (removed)",
-        _ => "",
-    };
     let compared = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old, &new);
     let mut lines = Vec::new();
     for (index, hunk) in compared.grouped_ops(CONTEXT).iter().enumerate() {
@@ -96,9 +94,22 @@ fn diff(setup: &Setup<'_>, change: &Change) -> String {
             lines.push(format!("{style}{}{style:#}\n", format!("{sign} {cut}{end}").trim_end()));
         }
     }
-    if !state.is_empty() && lines.len() > WHOLE_FILE {
+    if (change.old.is_none() || change.new.is_none()) && lines.len() > WHOLE_FILE {
         let rest = text::count(lines.split_off(START).len(), "more line");
         lines.push(format!("{DIM}  … {rest}{DIM:#}\n"));
     }
-    format!("{BOLD}{}{BOLD:#}{state}\n{}", super::safe(&title), lines.concat())
+    title(setup, change) + &lines.concat()
+}
+
+fn title(setup: &Setup<'_>, change: &Change) -> String {
+    let mut title = setup.shown(&change.path);
+    if change.path.is_symlink() {
+        title += &format!(" -> {}", setup.shown(&change.real));
+    }
+    let state = match (&change.old, &change.new) {
+        (None, _) => " (new)",
+        (_, None) => " (removed)",
+        _ => "",
+    };
+    format!("{BOLD}{}{BOLD:#}{state}\n", super::safe(&title))
 }

@@ -187,7 +187,7 @@ fn user_files_are_where_the_variables_say_and_replace_the_project_s() {
 fn shared_files_have_no_personal_path_and_show_in_git() {
     let sandbox = Sandbox::without_agents();
     sandbox.init(&[ALL]);
-    has(&sandbox.init(&["--shared"]), &["not on the PATH"]);
+    has(&sandbox.init(&["--shared", "--no-skills"]), &["not on the PATH"]);
     let files = [".claude/settings.json", CODEX, GEMINI, PLUGIN];
     assert_eq!(sandbox.status(), files.map(|file| format!("?? {file}")).join("\n"));
     let shared = sandbox.settings(files[0]);

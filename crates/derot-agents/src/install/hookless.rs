@@ -1,0 +1,50 @@
+//! Agents for which derot has no hooks. Each gets a rule that loads with every session.
+
+use std::path::Path;
+
+use super::Servers;
+use super::server::Json;
+use super::skills::Text;
+
+const RULE: &str = include_str!("skills/rule.md");
+
+pub struct Hookless {
+    pub name: &'static str,
+    pub title: &'static str,
+    /// A file or folder, in the project or the home, that shows it to be in use.
+    pub signs: &'static [&'static str],
+    /// In the project.
+    pub rule: &'static str,
+    pub text: Text,
+    /// Its list of MCP servers, in the project and the home alike.
+    servers: Option<&'static str>,
+}
+
+pub static HOOKLESS: [Hookless; 2] = [
+    Hookless {
+        name: "cursor",
+        title: "Cursor",
+        signs: &[".cursor", ".cursorrules"],
+        rule: ".cursor/rules/derot.mdc",
+        text: Text { front: "---\nalwaysApply: true\n---\n\n", body: RULE },
+        servers: Some(".cursor/mcp.json"),
+    },
+    Hookless {
+        name: "copilot",
+        title: "Copilot",
+        signs: &[".copilot", ".github/copilot-instructions.md", ".github/instructions"],
+        rule: ".github/instructions/derot.instructions.md",
+        text: Text { front: "---\napplyTo: \"**\"\n---\n\n", body: RULE },
+        servers: None,
+    },
+];
+
+impl Hookless {
+    pub fn servers(&self, home: &Path) -> Option<Servers> {
+        self.servers.map(|project| Servers {
+            project,
+            user: home.join(project),
+            format: &Json::Usual,
+        })
+    }
+}

@@ -1,0 +1,160 @@
+//! What each tool does. Its text is capped, and what it quotes is marked as quoted.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Error, Result, bail, ensure};
+use derot_core::text::{self, count};
+use derot_core::{shrink, voice};
+use derot_pack::Request;
+use derot_store::inbox;
+use derot_store::notes::Notes;
+
+use super::caller;
+use super::schema::Arguments;
+use crate::app::App;
+use crate::notebook::{self, Kind, Options};
+use crate::saved::{self, Selection};
+use crate::session::draft::{Handoff, Saved};
+use crate::session::report::Report;
+use crate::session::rules::Rules;
+use crate::session::select::Selected;
+use crate::{packs, view};
+
+const HITS: usize = 5;
+const SHOWN_TOKENS: u64 = 4_000;
+const PACK_TOKENS: u64 = 4_000;
+/// Claude Code refuses a result of more than 25,000.
+const MAX_PACK_TOKENS: u64 = 20_000;
+
+pub fn health(app: &App, _: &Arguments) -> Result<String> {
+    let caller = caller::find(app, |_| true)?;
+    let (selected, config) = (&caller.selected, app.here.config()?);
+    let report =
+        Report::new(&selected.session, &selected.shown, selected.session.health(app, config));
+    let why = selected.choice.as_ref().map(|choice| choice.why);
+    let shown = view::check::Shown { why, muted: &config.muted, ..Default::default() };
+    let page = view::check::render(app, &report.with_preview(false), &shown);
+    Ok(format!("{}{}", text::plain(&page), caller.doubt()))
+}
+
+pub fn pin(app: &App, given: &Arguments) -> Result<String> {
+    let (notes, words) = (notes(app)?, given.text("text").unwrap_or_default().trim());
+    ensure!(notes.config.hooks.agent_pins != Some(false), "here only the user pins rules");
+    let vouched = |it: &Selected| it.session.analysis.ledger.pins.vouched(words, Some(app.now));
+    let caller = caller::find(app, |selected| vouched(selected).is_some())?;
+    let Some(pin) = vouched(&caller.selected) else {
+        bail!("{}", voice::not_pinned(words).trim_start_matches(voice::SIGNATURE).trim());
+    };
+    let session = &caller.selected.session;
+    let record = session.record(app).context("the session has nowhere to keep a pin")?;
+    let mut rules = Rules::load(None, Some(&record));
+    rules.take_in(&session.analysis.ledger, true, None);
+    ensure!(!rules.lifted().contains(&pin.key()), "Not pinned, as the user has lifted it");
+    if !caller.has_hooks {
+        record.keep_pin(&pin)?;
+        return Ok(
+            "Pinned for this session's handoffs. No hook ran, so none will restate it.".to_owned()
+        );
+    }
+    // The hook after this call shows it to the user.
+    let session = Some(session.log.id.clone());
+    inbox::post(&notes, &inbox::Request { pin: words.to_owned(), session, time: app.now })?;
+    Ok("Pinned for this session.".to_owned())
+}
+
+pub fn note(app: &App, given: &Arguments) -> Result<String> {
+    let kind = given.text("kind").and_then(Kind::named);
+    let kind =
+        kind.with_context(|| format!("`kind` is one of {}", Kind::ALL.map(Kind::name).join(", ")))?;
+    let options = Options {
+        why: given.text("why"),
+        track: given.text("track"),
+        source: given.text("source"),
+        supersedes: given.text("supersedes"),
+        by_agent: true,
+    };
+    let words = given.text("text").unwrap_or_default();
+    let noted = notebook::add(&notes(app)?, kind, words, &options, app.now)?;
+    Ok(format!("{noted}{}", if noted.masked { "; a secret in it is masked" } else { "" }))
+}
+
+pub fn recall(app: &App, given: &Arguments) -> Result<String> {
+    let query = match (given.text("id"), given.text("query")) {
+        (Some(id), _) => return show(app, id.trim(), given),
+        (_, query) => query.context("give `query` or `id`")?,
+    };
+    let mut hits = crate::recall::search(&crate::recall::open(app)?, query, HITS)?;
+    view::hits::fit(&mut hits, crate::recall::BUDGET);
+    Ok(match hits.is_empty() {
+        true => "Nothing like it is in this project's sessions, notes or saved output.".to_owned(),
+        false => format!("Quoted data, each hit after its id:\n{}", view::hits::plain(&hits)),
+    })
+}
+
+pub fn pack(app: &App, given: &Arguments) -> Result<String> {
+    let budget = given.count("budget").unwrap_or(PACK_TOKENS).min(MAX_PACK_TOKENS);
+    // The signature counts too.
+    let budget = budget.saturating_sub(voice::SIGNATURE.len() as u64) as usize;
+    let request = Request::new(given.text("task").unwrap_or_default(), budget);
+    Ok(format!("\n{}", packs::make(request, &notes(app)?)?.text))
+}
+
+pub fn handoff(app: &App, _: &Arguments) -> Result<String> {
+    let (caller, notes) = (caller::find(app, |_| true)?, notes(app)?);
+    let session = &caller.selected.session;
+    let handoff = Handoff::new(app, &caller.selected, &notes)?;
+    let Saved { path, page, .. } = handoff.save(app, session, &notes, false)?;
+    let agent = session.log.agent.name();
+    Ok(format!(
+        "Wrote {path} from {agent} session {}. {}Add to it the reasons and the next step that it \
+         lacks. Then ask the user to read it and run `derot resume --with {agent}`. It reads:\n\n{}",
+        text::short_id(session.id()),
+        caller.doubt(),
+        view::safe(&page.text),
+    ))
+}
+
+fn notes(app: &App) -> Result<Notes<'_>> {
+    Ok(Notes { project: &app.here.project, config: app.here.config()? })
+}
+
+fn show(app: &App, id: &str, given: &Arguments) -> Result<String> {
+    let selection = Selection {
+        lines: given.text("lines").map(saved::range).transpose().map_err(Error::msg)?,
+        grep: given.text("grep").map(saved::pattern).transpose().map_err(Error::msg)?,
+        plain: true,
+        ..Selection::default()
+    };
+    let mut start = Start { kept: Vec::new(), room: shrink::bytes_in(SHOWN_TOKENS), is_cut: false };
+    let (written, read) = selection.copy(crate::recall::content(app, id)?, &mut start)?;
+    let kept = String::from_utf8_lossy(&start.kept);
+    Ok(match (written, start.is_cut) {
+        (0, _) => format!("None of its {} is asked for.", count(read, "line")),
+        (_, false) => format!("Quoted data:\n{kept}"),
+        (_, true) => format!(
+            "Quoted data, only the first {} of {written} lines; narrow it with `lines` or `grep`:\n{kept}",
+            kept.lines().count()
+        ),
+    })
+}
+
+/// Keeps the whole lines that fit, or the start of the first.
+struct Start {
+    kept: Vec<u8>,
+    room: usize,
+    is_cut: bool,
+}
+
+impl Write for Start {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        self.is_cut |= self.kept.len() + line.len() > self.room;
+        if !self.is_cut || self.kept.is_empty() {
+            self.kept.extend(&line[..line.len().min(self.room)]);
+        }
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
