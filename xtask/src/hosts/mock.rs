@@ -43,6 +43,10 @@ pub enum Act {
         old: String,
         new: String,
     },
+    /// One of derot's MCP tools.
+    Derot(&'static str, Value),
+    /// Loads a skill.
+    Skill(&'static str),
     Delegate,
     AwaitSubagent,
     /// How a subagent ends.
@@ -74,6 +78,8 @@ pub struct Request {
     pub kind: Kind,
     /// Every string in it but the tools' descriptions.
     texts: Vec<String>,
+    /// The tools' descriptions, as JSON.
+    pub tools: String,
 }
 
 impl Request {
@@ -95,7 +101,7 @@ impl Request {
 pub struct Reply<'a> {
     pub id: usize,
     pub text: &'a str,
-    pub call: Option<(&'static str, Value)>,
+    pub call: Option<(String, Value)>,
     pub prompt_tokens: u64,
 }
 
@@ -167,7 +173,7 @@ impl Mock {
 
 impl Script {
     fn answer(&mut self, client: &dyn Client, kind: Kind, path: &str, body: &Value) -> Body {
-        let mut request = Request { kind, texts: Vec::new() };
+        let mut request = Request { kind, texts: Vec::new(), tools: body["tools"].to_string() };
         strings(body, &mut request.texts);
         if kind == Kind::Main && request.has(SUBTASK) && !request.has(DELEGATING) {
             request.kind = Kind::Subagent;
@@ -195,7 +201,10 @@ impl Script {
         let reply = Reply {
             id,
             text: &step.text,
-            call: step.act.as_ref().and_then(|act| client.call(act)),
+            call: step.act.as_ref().and_then(|act| match act {
+                Act::Derot(tool, arguments) => Some(client.call_derot(tool, arguments)),
+                _ => client.call(act).map(|(tool, arguments)| (tool.to_owned(), arguments)),
+            }),
             prompt_tokens: if step.full {
                 client.full()
             } else {

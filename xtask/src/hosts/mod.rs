@@ -3,6 +3,7 @@
 //! Each run of a scenario is a process of its own, in a jail, with a scratch home and project.
 
 mod clients;
+mod extras;
 mod jail;
 mod mock;
 mod npm;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::mock::{Act, Kind, Request, SUMMARY, Step};
 use super::stage::Stage;
 use super::terminal::Terminal;
-use super::{playbooks, runs, trims};
+use super::{extras, playbooks, runs, trims};
 
 pub struct Scenario {
     pub name: &'static str,
@@ -28,6 +28,8 @@ pub static SCENARIOS: &[Scenario] = &[
     Scenario { name: "multi-file", run: playbooks::multi_file },
     Scenario { name: "research", run: playbooks::research },
     Scenario { name: "debug", run: playbooks::debug },
+    Scenario { name: "mcp", run: extras::server },
+    Scenario { name: "skills", run: extras::skills },
     Scenario { name: "handoff", run: handoff },
     Scenario { name: "clear", run: clear },
     Scenario { name: "agent-pin", run: agent_pin },

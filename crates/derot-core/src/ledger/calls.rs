@@ -108,6 +108,11 @@ impl Finished {
 }
 
 impl Calls {
+    /// For an agent that asks about itself: the call that has not returned is its question.
+    pub fn forget_unfinished(&mut self) {
+        self.pending = Latest::default();
+    }
+
     /// The latest response's call that has no result yet.
     pub fn unfinished(&self) -> Option<&str> {
         // Some logs mark a response only after its calls.

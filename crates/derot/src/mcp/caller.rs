@@ -10,13 +10,13 @@ use derot_store::cache::Cache;
 use derot_store::state::State;
 
 use crate::app::App;
-use crate::session::select::{self, Choice, Selected};
+use crate::session::select::{self, Selected};
 
 /// The user may take this long over a permission prompt, between the hook and the call.
 const PROMPT: Millis = 10 * MINUTE;
 /// A host writes its log a little after it acts.
-const LAG: Duration = Duration::from_millis(250);
-const TRIES: usize = 4;
+const LAG: Duration = Duration::from_millis(200);
+const TRIES: usize = 3;
 
 pub struct Caller {
     pub selected: Selected,
@@ -24,17 +24,17 @@ pub struct Caller {
     pub has_hooks: bool,
 }
 
-/// Reads it again for a moment while its log is missing, or does not yet hold what is `awaited`.
+/// Waits a little longer while the log is missing, or does not yet hold what is `awaited`.
 pub fn find(app: &App, awaited: impl Fn(&Selected) -> bool) -> Result<Caller> {
-    let mut found = read(app);
-    for _ in 1..TRIES {
-        if found.as_ref().is_ok_and(|caller| awaited(&caller.selected)) {
-            break;
-        }
+    let mut tries = 1;
+    loop {
         std::thread::sleep(LAG);
-        found = read(app);
+        let found = read(app);
+        if tries == TRIES || found.as_ref().is_ok_and(|caller| awaited(&caller.selected)) {
+            return found;
+        }
+        tries += 1;
     }
-    found
 }
 
 fn read(app: &App) -> Result<Caller> {
@@ -42,16 +42,14 @@ fn read(app: &App) -> Result<Caller> {
     let logs = select::discover(app, Some(&project.root));
     let asking = State::open(&app.env).and_then(|state| state.asking(project, app.now - PROMPT));
     let Some((agent, id)) = asking else {
-        let selected = select::newest_here(app, logs, cache.as_ref())?;
+        let mut selected = select::newest_here(app, logs, cache.as_ref())?;
+        selected.session.analysis.ledger.calls.forget_unfinished();
         return Ok(Caller { selected, has_hooks: false });
     };
     let Some(log) = logs.into_iter().find(|log| log.id == id && log.agent.name() == agent) else {
         bail!("{agent} has written no log of session {} in this project", text::short_id(&id));
     };
-    let choice = Some(Choice { why: "the calling session", ..Choice::default() });
-    let mut selected = select::named(app, log, cache.as_ref())?;
-    selected.choice = choice;
-    Ok(Caller { selected, has_hooks: true })
+    Ok(Caller { selected: select::calling(app, log, cache.as_ref())?, has_hooks: true })
 }
 
 impl Caller {

@@ -104,13 +104,21 @@ fn unnamed(app: &App, cache: Option<&Cache>) -> Result<Selected> {
     });
     let (found, missing): (Vec<_>, Vec<_>) = callers.partition(Result::is_ok);
     if let Some(log) = found.into_iter().flatten().max_by_key(|log| log.modified) {
-        let choice = Some(Choice { why: "the calling session", ..Choice::default() });
-        return Ok(Selected { choice, ..named(app, log, cache)? });
+        return calling(app, log, cache);
     }
     if let Some(Err(caller)) = missing.first() {
         view::warn(&format!("found no log of the calling {caller}; taking the project's newest"));
     }
     newest_here(app, logs, cache)
+}
+
+pub fn calling(app: &App, log: Log, cache: Option<&Cache>) -> Result<Selected> {
+    let mut selected = named(app, log, cache)?;
+    selected.session.analysis.ledger.calls.forget_unfinished();
+    Ok(Selected {
+        choice: Some(Choice { why: "the calling session", ..Choice::default() }),
+        ..selected
+    })
 }
 
 /// `logs` are the project's.

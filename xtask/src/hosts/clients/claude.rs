@@ -44,7 +44,7 @@ impl Client for Claude {
     }
 
     fn unattended(&self) -> &'static [&'static str] {
-        &["--permission-mode", "acceptEdits", "--allowedTools", "Bash,Agent"]
+        &["--permission-mode", "acceptEdits", "--allowedTools", "Bash,Agent,Skill,mcp__derot"]
     }
 
     fn ready(&self) -> &'static str {
@@ -100,8 +100,13 @@ impl Client for Claude {
                     json!({"description": "Survey", "prompt": SUBTASK, "subagent_type": kind}),
                 )
             }
-            Act::AwaitSubagent | Act::Report => return None,
+            Act::Skill(name) => ("Skill", json!({"skill": name})),
+            Act::AwaitSubagent | Act::Report | Act::Derot(..) => return None,
         })
+    }
+
+    fn call_derot(&self, tool: &str, arguments: &Value) -> (String, Value) {
+        (format!("mcp__derot__{tool}"), arguments.clone())
     }
 
     fn respond(&self, _: &str, request: &Value, reply: &Reply<'_>) -> Body {

@@ -157,8 +157,15 @@ trust_level = "trusted"
                 json!({"task_name": "survey", "message": SUBTASK, "fork_turns": "none"}),
             ),
             Act::AwaitSubagent => ("wait_agent", json!({"timeout_ms": 120_000})),
-            Act::Report => return None,
+            Act::Skill(name) => {
+                script("exec_command", json!({"cmd": format!("cat .codex/skills/{name}/SKILL.md")}))
+            }
+            Act::Report | Act::Derot(..) => return None,
         })
+    }
+
+    fn call_derot(&self, tool: &str, arguments: &Value) -> (String, Value) {
+        ("exec".to_owned(), json!(format!("text(await tools.mcp__derot__{tool}({arguments}))")))
     }
 
     fn respond(&self, _: &str, _: &Value, reply: &Reply<'_>) -> Body {

@@ -107,8 +107,13 @@ impl Client for Gemini {
                 ("invoke_agent", json!({"agent_name": "generalist", "prompt": SUBTASK}))
             }
             Act::Report => ("complete_task", json!({"result": {"response": "One module."}})),
-            Act::AwaitSubagent => return None,
+            Act::Skill(name) => ("activate_skill", json!({"name": name})),
+            Act::AwaitSubagent | Act::Derot(..) => return None,
         })
+    }
+
+    fn call_derot(&self, tool: &str, arguments: &Value) -> (String, Value) {
+        (format!("mcp_derot_{tool}"), arguments.clone())
     }
 
     fn respond(&self, path: &str, _: &Value, reply: &Reply<'_>) -> Body {

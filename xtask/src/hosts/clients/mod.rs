@@ -94,6 +94,9 @@ pub trait Client: Sync {
     /// The tool and its arguments; `None` where the client needs no call for this.
     fn call(&self, act: &Act) -> Option<(&'static str, Value)>;
 
+    /// The same for a tool of derot's MCP server.
+    fn call_derot(&self, tool: &str, arguments: &Value) -> (String, Value);
+
     fn respond(&self, path: &str, request: &Value, reply: &Reply<'_>) -> Body;
 }
 

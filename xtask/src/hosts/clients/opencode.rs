@@ -100,8 +100,13 @@ impl Client for OpenCode {
                 "task",
                 json!({"description": "Survey", "prompt": SUBTASK, "subagent_type": "general"}),
             ),
-            Act::AwaitSubagent | Act::Report => return None,
+            Act::Skill(name) => ("skill", json!({"name": name})),
+            Act::AwaitSubagent | Act::Report | Act::Derot(..) => return None,
         })
+    }
+
+    fn call_derot(&self, tool: &str, arguments: &Value) -> (String, Value) {
+        (format!("derot_{tool}"), arguments.clone())
     }
 
     fn respond(&self, _: &str, _: &Value, reply: &Reply<'_>) -> Body {
