@@ -8,9 +8,10 @@ use std::collections::BTreeSet;
 use derot_core::time::Millis;
 use derot_core::{hash, paths, text};
 
+use super::trees::joined;
 use super::{Change, Checkout, lossy, split};
-use crate::Error;
 use crate::notes::Notes;
+use crate::{Error, write};
 
 /// Another writer may take a number first.
 const TRIES: u32 = 8;
@@ -82,7 +83,7 @@ impl Checkpoints {
         let (_folder, index) = git.spare_index()?;
         // Out of the index first, or a tracked one's new content would be stored as an object.
         let drop = ["update-index", "--force-remove", "-z", "--stdin"];
-        git.feed(&drop, Some(&index), &super::trees::joined(secrets.iter().copied()))?;
+        git.feed(&drop, Some(&index), &joined(secrets.iter().copied()))?;
         let skip: BTreeSet<String> = secrets.into_iter().map(lossy).collect();
         git.snapshot_in(&index, &git.line(&["mktree"])?, &skip)
     }
@@ -96,7 +97,7 @@ impl Checkpoints {
 
     /// Returns the checkpoint that undoes it, and the files that it changed.
     pub fn restore(&self, to: &Checkpoint) -> Result<(Checkpoint, Vec<Change>), Error> {
-        let (git, now) = (&self.checkout, self.tree()?);
+        let (git, now) = (&self.checkout, self.without_ignored(&self.tree()?, &to.tree)?);
         let changes = git.changes(&now, &to.tree)?;
         if let Some(path) = changes.iter().find_map(|change| self.in_the_way(change, &changes)) {
             return Err(Error::Refused(format!(
@@ -108,6 +109,26 @@ impl Checkpoints {
         git.put_back(&now, &to.tree)?;
         self.prune();
         Ok((undo, changes))
+    }
+
+    /// `now`, less the files that `then` lacks because its own `.gitignore` files hid them.
+    fn without_ignored(&self, now: &str, then: &str) -> Result<String, Error> {
+        let git = &self.checkout;
+        let (folder, index) = git.spare_index()?;
+        let rules = folder.path().join("rules");
+        write::private_folder(&rules).map_err(Error::io("write", &rules))?;
+        let there = format!("--work-tree={}", rules.display());
+        let with = |args: &[&str], input: &[u8]| git.feed(args, Some(&index), input);
+        with(&["read-tree", then], b"")?;
+        let held = with(&["ls-files", "-z"], b"")?;
+        let held: BTreeSet<&[u8]> = split(&held).collect();
+        let lists = held.iter().copied().filter(|it| paths::file_name(&lossy(it)) == ".gitignore");
+        with(&[&there, "checkout-index", "-z", "--stdin"], &joined(lists))?;
+        with(&["read-tree", now], b"")?;
+        let hidden = with(&[&there, "ls-files", "-z", "-c", "-i", "--exclude-standard"], b"")?;
+        let spared = joined(split(&hidden).filter(|path| !held.contains(path)));
+        with(&["update-index", "--force-remove", "-z", "--stdin"], &spared)?;
+        Ok(lossy(&with(&["write-tree"], b"")?).trim().to_owned())
     }
 
     /// git would overwrite or remove an ignored file without a word.

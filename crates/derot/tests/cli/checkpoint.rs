@@ -81,6 +81,21 @@ fn a_file_that_no_checkpoint_holds_is_never_overwritten() {
 }
 
 #[test]
+fn undoing_a_restore_keeps_the_files_that_were_ignored_before_it() {
+    let sandbox = Sandbox::with_git();
+    sandbox.run(&["checkpoint", "save"]).ok();
+    sandbox.write(".gitignore", "data/\n");
+    sandbox.write("app/.gitignore", "*.db\n");
+    let ignored = ["data/rows.csv", "app/dev.db"];
+    ignored.iter().for_each(|path| sandbox.write(path, "precious\n"));
+    sandbox.run(&["checkpoint", "restore", "1"]).ok();
+    sandbox.write("later.py", "b = 2\n");
+    let undone = sandbox.run(&["checkpoint", "restore", "2", "--json"]).json();
+    assert_eq!(undone["files"], json!([".gitignore", "app/.gitignore", "later.py"]));
+    assert_eq!(ignored.map(|path| sandbox.read(path)), ["precious\n"; 2]);
+}
+
+#[test]
 fn only_the_latest_are_kept_and_no_commit_is_needed() {
     let sandbox = Sandbox::new();
     has(&sandbox.run(&["checkpoint", "save"]).refused(), &["not in a git repository"]);
