@@ -175,6 +175,12 @@ pub fn is_choice(lead: &str) -> bool {
     words.starts("or|alternatively|for|if|when|to") || words.has(OPTIONAL)
 }
 
+/// Whether a heading, or the line that opens a list, holds only some of the time.
+pub fn is_conditional(lead: &str) -> bool {
+    let words = Words::new(lead);
+    words.has(CONDITIONS) || words.starts(LIMITS) || words.has("only|mode")
+}
+
 /// A policy of this guard and nothing else. Like the config, it makes a guard of each `require`.
 pub fn alone(guard: &Guard) -> Policy {
     let each = |require: &str| Guard { require: Some(require.to_owned()), ..guard.clone() };

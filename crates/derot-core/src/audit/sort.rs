@@ -52,6 +52,7 @@ pub fn sort(
             audited.findings.push(scoped(heading.clone(), "this section", &folder));
             whole = Some(Sort::Scoped);
         }
+        let is_conditional = is_under_condition(outline, index);
         let mut lead = section.title.as_str();
         let mut steps_until = 0;
         for (at, entry) in entries.iter().enumerate() {
@@ -74,10 +75,13 @@ pub fn sort(
                 audited.findings.push(scoped(Some(entry.span.clone()), "this line", &folder));
                 sort = Some(Sort::Scoped);
             }
-            if sort.is_none()
-                && guards(entry, &[lead, above, &section.title], &reader, known, &mut audited)
-            {
-                sort = Some(Sort::Guard);
+            if sort.is_none() {
+                let mut found = readings(entry, &[lead, above, &section.title], &reader);
+                if is_conditional || draft::is_conditional(lead) {
+                    found.iter_mut().for_each(|(.., reading)| *reading = Reading::Undrafted);
+                }
+                sort = (!found.is_empty()).then_some(Sort::Guard);
+                report(found, known, &mut audited);
             }
             audited.lines.push((entry.span.start, sort.unwrap_or(Sort::Fact)));
             if entry.shape == Shape::Paragraph {
@@ -89,15 +93,22 @@ pub fn sort(
     audited
 }
 
-/// Whether any of the entry should be a guard. `leads` are the line that opens its list, the
+/// By the section's heading, or one that it stands below.
+fn is_under_condition(outline: &Outline<'_>, index: usize) -> bool {
+    let mut level = None;
+    outline.sections[..=index].iter().rev().any(|section| {
+        let encloses = level.is_none_or(|level| section.level < level);
+        level = if encloses { Some(section.level) } else { level };
+        encloses && draft::is_conditional(&section.title)
+    })
+}
+
+/// Where it is, what it says, and what a guard can make of it.
+type Found = (Range<usize>, String, Reading);
+
+/// The parts of an entry that should be guards. `leads` are the line that opens its list, the
 /// paragraph above it and its heading.
-fn guards(
-    entry: &Entry<'_>,
-    leads: &[&str; 3],
-    reader: &draft::Reader,
-    known: &[Guard],
-    to: &mut Audited,
-) -> bool {
+fn readings(entry: &Entry<'_>, leads: &[&str; 3], reader: &draft::Reader) -> Vec<Found> {
     let mut readings = Vec::new();
     match entry.shape {
         Shape::Row => {}
@@ -120,7 +131,10 @@ fn guards(
             }
         }
     }
-    let any = !readings.is_empty();
+    readings
+}
+
+fn report(readings: Vec<Found>, known: &[Guard], to: &mut Audited) {
     for (span, said, reading) in readings {
         let said = text::excerpt(&said, 160);
         let note = |message| Finding::new("should-be-guard", Severity::Note, span.clone(), message);
@@ -135,7 +149,6 @@ fn guards(
             _ => to.findings.push(note(format!("nothing enforces \"{said}\""))),
         }
     }
-    any
 }
 
 /// An entry's own text and each item nested in it, unwrapped.

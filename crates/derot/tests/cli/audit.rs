@@ -177,3 +177,17 @@ fn drafts_are_held_against_past_sessions_and_applied_on_request() {
     sandbox.vars.push(("CLAUDECODE", "1".to_owned()));
     has(&sandbox.run(&["audit", "--apply", "--yes"]).refused(), &["only the user"]);
 }
+
+#[test]
+fn a_rule_under_a_condition_gets_no_draft() {
+    let sandbox = Sandbox::with_git();
+    let rules = "# Rules\n\n## When reviewing\n\n### Files\n\n- Never edit `api/`\n\n\
+        ## General\n\n- Never edit `vendor/`\n\nDuring a release:\n\n- Never run `git rebase`\n";
+    sandbox.write("AGENTS.md", rules);
+    let json = audit(&sandbox);
+    assert_eq!(rows(&json["guards"], &["deny_write"]), ["[vendor/**]"]);
+    assert_eq!(
+        rows(&json["findings"], &["rule"]).iter().filter(|it| it.contains("guard")).count(),
+        3
+    );
+}

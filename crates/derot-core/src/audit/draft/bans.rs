@@ -8,6 +8,8 @@ const INSTALLERS: &str = "npm|pnpm|yarn|bun|pip|pip3|poetry|uv|conda";
 pub const CHANGING: &str = "edit|modify|change|touch|write|hand-edit|overwrite|alter|update";
 const READING: &str = "read|open|cat|print";
 pub const RUNNING: &str = "run|use|execute|invoke|do";
+const GENERATED: &str = "gen|generated|autogen|codegen|dist|build|out|target";
+const APPEND_ONLY: &str = "migration|migrations|migrate|versions";
 /// These add nothing to a ban.
 const IDLE: &str = "the|any|anything|file|files|folder|directory|in|under|inside|to|or|and|ever|\
     directly|manually|by|hand|yourself|command|flag|this|repo|repository|project|here|generated|branch|a";
@@ -66,6 +68,7 @@ pub fn denial(ban: &[Token<'_>]) -> Option<Guard> {
     if let Some(at) = clause.iter().skip(1).position(|token| is(token, "use|prefer")) {
         clause = &clause[..=at];
     }
+    let is_of_generated = clause.iter().any(|token| is(token, "generated"));
     let clause: Vec<Token<'_>> = clause.iter().copied().filter(|token| !is(token, IDLE)).collect();
     let verbs = clause
         .iter()
@@ -77,6 +80,15 @@ pub fn denial(ban: &[Token<'_>]) -> Option<Guard> {
         guard.deny_command = patterns;
     } else if has(CHANGING) || has(READING) {
         let globs = objects.iter().map(glob).collect::<Option<Vec<_>>>()?;
+        let is_wider = |glob: &String| {
+            let has_part = |parts| glob.split(['/', '_', '-', '.']).any(|part| among(parts, part));
+            // Not all in `src/` is generated, and whoever may not edit a migration must add one.
+            glob.ends_with("/**") && is_of_generated && !has_part(GENERATED)
+                || glob.contains('*') && has_part(APPEND_ONLY) && !has("write|touch")
+        };
+        if has(CHANGING) && globs.iter().any(is_wider) {
+            return None;
+        }
         guard.deny_write = if has(CHANGING) { globs.clone() } else { Vec::new() };
         guard.deny_read = if has(READING) { globs } else { Vec::new() };
     } else if has("commit") {

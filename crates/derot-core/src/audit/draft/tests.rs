@@ -15,7 +15,8 @@ fn read(file: &str) -> String {
 #[test]
 fn a_draft_says_what_its_line_says() {
     let cases = [
-        ("Never edit files in `db/migrations/`.", "deny changing db/migrations/**"),
+        ("Never edit files in `vendor/`.", "deny changing vendor/**"),
+        ("Never edit generated files in `src/gen/`", "deny changing src/gen/**"),
         ("**NEVER** modify Cargo.lock by hand", "deny changing Cargo.lock"),
         ("Do not read `.env` or `secrets/`", "deny reading .env, secrets/**"),
         ("Never run `git reset --hard` — it loses work", "deny running git reset --hard"),
@@ -47,6 +48,8 @@ fn nothing_is_drafted_that_would_deny_what_the_line_allows() {
     let cases = [
         ("Never edit `db/` unless asked", "undrafted"),
         ("Never run `pytest` directly; use `uv run pytest`", "undrafted"),
+        ("Never edit generated files in `src/`", "undrafted"),
+        ("Never modify files in `db/migrations/`", "undrafted"),
         ("Never commit secrets", "undrafted"),
         ("Never run `git`", "undrafted"),
         ("If you change the schema, run `make gen` before committing", "undrafted"),
