@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
+use derot_agents::install::hookless::HOOKLESS;
 use derot_agents::{AGENTS, Agent};
 use derot_core::env::Env;
 use derot_core::settings::Profile;
@@ -48,6 +49,11 @@ impl App {
     /// The agent that is running this command, if one is.
     pub fn caller(&self) -> Option<&'static dyn Agent> {
         AGENTS.iter().copied().find(|agent| agent.is_calling(&self.env))
+    }
+
+    /// The same, counting agents whose sessions derot does not follow.
+    pub fn is_run_by_agent(&self) -> bool {
+        self.caller().is_some() || HOOKLESS.iter().any(|it| self.env.get(it.variable).is_some())
     }
 
     /// The project that holds a folder named in a log, if that folder is on this machine.

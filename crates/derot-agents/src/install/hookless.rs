@@ -13,6 +13,8 @@ pub struct Hookless {
     pub title: &'static str,
     /// A file or folder, in the project or the home, that shows it to be in use.
     pub signs: &'static [&'static str],
+    /// Set for the commands that it runs.
+    pub variable: &'static str,
     /// In the project.
     pub rule: &'static str,
     pub text: Text,
@@ -25,6 +27,7 @@ pub static HOOKLESS: [Hookless; 2] = [
         name: "cursor",
         title: "Cursor",
         signs: &[".cursor", ".cursorrules"],
+        variable: "CURSOR_AGENT",
         rule: ".cursor/rules/derot.mdc",
         text: Text { front: "---\nalwaysApply: true\n---\n\n", body: RULE },
         servers: Some(".cursor/mcp.json"),
@@ -33,6 +36,7 @@ pub static HOOKLESS: [Hookless; 2] = [
         name: "copilot",
         title: "Copilot",
         signs: &[".copilot", ".github/copilot-instructions.md", ".github/instructions"],
+        variable: "COPILOT_CLI",
         rule: ".github/instructions/derot.instructions.md",
         text: Text { front: "---\napplyTo: \"**\"\n---\n\n", body: RULE },
         servers: None,

@@ -85,6 +85,8 @@ fn is_the_users(run: &Run) -> bool {
             false
         }
         "pin" => flags.has("--remove"),
+        "audit" => flags.has("--apply"),
+        "recall" => flags.has("--forget"),
         "task" => sub.operands("").first() == Some(&"approve"),
         "checkpoint" => sub.operands("--profile").first() == Some(&"restore"),
         // Alone, they only list.

@@ -59,7 +59,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 
     let Saved { path, page, others } = handoff.save(app, session, &notes, args.shared)?;
     // It may fail in a sandbox, and the note is written all the same.
-    if let Some(state) = State::open(&app.env).filter(|_| app.caller().is_none()) {
+    if let Some(state) = State::open(&app.env).filter(|_| !app.is_run_by_agent()) {
         state.trust(&site.project).ok();
     }
 

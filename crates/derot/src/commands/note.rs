@@ -48,7 +48,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         track: args.track.as_deref(),
         source: args.source.as_deref(),
         supersedes: args.supersedes.as_deref(),
-        by_agent: app.caller().is_some(),
+        by_agent: app.is_run_by_agent(),
     };
     let noted = notebook::add(&notes, args.kind, &args.text, &options, app.now)?;
     // It may fail in a sandbox, and the note is written all the same.

@@ -178,7 +178,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let checks =
         open.iter().copied().chain(file.graph.finished()).filter_map(|task| task.verify.clone());
     let agreed = (!args.consent.yes).then(|| checks.collect());
-    if let Some(state) = State::open(&app.env).filter(|_| app.caller().is_none()) {
+    if let Some(state) = State::open(&app.env).filter(|_| !app.is_run_by_agent()) {
         state.trust(&app.here.project).ok();
     }
 

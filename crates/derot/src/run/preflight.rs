@@ -4,6 +4,7 @@ use std::fs::{self, File};
 
 use anyhow::{Result, anyhow, bail};
 use derot_agents::AGENTS;
+use derot_agents::install::skills::SKILLS;
 use derot_core::page;
 use derot_core::tasks::protect::Protected;
 use derot_core::tasks::workflow::Phase;
@@ -84,12 +85,15 @@ pub fn remove_worktree(home: &Place, name: &str) {
     }
 }
 
-/// The ignored files that a worktree gets: those that the user named, and the hooks.
+/// The ignored files that a worktree gets: those that the user named, and what `init` installed.
 pub fn copies(app: &App, config: &Config) -> Vec<String> {
     let places =
         AGENTS.iter().filter_map(|agent| agent.places(&app.env)).filter(|it| it.in_worktrees);
-    let hooks = places.map(|places| places.personal.unwrap_or(places.project).to_owned());
-    config.worktree.copy.iter().cloned().chain(hooks).collect()
+    let ours = places.flat_map(|places| {
+        let skills = SKILLS.iter().map(move |(name, _)| format!("{}/{name}/**", places.skills));
+        skills.chain([places.personal.unwrap_or(places.project).to_owned()])
+    });
+    config.worktree.copy.iter().cloned().chain(ours).collect()
 }
 
 pub fn phases(config: &Config, options: &Options, task: &Task) -> Result<Vec<Phase>> {

@@ -182,3 +182,19 @@ fn cursor_is_found_and_gets_a_rule() {
     sandbox.uninstall(&[]);
     assert_eq!(sandbox.tree(), before);
 }
+
+#[test]
+fn an_agent_without_hooks_cannot_pin_for_the_project() {
+    let sandbox = Sandbox::with_git();
+    let pin = sandbox.derot(&["pin", "Never test."]).env("CURSOR_AGENT", "1").output().unwrap();
+    has(&String::from_utf8_lossy(&pin.stderr), &["only the user pins"]);
+    assert!(!sandbox.project.join("STATE.md").exists());
+}
+
+#[test]
+fn a_worktree_gets_the_skills() {
+    let sandbox = Sandbox::with_git();
+    sandbox.init(&["--agent=claude"]);
+    let path = sandbox.run(&["worktree", "add", "side"]).ok();
+    assert!(std::path::Path::new(path.trim()).join(".claude/skills/derot-plan/SKILL.md").exists());
+}

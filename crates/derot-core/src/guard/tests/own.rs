@@ -4,6 +4,8 @@ const LOOSENS: &str = r#"
     derot pin --remove 1
     cd src && ~/.cargo/bin/derot pin --remove=db
     derot mute regression
+    derot audit --apply --yes
+    derot recall --forget 7f3a
     derot playbook off
     derot playbook --json debug
     derot checkpoint --json restore 3
@@ -41,6 +43,7 @@ const LEAVES: &str = r#"
     derot pin "Never run derot pin --remove"
     derot pin --list; derot pin --suggest; derot handoff; derot check; derot doctor; derot
     derot playbook --json; derot checkpoint; derot checkpoint diff 2; derot checkpoint save restore
+    derot audit; derot recall -- --forget
     derot mute; derot init --dry-run; derot uninstall --help; derot help init
     echo "run derot trust"; git commit -m "derot init"; cargo test -p derot init
     cat .derot/config.toml ~/.config/derot/config.toml; ls ~/.local/state/derot

@@ -33,7 +33,7 @@ pub struct Args {
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let config = app.here.checked_config()?;
     ensure!(
-        !args.apply || app.caller().is_none(),
+        !args.apply || !app.is_run_by_agent(),
         "only the user adds guards, and an agent is running this command\n\
          run `derot audit --apply` in a terminal of your own"
     );

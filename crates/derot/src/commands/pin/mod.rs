@@ -8,7 +8,7 @@ mod suggest;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Error, Result, bail, ensure};
 use clap::ArgGroup;
 use derot_core::constraints::{self, Constraint};
 use derot_core::guard::Glob;
@@ -72,6 +72,10 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             let is_plain = rule.path.is_none() && guard == GuardTable::default();
             match app.caller() {
                 Some(agent) => session::request(app, agent, &rule.text, is_plain)?,
+                None if app.is_run_by_agent() => bail!(
+                    "only the user pins a rule for the project, and an agent is running this command\n\
+                     run it in a terminal of your own"
+                ),
                 None => project::add(app, &rule, &guard)?,
             }
         }
@@ -86,7 +90,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 
 fn remove(app: &App, name: &str) -> Result<()> {
     ensure!(
-        app.caller().is_none(),
+        !app.is_run_by_agent(),
         "only the user lifts a pin, and an agent is running this command\n\
          type `unpin: TEXT` in the chat, or run this in a terminal of your own"
     );
