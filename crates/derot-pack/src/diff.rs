@@ -141,7 +141,7 @@ impl Pair {
 
     fn versions(&self, root: &Path) -> Result<[String; 2], Skip> {
         let mut paths = self.old.iter().map(|(from, _)| from).chain([&self.new]);
-        if paths.any(|entry| files::holds_secrets(&entry.path)) {
+        if paths.any(|entry| paths::holds_secrets(&entry.path)) {
             return Err(Skip::Secrets);
         } else if self.is_special || files::is_linked(root, &self.new.real) {
             return Err(Skip::Link);

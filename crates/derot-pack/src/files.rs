@@ -19,10 +19,6 @@ use crate::{Error, Request};
 pub const MAX_BYTES: usize = 4 << 20;
 /// A long file whose lines are longer than this on average was not written by hand.
 const MINIFIED_LINE: usize = 1_000;
-const SECRET_NAMES: &str = ".git-credentials .htpasswd .pypirc .dockercfg .dev.vars .s3cfg _netrc \
-    credentials.json credentials.toml secrets.json secrets.toml secrets.yaml secrets.yml kubeconfig";
-const SECRET_ENDS: &str = ".p8 .p12 .pfx .ppk .jks .keystore .tfstate .tfstate.backup .tfvars";
-const EXAMPLE_ENDS: &str = ".example .sample .template .dist";
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Entry {
@@ -111,7 +107,7 @@ impl Entry {
             File::open(&path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
         };
         Some(match meta.file_type() {
-            _ if holds_secrets(&self.path) => Err(Skip::Secrets),
+            _ if paths::holds_secrets(&self.path) => Err(Skip::Secrets),
             kind if kind.is_symlink() => Err(Skip::Link),
             kind if kind.is_dir() => Err(Skip::Submodule),
             kind if !kind.is_file() => Err(Skip::Unreadable),
@@ -166,13 +162,6 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, Skip> {
             false => Ok(String::from_utf8_lossy(bytes).into_owned()),
         }
     })
-}
-
-pub fn holds_secrets(path: &str) -> bool {
-    let name = paths::file_name(path).to_ascii_lowercase();
-    let ends = |list: &str| list.split(' ').any(|end| name.ends_with(end));
-    (paths::holds_secrets(&name) || ends(SECRET_ENDS) || among(&name, SECRET_NAMES))
-        && !ends(EXAMPLE_ENDS)
 }
 
 pub fn among(word: &str, list: &str) -> bool {

@@ -142,3 +142,14 @@ fn the_repositorys_hooks_are_not_run() {
     sandbox.git(&["branch", "side"]);
     assert!(sandbox.project.join(".git/hooked").exists());
 }
+
+#[test]
+fn every_kind_of_secrets_file_is_left_out_and_an_example_is_kept() {
+    let sandbox = Sandbox::with_git();
+    for path in ["secrets.yaml", "infra/prod.tfvars", "Server.PEM", ".pypirc", ".env.example"] {
+        sandbox.write(path, "a = 1\n");
+    }
+    let saved = sandbox.run(&["checkpoint", "save", "--json"]).json();
+    let name = saved["checkpoint"]["ref"].as_str().unwrap();
+    assert_eq!(sandbox.git(&["ls-tree", "-r", "--name-only", name]), ".env.example\ncart.py");
+}
