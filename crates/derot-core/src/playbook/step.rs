@@ -34,8 +34,9 @@ impl Step {
             _ if result.status.is_refusal() => return None,
             Action::Shell { command, .. } => {
                 let script = shell::understand(command, checks);
-                let work = || script.steps.iter().filter(|step| !is_derot(&step.text));
-                work().next()?;
+                // What the playbook itself asks for is no step of the work.
+                script.has_work().then_some(())?;
+                let work = || script.steps.iter().filter(|step| step.derot.is_none());
                 step.may_check = work().any(|it| matches!(it.role, Role::Check(_) | Role::Unknown));
                 step.ran = step.may_check.then(|| Ran::of(command, &script, result));
                 let fetches = work().filter(|it| has_acted && it.text.starts_with("curl "));
@@ -88,11 +89,6 @@ pub fn is_work(path: &str) -> bool {
         && !["~/", ".derot/", ".git/"].iter().any(|start| path.starts_with(start))
         && !path.contains(['*', '$'])
         && paths::nature(path) != Nature::Scratch
-}
-
-/// What the playbook itself asks for is no step of the work.
-fn is_derot(command: &str) -> bool {
-    command.split_whitespace().next().is_some_and(|word| paths::file_name(word) == "derot")
 }
 
 fn url_in(text: &str) -> Option<String> {

@@ -108,6 +108,17 @@ fn only_a_failure_of_the_code_stays_the_original_error() {
 }
 
 #[test]
+fn a_command_that_derot_shrinks_is_work_and_derot_behind_a_wrapper_is_not() {
+    let mut it = Hunt::default();
+    assert!(hunt(&mut it, "derot shrink -- pytest", Some(1), "1 failed in 0.1s").caught);
+    hunt(&mut it, "pytest", Some(0), "1 passed in 0.1s");
+    assert_eq!(it.seen, None);
+    for ours in ["timeout 9 derot note done x", "cd a && npx derot recall x | head"] {
+        assert_eq!(ran(ours, Some(1), CRASH), None, "{ours}");
+    }
+}
+
+#[test]
 fn a_long_error_is_quoted_around_its_cause_and_within_bounds() {
     let noise: String = (0..900).map(|n| format!("compiling pièce {n}\n")).collect();
     for output in

@@ -31,8 +31,18 @@ pub fn understand(command: &str, named_checks: &[String]) -> Script {
     let script = syntax::parse(command).and_then(|node| walk::script(&node, named_checks));
     script.unwrap_or_else(|| {
         let text = crate::text::head(command, MAX_TEXT_BYTES).to_owned();
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let derot = args::Call::new(&wrappers::unwrap(&words).words)
+            .as_ref()
+            .and_then(wrappers::derot_verb);
         Script {
-            steps: vec![Step { text, dir: None, role: Role::Unknown, wiring: Wiring::default() }],
+            steps: vec![Step {
+                text,
+                dir: None,
+                role: Role::Unknown,
+                derot,
+                wiring: Wiring::default(),
+            }],
             exit: Status { proves: vec![0], blames: vec![0] },
             reports: Vec::new(),
         }
@@ -48,6 +58,18 @@ pub struct Script {
     pub reports: Vec<Report>,
 }
 
+impl Script {
+    /// False for a line that only calls derot, with perhaps a `cd`, an `echo` or filters.
+    pub fn has_work(&self) -> bool {
+        let is_aside = |step: &Step| {
+            step.derot.is_some()
+                || step.wiring.filter && !matches!(step.role, Role::Check(_))
+                || step.role == Role::Look && step.wiring.prints != wiring::Prints::Text
+        };
+        self.steps.iter().all(|step| step.derot.is_none()) || !self.steps.iter().all(is_aside)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     /// The command as one would run it again: variables and wrappers kept; redirects, here-documents
@@ -57,6 +79,9 @@ pub struct Step {
     /// with `~`, or hold a `$variable` that the line does not set.
     pub dir: Option<String>,
     pub role: Role,
+    /// The subcommand, if the program is derot. `derot shrink -- CMD` is a wrapper of `CMD`.
+    #[serde(default)]
+    pub derot: Option<String>,
     pub wiring: Wiring,
 }
 

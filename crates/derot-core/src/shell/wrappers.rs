@@ -44,6 +44,14 @@ pub(super) fn shell_source<'a>(call: &Call<'a>, command: &'a Command) -> Option<
     }
 }
 
+/// derot's subcommand, if the call is of derot.
+pub(super) fn derot_verb(call: &Call<'_>) -> Option<String> {
+    let verb = || crate::text::head(call.subcommand(DEROT_FLAGS).program, 40).to_owned();
+    (call.program == "derot").then(verb)
+}
+
+const DEROT_FLAGS: &str = "--profile --color";
+
 /// Flags of npm, pnpm, yarn and bun that take a value.
 pub(crate) const PACKAGE_FLAGS: &str =
     "--filter -F --workspace --prefix -C --dir --cwd --loglevel --reporter --env-file";
@@ -74,6 +82,7 @@ pub(crate) fn wrapped<'a>(call: Call<'a>, inner: &mut Inner<'a>) -> Option<&'a [
         }
         "xargs" => skip_flags(args, "-I -n -P -L -d -s -a -E"),
         "npx" | "bunx" | "pnpx" | "uvx" => skip_flags(args, "-p --package --from --with --python"),
+        "derot" if call.subcommand(DEROT_FLAGS).program == "shrink" => after_marker("--")?,
         "c8" | "nyc" => skip_flags(args, "-r --reporter"),
         "rtk" => match skip_flags(args, "") {
             [verb, rest @ ..] if among(verb, "proxy test err summary") => rest,

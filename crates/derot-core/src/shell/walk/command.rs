@@ -88,6 +88,7 @@ impl Walk<'_> {
                 text: text.clone(),
                 dir: dir.clone(),
                 role,
+                derot: call.as_ref().and_then(wrappers::derot_verb),
                 wiring: wiring.clone(),
             });
         }
