@@ -141,6 +141,21 @@ pub fn is_brief(prompt: &str) -> bool {
     prompt.trim_start_matches(['"', ' ', '\n']).starts_with(SIGNATURE)
 }
 
+/// Where the first brief lies in a text. One that was cut short ends with its last quoted line.
+pub fn span(text: &str) -> Option<std::ops::Range<usize>> {
+    let start = text.find(&format!("{SIGNATURE} {}", text::head(INTRO, 21)))?;
+    let rest = &text[start..];
+    let length = rest.find(CLOSING).map(|at| at + CLOSING.len()).unwrap_or_else(|| {
+        let pack = rest.find(PACK_END).unwrap_or(0);
+        let is_part = |(at, line): &(usize, &str)| {
+            *at == 0 || line.trim().is_empty() || line.starts_with(['>', '#', '('])
+        };
+        let lines = rest[pack..].split_inclusive('\n').enumerate().take_while(is_part);
+        pack + lines.map(|(_, line)| line.len()).sum::<usize>()
+    });
+    Some(start..start + length)
+}
+
 /// Whether a text of derot's holds one.
 pub fn is_within(text: &str) -> bool {
     text.lines().take(4).any(is_brief)

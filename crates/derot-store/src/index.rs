@@ -17,7 +17,7 @@ use crate::project::Project;
 use crate::{Error, write};
 
 /// A change to the tables, or to what is cut or masked, takes a new number.
-const FOLDER: &str = "recall-1";
+const FOLDER: &str = "recall-2";
 /// Ranking costs time for each match, so of more than this many only the latest are ranked.
 const RANKED: u32 = 1_500;
 const TABLES: &str = "

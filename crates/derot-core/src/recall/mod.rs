@@ -1,12 +1,14 @@
 //! What is worth finding again, cut into passages, and how a query picks among them.
 
 mod fixes;
+mod ours;
 pub mod query;
 pub mod session;
+mod withheld;
 pub mod written;
 
 use crate::event::Place;
-use crate::{secrets, text, voice};
+use crate::{secrets, text};
 
 pub use fixes::Fix;
 
@@ -35,20 +37,13 @@ impl Passage {
 
 fn clean(raw: &str) -> String {
     let plain = text::plain(raw);
+    let theirs = ours::strip(&plain);
     // Masked before it is cut, since half a secret is not recognised.
-    let masked = secrets::mask(without_ours(&plain).trim_end());
+    let masked = secrets::mask(theirs.trim_end());
     match masked.len() > LONGEST {
         true => {
             format!("{}\n…\n{}", text::head(&masked, LONGEST / 2), text::tail(&masked, LONGEST / 2))
         }
         false => masked.into_owned(),
     }
-}
-
-/// Hosts put a hook's text after the result that it came with.
-fn without_ours(text: &str) -> &str {
-    let starts_line =
-        |at: &usize| text[..*at].chars().next_back().is_none_or(|c| "\n>".contains(c));
-    let ours = text.match_indices(voice::SIGNATURE).map(|(at, _)| at).find(starts_line);
-    &text[..ours.unwrap_or(text.len())]
 }

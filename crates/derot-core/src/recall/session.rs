@@ -3,11 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::fixes::{Fix, Fixes};
+use super::withheld::{self, Share, is_withheld};
 use super::{Passage, clean};
 use crate::bounded::Latest;
 use crate::event::{Action, Call, Change, Event, Kind, Origin, Place, Status, ToolResult};
+use crate::guard::Attempt;
 use crate::ledger::calls::Ending;
 use crate::ledger::{Fact, Ledger, Setup};
+use crate::shell::{self, Script};
 use crate::{paths, voice};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -29,6 +32,8 @@ struct Waiting {
     id: String,
     title: String,
     role: Role,
+    /// Its result is not indexed.
+    is_withheld: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -70,12 +75,21 @@ impl Cutter {
             out.extend((!passage.text.is_empty() || !passage.title.is_empty()).then_some(passage));
         };
         match &event.kind {
-            Kind::Prompt(words) if !voice::is_ours(words) => add("prompt", "", words),
+            // A run's prompts are derot's from start to end.
+            Kind::Prompt(words) if words.trim_start().starts_with(voice::SIGNATURE) => {}
+            Kind::Prompt(words) => add("prompt", "", words),
             Kind::Slash { name, args } if !args.is_empty() => {
                 add("prompt", &format!("/{name}"), args)
             }
-            Kind::UserShell { command, output } if !runs_derot(command) => {
-                add("command", command, output)
+            Kind::UserShell { command, output } => {
+                let (id, tool) = (String::new(), String::new());
+                let action = Action::Shell { command: command.clone(), cwd: None };
+                let call = Call { id, tool, action, fingerprint: 0, bytes: 0, nested: false };
+                match self.share(&call, &shell::understand(command, &[])) {
+                    Share::All => add("command", command, &withheld::lines(output)),
+                    Share::Request => add("command", command, ""),
+                    Share::Name(_) | Share::Nothing => {}
+                }
             }
             Kind::Reply(words) => add("reply", "", words),
             Kind::Summary(words) => add("summary", "", words),
@@ -95,18 +109,29 @@ impl Cutter {
         let project = &self.ledger.about.project;
         let short =
             |path: &str| path.strip_prefix(&format!("{project}/")).unwrap_or(path).to_owned();
+        let mut hides = false;
         let (role, title) = match &call.action {
             // What derot printed is found where it came from.
-            Action::Shell { command, .. } if runs_derot(command) => return,
-            Action::Read { path } if path.contains(".derot/local") => return,
             _ if call.is_ours() => return,
-            Action::Shell { command, .. } => (Role::Command, command.clone()),
+            Action::Shell { command, .. } => {
+                let script = shell::understand(command, &self.ledger.setup.checks);
+                let share = self.share(call, &script);
+                hides = share != Share::All;
+                match share {
+                    Share::Nothing => return,
+                    Share::Name(path) => (Role::Other, format!("a command that wrote {path}")),
+                    Share::All | Share::Request => (Role::Command, command.clone()),
+                }
+            }
+            Action::Read { path } if is_withheld(path) => return,
             Action::Read { path } => (Role::Read, short(path)),
             Action::Search { query } => (Role::Other, format!("{} {query}", call.tool)),
             Action::Delegate { task } => (Role::Other, task.clone()),
             Action::Edit(edits) => {
                 for edit in edits {
+                    hides |= is_withheld(&edit.path);
                     let new = match &edit.change {
+                        _ if is_withheld(&edit.path) => String::new(),
                         Change::Replace(hunks) => {
                             hunks.iter().map(|hunk| &*hunk.new).collect::<Vec<_>>().join("\n…\n")
                         }
@@ -122,34 +147,49 @@ impl Cutter {
             Action::Wait { .. } | Action::Other => (Role::Other, call.tool.clone()),
             _ => (Role::Written, call.tool.clone()),
         };
-        self.waiting.push(Waiting { id: call.id.clone(), title: clean(&title), role });
+        self.waiting.push(Waiting {
+            id: call.id.clone(),
+            title: clean(&title),
+            role,
+            is_withheld: hides,
+        });
+    }
+
+    fn share(&self, call: &Call, script: &Script) -> Share {
+        let (cwd, root) = (&self.ledger.about.cwd, &self.ledger.about.project);
+        withheld::of_line(&Attempt { call, arguments: &[], cwd, root, home: None }, script)
     }
 
     fn result(&mut self, result: &ToolResult, place: &Place) -> Option<Passage> {
-        let Waiting { id, title, role } = self.waiting.take(|call| call.id == result.id)?;
+        let Waiting { id, title, role, is_withheld } =
+            self.waiting.take(|call| call.id == result.id)?;
         let failed = result.status == Status::Failed;
         let kind = match role {
             Role::Written if !failed => return None,
             // A script that called one of our tools, or a resource that was read.
-            Role::Other if result.output.contains(voice::SIGNATURE) => return None,
+            Role::Other if is_answer(&result.output) => return None,
             Role::Command => "command",
             Role::Read => "read",
             Role::Written | Role::Other => "tool",
+        };
+        let output = match role {
+            _ if is_withheld => String::new(),
+            Role::Read => result.output.clone(),
+            _ => withheld::lines(&result.output),
         };
         Some(Passage {
             title,
             call: Some(id),
             failed,
-            ..Passage::new(kind, place.clone(), "", &result.output)
+            ..Passage::new(kind, place.clone(), "", &output)
         })
     }
 }
 
-/// Whether derot is the program of one of the line's commands.
-fn runs_derot(line: &str) -> bool {
-    let program = |command: &str| {
-        let word = command.split_whitespace().find(|word| !word.contains('='));
-        word.is_some_and(|word| paths::file_name(word.trim_matches(['\'', '"'])) == "derot")
-    };
-    line.contains("derot") && line.split(['|', ';', '&', '(', '\n']).any(program)
+/// Our server's answers start with the signature, which a script may print within JSON.
+fn is_answer(output: &str) -> bool {
+    let is_shrunk = output.contains(&format!("{} Shown: ", voice::SIGNATURE));
+    output.trim_start().starts_with(voice::SIGNATURE) && !is_shrunk
+        || output.contains(&format!("\"{}", voice::SIGNATURE))
+        || output.contains(&format!("{} Quoted ", voice::SIGNATURE))
 }

@@ -12,7 +12,7 @@ fn hits(s: &Sandbox, query: &str) -> Vec<Value> {
 }
 
 fn index(s: &Sandbox) -> PathBuf {
-    fs::read_dir(s.home.join(".cache/derot/recall-1")).unwrap().next().unwrap().unwrap().path()
+    fs::read_dir(s.home.join(".cache/derot/recall-2")).unwrap().next().unwrap().unwrap().path()
 }
 
 fn index_holds(s: &Sandbox, word: &str) -> bool {
@@ -148,4 +148,75 @@ fn any_text_is_a_query_and_the_budget_holds() {
     }
     let text = s.run(&["recall", "word", "--limit", "20", "--budget", "300"]).ok();
     assert!((300..=1_200).contains(&text.len()), "{text}");
+}
+
+#[test]
+fn work_on_a_line_that_mentions_derot_is_kept() {
+    let s = Sandbox::with_git();
+    let mut log = s.session("aaaa1111");
+    let shrunk = "[derot] It failed.\nFAILED t.py::test_a - assert ibex\n[derot] Shown: 1 of 900 lines. okapi";
+    log.shell("derot shrink -- pytest", 1, shrunk).shell("make 2>&1 | derot shrink", 0, "lemur");
+    log.shell("git commit -m 'Set up (derot init); derot works'", 1, "error: tapir");
+    let hit = "0123456789ab  prompt · claude bbbb2222\n  okapi\n";
+    log.shell("derot recall x; make", 2, &format!("{hit}error: gecko"));
+    log.shell("./app", 0, "<b>a</b>[derot] is a tool\n[derot] okapi\n- okapi\n\nheron");
+    s.save(log.edit("a.py", "a", "b").shell("pytest", 0, "3 passed in 0.1s"));
+    for word in ["ibex", "lemur", "tapir", "gecko", "heron"] {
+        assert_eq!(hits(&s, word).len(), 1, "{word}");
+    }
+    assert_eq!(hits(&s, "assert ibex")[0]["fix"]["gone_in"], "`pytest`");
+    assert!(!index_holds(&s, "okapi"));
+}
+
+#[test]
+fn a_pasted_brief_and_derot_behind_wrappers_stay_out() {
+    let s = Sandbox::with_git();
+    s.write("handoff.md", "## Goal\n- Feed the okapi\n");
+    let brief = s.run(&["resume"]).ok();
+    let cut_short = brief.split("Before you build").next().unwrap();
+    has(cut_short, &["okapi"]);
+    fs::remove_file(s.project.join("handoff.md")).unwrap();
+    let mut log = s.session("aaaa1111");
+    log.user(&format!("Mind the ibex.\n{brief}")).user(&format!("{brief}\nMind the lemur."));
+    log.user(&format!("{cut_short}Mind the tapir."));
+    for line in [
+        "timeout 20 derot recall x",
+        "npx derot show 0123 | head",
+        "bash -lc 'derot recall x'",
+        "cat .derot/local/handoff.md",
+        "cd .derot/local && tail handoff.md",
+        "grep -rh x .derot/local",
+    ] {
+        log.shell(line, 0, "okapi");
+    }
+    s.save(&log);
+    for word in ["ibex", "lemur", "tapir"] {
+        assert_eq!(hits(&s, word).len(), 1, "{word}");
+    }
+    assert!(!index_holds(&s, "okapi"));
+}
+
+#[test]
+fn the_content_of_secrets_files_stays_out_however_it_was_seen() {
+    let s = Sandbox::with_git();
+    let mut log = s.session("aaaa1111");
+    log.read(".env", "HOST=okapi").read("infra/prod.tfvars", "host = okapi");
+    log.write("secrets.yaml", "host: okapi").edit(".env.local", "A=1", "A=okapi");
+    log.shell("cd infra && head prod.tfvars", 0, "host = okapi");
+    log.shell("node a.js", 1, "Error: no host").shell(
+        "echo HOST=okapi >> .env && node a.js",
+        0,
+        "",
+    );
+    log.shell("grep -rn HOST .", 0, "./.env:1:HOST=okapi\n./a.js:3:HOST + ibex");
+    log.shell(
+        "git diff",
+        0,
+        "diff --git a/.env b/.env\n+A=okapi\ndiff --git a/a.js b/a.js\n+lemur",
+    );
+    s.save(log.read(".env.example", "HOST=tapir"));
+    for word in ["ibex", "lemur", "tapir"] {
+        assert_eq!(hits(&s, word).len(), 1, "{word}");
+    }
+    assert!(!index_holds(&s, "okapi"));
 }
