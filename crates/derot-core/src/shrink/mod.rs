@@ -5,13 +5,16 @@
 
 mod rank;
 mod scan;
+mod severity;
 mod shape;
+#[cfg(test)]
+mod tests;
 pub mod worth;
 
 use std::collections::{BTreeSet, HashMap};
 
 pub use scan::Scan;
-use shape::Severity;
+use severity::Severity;
 
 use crate::checks::{self, Failure};
 use crate::ledger::context::BYTES_PER_TOKEN;

@@ -4,7 +4,8 @@
 use std::collections::HashMap;
 
 use super::scan::{Line, Scan};
-use super::shape::{self, Severity};
+use super::severity::Severity;
+use super::shape;
 use crate::language::Words;
 
 /// A line that costs more is not worth the room, even where there is some.

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::shape::{self, Keys, Severity};
+use super::severity::{self, Severity};
+use super::shape::{self, Keys};
 use crate::secrets::KeyBlocks;
 use crate::text;
 
@@ -101,7 +102,7 @@ impl Scan {
         let keys = shape::read(text, &mut self.shape);
         let (has_room, known) =
             (self.shapes.len() < MAX_SHAPES, self.shapes.get(&keys.shape).copied());
-        let (count, severity) = known.unwrap_or_else(|| (0, shape::severity(&self.shape)));
+        let (count, severity) = known.unwrap_or_else(|| (0, severity::of(&self.shape)));
         // What a carriage return ends is painted over, as a progress bar is.
         if end == Some(b'\r') && severity != Severity::Error {
             return;
