@@ -3,6 +3,7 @@
 //! Invariants: memory is bounded whatever comes in; the text fits its limit and is masked; it never
 //! says that a run passed, and leads with a failure if the exit code or the output shows one.
 
+mod field;
 mod rank;
 mod scan;
 mod severity;

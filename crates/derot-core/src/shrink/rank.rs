@@ -67,7 +67,11 @@ pub(super) fn costs(
         };
         costs[at] = costs[at].min(cost);
         if severity >= Severity::Doubt && cost < TOO_DEAR {
-            let is_noise = |near: &Line| count(near) > count(line) * 6.0 + 6.0;
+            // A record printed over several lines has its name on one that looks like every other's.
+            let is_member = |line: &Line| line.text.trim_start().starts_with('"');
+            let is_noise = |near: &Line| {
+                count(near) > count(line) * 6.0 + 6.0 && !(is_member(line) && is_member(near))
+            };
             spread(
                 lines,
                 at,

@@ -1,5 +1,6 @@
 //! How alarming a line is, going by its shape alone. Nothing here knows any one tool.
 
+use super::shape::{FAILS, PASSES};
 use crate::language::Words;
 use crate::shell::args::among;
 
@@ -117,6 +118,11 @@ fn is_thrown(word: &str) -> bool {
 }
 
 fn alarm(shape: &str, tokens: &[&str]) -> Severity {
+    if shape.ends_with(FAILS) {
+        return Severity::Error;
+    } else if shape.ends_with(PASSES) && shape.starts_with('{') && !counts_failures(shape) {
+        return Severity::Pass;
+    }
     let (words, lower) = (Words::new(&tokens.join(" ")), shape.to_lowercase());
     let is_labelled = |label: &str| {
         [":", "[", " *:", "]"].iter().any(|end| lower.contains(&format!("{label}{end}")))

@@ -1,13 +1,18 @@
 //! What a line looks like with its names and numbers taken out. Nothing here knows any one tool.
 
+use super::field;
 use crate::hash;
+
+/// Stand in a shape for a field that states an outcome. No line holds control characters.
+pub const FAILS: char = '\u{1}';
+pub const PASSES: char = '\u{2}';
 
 /// Hashes of a line at three levels of detail.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Keys {
-    /// Its first plain word.
+    /// Its first plain word, and the statuses that it states.
     pub family: u64,
-    /// Its plain words and punctuation.
+    /// Its plain words, punctuation and statuses.
     pub shape: u64,
     /// All but its bare numbers, times and hashes.
     pub identity: u64,
@@ -20,6 +25,7 @@ pub fn read(line: &str, shape: &mut String) -> Keys {
     let is_inner =
         |b: &u8| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'.' | b'/' | b'-' | b'\\' | b'@');
     let (mut last, mut is_quoted) = (' ', false);
+    let (mut statuses, mut has_failed) = (0, None);
     while at < bytes.len() {
         if !bytes[at].is_ascii_alphanumeric() && bytes[at] != b'_' {
             let c = line[at..].chars().next().unwrap_or(' ');
@@ -35,6 +41,10 @@ pub fn read(line: &str, shape: &mut String) -> Keys {
         }
         let length = bytes[at..].iter().take_while(|b| is_inner(b)).count();
         let word = line[at..at + length].trim_end_matches(['.', '-']);
+        if let Some(field) = field::at(&line[..at], word, &line[at + word.len()..]) {
+            statuses = hash::chain(statuses, field.status);
+            has_failed = has_failed.max(field.has_failed);
+        }
         at += word.len();
         let is_name = is_quoted && line[at..].starts_with(['\'', '"', '`', '’']);
         let kind = word
@@ -56,7 +66,8 @@ pub fn read(line: &str, shape: &mut String) -> Keys {
         }
         last = if shape.ends_with('*') { '*' } else { 'a' };
     }
-    Keys { shape: hash::of(shape.trim()), ..keys }
+    shape.extend(has_failed.map(|has_failed| if has_failed { FAILS } else { PASSES }));
+    Keys { shape: hash::of(shape.trim()) ^ statuses, family: keys.family ^ statuses, ..keys }
 }
 
 /// Whether it names a line of a file: `a.rs:12`, `a.ts(1,2)`, `"a.py", line 3`, `a.cs:line 4`.

@@ -67,3 +67,34 @@ fn a_sign_of_a_pass_does_not_hide_an_error() {
         ],
     );
 }
+
+fn shrunk(output: &str, exit: Option<i32>) -> String {
+    let mut scan = Scan::default();
+    output.as_bytes().chunks(5_000).for_each(|chunk| scan.feed(chunk, false));
+    scan.summary(exit).text(7_000, "")
+}
+
+#[test]
+fn a_failed_record_or_a_rare_status_is_not_folded_with_the_rest() {
+    for (form, usual, odd) in [
+        (r#"{"name":"NAME","status":"IT"}"#, "passed", "failed"),
+        (r#"{"name":"NAME","status":"IT"}"#, "passed", "quarantined"),
+        (r#"{"name":"NAME","httpStatus":IT}"#, "200", "503"),
+        (r#"{"name":"NAME","s":"IT"}"#, "PASSED", "FAILED"),
+        (r#"{"name":"NAME","ok":IT}"#, "true", "false"),
+        (r#"{"name":"NAME","error":IT}"#, "null", r#""ENOSPC""#),
+        (r#""NAME","IT""#, "passed", "failed"),
+        ("job name=NAME state=IT", "done", "evicted"),
+        ("{\n  \"name\": \"NAME\",\n  \"status\": \"IT\"\n},", "passed", "failed"),
+    ] {
+        let record = |n| {
+            let status = if n == 1_234 { odd } else { usual };
+            form.replace("NAME", &format!("case_{n}")).replace("IT", status) + "\n"
+        };
+        let text = shrunk(&(0..3_000).map(record).collect::<String>(), Some(0));
+        assert!(text.contains("case_1234") && text.contains(odd), "{form}: {text}");
+        assert!(text.lines().count() < 40, "{form}: {text}");
+    }
+    check(Severity::Plain, &[r#"{"error":null,"errors":[],"failed":0,"err":"","ok":true}"#]);
+    check(Severity::Pass, &[r#"{"name":"handles a failed login","status":"passed"}"#]);
+}
