@@ -1,10 +1,12 @@
-//! Masks secrets in place: those with a known shape (`rules`), and values whose name says that they
-//! are one (`named`).
+//! Masks secrets in place: those with a known shape (`rules`), values whose name says that they are
+//! one (`named`, `apart`), and the data of a Kubernetes Secret (`manifest`).
 //!
 //! One pass over the text looks for literal hints, and most text has none. A rule's expression is
 //! compiled only once its hint has been seen, because a hook cannot afford them all.
 
+mod apart;
 mod hints;
+mod manifest;
 mod named;
 mod rules;
 #[cfg(test)]
@@ -107,8 +109,11 @@ fn find(text: &str) -> Vec<Range<usize>> {
             None if at >= named_up_to => {
                 let name = named::name_around(text, at..at + hint.text.len());
                 let secret = named::secret_after(text, name.clone());
-                named_up_to = secret.as_ref().unwrap_or(&name).end;
-                spans.extend(secret);
+                let secrets =
+                    secret.map_or_else(|| apart::secrets_of(text, name.clone()), |it| vec![it]);
+                named_up_to = secrets.last().unwrap_or(&name).end;
+                spans.extend(secrets);
+                spans.extend(manifest::secrets_of(text, name));
             }
             _ => {}
         }

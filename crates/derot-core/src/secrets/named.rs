@@ -43,6 +43,38 @@ pub fn secret_after(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     Some(start..start + value_length(rest, quote, link))
 }
 
+/// What it takes for a value that stands apart from its name to count as a secret.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Proof {
+    /// Its place holds data, so it is judged as a quoted value is.
+    Data,
+    /// It must also look like one.
+    Looks,
+    /// The same, as an entry of a list, whose name may be a plural.
+    Entry,
+}
+
+/// The value at the start of `rest`, which is an end of `text`, if it is a secret of `name`.
+pub fn secret_at(text: &str, name: &str, rest: &str, proof: Proof) -> Option<Range<usize>> {
+    let link = Link::Assignment;
+    let singular = || name.strip_suffix(['s', 'S']).filter(|_| proof == Proof::Entry);
+    let says = says("", name, link).or_else(|| says("", singular()?, link))?;
+    let (quote, rest) = opening_quote(rest);
+    let judged = crate::text::head(rest, JUDGED);
+    let (value, after) = rest.split_at(value_length(judged, quote, link));
+    let site = Site { before: "", name, link, quoted: true, after };
+    let looks = match says {
+        Says::Password => value::is_credential(value) && !value.to_lowercase().contains("pass"),
+        Says::Secret => value::is_random(value),
+        Says::Maybe => value::is_random(value) && value.len() >= 12,
+    };
+    let is_call = quote.is_none() && after.starts_with(['(', '[']);
+    let is_proven = proof == Proof::Data || looks && !value.contains(' ');
+    let start = text.len() - rest.len();
+    (is_proven && !is_call && site.holds_secret(says, value))
+        .then(|| start..start + value_length(rest, quote, link))
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Says {
     /// Chosen by a person, so it may be short or a plain word.

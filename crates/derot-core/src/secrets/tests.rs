@@ -121,6 +121,66 @@ fn named_values_are_masked() {
 }
 
 #[test]
+fn values_apart_from_their_name_are_masked() {
+    check(&[
+        "env:\n  - name: DB_PASSWORD\n    value: \"«hunter»\"\n  - name: HOST\n    value: db1",
+        "  - name: STRIPE_API_KEY\r\n    value: «~24»\r\n",
+        r#"{"name": "JWT_SECRET", "value": "«keyboardcat»"}"#,
+        "variable \"db_password\" {\n  default = \"«hunter»\"\n}",
+        r#"<add key="ApiKey" value="«~32»"/>"#,
+        r#"<property name="db.password" type="text" value="«hunter»"/>"#,
+        r#"<string name="api_key">«~32»</string>"#,
+        "<name>fs.secret</name>\n<value>«~20»</value>",
+        r#"DB_PASSWORD = os.environ.get("DB_PASSWORD", "«hunter»")"#,
+        r#"password = os.getenv("PW", default="«hunter»")"#,
+        "const secret = process.env.X || '«~24»';",
+        r#"connect(process.env["DB_PASSWORD"] ?? "«hunter»")"#,
+        r#"env::var("API_TOKEN").unwrap_or("«~24»".into())"#,
+        "- POSTGRES_PASSWORD=${PW:-«hunter»}",
+        "psql ${DB_PASSWORD:-«hunter»} ${db.password:«~12»}",
+        "define( 'DB_PASSWORD', '«hunter»' );",
+        "headers.set('X-Api-Key', '«~32»');",
+        "SECRET_KEY = (\n    \"«~40»\"\n    \"«~20»\"\n)",
+        "const apiKey =\n  '«~40»';",
+        r#"API_KEYS = ["«~32»", "«~30»"]"#,
+        r#"connect("db", auth=("admin", "«~14»"))"#,
+        "api_keys:\n  - «~32»\n  - «~30»\nport: 80",
+        "password: >-\n  «hunter2x9»\nuser: ann",
+    ]);
+}
+
+#[test]
+fn all_the_data_of_a_kubernetes_secret_is_masked() {
+    check(&[
+        "kind: Secret\nmetadata:\n  name: db\ndata:\n  URL: «~30==»\n  a.crt: \"«~70»\"\ntype: Opaque",
+        "data:\n  a: b1\n---\ndata:\n  a: «YQ==»\nkind: Secret\n---\nkind: ConfigMap\ndata:\n  a: b1",
+        "kind: Secret\nstringData:\n  app.ini: |\n    «user: ann»\n  b: {{ .Values.b }}",
+        "items:\n- data:\n    a: «YQ==»\n  kind: Secret\n- data:\n    a: b1\n  kind: ConfigMap",
+        "{\n  \"data\": {\n    \"a\": \"«YQ==»\"\n  },\n  \"kind\": \"Secret\"\n}",
+        "kind: Secret\ndata: {«a: YQ==»}",
+        "kind: Policy\ntarget:\n  kind: Secret\ndata:\n  a: b1",
+    ]);
+}
+
+#[test]
+fn code_in_the_same_forms_is_left_alone() {
+    check(&[
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      key: password\n- name: A\n  value: b1234",
+        "- name: DB_PASSWORD\n  value: $(FROM_VAULT)\n- name: TOKEN_TTL\n  value: \"86400000\"",
+        "{ name: 'password', value: password }, { name: 'password', value: form.password2 }",
+        "{\n  name: 'password',\n  value: form.password\n}",
+        r#"<string name="password">Passwort</string> <input name="password" value={text} />"#,
+        r#"os.environ.get("DB_PASSWORD", ""); data.get("password", "missing"); t("password", "Passwort")"#,
+        r#"fields = ("password", "address1"); add_argument("--password", "-p"); get("token", "utf-8")"#,
+        r#"form.set("password", "password2"); label = user.password || "nothing""#,
+        "${DB_PASSWORD:?required} ${API_TOKEN:0:4} ${DB_PASSWORD:-$OTHER} ${DB_PASSWORD:-}",
+        r#"tokens = ["identifier", "string_literal"]; SECRET_KEYS = ["client_secret", "api_key"]"#,
+        "secrets:\n  - db_password\n  - oauth2_client_secret\npassword:\n  type: string",
+        "if not password:\n    return\nif token:\n    sha256sum2\n",
+    ]);
+}
+
+#[test]
 fn secrets_in_prose_are_masked() {
     check(&[
         "the password is «hunter2x9».",
@@ -163,8 +223,8 @@ fn ordinary_text_is_borrowed() {
 
 fn fragments() -> impl Strategy<Value = String> {
     let mut pieces: Vec<String> = RULES.iter().map(|rule| expand(&rule.example.concat())).collect();
-    let more =
-        "password|API_KEY|--token|secret| is |=|: | |\"|'|\\|\n|&|?|.|@|$|é|…|~9|hunter2|[masked]";
+    let more = "password|API_KEY|--token|secret| is |=|: | |\"|'|\\|\n|&|?|.|@|$|é|…|~9|hunter2|[masked]|\
+        name: |value: |${|:-|get(|, |(|kind: Secret\n|data:\n  ";
     pieces.extend(more.split('|').flat_map(|piece| vec![expand(piece); 4]));
     proptest::collection::vec(proptest::sample::select(pieces), 0..12).prop_map(|p| p.concat())
 }
