@@ -4,12 +4,12 @@
 use derot_core::event::{
     Action, Call, Change, Event, FileEdit, Hunk, Kind, Origin, Place, Status, ToolResult,
 };
-use derot_core::language::Words;
 use derot_core::ledger::Ledger;
 use derot_core::page::{self, Item, Need};
 use derot_core::{handoff, hash, shrink, text};
 use serde_json::Value;
 
+use crate::ending::{self, Ending};
 use crate::list::{self, CLOSING, List, Turn};
 
 pub const DIGEST: &str = "[derot] Earlier turns are left out";
@@ -75,6 +75,7 @@ pub fn action(call: &list::Call<'_>) -> Action {
     let argv = call.input["command"]
         .as_array()
         .map(|words| words.iter().filter_map(Value::as_str).collect::<Vec<_>>());
+    let listed = call.input["commands"][0].as_str().map(str::to_owned);
     let line = argv.map(|words| match words[..] {
         [_, "-c" | "-lc", line] => line.to_owned(),
         _ => words.join(" "),
@@ -98,6 +99,7 @@ pub fn action(call: &list::Call<'_>) -> Action {
         (Some(path), ..) if named("edit write patch insert append") => edit(path, Change::Opaque),
         _ => get("command cmd")
             .or(line)
+            .or(listed)
             .map_or(Action::Other, |command| Action::Shell { command, cwd: None }),
     }
 }
@@ -125,18 +127,8 @@ fn ledger<'t>(list: &List<'_>, turns: impl Iterator<Item = &'t Turn<'t>>) -> Led
                 }),
             );
             let Some(result) = &call.result else { continue };
-            let output = result.text();
-            let opening = Words::new(text::head(&output, 40));
-            let exit = opening
-                .list()
-                .windows(3)
-                .find(|it| it[..2] == ["exit", "code"])
-                .and_then(|it| it[2].parse().ok());
-            let status = if result.is_error || exit.is_some_and(|code| code != 0) {
-                Status::Failed
-            } else {
-                Status::Ok
-            };
+            let Ending { failed, exit, output } = ending::of(&action(call), result);
+            let status = if failed { Status::Failed } else { Status::Ok };
             apply(
                 result.item,
                 Kind::Result(ToolResult { id, status, exit, output, ..ToolResult::default() }),

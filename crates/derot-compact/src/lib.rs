@@ -30,6 +30,7 @@
 #![warn(missing_docs)]
 
 mod digest;
+mod ending;
 mod list;
 mod plan;
 mod write;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use derot_core::ledger::context::BYTES_PER_TOKEN;
 use derot_core::voice::SIGNATURE;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Error;
 
@@ -64,9 +64,7 @@ impl<'a> List<'a> {
             .map(tokens)
             .sum();
         let is_openais = |item: &Value| {
-            item.get("tool_calls").is_some()
-                || item["role"] == "tool"
-                || item["call_id"].is_string()
+            item.get("tool_calls").is_some() || is_result(item) || item["call_id"].is_string()
         };
         let mut list = Self {
             items,
@@ -98,11 +96,13 @@ impl<'a> List<'a> {
         Value::Object(others.chain([(key.to_owned(), items.into())]).collect())
     }
 
-    /// How many items at the end are a response whose calls are not all answered yet.
+    /// How many items at the end are a response that may go on: a prefill, or one with open calls.
     pub fn open_items(&self) -> usize {
-        let open =
-            self.turns.last().filter(|turn| turn.calls.iter().any(|call| call.result.is_none()));
-        open.map_or(0, |turn| turn.items.len())
+        let is_open = |turn: &&Turn<'_>| {
+            turn.is_agents && turn.calls.is_empty()
+                || turn.calls.iter().any(|call| call.result.is_none())
+        };
+        self.turns.last().filter(is_open).map_or(0, |turn| turn.items.len())
     }
 
     pub fn closing(&self) -> Option<Closing> {
@@ -161,6 +161,15 @@ impl Outcome<'_> {
     pub fn text(&self) -> String {
         parts(self.content).join("\n")
     }
+
+    /// Content of the type that the API wants here; `None` where it cannot be text.
+    pub fn holding(&self, text: &str) -> Option<Value> {
+        match self.content.get(0).and_then(|first| first.get("outcome")) {
+            Some(outcome) => Some(json!([{"stdout": text, "stderr": "", "outcome": outcome}])),
+            None if self.content["type"] == "computer_screenshot" => None,
+            None => Some(text.into()),
+        }
+    }
 }
 
 pub fn tokens(value: &Value) -> u64 {
@@ -169,7 +178,17 @@ pub fn tokens(value: &Value) -> u64 {
 
 /// The text that an item has besides its calls and results.
 pub fn texts(item: &Value) -> Vec<&str> {
-    if item["role"] == "tool" { Vec::new() } else { parts(&item["content"]) }
+    if is_result(item) { Vec::new() } else { parts(&item["content"]) }
+}
+
+/// A provider's own compaction stands for all before it, and an approval is the user's word.
+pub fn must_stay(item: &Value) -> bool {
+    let mut kinds = blocks(item).iter().chain([item]).filter_map(|it| it["type"].as_str());
+    kinds.any(|kind| kind == "compaction" || kind.starts_with("mcp_approval"))
+}
+
+fn is_result(item: &Value) -> bool {
+    item["role"] == "tool" || item["role"] == "function"
 }
 
 /// Whether derot wrote this text in an earlier compaction.
@@ -188,8 +207,9 @@ fn parts(content: &Value) -> Vec<&str> {
 }
 
 fn bytes(value: &Value) -> f64 {
+    let is_image = |kind: &str| kind.contains("image") || kind == "computer_screenshot";
     match value {
-        Value::Object(_) if value["type"].as_str().is_some_and(|kind| kind.contains("image")) => {
+        Value::Object(_) if value["type"].as_str().is_some_and(is_image) => {
             IMAGE_TOKENS as f64 * BYTES_PER_TOKEN
         }
         Value::Object(members) => {
@@ -209,7 +229,8 @@ fn calls(item: &Value) -> Vec<Call<'_>> {
     let own = blocks(item).iter().filter(|block| block["type"] == "tool_use");
     let listed = item["tool_calls"].as_array().into_iter().flatten();
     let alone = Some(item).filter(|item| item["call_id"].is_string());
-    own.chain(listed).chain(alone).map(call).collect()
+    let legacy = item.get("function_call").filter(|call| call.is_object());
+    own.chain(listed).chain(alone).chain(legacy).map(call).collect()
 }
 
 fn call(call: &Value) -> Call<'_> {
@@ -220,7 +241,7 @@ fn call(call: &Value) -> Call<'_> {
         .cloned()
         .unwrap_or_default();
     Call {
-        id: call["call_id"].as_str().or(call["id"].as_str()).unwrap_or_default(),
+        id: ["call_id", "id", "name"].iter().find_map(|key| call[key].as_str()).unwrap_or_default(),
         tool: named["name"].as_str().or(call["type"].as_str()).unwrap_or_default(),
         input: input.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(input),
         result: None,
@@ -229,7 +250,8 @@ fn call(call: &Value) -> Call<'_> {
 
 fn results<'a>(index: usize, item: &'a Value) -> Vec<(&'a str, Outcome<'a>)> {
     let result = |holder: &'a Value, id: &str, place: String, key: &str| {
-        let (pointer, is_error) = (format!("{place}/{key}"), holder["is_error"] == true);
+        let (pointer, is_error) =
+            (format!("{place}/{key}"), holder["is_error"] == true || holder["status"] == "failed");
         (
             holder[id].as_str().unwrap_or_default(),
             Outcome { item: index, pointer, content: &holder[key], is_error },
@@ -237,8 +259,11 @@ fn results<'a>(index: usize, item: &'a Value) -> Vec<(&'a str, Outcome<'a>)> {
     };
     if item["role"] == "tool" {
         return vec![result(item, "tool_call_id", String::new(), "content")];
+    } else if item["role"] == "function" {
+        return vec![result(item, "name", String::new(), "content")];
     } else if item["type"].as_str().is_some_and(|kind| kind.ends_with("_call_output")) {
-        return vec![result(item, "call_id", String::new(), "output")];
+        let id = if item["call_id"].is_string() { "call_id" } else { "id" };
+        return vec![result(item, id, String::new(), "output")];
     }
     let own = blocks(item).iter().enumerate().filter(|(_, block)| block["type"] == "tool_result");
     own.map(|(at, block)| result(block, "tool_use_id", format!("/content/{at}"), "content"))

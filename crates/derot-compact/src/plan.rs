@@ -9,6 +9,7 @@ use derot_core::event::{Action, Change};
 use derot_core::language::Words;
 use derot_core::{checks, hash, text};
 
+use crate::ending::{self, Ending};
 use crate::list::{self, Call, List, Turn};
 use crate::{LeftOut, Options, digest};
 
@@ -18,8 +19,12 @@ const LOW_WATER: f64 = 0.6;
 const CROWDED: f64 = 0.85;
 /// For the reply that stands for dropped turns.
 const GAP_TOKENS: u64 = 24;
-/// A result that a person gave.
-const ASKING: &str = "ask*|question*|human|user input|userinput";
+/// Tools whose result a person gave.
+const ASKING: &str = "ask user|askuser*|ask the user|ask human|askhuman|ask followup*|askfollowup*|\
+    ask question*|user input|userinput|human input|human feedback|clarif*";
+/// These may as well ask a database, so only a result as short as a person's answer counts.
+const MAYBE_ASKING: &str = "ask*|question*|human";
+const ANSWER_TOKENS: u64 = 300;
 const STUB: &str = "[derot] Left out";
 const REFUSED: &str = "The user doesn't want";
 
@@ -155,7 +160,7 @@ impl Sized {
         let left =
             crate::write::remainder(items).iter().map(|item| list::tokens(item) + GAP_TOKENS).sum();
         let can_go = match turn.is_agents {
-            true => !turn.calls.iter().any(holds_users_words),
+            true => !turn.calls.iter().any(holds_users_words) && !items.iter().any(list::must_stay),
             false => crate::write::remainder(items).is_empty(),
         };
         Self {
@@ -174,24 +179,26 @@ impl Maskable {
         let (mut keys, mut supersedes) = (vec![hash::of(&whole), asked], vec![hash::of(&whole)]);
         let file = |path: &str| hash::chain(1, path);
         // A call that failed does not stand in for one that worked.
-        match digest::action(call) {
+        let action = digest::action(call);
+        let Ending { failed, output, .. } = ending::of(&action, result);
+        match &action {
             Action::Read { path } => {
-                keys.push(file(&path));
-                supersedes.extend((!result.is_error).then_some(asked));
+                keys.push(file(path));
+                supersedes.extend((!failed).then_some(asked));
             }
-            Action::Edit(edits) if !result.is_error => {
+            Action::Edit(edits) if !failed => {
                 let rewritten = edits.iter().filter(|edit| matches!(edit.change, Change::Write(_)));
                 supersedes.extend(rewritten.map(|edit| file(&edit.path)));
             }
             _ => supersedes.push(asked),
         }
-        let is_ours = whole.starts_with(STUB) && whole.len() < 600;
-        let stub = (size > 80 && !is_ours && !holds_users_words(call)).then(|| {
-            let is_run = matches!(digest::action(call), Action::Shell { .. });
-            let text = result.text();
-            let named = is_run.then(|| checks::survey(&text)).filter(|seen| seen.says_failed);
+        let is_ours = whole.contains(STUB) && whole.len() < 600;
+        let can_go = result.holding("").is_some() && !is_ours && !holds_users_words(call);
+        let stub = (size > 80 && can_go).then(|| {
+            let is_run = matches!(action, Action::Shell { .. });
+            let named = is_run.then(|| checks::survey(&output)).filter(|seen| seen.says_failed);
             let failure = named.and_then(|seen| seen.failures.first().cloned());
-            let failure = failure.or_else(|| result.is_error.then(|| checks::cause(&text)));
+            let failure = failure.or_else(|| failed.then(|| checks::cause(&output)));
             let failure = failure
                 .map(|failure| format!(", failing with: {}", text::shorten(&failure.line(), 160)));
             Stub {
@@ -199,8 +206,8 @@ impl Maskable {
                 left_out: LeftOut::new(whole),
             }
         });
-        let cost =
-            stub.as_ref().map_or(size, |stub| list::tokens(&stub.text(Why::Superseded).into()) + 1);
+        let content = stub.as_ref().and_then(|stub| result.holding(&stub.text(Why::Superseded)));
+        let cost = content.map_or(size, |content| list::tokens(&content) + 1);
         Self {
             keys,
             supersedes,
@@ -221,6 +228,10 @@ impl Stub {
 fn holds_users_words(call: &Call<'_>) -> bool {
     let is_refusal =
         |result: &list::Outcome<'_>| result.is_error && result.text().starts_with(REFUSED);
-    Words::new(&call.tool.replace('_', " ")).has(ASKING)
+    let name = Words::new(&call.tool.replace('_', " "));
+    let is_short = |result: &list::Outcome<'_>| list::tokens(result.content) <= ANSWER_TOKENS;
+    name.has(ASKING)
+        || name.has(MAYBE_ASKING)
+            && (name.list().len() == 1 || call.result.as_ref().is_some_and(is_short))
         || call.result.as_ref().is_some_and(is_refusal)
 }

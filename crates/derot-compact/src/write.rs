@@ -49,7 +49,7 @@ pub fn items(
         {
             let content = own[result.item - turn.items.start].pointer_mut(&result.pointer);
             if let Some(((stub, why), content)) = plan.stub(index, at).zip(content) {
-                *content = stub.text(why).into();
+                *content = result.holding(&stub.text(why)).unwrap_or_default();
                 left_out.push(stub.left_out.clone());
             }
         }
@@ -74,7 +74,7 @@ pub fn remainder(items: &[Value]) -> Vec<Value> {
         block["type"] != "tool_result" && !block["text"].as_str().is_some_and(is_note)
     };
     let keep = |item: &Value| match (item["role"].as_str()?, &item["content"]) {
-        ("assistant" | "tool", _) => None,
+        ("assistant" | "tool" | "function", _) => None,
         ("user", Value::String(text)) if is_note(text) => None,
         ("user", Value::Array(blocks)) => {
             with_blocks(item, blocks.iter().filter(|it| is_users(it)).cloned().collect())
@@ -107,7 +107,7 @@ fn with_blocks(item: &Value, blocks: Vec<Value>) -> Option<Value> {
     Some(members.into())
 }
 
-/// Last, but never between a call and its result.
+/// Last, but never between a call and its result, or after the start of a reply.
 fn close(items: &mut Vec<Value>, list: &List<'_>, note: String) {
     let at = items.len() - list.open_items();
     let last = items[..at].last_mut().filter(|last| list.has_blocks && last["role"] == "user");
