@@ -43,6 +43,11 @@ pub fn survey(output: &str) -> Survey {
             _ => {}
         }
     }
+    if !survey.says_failed {
+        // With `--nocapture`, a panic that the test expects is printed too.
+        let is_expected = |name: &String| output.contains(&format!("{name} - should panic"));
+        found.retain(|found| !found.name.as_ref().is_some_and(is_expected));
+    }
     survey.says_failed |=
         found.iter().any(|found| found.name.is_some() || found.location.is_some());
     Survey { failures: found.iter().map(Found::failure).collect(), ..survey }

@@ -107,8 +107,11 @@ impl Summary {
             let mut errors: Vec<usize> =
                 (0..held.len()).filter(|at| held[*at].severity == Severity::Error).collect();
             errors.sort_by(|a, b| self.costs[*a].total_cmp(&self.costs[*b]));
-            found =
-                errors.into_iter().take(3).map(|at| text::excerpt(&held[at].text, 200)).collect();
+            found = errors
+                .into_iter()
+                .take(3)
+                .map(|at| text::excerpt(&self.scan.masked(at), 200))
+                .collect();
         }
         let shown = found.len().min(chars / 150).max(1);
         let clipped: Vec<String> =
@@ -180,10 +183,10 @@ impl Summary {
     }
 
     fn shown(&self, at: usize) -> String {
-        let line = self.scan.held[at].text.trim_end();
-        let masked = crate::secrets::mask(line);
+        let masked = self.scan.masked(at);
         // Padding costs tokens, and says nothing.
         let words = masked
+            .trim_end()
             .split("                ")
             .filter(|part| !part.is_empty())
             .collect::<Vec<_>>()
@@ -264,7 +267,10 @@ impl Summary {
             format!("{SIGNATURE} Folded: {} bytes of binary data\n", self.scan.binary_bytes)
         });
         let like = kinds.iter().take(3).map(|(count, at)| {
-            format!("{SIGNATURE} Folded: {count} like \"{}\"\n", text::excerpt(&held[*at].text, 90))
+            format!(
+                "{SIGNATURE} Folded: {count} like \"{}\"\n",
+                text::excerpt(&self.scan.masked(*at), 90)
+            )
         });
         binary.into_iter().chain(like).fold(String::new(), |all, line| {
             if all.len() + line.len() <= room { all + &line } else { all }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::severity::{self, Severity};
 use super::shape::{self, Keys};
-use crate::secrets::KeyBlocks;
+use crate::secrets::{self, KeyBlocks};
 use crate::text;
 
 /// A longer line is read in pieces, so that an error in the middle of it is still seen.
@@ -31,6 +31,8 @@ pub(super) struct Line {
     pub keys: Keys,
     pub severity: Severity,
     pub is_stderr: bool,
+    /// It ended in white space, which `text` lacks.
+    pub is_spaced: bool,
 }
 
 #[derive(Default)]
@@ -86,6 +88,26 @@ impl Scan {
         self.held.extend(self.recent.drain(..));
     }
 
+    /// A piece is masked together with those around it, since a cut may part a secret from its name.
+    pub(super) fn masked(&self, at: usize) -> String {
+        let own = &self.held[at];
+        let joined = |lines: &[Line]| -> String {
+            let pieces = lines.iter().filter(|line| line.number == own.number);
+            pieces.flat_map(|line| [&*line.text, if line.is_spaced { " " } else { "" }]).collect()
+        };
+        let before = joined(&self.held[at.saturating_sub(4)..at]);
+        let whole = before.clone() + &joined(&self.held[at..self.held.len().min(at + 2)]);
+        let (mut masked, mut from, end) =
+            (String::new(), before.len(), before.len() + own.text.len());
+        for span in
+            secrets::overwrite(&whole).1.iter().filter(|it| it.end > before.len() && it.start < end)
+        {
+            masked.extend([&whole[from..span.start.max(from)], secrets::MASK]);
+            from = span.end.min(end);
+        }
+        secrets::mask(&(masked + &whole[from..end])).into_owned()
+    }
+
     fn take(&mut self, raw: &[u8], is_stderr: bool) {
         let (number, end) = (self.lines + 1, raw.last().copied());
         self.lines += u64::from(end == Some(b'\n'));
@@ -98,7 +120,7 @@ impl Scan {
             return;
         }
         let plain = text::plain(&lossy);
-        let text = if self.keys.is_secret(&plain) { crate::secrets::MASK } else { &plain };
+        let text = if self.keys.is_secret(&plain) { secrets::MASK } else { &plain };
         let keys = shape::read(text, &mut self.shape);
         let (has_room, known) =
             (self.shapes.len() < MAX_SHAPES, self.shapes.get(&keys.shape).copied());
@@ -136,6 +158,7 @@ impl Scan {
             keys,
             severity,
             is_stderr,
+            is_spaced: end.is_some_and(|byte| byte.is_ascii_whitespace()),
         });
         if opens || is_rare || self.hold_next > 0 || self.held_bytes < HOLD_ALL {
             let kept = if opens { 0 } else { self.recent.len().saturating_sub(2) };

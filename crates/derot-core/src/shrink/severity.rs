@@ -52,6 +52,11 @@ pub fn of(shape: &str) -> Severity {
 fn tokens(shape: &str) -> Vec<&str> {
     let mut tokens: Vec<&str> =
         shape.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+    for at in 1..tokens.len() {
+        if among(tokens[at - 1], "no No none None zero without") && among(tokens[at], COUNTED) {
+            tokens[at - 1] = "0";
+        }
+    }
     for at in (0..tokens.len()).filter(|at| tokens[*at] == "0").collect::<Vec<_>>() {
         let is_labelled = at > 0
             && [": 0", "=0", ":0"]

@@ -20,6 +20,7 @@ fn names_and_zero_counts_raise_no_alarm() {
         ("--- PASS: TestFatal (0.00s)", Severity::Pass),
         ("Tests run: 9, Failures: 0, Errors: 0, Skipped: 0", Severity::Plain),
         ("12 passed, 0 failed in src/error.rs", Severity::Plain),
+        ("12 jobs ran, none failed", Severity::Plain),
         ("a.c:1:2: warning: call may fail", Severity::Warning),
         ("12:00:01 INFO retry failed once", Severity::Doubt),
         ("Tests run: 9, Failures: 2, Errors: 0", Severity::Error),
@@ -97,4 +98,26 @@ fn a_failed_record_or_a_rare_status_is_not_folded_with_the_rest() {
     }
     check(Severity::Plain, &[r#"{"error":null,"errors":[],"failed":0,"err":"","ok":true}"#]);
     check(Severity::Pass, &[r#"{"name":"handles a failed login","status":"passed"}"#]);
+}
+
+#[test]
+fn a_secret_is_masked_wherever_a_long_line_is_cut() {
+    let token = "q8Zr2Lx9Vb4Nk7Tm3Wc6Yd1Hs5Jf0Gp";
+    for pad in 360..400 {
+        let line = format!(
+            "{} Authorization: Bearer {token} error: denied {}\n",
+            "x".repeat(pad),
+            "y ".repeat(900)
+        );
+        let text = shrunk(&line, Some(1));
+        assert!(text.contains("denied") && !text.contains(token), "{text}");
+    }
+}
+
+#[test]
+fn a_panic_that_the_test_expects_is_no_failure() {
+    let output = "running 1 test\n\nthread 'tests::overflows' panicked at src/lib.rs:9:5:\ntoo big\n\
+        test tests::overflows - should panic ... ok\n\n\
+        test result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s\n";
+    assert!(!shrunk(output, Some(0)).contains("FAILED"));
 }

@@ -13,6 +13,9 @@ const PRINTERS: &str = "cat head less more sort tail uniq zcat";
 const GIT_READERS: &str = "blame cat-file diff grep log ls-files ls-tree show status stash";
 const READING_TOOLS: &str = "read*|view|open|cat|file|files|content*|diff*|search*|grep|find|query|\
     fetch|doc|docs|documentation|source|symbol*|snapshot|derot";
+const RUNNING_TOOLS: &str = "log|logs|test|tests|build|lint|run|exec*|job";
+/// What they run elsewhere is among their arguments.
+const REMOTES: &str = "docker kubectl podman ssh";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Worth {
@@ -25,8 +28,10 @@ pub enum Worth {
 /// `start` is how its output begins.
 pub fn of(call: &Call, start: &str, named_checks: &[String]) -> Worth {
     let start = start.trim_start();
-    let is_diff =
-        start.starts_with("diff ") || start.starts_with("--- ") && start.contains("\n+++ ");
+    let is_diff = start.starts_with("diff ")
+        || start.starts_with("--- ") && start.contains("\n+++ ")
+        || ["commit ", "From "].iter().any(|lead| start.starts_with(lead))
+            && start.contains("\ndiff --git ");
     let is_data = start.starts_with("[{") || start.starts_with("[\n") || start.starts_with("{\n");
     match &call.action {
         _ if is_diff => Worth::Never,
@@ -42,10 +47,13 @@ pub fn of(call: &Call, start: &str, named_checks: &[String]) -> Worth {
                 spaced.push(if c == '_' { ' ' } else { c });
             }
             let words = Words::new(&spaced);
+            let is_records = start.starts_with(['[', '{']) && !words.has("get|show|describe");
             if words.has(READING_TOOLS) && !words.has("log|logs") || words.has("derot") {
                 Worth::Never
-            } else {
+            } else if words.has(RUNNING_TOOLS) || is_records {
                 Worth::Always
+            } else {
+                Worth::IfLog
             }
         }
         _ => Worth::Never,
@@ -62,7 +70,14 @@ fn of_command(command: &str, named_checks: &[String]) -> Worth {
         let inner = wrappers::unwrap(&words).words;
         let Some(call) = args::Call::new(&inner) else { continue };
         let is_silent = matches!(step.role, Role::Edit(_));
+        let mut passed = inner.iter().skip(1).flat_map(|word| word.split_whitespace());
+        let first = inner.get(1).copied().unwrap_or_default();
         let reads = among(call.program, SELECTORS)
+            || among(call.program, REMOTES)
+                && passed.any(|it| among(it, SELECTORS) || among(it, PRINTERS))
+            || call.program == "tar"
+                && (first == "--list" || !first.starts_with("--") && first.contains('t'))
+            || call.program == "unzip" && among(first, "-l -p")
             || among(call.program, PRINTERS) && !step.wiring.filter
             || call.program == "git" && among(call.subcommand("-C -c").program, GIT_READERS);
         match step.role {
@@ -88,6 +103,10 @@ mod tests {
             ("npm test; cat src/cart.js", Worth::Never),
             ("sudo git -C api diff", Worth::Never),
             ("bash -lc 'rg -n total'", Worth::Never),
+            ("ssh web1 'cat /etc/app.conf'", Worth::Never),
+            ("docker logs api", Worth::IfLog),
+            ("tar -tzf a.tgz", Worth::Never),
+            ("tar -xvf a.tar", Worth::IfLog),
             ("~/.cargo/bin/derot show 1a2b", Worth::Never),
         ] {
             assert_eq!(of_command(command, &[]), worth, "{command}");

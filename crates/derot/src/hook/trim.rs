@@ -64,7 +64,9 @@ fn shrink(scene: &Scene<'_>, tool: &Tool, result: &ToolResult, answer: &mut Answ
                 || is_lost && !summary.has_verdict
         }
     };
-    let Some((summary, saved)) = trim.finish(result.exit, is_wanted)? else { return Ok(()) };
+    // Readers imply a code for any tool, and only a command has one.
+    let exit = result.exit.filter(|_| matches!(tool.call.action, Action::Shell { .. }));
+    let Some((summary, saved)) = trim.finish(exit, is_wanted)? else { return Ok(()) };
     if shown.is_replaceable {
         answer.output = Some(summary.text(room, &trim::way_back(env, &saved)));
         return Ok(());

@@ -62,6 +62,10 @@ fn content_that_was_the_point_is_never_touched() {
         after(&sandbox, "mcp__fs__readFile", "", json!([{"type": "text", "text": failing()}])),
         Value::Null
     );
+    let word = |n: usize| ["cart", "tax", "is", "the", "wrong", "when", "order"][n % 7];
+    let line = |n: usize| [n, n / 7, n / 49, n / 3, n / 5].map(word).join(" ") + "\n";
+    let prose = json!([{"type": "text", "text": (0..340).map(line).collect::<String>()}]);
+    assert_eq!(after(&sandbox, "mcp__jira__get_issue", "", prose), Value::Null);
     assert_eq!(after(&sandbox, "Bash", "make", json!({"stdout": noise(0..100)})), Value::Null);
     assert_eq!(after(&Sandbox::with_git(), "Bash", "make", big.clone()), Value::Null);
     assert!(after(&sandbox, "Bash", "./build", big)["updatedToolOutput"].is_object());
