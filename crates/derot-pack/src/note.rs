@@ -16,6 +16,14 @@ pub fn purpose(request: &Request) -> String {
     }
 }
 
+/// A range need not end at what is checked out.
+pub fn versions(request: &Request) -> &'static str {
+    match request.diff.as_ref().is_some_and(|revision| revision.contains("..")) {
+        true => " Only the changes come from the range; all other code is the working tree's.",
+        false => "",
+    }
+}
+
 pub fn paths(paths: &[&str]) -> String {
     paths.iter().map(|path| text::code(&render::name(path))).collect::<Vec<_>>().join(", ")
 }
