@@ -13,13 +13,14 @@ use rusqlite::{
     Connection, ErrorCode, OptionalExtension, Row, Transaction, TransactionBehavior, params,
 };
 
-use crate::project::Project;
 use crate::{Error, write};
 
 /// A change to the tables, or to what is cut or masked, takes a new number.
 const FOLDER: &str = "recall-2";
 /// Ranking costs time for each match, so of more than this many only the latest are ranked.
 const RANKED: u32 = 1_500;
+/// Notes are numbered from here, so that they are always among the latest.
+const NOTES: i64 = 1 << 40;
 const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp INTEGER, agent TEXT, name TEXT, path TEXT);
     CREATE TABLE IF NOT EXISTS progress (source INTEGER PRIMARY KEY, state TEXT);
@@ -74,8 +75,8 @@ pub struct Update<'a> {
 }
 
 impl Index {
-    pub fn path(env: &Env, project: &Project) -> Option<PathBuf> {
-        let root = fs::canonicalize(&project.root).unwrap_or_else(|_| project.root.clone());
+    pub fn path(env: &Env, root: &Path) -> Option<PathBuf> {
+        let root = fs::canonicalize(root).unwrap_or_else(|_| root.to_owned());
         let name = format!("{:016x}.db", hash::of(root.as_os_str().as_encoded_bytes()));
         Some(env.xdg("XDG_CACHE_HOME", ".cache")?.join("derot").join(FOLDER).join(name))
     }
@@ -158,11 +159,16 @@ impl Index {
             .map_err(fault(&self.path))
     }
 
-    /// The best matches of an FTS5 expression by BM25, the later of equals first.
+    /// The best matches of an FTS5 expression by BM25, the later of equals first. Notes and failures
+    /// with a fix are taken besides, however many others match better.
     pub fn search(&self, expression: &str, most: usize) -> Result<Vec<Found>, Error> {
         let sql = format!(
             "WITH latest AS MATERIALIZED (SELECT rowid AS id, bm25(words, 3, 1) AS score FROM words WHERE words MATCH ?1 ORDER BY rowid DESC LIMIT {RANKED}),
-                best AS MATERIALIZED (SELECT * FROM latest ORDER BY score, id DESC LIMIT {most})
+                noted AS (SELECT * FROM latest WHERE id > {NOTES} ORDER BY score LIMIT 10),
+                fixed AS (SELECT latest.* FROM latest JOIN passages p USING (id) WHERE failed
+                    AND EXISTS (SELECT 1 FROM fixes f WHERE f.source = p.source AND f.call = p.call) ORDER BY score LIMIT 10),
+                closest AS (SELECT * FROM latest ORDER BY score, id DESC LIMIT {most}),
+                best AS MATERIALIZED (SELECT * FROM closest UNION SELECT * FROM noted UNION SELECT * FROM fixed)
             {SELECT} JOIN best ON best.id = p.id ORDER BY score, p.id DESC"
         );
         self.found(&sql, expression)
@@ -236,7 +242,10 @@ impl Update<'_> {
         let name = hash::id(
             [title, text].into_iter().fold(hash::of(format!("{}{place:?}", self.key)), hash::chain),
         );
+        let floor = if matches!(*kind, "decision" | "note" | "superseded") { NOTES } else { 0 };
         let row = params![
+            floor,
+            floor + NOTES,
             self.source,
             name,
             kind,
@@ -255,7 +264,8 @@ impl Update<'_> {
                 .map_err(fault(self.path))
         };
         if insert(
-            "INSERT OR IGNORE INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO passages VALUES (1 + coalesce((SELECT max(id) FROM passages WHERE id > ?1 AND id < ?2), ?1),
+                ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             row,
         )? > 0
         {

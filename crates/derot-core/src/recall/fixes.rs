@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::bounded::Latest;
 use crate::checks::Outcome;
+use crate::hash;
 use crate::ledger::Fact;
 use crate::ledger::calls::{Class, Ending, Finished};
+use crate::shell::{Role, Script};
 
 const STEPS_SHOWN: usize = 4;
 
@@ -20,6 +22,15 @@ pub struct Fix {
     /// The last edits and commands since it was last seen, and how many there were.
     pub after: Vec<String>,
     pub steps: u64,
+    /// The call passed, so all that it had shown was gone.
+    pub is_whole: bool,
+}
+
+/// The commands of a line that do work, as hashes, by what its exit code says of them.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Work {
+    proved: Vec<u64>,
+    blamed: Vec<u64>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -32,15 +43,27 @@ pub struct Fixes {
 struct Sighting {
     call: String,
     fingerprint: u64,
+    blamed: Vec<u64>,
     signature: u64,
     error: String,
     /// How many steps had been taken when this failure was last seen, in any call.
     seen: u64,
 }
 
+impl Work {
+    pub fn of(script: &Script) -> Self {
+        let work = |indexes: &[usize]| {
+            let steps = indexes.iter().filter_map(|at| script.steps.get(*at));
+            let steps = steps.filter(|step| step.role != Role::Look && !step.wiring.filter);
+            steps.map(|step| hash::of(format!("{:?} {}", step.dir, step.text))).collect()
+        };
+        Self { proved: work(&script.exit.proves), blamed: work(&script.exit.blames) }
+    }
+}
+
 impl Fixes {
-    /// Takes the facts of one event.
-    pub fn observe(&mut self, facts: &[Fact], found: &mut Vec<Fix>) {
+    /// Takes the facts of one event, and the work of the command that it ends.
+    pub fn observe(&mut self, facts: &[Fact], work: &Work, found: &mut Vec<Fix>) {
         let (mut failures, mut gone, mut is_settled) = (Vec::new(), Vec::new(), true);
         for fact in facts {
             match fact {
@@ -62,12 +85,23 @@ impl Fixes {
                     }
                     let passed =
                         is_settled && call.ending == Ending::Fine && call.class != Class::Wait;
+                    let is_within = |old: &Sighting| {
+                        !old.blamed.is_empty()
+                            && old.blamed.iter().all(|it| work.proved.contains(it))
+                    };
                     let is_gone = |old: &Sighting| {
                         gone.contains(&old.signature)
-                            || passed && old.fingerprint == call.fingerprint
+                            || passed && (old.fingerprint == call.fingerprint || is_within(old))
                     };
                     while let Some(old) = self.open.take(is_gone) {
-                        found.push(self.fix(old, call));
+                        // `npm install x && node app.js` holds its own remedy.
+                        let has_remedy = is_within(&old) && work.proved.len() > old.blamed.len();
+                        let mut fix = self.fix(old, call, passed);
+                        if has_remedy {
+                            fix.after.push(format!("ran {}", call.label));
+                            fix.steps += 1;
+                        }
+                        found.push(fix);
                     }
                     for failure in failures.drain(..) {
                         let (signature, seen) = (failure.signature, self.steps.total());
@@ -86,6 +120,7 @@ impl Fixes {
                         self.open.push(Sighting {
                             call: id,
                             fingerprint: call.fingerprint,
+                            blamed: work.blamed.clone(),
                             signature,
                             error,
                             seen,
@@ -104,10 +139,10 @@ impl Fixes {
         }
     }
 
-    fn fix(&self, old: Sighting, passing: &Finished) -> Fix {
+    fn fix(&self, old: Sighting, passing: &Finished, is_whole: bool) -> Fix {
         let steps = self.steps.total() - old.seen;
         let after = self.steps[self.steps.len().saturating_sub(steps as usize)..].to_vec();
         let (gone_in, line) = (passing.label.clone(), passing.mark.place.line);
-        Fix { call: old.call, error: old.error, gone_in, line, after, steps }
+        Fix { call: old.call, error: old.error, gone_in, line, after, steps, is_whole }
     }
 }

@@ -42,8 +42,17 @@ impl Query {
         let mut lasting = all.clone();
         lasting
             .retain(|word| !word.starts_with(|c: char| c.is_ascii_digit()) && seen.insert(*word));
-        lasting.truncate(MOST_WORDS);
-        let mut expressions = vec![quoted(&all[..all.len().min(LONGEST_PHRASE)], " ")];
+        // Of a long query both ends count: a traceback names its error last.
+        if lasting.len() > MOST_WORDS {
+            lasting.drain(MOST_WORDS / 2..lasting.len() - MOST_WORDS / 2);
+        }
+        let phrase = match all.len() > LONGEST_PHRASE {
+            true => [&all[..LONGEST_PHRASE / 2], &all[all.len() - LONGEST_PHRASE / 2..]]
+                .map(|end| quoted(end, " "))
+                .join(" "),
+            false => quoted(&all, " "),
+        };
+        let mut expressions = vec![phrase];
         if !lasting.is_empty() {
             expressions.push(quoted(&lasting, "\" \""));
         }
@@ -58,6 +67,21 @@ impl Query {
     pub fn is_near(&self, title: &str, body: &str) -> bool {
         let (lower, telling) = (format!("{title} {body}").to_lowercase(), self.telling());
         2 * telling.iter().filter(|word| lower.contains(**word)).count() >= telling.len()
+    }
+
+    /// Whether a text has every word, the numbers too.
+    pub fn is_all_in(&self, title: &str, body: &str) -> bool {
+        let lower = format!("{title} {body}").to_lowercase();
+        let found: HashSet<&str> = words(&lower).collect();
+        self.words.iter().all(|word| found.contains(&**word))
+    }
+
+    /// Whether the query and an error are about the same: one has most of the other's words.
+    pub fn names(&self, error: &str) -> bool {
+        let lower = error.to_lowercase();
+        let (theirs, ours): (HashSet<&str>, HashSet<&str>) =
+            (words(&lower).collect(), self.words.iter().map(String::as_str).collect());
+        4 * theirs.intersection(&ours).count() >= 3 * theirs.len().min(ours.len()).max(1)
     }
 
     /// The longest words, which are likely the rarest.

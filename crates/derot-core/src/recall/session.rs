@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fixes::{Fix, Fixes};
+use super::fixes::{Fix, Fixes, Work};
 use super::withheld::{self, Share, is_withheld};
 use super::{Passage, clean};
 use crate::bounded::Latest;
@@ -34,6 +34,7 @@ struct Waiting {
     role: Role,
     /// Its result is not indexed.
     is_withheld: bool,
+    work: Work,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -52,6 +53,9 @@ impl Cutter {
 
     pub fn take(&mut self, event: Event, cut: &mut Cut) {
         let from = cut.passages.len();
+        let is_ended =
+            |call: &&Waiting| matches!(&event.kind, Kind::Result(it) if it.id == call.id);
+        let work = self.waiting.iter().find(is_ended).map(|it| it.work.clone()).unwrap_or_default();
         // A fork's inherited history is found in the session that it came from.
         if event.origin != Origin::Inherited {
             self.cut(&event, &mut cut.passages);
@@ -66,7 +70,7 @@ impl Cutter {
         if facts.iter().any(has_failed) {
             cut.passages[from..].iter_mut().for_each(|it| it.failed = it.call.is_some());
         }
-        self.fixes.observe(&facts, &mut cut.fixes);
+        self.fixes.observe(&facts, &work, &mut cut.fixes);
     }
 
     fn cut(&mut self, event: &Event, out: &mut Vec<Passage>) {
@@ -109,14 +113,14 @@ impl Cutter {
         let project = &self.ledger.about.project;
         let short =
             |path: &str| path.strip_prefix(&format!("{project}/")).unwrap_or(path).to_owned();
-        let mut hides = false;
+        let (mut hides, mut work) = (false, Work::default());
         let (role, title) = match &call.action {
             // What derot printed is found where it came from.
             _ if call.is_ours() => return,
             Action::Shell { command, .. } => {
                 let script = shell::understand(command, &self.ledger.setup.checks);
                 let share = self.share(call, &script);
-                hides = share != Share::All;
+                (hides, work) = (share != Share::All, Work::of(&script));
                 match share {
                     Share::Nothing => return,
                     Share::Name(path) => (Role::Other, format!("a command that wrote {path}")),
@@ -152,6 +156,7 @@ impl Cutter {
             title: clean(&title),
             role,
             is_withheld: hides,
+            work,
         });
     }
 
@@ -161,7 +166,7 @@ impl Cutter {
     }
 
     fn result(&mut self, result: &ToolResult, place: &Place) -> Option<Passage> {
-        let Waiting { id, title, role, is_withheld } =
+        let Waiting { id, title, role, is_withheld, .. } =
             self.waiting.take(|call| call.id == result.id)?;
         let failed = result.status == Status::Failed;
         let kind = match role {

@@ -25,7 +25,11 @@ pub fn note(text: &str, superseded: &Superseded, time: Option<Millis>) -> Vec<Pa
             _ => "note",
         };
         let line = text[..entry.span.start].matches('\n').count() as u64 + 1;
-        Passage::new(kind, Place { line: Some(line), time, file: None }, "", &entry.text)
+        // A heading such as Decisions says nothing that the kind does not.
+        let heading = Some(&*outline.sections[entry.section].title)
+            .filter(|title| Topic::of(title).is_none() && outline.title != Some(entry.section));
+        let place = Place { line: Some(line), time, file: None };
+        Passage::new(kind, place, heading.unwrap_or_default(), &entry.text)
     });
     passages.filter(|passage| !passage.text.is_empty()).collect()
 }

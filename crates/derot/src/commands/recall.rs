@@ -38,7 +38,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         return forget(app, session, args.json);
     }
     let query = args.query.iter().chain(&args.more).cloned().collect::<Vec<_>>().join(" ");
-    let mut hits = recall::search(&recall::open(app)?, &query, args.limit.into())?;
+    let mut hits = recall::search(app, &query, args.limit.into())?;
     let left_out = view::hits::fit(&mut hits, args.budget);
     if args.json {
         view::json(&serde_json::json!({"schema": SCHEMA, "hits": hits, "left_out": left_out}))?;

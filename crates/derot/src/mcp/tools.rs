@@ -83,7 +83,7 @@ pub fn recall(app: &App, given: &Arguments) -> Result<String> {
         (Some(id), _) => return show(app, id.trim(), given),
         (_, query) => query.context("give `query` or `id`")?,
     };
-    let mut hits = crate::recall::search(&crate::recall::open(app)?, query, HITS)?;
+    let mut hits = crate::recall::search(app, query, HITS)?;
     view::hits::fit(&mut hits, crate::recall::BUDGET);
     Ok(match hits.is_empty() {
         true => "Nothing like it is in this project's sessions, notes or saved output.".to_owned(),

@@ -6,13 +6,16 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use derot_core::notes::superseded::Superseded;
 use derot_core::recall::query::Query;
 use derot_core::text;
 use derot_core::time::{self, Millis};
+use derot_store::git::Git;
 use derot_store::index::{Found, Index};
-use derot_store::notes::Notes;
+use derot_store::notes::{Kind, Notes};
 use derot_store::outputs::Outputs;
 use serde::Serialize;
 
@@ -56,20 +59,30 @@ pub struct Fix {
 /// Up to date. Where a sandbox keeps derot from its cache, the index lasts for this command.
 pub fn open(app: &App) -> Result<Index> {
     let notes = Notes { project: &app.here.project, config: app.here.config()? };
-    let kept = Index::path(&app.env, notes.project)
+    let checkouts = checkouts(app);
+    let kept = Index::path(&app.env, &checkouts[0])
         .context("HOME is not set")
         .and_then(|path| Ok(Index::open(&path)?));
     let mut index = kept.or_else(|error| {
         view::warn(&format!("{error}; everything is read anew each time"));
         Index::in_memory()
     })?;
-    refresh::refresh(app, notes, &mut index)?;
+    refresh::refresh(app, notes, &checkouts, &mut index)?;
     Ok(index)
 }
 
+/// The project's folder in each worktree, the main one first. They share one history.
+fn checkouts(app: &App) -> Vec<PathBuf> {
+    let root = &app.here.project.root;
+    let has_others = root.join(".git").is_file() || root.join(".git/worktrees").is_dir();
+    let mut all = if has_others { Git(root).checkouts() } else { Vec::new() };
+    all.extend((!all.contains(root)).then(|| root.clone()));
+    all
+}
+
 /// The best hits first, no two alike.
-pub fn search(index: &Index, text: &str, most: usize) -> Result<Vec<Hit>> {
-    let query = Query::new(text);
+pub fn search(app: &App, text: &str, most: usize) -> Result<Vec<Hit>> {
+    let (index, query) = (open(app)?, Query::new(text));
     let (mut hits, mut ids, mut looks) = (Vec::new(), HashSet::new(), HashSet::new());
     for (stage, expression) in query.expressions().iter().enumerate() {
         let partial = expression.contains(" OR ");
@@ -102,6 +115,15 @@ pub fn search(index: &Index, text: &str, most: usize) -> Result<Vec<Hit>> {
         let room = most - hits.len();
         hits.extend(found.filter(|hit| looks.insert(look(hit))).take(room));
     }
+    // A session that read or wrote the note holds a copy of the decision.
+    let notes = Notes { project: &app.here.project, config: app.here.config()? };
+    let state = notes.shared(Kind::State).ok().flatten();
+    let superseded = Superseded::read(state.as_ref().map_or("", |note| &note.text));
+    for hit in hits.iter_mut().filter(|hit| hit.agent.is_some()) {
+        if superseded.holds(hit.text.trim_start_matches(|c: char| !c.is_alphabetic())) {
+            hit.kind = "superseded".to_owned();
+        }
+    }
     Ok(hits)
 }
 
@@ -119,8 +141,8 @@ pub fn content(app: &App, id: &str) -> Result<Box<dyn BufRead>> {
         Err(missing) => missing,
     };
     // A mistyped id of saved output is no reason to build an index.
-    let path = Index::path(&app.env, notes.project);
-    let is_unbuilt = path.is_some_and(|path| !path.exists()) && app.caller().is_none();
+    let path = Index::path(&app.env, &checkouts(app)[0]);
+    let is_unbuilt = path.is_some_and(|path| !path.exists()) && !app.is_run_by_agent();
     if is_unbuilt || id.len() < 4 || !id.bytes().all(|b| b.is_ascii_hexdigit()) {
         return Err(missing.into());
     }
@@ -148,7 +170,11 @@ fn hit(query: &Query, found: Found, fixes: Vec<derot_core::recall::Fix>, partial
     let telling = if found.kind == "command" { lines.next_back() } else { lines.next() };
     let text =
         excerpt.map_or_else(|| text::excerpt(telling.unwrap_or_default(), 160), |it| it.text);
-    let fix = fixes.into_iter().max_by_key(|fix| query.overlap(&fix.error));
+    // One run may show several failures, each with a fix of its own or none.
+    let fits = |fix: &derot_core::recall::Fix| (query.names(&fix.error), fix.is_whole);
+    let fix = fixes.into_iter().filter(|fix| fits(fix) != (false, false));
+    let fix = fix.max_by_key(|fix| (fits(fix), query.overlap(&fix.error)));
+    let partial = partial || !query.is_all_in(&found.title, &found.text);
     let is_output = found.kind == "output";
     Hit {
         id: if is_output { found.name.clone() } else { found.id },

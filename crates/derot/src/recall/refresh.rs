@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Result;
@@ -44,11 +44,17 @@ struct Indexer<'a> {
     outcome: Result<(), derot_store::Error>,
 }
 
-pub fn refresh(app: &App, notes: Notes<'_>, index: &mut Index) -> Result<()> {
+pub fn refresh(
+    app: &App,
+    notes: Notes<'_>,
+    checkouts: &[PathBuf],
+    index: &mut Index,
+) -> Result<()> {
     let mut known = index.stamps()?;
     let mut is_new = |source: &Source| known.remove(&source.key) != Some(source.stamp);
 
-    let mut logs: Vec<_> = remembered(app).into_iter().map(|log| (session(&log), log)).collect();
+    let mut logs: Vec<_> =
+        remembered(app, checkouts).into_iter().map(|log| (session(&log), log)).collect();
     logs.retain(|(source, _)| is_new(source));
     // Where there are too many matches to rank, those that were added last are taken.
     logs.sort_by_key(|(_, log)| log.modified);
@@ -100,8 +106,11 @@ pub fn refresh(app: &App, notes: Notes<'_>, index: &mut Index) -> Result<()> {
 }
 
 /// The project's sessions, less the forgotten ones and their subagents at any depth.
-fn remembered(app: &App) -> Vec<Log> {
-    let logs = select::discover(app, Some(&app.here.project.root));
+fn remembered(app: &App, checkouts: &[PathBuf]) -> Vec<Log> {
+    let is_outermost =
+        |dir: &&PathBuf| !checkouts.iter().any(|it| it != *dir && dir.starts_with(it));
+    let folders = checkouts.iter().filter(is_outermost);
+    let logs: Vec<_> = folders.flat_map(|dir| select::discover(app, Some(dir))).collect();
     let Some(state) = State::open(&app.env) else { return logs };
     let is_forgotten = |log: &Log| {
         let parent = |id: &&String| logs.iter().find(|it| it.id == **id)?.parent.as_ref();

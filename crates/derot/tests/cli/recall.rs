@@ -220,3 +220,50 @@ fn the_content_of_secrets_files_stays_out_however_it_was_seen() {
     }
     assert!(!index_holds(&s, "okapi"));
 }
+
+#[test]
+fn a_fix_belongs_to_its_own_error() {
+    let s = Sandbox::with_git();
+    let mut log = s.session("aaaa1111");
+    let both =
+        format!("FAILED t.py::test_tax - assert 1 == 2\n{}", fail("test_total", "assert 7 == 8"));
+    log.shell("pytest", 1, &both.replace("1 failed", "2 failed")).edit("tax.py", "a", "b");
+    log.shell("pytest", 1, &fail("test_total", "assert 7 == 8"));
+    log.shell("node app.js", 1, "Error: Cannot find module 'pad'");
+    s.save(log.shell("npm install pad && node app.js", 0, "ok"));
+    assert_eq!(hits(&s, "assert 1 == 2")[0]["fix"]["steps"], 1);
+    assert!(hits(&s, "assert 7 == 8").iter().all(|hit| hit["fix"].is_null()));
+    assert_eq!(hits(&s, "test_total assert 5 == 6")[0]["partial"], true);
+    has(&s.run(&["recall", "Cannot find module"]).ok(), &["ran `npm install pad && node app.js`"]);
+}
+
+#[test]
+fn a_decision_is_found_among_many_matches_and_its_old_copy_is_marked() {
+    let s = Sandbox::with_git();
+    s.run(&["note", "decision", "Keep the carts of guests and members alike in Redis"]).ok();
+    s.write("progress.md", "# Progress\n\n## Walrus migration\n\n- Moved 3 tables\n");
+    assert_eq!(hits(&s, "walrus")[0]["text"], "Moved 3 tables");
+    let mut log = s.session("aaaa1111");
+    log.read("STATE.md", &s.read("STATE.md"));
+    for n in 0..1_600 {
+        log.reply(&format!("carts {n}"));
+    }
+    s.save(&log);
+    assert_eq!(hits(&s, "carts")[0]["kind"], "decision");
+    s.run(&["note", "decision", "Use Postgres", "--supersedes", "Redis"]).ok();
+    let kinds: Vec<_> = hits(&s, "members alike").iter().map(|hit| hit["kind"].clone()).collect();
+    assert_eq!(kinds, ["superseded", "superseded"]);
+}
+
+#[test]
+fn worktrees_share_their_history() {
+    let mut s = Sandbox::with_git();
+    let other = s.project.with_file_name("shop-b");
+    s.git(&["worktree", "add", "-q", other.to_str().unwrap()]);
+    s.save(s.session("aaaa1111").user("the ibex plan"));
+    assert_eq!(hits(&s, "plan").len(), 1);
+    s.project = other;
+    s.save(s.session("bbbb2222").user("the lemur plan"));
+    assert_eq!(hits(&s, "plan").len(), 2);
+    assert_eq!(fs::read_dir(index(&s).parent().unwrap()).unwrap().count(), 1);
+}
