@@ -148,7 +148,9 @@ pub fn span(text: &str) -> Option<std::ops::Range<usize>> {
     let length = rest.find(CLOSING).map(|at| at + CLOSING.len()).unwrap_or_else(|| {
         let pack = rest.find(PACK_END).unwrap_or(0);
         let is_part = |(at, line): &(usize, &str)| {
-            *at == 0 || line.trim().is_empty() || line.starts_with(['>', '#', '('])
+            *at == 0
+                || matches!(line.trim(), "" | crate::handoff::leads::NOTHING)
+                || line.starts_with(['>', '#', '('])
         };
         let lines = rest[pack..].split_inclusive('\n').enumerate().take_while(is_part);
         pack + lines.map(|(_, line)| line.len()).sum::<usize>()

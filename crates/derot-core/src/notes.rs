@@ -75,7 +75,7 @@ impl Topic {
         }
     }
 
-    fn of(title: &str) -> Option<Self> {
+    pub(crate) fn of(title: &str) -> Option<Self> {
         let words = Words::new(title.split(['(', ':', '—']).next().unwrap_or(title));
         let phrases = [
             (Self::Superseded, "superseded"),

@@ -120,7 +120,11 @@ impl Cutter {
             Action::Shell { command, .. } => {
                 let script = shell::understand(command, &self.ledger.setup.checks);
                 let share = self.share(call, &script);
-                (hides, work) = (share != Share::All, Work::of(&script));
+                hides = share != Share::All;
+                // A fix quotes the line that ended it.
+                if !matches!(share, Share::Name(_)) {
+                    work = Work::of(&script);
+                }
                 match share {
                     Share::Nothing => return,
                     Share::Name(path) => (Role::Other, format!("a command that wrote {path}")),

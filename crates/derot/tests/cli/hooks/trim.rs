@@ -62,8 +62,9 @@ fn content_that_was_the_point_is_never_touched() {
         after(&sandbox, "mcp__fs__readFile", "", json!([{"type": "text", "text": failing()}])),
         Value::Null
     );
-    let word = |n: usize| ["cart", "tax", "is", "the", "wrong", "when", "order"][n % 7];
-    let line = |n: usize| [n, n / 7, n / 49, n / 3, n / 5].map(word).join(" ") + "\n";
+    let word =
+        |n: usize| String::from_iter([n % 26, n / 26 % 26].map(|n| (b'a' + n as u8) as char));
+    let line = |n: usize| [n, n * 7, n * 11].map(word).join(" ") + " is wrong in the cart\n";
     let prose = json!([{"type": "text", "text": (0..340).map(line).collect::<String>()}]);
     assert_eq!(after(&sandbox, "mcp__jira__get_issue", "", prose), Value::Null);
     assert_eq!(after(&sandbox, "Bash", "make", json!({"stdout": noise(0..100)})), Value::Null);
