@@ -249,8 +249,8 @@ export const Derot = async ({ client, directory }) => {
       const stubs = new Map(Object.entries(JSON.parse(pruned)))
       for (const { parts } of messages) {
         for (const [at, part] of parts.entries()) {
-          const output = stubs.get(part.callID ?? "")
-          if (output) parts[at] = { ...part, state: { ...part.state, output } }
+          const stub = stubs.get(part.callID ?? "")
+          if (stub) parts[at] = { ...part, state: { ...part.state, output: stub } }
         }
       }
     }),
