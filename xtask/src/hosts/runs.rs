@@ -51,6 +51,7 @@ pub fn rotated(stage: &Stage) -> Result<()> {
     };
     let full = |command| Step { tokens: Some(58_000), ..shell(command) };
     let first = [
+        shell("printf seen-%s 42"),
         read(stage, "cart.js"),
         shell("node --test"),
         edit("exports.fee = 0", WRONG),
@@ -71,7 +72,8 @@ pub fn rotated(stage: &Stage) -> Result<()> {
         .iter()
         .find(|it| it.has("An earlier session began this"))
         .context("no successor")?;
-    ensure!(!successor.has("exports.total"), "the successor is not fresh");
+    ensure!(requests.iter().any(|it| it.has("seen-42")), "the first session saw no output");
+    ensure!(!successor.has("seen-42"), "the successor is not fresh");
     for text in [RULE, "Still failing", "Tried in vain", "Math.trunc(0.5)"] {
         ensure!(successor.has(text), "the successor did not get {text:?}");
     }
