@@ -42,7 +42,7 @@ pub struct Hit {
     pub title: String,
     pub text: String,
     pub failed: bool,
-    /// Only some of the query's words are in it.
+    /// Only some of the query's words are there, or they are far apart.
     pub partial: bool,
     pub fix: Option<Fix>,
 }
@@ -108,7 +108,10 @@ pub fn search(app: &App, text: &str, most: usize) -> Result<Vec<Hit>> {
             ranked.push((Reverse((standing > 3, closeness, standing)), found, fixes));
         }
         ranked.sort_by_key(|(rank, ..)| *rank);
-        let found = ranked.into_iter().map(|(_, found, fixes)| hit(&query, found, fixes, partial));
+        let found = ranked.into_iter().map(|(_, found, fixes)| {
+            let is_whole = stage == 0 && query.is_all_in(&found.title, &found.text);
+            hit(&query, found, fixes, is_whole)
+        });
         let look = |hit: &Hit| {
             (hit.kind.clone(), hit.session.clone(), hit.title.clone(), hit.text.clone())
         };
@@ -161,7 +164,8 @@ pub fn content(app: &App, id: &str) -> Result<Box<dyn BufRead>> {
     }
 }
 
-fn hit(query: &Query, found: Found, fixes: Vec<derot_core::recall::Fix>, partial: bool) -> Hit {
+/// `is_whole` if the passage has the query as a phrase.
+fn hit(query: &Query, found: Found, fixes: Vec<derot_core::recall::Fix>, is_whole: bool) -> Hit {
     let is_title = query.overlap(&found.title) > query.overlap(&found.text);
     let excerpt = query.excerpt(&found.text).filter(|_| !is_title);
     let within = excerpt.as_ref().map_or(0, |it| it.line as u64);
@@ -174,7 +178,8 @@ fn hit(query: &Query, found: Found, fixes: Vec<derot_core::recall::Fix>, partial
     let fits = |fix: &derot_core::recall::Fix| (query.names(&fix.error), fix.is_whole);
     let fix = fixes.into_iter().filter(|fix| fits(fix) != (false, false));
     let fix = fix.max_by_key(|fix| (fits(fix), query.overlap(&fix.error)));
-    let partial = partial || !query.is_all_in(&found.title, &found.text);
+    // A long file has most words somewhere, so they must be on the line that is shown.
+    let partial = !is_whole && !query.is_all_in(&found.title, &text);
     let is_output = found.kind == "output";
     Hit {
         id: if is_output { found.name.clone() } else { found.id },

@@ -19,6 +19,22 @@ fn index_holds(s: &Sandbox, word: &str) -> bool {
     String::from_utf8_lossy(&fs::read(index(s)).unwrap()).contains(word)
 }
 
+#[track_caller]
+fn assert_indexed(s: &Sandbox, once_each: &[&str], never: &str) {
+    for word in once_each {
+        assert_eq!(hits(s, word).len(), 1, "{word}");
+    }
+    assert!(!index_holds(s, never));
+}
+
+#[test]
+fn words_that_lie_far_apart_are_no_full_match() {
+    let s = Sandbox::with_git();
+    s.save(s.session("aaaa1111").read("a.go", "// no such task\n// a file or a directory"));
+    assert_eq!(hits(&s, "no such file or directory")[0]["partial"], true);
+    assert_eq!(hits(&s, "directory file")[0]["partial"], false);
+}
+
 #[test]
 fn an_error_leads_to_where_it_was_seen_and_to_the_edit_that_ended_it() {
     let s = Sandbox::with_git();
@@ -161,11 +177,8 @@ fn work_on_a_line_that_mentions_derot_is_kept() {
     log.shell("derot recall x; make", 2, &format!("{hit}error: gecko"));
     log.shell("./app", 0, "<b>a</b>[derot] is a tool\n[derot] okapi\n- okapi\n\nheron");
     s.save(log.edit("a.py", "a", "b").shell("pytest", 0, "3 passed in 0.1s"));
-    for word in ["ibex", "lemur", "tapir", "gecko", "heron"] {
-        assert_eq!(hits(&s, word).len(), 1, "{word}");
-    }
+    assert_indexed(&s, &["ibex", "lemur", "tapir", "gecko", "heron"], "okapi");
     assert_eq!(hits(&s, "assert ibex")[0]["fix"]["gone_in"], "`pytest`");
-    assert!(!index_holds(&s, "okapi"));
 }
 
 #[test]
@@ -190,10 +203,7 @@ fn a_pasted_brief_and_derot_behind_wrappers_stay_out() {
         log.shell(line, 0, "okapi");
     }
     s.save(&log);
-    for word in ["ibex", "lemur", "tapir"] {
-        assert_eq!(hits(&s, word).len(), 1, "{word}");
-    }
-    assert!(!index_holds(&s, "okapi"));
+    assert_indexed(&s, &["ibex", "lemur", "tapir"], "okapi");
 }
 
 #[test]
@@ -215,10 +225,7 @@ fn the_content_of_secrets_files_stays_out_however_it_was_seen() {
         "diff --git a/.env b/.env\n+A=okapi\ndiff --git a/a.js b/a.js\n+lemur",
     );
     s.save(log.read(".env.example", "HOST=tapir"));
-    for word in ["ibex", "lemur", "tapir"] {
-        assert_eq!(hits(&s, word).len(), 1, "{word}");
-    }
-    assert!(!index_holds(&s, "okapi"));
+    assert_indexed(&s, &["ibex", "lemur", "tapir"], "okapi");
 }
 
 #[test]
