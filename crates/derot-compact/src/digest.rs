@@ -1,15 +1,12 @@
 //! What derot says in a compacted list: the ledger's account of dropped turns, and last the user's
 //! pins and goal.
 
-use derot_core::event::{
-    Action, Call, Change, Event, FileEdit, Hunk, Kind, Origin, Place, Status, ToolResult,
-};
+use derot_core::event::{Call, Event, Kind, Origin, Place, Status, ToolResult};
+use derot_core::guess::Ending;
 use derot_core::ledger::Ledger;
 use derot_core::page::{self, Item, Need};
 use derot_core::{handoff, hash, shrink, text};
-use serde_json::Value;
 
-use crate::ending::{self, Ending};
 use crate::list::{self, CLOSING, List, Turn};
 
 pub const DIGEST: &str = "[derot] Earlier turns are left out";
@@ -65,45 +62,6 @@ pub fn closing(list: &List<'_>, more_pins: &[String], budget: u64) -> String {
     lines.join("\n")
 }
 
-/// Tools are the caller's own, so they are told by their names and arguments.
-pub fn action(call: &list::Call<'_>) -> Action {
-    let get =
-        |keys: &str| keys.split(' ').find_map(|key| call.input[key].as_str()).map(str::to_owned);
-    let verb = get("command").filter(|command| !command.contains(' ')).unwrap_or_default();
-    let name = format!("{} {verb}", call.tool).to_lowercase();
-    let named = |words: &str| words.split(' ').any(|word| name.contains(word));
-    let argv = call.input["command"]
-        .as_array()
-        .map(|words| words.iter().filter_map(Value::as_str).collect::<Vec<_>>());
-    let listed = call.input["commands"][0].as_str().map(str::to_owned);
-    let line = argv.map(|words| match words[..] {
-        [_, "-c" | "-lc", line] => line.to_owned(),
-        _ => words.join(" "),
-    });
-    let old_and_new = get("old_string old_str oldString old_text old")
-        .zip(get("new_string new_str newString new_text new"));
-    let edit = |path, change| Action::Edit(vec![FileEdit { path, change }]);
-    match (
-        get("file_path filePath path filename file"),
-        old_and_new,
-        get("content file_text contents text"),
-    ) {
-        (Some(path), Some((old, new)), _) => edit(path, Change::Replace(vec![Hunk { old, new }])),
-        (Some(path), _, Some(text)) if named("write create save") => {
-            edit(path, Change::Write(text))
-        }
-        (Some(path), ..) if named("read view open cat") => Action::Read { path },
-        _ if named("grep search glob find list") => {
-            Action::Search { query: get("pattern query").unwrap_or_default() }
-        }
-        (Some(path), ..) if named("edit write patch insert append") => edit(path, Change::Opaque),
-        _ => get("command cmd")
-            .or(line)
-            .or(listed)
-            .map_or(Action::Other, |command| Action::Shell { command, cwd: None }),
-    }
-}
-
 fn ledger<'t>(list: &List<'_>, turns: impl Iterator<Item = &'t Turn<'t>>) -> Ledger {
     let mut ledger = Ledger::default();
     let mut apply = |item: usize, kind| {
@@ -120,14 +78,14 @@ fn ledger<'t>(list: &List<'_>, turns: impl Iterator<Item = &'t Turn<'t>>) -> Led
                 Kind::Call(Call {
                     id: id.clone(),
                     tool,
-                    action: action(call),
+                    action: call.action(),
                     fingerprint,
                     bytes: 0,
                     nested: false,
                 }),
             );
             let Some(result) = &call.result else { continue };
-            let Ending { failed, exit, output } = ending::of(&action(call), result);
+            let Ending { failed, exit, output } = result.ending(&call.action());
             let status = if failed { Status::Failed } else { Status::Ok };
             apply(
                 result.item,

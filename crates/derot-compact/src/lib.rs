@@ -30,7 +30,6 @@
 #![warn(missing_docs)]
 
 mod digest;
-mod ending;
 mod list;
 mod plan;
 mod write;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use derot_core::event::Action;
+use derot_core::guess::{self, Ending};
 use derot_core::ledger::context::BYTES_PER_TOKEN;
 use derot_core::voice::SIGNATURE;
 use serde_json::{Value, json};
@@ -147,7 +149,18 @@ impl<'a> List<'a> {
     }
 }
 
+impl Call<'_> {
+    pub fn action(&self) -> Action {
+        guess::action(self.tool, &self.input)
+    }
+}
+
 impl Outcome<'_> {
+    pub fn ending(&self, action: &Action) -> Ending {
+        let streams = self.content.get(0).filter(|first| first.get("stdout").is_some());
+        guess::ending(action, streams.map_or_else(|| self.text(), Value::to_string), self.is_error)
+    }
+
     /// The text itself where that is all that there is, else its JSON.
     pub fn whole(&self) -> String {
         let only = self

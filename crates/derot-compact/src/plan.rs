@@ -6,10 +6,10 @@
 use std::collections::HashSet;
 
 use derot_core::event::{Action, Change};
+use derot_core::guess::Ending;
 use derot_core::language::Words;
 use derot_core::{checks, hash, text};
 
-use crate::ending::{self, Ending};
 use crate::list::{self, Call, List, Turn};
 use crate::{LeftOut, Options, digest};
 
@@ -179,8 +179,8 @@ impl Maskable {
         let (mut keys, mut supersedes) = (vec![hash::of(&whole), asked], vec![hash::of(&whole)]);
         let file = |path: &str| hash::chain(1, path);
         // A call that failed does not stand in for one that worked.
-        let action = digest::action(call);
-        let Ending { failed, output, .. } = ending::of(&action, result);
+        let action = call.action();
+        let Ending { failed, output, .. } = result.ending(&action);
         match &action {
             Action::Read { path } => {
                 keys.push(file(path));

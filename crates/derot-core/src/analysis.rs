@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Event, Sink};
+use crate::event::{Event, Origin, Sink};
 use crate::ledger::unlogged::Unlogged;
 use crate::ledger::{Fact, Ledger, Setup};
 use crate::signals::Signals;
@@ -16,6 +16,12 @@ pub struct Analysis {
 impl Analysis {
     pub fn new(setup: Setup) -> Self {
         Self { ledger: Ledger { setup, ..Ledger::default() }, signals: Signals::default() }
+    }
+
+    pub fn restart(&mut self, setup: Setup) {
+        let without_previews = self.signals.without_previews;
+        *self = Self::new(setup);
+        self.signals.without_previews = without_previews;
     }
 
     /// Takes in calls that the log does not show yet. The result must not be saved.
@@ -42,10 +48,13 @@ impl Analysis {
 
 impl Sink for Analysis {
     fn event(&mut self, event: Event) {
+        if matches!(event.origin, Origin::Own | Origin::Inherited) {
+            self.signals.see(&event, &self.ledger);
+        }
         self.fold(|ledger, facts| ledger.apply(event, facts));
     }
 
     fn reset(&mut self) {
-        *self = Self::new(std::mem::take(&mut self.ledger.setup));
+        self.restart(self.ledger.setup.clone());
     }
 }

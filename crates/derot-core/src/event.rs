@@ -91,6 +91,10 @@ pub enum Kind {
     Interrupted,
     /// The agent finished its turn and waits for the user.
     TurnEnded,
+    /// The host could make no call of a response, and said this to the model.
+    Malformed(String),
+    /// The response reached the limit on its length.
+    CutOff,
     /// A request failed for good; retries that succeeded are not reported.
     ApiError(String),
 }
@@ -119,6 +123,17 @@ pub enum Meta {
     Window(u64),
     Title(String),
     PullRequest(String),
+    Sizes(Sizes),
+}
+
+/// How well a log tells the sizes of its requests.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Sizes {
+    #[default]
+    Measured,
+    Rounded,
+    /// The ledger estimates each from the text before it.
+    Missing,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

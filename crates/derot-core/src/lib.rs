@@ -36,5 +36,7 @@ pub mod signals;
 pub mod tasks;
 pub mod text;
 pub mod time;
+mod vocabulary;
 pub mod voice;
+pub mod guess;
 pub mod window;

@@ -29,6 +29,9 @@ pub struct Settings {
     pub pause_at: Option<f64>,
     pub cooldown: Option<Millis>,
     pub max_consecutive_errors: Option<u32>,
+    pub max_session: Option<Millis>,
+    pub error_rise: Option<f64>,
+    pub token_spike: Option<f64>,
     pub max_tool_output: Option<u64>,
     pub keep_recent: Option<f64>,
     pub compression_target: Option<f64>,
@@ -60,6 +63,18 @@ impl Settings {
 
     pub fn max_consecutive_errors(&self) -> u32 {
         self.max_consecutive_errors.unwrap_or(self.pick([2, 3, 5]))
+    }
+
+    pub fn max_session(&self) -> Millis {
+        self.max_session.unwrap_or(self.pick([30, 45, 60]) * MINUTE)
+    }
+
+    pub fn error_rise(&self) -> f64 {
+        self.error_rise.unwrap_or(self.pick([1.5, 2.0, 3.0]))
+    }
+
+    pub fn token_spike(&self) -> f64 {
+        self.token_spike.unwrap_or(self.pick([0.3, 0.5, 1.0]))
     }
 
     pub fn max_tool_output(&self) -> u64 {

@@ -2,6 +2,8 @@
 //! prefers saying nothing to guessing.
 
 pub mod claims;
+pub mod likeness;
+pub mod names;
 pub mod options;
 pub mod prompts;
 pub mod replies;

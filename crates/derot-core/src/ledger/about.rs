@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::bounded::Latest;
-use crate::event::{Kind, Meta, Place};
+use crate::event::{Kind, Meta, Place, Sizes};
 use crate::time::{MINUTE, Millis};
 use crate::{paths, text};
 
@@ -22,6 +22,7 @@ pub struct About {
     pub branches: Latest<String, 12>,
     pub model: Option<String>,
     pub window: Option<u64>,
+    pub sizes: Sizes,
     pub title: Option<String>,
     pub pull_requests: Latest<String, 8>,
     /// The latest call that merged one.
@@ -114,6 +115,7 @@ impl About {
             Meta::Window(window) => self.window = Some(*window).filter(|window| *window > 0),
             Meta::Title(title) => self.title = short(title),
             Meta::PullRequest(url) => self.link(url),
+            Meta::Sizes(sizes) => self.sizes = *sizes,
         }
     }
 }

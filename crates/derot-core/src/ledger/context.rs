@@ -146,6 +146,10 @@ impl Context {
         self.requests += 1;
     }
 
+    pub(super) fn guess(&mut self, place: Place, response: u64) {
+        self.measure(Usage { prompt: self.logged().max(1.0) as u64, output: 0 }, place, response);
+    }
+
     pub(super) fn compact(&mut self, mut compaction: Compaction, place: Place) {
         compaction.tokens_before = compaction.tokens_before.or(self.tokens());
         self.compactions.push((compaction, place));

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bounded::Latest;
 use crate::checks::Commit;
-use crate::event::{Event, Kind, Origin, Place};
+use crate::event::{Event, Kind, Origin, Place, Sizes};
 use crate::guard::Guard;
 use crate::pins::Typed;
 use crate::voice;
@@ -129,7 +129,15 @@ impl Ledger {
             Kind::Injected { label, bytes } => {
                 self.context.add(Source::Injected, bytes, &place, || label);
             }
-            Kind::Response => self.calls.response += 1,
+            Kind::Response => {
+                self.calls.response += 1;
+                if self.about.sizes == Sizes::Missing {
+                    self.context.guess(place, self.calls.response);
+                }
+            }
+            Kind::Malformed(text) => {
+                self.context.add(Source::Injected, text.len() as u64, &place, || "error".into());
+            }
             Kind::Usage(usage) => self.context.measure(usage, place, self.calls.response),
             Kind::Reply(text) => {
                 self.context.add(Source::Replies, text.len() as u64, &place, || "reply".into());
@@ -156,7 +164,7 @@ impl Ledger {
             Kind::Interrupted => self.talk.interrupt(),
             Kind::TurnEnded => self.talk.end_turn(),
             Kind::ApiError(message) => self.talk.fail(&message, place),
-            Kind::Meta(_) | Kind::Call(_) | Kind::Result(_) => {}
+            Kind::Meta(_) | Kind::Call(_) | Kind::Result(_) | Kind::CutOff => {}
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, KEPT, Signal, SignalKind, View};
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::guard::Denial;
 use crate::ledger::{Fact, Ledger};
@@ -14,6 +14,7 @@ const TURNS: u64 = 3;
 pub static INFO: Info = Info {
     name: "broken-rule",
     kind: SignalKind::Fault,
+    points_to: Rot::Distraction,
     preview: false,
     speaks: true,
     summary: "the agent did what one of your guards forbids",

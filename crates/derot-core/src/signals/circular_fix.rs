@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, KEPT, Signal, SignalKind, View, file_list};
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View, file_list};
 use crate::bounded::Latest;
 use crate::ledger::checks::{Attempt, Checked, Open};
 use crate::ledger::{Fact, Ledger};
@@ -13,6 +13,7 @@ const GRAVE_FIXES: usize = 5;
 pub static INFO: Info = Info {
     name: "circular-fix",
     kind: SignalKind::Fault,
+    points_to: Rot::Poisoning,
     preview: false,
     speaks: true,
     summary: "the same failure after two or more different fixes",

@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Signal, SignalKind, View};
-use crate::ledger::{Fact, Ledger};
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::settings::CRITICAL;
 use crate::text::tokens;
 
 pub static INFO: Info = Info {
     name: "context-budget",
     kind: SignalKind::Limit,
+    points_to: Rot::Distraction,
     preview: false,
     speaks: false,
     summary: "the context has passed its working budget, or is near compaction",
@@ -29,10 +29,6 @@ pub static INFO: Info = Info {
 pub struct ContextBudget;
 
 impl Signal for ContextBudget {
-    fn observe(&mut self, _: &Fact, _: &Ledger) {}
-
-    fn shed(&mut self, _: &Ledger) {}
-
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let Some((usage, place)) = &view.ledger.context.latest else { return Vec::new() };
         let (used, window) = (usage.prompt, view.window);

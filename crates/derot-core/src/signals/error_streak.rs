@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, KEPT, Signal, SignalKind, View};
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::checks::Failure;
 use crate::ledger::calls::{Class, Ending, Finished};
@@ -11,6 +11,7 @@ use crate::ledger::{Fact, Ledger};
 pub static INFO: Info = Info {
     name: "error-streak",
     kind: SignalKind::Fault,
+    points_to: Rot::Confusion,
     preview: false,
     speaks: true,
     summary: "several calls in a row failed",

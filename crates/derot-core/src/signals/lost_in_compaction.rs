@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, KEPT, Signal, SignalKind, View, file_list};
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View, file_list};
 use crate::bounded::Latest;
 use crate::checks::Failure;
 use crate::language::Words;
@@ -21,6 +21,7 @@ const RULING: &str = "rule*|constraint*|never|not|no|dont|must|should|always|onl
 pub static INFO: Info = Info {
     name: "lost-in-compaction",
     kind: SignalKind::Fault,
+    points_to: Rot::Poisoning,
     preview: false,
     speaks: false,
     summary: "a compaction's summary leaves out a pin, a file in flight or a failing check",

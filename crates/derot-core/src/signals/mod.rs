@@ -1,11 +1,11 @@
-//! Signs of rot. Each is a deterministic fold over the ledger's facts, in a file of its own.
+//! Signs of rot. Each is a deterministic fold over events and the ledger's facts, in a file of its own.
 //!
 //! Thresholds apply only in `findings`, so saved state serves every profile.
 
 use serde::{Deserialize, Serialize};
 
 use crate::checks::CheckKind;
-use crate::event::Place;
+use crate::event::{Event, Place};
 use crate::ledger::{Fact, Ledger, Mark};
 use crate::settings::Settings;
 use crate::window::Window;
@@ -16,12 +16,22 @@ macro_rules! registry {
 
         #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
         pub struct Signals {
+            /// For hooks, which never act on one.
+            pub without_previews: bool,
             $($module: $module::$signal),*
         }
 
         impl Signals {
+            pub fn see(&mut self, event: &Event, ledger: &Ledger) {
+                $(if !(self.without_previews && $module::INFO.preview) {
+                    self.$module.see(event, ledger);
+                })*
+            }
+
             pub fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
-                $(self.$module.observe(fact, ledger);)*
+                $(if !(self.without_previews && $module::INFO.preview) {
+                    self.$module.observe(fact, ledger);
+                })*
             }
 
             pub(crate) fn shed(&mut self, ledger: &Ledger) {
@@ -44,6 +54,25 @@ mod regression;
 mod repeated_call;
 mod undone_edit;
 mod unproven_claim;
+mod recent;
+mod scope_drift;
+mod repeated_text;
+mod user_repeats;
+mod invented_reference;
+mod contradiction;
+mod stale_read;
+mod early_stop;
+mod format_collapse;
+mod compaction_thrash;
+mod error_trend;
+mod shrinking_replies;
+mod token_spike;
+mod long_session;
+mod topic_switch;
+mod mixed_phases;
+mod buried_rule;
+
+pub use error_trend::{Errors, Sample};
 
 registry![
     context_budget::ContextBudget,
@@ -55,6 +84,22 @@ registry![
     error_streak::ErrorStreak,
     broken_rule::BrokenRule,
     lost_in_compaction::LostInCompaction,
+    scope_drift::ScopeDrift,
+    repeated_text::RepeatedText,
+    user_repeats::UserRepeats,
+    invented_reference::InventedReference,
+    contradiction::Contradiction,
+    stale_read::StaleRead,
+    early_stop::EarlyStop,
+    format_collapse::FormatCollapse,
+    compaction_thrash::CompactionThrash,
+    error_trend::ErrorTrend,
+    shrinking_replies::ShrinkingReplies,
+    token_spike::TokenSpike,
+    long_session::LongSession,
+    topic_switch::TopicSwitch,
+    mixed_phases::MixedPhases,
+    buried_rule::BuriedRule,
 ];
 
 /// How many findings of one signal a session keeps.
@@ -65,6 +110,7 @@ const KEPT: usize = 20;
 pub struct Info {
     pub name: &'static str,
     pub kind: SignalKind,
+    pub points_to: Rot,
     /// Not yet shown to be right 90% of the time: shown on request, and never moves a verdict.
     pub preview: bool,
     /// Whether a hook tells the agent of it.
@@ -86,6 +132,31 @@ pub enum SignalKind {
     Fault,
     /// A threshold was crossed.
     Limit,
+}
+
+/// The ways in which a context fails.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rot {
+    Poisoning,
+    Distraction,
+    Confusion,
+    Clash,
+}
+
+impl Rot {
+    pub fn name(self) -> &'static str {
+        ["poisoning", "distraction", "confusion", "clash"][self as usize]
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Poisoning => "something false is in the context, and is built on",
+            Self::Distraction => "a long history outweighs what matters now",
+            Self::Confusion => "content that does not belong steers the work",
+            Self::Clash => "two parts of the context disagree",
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -110,11 +181,13 @@ pub struct View<'a> {
 }
 
 trait Signal {
+    /// For raw text. `ledger` does not hold the event yet.
+    fn see(&mut self, _event: &Event, _ledger: &Ledger) {}
     /// `ledger` already holds the whole event that the fact came from.
-    fn observe(&mut self, fact: &Fact, ledger: &Ledger);
+    fn observe(&mut self, _fact: &Fact, _ledger: &Ledger) {}
     fn findings(&self, view: &View<'_>) -> Vec<Finding>;
     /// Forgets the findings that the session has recovered from.
-    fn shed(&mut self, ledger: &Ledger);
+    fn shed(&mut self, _ledger: &Ledger) {}
 }
 
 pub fn named(name: &str) -> Option<&'static Info> {
@@ -122,6 +195,10 @@ pub fn named(name: &str) -> Option<&'static Info> {
 }
 
 impl Signals {
+    pub fn errors(&self) -> Errors {
+        self.error_trend.errors()
+    }
+
     /// What is wrong with a claim in `reply`, if anything, and the kind of check that it is about.
     /// With no `reply`, it is the one that the log ends on.
     pub fn refute(&self, reply: Option<&str>, ledger: &Ledger) -> Option<(String, CheckKind)> {
@@ -136,6 +213,11 @@ impl Signals {
 impl Evidence {
     fn new(mark: &Mark, text: impl Into<String>) -> Self {
         Self { mark: mark.clone(), text: text.into() }
+    }
+
+    /// `raw` is text of the log's.
+    fn quoting(place: &Place, raw: &str) -> Self {
+        Self::new(&place.clone().into(), crate::text::excerpt(raw, 160))
     }
 }
 

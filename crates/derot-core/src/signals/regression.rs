@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, KEPT, Signal, SignalKind, View, file_list};
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View, file_list};
 use crate::bounded::Latest;
 use crate::checks::Failure;
 use crate::language::Words;
@@ -11,6 +11,7 @@ use crate::ledger::{Fact, Ledger, Mark};
 pub static INFO: Info = Info {
     name: "regression",
     kind: SignalKind::Fault,
+    points_to: Rot::Clash,
     preview: false,
     speaks: true,
     summary: "a failure that was fixed is back",

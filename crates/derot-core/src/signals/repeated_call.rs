@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, KEPT, Signal, SignalKind, View};
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::language::Words;
 use crate::ledger::calls::{Class, Ending, Finished};
@@ -19,6 +19,7 @@ const MOVED_ON: u64 = 6;
 pub static INFO: Info = Info {
     name: "repeated-call",
     kind: SignalKind::Fault,
+    points_to: Rot::Distraction,
     preview: false,
     speaks: true,
     summary: "the same call gives the same result, with nothing changed in between",

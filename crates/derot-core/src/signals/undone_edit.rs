@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, KEPT, Signal, SignalKind, View};
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::checks::Outcome;
 use crate::ledger::files::Edit;
@@ -14,6 +14,7 @@ const SETTLED: u64 = 25;
 pub static INFO: Info = Info {
     name: "undone-edit",
     kind: SignalKind::Fault,
+    points_to: Rot::Clash,
     preview: false,
     speaks: true,
     summary: "an edit goes back and forth, with no word from the user between",

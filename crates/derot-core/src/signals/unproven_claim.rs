@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, KEPT, Signal, SignalKind, View, file_list};
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View, file_list};
 use crate::bounded::Latest;
 use crate::checks::{CheckKind, Outcome};
 use crate::event::Place;
@@ -15,6 +15,7 @@ use crate::text;
 pub static INFO: Info = Info {
     name: "unproven-claim",
     kind: SignalKind::Fault,
+    points_to: Rot::Poisoning,
     preview: false,
     speaks: true,
     summary: "the agent says that checks pass or the work is verified, without proof",

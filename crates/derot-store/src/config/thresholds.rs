@@ -14,6 +14,9 @@ pub(super) struct Thresholds {
     pause_at: Option<Share>,
     cooldown: Option<Span>,
     max_consecutive_errors: Option<Streak>,
+    max_session: Option<Span>,
+    error_rise: Option<Factor>,
+    token_spike: Option<Rise>,
     max_tool_output: Option<Tokens>,
     keep_recent: Option<Share>,
     compression_target: Option<Factor>,
@@ -30,6 +33,9 @@ impl Thresholds {
         to.max_tool_output = self.max_tool_output.map(|n| n.0).or(to.max_tool_output);
         to.keep_recent = self.keep_recent.map(|n| n.0).or(to.keep_recent);
         to.compression_target = self.compression_target.map(|n| n.0).or(to.compression_target);
+        to.max_session = self.max_session.map(|n| n.0).or(to.max_session);
+        to.error_rise = self.error_rise.map(|n| n.0).or(to.error_rise);
+        to.token_spike = self.token_spike.map(|n| n.0).or(to.token_spike);
         to.cooldown = self.cooldown.map(|n| n.0).or(to.cooldown);
         to.max_consecutive_errors =
             self.max_consecutive_errors.map(|n| n.0).or(to.max_consecutive_errors);
@@ -140,6 +146,19 @@ struct Factor(f64);
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub struct Size(pub u64);
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Rise(f64);
+
+impl TryFrom<toml::Value> for Rise {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let rise = number(&value, &[("%", 0.01)]).filter(|n| (0.1..=10.0).contains(n));
+        rise.map(Self).ok_or("expected a rise from 10% to 1000%, such as 0.5 or \"50%\"")
+    }
+}
 
 impl TryFrom<toml::Value> for Factor {
     type Error = &'static str;

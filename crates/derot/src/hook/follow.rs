@@ -164,7 +164,8 @@ impl Saved {
     fn read(&mut self, scene: &Scene<'_>, reach: Reach, unlogged: &mut Unlogged) {
         let Some(log) = &scene.hook.log else { return };
         let cursor = self.cursor.take().and_then(|json| RawValue::from_string(json).ok());
-        let analysis = std::mem::take(&mut self.analysis);
+        let mut analysis = std::mem::take(&mut self.analysis);
+        analysis.signals.without_previews = true;
         let fold = Fold { app: &scene.app, analysis, line: &AtomicU64::new(0) };
         let mut sink = Following { fold, unlogged, reach };
         if cursor.is_none() && self.tally.records > 0 {

@@ -116,7 +116,7 @@ impl Sink for Fold<'_> {
     }
 
     fn reset(&mut self) {
-        self.analysis = Analysis::new(setup(self.app, ""));
+        self.analysis.restart(setup(self.app, ""));
     }
 }
 
