@@ -13,16 +13,25 @@ use crate::headless::Headless;
 use crate::host::Host;
 use crate::install::Install;
 
-pub trait Agent: Headless + Host + Install + Sync {
+/// An agent that derot also works inside.
+pub trait Agent: Reader + Headless + Host + Install {
+    /// How to start an interactive session with `prompt` as its first message.
+    fn launch(&self, prompt: &str) -> Launch;
+}
+
+/// An agent whose logs derot reads.
+pub trait Reader: Sync {
     /// The name used on the command line and in JSON.
     fn name(&self) -> &'static str;
 
     /// The folders or databases in which this agent keeps sessions, whether or not they exist.
-    fn stores(&self, env: &Env) -> Vec<PathBuf>;
+    fn stores(&self, _env: &Env) -> Vec<PathBuf> {
+ Vec::new() }
 
     /// Every session in the stores, subagents included; with `project`, only those started in that
     /// folder or below it. Reads no more than the start of a log, and passes over unreadable files.
-    fn discover(&self, env: &Env, project: Option<&Path>) -> Vec<Log>;
+    fn discover(&self, _env: &Env, _project: Option<&Path>) -> Vec<Log> {
+ Vec::new() }
 
     /// The sessions in a file, told by content; `None` when it is not this agent's. `head` is the
     /// file's decompressed start without a BOM, and may end in the middle of a record.
@@ -38,22 +47,22 @@ pub trait Agent: Headless + Host + Install + Sync {
     ) -> Result<Progress, Error>;
 
     /// The sessions of the subagents that `log` started itself.
-    fn subagents(&self, log: &Log) -> Vec<Log>;
+    fn subagents(&self, _log: &Log) -> Vec<Log> {
+ Vec::new() }
 
     /// The id of the session that is running this process, if the environment names one.
-    fn calling_session(&self, env: &Env) -> Option<String>;
+    fn calling_session(&self, _env: &Env) -> Option<String> {
+ None }
 
     /// The prompt size at which the host compacts by itself, where that is known.
-    fn compacts_at(&self, env: &Env, model: Option<&str>, window: u64) -> Option<u64>;
-
-    /// How to start an interactive session with `prompt` as its first message.
-    fn launch(&self, prompt: &str) -> Launch;
+    fn compacts_at(&self, _env: &Env, _model: Option<&str>, _window: u64) -> Option<u64> {
+ None }
 }
 
 /// One session's record.
 #[derive(Clone)]
 pub struct Log {
-    pub agent: &'static dyn Agent,
+    pub agent: &'static dyn Reader,
     pub path: PathBuf,
     /// The session's id, as far as a name or header tells. In a database it selects the session.
     pub id: String,

@@ -8,7 +8,7 @@ use std::time::UNIX_EPOCH;
 use derot_core::hash;
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
-use crate::{Agent, Log};
+use crate::{Log, Reader};
 
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
@@ -100,7 +100,7 @@ pub fn walk(dir: &Path, depth: usize) -> Vec<PathBuf> {
 
 /// The `Log` of a session that is one file.
 pub fn log(
-    agent: &'static dyn Agent,
+    agent: &'static dyn Reader,
     path: &Path,
     id: String,
     parent: Option<String>,
@@ -110,7 +110,7 @@ pub fn log(
 
 /// The same, for a path that may name anything: opening a pipe would wait for ever.
 pub fn regular_log(
-    agent: &'static dyn Agent,
+    agent: &'static dyn Reader,
     path: &Path,
     id: String,
     parent: Option<String>,
@@ -119,7 +119,7 @@ pub fn regular_log(
 }
 
 fn described(
-    agent: &'static dyn Agent,
+    agent: &'static dyn Reader,
     path: &Path,
     meta: &fs::Metadata,
     id: String,

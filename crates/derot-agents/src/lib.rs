@@ -4,7 +4,12 @@
 #![doc(hidden)]
 
 mod agent;
+mod aider;
 mod claude;
+mod copilot;
+mod cursor;
+mod messages;
+mod tools;
 mod codex;
 mod error;
 mod files;
@@ -23,12 +28,16 @@ mod prefix;
 mod raw;
 pub mod startup;
 
-pub use agent::{Agent, Cursor, Extent, Launch, Log, Progress, Tally};
+pub use agent::{Agent, Cursor, Extent, Launch, Log, Progress, Reader, Tally};
 pub use claude::transcript::Transcript;
 pub use error::Error;
 pub use open::{files_under, open};
 
-/// Every agent, in the order in which they are asked to recognise a file.
+/// In the order in which they are asked to recognise a file.
+pub static READERS: &[&dyn Reader] = &[&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::OpenCode,
+    &copilot::Copilot, &cursor::CursorAgent, &aider::Aider, &messages::MiniSweAgent, &messages::Messages];
+
+/// The agents that derot has hooks for, and can start.
 pub static AGENTS: &[&dyn Agent] =
     &[&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::OpenCode];
 

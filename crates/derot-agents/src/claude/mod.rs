@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use derot_core::env::Env;
 use derot_core::event::Sink;
 
-use crate::{Agent, Cursor, Error, Launch, Log, Progress, files, jsonl};
+use crate::{Agent, Cursor, Error, Launch, Log, Progress, Reader, files, jsonl};
 use wire::{Message, Record};
 
 /// What the client keeps free below its working window, for a reply and the summary.
@@ -30,6 +30,12 @@ const EARLY: &[(&str, u64)] = &[("claude-opus-5", 396_000), ("claude-sonnet-5", 
 pub struct Claude;
 
 impl Agent for Claude {
+    fn launch(&self, prompt: &str) -> Launch {
+        Launch { program: "claude", args: vec![prompt.to_owned()] }
+    }
+}
+
+impl Reader for Claude {
     fn name(&self) -> &'static str {
         "claude"
     }
@@ -76,10 +82,6 @@ impl Agent for Claude {
             _ if window >= 1_000_000 || model.is_some_and(|m| m.contains("haiku")) => None,
             _ => window.checked_sub(RESERVE),
         }
-    }
-
-    fn launch(&self, prompt: &str) -> Launch {
-        Launch { program: "claude", args: vec![prompt.to_owned()] }
     }
 }
 

@@ -197,7 +197,8 @@ impl Reader {
                 out.emit(Kind::Usage(Usage { prompt, output: usage.output_tokens.unwrap_or(0) }));
             }
         }
-        let mut replied = false;
+        let is_blank = message.content.0.iter().all(|it| &*it.r#type == "text" && it.text.trim().is_empty());
+        let mut replied = is_blank;
         for block in message.content.0 {
             match &*block.r#type {
                 "text" if !block.text.trim().is_empty() => {
@@ -217,6 +218,8 @@ impl Reader {
         }
         if replied && &*message.stop_reason == "end_turn" {
             out.emit(Kind::TurnEnded);
+        } else if &*message.stop_reason == "max_tokens" {
+            out.emit(Kind::CutOff);
         }
     }
 

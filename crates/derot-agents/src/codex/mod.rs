@@ -24,13 +24,19 @@ use std::path::{Path, PathBuf};
 use derot_core::env::Env;
 use derot_core::event::Sink;
 
-use crate::{Agent, Cursor, Error, Launch, Log, Progress, files, jsonl};
+use crate::{Agent, Cursor, Error, Launch, Log, Progress, Reader, files, jsonl};
 use header::Header;
 use rollout::Rollout;
 
 pub struct Codex;
 
 impl Agent for Codex {
+    fn launch(&self, prompt: &str) -> Launch {
+        Launch { program: "codex", args: vec!["--".to_owned(), prompt.to_owned()] }
+    }
+}
+
+impl Reader for Codex {
     fn name(&self) -> &'static str {
         "codex"
     }
@@ -69,10 +75,6 @@ impl Agent for Codex {
     fn compacts_at(&self, env: &Env, _: Option<&str>, window: u64) -> Option<u64> {
         let built_in = window.saturating_mul(90) / 95;
         Some(configured_limit(env).map_or(built_in, |limit| limit.min(built_in)))
-    }
-
-    fn launch(&self, prompt: &str) -> Launch {
-        Launch { program: "codex", args: vec!["--".to_owned(), prompt.to_owned()] }
     }
 }
 

@@ -18,13 +18,19 @@ use derot_core::env::Env;
 use derot_core::event::Sink;
 
 use crate::prefix::Fields;
-use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, files, json, jsonl};
+use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, Reader, files, json, jsonl};
 use chat::Chat;
 use header::Header;
 
 pub struct Gemini;
 
 impl Agent for Gemini {
+    fn launch(&self, prompt: &str) -> Launch {
+        Launch { program: "gemini", args: vec!["-i".to_owned(), prompt.to_owned()] }
+    }
+}
+
+impl Reader for Gemini {
     fn name(&self) -> &'static str {
         "gemini"
     }
@@ -71,10 +77,6 @@ impl Agent for Gemini {
 
     fn compacts_at(&self, env: &Env, _: Option<&str>, window: u64) -> Option<u64> {
         Some((window as f64 * configured_share(env).unwrap_or(0.5)) as u64)
-    }
-
-    fn launch(&self, prompt: &str) -> Launch {
-        Launch { program: "gemini", args: vec!["-i".to_owned(), prompt.to_owned()] }
     }
 }
 

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use derot_core::env::Env;
 use derot_core::event::Sink;
 
-use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, files};
+use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, Reader, files};
 use wire::Session;
 
 /// The room that OpenCode keeps for a reply, unless the model cannot write that much.
@@ -27,6 +27,17 @@ const OUTPUT_RESERVE: u64 = 32_000;
 pub struct OpenCode;
 
 impl Agent for OpenCode {
+    fn launch(&self, prompt: &str) -> Launch {
+        let args = if prompt.starts_with('-') {
+            vec![format!("--prompt={prompt}")]
+        } else {
+            vec!["--prompt".to_owned(), prompt.to_owned()]
+        };
+        Launch { program: "opencode", args }
+    }
+}
+
+impl Reader for OpenCode {
     fn name(&self) -> &'static str {
         "opencode"
     }
@@ -107,15 +118,6 @@ impl Agent for OpenCode {
         }
         // A model with a window this small has a lower output limit, which the log does not state.
         (window / 2 > reserve).then(|| window - reserve)
-    }
-
-    fn launch(&self, prompt: &str) -> Launch {
-        let args = if prompt.starts_with('-') {
-            vec![format!("--prompt={prompt}")]
-        } else {
-            vec!["--prompt".to_owned(), prompt.to_owned()]
-        };
-        Launch { program: "opencode", args }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use derot_core::signals::{self, Info, SignalKind};
+use derot_core::signals::{self, Info, Rot, SignalKind};
 use serde::Serialize;
 
 use crate::app::App;
@@ -29,6 +29,7 @@ struct Document {
 struct Signal {
     signal: &'static str,
     kind: SignalKind,
+    points_to: Rot,
     preview: bool,
     summary: &'static str,
     fires: &'static str,
@@ -56,7 +57,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         }
         Some(info) => describe(&mut page, info),
         None => {
-            signals::ALL.iter().for_each(|info| page.entry(info.name, BOLD, 16, &summary(info)))
+            signals::ALL.iter().for_each(|info| page.entry(info.name, BOLD, 20, &summary(info)))
         }
     }
     view::print(&page.finish())?;
@@ -65,7 +66,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 
 fn describe(page: &mut Page, info: &Info) {
     let kind = if info.kind == SignalKind::Fault { "fault" } else { "limit" };
-    page.entry(info.name, BOLD, 16, &format!("{} (a {kind})", summary(info)));
+    page.entry(info.name, BOLD, 16.max(info.name.len() + 2), &format!("{} (a {kind})", summary(info)));
     page.blank();
     page.entry("fires when", view::DIM, 16, info.fires);
     for (index, case) in info.quiet.iter().enumerate() {
@@ -73,6 +74,8 @@ fn describe(page: &mut Page, info: &Info) {
     }
     page.entry("recovers when", view::DIM, 16, info.recovers);
     page.entry("grave when", view::DIM, 16, info.grave.unwrap_or("Never on its own."));
+    let rot = info.points_to;
+    page.entry("points to", view::DIM, 16, &format!("{}: {}.", rot.name(), rot.meaning()));
     page.entry("what to do", view::DIM, 16, info.next);
 }
 
@@ -82,5 +85,5 @@ fn summary(info: &Info) -> String {
 
 fn signal(info: &Info) -> Signal {
     let Info { name, kind, preview, summary, fires, quiet, recovers, grave, next, .. } = *info;
-    Signal { signal: name, kind, preview, summary, fires, quiet, recovers, grave, next }
+    Signal { signal: name, kind, points_to: info.points_to, preview, summary, fires, quiet, recovers, grave, next }
 }

@@ -78,10 +78,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
     selected.mention_others();
     let there = if elsewhere { " there" } else { "" };
-    view::note(&format!(
-        "read it, then run{there}: derot resume --with {}",
-        session.log.agent.name()
-    ));
+    let agent = derot_agents::named(session.log.agent.name());
+    let with = agent.map(|agent| format!(" --with {}", agent.name())).unwrap_or_default();
+    view::note(&format!("read it, then run{there}: derot resume{with}"));
     Ok(ExitCode::SUCCESS)
 }
 

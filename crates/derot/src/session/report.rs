@@ -1,7 +1,8 @@
 //! The JSON of `check` and `sessions`. Fields may be added here, and never removed or redefined.
 
+use derot_core::event::Sizes;
 use derot_core::health::{Health, Verdict};
-use derot_core::signals::{self, SignalKind};
+use derot_core::signals::{self, Errors, Rot, SignalKind};
 use derot_core::{secrets, text, time, window};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +26,7 @@ pub struct Report {
     pub active_seconds: i64,
     pub context: Context,
     pub counts: Counts,
+    pub errors: Errors,
     pub verdict: Verdict,
     pub reason: Option<String>,
     pub moment: Moment,
@@ -34,6 +36,8 @@ pub struct Report {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Context {
     pub tokens: Option<u64>,
+    /// The log lacks the sizes, or rounds them.
+    pub estimated: bool,
     pub last_output: Option<u64>,
     pub peak: Option<u64>,
     pub window: Option<u64>,
@@ -85,6 +89,7 @@ pub struct Moment {
 pub struct Finding {
     pub signal: String,
     pub kind: SignalKind,
+    pub points_to: Rot,
     pub active: bool,
     pub preview: bool,
     pub message: String,
@@ -100,6 +105,15 @@ pub struct Evidence {
     pub line: Option<u64>,
     pub r#ref: Option<String>,
     pub text: String,
+    #[serde(skip)]
+    pub time: Option<time::Millis>,
+}
+
+impl Context {
+    /// `151k`, or `~151k` for an estimate.
+    pub fn size(&self, tokens: u64) -> String {
+        format!("{}{}", if self.estimated { "~" } else { "" }, text::tokens(tokens))
+    }
 }
 
 impl Report {
@@ -131,7 +145,8 @@ impl Report {
             active_seconds: about.active / 1_000,
             context: Context {
                 tokens: context.tokens(),
-                last_output: context.latest.as_ref().map(|(usage, _)| usage.output),
+                estimated: about.sizes != Sizes::Measured,
+                last_output: context.latest.as_ref().filter(|_| about.sizes != Sizes::Missing).map(|(usage, _)| usage.output),
                 peak: Some(context.peak).filter(|peak| *peak > 0),
                 window: health.window.size,
                 usable_window: health.window.usable,
@@ -151,6 +166,7 @@ impl Report {
                 compactions: counts.compactions,
                 skipped_lines: session.tally.skipped(),
             },
+            errors: session.analysis.signals.errors(),
             verdict: health.verdict,
             reason: health.reason,
             moment: Moment { good: health.moment.good, why: health.moment.why },
@@ -177,10 +193,12 @@ impl Finding {
             line: evidence.mark.place.line,
             r#ref: evidence.mark.call,
             text: evidence.text,
+            time: evidence.mark.place.time,
         };
         Self {
             signal: finding.signal.name.to_owned(),
             kind: finding.signal.kind,
+            points_to: finding.signal.points_to,
             active: finding.active,
             preview: finding.signal.preview,
             message: finding.message,

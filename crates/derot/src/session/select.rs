@@ -4,10 +4,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use derot_agents::{AGENTS, Error, Log};
+use derot_agents::{AGENTS, Error, Log, READERS};
 use derot_core::text;
 use derot_core::time::{MINUTE, Millis};
 use derot_store::cache::Cache;
+use derot_store::git::Git;
 use tempfile::NamedTempFile;
 
 use super::Session;
@@ -72,7 +73,15 @@ pub fn from_stream(app: &App, mut stream: impl Read, shown: &str) -> Result<Sele
 }
 
 pub fn discover(app: &App, project: Option<&Path>) -> Vec<Log> {
-    AGENTS.iter().flat_map(|agent| agent.discover(&app.env, project)).collect()
+    let mut logs: Vec<Log> = READERS.iter().flat_map(|it| it.discover(&app.env, project)).collect();
+    // A log that came with a clone holds a stranger's words.
+    if let Some(root) = project
+        && let Some(path) = logs.iter().map(|log| log.path.clone()).find(|it| it.parent() == Some(root))
+        && Git(root).tracks(&path.to_string_lossy())
+    {
+        logs.retain(|log| log.path != path);
+    }
+    logs
 }
 
 /// The sessions of every file below a folder that is a log.

@@ -15,6 +15,7 @@ use crate::session::select::LIVE;
 
 const LABEL: usize = 9;
 const SIGNAL: usize = 16;
+const BUDGET: &str = "context-budget";
 const SPARK_POINTS: usize = 24;
 
 #[derive(Default)]
@@ -45,12 +46,14 @@ pub fn render(app: &App, report: &Report, shown: &Shown<'_>) -> String {
     }
 
     // The context line has already stated its own limit.
-    let faults = || report.findings.iter().filter(|finding| finding.kind == SignalKind::Fault);
-    for finding in faults().filter(|finding| finding.active || shown.recovered) {
+    let faults = || report.findings.iter().filter(|finding| finding.signal != BUDGET);
+    let listed = || faults().filter(|finding| finding.active || shown.recovered);
+    let column = listed().map(|finding| finding.signal.len() + 2).fold(SIGNAL, usize::max);
+    for finding in listed() {
         page.blank();
-        fault(&mut page, finding);
+        fault(&mut page, finding, column);
     }
-    let recovered = faults().filter(|finding| !finding.active).count();
+    let recovered = faults().filter(|it| !it.active && it.kind == SignalKind::Fault).count();
     if recovered > 0 && !shown.recovered {
         page.blank();
         page.line(
@@ -91,13 +94,13 @@ fn header(app: &App, report: &Report, shown: &Shown<'_>) -> String {
 fn context(page: &mut Page, report: &Report) {
     let context = &report.context;
     let mut parts = vec![match (context.tokens, context.window) {
-        (Some(used), Some(window)) => format!("{} of {}", tokens(used), tokens(window)),
-        (Some(used), None) => tokens(used),
+        (Some(used), Some(window)) => format!("{} of {}", context.size(used), tokens(window)),
+        (Some(used), None) => context.size(used),
         (None, _) if report.counts.compactions > 0 => "unknown until the next request".to_owned(),
         (None, _) => "unknown".to_owned(),
     }];
     parts.extend(sparkline(context));
-    let limit = report.findings.iter().find(|finding| finding.kind == SignalKind::Limit);
+    let limit = report.findings.iter().find(|finding| finding.signal == BUDGET);
     parts.extend(context.tokens.map(|used| match limit {
         Some(limit) => limit.message.replacen(&format!("{} is ", tokens(used)), "", 1),
         None => format!("within the {} working budget", tokens(context.working_budget)),
@@ -117,6 +120,7 @@ fn context(page: &mut Page, report: &Report) {
         Source::Unknown if context.peak.is_some() => Some(format!("window of {model} unknown")),
         Source::Unknown | Source::Log => None,
     });
+    remarks.extend(context.estimated.then(|| "sizes are estimates".to_owned()));
     if let Some(peak) = context.peak.filter(|_| report.counts.compactions > 0) {
         remarks.push(format!(
             "{}, peak {}",
@@ -167,13 +171,13 @@ fn sparkline(context: &Context) -> Option<String> {
     Some((0..points).map(bar).collect())
 }
 
-fn fault(page: &mut Page, finding: &Finding) {
+fn fault(page: &mut Page, finding: &Finding, column: usize) {
     let (style, suffix) = match (finding.active, finding.preview) {
         (true, false) => (YELLOW, ""),
         (true, true) => (DIM, " (preview)"),
         (false, _) => (DIM, " (recovered)"),
     };
-    page.entry(&finding.signal, style, SIGNAL, &format!("{}{suffix}", finding.message));
+    page.entry(&finding.signal, style, column, &format!("{}{suffix}", finding.message));
     let evidence = finding.evidence.as_deref().unwrap_or_default();
     let alike: Vec<&[Evidence]> = evidence.chunk_by(|a, b| a.text == b.text).collect();
     for group in &alike[..alike.len().min(4)] {
@@ -185,10 +189,10 @@ fn fault(page: &mut Page, finding: &Finding) {
         };
         let colon = if group[0].text.is_empty() { "" } else { ": " };
         let line = format!("{place}{colon}{}", text::shorten(&group[0].text, 160));
-        page.styled_entry(("", DIM), SIGNAL, (&line, DIM));
+        page.styled_entry(("", DIM), column, (&line, DIM));
     }
     if finding.active {
-        page.entry("", DIM, SIGNAL, &format!("→ {}", finding.next));
+        page.entry("", DIM, column, &format!("→ {}", finding.next));
     }
 }
 
@@ -199,7 +203,7 @@ fn advice(report: &Report, shown: &Shown<'_>) -> String {
         Some(_) => format!(" {}", text::short_id(&report.session)),
         None => String::new(),
     };
-    let has_fault = report.findings.iter().any(|f| f.active && f.kind == SignalKind::Fault);
+    let has_fault = report.findings.iter().any(|f| f.active && !f.preview && f.kind == SignalKind::Fault);
     match report.verdict {
         Verdict::Unknown => {
             format!("Cannot assess: {}.", report.reason.as_deref().unwrap_or("unknown"))

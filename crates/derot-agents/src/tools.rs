@@ -1,0 +1,65 @@
+//! Calls of agents whose tools are told by their names and arguments.
+
+use derot_core::event::{Action, Call, Change, FileEdit, Plan, Status, Todo, TodoStatus, ToolResult};
+use derot_core::guess;
+use serde_json::Value;
+
+use crate::codex::patch;
+use crate::json::{fingerprint, string};
+
+/// `input` may be JSON within a string, as OpenAI has it.
+pub fn call(id: String, tool: &str, input: &Value) -> Call {
+    let parsed = input.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+    let input = parsed.as_ref().unwrap_or(input);
+    let (bytes, fingerprint) = (input.to_string().len() as u64, fingerprint(tool, input));
+    let action = known(tool, input).unwrap_or_else(|| guess::action(tool, input));
+    Call { id, tool: tool.to_owned(), action, fingerprint, bytes, nested: false }
+}
+
+/// `has_flag` is the API's own mark of an error.
+pub fn result(call: &Call, text: String, has_flag: bool) -> ToolResult {
+    let guess::Ending { failed, exit, output } = guess::ending(&call.action, text, has_flag);
+    let status = if failed { Status::Failed } else { Status::Ok };
+    ToolResult { id: call.id.clone(), status, exit, output, ..ToolResult::default() }
+}
+
+/// The text of a string, or of a list of blocks.
+pub fn text(content: &Value) -> String {
+    let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
+    content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
+}
+
+fn known(tool: &str, input: &Value) -> Option<Action> {
+    let first = |keys: &[&str]| keys.iter().find_map(|key| string(input, key));
+    Some(match &*tool.to_lowercase().replace('_', "") {
+        "applypatch" => {
+            let text = input.as_str().map(str::to_owned).or_else(|| first(&["input", "patch"]))?;
+            Action::Edit(patch::parse(&text, None))
+        }
+        "delete" | "deletefile" => {
+            Action::Edit(vec![FileEdit { path: first(&["path", "target_file"])?, change: Change::Delete }])
+        }
+        "rg" | "ls" => Action::Search { query: first(&["pattern", "path"]).unwrap_or_default() },
+        "todowrite" if input["merge"] != true => {
+            Action::SetTodos(input["todos"].as_array()?.iter().filter_map(todo).collect())
+        }
+        "exitplanmode" | "createplan" => Action::ProposePlan(Plan { text: first(&["plan", "summary"])?, path: None }),
+        "askuser" | "askquestion" | "askuserquestion" => Action::Ask,
+        "task" | "agent" | "subagent" => Action::Delegate { task: first(&["description", "prompt"])? },
+        "readbash" | "writebash" | "readpowershell" | "readagent" => Action::Wait { job: first(&["shellId"]) },
+        "todowrite" | "updatetodo" | "reportintent" | "skill" | "stopbash" | "listbash" | "storememory" => {
+            Action::Bookkeeping
+        }
+        _ => return None,
+    })
+}
+
+fn todo(item: &Value) -> Option<Todo> {
+    let status = match item["status"].as_str() {
+        Some("in_progress") => TodoStatus::Doing,
+        Some("completed") => TodoStatus::Done,
+        Some("cancelled") => TodoStatus::Dropped,
+        _ => TodoStatus::Open,
+    };
+    Some(Todo { text: string(item, "content")?, status })
+}
