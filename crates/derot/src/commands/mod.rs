@@ -7,6 +7,9 @@ mod compact;
 mod demo;
 pub mod doctor;
 mod explain;
+mod export;
+mod report;
+mod watch;
 mod handoff;
 mod hook;
 mod init;
@@ -35,7 +38,7 @@ use anyhow::Result;
 use crate::app::App;
 
 pub const GROUPS: &[(&str, &[&str])] = &[
-    ("See", &["check", "sessions", "statusline", "explain", "demo"]),
+    ("See", &["check", "sessions", "watch", "report", "statusline", "export", "explain", "demo"]),
     ("Keep", &["pin", "note", "handoff", "resume", "recall", "lint"]),
     (
         "Guard",
@@ -61,8 +64,14 @@ pub enum Command {
     Check(check::Args),
     /// List sessions with their verdicts
     Sessions(sessions::Args),
+    /// Follow all live sessions in the terminal, and hand one off with a key
+    Watch(watch::Args),
+    /// Write a page of HTML on a session, or on a whole history
+    Report(report::Args),
     /// Print a status line for the session on standard input; the host runs this
     Statusline,
+    /// Give metrics to Prometheus or OpenTelemetry, or a row for each request
+    Export(export::Args),
     /// Say what a signal means, and what it lets pass
     Explain(explain::Args),
     /// See derot at work on a built-in session
@@ -124,6 +133,9 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
     match command {
         Command::Check(args) => check::run(app, &args),
         Command::Sessions(args) => sessions::run(app, &args),
+        Command::Watch(args) => watch::run(app, &args),
+        Command::Report(args) => report::run(app, &args),
+        Command::Export(args) => export::run(app, &args),
         Command::Explain(args) => explain::run(app, &args),
         Command::Demo(args) => demo::run(app, &args),
         Command::Pin(args) => pin::run(app, &args),

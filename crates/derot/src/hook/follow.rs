@@ -4,6 +4,8 @@
 //! behalf loads; far behind, it skips to the log's end. The whole one is advanced by the other hooks,
 //! and the small one is then made from it again.
 
+use std::sync::LazyLock;
+use std::time::Instant;
 use std::sync::atomic::AtomicU64;
 
 use derot_agents::host::Trigger;
@@ -17,6 +19,7 @@ use derot_store::slots::Slots;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use derot_core::env::Env;
 use super::Scene;
 use crate::session::{Fold, Session};
 
@@ -46,6 +49,25 @@ struct Saved {
     /// Only some payloads state it.
     window: Option<u64>,
     calls: u32,
+    spent: Spent,
+}
+
+/// The hooks that followed a session's log, each timed from its start until it saved.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Spent {
+    pub hooks: u64,
+    pub micros: u64,
+}
+
+pub static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// `None` if no hook of this build has seen the session.
+pub fn spent(env: &Env, agent: &str, session: &str) -> Option<Spent> {
+    Some(Cache::open(env)?.slots(&key("small", agent, session, &None)).get::<Saved>()?.spent)
+}
+
+fn key(fold: &str, agent: &str, session: &str, subagent: &Option<String>) -> String {
+    format!("{fold} {agent} {session} {subagent:?}")
 }
 
 struct Following<'a> {
@@ -69,7 +91,7 @@ pub enum Need {
 pub fn follow(scene: &Scene<'_>, need: Need, save: bool) -> Followed {
     let (hook, cache) = (&scene.hook, Cache::open(&scene.app.env));
     let open = |fold: &str| {
-        let key = format!("{fold} {} {} {:?}", scene.agent.name(), hook.session, hook.subagent);
+        let key = key(fold, scene.agent.name(), &hook.session, &hook.subagent);
         let mut slots = cache.as_ref().map(|cache| cache.slots(&key));
         let saved = Saved::fitting(slots.as_mut().and_then(Slots::get), scene);
         (saved, slots.filter(|_| save))
@@ -78,6 +100,7 @@ pub fn follow(scene: &Scene<'_>, need: Need, save: bool) -> Followed {
         slots.into_iter().for_each(|mut slots| _ = scene.journal.kept(slots.put(saved)));
     };
     let (mut small, small_slots) = open("small");
+    let Spent { hooks, micros } = small.spent;
     small.advance(scene, need == Need::Latest);
 
     let allowance = match hook.trigger {
@@ -101,6 +124,7 @@ pub fn follow(scene: &Scene<'_>, need: Need, save: bool) -> Followed {
         small = Saved { unlogged: small.unlogged, window: small.window, ..whole.clone() };
     }
     small.analysis.shed();
+    small.spent = Spent { hooks: hooks + 1, micros: micros + STARTED.elapsed().as_micros() as u64 };
     keep(&small, small_slots);
     match whole {
         Some(whole) => {

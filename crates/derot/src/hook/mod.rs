@@ -5,7 +5,7 @@
 
 mod changes;
 mod end;
-mod follow;
+pub mod follow;
 mod guard;
 mod input;
 mod live;
@@ -51,6 +51,7 @@ pub fn intercept(mut args: impl Iterator<Item = OsString>) -> bool {
 }
 
 pub fn run(is_status: bool, args: &[String]) {
+    std::sync::LazyLock::force(&follow::STARTED);
     let env = app::environment();
     if env.get("DEROT_OFF").is_some_and(|value| value != "0") {
         // A host may take a closed pipe for a failure.

@@ -99,6 +99,12 @@ impl Session {
     }
 }
 
+impl<'a> Fold<'a> {
+    pub fn new(app: &'a App, line: &'a AtomicU64) -> Self {
+        Self { app, analysis: Analysis::new(setup(app, "")), line }
+    }
+}
+
 impl Sink for Fold<'_> {
     fn event(&mut self, event: Event) {
         let ledger = &mut self.analysis.ledger;

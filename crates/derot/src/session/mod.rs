@@ -9,5 +9,6 @@ pub mod report;
 pub mod rules;
 pub mod scan;
 pub mod select;
+pub mod timeline;
 
 pub use load::{Fold, Session};

@@ -90,11 +90,11 @@ fn settings(app: &App, log: &Log, report: &Report) -> u64 {
 }
 
 /// One project's broken config must not hide the others' sessions.
-fn with_config<T>(app: &App, project: &str, work: impl FnOnce(&Config) -> T) -> T {
+pub fn with_config<T>(app: &App, project: &str, work: impl FnOnce(&Config) -> T) -> T {
     work(app.site_for(project).config().unwrap_or(&Config::default()))
 }
 
-fn in_parallel<'a, T: Send>(
+pub fn in_parallel<'a, T: Send>(
     logs: &[&'a Log],
     done: &AtomicU64,
     work: impl Fn(&Log) -> T + Sync,

@@ -90,6 +90,12 @@ pub fn under(folder: &Path) -> Vec<Log> {
     files.iter().filter_map(|path| derot_agents::open(path).ok()).flatten().collect()
 }
 
+/// The sessions in files and folders; an error if any cannot be read.
+pub fn at(paths: &[PathBuf]) -> Result<Vec<Log>> {
+    let logs = |path: &PathBuf| if path.is_dir() { Ok(under(path)) } else { derot_agents::open(path) };
+    Ok(paths.iter().map(logs).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
 /// Says where derot looked.
 pub fn none_found(app: &App, what: &str) -> String {
     let stores = AGENTS.iter().filter_map(|agent| agent.stores(&app.env).into_iter().next());

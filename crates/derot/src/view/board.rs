@@ -75,7 +75,7 @@ fn remark(card: &Card) -> Option<String> {
     Some(remarks.join("; ")).filter(|remark| !remark.is_empty())
 }
 
-fn details(card: &Card) -> Vec<(String, anstyle::Style)> {
+pub fn details(card: &Card) -> Vec<(String, anstyle::Style)> {
     let (mut lines, last) = (Vec::new(), card.failures.last());
     lines.extend(card.health.as_ref().map(|pulse| (health(pulse), PLAIN)));
     lines.extend(card.worktree.as_ref().map(|name| (format!("in the worktree {name}"), DIM)));

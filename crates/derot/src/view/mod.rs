@@ -11,11 +11,13 @@ pub mod replay;
 pub mod sessions;
 
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use derot_core::health::Verdict;
 use derot_core::{paths, secrets, text};
+use derot_store::write::{self, Keep};
 pub use page::Page;
 use serde::Serialize;
 
@@ -35,6 +37,23 @@ pub fn print(text: &str) -> Result<()> {
 /// Byte for byte, where `print` would drop escape sequences.
 pub fn data(text: &str) -> Result<()> {
     finish(io::stdout().lock().write_all(text.as_bytes()))
+}
+
+/// To a file, or to standard output for `None` and `-`.
+pub fn save(to: Option<&Path>, text: &str, keep: Keep) -> Result<()> {
+    match to.filter(|path| *path != Path::new("-")) {
+        // A device or a pipe must not be replaced by a file.
+        Some(path) if path.exists() && !path.is_file() => {
+            let file = std::fs::File::options().append(true).open(path);
+            let written = file.and_then(|mut file| file.write_all(text.as_bytes()));
+            written.with_context(|| format!("cannot write {}", path.display()))
+        }
+        Some(path) if derot_agents::open(path).is_ok() => {
+            anyhow::bail!("{} is a session's log, and derot never writes to one", path.display())
+        }
+        Some(path) => Ok(write::replace(&std::path::absolute(path)?, text.as_bytes(), keep)?),
+        None => data(text),
+    }
 }
 
 /// A page that is no data, such as what a question is about.

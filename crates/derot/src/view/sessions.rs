@@ -17,7 +17,7 @@ const PROJECT: usize = 2;
 const DISPENSABLE: [usize; 3] = [1, PROJECT, 3];
 const MIN_ABOUT: usize = 16;
 
-type Row = [(String, Style); 7];
+pub type Row = [(String, Style); 7];
 
 pub fn render(app: &App, sessions: &[Report]) -> String {
     let ids: HashSet<&str> = sessions.iter().map(|report| report.session.as_str()).collect();
@@ -36,9 +36,9 @@ pub fn render(app: &App, sessions: &[Report]) -> String {
     }
     let mut rows: Vec<Row> = vec![HEADINGS.map(|heading| (heading.to_owned(), DIM))];
     for parent in parents {
-        rows.push(row(app, parent));
+        rows.push(row(app.now, parent));
         rows.extend(
-            children.remove(parent.session.as_str()).into_iter().flatten().map(|c| row(app, c)),
+            children.remove(parent.session.as_str()).into_iter().flatten().map(|c| row(app.now, c)),
         );
     }
 
@@ -73,9 +73,9 @@ pub fn render(app: &App, sessions: &[Report]) -> String {
     table
 }
 
-fn row(app: &App, report: &Report) -> Row {
+pub fn row(now: time::Millis, report: &Report) -> Row {
     let mark = if report.parent.is_some() { "↳ " } else { "" };
-    let age = report.updated.as_deref().and_then(time::parse).map(|time| (app.now - time).max(0));
+    let age = report.updated.as_deref().and_then(time::parse).map(|time| (now - time).max(0));
     let age = age.map(|age| match age / time::MINUTE {
         0 => "now".to_owned(),
         minutes @ ..60 => format!("{minutes}m ago"),
@@ -83,8 +83,8 @@ fn row(app: &App, report: &Report) -> Row {
         minutes => format!("{}d ago", minutes / 1_440),
     });
     let context = match (report.context.tokens, report.context.window) {
-        (Some(used), Some(window)) => format!("{:>4}/{}", text::tokens(used), text::tokens(window)),
-        (Some(used), None) => format!("{:>4}", text::tokens(used)),
+        (Some(used), Some(window)) => format!("{:>4}/{}", report.context.size(used), text::tokens(window)),
+        (Some(used), None) => format!("{:>4}", report.context.size(used)),
         (None, _) => "   ?".to_owned(),
     };
     let faults = report.findings.iter().filter(|f| f.active && f.kind == SignalKind::Fault);

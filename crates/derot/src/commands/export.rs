@@ -1,0 +1,101 @@
+//! `derot export`.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use derot_agents::Log;
+use derot_core::text::count;
+use derot_store::cache::Cache;
+use derot_store::config::Span;
+use derot_store::write::Keep;
+
+use crate::app::App;
+use crate::export::{metrics, otlp, prometheus, rows, serve};
+use crate::session::{scan, select};
+use crate::view;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Logs, or folders to search for logs [default: every project's sessions]
+    path: Vec<PathBuf>,
+    /// Every project's sessions, as is the default
+    #[arg(long, conflicts_with = "path")]
+    all: bool,
+    #[arg(long, value_enum, default_value_t = Format::Prometheus)]
+    format: Format,
+    /// The file to replace [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Serve /metrics for Prometheus at a port of this machine alone, or at ADDRESS:PORT
+    #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "9468", value_parser = address)]
+    #[arg(conflicts_with_all = ["output", "format", "otlp"])]
+    listen: Option<SocketAddr>,
+    /// Send the metrics once to an OTLP/HTTP receiver; OTEL_EXPORTER_OTLP_HEADERS is honoured
+    #[arg(long, value_name = "URL", conflicts_with = "output")]
+    otlp: Option<String>,
+    /// How lately a log must have been written for its session to be live [default: 10m; any age, for paths]
+    #[arg(long, value_name = "TIME")]
+    live: Option<Span>,
+    /// Also count signals that are still in preview
+    #[arg(long)]
+    preview: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Metrics as Prometheus text
+    Prometheus,
+    /// The same as an OTLP request in JSON
+    Otlp,
+    /// A line of JSON for each request
+    Ndjson,
+    /// Prometheus rules for the standard thresholds
+    Alerts,
+    /// A Grafana dashboard
+    Dashboard,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    app.here.checked_config()?;
+    if let Some(address) = args.listen {
+        logs(app, args)?;
+        // Each scrape has its own clock, and reads the config anew.
+        serve::forever(address, || Ok(prometheus::text(&measure(&App::capture(app.profile)?, args)?)))?;
+    } else if let Some(url) = &args.otlp {
+        ensure!(matches!(args.format, Format::Prometheus | Format::Otlp), "--otlp sends metrics, and no other format");
+        let metrics = measure(app, args)?;
+        otlp::send(url, &otlp::request(&metrics, app.now), &app.env)?;
+        view::note(&format!("sent {}", count(metrics.iter().map(|it| it.points.len()).sum::<usize>(), "data point")));
+    } else {
+        let text = match args.format {
+            Format::Prometheus => prometheus::text(&measure(app, args)?),
+            Format::Otlp => format!("{}\n", otlp::request(&measure(app, args)?, app.now)),
+            Format::Ndjson => rows::text(app, &logs(app, args)?, args.preview),
+            Format::Alerts => include_str!("../export/alerts.yml").to_owned(),
+            Format::Dashboard => include_str!("../export/dashboard.json").to_owned(),
+        };
+        view::save(args.output.as_deref(), &text, Keep::Shared)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn logs(app: &App, args: &Args) -> Result<Vec<Log>> {
+    if args.path.is_empty() { Ok(select::discover(app, None)) } else { select::at(&args.path) }
+}
+
+fn measure(app: &App, args: &Args) -> Result<Vec<metrics::Metric>> {
+    let live = args.live.map(|span| span.0).or(args.path.is_empty().then_some(select::LIVE));
+    let sessions = scan::scan(app, logs(app, args)?, Cache::open(&app.env).as_ref()).into_iter();
+    let session = |(log, report): (Log, crate::session::report::Report)| {
+        (report.with_preview(args.preview), live.is_none_or(|live| app.now - log.modified <= live))
+    };
+    Ok(metrics::of(&sessions.map(session).collect::<Vec<_>>()))
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.trim_start_matches("localhost").trim_start_matches(':').parse();
+    let local = port.map(|port| SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), port));
+    local.or_else(|_| text.parse()).map_err(|_| "expected a port, or an address such as 127.0.0.1:9468")
+}

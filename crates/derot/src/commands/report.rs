@@ -1,0 +1,68 @@
+//! `derot report`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use derot_core::text::count;
+use derot_store::write::Keep;
+
+use crate::app::App;
+use crate::session::report::Report;
+use crate::session::select;
+use crate::session::timeline::Timeline;
+use crate::{hook, html, view};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(help = super::SESSION_HELP)]
+    session: Option<PathBuf>,
+    /// Report on every project's sessions, or on all in the folder or file that is given
+    #[arg(long)]
+    all: bool,
+    /// The file to write [default: standard output, or derot-report.html on a terminal]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Also show signals that are still in preview
+    #[arg(long)]
+    preview: bool,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+    let (page, about) = if args.all { history(app, args)? } else { session(app, args)? };
+    let beside = || std::io::stdout().is_terminal().then(|| PathBuf::from("derot-report.html"));
+    let path = args.output.clone().or_else(beside).filter(|path| path.as_os_str() != "-");
+    view::save(path.as_deref(), &page, Keep::Private)?;
+    if let Some(path) = path {
+        view::note(&format!("wrote {} on {about}", path.display()));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn session(app: &App, args: &Args) -> Result<(String, String)> {
+    let selected = select::select(app, args.session.as_deref(), None)?;
+    let (session, timeline) = Timeline::read(app, &selected.session.log)?;
+    let site = app.site_for(session.project());
+    let config = site.checked_config()?;
+    let report = Report::new(&session, &selected.shown, session.health(app, config)).with_preview(args.preview);
+    let spent = hook::follow::spent(&app.env, &report.agent, session.id());
+    selected.mention_others();
+    let page = html::session::page(&report, &timeline, &session.settings(app, config), spent);
+    Ok((page, format!("{} {}", report.agent, derot_core::text::short_id(&report.session))))
+}
+
+fn history(app: &App, args: &Args) -> Result<(String, String)> {
+    app.here.checked_config()?;
+    let logs = match &args.session {
+        Some(path) => select::at(std::slice::from_ref(path))?,
+        None => select::discover(app, None),
+    };
+    let digest = |report: Report, timeline| html::history::Digest::new(&report.with_preview(args.preview), &timeline);
+    let sessions = Timeline::of_each(app, &logs, digest);
+    ensure!(
+        !sessions.is_empty(),
+        args.session.as_ref().map_or_else(|| select::none_found(app, "session"), |it| format!("found no session log in {}", it.display()))
+    );
+    Ok((html::history::page(&sessions), count(sessions.len(), "session")))
+}

@@ -1,0 +1,156 @@
+//! The report on one session.
+
+use derot_core::health::Verdict;
+use derot_core::settings::Settings;
+use derot_core::signals::SignalKind;
+use derot_core::text::{self, count, tokens};
+use derot_core::{page, paths, time};
+use maud::{Markup, html};
+
+use super::chart::{self, Limit, Marker};
+use super::{Prose, Safe};
+use crate::hook::follow::Spent;
+use crate::session::report::{Finding, Report};
+use crate::session::timeline::{Compacted, Timeline};
+
+pub fn page(report: &Report, timeline: &Timeline, settings: &Settings, spent: Option<Spent>) -> String {
+    let mut findings: Vec<_> = report.findings.iter().map(|it| (timeline.request_of(it), it)).collect();
+    findings.sort_by_key(|(request, _)| *request);
+    let marker = |(number, (request, finding)): (usize, &(Option<usize>, &Finding))| {
+        Some(Marker { number, request: (*request)?, class: class(finding) })
+    };
+    let markers: Vec<_> = (1..).zip(&findings).filter_map(marker).collect();
+    let name = format!("{} {}", report.agent, text::short_id(&report.session));
+    let body = html! {
+        (header(report, &name))
+        h2 { "Context" }
+        @if timeline.requests.is_empty() {
+            p.soft { "The log records no request's size." }
+        } @else { (chart::render(timeline, &limits(report, settings), &markers)) }
+        h2 { "Findings" }
+        @if findings.is_empty() { p.soft { "None." } }
+        @for (number, (_, it)) in (1..).zip(&findings) { (finding(number, it)) }
+        @if !timeline.compactions.is_empty() { h2 { "What each compaction lost" } }
+        @for (index, it) in timeline.compactions.iter().enumerate() { (compaction(index, it, timeline, &findings)) }
+        @if !timeline.largest.is_empty() {
+            h2 { "The largest items" }
+            table {
+                tr { th { "Item" } th { "Log line" } th { "Tokens" } }
+                @for (label, line, size) in &timeline.largest {
+                    tr { td { (Prose(label)) } td { @if let Some(line) = line { (line) } } td { "~" (tokens(*size)) } }
+                }
+            }
+        }
+        h2 { "derot's own cost" }
+        (cost(timeline, spent))
+    };
+    super::page(&name, &body)
+}
+
+fn header(report: &Report, name: &str) -> Markup {
+    let (context, counts) = (&report.context, &report.counts);
+    let size = |size: Option<u64>| size.map_or("unknown".to_owned(), |it| context.size(it));
+    let project = report.project.as_deref().map(paths::file_name);
+    let about: Vec<_> = [Some(name), project, report.branch.as_deref(), report.model.as_deref()].into_iter().flatten().collect();
+    let verdict = match report.verdict {
+        Verdict::Unknown => "Cannot assess",
+        Verdict::Healthy => "Healthy",
+        Verdict::Watch => "Watch",
+        Verdict::HandOff => "Hand off now",
+    };
+    let moment = format!("A {} time to stop: {}", if report.moment.good { "good" } else { "bad" }, report.moment.why);
+    html! {
+        p.soft { (Safe(&about.join(" · "))) }
+        h1 { (Prose(report.title.as_deref().unwrap_or("A session"))) }
+        p { strong class=(report.verdict.name()) { (verdict) ". " } (Prose(report.reason.as_ref().unwrap_or(&moment))) "." }
+        (super::figures(&[
+            ("Context", size(context.tokens)),
+            ("Peak", size(context.peak)),
+            ("Window", context.window.map_or("unknown".to_owned(), tokens)),
+            ("Active", report.updated.as_ref().map_or("unknown".to_owned(), |_| time::span(report.active_seconds * 1_000))),
+            ("Failed calls", format!("{} of {}", counts.failed_calls, counts.tool_calls)),
+            ("Compactions", counts.compactions.to_string()),
+        ]))
+    }
+}
+
+fn limits(report: &Report, settings: &Settings) -> Vec<Limit> {
+    let share = |label, share: f64, is_grave| {
+        report.context.usable_window.map(|usable| Limit { label, tokens: (usable as f64 * share) as u64, is_grave })
+    };
+    let budget = Limit { label: "working budget", tokens: report.context.working_budget, is_grave: false };
+    let limits = [Some(budget), share("compact at", settings.compact_at(), false), share("hand off at", settings.alert_at(), true)];
+    let mut limits: Vec<_> = limits.into_iter().flatten().collect();
+    limits.sort_by_key(|limit| limit.tokens);
+    limits
+}
+
+fn class(finding: &Finding) -> &'static str {
+    match (finding.active, finding.kind) {
+        (false, _) => "mark",
+        (true, SignalKind::Fault) => "mark active",
+        (true, SignalKind::Limit) => "mark active of-limit",
+    }
+}
+
+fn finding(number: usize, finding: &Finding) -> Markup {
+    html! {
+        article id={ "finding-" (number) } {
+            h3 {
+                span class=(class(finding)) { (number) } " " (finding.signal)
+                span.soft {
+                    " · " (if finding.active { "active" } else { "recovered" }) " · " (finding.points_to.name())
+                    @if finding.preview { " · preview" }
+                }
+            }
+            p { (Prose(&finding.message)) }
+            ul {
+                @for evidence in finding.evidence.iter().flatten() {
+                    li { @if let Some(line) = evidence.line { "line " (line) ": " } (Prose(&evidence.text)) }
+                }
+            }
+            @if finding.active { p { "→ " (Prose(&finding.next)) } }
+        }
+    }
+}
+
+fn compaction(index: usize, it: &Compacted, timeline: &Timeline, findings: &[(Option<usize>, &Finding)]) -> Markup {
+    let size = |size: Option<u64>| size.map_or("an unknown size".to_owned(), tokens);
+    let is_history = |(source, _): &&(&str, u64)| !["system and tools", "not in the log"].contains(source);
+    let held: Vec<_> = it.held.iter().filter(is_history).take(4).map(|(source, size)| format!("~{} of {source}", tokens(*size))).collect();
+    let is_its = |(request, finding): &&(Option<usize>, &Finding)| {
+        finding.signal == "lost-in-compaction" && request.map(|at| at + 1) == Some(it.next)
+    };
+    let files = |paths: &[String]| page::some(&paths.iter().map(|it| text::code(it)).collect::<Vec<_>>(), 8);
+    html! {
+        article {
+            h3 {
+                "C" (index + 1) ": from " (size(it.before)) " to " (size(timeline.requests.get(it.next).map(|it| it.tokens)))
+                @if let Some(line) = it.place.line { span.soft { " · line " (line) } }
+            }
+            @if !held.is_empty() { p { "It replaced " (held.join(", ")) "." } }
+            @for (_, lost) in findings.iter().filter(is_its) { p.hand-off { (Prose(&lost.message)) } }
+            @if let Some(omitted) = &it.omitted {
+                @for (verb, paths) in [("edited", &omitted.edited), ("lately read", &omitted.read)] {
+                    @if !paths.is_empty() { p { "The summary does not name " (count(paths.len(), "file")) " " (verb) ": " (Prose(&files(paths))) "." } }
+                }
+                @if omitted.edited.is_empty() { p.soft { "No edited file is missing from the summary." } }
+            } @else { p.soft { "The summary cannot be read, so what it kept is not known." } }
+        }
+    }
+}
+
+fn cost(timeline: &Timeline, spent: Option<Spent>) -> Markup {
+    html! {
+        p {
+            @match timeline.ours {
+                (0, _) => "The log shows no text of derot's. ",
+                (texts, size) => { "derot put " (count(texts, "text")) " of ~" (tokens(size)) " tokens in all before the model. " }
+            }
+            @match spent {
+                Some(it) => { "Its " (count(it.hooks, "hook")) " that read the log took " (it.micros.div_ceil(1_000)) " ms in all." }
+                None => "No time of its hooks is on record here.",
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The screen: sessions above, the chosen one below, and its tasks beside it where there is room.
+
+use derot_core::health::Verdict;
+use derot_core::tasks::Status;
+use derot_core::text::{self, count, tokens};
+use derot_core::time;
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::Line;
+use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Sparkline, SparklineBar, Table, TableState};
+
+use super::Screen;
+use crate::session::report::{Finding, Report};
+use crate::tasks::board::Card;
+use crate::view::{self, safe};
+
+const WIDE: u16 = 120;
+const KEYS: &str = "↑↓ choose   h write handoff   t tasks   space/b scroll   q quit";
+
+pub fn draw(frame: &mut Frame<'_>, screen: &mut Screen<'_>) {
+    let area = frame.area();
+    let listed = (screen.fleet.sessions.len().max(1) as u16 + 1).min(area.height / 3);
+    let [list, body, keys] = Layout::vertical([Length(listed), Fill(1), Length(1)]).areas(area);
+    sessions(frame, list, screen);
+    let has_tasks = !screen.cards.as_ref().is_ok_and(Vec::is_empty);
+    let beside = if has_tasks && area.width >= WIDE { area.width * 2 / 5 } else { 0 };
+    let [main, side] = Layout::horizontal([Fill(1), Length(beside)]).spacing(2 * u16::from(beside > 0)).areas(body);
+    let mut scroll = screen.scroll;
+    match screen.session() {
+        Some(live) if !screen.shows_tasks || beside > 0 => session(frame, main, &live.report, &mut scroll),
+        _ if beside > 0 => {}
+        None if !has_tasks => {}
+        _ => tasks(frame, main, &screen.cards, &mut scroll),
+    }
+    if beside > 0 {
+        let mut top = 0;
+        tasks(frame, side, &screen.cards, if screen.shows_tasks { &mut screen.scroll } else { &mut top });
+    }
+    if beside == 0 || !screen.shows_tasks {
+        screen.scroll = scroll;
+    }
+    let line = match &screen.notice {
+        Some((notice, is_fine)) => Line::from(&**notice).fg(if *is_fine { Color::Green } else { Color::Red }),
+        None => Line::from(KEYS).dim(),
+    };
+    frame.render_widget(line, keys);
+}
+
+fn sessions(frame: &mut Frame<'_>, area: Rect, screen: &Screen<'_>) {
+    if screen.fleet.sessions.is_empty() {
+        let text = format!("No session has been active in the last {}. Waiting for one.", time::span(screen.fleet.window));
+        return frame.render_widget(Line::from(text).dim(), area);
+    }
+    let cells: Vec<_> = screen.fleet.sessions.iter().map(|it| view::sessions::row(screen.now, &it.report).map(|(cell, _)| safe(&cell))).collect();
+    let titles = ["session", "agent", "project", "last", "context", "verdict", ""];
+    let width = |at: usize| cells.iter().map(|row| Line::from(&*row[at]).width()).fold(titles[at].len(), usize::max);
+    let widths = (0..6).map(|at| Length(width(at) as u16)).chain([Fill(1)]);
+    let rows = cells.iter().zip(&screen.fleet.sessions).map(|(cells, live)| {
+        let cell = |(at, text): (usize, &String)| Cell::from(text.clone()).style(if at == 5 { style(live.report.verdict) } else { Style::new() });
+        Row::new(cells.iter().enumerate().map(cell))
+    });
+    let table = Table::new(rows, widths).header(Row::new(titles).dim()).column_spacing(2);
+    let table = table.highlight_symbol("▌").row_highlight_style(Style::new().bold());
+    frame.render_stateful_widget(table, area, &mut TableState::new().with_selected(screen.position()));
+}
+
+fn session(frame: &mut Frame<'_>, area: Rect, report: &Report, scroll: &mut u16) {
+    let context = &report.context;
+    let branch = report.branch.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+    let title = format!("{} {}{branch}  {}", report.agent, text::short_id(&report.session), report.title.as_deref().unwrap_or(""));
+    let inner = section(frame, area, &title);
+    let height = (inner.height / 4).clamp(1, 8);
+    let [chart, caption, rest] = Layout::vertical([Length(height), Length(2), Fill(1)]).areas(inner);
+    let history = context.detail.as_ref().map_or(&[][..], |it| &it.history);
+    let columns = usize::from(chart.width).min(history.len() * 3);
+    let bar = |column: usize| {
+        let size = history[column * history.len() / columns.max(1)];
+        let colour = if size >= context.working_budget { Color::Yellow } else { Color::Blue };
+        SparklineBar::from(size).style(Some(Style::new().fg(colour)))
+    };
+    let top = context.peak.unwrap_or(0).max(context.working_budget).min(u64::MAX >> 8);
+    frame.render_widget(Sparkline::default().data((0..columns).map(bar)).max(top), chart);
+    let mut facts = vec![format!("context {}", context.tokens.map_or("unknown".to_owned(), |it| context.size(it)))];
+    facts.push(format!("budget {}", tokens(context.working_budget)));
+    facts.extend(report.updated.as_ref().map(|_| format!("active {}", time::span(report.active_seconds * 1_000))));
+    facts.push(format!("{} of {} failed", report.counts.failed_calls, count(report.counts.tool_calls, "call")));
+    facts.extend((report.counts.compactions > 0).then(|| count(report.counts.compactions, "compaction")));
+    frame.render_widget(Line::from(facts.join(" · ")).dim(), caption);
+
+    let mut lines = Lines { width: rest.width.into(), all: Vec::new() };
+    let moment = format!("a {} time to stop: {}", if report.moment.good { "good" } else { "bad" }, report.moment.why);
+    lines.add(0, style(report.verdict), &format!("{}; {}", report.verdict.name(), report.reason.as_ref().unwrap_or(&moment)));
+    report.findings.iter().for_each(|it| finding(&mut lines, it));
+    lines.render(frame, rest, scroll);
+}
+
+fn finding(lines: &mut Lines, finding: &Finding) {
+    let (state, style) = match (finding.active, finding.preview) {
+        (false, _) => (" (recovered)", Style::new().dim()),
+        (true, true) => (" (preview)", Style::new()),
+        (true, false) => ("", Style::new().yellow()),
+    };
+    lines.all.push(Line::default());
+    lines.add(0, style, &format!("{}{state}: {}", finding.signal, finding.message));
+    for evidence in finding.evidence.iter().flatten().filter(|_| finding.active) {
+        let place = evidence.line.map(|line| format!("line {line}: ")).unwrap_or_default();
+        lines.add(2, Style::new().dim(), &format!("{place}{}", evidence.text));
+    }
+    if finding.active {
+        lines.add(2, Style::new(), &format!("→ {}", finding.next));
+    }
+}
+
+fn tasks(frame: &mut Frame<'_>, area: Rect, cards: &Result<Vec<Card>, String>, scroll: &mut u16) {
+    let mut all: Vec<&Card> = cards.iter().flatten().collect();
+    let inner = section(frame, area, &view::board::tally(&all));
+    let mut lines = Lines { width: inner.width.into(), all: Vec::new() };
+    let order = [(Status::Doing, Color::Yellow), (Status::Blocked, Color::Red), (Status::Todo, Color::Reset), (Status::Done, Color::Green)];
+    let rank = |card: &Card| order.iter().position(|(status, _)| *status == card.status).unwrap_or(0);
+    all.sort_by_key(|card| rank(card));
+    for card in &all {
+        lines.add(0, Style::new().fg(order[rank(card)].1), &format!("{:<8}{}  {}", card.status.name(), card.id, card.title));
+        view::board::details(card).iter().for_each(|(line, _)| lines.add(8, Style::new().dim(), line));
+    }
+    match cards {
+        Err(error) => lines.add(0, Style::new().red(), error),
+        Ok(_) if all.is_empty() => lines.add(0, Style::new().dim(), "This project has no tasks; see `derot task add`."),
+        Ok(_) => {}
+    }
+    lines.render(frame, inner, scroll);
+}
+
+/// Draws a rule with a title, and gives the room under it.
+fn section(frame: &mut Frame<'_>, area: Rect, title: &str) -> Rect {
+    let title = text::excerpt(title, usize::from(area.width).saturating_sub(4).max(1));
+    let block = Block::new().borders(Borders::TOP).border_style(Style::new().dim());
+    let block = block.title(Line::from(format!("{title} ")).bold().not_dim());
+    frame.render_widget(&block, area);
+    block.inner(area)
+}
+
+fn style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Unknown => Style::new(),
+        Verdict::Healthy => Style::new().green(),
+        Verdict::Watch => Style::new().yellow(),
+        Verdict::HandOff => Style::new().red().bold(),
+    }
+}
+
+/// Text that is made safe and wrapped as it is added.
+struct Lines {
+    width: usize,
+    all: Vec<Line<'static>>,
+}
+
+impl Lines {
+    fn add(&mut self, indent: usize, style: Style, text: &str) {
+        let (text, first, later) = (safe(text), " ".repeat(indent), " ".repeat(indent + 2));
+        let options = textwrap::Options::new(self.width.max(indent + 8)).initial_indent(&first).subsequent_indent(&later);
+        self.all.extend(textwrap::wrap(&text, options).into_iter().map(|line| Line::styled(line.into_owned(), style)));
+    }
+
+    fn render(mut self, frame: &mut Frame<'_>, area: Rect, scroll: &mut u16) {
+        let hidden = self.all.len().saturating_sub(area.height.into());
+        *scroll = (*scroll).min(u16::try_from(hidden).unwrap_or(u16::MAX));
+        let below = hidden - usize::from(*scroll);
+        if let Some(last) = self.all.get_mut(usize::from((*scroll + area.height).saturating_sub(1))).filter(|_| below > 0) {
+            *last = Line::from(format!("… {} more lines", below + 1)).dim();
+        }
+        frame.render_widget(Paragraph::new(self.all).scroll((*scroll, 0)), area);
+    }
+}

@@ -1,0 +1,114 @@
+//! What `derot watch` shows, and what its keys do.
+
+pub mod draw;
+pub mod fleet;
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use derot_core::time::{MINUTE, Millis};
+use derot_core::{paths, text};
+use derot_store::notes::Notes;
+use derot_store::state::State;
+
+use crate::app::{self, App};
+use crate::session::draft::Handoff;
+use crate::session::select;
+use crate::tasks::board::{self, Card};
+use crate::tasks::Desk;
+use crate::view;
+use fleet::{Fleet, Live};
+
+const TASKS_EVERY: Duration = Duration::from_secs(3);
+
+pub struct Screen<'a> {
+    app: &'a App,
+    fleet: Fleet,
+    /// The key of the session that is shown in full.
+    chosen: Option<String>,
+    pub scroll: u16,
+    /// Where only one fits, the tasks are shown in the findings' place.
+    shows_tasks: bool,
+    /// The chosen session's project, with its desk if it has tasks.
+    desk: Option<(String, Option<Desk<'a>>)>,
+    cards: Result<Vec<Card>, String>,
+    cards_read: Instant,
+    /// What the last key did, and whether it worked.
+    notice: Option<(String, bool)>,
+    now: Millis,
+}
+
+impl<'a> Screen<'a> {
+    pub fn new(app: &'a App, fleet: Fleet) -> Self {
+        let (cards, cards_read) = (Ok(Vec::new()), Instant::now());
+        Self { app, fleet, chosen: None, scroll: 0, shows_tasks: false, desk: None, cards, cards_read, notice: None, now: 0 }
+    }
+
+    /// Whether anything on the screen may have changed.
+    pub fn refresh(&mut self) -> bool {
+        let then = std::mem::replace(&mut self.now, app::now());
+        let has_changed = self.fleet.refresh(self.app, self.now);
+        self.chosen = self.session().map(|live| live.key.clone());
+        self.read_tasks() | has_changed | (then / MINUTE != self.now / MINUTE)
+    }
+
+    pub fn choose(&mut self, step: isize) {
+        let at = self.position().saturating_add_signed(step);
+        if let Some(live) = self.fleet.sessions.get(at) {
+            (self.chosen, self.scroll, self.notice) = (Some(live.key.clone()), 0, None);
+        }
+    }
+
+    pub fn turn(&mut self) {
+        (self.shows_tasks, self.scroll) = (!self.shows_tasks, 0);
+    }
+
+    pub fn hand_off(&mut self) {
+        self.notice = self.session().map(|live| match write_handoff(self.app, live) {
+            Ok(notice) => (notice, true),
+            Err(error) => (view::safe(&text::one_line(&format!("{error:#}"))), false),
+        });
+    }
+
+    fn position(&self) -> usize {
+        self.fleet.sessions.iter().position(|live| Some(&live.key) == self.chosen.as_ref()).unwrap_or(0)
+    }
+
+    fn session(&self) -> Option<&Live> {
+        self.fleet.sessions.get(self.position())
+    }
+
+    fn read_tasks(&mut self) -> bool {
+        let folder = self.session().and_then(|live| live.report.project.clone()).unwrap_or_default();
+        let is_same = self.desk.as_ref().is_some_and(|(known, _)| *known == folder);
+        if is_same && self.cards_read.elapsed() < TASKS_EVERY {
+            return false;
+        }
+        // Opening a desk runs git, so it is kept.
+        let kept = self.desk.take().and_then(|(_, desk)| desk).filter(|_| is_same);
+        let desk = kept.or_else(|| {
+            let site = self.app.site_for(&folder);
+            let config = self.app.here.config().ok()?;
+            site.project.root.join(".derot/tasks.toml").is_file().then(|| Desk::new(&site.project, config))
+        });
+        let cards = |desk: &Desk<'_>| board::cards(desk, &desk.tasks().load()?.graph);
+        let new = desk.as_ref().map_or(Ok(Vec::new()), cards).map_err(|error| view::safe(&error.to_string()));
+        let has_changed = serde_json::to_string(&new).ok() != serde_json::to_string(&self.cards).ok();
+        (self.desk, self.cards, self.cards_read) = (Some((folder, desk)), new, Instant::now());
+        has_changed
+    }
+}
+
+fn write_handoff(app: &App, live: &Live) -> Result<String> {
+    // The clock and the config are as old as this process.
+    let app = &App::capture(app.profile)?;
+    let selected = select::named(app, live.session.log.clone(), None)?;
+    let site = app.site_for(selected.session.project());
+    let notes = Notes { project: &site.project, config: site.config()? };
+    let saved = Handoff::new(app, &selected, &notes)?.save(app, &selected.session, &notes, false)?;
+    if let Some(state) = State::open(&app.env).filter(|_| !app.is_run_by_agent()) {
+        state.trust(&site.project).ok();
+    }
+    let project = site.project.root.to_string_lossy();
+    Ok(view::safe(&format!("wrote {} in {}; then: derot resume", saved.path, paths::file_name(&project))))
+}
