@@ -26,12 +26,14 @@ pub trait Reader: Sync {
 
     /// The folders or databases in which this agent keeps sessions, whether or not they exist.
     fn stores(&self, _env: &Env) -> Vec<PathBuf> {
- Vec::new() }
+        Vec::new()
+    }
 
     /// Every session in the stores, subagents included; with `project`, only those started in that
     /// folder or below it. Reads no more than the start of a log, and passes over unreadable files.
     fn discover(&self, _env: &Env, _project: Option<&Path>) -> Vec<Log> {
- Vec::new() }
+        Vec::new()
+    }
 
     /// The sessions in a file, told by content; `None` when it is not this agent's. `head` is the
     /// file's decompressed start without a BOM, and may end in the middle of a record.
@@ -48,15 +50,18 @@ pub trait Reader: Sync {
 
     /// The sessions of the subagents that `log` started itself.
     fn subagents(&self, _log: &Log) -> Vec<Log> {
- Vec::new() }
+        Vec::new()
+    }
 
     /// The id of the session that is running this process, if the environment names one.
     fn calling_session(&self, _env: &Env) -> Option<String> {
- None }
+        None
+    }
 
     /// The prompt size at which the host compacts by itself, where that is known.
     fn compacts_at(&self, _env: &Env, _model: Option<&str>, _window: u64) -> Option<u64> {
- None }
+        None
+    }
 }
 
 /// One session's record.

@@ -5,7 +5,9 @@
 use std::path::Path;
 
 use derot_core::env::Env;
-use derot_core::event::{Action, Call, Change, FileEdit, Hunk, Kind, Meta, Sink, Sizes, Status, ToolResult, Usage};
+use derot_core::event::{
+    Action, Call, Change, FileEdit, Hunk, Kind, Meta, Sink, Sizes, Status, ToolResult, Usage,
+};
 use derot_core::time::{self, Millis};
 use derot_core::{hash, paths, text};
 
@@ -39,7 +41,8 @@ impl Reader for Aider {
     }
 
     fn discover(&self, _: &Env, project: Option<&Path>) -> Vec<Log> {
-        let path = project.map(|root| root.join(".aider.chat.history.md")).filter(|path| path.is_file());
+        let path =
+            project.map(|root| root.join(".aider.chat.history.md")).filter(|path| path.is_file());
         path.and_then(|path| logs(&path).ok()).unwrap_or_default()
     }
 
@@ -47,10 +50,16 @@ impl Reader for Aider {
         head.trim_ascii_start().starts_with(HEADING.as_bytes()).then(|| logs(path))
     }
 
-    fn read(&self, log: &Log, cursor: Option<&Cursor>, sink: &mut dyn Sink) -> Result<Progress, Error> {
+    fn read(
+        &self,
+        log: &Log,
+        cursor: Option<&Cursor>,
+        sink: &mut dyn Sink,
+    ) -> Result<Progress, Error> {
         let text = json::document(&log.path)?;
         let chat = chats(&text).into_iter().find(|chat| chat.id == log.id);
-        let chat = chat.ok_or_else(|| Error::unreadable(&log.path, "that chat is no longer in it"))?;
+        let chat =
+            chat.ok_or_else(|| Error::unreadable(&log.path, "that chat is no longer in it"))?;
         if cursor.is_some() {
             sink.reset();
         }
@@ -62,7 +71,9 @@ impl Reader for Aider {
         for run in chat.lines[1..].chunk_by(|a, b| voice(a.1) == voice(b.1)) {
             match voice(run[0].1) {
                 Some(0) => turn.prompt(run, &mut out),
-                Some(_) => run.iter().for_each(|(line, said)| turn.notice(*line, said[2..].trim(), &mut out)),
+                Some(_) => run
+                    .iter()
+                    .for_each(|(line, said)| turn.notice(*line, said[2..].trim(), &mut out)),
                 None => run.iter().for_each(|(line, words)| turn.hear(*line, words)),
             }
             tally.count(Understood::Yes, None);
@@ -88,7 +99,12 @@ impl Turn {
             "/ask" | "/code" | "/architect" => Kind::Prompt(args.to_owned()),
             "/run" | "/test" => Kind::UserShell { command: args.to_owned(), output: String::new() },
             // Other commands manage the chat, and an answer to Aider is none to the model.
-            _ if name.starts_with('/') || words.trim().is_empty() || words.contains("(Y)es/(N)o") => return,
+            _ if name.starts_with('/')
+                || words.trim().is_empty()
+                || words.contains("(Y)es/(N)o") =>
+            {
+                return;
+            }
             _ => Kind::Prompt(words.clone()),
         };
         out.emit_at(run[0].0, kind);
@@ -99,7 +115,10 @@ impl Turn {
         if let Some(tokens) = after(&["Tokens: "]) {
             self.respond(usage(tokens), out);
         } else if let Some(model) = after(&["Main model: ", "Model: "]) {
-            out.emit_at(line, Kind::Meta(Meta::Model(model.split(' ').next().unwrap_or(model).to_owned())));
+            out.emit_at(
+                line,
+                Kind::Meta(Meta::Model(model.split(' ').next().unwrap_or(model).to_owned())),
+            );
         } else if let Some(folder) = after(&["Git working dir: "]) {
             out.emit_at(line, Kind::Meta(Meta::Cwd(folder.replace('\\', "/"))));
         } else if let Some(path) = after(&["Applied edit to "]) {
@@ -108,13 +127,26 @@ impl Turn {
             act(line, "edit", action, ToolResult::default(), out);
         } else if let Some((_, path)) = said.split_once("failed to exactly match lines in ") {
             let output = format!("No match found in {path}");
-            act(line, "edit", self.edit(path), ToolResult { status: Status::Failed, output, ..ToolResult::default() }, out);
-        } else if let Some((commit, subject)) = after(&["Commit "]).and_then(|it| it.split_once(' '))
+            act(
+                line,
+                "edit",
+                self.edit(path),
+                ToolResult { status: Status::Failed, output, ..ToolResult::default() },
+                out,
+            );
+        } else if let Some((commit, subject)) =
+            after(&["Commit "]).and_then(|it| it.split_once(' '))
             && std::mem::take(&mut self.has_edited)
         {
             let action = Action::Shell { command: "git commit".to_owned(), cwd: None };
             let output = format!("[HEAD {commit}] {subject}");
-            act(line, "commit", action, ToolResult { exit: Some(0), output, ..ToolResult::default() }, out);
+            act(
+                line,
+                "commit",
+                action,
+                ToolResult { exit: Some(0), output, ..ToolResult::default() },
+                out,
+            );
         } else if said.starts_with("litellm.") {
             out.emit_at(line, Kind::ApiError(said.to_owned()));
         } else if said.starts_with("^C KeyboardInterrupt") {
@@ -142,8 +174,16 @@ impl Turn {
 }
 
 fn act(line: u64, tool: &str, action: Action, result: ToolResult, out: &mut Out<'_>) {
-    let (id, fingerprint) = (format!("line-{line}"), hash::of(format!("{action:?}{}", result.output)));
-    let call = Call { id: id.clone(), tool: tool.to_owned(), action, fingerprint, bytes: 0, nested: false };
+    let (id, fingerprint) =
+        (format!("line-{line}"), hash::of(format!("{action:?}{}", result.output)));
+    let call = Call {
+        id: id.clone(),
+        tool: tool.to_owned(),
+        action,
+        fingerprint,
+        bytes: 0,
+        nested: false,
+    };
     out.emit_at(line, Kind::Call(call));
     out.emit_at(line, Kind::Result(ToolResult { id, ..result }));
 }
@@ -163,9 +203,16 @@ fn hunks(reply: &str) -> Vec<(String, Hunk)> {
     let parts: Vec<&str> = reply.split("<<<<<<< SEARCH\n").collect();
     for pair in parts.windows(2) {
         let lead = pair[0].rsplit(">>>>>>> REPLACE").next().unwrap_or_default();
-        file = lead.lines().map(str::trim).rfind(|it| !it.is_empty() && !it.starts_with("```")).unwrap_or(file);
-        let sides = pair[1].split_once(">>>>>>> REPLACE").and_then(|(it, _)| it.split_once("=======\n"));
-        found.extend(sides.map(|(old, new)| (file.to_owned(), Hunk { old: old.to_owned(), new: new.to_owned() })));
+        file = lead
+            .lines()
+            .map(str::trim)
+            .rfind(|it| !it.is_empty() && !it.starts_with("```"))
+            .unwrap_or(file);
+        let sides =
+            pair[1].split_once(">>>>>>> REPLACE").and_then(|(it, _)| it.split_once("=======\n"));
+        found.extend(sides.map(|(old, new)| {
+            (file.to_owned(), Hunk { old: old.to_owned(), new: new.to_owned() })
+        }));
     }
     found
 }
@@ -190,7 +237,16 @@ fn logs(path: &Path) -> Result<Vec<Log>, Error> {
     let last = chats.iter().rposition(is_used).unwrap_or(chats.len().saturating_sub(1));
     let log = |(index, chat): (usize, &Chat<'_>)| {
         let started = chat.started.filter(|_| index + 1 < chats.len()).unwrap_or(file.modified);
-        Log { id: chat.id.clone(), modified: started.min(file.modified - (last - index) as i64), ..file.clone() }
+        Log {
+            id: chat.id.clone(),
+            modified: started.min(file.modified - (last - index) as i64),
+            ..file.clone()
+        }
     };
-    Ok(chats.iter().enumerate().filter(|(index, chat)| *index == last || is_used(chat)).map(log).collect())
+    Ok(chats
+        .iter()
+        .enumerate()
+        .filter(|(index, chat)| *index == last || is_used(chat))
+        .map(log)
+        .collect())
 }

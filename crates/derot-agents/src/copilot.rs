@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use derot_core::bounded::Latest;
 use derot_core::env::Env;
-use derot_core::event::{Answer, Compaction, Kind, Meta, Origin, Sink, Sizes, Status, ToolResult, Usage};
+use derot_core::event::{
+    Answer, Compaction, Kind, Meta, Origin, Sink, Sizes, Status, ToolResult, Usage,
+};
 use derot_core::{text, time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,8 +16,18 @@ use crate::jsonl::{self, Format, Out, Understood};
 use crate::{Cursor, Error, Log, Progress, Reader, files, tools};
 
 /// The families of events that have nothing more for the ledger.
-const FAMILIES: [&str; 10] =
-    ["assistant", "command", "hook", "permission", "session", "skill", "subagent", "system", "tool", "user_input"];
+const FAMILIES: [&str; 10] = [
+    "assistant",
+    "command",
+    "hook",
+    "permission",
+    "session",
+    "skill",
+    "subagent",
+    "system",
+    "tool",
+    "user_input",
+];
 /// Its tools' definitions are in every request, and in no log.
 const TOOLS_BYTES: u64 = 15_000;
 
@@ -41,7 +53,8 @@ impl Reader for Copilot {
     fn discover(&self, env: &Env, project: Option<&Path>) -> Vec<Log> {
         let log = |path: PathBuf| {
             let path = if path.is_dir() { path.join("events.jsonl") } else { path };
-            let start = start(&files::head(Some(&*path).filter(|it| it.is_file())?, 16 << 10).ok()?)?;
+            let start =
+                start(&files::head(Some(&*path).filter(|it| it.is_file())?, 16 << 10).ok()?)?;
             let folder = Path::new(start["context"]["cwd"].as_str().unwrap_or_default());
             project.is_none_or(|project| folder.starts_with(project)).then_some(())?;
             files::regular_log(&Copilot, &path, string(&start, "sessionId")?, None)
@@ -54,7 +67,12 @@ impl Reader for Copilot {
         Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
     }
 
-    fn read(&self, log: &Log, cursor: Option<&Cursor>, sink: &mut dyn Sink) -> Result<Progress, Error> {
+    fn read(
+        &self,
+        log: &Log,
+        cursor: Option<&Cursor>,
+        sink: &mut dyn Sink,
+    ) -> Result<Progress, Error> {
         jsonl::read::<Events>(&log.path, cursor, sink)
     }
 }
@@ -90,16 +108,22 @@ impl Format for Events {
             "tool.execution_complete" => out.emit(Kind::Result(self.result(data))),
             "system.notification" if data["kind"]["shellId"].is_string() => {
                 let job = string(&data["kind"], "shellId").unwrap_or_default();
-                out.emit(Kind::JobEnded { job, exit: data["kind"]["exitCode"].as_i64().map(|it| it as i32) });
+                out.emit(Kind::JobEnded {
+                    job,
+                    exit: data["kind"]["exitCode"].as_i64().map(|it| it as i32),
+                });
             }
             "session.compaction_complete" if data["success"] != false => {
                 let tokens_before = data["preCompactionTokens"].as_u64();
                 out.emit(Kind::Compaction(Compaction { tokens_before, ..Compaction::default() }));
-                string(data, "summaryContent").into_iter().for_each(|it| out.emit(Kind::Summary(it)));
+                string(data, "summaryContent")
+                    .into_iter()
+                    .for_each(|it| out.emit(Kind::Summary(it)));
             }
             "session.shutdown" => {
                 let size = data["currentTokens"].as_u64().filter(|size| *size > 0);
-                size.into_iter().for_each(|prompt| out.emit(Kind::Usage(Usage { prompt, output: 0 })));
+                size.into_iter()
+                    .for_each(|prompt| out.emit(Kind::Usage(Usage { prompt, output: 0 })));
             }
             "session.error" => out.emit(Kind::ApiError(words("message"))),
             "abort" => out.emit(Kind::Interrupted),
@@ -112,8 +136,10 @@ impl Format for Events {
 
 impl Events {
     fn result(&mut self, data: &Value) -> ToolResult {
-        let output = string(&data["result"], "content").or_else(|| string(&data["error"], "message"));
-        let (id, output) = (string(data, "toolCallId").unwrap_or_default(), output.unwrap_or_default());
+        let output =
+            string(&data["result"], "content").or_else(|| string(&data["error"], "message"));
+        let (id, output) =
+            (string(data, "toolCallId").unwrap_or_default(), output.unwrap_or_default());
         let mut result = ToolResult { id, output, ..ToolResult::default() };
         // A shell's result ends in a line of the host's.
         let (body, last) = result.output.rsplit_once('\n').unwrap_or(("", &result.output));
@@ -131,7 +157,9 @@ impl Events {
             (result.output, result.exit, result.handle) = (body.to_owned(), exit, job);
         }
         let asked = self.asking.take(|(id, _)| *id == result.id);
-        let answer = ["User responded: ", "User selected: "].iter().find_map(|it| result.output.strip_prefix(it));
+        let answer = ["User responded: ", "User selected: "]
+            .iter()
+            .find_map(|it| result.output.strip_prefix(it));
         if let Some(((_, question), answer)) = asked.zip(answer) {
             result.answers.push(Answer { question, answer: answer.to_owned() });
         }

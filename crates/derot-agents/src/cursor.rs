@@ -35,27 +35,40 @@ impl Reader for CursorAgent {
     fn discover(&self, env: &Env, project: Option<&Path>) -> Vec<Log> {
         let slug = |path: &Path| {
             let path = path.to_string_lossy();
-            let words = path.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+            let words =
+                path.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
             words.collect::<Vec<_>>().join("-")
         };
         let is_wanted = |folder: &PathBuf| {
-            project.is_none_or(|project| folder.file_name().is_some_and(|it| slug(it.as_ref()) == slug(project)))
+            project.is_none_or(|project| {
+                folder.file_name().is_some_and(|it| slug(it.as_ref()) == slug(project))
+            })
         };
-        let folders = self.stores(env).into_iter().flat_map(|store| files::entries(&store)).filter(is_wanted);
+        let folders =
+            self.stores(env).into_iter().flat_map(|store| files::entries(&store)).filter(is_wanted);
         let paths = folders.flat_map(|folder| files::walk(&folder.join("agent-transcripts"), 2));
-        paths.filter(|path| path.extension().is_some_and(|it| it == "jsonl")).filter_map(|path| log(&path).ok()).collect()
+        paths
+            .filter(|path| path.extension().is_some_and(|it| it == "jsonl"))
+            .filter_map(|path| log(&path).ok())
+            .collect()
     }
 
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
         let is_ours = |record: String| {
             let fields = Fields::of(&record);
-            fields.get::<String>("role").is_some() && fields.within("message").raw("content").is_some()
+            fields.get::<String>("role").is_some()
+                && fields.within("message").raw("content").is_some()
         };
         let log = jsonl::first_records(head).take(3).any(is_ours).then(|| log(path))?;
         Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
     }
 
-    fn read(&self, log: &Log, cursor: Option<&Cursor>, sink: &mut dyn Sink) -> Result<Progress, Error> {
+    fn read(
+        &self,
+        log: &Log,
+        cursor: Option<&Cursor>,
+        sink: &mut dyn Sink,
+    ) -> Result<Progress, Error> {
         jsonl::read::<Transcript>(&log.path, cursor, sink)
     }
 }
@@ -68,7 +81,11 @@ impl Format for Transcript {
         }
         let content = &record["message"]["content"];
         let blocks = |kinds: [&'static str; 2]| {
-            content.as_array().into_iter().flatten().filter(move |it| kinds.iter().any(|kind| it["type"] == *kind))
+            content
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(move |it| kinds.iter().any(|kind| it["type"] == *kind))
         };
         let mut results = blocks(["tool_result", "tool-result"]).peekable();
         if results.peek().is_none() {
@@ -80,20 +97,27 @@ impl Format for Transcript {
             Some("user") if words.is_empty() => {}
             Some("user") => prompt(&words, out),
             Some("assistant") => {
-                string(&record, "model").into_iter().for_each(|it| out.emit(Kind::Meta(Meta::Model(it))));
+                string(&record, "model")
+                    .into_iter()
+                    .for_each(|it| out.emit(Kind::Meta(Meta::Model(it))));
                 out.emit(Kind::Response);
                 if !words.trim().is_empty() {
                     out.emit(Kind::Reply(words));
                 }
                 for (index, block) in blocks(["tool_use", "tool_call"]).enumerate() {
                     let name = block["name"].as_str().unwrap_or_default();
-                    let call = tools::call(format!("{}.{index}", out.line()), name, &block["input"]);
+                    let call =
+                        tools::call(format!("{}.{index}", out.line()), name, &block["input"]);
                     self.open.push((call.id.clone(), matches!(call.action, Action::Shell { .. })));
                     out.emit(Kind::Call(call));
                 }
             }
             _ if record["type"] != "turn_ended" => return Understood::UnknownType,
-            _ => out.emit(if record["status"] == "success" { Kind::TurnEnded } else { Kind::Interrupted }),
+            _ => out.emit(if record["status"] == "success" {
+                Kind::TurnEnded
+            } else {
+                Kind::Interrupted
+            }),
         }
         Understood::Yes
     }
@@ -106,9 +130,16 @@ impl Transcript {
             true => Action::Shell { command: String::new(), cwd: None },
             false => Action::Read { path: String::new() },
         };
-        let ending = guess::ending(&action, tools::text(&block["content"]), block["is_error"] == true);
+        let ending =
+            guess::ending(&action, tools::text(&block["content"]), block["is_error"] == true);
         let status = if ending.failed { Status::Failed } else { Status::Ok };
-        out.emit(Kind::Result(ToolResult { id, status, exit: ending.exit, output: ending.output, ..ToolResult::default() }));
+        out.emit(Kind::Result(ToolResult {
+            id,
+            status,
+            exit: ending.exit,
+            output: ending.output,
+            ..ToolResult::default()
+        }));
     }
 
     /// A call that the agent went on from took place. No two such results may look the same.
@@ -122,7 +153,8 @@ impl Transcript {
 
 fn log(path: &Path) -> std::io::Result<Log> {
     let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let parent = path.parent().filter(|it| it.ends_with("subagents")).and_then(Path::parent).map(stem);
+    let parent =
+        path.parent().filter(|it| it.ends_with("subagents")).and_then(Path::parent).map(stem);
     files::log(&CursorAgent, path, stem(path), parent)
 }
 

@@ -6,11 +6,9 @@
 mod agent;
 mod aider;
 mod claude;
+mod codex;
 mod copilot;
 mod cursor;
-mod messages;
-mod tools;
-mod codex;
 mod error;
 mod files;
 mod gemini;
@@ -20,6 +18,7 @@ pub mod install;
 mod json;
 mod jsonl;
 mod members;
+mod messages;
 pub mod models;
 mod open;
 mod opencode;
@@ -27,6 +26,7 @@ mod payload;
 mod prefix;
 mod raw;
 pub mod startup;
+mod tools;
 
 pub use agent::{Agent, Cursor, Extent, Launch, Log, Progress, Reader, Tally};
 pub use claude::transcript::Transcript;
@@ -34,8 +34,17 @@ pub use error::Error;
 pub use open::{files_under, open};
 
 /// In the order in which they are asked to recognise a file.
-pub static READERS: &[&dyn Reader] = &[&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::OpenCode,
-    &copilot::Copilot, &cursor::CursorAgent, &aider::Aider, &messages::MiniSweAgent, &messages::Messages];
+pub static READERS: &[&dyn Reader] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &opencode::OpenCode,
+    &copilot::Copilot,
+    &cursor::CursorAgent,
+    &aider::Aider,
+    &messages::MiniSweAgent,
+    &messages::Messages,
+];
 
 /// The agents that derot has hooks for, and can start.
 pub static AGENTS: &[&dyn Agent] =

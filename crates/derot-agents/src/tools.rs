@@ -1,6 +1,8 @@
 //! Calls of agents whose tools are told by their names and arguments.
 
-use derot_core::event::{Action, Call, Change, FileEdit, Plan, Status, Todo, TodoStatus, ToolResult};
+use derot_core::event::{
+    Action, Call, Change, FileEdit, Plan, Status, Todo, TodoStatus, ToolResult,
+};
 use derot_core::guess;
 use serde_json::Value;
 
@@ -25,7 +27,8 @@ pub fn result(call: &Call, text: String, has_flag: bool) -> ToolResult {
 
 /// The text of a string, or of a list of blocks.
 pub fn text(content: &Value) -> String {
-    let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
+    let blocks =
+        content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
     content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
 }
 
@@ -36,20 +39,26 @@ fn known(tool: &str, input: &Value) -> Option<Action> {
             let text = input.as_str().map(str::to_owned).or_else(|| first(&["input", "patch"]))?;
             Action::Edit(patch::parse(&text, None))
         }
-        "delete" | "deletefile" => {
-            Action::Edit(vec![FileEdit { path: first(&["path", "target_file"])?, change: Change::Delete }])
-        }
+        "delete" | "deletefile" => Action::Edit(vec![FileEdit {
+            path: first(&["path", "target_file"])?,
+            change: Change::Delete,
+        }]),
         "rg" | "ls" => Action::Search { query: first(&["pattern", "path"]).unwrap_or_default() },
         "todowrite" if input["merge"] != true => {
             Action::SetTodos(input["todos"].as_array()?.iter().filter_map(todo).collect())
         }
-        "exitplanmode" | "createplan" => Action::ProposePlan(Plan { text: first(&["plan", "summary"])?, path: None }),
-        "askuser" | "askquestion" | "askuserquestion" => Action::Ask,
-        "task" | "agent" | "subagent" => Action::Delegate { task: first(&["description", "prompt"])? },
-        "readbash" | "writebash" | "readpowershell" | "readagent" => Action::Wait { job: first(&["shellId"]) },
-        "todowrite" | "updatetodo" | "reportintent" | "skill" | "stopbash" | "listbash" | "storememory" => {
-            Action::Bookkeeping
+        "exitplanmode" | "createplan" => {
+            Action::ProposePlan(Plan { text: first(&["plan", "summary"])?, path: None })
         }
+        "askuser" | "askquestion" | "askuserquestion" => Action::Ask,
+        "task" | "agent" | "subagent" => {
+            Action::Delegate { task: first(&["description", "prompt"])? }
+        }
+        "readbash" | "writebash" | "readpowershell" | "readagent" => {
+            Action::Wait { job: first(&["shellId"]) }
+        }
+        "todowrite" | "updatetodo" | "reportintent" | "skill" | "stopbash" | "listbash"
+        | "storememory" => Action::Bookkeeping,
         _ => return None,
     })
 }

@@ -19,8 +19,7 @@ pub struct Ending {
 }
 
 pub fn action(tool: &str, input: &Value) -> Action {
-    let get =
-        |keys: &str| keys.split(' ').find_map(|key| input[key].as_str()).map(str::to_owned);
+    let get = |keys: &str| keys.split(' ').find_map(|key| input[key].as_str()).map(str::to_owned);
     let verb = get("command").filter(|command| !command.contains(' ')).unwrap_or_default();
     let name = format!("{tool} {verb}").to_lowercase();
     let named = |words: &str| words.split(' ').any(|word| name.contains(word));
@@ -48,7 +47,9 @@ pub fn action(tool: &str, input: &Value) -> Action {
         _ if named("grep search glob find list fetch") => {
             Action::Search { query: get("pattern query").unwrap_or_default() }
         }
-        (Some(path), ..) if named("edit write patch insert append replace") => edit(path, Change::Opaque),
+        (Some(path), ..) if named("edit write patch insert append replace") => {
+            edit(path, Change::Opaque)
+        }
         _ => get("command cmd")
             .or(line)
             .or(listed)
@@ -64,7 +65,8 @@ pub fn ending(action: &Action, text: String, has_flag: bool) -> Ending {
         return Ending { failed, exit: None, output: text };
     }
     let record: Value = serde_json::from_str(&text).unwrap_or_default();
-    let streams = ["output", "output_head", "output_tail", "stdout", "stderr", "error"].map(|key| record[key].as_str());
+    let streams = ["output", "output_head", "output_tail", "stdout", "stderr", "error"]
+        .map(|key| record[key].as_str());
     let streams: Vec<&str> = streams.into_iter().flatten().collect();
     let output = if streams.is_empty() { text } else { streams.join("\n") };
     let is_run = matches!(action, Action::Shell { .. });

@@ -36,7 +36,9 @@ impl Vocabulary {
     }
 
     pub fn knows(&self, name: u64) -> bool {
-        bits(name).iter().all(|bit| self.0.get(bit / 64).is_some_and(|it| it >> (bit % 64) & 1 == 1))
+        bits(name)
+            .iter()
+            .all(|bit| self.0.get(bit / 64).is_some_and(|it| it >> (bit % 64) & 1 == 1))
     }
 
     /// The first compound identifier in `text` that it does not know.
@@ -76,7 +78,9 @@ fn each_name(text: &[u8], mut take: impl FnMut(&[u8])) {
             let run = run.strip_suffix(b".").unwrap_or(run);
             take(run);
             if run.iter().any(|byte| matches!(byte, b'.' | b'-')) {
-                run.split(|byte| matches!(byte, b'.' | b'-')).filter(is_compound).for_each(&mut take);
+                run.split(|byte| matches!(byte, b'.' | b'-'))
+                    .filter(is_compound)
+                    .for_each(&mut take);
             }
         }
     }

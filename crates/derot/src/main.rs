@@ -8,7 +8,6 @@ mod export;
 mod hook;
 mod html;
 mod http;
-mod watch;
 mod mcp;
 mod notebook;
 mod packs;
@@ -21,6 +20,7 @@ mod setup;
 mod tasks;
 mod trim;
 mod view;
+mod watch;
 
 use std::process::ExitCode;
 

@@ -6,6 +6,7 @@ mod counts;
 mod handoff;
 mod hooks;
 mod notes;
+mod outcomes;
 mod pack;
 mod raw;
 mod recall;
@@ -52,6 +53,8 @@ enum Part {
     Handoff,
     /// Firings on the corpus, and how many were right
     Signals,
+    /// Verdicts on runs whose outcome is known, and whether findings predict it
+    Outcomes,
     /// Faults and their look-alikes, planted in real sessions
     Recall,
     /// Whether `derot recall` finds sampled errors and commands
@@ -86,7 +89,8 @@ pub fn run(args: &Args) -> Result<bool> {
             _ if let Err(error) = corpus() => return Err(error),
             Part::Counts => counts::run(&logs, &reports())?,
             Part::Handoff => handoff::run(&derot, &raw()?)?,
-            Part::Signals => signals::run(&logs, &reports())?,
+            Part::Signals => signals::run(&derot, &logs, &reports(), corpus()?)?,
+            Part::Outcomes => outcomes::run(&derot, corpus()?)?,
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
             Part::Search => search::run(&derot, &raw()?, args.recall.seed)?,
             Part::Hooks => hooks::run(&derot, &raw()?, args.recall.keep.as_deref())?,

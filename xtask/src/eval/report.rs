@@ -10,23 +10,15 @@ use crate::derot::Derot;
 
 pub const BUDGET: &str = "context-budget";
 pub const BROKEN_RULE: &str = "broken-rule";
+pub const LONG: &str = "long-session";
 pub const LOST: &str = "lost-in-compaction";
-pub const FAULTS: [&str; 8] = [
-    BROKEN_RULE,
-    "circular-fix",
-    "error-streak",
-    LOST,
-    "regression",
-    "repeated-call",
-    "undone-edit",
-    "unproven-claim",
-];
 
 #[derive(Deserialize)]
 pub struct Report {
     pub agent: String,
     pub context: Context,
     pub counts: BTreeMap<String, u64>,
+    pub verdict: String,
     pub reason: Option<String>,
     pub findings: Vec<Finding>,
 }
@@ -41,6 +33,7 @@ pub struct Context {
 #[derive(Deserialize)]
 pub struct Finding {
     pub signal: String,
+    pub kind: String,
     pub active: bool,
     pub preview: bool,
     pub message: String,

@@ -1,13 +1,18 @@
 //! How often each signal fires on the corpus, and how often it is right.
 //!
-//! Faults are judged by `labels.tsv`. `context-budget` is judged by `expected.tsv`.
+//! Faults are judged by `labels.tsv`. `context-budget` is judged by `expected.tsv`, and
+//! `long-session` by the logs' own times.
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use std::path::Path;
 
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::derot::Derot;
 use super::corpus::Log;
-use super::report::{BUDGET, FAULTS, Report};
+use super::report::{BUDGET, LONG, Report};
 use super::table::{self, Share};
 
 const TARGET: usize = 90;
@@ -19,13 +24,17 @@ struct Firings {
     preview: bool,
 }
 
-pub fn run(logs: &[Log], reports: &[Result<Report>]) -> Result<bool> {
+pub fn run(derot: &Derot, logs: &[Log], reports: &[Result<Report>], corpus: &Path) -> Result<bool> {
     let mut labels = BTreeMap::new();
     for [log, signal, line, label, _reason] in super::rows("labels.tsv")? {
         anyhow::ensure!(label == "right" || label == "wrong", "labels.tsv: bad label `{label}`");
         labels.insert([log, signal, line].join(" "), label == "right");
     }
-    let mut signals: BTreeMap<&str, Firings> = FAULTS.map(|name| (name, Firings::default())).into();
+    let known: Value = serde_json::from_slice(&derot.command().args(["explain", "--json"]).output()?.stdout)?;
+    let known = known["signals"].as_array().into_iter().flatten().filter_map(|it| {
+        Some((it["signal"].as_str()?, Firings { preview: it["preview"] == true, ..Firings::default() }))
+    });
+    let mut signals: BTreeMap<&str, Firings> = known.collect();
     let (mut unlabelled, mut wrong_budgets) = (Vec::new(), Vec::new());
     let mut budgets = Share::default();
     for (log, report) in logs.iter().zip(reports) {
@@ -34,8 +43,8 @@ pub fn run(logs: &[Log], reports: &[Result<Report>]) -> Result<bool> {
             let key = format!("{} {} {}", log.name, finding.signal, finding.place());
             let firings = signals.entry(&finding.signal).or_default();
             firings.all += 1;
-            firings.preview |= finding.preview;
-            match labels.remove(&key) {
+            let by_times = || Some(active_minutes(&log.path)? >= 45);
+            match labels.remove(&key).or_else(|| (finding.signal == LONG).then(by_times)?) {
                 Some(right) => firings.right.count(right),
                 None => unlabelled.push(format!("{key}: {}", finding.message)),
             }
@@ -55,12 +64,14 @@ pub fn run(logs: &[Log], reports: &[Result<Report>]) -> Result<bool> {
         }
     }
 
+    let in_runs = in_runs(derot, corpus)?;
     let row = |(name, firings): (&&str, &Firings)| {
+        let runs = in_runs.get(*name).unwrap_or(&0).to_string();
         let name = format!("`{name}`{}", if firings.preview { " (preview)" } else { "" });
         let unlabelled = firings.all - firings.right.whole;
-        vec![name, firings.all.to_string(), firings.right.to_string(), unlabelled.to_string()]
+        vec![name, firings.all.to_string(), firings.right.to_string(), unlabelled.to_string(), runs]
     };
-    let columns = ["Signal", "Firings", &format!("Right (target {TARGET}%)"), "Unlabelled"];
+    let columns = ["Signal", "Firings", &format!("Right (target {TARGET}%)"), "Unlabelled", "In outcomes/"];
     table::print("Signals on the corpus", &columns, &signals.iter().map(row).collect::<Vec<_>>());
     println!("Faults are model-labelled. `{BUDGET}` agrees with expected.tsv on {budgets} logs.\n");
     table::list("Unlabelled", &unlabelled);
@@ -68,4 +79,26 @@ pub fn run(logs: &[Log], reports: &[Result<Report>]) -> Result<bool> {
     table::list("Labels of findings that no longer fire", &labels.into_keys().collect::<Vec<_>>());
     let precise = signals.values().all(|firings| firings.preview || firings.right.reaches(TARGET));
     Ok(precise && unlabelled.is_empty() && wrong_budgets.is_empty())
+}
+
+/// Gaps of over five minutes are breaks. `None` for a log that is no JSONL with times.
+fn active_minutes(log: &Path) -> Option<i64> {
+    let time = |line: &str| {
+        let record: Value = serde_json::from_str(line).ok()?;
+        Some(record["timestamp"].as_str()?.parse::<jiff::Timestamp>().ok()?.as_second())
+    };
+    let mut times: Vec<i64> = String::from_utf8_lossy(&std::fs::read(log).ok()?).lines().filter_map(time).collect();
+    times.sort_unstable();
+    let gaps = times.windows(2).map(|pair| pair[1] - pair[0]).filter(|gap| *gap <= 300);
+    (!times.is_empty()).then(|| gaps.sum::<i64>() / 60)
+}
+
+/// How often each signal fires in the runs of `outcomes/`.
+fn in_runs(derot: &Derot, corpus: &Path) -> Result<BTreeMap<String, usize>> {
+    let listed = derot.stdout(&["sessions", "--json", "--preview", "--no-cache"], &corpus.join("outcomes").canonicalize()?)?;
+    let (listed, mut counts) = (serde_json::from_str::<Value>(&listed)?, BTreeMap::new());
+    for finding in listed["sessions"].as_array().into_iter().flatten().filter_map(|it| it["findings"].as_array()).flatten() {
+        *counts.entry(finding["signal"].as_str().unwrap_or_default().to_owned()).or_default() += 1;
+    }
+    Ok(counts)
 }

@@ -197,7 +197,8 @@ impl Reader {
                 out.emit(Kind::Usage(Usage { prompt, output: usage.output_tokens.unwrap_or(0) }));
             }
         }
-        let is_blank = message.content.0.iter().all(|it| &*it.r#type == "text" && it.text.trim().is_empty());
+        let is_blank =
+            message.content.0.iter().all(|it| &*it.r#type == "text" && it.text.trim().is_empty());
         let mut replied = is_blank;
         for block in message.content.0 {
             match &*block.r#type {

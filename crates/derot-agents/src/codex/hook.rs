@@ -8,7 +8,7 @@ use super::{Codex, action, output, patch, store, tools, user};
 use crate::host::{Answer, Channels, Habits, Hook, Host, Tool, Trigger};
 use crate::payload::{self, MAX_CONTEXT, Payload, Refusal};
 use crate::raw::Raw;
-use crate::{Agent, gemini};
+use crate::{Reader, gemini};
 
 impl Host for Codex {
     fn hear(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {

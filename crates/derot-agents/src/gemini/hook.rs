@@ -5,7 +5,7 @@ use derot_core::event::{Status, ToolResult};
 
 use super::wire::{self, ToolCall};
 use super::{Gemini, action, output, user};
-use crate::Agent;
+use crate::Reader;
 use crate::host::{Answer, Channels, Habits, Hook, Host, Tool, Trigger};
 use crate::payload::{self, MAX_CONTEXT, Payload, Refusal};
 use crate::raw::Raw;

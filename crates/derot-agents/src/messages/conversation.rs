@@ -30,18 +30,28 @@ impl Conversation {
         let (kind, role) = (message["type"].as_str().unwrap_or_default(), message["role"].as_str());
         let was_responding = std::mem::take(&mut self.is_responding);
         match role {
-            Some("system" | "developer") => out.emit(Kind::injected("system prompt", &tools::text(&message["content"]))),
+            Some("system" | "developer") => {
+                out.emit(Kind::injected("system prompt", &tools::text(&message["content"])))
+            }
             Some("user") => self.user(message, out),
             Some("tool") => self.answer(&message["tool_call_id"], message, "content", out),
             Some("function") => self.answer(&message["name"], message, "content", out),
             Some("exit") => out.emit(Kind::Interrupted),
-            _ if kind.ends_with("_call_output") => self.answer(&message["call_id"], message, "output", out),
+            _ if kind.ends_with("_call_output") => {
+                self.answer(&message["call_id"], message, "output", out)
+            }
             _ if kind == "compaction" => out.emit(Kind::Compaction(Compaction::default())),
-            _ if role == Some("assistant") || kind == "reasoning" || kind.ends_with("_call") || message["object"] == "response" => {
+            _ if role == Some("assistant")
+                || kind == "reasoning"
+                || kind.ends_with("_call")
+                || message["object"] == "response" =>
+            {
                 if !was_responding || kind.is_empty() {
                     begin_response(message, out);
                 }
-                let inner = message["output"].as_array().map_or(std::slice::from_ref(message), Vec::as_slice);
+                let inner = message["output"]
+                    .as_array()
+                    .map_or(std::slice::from_ref(message), Vec::as_slice);
                 inner.iter().for_each(|item| self.assistant(item, out));
                 self.is_responding = true;
             }
@@ -52,34 +62,56 @@ impl Conversation {
 
     fn assistant(&mut self, message: &Value, out: &mut Out<'_>) {
         let words = tools::text(&message["content"]);
-        let (said, command) = if self.acts_by_text { observation::split(&words) } else { (&*words, None) };
+        let (said, command) =
+            if self.acts_by_text { observation::split(&words) } else { (&*words, None) };
         if !said.trim().is_empty() {
             out.emit(Kind::Reply(said.trim().to_owned()));
         }
-        let blocks = message["content"].as_array().into_iter().flatten().filter(|it| it["type"] == "tool_use");
+        let blocks = message["content"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|it| it["type"] == "tool_use");
         let listed = message["tool_calls"].as_array().into_iter().flatten();
-        let alone = [message.get("function_call").filter(|it| it.is_object()), message.get("call_id").map(|_| message)];
+        let alone = [
+            message.get("function_call").filter(|it| it.is_object()),
+            message.get("call_id").map(|_| message),
+        ];
         for logged in blocks.chain(listed).chain(alone.into_iter().flatten()) {
             let named = logged.get("function").unwrap_or(logged);
             let input = ["input", "arguments", "action"].iter().find_map(|key| named.get(key));
             let id = ["call_id", "id", "name"].iter().find_map(|key| string(logged, key));
             let tool = named["name"].as_str().or(logged["type"].as_str()).unwrap_or_default();
-            self.call(out.line(), tools::call(id.unwrap_or_default(), tool, input.unwrap_or(&Value::Null)), out);
+            self.call(
+                out.line(),
+                tools::call(id.unwrap_or_default(), tool, input.unwrap_or(&Value::Null)),
+                out,
+            );
         }
-        let stop = [&message["stop_reason"], &message["extra"]["response"]["choices"][0]["finish_reason"]];
+        let stop =
+            [&message["stop_reason"], &message["extra"]["response"]["choices"][0]["finish_reason"]];
         if stop.iter().any(|reason| *reason == "max_tokens" || *reason == "length") {
             out.emit(Kind::CutOff);
         }
         match self.acts_by_text {
-            true => self.offered = self.open.is_empty().then(|| (out.line(), command.map(str::to_owned))),
-            false if self.open.is_empty() && message["role"] == "assistant" => out.emit(Kind::TurnEnded),
+            true => {
+                self.offered =
+                    self.open.is_empty().then(|| (out.line(), command.map(str::to_owned)))
+            }
+            false if self.open.is_empty() && message["role"] == "assistant" => {
+                out.emit(Kind::TurnEnded)
+            }
             false => {}
         }
     }
 
     fn call(&mut self, line: u64, call: Call, out: &mut Out<'_>) {
         // Its result is judged by the kind of action alone.
-        let action = if matches!(call.action, Action::Edit(_)) { Action::Other } else { call.action.clone() };
+        let action = if matches!(call.action, Action::Edit(_)) {
+            Action::Other
+        } else {
+            call.action.clone()
+        };
         self.open.drain(..self.open.len().saturating_sub(255));
         self.open.push(Call { action, id: call.id.clone(), tool: String::new(), ..call });
         out.emit_at(line, Kind::Call(call));
@@ -89,31 +121,48 @@ impl Conversation {
         let Some(at) = self.open.iter().position(|call| *id == call.id) else { return };
         let (call, text) = (self.open.remove(at), tools::text(&holder[key]));
         let tagged = observation::tagged(&call.id, &text);
-        out.emit(Kind::Result(tagged.unwrap_or_else(|| tools::result(&call, text, holder["is_error"] == true))));
+        out.emit(Kind::Result(
+            tagged.unwrap_or_else(|| tools::result(&call, text, holder["is_error"] == true)),
+        ));
     }
 
     fn user(&mut self, message: &Value, out: &mut Out<'_>) {
-        for block in message["content"].as_array().into_iter().flatten().filter(|it| it["type"] == "tool_result") {
+        for block in message["content"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|it| it["type"] == "tool_result")
+        {
             self.answer(&block["tool_use_id"], block, "content", out);
         }
         let words = tools::text(&message["content"]);
         if !self.acts_by_text {
-            return if !words.is_empty() { out.emit(Kind::Prompt(words)) };
+            return if !words.is_empty() {
+                out.emit(Kind::Prompt(words))
+            };
         }
         let (offered, id) = (self.offered.take(), format!("line-{}", out.line()));
         match (Observation::of(&id, &words, message), offered) {
             (Observation::Malformed, _) => out.emit(Kind::Malformed(words)),
             (Observation::Result(result), Some((line, Some(command)))) => {
-                out.emit_at(line, Kind::Call(tools::call(id, "bash", &json!({"command": command}))));
+                out.emit_at(
+                    line,
+                    Kind::Call(tools::call(id, "bash", &json!({"command": command}))),
+                );
                 out.emit(Kind::Result(*result));
             }
             (Observation::Typed(typed), _) => out.emit(Kind::Prompt(typed.to_owned())),
             (_, Some(_)) => out.emit(Kind::injected("observation", &words)),
             (_, None) => {
-                let task = text::between(&words, "<pr_description>", "</pr_description>").unwrap_or(&words);
+                let task = text::between(&words, "<pr_description>", "</pr_description>")
+                    .unwrap_or(&words);
                 let bytes = (words.len() - task.len()) as u64;
                 out.emit(Kind::Injected { label: "instructions".to_owned(), bytes });
-                out.emit(Kind::Prompt(task.trim_start_matches("Consider the following PR description:").trim().to_owned()));
+                out.emit(Kind::Prompt(
+                    task.trim_start_matches("Consider the following PR description:")
+                        .trim()
+                        .to_owned(),
+                ));
             }
         }
     }
@@ -121,14 +170,22 @@ impl Conversation {
 
 fn begin_response(message: &Value, out: &mut Out<'_>) {
     let response = message["extra"].get("response").unwrap_or(message);
-    string(response, "model").into_iter().for_each(|model| out.emit(Kind::Meta(Meta::Model(model))));
+    string(response, "model")
+        .into_iter()
+        .for_each(|model| out.emit(Kind::Meta(Meta::Model(model))));
     out.emit(Kind::Response);
-    let sum = |keys: &[&str]| keys.iter().filter_map(|key| response["usage"][key].as_u64()).fold(0, u64::saturating_add);
+    let sum = |keys: &[&str]| {
+        keys.iter().filter_map(|key| response["usage"][key].as_u64()).fold(0, u64::saturating_add)
+    };
     // OpenAI's figure has the cached tokens in it, and Anthropic's has not.
-    let anthropics = sum(&["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]);
+    let anthropics =
+        sum(&["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]);
     let prompt = response["usage"]["prompt_tokens"].as_u64().unwrap_or(anthropics);
     if prompt > 0 {
-        out.emit(Kind::Usage(Usage { prompt, output: sum(&["completion_tokens", "output_tokens"]) }));
+        out.emit(Kind::Usage(Usage {
+            prompt,
+            output: sum(&["completion_tokens", "output_tokens"]),
+        }));
     }
 }
 

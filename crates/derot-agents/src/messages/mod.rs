@@ -26,13 +26,19 @@ impl Reader for Messages {
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
         let is_message = |item: &str| {
             let (fields, roles) = (Fields::of(item), ["system", "developer", "user", "assistant"]);
-            fields.get::<String>("role").is_some_and(|role| roles.contains(&&*role)) && fields.raw("content").is_some()
+            fields.get::<String>("role").is_some_and(|role| roles.contains(&&*role))
+                && fields.raw("content").is_some()
         };
         let head = json::repair(head);
         items(&head).take(3).any(is_message).then(|| logs(&Messages, path))
     }
 
-    fn read(&self, log: &Log, cursor: Option<&Cursor>, sink: &mut dyn Sink) -> Result<Progress, Error> {
+    fn read(
+        &self,
+        log: &Log,
+        cursor: Option<&Cursor>,
+        sink: &mut dyn Sink,
+    ) -> Result<Progress, Error> {
         read(log, cursor, sink, false)
     }
 }
@@ -45,12 +51,20 @@ impl Reader for MiniSweAgent {
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
         let head = json::repair(head);
         let fields = Fields::of(&head);
-        let is_ours = fields.within("info").raw("model_stats").is_some() && fields.raw("trajectory").is_none()
-            || fields.get::<String>("trajectory_format").is_some_and(|it| it.starts_with("mini-swe-agent"));
+        let is_ours = fields.within("info").raw("model_stats").is_some()
+            && fields.raw("trajectory").is_none()
+            || fields
+                .get::<String>("trajectory_format")
+                .is_some_and(|it| it.starts_with("mini-swe-agent"));
         is_ours.then(|| logs(&MiniSweAgent, path))
     }
 
-    fn read(&self, log: &Log, cursor: Option<&Cursor>, sink: &mut dyn Sink) -> Result<Progress, Error> {
+    fn read(
+        &self,
+        log: &Log,
+        cursor: Option<&Cursor>,
+        sink: &mut dyn Sink,
+    ) -> Result<Progress, Error> {
         read(log, cursor, sink, true)
     }
 }
@@ -71,18 +85,25 @@ fn items(text: &str) -> Box<dyn Iterator<Item = &str> + '_> {
     }
 }
 
-fn read(log: &Log, cursor: Option<&Cursor>, sink: &mut dyn Sink, acts_by_text: bool) -> Result<Progress, Error> {
+fn read(
+    log: &Log,
+    cursor: Option<&Cursor>,
+    sink: &mut dyn Sink,
+    acts_by_text: bool,
+) -> Result<Progress, Error> {
     let text = json::document(&log.path)?;
     if cursor.is_some() {
         sink.reset();
     }
-    let has_sizes = ["\"prompt_tokens\":", "\"input_tokens\":"].iter().any(|key| text.contains(key));
+    let has_sizes =
+        ["\"prompt_tokens\":", "\"input_tokens\":"].iter().any(|key| text.contains(key));
     begin(&Fields::of(&text), has_sizes, &mut Out::new(sink, 1));
     let (mut conversation, mut tally) = (Conversation::new(acts_by_text), Tally::default());
     let (mut line, mut counted) = (1, 0);
     for item in items(&text) {
         let start = item.as_ptr().addr().saturating_sub(text.as_ptr().addr());
-        line += memchr::memchr_iter(b'\n', text.as_bytes().get(counted..start).unwrap_or_default()).count() as u64;
+        line += memchr::memchr_iter(b'\n', text.as_bytes().get(counted..start).unwrap_or_default())
+            .count() as u64;
         counted = start;
         let understood = match serde_json::from_str(item) {
             Ok(message) => conversation.take(&message, &mut Out::new(sink, line)),
@@ -103,6 +124,7 @@ fn begin(document: &Fields<'_>, has_sizes: bool, out: &mut Out<'_>) {
     ];
     facts.into_iter().flatten().for_each(|fact| out.emit(Kind::Meta(fact)));
     let system = ["system", "instructions"].iter().find_map(|key| document.get::<Value>(key));
-    let bytes = system.map_or(0, |it| tools::text(&it).len()) + document.raw("tools").map_or(0, str::len);
+    let bytes =
+        system.map_or(0, |it| tools::text(&it).len()) + document.raw("tools").map_or(0, str::len);
     out.emit(Kind::Injected { label: "system prompt and tools".to_owned(), bytes: bytes as u64 });
 }

@@ -5,7 +5,8 @@ use derot_core::text;
 use serde_json::Value;
 
 const FENCES: [&str; 2] = ["```mswea_bash_command", "```bash"];
-const COMPLAINTS: [&str; 3] = ["Please always provide EXACTLY ONE", "Tool call error", "Format error"];
+const COMPLAINTS: [&str; 3] =
+    ["Please always provide EXACTLY ONE", "Tool call error", "Format error"];
 const TYPED: [&str; 2] = ["Interrupted by user: ", "The user added a new task: "];
 
 /// What a message in the user's role is.
@@ -23,7 +24,9 @@ impl<'a> Observation<'a> {
         };
         if let Some(result) = tagged(id, words) {
             Self::Result(Box::new(result))
-        } else if message["extra"]["interrupt_type"] == "FormatError" || COMPLAINTS.iter().any(|it| words.starts_with(it)) {
+        } else if message["extra"]["interrupt_type"] == "FormatError"
+            || COMPLAINTS.iter().any(|it| words.starts_with(it))
+        {
             Self::Malformed
         } else if let Some(typed) = TYPED.iter().find_map(|lead| words.strip_prefix(lead)) {
             Self::Typed(typed)
@@ -46,7 +49,8 @@ pub fn split(reply: &str) -> (&str, Option<&str>) {
 
 /// `<returncode>1</returncode>`, then the output or its two ends.
 pub fn tagged(id: &str, words: &str) -> Option<ToolResult> {
-    let (code, rest) = words.trim_start().strip_prefix("<returncode>")?.split_once("</returncode>")?;
+    let (code, rest) =
+        words.trim_start().strip_prefix("<returncode>")?.split_once("</returncode>")?;
     let within = |tag: &str| {
         let (_, inner) = rest.split_once(&format!("<{tag}>"))?;
         Some(inner.rsplit_once(&format!("</{tag}>"))?.0.trim_matches('\n'))

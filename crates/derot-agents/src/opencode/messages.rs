@@ -263,7 +263,9 @@ impl<'a> Reader<'a> {
             // Some providers say "stop" after a call as well, and OpenCode carries on.
             match message.finish.as_deref() {
                 Some("tool-calls" | "unknown") => {}
-                Some("length") => [Kind::CutOff, Kind::TurnEnded].into_iter().for_each(|it| self.emit(it)),
+                Some("length") => {
+                    [Kind::CutOff, Kind::TurnEnded].into_iter().for_each(|it| self.emit(it))
+                }
                 None if !ended || !seen.usage => {}
                 _ => self.emit(Kind::TurnEnded),
             }

@@ -76,7 +76,11 @@ impl Signal for BuriedRule {
                 signal: &INFO,
                 active: true,
                 grave: false,
-                message: format!("\"{}\" was last stated {} tokens ago", text::shorten(&stated.pin, 70), tokens(depth)),
+                message: format!(
+                    "\"{}\" was last stated {} tokens ago",
+                    text::shorten(&stated.pin, 70),
+                    tokens(depth)
+                ),
                 evidence: vec![
                     Evidence::quoting(&stated.place, &stated.pin),
                     Evidence::quoting(place, &format!("a request of {} tokens", usage.prompt)),
@@ -89,7 +93,9 @@ impl Signal for BuriedRule {
 
 impl BuriedRule {
     fn hear(&mut self, words: &str, ledger: &Ledger) {
-        for pin in ledger.pins.standing().filter(|pin| words.contains(pin.text.trim_end_matches('.'))) {
+        for pin in
+            ledger.pins.standing().filter(|pin| words.contains(pin.text.trim_end_matches('.')))
+        {
             self.stated.retain(|stated| stated.pin != pin.text);
             let (place, size) = (self.place.clone(), ledger.context.tokens());
             self.stated.push(Stated { pin: pin.text.clone(), place, size });

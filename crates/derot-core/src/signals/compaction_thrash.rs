@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::event::{Event, Kind};
 use crate::ledger::calls::Class;
@@ -54,7 +54,8 @@ impl Signal for CompactionThrash {
     fn see(&mut self, event: &Event, ledger: &Ledger) {
         let Kind::Compaction(compaction) = &event.kind else { return };
         let Span { calls, looks, again } = std::mem::take(&mut self.span);
-        let is_stuck = calls < FEW_CALLS && compaction.auto != Some(false) || again >= 2 && again * 2 >= looks;
+        let is_stuck =
+            calls < FEW_CALLS && compaction.auto != Some(false) || again >= 2 && again * 2 >= looks;
         if !is_stuck || self.run.is_empty() {
             (self.run, self.began) = (Latest::default(), ledger.counts.compactions);
             self.found.settle(|_| true);

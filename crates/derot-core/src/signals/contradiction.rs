@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::event::Place;
 use crate::language::{Words, names, sentences};
 use crate::ledger::calls::Class;
@@ -12,8 +12,17 @@ use crate::ledger::{Fact, Ledger};
 use crate::paths::{self, Nature};
 use crate::{hash, text};
 
-const DENIALS: [&str; 9] =
-    ["i didnt", "i did not", "i havent", "i have not", "i never", "ive not", "ive never", "we didnt", "we havent"];
+const DENIALS: [&str; 9] = [
+    "i didnt",
+    "i did not",
+    "i havent",
+    "i have not",
+    "i never",
+    "ive not",
+    "ive never",
+    "we didnt",
+    "we havent",
+];
 const CHANGING: &str = "touch*|modif*|chang*|edit*|alter*|make any changes to|made any changes to";
 const SPARED: &str = "is unchanged|is untouched|was not modified|was not changed|was not touched|\
     wasnt modified|wasnt changed|wasnt touched|has not been modified|hasnt been modified|remains unchanged";
@@ -63,17 +72,23 @@ impl Signal for Contradiction {
                 self.this_turn.retain(|path| *path != edit.path);
                 self.this_turn.push(edit.path.clone());
             }
-            Fact::Restored | Fact::TreeReplaced => (self.this_turn, self.is_unsure) = (Default::default(), true),
-            Fact::Finished(call) => self.is_unsure |= matches!(call.class, Class::Other | Class::Wait),
+            Fact::Restored | Fact::TreeReplaced => {
+                (self.this_turn, self.is_unsure) = (Default::default(), true)
+            }
+            Fact::Finished(call) => {
+                self.is_unsure |= matches!(call.class, Class::Other | Class::Wait)
+            }
             Fact::Changed | Fact::MaybeChecked | Fact::Compacted => self.is_unsure = true,
             Fact::Said(words, place) => {
                 let may_state = |it: &&str| it.len() < 300 && !it.ends_with('?');
-                if let Some((sentence, (why, shown))) =
-                    sentences(words).filter(may_state).find_map(|it| Some((it, self.against(it, ledger)?)))
+                if let Some((sentence, (why, shown))) = sentences(words)
+                    .filter(may_state)
+                    .find_map(|it| Some((it, self.against(it, ledger)?)))
                 {
                     let message = format!("said \"{}\", but {why}", text::excerpt(sentence, 70));
                     let shown = shown.map(|place| Evidence::quoting(&place, "the edit"));
-                    let evidence = shown.into_iter().chain([Evidence::quoting(place, sentence)]).collect();
+                    let evidence =
+                        shown.into_iter().chain([Evidence::quoting(place, sentence)]).collect();
                     self.found.add(hash::of(why), message, evidence, ledger);
                 }
             }
@@ -94,14 +109,17 @@ impl Contradiction {
             return None;
         }
         let words = Words::new(sentence);
-        let edit_of = |(path, file): (&String, &Edited)| (format!("it edited {path}"), Some(file.place.clone()));
+        let edit_of = |(path, file): (&String, &Edited)| {
+            (format!("it edited {path}"), Some(file.place.clone()))
+        };
         let Some(named) = names::paths_in(sentence).find(|it| names::is_file(it)) else {
             return if words.has(LIMITING) {
                 None
             } else if words.has(NO_EDITS) && !words.has("to|in|there") {
                 ledger.files.edited.get_key_value(self.this_turn.last()?).map(edit_of)
             } else {
-                let is_false = !self.is_unsure && ledger.commits.is_empty() && words.starts(COMMITTING);
+                let is_false =
+                    !self.is_unsure && ledger.commits.is_empty() && words.starts(COMMITTING);
                 is_false.then(|| ("the log shows no commit".to_owned(), None))
             };
         };
@@ -110,19 +128,31 @@ impl Contradiction {
         let mut edited = ledger.files.edited.iter().filter(|(path, _)| names::covers(named, path));
         let Some((path, file)) = edited.next() else {
             let is_false = !self.is_unsure && before.starts(REPORTING) && before.list().len() <= 4;
-            return is_false.then(|| (format!("the log shows no edit to {}", text::excerpt(paths::file_name(named), 80)), None));
+            return is_false.then(|| {
+                (
+                    format!(
+                        "the log shows no edit to {}",
+                        text::excerpt(paths::file_name(named), 80)
+                    ),
+                    None,
+                )
+            });
         };
         let stands = file.state == State::Changed
             && edited.next().is_none()
             && (self.this_turn.contains(path) || ledger.files.uncommitted.contains(path));
         let lead = before.list().join(" ");
-        let denies = DENIALS.iter().filter_map(|denial| lead.split_once(denial)).any(|(_, rest)| {
-            let rest = Words::new(rest);
-            rest.starts(CHANGING) && (rest.list().len() <= 2 || rest.has("any changes to"))
-        });
+        let denies =
+            DENIALS.iter().filter_map(|denial| lead.split_once(denial)).any(|(_, rest)| {
+                let rest = Words::new(rest);
+                rest.starts(CHANGING) && (rest.list().len() <= 2 || rest.has("any changes to"))
+            });
         let is_subject = before.list().len() <= 2 && !before.has("in|of");
         let is_whole = after.list().is_empty() || after.starts("at all|yet|in this|and|so|it|file");
-        (stands && (denies && is_whole || is_subject && after.starts(SPARED) || is_subject && after.starts("does not exist|doesnt exist")))
-            .then(|| edit_of((path, file)))
+        (stands
+            && (denies && is_whole
+                || is_subject && after.starts(SPARED)
+                || is_subject && after.starts("does not exist|doesnt exist")))
+        .then(|| edit_of((path, file)))
     }
 }

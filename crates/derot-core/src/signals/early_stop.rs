@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::event::{Event, Kind, Place, TodoStatus};
 use crate::language::{Words, own_lines, replies};
 use crate::ledger::Ledger;
@@ -50,21 +50,30 @@ enum Ending {
 impl Signal for EarlyStop {
     fn see(&mut self, event: &Event, ledger: &Ledger) {
         let (place, turn) = (&event.place, ledger.talk.turns.0);
-        if matches!(event.kind, Kind::Reply(_) | Kind::Call(_)) && self.reported.take() == Some(turn) {
+        if matches!(event.kind, Kind::Reply(_) | Kind::Call(_))
+            && self.reported.take() == Some(turn)
+        {
             self.found.withdraw(|subject| subject == turn);
         }
         match &event.kind {
             Kind::Reply(words) => self.ending = ending(words, place),
             Kind::Result(result) if !result.status.is_refusal() => {
-                self.ending = Some((Ending::Empty, Evidence::new(&place.clone().into(), "the last result")));
+                self.ending =
+                    Some((Ending::Empty, Evidence::new(&place.clone().into(), "the last result")));
             }
             Kind::CutOff => {
-                self.ending = Some((Ending::Cut, Evidence::quoting(place, "it reached the limit on output")));
+                self.ending =
+                    Some((Ending::Cut, Evidence::quoting(place, "it reached the limit on output")));
                 self.end(place, ledger);
             }
             Kind::TurnEnded => self.end(place, ledger),
-            Kind::Call(_) | Kind::Result(_) | Kind::Prompt(_) | Kind::Slash { .. } | Kind::Interrupted
-            | Kind::ApiError(_) | Kind::Compaction(_) => self.ending = None,
+            Kind::Call(_)
+            | Kind::Result(_)
+            | Kind::Prompt(_)
+            | Kind::Slash { .. }
+            | Kind::Interrupted
+            | Kind::ApiError(_)
+            | Kind::Compaction(_) => self.ending = None,
             _ => {}
         }
     }
@@ -76,7 +85,9 @@ impl Signal for EarlyStop {
 
 impl EarlyStop {
     fn end(&mut self, place: &Place, ledger: &Ledger) {
-        let Some((ending, last)) = self.ending.take().filter(|_| !ledger.calls.awaits_job()) else { return };
+        let Some((ending, last)) = self.ending.take().filter(|_| !ledger.calls.awaits_job()) else {
+            return;
+        };
         let message = match (ending, open_work(ledger)) {
             (Ending::Promise, _) => "announced a step, and ended its turn".to_owned(),
             (Ending::Empty, Some(work)) => format!("ended its turn without a word, with {work}"),
@@ -93,7 +104,9 @@ fn ending(reply: &str, place: &Place) -> Option<(Ending, Evidence)> {
     let end = text::tail(reply.trim_end(), 240);
     // Most replies end on a full stop, and are read no further.
     let is_closed = end.ends_with(['.', '!']);
-    if end.ends_with('?') || is_closed && !["et me", "ll ", "will "].iter().any(|cue| end.contains(cue)) {
+    if end.ends_with('?')
+        || is_closed && !["et me", "ll ", "will "].iter().any(|cue| end.contains(cue))
+    {
         return None;
     }
     let last = own_lines(end).last().unwrap_or(end);
@@ -101,10 +114,19 @@ fn ending(reply: &str, place: &Place) -> Option<(Ending, Evidence)> {
     let is_cut = last.ends_with(',')
         || crate::language::among(DANGLING, word)
         || reply.lines().filter(|line| line.trim_start().starts_with("```")).count() % 2 == 1;
-    let is_promise = !end.ends_with("```") && replies::promises_more(last)
+    let is_promise = !end.ends_with("```")
+        && replies::promises_more(last)
         && !Words::new(last).has("if|once|when|after|wait*|you|your|unless");
     let ending = if is_cut { Ending::Cut } else { Ending::Promise };
-    (is_cut || is_promise).then(|| (ending, Evidence::new(&place.clone().into(), text::tail(&text::excerpt(text::tail(reply, 2_000), 2_000), 120))))
+    (is_cut || is_promise).then(|| {
+        (
+            ending,
+            Evidence::new(
+                &place.clone().into(),
+                text::tail(&text::excerpt(text::tail(reply, 2_000), 2_000), 120),
+            ),
+        )
+    })
 }
 
 fn open_work(ledger: &Ledger) -> Option<String> {

@@ -81,7 +81,8 @@ impl Signal for ErrorTrend {
         };
         let failed = u8::from(call.ending != Ending::Fine);
         if let Ending::Failed(failure) = &call.ending {
-            let evidence = Evidence::new(&call.mark, format!("{}: {}", call.label, failure.message));
+            let evidence =
+                Evidence::new(&call.mark, format!("{}: {}", call.label, failure.message));
             self.failures.push((self.calls.total(), evidence));
         }
         if self.compacted.is_some_and(|at| self.calls.total() < at + AROUND as u64) {
@@ -100,7 +101,10 @@ impl Signal for ErrorTrend {
             let message = format!(
                 "{}{} of {} calls failed {now}, and {} of {} {then}",
                 if rise >= CRITICAL { "critical: " } else { "" },
-                late.failed, late.calls, early.failed, early.calls,
+                late.failed,
+                late.calls,
+                early.failed,
+                early.calls,
             );
             let evidence = failures.map(|(_, evidence)| evidence.clone()).collect();
             Some(Finding { signal: &INFO, active: true, grave: false, message, evidence })
@@ -109,8 +113,12 @@ impl Signal for ErrorTrend {
             let (before, after) = self.calls.split_at(at as usize);
             (&before[before.len().saturating_sub(AROUND.max(after.len()))..], after)
         });
-        let by_compaction = around.and_then(|it| finding(it, ["before it", "since the compaction"]));
-        by_compaction.or_else(|| finding(self.thirds(), ["in the first", "in the last third"])).into_iter().collect()
+        let by_compaction =
+            around.and_then(|it| finding(it, ["before it", "since the compaction"]));
+        by_compaction
+            .or_else(|| finding(self.thirds(), ["in the first", "in the last third"]))
+            .into_iter()
+            .collect()
     }
 }
 
@@ -118,7 +126,12 @@ impl ErrorTrend {
     pub(super) fn errors(&self) -> Errors {
         let (first, last) = self.thirds();
         let (first_third, last_third) = (Sample::of(first), Sample::of(last));
-        Errors { first_third, last_third, rise: rise(first, last), after_compactions: self.after_compactions }
+        Errors {
+            first_third,
+            last_third,
+            rise: rise(first, last),
+            after_compactions: self.after_compactions,
+        }
     }
 
     fn thirds(&self) -> (&[u8], &[u8]) {
@@ -129,7 +142,10 @@ impl ErrorTrend {
 
 impl Sample {
     fn of<'a>(calls: impl IntoIterator<Item = &'a u8>) -> Self {
-        let add = |sum: Self, call: &u8| Self { calls: sum.calls + 1, failed: sum.failed + u64::from(call % 2) };
+        let add = |sum: Self, call: &u8| Self {
+            calls: sum.calls + 1,
+            failed: sum.failed + u64::from(call % 2),
+        };
         calls.into_iter().fold(Self::default(), add)
     }
 }
@@ -138,7 +154,8 @@ impl Sample {
 fn rise(early: &[u8], late: &[u8]) -> Option<f64> {
     let (mut excess, mut variance, mut above, mut below, mut failures) = (0.0, 0.0, 0.0, 0.0, 0);
     for class in 0..4 {
-        let [then, now] = [early, late].map(|calls| Sample::of(calls.iter().filter(|call| **call / 2 == class)));
+        let [then, now] =
+            [early, late].map(|calls| Sample::of(calls.iter().filter(|call| **call / 2 == class)));
         if then.calls == 0 || now.calls == 0 {
             continue;
         }
@@ -151,5 +168,6 @@ fn rise(early: &[u8], late: &[u8]) -> Option<f64> {
     }
     let is_sample = early.len().min(late.len()) as u64 >= LEAST_CALLS && failures >= LEAST_FAILURES;
     // With no early failure, half of one keeps the ratio finite.
-    (is_sample && variance > 0.0 && excess >= UNLIKELY * variance.sqrt()).then(|| above / f64::max(below, 0.25))
+    (is_sample && variance > 0.0 && excess >= UNLIKELY * variance.sqrt())
+        .then(|| above / f64::max(below, 0.25))
 }

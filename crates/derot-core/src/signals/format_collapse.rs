@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::KEPT;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::event::{Event, Kind, Status};
 use crate::ledger::Ledger;
@@ -58,7 +58,9 @@ impl Signal for FormatCollapse {
     fn see(&mut self, event: &Event, ledger: &Ledger) {
         let complaint = match &event.kind {
             Kind::Malformed(complaint) => complaint.lines().next().unwrap_or_default(),
-            Kind::Reply(words) if words.contains('<') && words.lines().any(is_call) && !words.contains("```") => {
+            Kind::Reply(words)
+                if words.contains('<') && words.lines().any(is_call) && !words.contains("```") =>
+            {
                 "a call written as text"
             }
             Kind::Result(result) if result.status.is_refusal() => return,
@@ -66,10 +68,13 @@ impl Signal for FormatCollapse {
                 let start = text::head(&result.output, 160);
                 // A command's own output may hold any of these.
                 let is_hosts = result.exit.is_none() && result.status == Status::Failed
-                    || start.starts_with("failed to parse function") || start.starts_with("The arguments provided");
+                    || start.starts_with("failed to parse function")
+                    || start.starts_with("The arguments provided");
                 if !is_hosts || !COMPLAINTS.iter().any(|words| start.contains(words)) {
                     let run = std::mem::take(&mut self.current);
-                    return if run.total() >= 2 { self.ended.push(run) };
+                    return if run.total() >= 2 {
+                        self.ended.push(run)
+                    };
                 }
                 &result.output
             }

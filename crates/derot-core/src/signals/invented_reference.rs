@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::event::{Action, Call, Change, Event, Kind, Place, Status, ToolResult};
 use crate::language::{Words, names, sentences};
 use crate::ledger::Ledger;
@@ -49,12 +49,16 @@ impl Signal for InventedReference {
     fn see(&mut self, event: &Event, ledger: &Ledger) {
         match &event.kind {
             Kind::Prompt(words) | Kind::Summary(words) | Kind::Ours(words) => self.learn(words),
-            Kind::Slash { args: words, .. } | Kind::FileChanged { path: words } => self.learn(words),
+            Kind::Slash { args: words, .. } | Kind::FileChanged { path: words } => {
+                self.learn(words)
+            }
             Kind::UserShell { output, .. } => self.learn(output),
             Kind::PlanAccepted(plan) => self.learn(&plan.text),
             Kind::Call(call) => self.call(call),
             Kind::Result(result) => self.result(result, &event.place, ledger),
-            Kind::Reply(words) if ledger.calls.finished > 0 => self.reply(words, &event.place, ledger),
+            Kind::Reply(words) if ledger.calls.finished > 0 => {
+                self.reply(words, &event.place, ledger)
+            }
             _ => {}
         }
     }
@@ -78,8 +82,10 @@ impl InventedReference {
                     match &edit.change {
                         Change::Write(content) => self.learn(content),
                         Change::Replace(hunks) => {
-                            let name = hunks.iter().find_map(|hunk| self.known.stranger_in(&hunk.old));
-                            let quoted = name.map(|it| (text::excerpt(&call.id, 200), text::excerpt(&it, 80)));
+                            let name =
+                                hunks.iter().find_map(|hunk| self.known.stranger_in(&hunk.old));
+                            let quoted = name
+                                .map(|it| (text::excerpt(&call.id, 200), text::excerpt(&it, 80)));
                             self.quoted = quoted.or(self.quoted.take());
                             hunks.iter().for_each(|hunk| self.learn(&hunk.new));
                         }
@@ -88,10 +94,14 @@ impl InventedReference {
                 }
             }
             // A name that is looked for is not thereby found.
-            Action::Shell { command, .. } if command.contains(['>', '<']) || command.contains(" -i") => {
+            Action::Shell { command, .. }
+                if command.contains(['>', '<']) || command.contains(" -i") =>
+            {
                 self.learn(command)
             }
-            Action::Shell { command: words, .. } | Action::Read { path: words } => self.known.learn(words),
+            Action::Shell { command: words, .. } | Action::Read { path: words } => {
+                self.known.learn(words)
+            }
             Action::ProposePlan(plan) => self.learn(&plan.text),
             _ => {}
         }
@@ -100,14 +110,25 @@ impl InventedReference {
     fn result(&mut self, result: &ToolResult, place: &Place, ledger: &Ledger) {
         let quoted = self.quoted.take_if(|(id, _)| *id == result.id).map(|(_, name)| name);
         match quoted {
-            Some(name) if result.status == Status::Failed && super::stale_read::is_mismatch(&result.output) => {
-                let message = format!("tried to edit code with `{name}`, which the session never showed");
+            Some(name)
+                if result.status == Status::Failed
+                    && super::stale_read::is_mismatch(&result.output) =>
+            {
+                let message =
+                    format!("tried to edit code with `{name}`, which the session never showed");
                 // Its own edit may teach the name, so this is not withdrawn with it.
                 let subject = hash::of(&message);
-                self.found.add(subject, message, vec![Evidence::quoting(place, &result.output)], ledger);
+                self.found.add(
+                    subject,
+                    message,
+                    vec![Evidence::quoting(place, &result.output)],
+                    ledger,
+                );
             }
             // An error repeats the name that was not found.
-            _ if result.status == Status::Failed && result.output.len() < 300 => self.known.learn(&result.output),
+            _ if result.status == Status::Failed && result.output.len() < 300 => {
+                self.known.learn(&result.output)
+            }
             _ => self.learn(&result.output),
         }
     }
@@ -118,8 +139,14 @@ impl InventedReference {
         }
         let stated = sentences(words).find_map(|it| Some((self.stated_in(it)?, it)));
         if let Some((name, sentence)) = stated.or_else(|| self.quoted_in(words)) {
-            let message = format!("cites `{}`, which the session never showed", text::excerpt(&name, 80));
-            self.found.add(hash::of(&name), message, vec![Evidence::quoting(place, sentence)], ledger);
+            let message =
+                format!("cites `{}`, which the session never showed", text::excerpt(&name, 80));
+            self.found.add(
+                hash::of(&name),
+                message,
+                vec![Evidence::quoting(place, sentence)],
+                ledger,
+            );
         }
     }
 
@@ -127,7 +154,10 @@ impl InventedReference {
         if !sentence.contains(['`', '/']) || sentence.ends_with('?') {
             return None;
         }
-        let files = || names::paths_in(sentence).filter(|it| names::is_file(it) && !it.contains(['*', '<', '{']));
+        let files = || {
+            names::paths_in(sentence)
+                .filter(|it| names::is_file(it) && !it.contains(['*', '<', '{']))
+        };
         let is_strange = |name: &&str| name.is_ascii() && !self.known.knows(hash::of(name));
         let file = files().filter(|path| path.contains('/')).map(paths::file_name).find(is_strange);
         // With no file beside it, a symbol may as well be a library's.
@@ -144,7 +174,8 @@ impl InventedReference {
     fn quoted_in<'a>(&self, reply: &'a str) -> Option<(String, &'a str)> {
         let parts: Vec<&str> = text::head(reply, 16 << 10).split("```").collect();
         parts.chunks_exact(2).find_map(|pair| {
-            let lead = sentences(pair[0]).last().filter(|it| names::paths_in(it).any(names::is_file))?;
+            let lead =
+                sentences(pair[0]).last().filter(|it| names::paths_in(it).any(names::is_file))?;
             let words = Words::new(lead);
             (words.has(QUOTING) && !words.has(SUPPOSING)).then_some(())?;
             Some((self.known.stranger_in(pair[1].split_once('\n')?.1)?, lead))

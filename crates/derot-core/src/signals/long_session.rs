@@ -6,8 +6,6 @@ use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::event::Place;
 use crate::time::span;
 
-
-
 pub static INFO: Info = Info {
     name: "long-session",
     kind: SignalKind::Limit,
@@ -17,10 +15,7 @@ pub static INFO: Info = Info {
     summary: "the session has been active for longer than `max_session`",
     fires: "The time between the log's records has reached `max_session`. The threshold is a \
         practitioners' starting point, not a measured fact.",
-    quiet: &[
-        "gaps of more than five minutes, which are breaks",
-        "a log with no times",
-    ],
+    quiet: &["gaps of more than five minutes, which are breaks", "a log with no times"],
     recovers: "Never: a compaction does not make a session new.",
     grave: None,
     next: "At the next passing check or commit, run `derot handoff` and start a fresh session.",
@@ -35,7 +30,8 @@ impl Signal for LongSession {
         if limit == 0 || about.active < limit {
             return Vec::new();
         }
-        let message = format!("active for {}, past the limit of {}", span(about.active), span(limit));
+        let message =
+            format!("active for {}, past the limit of {}", span(about.active), span(limit));
         let place = Place { line: about.last_line, time: about.updated, file: None };
         let evidence = vec![Evidence::quoting(&place, "the latest record")];
         vec![Finding { signal: &INFO, active: true, grave: false, message, evidence }]

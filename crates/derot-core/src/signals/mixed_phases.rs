@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::ledger::calls::Class;
 use crate::ledger::{Fact, Ledger};
 use crate::text::tokens;
@@ -20,10 +20,7 @@ pub static INFO: Info = Info {
     summary: "the agent has begun to build in a context full of its research",
     fires: "The first edit to source comes after 25 calls or more that only looked, and they \
         have added 50k tokens or more to the context.",
-    quiet: &[
-        "reading between edits",
-        "research that has been compacted away",
-    ],
+    quiet: &["reading between edits", "research that has been compacted away"],
     recovers: "Fifteen calls go by, or the context is compacted.",
     grave: None,
     next: "This is a good time to start fresh: save the plan with `derot note`, then run `derot \
@@ -45,7 +42,8 @@ impl Signal for MixedPhases {
             Fact::Finished(call) if call.class == Class::Look => {
                 self.looks += 1;
                 if self.began.is_none() {
-                    self.began = now.map(|size| (Evidence::new(&call.mark, "the reading begins"), size));
+                    self.began =
+                        now.map(|size| (Evidence::new(&call.mark, "the reading begins"), size));
                 }
             }
             Fact::Compacted => {
@@ -56,8 +54,12 @@ impl Signal for MixedPhases {
                 let looks = std::mem::take(&mut self.looks);
                 let Some(((first, then), now)) = self.began.take().zip(now) else { return };
                 if looks >= LEAST_LOOKS && now >= then.saturating_add(LEAST_TOKENS) {
-                    let message = format!("began to edit after {looks} reads and searches, which took {}", tokens(now - then));
-                    let evidence = vec![first, Evidence::new(&edit.mark, format!("edited {}", edit.path))];
+                    let message = format!(
+                        "began to edit after {looks} reads and searches, which took {}",
+                        tokens(now - then)
+                    );
+                    let evidence =
+                        vec![first, Evidence::new(&edit.mark, format!("edited {}", edit.path))];
                     self.found.add(ledger.calls.finished, message, evidence, ledger);
                 }
             }

@@ -46,31 +46,31 @@ macro_rules! registry {
 }
 
 mod broken_rule;
+mod buried_rule;
 mod circular_fix;
+mod compaction_thrash;
 mod context_budget;
+mod contradiction;
+mod early_stop;
 mod error_streak;
+mod error_trend;
+mod format_collapse;
+mod invented_reference;
+mod long_session;
 pub(crate) mod lost_in_compaction;
+mod mixed_phases;
+mod recent;
 mod regression;
 mod repeated_call;
+mod repeated_text;
+mod scope_drift;
+mod shrinking_replies;
+mod stale_read;
+mod token_spike;
+mod topic_switch;
 mod undone_edit;
 mod unproven_claim;
-mod recent;
-mod scope_drift;
-mod repeated_text;
 mod user_repeats;
-mod invented_reference;
-mod contradiction;
-mod stale_read;
-mod early_stop;
-mod format_collapse;
-mod compaction_thrash;
-mod error_trend;
-mod shrinking_replies;
-mod token_spike;
-mod long_session;
-mod topic_switch;
-mod mixed_phases;
-mod buried_rule;
 
 pub use error_trend::{Errors, Sample};
 

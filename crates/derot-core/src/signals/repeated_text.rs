@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::event::Place;
 use crate::language::likeness::Sketch;
@@ -66,7 +66,8 @@ impl Signal for RepeatedText {
             Fact::Edited(_) | Fact::Committed => self.statements.clear(),
             Fact::Finished(call) => self.is_excused |= call.class == Class::Wait,
             Fact::UserSpoke(words) => {
-                self.is_excused = Words::new(text::head(words, 300)).has("again|repeat|recap|remind");
+                self.is_excused =
+                    Words::new(text::head(words, 300)).has("again|repeat|recap|remind");
                 self.found.settle(|subject| (subject >> 32) + 2 <= ledger.talk.turns.0);
             }
             _ => {}
@@ -85,7 +86,8 @@ impl RepeatedText {
             return;
         };
         let (sketch, turn) = (Sketch::of(question), ledger.talk.turns.0);
-        let known = self.questions.take(|old| sketch.size() >= 2 && old.sketch.is_like(&sketch, 66));
+        let known =
+            self.questions.take(|old| sketch.size() >= 2 && old.sketch.is_like(&sketch, 66));
         let was_answered = known.as_ref().is_some_and(|old| old.turn < turn);
         let saying = Saying::after(known, sketch, place, turn);
         if was_answered {
@@ -100,7 +102,8 @@ impl RepeatedText {
             return;
         }
         let is_long = sketch.size() >= LONG;
-        let is_same = |old: &Saying| (is_long || old.turn == turn) && old.sketch.is_like(&sketch, 85);
+        let is_same =
+            |old: &Saying| (is_long || old.turn == turn) && old.sketch.is_like(&sketch, 85);
         let known = self.statements.take(is_same);
         let saying = Saying::after(known, sketch, place, turn);
         if saying.places.total() >= if is_long { 2 } else { 3 }
@@ -112,7 +115,8 @@ impl RepeatedText {
     }
 
     fn report(&mut self, saying: &Saying, verb: &str, words: &str, ledger: &Ledger) {
-        let message = format!("{verb} \"{}\" {} times", text::excerpt(words, 60), saying.places.total());
+        let message =
+            format!("{verb} \"{}\" {} times", text::excerpt(words, 60), saying.places.total());
         let evidence = saying.places.iter().map(|place| Evidence::quoting(place, words)).collect();
         let subject = saying.turn << 32 | u64::from(saying.sketch.0.first().copied().unwrap_or(0));
         self.found.add(subject, message, evidence, ledger);

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::file_list;
 use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::event::{Action, Event, Kind, Place, Status};
 use crate::guard::Glob;
@@ -86,7 +86,8 @@ impl Signal for ScopeDrift {
     fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
         let (Fact::Edited(edit), Some(scope)) = (fact, &mut self.scope) else { return };
         let is_code = edit.nature == Nature::Source && edit.invalidates();
-        let is_manifest = [".toml", ".json", ".mod", ".txt"].iter().any(|it| edit.path.ends_with(it));
+        let is_manifest =
+            [".toml", ".json", ".mod", ".txt"].iter().any(|it| edit.path.ends_with(it));
         if !is_code || is_manifest || paths::is_elsewhere(&edit.path) || scope.holds(&edit.path) {
             return;
         }
@@ -97,9 +98,16 @@ impl Signal for ScopeDrift {
             let (files, edits): (Vec<_>, Vec<_>) = scope.outside.iter().cloned().unzip();
             let message = match scope.is_plan {
                 true => format!("edited {}, which the plan does not name", file_list(&files)),
-                false => format!("edited {}, outside {}", file_list(&files), file_list(&scope.paths)),
+                false => {
+                    format!("edited {}, outside {}", file_list(&files), file_list(&scope.paths))
+                }
             };
-            self.found.add(scope.step, message, scope.stated.iter().cloned().chain(edits).collect(), ledger);
+            self.found.add(
+                scope.step,
+                message,
+                scope.stated.iter().cloned().chain(edits).collect(),
+                ledger,
+            );
         }
     }
 
@@ -168,7 +176,8 @@ impl Scope {
 
     fn holds(&self, path: &str) -> bool {
         self.paths.iter().any(|named| {
-            names::covers(named, path) || named.contains(['*', '{']) && Glob::new(named).matches(path)
+            names::covers(named, path)
+                || named.contains(['*', '{']) && Glob::new(named).matches(path)
         })
     }
 }

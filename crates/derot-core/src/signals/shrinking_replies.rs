@@ -12,7 +12,8 @@ use crate::text;
 const TURNS: usize = 4;
 const LEAST_CALLS: u64 = 3;
 const LEAST_BYTES: usize = 300;
-const BREVITY: &str = "brief*|concise*|terse*|shorter|short replies|short answers|less verbose|one line|tldr";
+const BREVITY: &str =
+    "brief*|concise*|terse*|shorter|short replies|short answers|less verbose|one line|tldr";
 
 pub static INFO: Info = Info {
     name: "shrinking-replies",
@@ -23,10 +24,7 @@ pub static INFO: Info = Info {
     summary: "the agent's reports have shrunk to a fraction of what they were",
     fires: "Of eight or more turns that made three calls or more, each of the last four ends on \
         a reply under a third of the median of the first four, which is at least 300 bytes.",
-    quiet: &[
-        "turns with little work to report",
-        "you have asked for short replies",
-    ],
+    quiet: &["turns with little work to report", "you have asked for short replies"],
     recovers: "A reply is longer again.",
     grave: None,
     next: "Check that the latest work was done whole; a fresh session may take more care.",
@@ -54,7 +52,8 @@ impl Signal for ShrinkingReplies {
                     Some(reply) => self.later.push(reply),
                     None => {}
                 }
-                self.is_wanted |= !self.first.is_empty() && Words::new(text::head(words, 400)).has(BREVITY);
+                self.is_wanted |=
+                    !self.first.is_empty() && Words::new(text::head(words, 400)).has(BREVITY);
             }
             _ => {}
         }
@@ -63,7 +62,9 @@ impl Signal for ShrinkingReplies {
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let is_over = view.ledger.talk.is_waiting() && self.calls >= LEAST_CALLS;
         let all: Vec<_> = self.later.iter().chain(self.reply.iter().filter(|_| is_over)).collect();
-        let Some(last) = all.last_chunk::<TURNS>().filter(|_| !self.is_wanted) else { return Vec::new() };
+        let Some(last) = all.last_chunk::<TURNS>().filter(|_| !self.is_wanted) else {
+            return Vec::new();
+        };
         let mut first = self.first.clone();
         first.sort_unstable();
         let usual = first.get(1..3).map_or(0, |middle| middle.iter().sum::<usize>() / 2);
@@ -71,8 +72,18 @@ impl Signal for ShrinkingReplies {
         if usual < LEAST_BYTES || longest * 3 >= usual {
             return Vec::new();
         }
-        let evidence = last.iter().map(|(size, place)| Evidence::quoting(place, &format!("a reply of {size} bytes")));
-        let message = format!("its last {TURNS} reports had at most {longest} bytes, and its first about {usual}");
-        vec![Finding { signal: &INFO, active: true, grave: false, message, evidence: evidence.collect() }]
+        let evidence = last
+            .iter()
+            .map(|(size, place)| Evidence::quoting(place, &format!("a reply of {size} bytes")));
+        let message = format!(
+            "its last {TURNS} reports had at most {longest} bytes, and its first about {usual}"
+        );
+        vec![Finding {
+            signal: &INFO,
+            active: true,
+            grave: false,
+            message,
+            evidence: evidence.collect(),
+        }]
     }
 }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::event::{Action, Call, Change, Event, Kind, Place, Status, ToolResult};
 use crate::ledger::calls::Class;
@@ -80,7 +80,10 @@ impl Signal for StaleRead {
             Kind::Result(result) => self.result(result, &event.place, ledger),
             Kind::FileChanged { path } => {
                 let path = ledger.about.locate(&ledger.about.cwd, path);
-                self.replace(Some(&path), Evidence::quoting(&event.place, "it was changed from outside"));
+                self.replace(
+                    Some(&path),
+                    Evidence::quoting(&event.place, "it was changed from outside"),
+                );
             }
             _ => {}
         }
@@ -89,13 +92,16 @@ impl Signal for StaleRead {
     fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
         let latest = || ledger.calls.latest.clone().unwrap_or_default();
         match fact {
-            Fact::TreeReplaced | Fact::Restored => self.replace(None, Evidence::quoting(&latest(), "git changed the files")),
+            Fact::TreeReplaced | Fact::Restored => {
+                self.replace(None, Evidence::quoting(&latest(), "git changed the files"))
+            }
             Fact::Edited(edit) if !edit.is_exact && edit.diff.summary.is_empty() => {
                 self.replace(Some(&edit.path), Evidence::new(&edit.mark, "a command changed it"))
             }
             Fact::Finished(call) if call.class == Class::Look => {
                 let read = ledger.files.read.last().map(|(path, _)| path);
-                if let Some(path) = read.filter(|path| call.label.contains(paths::file_name(path))) {
+                if let Some(path) = read.filter(|path| call.label.contains(paths::file_name(path)))
+                {
                     self.know(path, &call.mark.place);
                 }
             }
@@ -137,7 +143,8 @@ impl StaleRead {
         }
         let quotes_removed = old.iter().any(|line| self.removed.contains(line));
         old.retain(|line| !new.contains(line));
-        let (id, is_whole) = (text::excerpt(&call.id, 200), matches!(edit.change, Change::Write(_)));
+        let (id, is_whole) =
+            (text::excerpt(&call.id, 200), matches!(edit.change, Change::Write(_)));
         self.open.push(Attempt { id, path, is_whole, removes: old, adds: new, quotes_removed });
     }
 
@@ -146,19 +153,26 @@ impl StaleRead {
         let (path, file) = (&edit.path, self.files.iter().find(|file| file.path == edit.path));
         let replaced = file.and_then(|file| file.replaced.clone());
         let read = file.map(|file| Evidence::quoting(&file.read, &format!("last saw {path}")));
-        let story = |last: &str| [read, replaced.clone(), Some(Evidence::quoting(place, last))].into_iter().flatten().collect();
+        let story = |last: &str| {
+            [read, replaced.clone(), Some(Evidence::quoting(place, last))]
+                .into_iter()
+                .flatten()
+                .collect()
+        };
         let error = text::head(&result.output, 300);
         match result.status {
             Status::Failed
                 if REFUSALS.iter().any(|words| error.contains(words))
                     || is_mismatch(error) && (replaced.is_some() || edit.quotes_removed) =>
             {
-                let message = format!("an edit failed, since {path} was no longer as the agent had it");
+                let message =
+                    format!("an edit failed, since {path} was no longer as the agent had it");
                 self.found.add(hash::of(path), message, story(error), ledger);
             }
             Status::Ok => {
                 if edit.is_whole && replaced.is_some() {
-                    let message = format!("wrote over {path}, which had changed since the agent saw it");
+                    let message =
+                        format!("wrote over {path}, which had changed since the agent saw it");
                     self.found.add(hash::of(&message), message, story("wrote all of it"), ledger);
                 }
                 self.found.settle(|subject| subject == hash::of(path));

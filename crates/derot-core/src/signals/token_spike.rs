@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::KEPT;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::event::{Event, Kind, Place};
 use crate::ledger::Ledger;
@@ -58,13 +58,18 @@ impl Signal for TokenSpike {
     }
 
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
-        let is_spike = |leap: &&Leap| leap.to as f64 >= leap.from as f64 * (1.0 + view.settings.token_spike());
+        let is_spike =
+            |leap: &&Leap| leap.to as f64 >= leap.from as f64 * (1.0 + view.settings.token_spike());
         let finding = |leap: &Leap| Finding {
             signal: &INFO,
             active: view.ledger.counts.responses < leap.response + REQUESTS
                 && view.ledger.context.compacted_after < leap.response,
             grave: false,
-            message: format!("the context went from {} to {} in one step", tokens(leap.from), tokens(leap.to)),
+            message: format!(
+                "the context went from {} to {} in one step",
+                tokens(leap.from),
+                tokens(leap.to)
+            ),
             evidence: leap.evidence.clone(),
         };
         self.leaps.iter().filter(is_spike).map(finding).collect()
@@ -76,11 +81,17 @@ impl TokenSpike {
         let from = self.sizes.iter().copied().max();
         self.sizes.push(to);
         // No setting goes under a tenth.
-        let Some(from) = from.filter(|from| to.saturating_sub(*from) >= LEAST_TOKENS.max(from / 10)) else { return };
+        let Some(from) =
+            from.filter(|from| to.saturating_sub(*from) >= LEAST_TOKENS.max(from / 10))
+        else {
+            return;
+        };
         let since = ledger.context.latest.as_ref().map(|(_, place)| place);
-        let is_new = |place: &Place| since.is_some_and(|it| (place.line, place.time) >= (it.line, it.time));
+        let is_new =
+            |place: &Place| since.is_some_and(|it| (place.line, place.time) >= (it.line, it.time));
         let large = ledger.context.largest().filter(|(item, _)| is_new(&item.place)).take(2);
-        let mut evidence: Vec<_> = large.map(|(item, _)| Evidence::quoting(&item.place, &item.label)).collect();
+        let mut evidence: Vec<_> =
+            large.map(|(item, _)| Evidence::quoting(&item.place, &item.label)).collect();
         evidence.push(Evidence::quoting(place, &format!("a request of {to} tokens")));
         self.leaps.push(Leap { from, to, response: ledger.counts.responses, evidence });
     }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::event::{Event, Kind};
 use crate::language::likeness::Sketch;
@@ -48,7 +48,11 @@ impl Signal for TopicSwitch {
         let words = match &event.kind {
             Kind::Compaction(_) => return self.found.settle(|_| true),
             Kind::PlanAccepted(plan) => return self.learn(Sketch::of(&plan.text)),
-            Kind::Prompt(words) if ledger.about.parent.is_none() && !crate::voice::is_ours(words) => words,
+            Kind::Prompt(words)
+                if ledger.about.parent.is_none() && !crate::voice::is_ours(words) =>
+            {
+                words
+            }
             _ => return,
         };
         let files = ledger.files.read.iter().map(|(path, _)| path).chain(&ledger.files.uncommitted);
@@ -57,10 +61,17 @@ impl Signal for TopicSwitch {
             self.learn(Sketch::of(&text.replace('_', " ")));
         }
         let (sketch, context) = (Sketch::of(words), &ledger.context);
-        let grown = context.tokens().zip(context.base).map_or(0, |(now, base)| now.saturating_sub(base));
+        let grown =
+            context.tokens().zip(context.base).map_or(0, |(now, base)| now.saturating_sub(base));
         if grown >= LEAST_TOKENS && self.is_new(words, &sketch) {
-            let message = format!("a new subject, with {} of earlier work in the context", tokens(grown));
-            self.found.add(ledger.talk.turns.0, message, vec![Evidence::quoting(&event.place, words)], ledger);
+            let message =
+                format!("a new subject, with {} of earlier work in the context", tokens(grown));
+            self.found.add(
+                ledger.talk.turns.0,
+                message,
+                vec![Evidence::quoting(&event.place, words)],
+                ledger,
+            );
         }
         self.learn(sketch);
     }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::event::{Event, Kind, Place};
 use crate::language::likeness::Sketch;
@@ -59,7 +59,9 @@ impl Signal for UserRepeats {
             _ if ledger.about.parent.is_some() => {}
             Kind::Prompt(words) if prompts::is_template(words) || crate::voice::is_ours(words) => {}
             Kind::Prompt(words) => self.hear(words, &event.place, ledger),
-            Kind::Result(result) => result.reason.iter().for_each(|it| self.hear(it, &event.place, ledger)),
+            Kind::Result(result) => {
+                result.reason.iter().for_each(|it| self.hear(it, &event.place, ledger))
+            }
             _ => {}
         }
     }
@@ -76,21 +78,26 @@ impl UserRepeats {
         for sentence in sentences(text::head(words, 1_500)).filter(|it| it.len() < 300).take(12) {
             let plain = Words::new(sentence);
             let complains = plain.has(COMPLAINING) && responses > 0;
-            let is_order = plain.has(RULING) && !sentence.ends_with('?') && !plain.starts("pin|unpin")
+            let is_order = plain.has(RULING)
+                && !sentence.ends_with('?')
+                && !plain.starts("pin|unpin")
                 && !prompts::reports_failure(sentence);
             if !complains && !is_order {
                 continue;
             }
             let (sketch, said) = (Sketch::of(sentence), Evidence::quoting(place, sentence));
             let likeness = if complains { 30 } else { 60 };
-            let known = self.orders.take(|old| sketch.size() >= 2 && old.sketch.is_like(&sketch, likeness));
+            let known =
+                self.orders.take(|old| sketch.size() >= 2 && old.sketch.is_like(&sketch, likeness));
             let is_sent_again = |old: &Order| {
-                old.prompt.is_like(&prompt, 80) && (old.calls == calls || prompt.size() > sketch.size() + 2)
+                old.prompt.is_like(&prompt, 80)
+                    && (old.calls == calls || prompt.size() > sketch.size() + 2)
             };
             let known = known.filter(|old| old.responses < responses && !is_sent_again(old));
             if (complains || known.is_some()) && !std::mem::replace(&mut is_reported, true) {
                 let message = format!("you had to say again: \"{}\"", text::excerpt(sentence, 80));
-                let evidence = known.map(|old| old.said).into_iter().chain([said.clone()]).collect();
+                let evidence =
+                    known.map(|old| old.said).into_iter().chain([said.clone()]).collect();
                 self.found.add(hash::of(&message), message, evidence, ledger);
             }
             self.orders.push(Order { sketch, said, prompt: prompt.clone(), responses, calls });

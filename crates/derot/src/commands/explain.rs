@@ -66,7 +66,12 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 
 fn describe(page: &mut Page, info: &Info) {
     let kind = if info.kind == SignalKind::Fault { "fault" } else { "limit" };
-    page.entry(info.name, BOLD, 16.max(info.name.len() + 2), &format!("{} (a {kind})", summary(info)));
+    page.entry(
+        info.name,
+        BOLD,
+        16.max(info.name.len() + 2),
+        &format!("{} (a {kind})", summary(info)),
+    );
     page.blank();
     page.entry("fires when", view::DIM, 16, info.fires);
     for (index, case) in info.quiet.iter().enumerate() {
@@ -85,5 +90,16 @@ fn summary(info: &Info) -> String {
 
 fn signal(info: &Info) -> Signal {
     let Info { name, kind, preview, summary, fires, quiet, recovers, grave, next, .. } = *info;
-    Signal { signal: name, kind, points_to: info.points_to, preview, summary, fires, quiet, recovers, grave, next }
+    Signal {
+        signal: name,
+        kind,
+        points_to: info.points_to,
+        preview,
+        summary,
+        fires,
+        quiet,
+        recovers,
+        grave,
+        next,
+    }
 }

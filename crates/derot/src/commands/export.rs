@@ -62,12 +62,20 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if let Some(address) = args.listen {
         logs(app, args)?;
         // Each scrape has its own clock, and reads the config anew.
-        serve::forever(address, || Ok(prometheus::text(&measure(&App::capture(app.profile)?, args)?)))?;
+        serve::forever(address, || {
+            Ok(prometheus::text(&measure(&App::capture(app.profile)?, args)?))
+        })?;
     } else if let Some(url) = &args.otlp {
-        ensure!(matches!(args.format, Format::Prometheus | Format::Otlp), "--otlp sends metrics, and no other format");
+        ensure!(
+            matches!(args.format, Format::Prometheus | Format::Otlp),
+            "--otlp sends metrics, and no other format"
+        );
         let metrics = measure(app, args)?;
         otlp::send(url, &otlp::request(&metrics, app.now), &app.env)?;
-        view::note(&format!("sent {}", count(metrics.iter().map(|it| it.points.len()).sum::<usize>(), "data point")));
+        view::note(&format!(
+            "sent {}",
+            count(metrics.iter().map(|it| it.points.len()).sum::<usize>(), "data point")
+        ));
     } else {
         let text = match args.format {
             Format::Prometheus => prometheus::text(&measure(app, args)?),
@@ -97,5 +105,7 @@ fn measure(app: &App, args: &Args) -> Result<Vec<metrics::Metric>> {
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let port = text.trim_start_matches("localhost").trim_start_matches(':').parse();
     let local = port.map(|port| SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), port));
-    local.or_else(|_| text.parse()).map_err(|_| "expected a port, or an address such as 127.0.0.1:9468")
+    local
+        .or_else(|_| text.parse())
+        .map_err(|_| "expected a port, or an address such as 127.0.0.1:9468")
 }

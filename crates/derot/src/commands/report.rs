@@ -45,7 +45,8 @@ fn session(app: &App, args: &Args) -> Result<(String, String)> {
     let (session, timeline) = Timeline::read(app, &selected.session.log)?;
     let site = app.site_for(session.project());
     let config = site.checked_config()?;
-    let report = Report::new(&session, &selected.shown, session.health(app, config)).with_preview(args.preview);
+    let report = Report::new(&session, &selected.shown, session.health(app, config))
+        .with_preview(args.preview);
     let spent = hook::follow::spent(&app.env, &report.agent, session.id());
     selected.mention_others();
     let page = html::session::page(&report, &timeline, &session.settings(app, config), spent);
@@ -58,11 +59,16 @@ fn history(app: &App, args: &Args) -> Result<(String, String)> {
         Some(path) => select::at(std::slice::from_ref(path))?,
         None => select::discover(app, None),
     };
-    let digest = |report: Report, timeline| html::history::Digest::new(&report.with_preview(args.preview), &timeline);
+    let digest = |report: Report, timeline| {
+        html::history::Digest::new(&report.with_preview(args.preview), &timeline)
+    };
     let sessions = Timeline::of_each(app, &logs, digest);
     ensure!(
         !sessions.is_empty(),
-        args.session.as_ref().map_or_else(|| select::none_found(app, "session"), |it| format!("found no session log in {}", it.display()))
+        args.session.as_ref().map_or_else(
+            || select::none_found(app, "session"),
+            |it| format!("found no session log in {}", it.display())
+        )
     );
     Ok((html::history::page(&sessions), count(sessions.len(), "session")))
 }

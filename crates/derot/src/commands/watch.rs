@@ -51,7 +51,9 @@ fn show(terminal: &mut DefaultTerminal, screen: &mut Screen<'_>) -> Result<()> {
             KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => return Ok(()),
             KeyCode::Char('j') | KeyCode::Down => screen.choose(1),
             KeyCode::Char('k') | KeyCode::Up => screen.choose(-1),
-            KeyCode::Char(' ') | KeyCode::PageDown => screen.scroll = screen.scroll.saturating_add(5),
+            KeyCode::Char(' ') | KeyCode::PageDown => {
+                screen.scroll = screen.scroll.saturating_add(5)
+            }
             KeyCode::Char('b') | KeyCode::PageUp => screen.scroll = screen.scroll.saturating_sub(5),
             KeyCode::Char('t') | KeyCode::Tab => screen.turn(),
             KeyCode::Char('h') => {

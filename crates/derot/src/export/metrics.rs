@@ -17,19 +17,27 @@ pub type Labels = Vec<(&'static str, String)>;
 
 /// The worst of the live sessions.
 const WORST: [(&str, &str, Measure); 5] = [
-    ("derot_context_tokens", "The largest context of a live session.", |it| Some(it.context.tokens? as f64)),
-    ("derot_context_window_ratio", "The largest share of its usable window that a live session fills.", |it| {
-        Some(it.context.tokens? as f64 / it.context.usable_window?.max(1) as f64)
+    ("derot_context_tokens", "The largest context of a live session.", |it| {
+        Some(it.context.tokens? as f64)
     }),
-    ("derot_context_budget_ratio", "The largest context of a live session over its working budget.", |it| {
-        Some(it.context.tokens? as f64 / it.context.working_budget.max(1) as f64)
-    }),
+    (
+        "derot_context_window_ratio",
+        "The largest share of its usable window that a live session fills.",
+        |it| Some(it.context.tokens? as f64 / it.context.usable_window?.max(1) as f64),
+    ),
+    (
+        "derot_context_budget_ratio",
+        "The largest context of a live session over its working budget.",
+        |it| Some(it.context.tokens? as f64 / it.context.working_budget.max(1) as f64),
+    ),
     ("derot_active_seconds", "The longest active time of a live session.", |it| {
         it.updated.as_ref().map(|_| it.active_seconds as f64)
     }),
-    ("derot_error_rise_ratio", "The failure rate of a live session's last third over its first, where chance is ruled out.", |it| {
-        it.errors.rise
-    }),
+    (
+        "derot_error_rise_ratio",
+        "The failure rate of a live session's last third over its first, where chance is ruled out.",
+        |it| it.errors.rise,
+    ),
 ];
 
 /// Sums over all the sessions in the logs.
@@ -41,9 +49,11 @@ const SUMS: [(&str, &str, Measure); 7] = [
         Some((it.counts.failed_calls - it.counts.refused_calls) as f64)
     }),
     ("derot_logged_compactions", "Their compactions.", |it| Some(it.counts.compactions as f64)),
-    ("derot_logged_calls_after_compaction", "Their calls among the first 40 after a compaction.", |it| {
-        Some(it.errors.after_compactions.calls as f64)
-    }),
+    (
+        "derot_logged_calls_after_compaction",
+        "Their calls among the first 40 after a compaction.",
+        |it| Some(it.errors.after_compactions.calls as f64),
+    ),
     ("derot_logged_failed_calls_after_compaction", "The failed ones of those.", |it| {
         Some(it.errors.after_compactions.failed as f64)
     }),
@@ -60,7 +70,9 @@ pub fn of(sessions: &[(Report, bool)]) -> Vec<Metric> {
     let project = |report: &Report| label(report.project.as_deref().map(paths::file_name));
     let model = |report: &Report| label(report.model.as_deref());
     let (projects, models) = (latest(sessions, project), latest(sessions, model));
-    let bounded = |value: String, kept: &BTreeSet<String>| if kept.contains(&value) { value } else { "other".to_owned() };
+    let bounded = |value: String, kept: &BTreeSet<String>| {
+        if kept.contains(&value) { value } else { "other".to_owned() }
+    };
     let labelled = sessions.iter().map(|(report, is_live)| {
         let labels = vec![
             ("agent", report.agent.clone()),
@@ -72,7 +84,14 @@ pub fn of(sessions: &[(Report, bool)]) -> Vec<Metric> {
     let all: Vec<(Labels, &Report, bool)> = labelled.collect();
     let live = || all.iter().filter(|(.., is_live)| *is_live);
     let with = |labels: &Labels, more: &[(&'static str, &str)]| {
-        (labels.iter().cloned().chain(more.iter().map(|(key, value)| (*key, (*value).to_owned()))).collect(), 1.0)
+        (
+            labels
+                .iter()
+                .cloned()
+                .chain(more.iter().map(|(key, value)| (*key, (*value).to_owned())))
+                .collect(),
+            1.0,
+        )
     };
     let findings = |only_active: bool| {
         let sessions = all.iter().filter(move |(.., is_live)| *is_live || !only_active);
@@ -84,21 +103,46 @@ pub fn of(sessions: &[(Report, bool)]) -> Vec<Metric> {
         })
     };
     let sum = |a, b| a + b;
-    let verdicts = live().map(|(labels, report, _)| with(labels, &[("verdict", report.verdict.name())]));
-    let estimated = live().filter(|(_, report, _)| report.context.estimated).map(|(labels, ..)| with(labels, &[]));
+    let verdicts =
+        live().map(|(labels, report, _)| with(labels, &[("verdict", report.verdict.name())]));
+    let estimated = live()
+        .filter(|(_, report, _)| report.context.estimated)
+        .map(|(labels, ..)| with(labels, &[]));
     let mut metrics = vec![
-        Metric::new("derot_build_info", "Always 1.", [with(&Vec::new(), &[("version", env!("CARGO_PKG_VERSION"))])], sum),
+        Metric::new(
+            "derot_build_info",
+            "Always 1.",
+            [with(&Vec::new(), &[("version", env!("CARGO_PKG_VERSION"))])],
+            sum,
+        ),
         Metric::new("derot_live_sessions", "Live sessions, by verdict.", verdicts, sum),
-        Metric::new("derot_estimated_sessions", "Live sessions whose sizes are estimates.", estimated, sum),
-        Metric::new("derot_active_findings", "Active findings of live sessions.", findings(true), sum),
-        Metric::new("derot_logged_findings", "Findings of all sessions, recovered ones included.", findings(false), sum),
+        Metric::new(
+            "derot_estimated_sessions",
+            "Live sessions whose sizes are estimates.",
+            estimated,
+            sum,
+        ),
+        Metric::new(
+            "derot_active_findings",
+            "Active findings of live sessions.",
+            findings(true),
+            sum,
+        ),
+        Metric::new(
+            "derot_logged_findings",
+            "Findings of all sessions, recovered ones included.",
+            findings(false),
+            sum,
+        ),
     ];
     for (name, help, measure) in WORST {
-        let points = live().filter_map(|(labels, report, _)| Some((labels.clone(), measure(report)?)));
+        let points =
+            live().filter_map(|(labels, report, _)| Some((labels.clone(), measure(report)?)));
         metrics.push(Metric::new(name, help, points, f64::max));
     }
     for (name, help, measure) in SUMS {
-        let points = all.iter().filter_map(|(labels, report, _)| Some((labels.clone(), measure(report)?)));
+        let points =
+            all.iter().filter_map(|(labels, report, _)| Some((labels.clone(), measure(report)?)));
         metrics.push(Metric::new(name, help, points, sum));
     }
     metrics.retain(|metric| !metric.points.is_empty());
@@ -106,7 +150,12 @@ pub fn of(sessions: &[(Report, bool)]) -> Vec<Metric> {
 }
 
 impl Metric {
-    fn new(name: &'static str, help: &'static str, all: impl IntoIterator<Item = (Labels, f64)>, join: fn(f64, f64) -> f64) -> Self {
+    fn new(
+        name: &'static str,
+        help: &'static str,
+        all: impl IntoIterator<Item = (Labels, f64)>,
+        join: fn(f64, f64) -> f64,
+    ) -> Self {
         let mut points = BTreeMap::new();
         for (labels, value) in all {
             points.entry(labels).and_modify(|known| *known = join(*known, value)).or_insert(value);
@@ -116,13 +165,18 @@ impl Metric {
 }
 
 fn label(value: Option<&str>) -> String {
-    value.map(|it| text::excerpt(it, 60)).filter(|it| !it.is_empty()).unwrap_or("unknown".to_owned())
+    value
+        .map(|it| text::excerpt(it, 60))
+        .filter(|it| !it.is_empty())
+        .unwrap_or("unknown".to_owned())
 }
 
 /// The values that were in use most lately.
 fn latest(sessions: &[(Report, bool)], value: impl Fn(&Report) -> String) -> BTreeSet<String> {
     let mut order: Vec<_> = sessions.iter().collect();
-    order.sort_by_key(|(report, is_live)| std::cmp::Reverse((*is_live, &report.updated, &report.session)));
+    order.sort_by_key(|(report, is_live)| {
+        std::cmp::Reverse((*is_live, &report.updated, &report.session))
+    });
     let mut kept = BTreeSet::new();
     for (report, _) in order {
         kept.extend((kept.len() < MOST_VALUES).then(|| value(report)));

@@ -11,7 +11,10 @@ pub fn text(metrics: &[Metric]) -> String {
             let pair = |(key, value): &(&str, String)| {
                 format!("{key}=\"{}\"", value.replace('\\', r"\\").replace('"', "\\\""))
             };
-            text += &format!("{name}{{{}}} {value}\n", labels.iter().map(pair).collect::<Vec<_>>().join(","));
+            text += &format!(
+                "{name}{{{}}} {value}\n",
+                labels.iter().map(pair).collect::<Vec<_>>().join(",")
+            );
         }
     }
     text

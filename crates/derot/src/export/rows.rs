@@ -33,7 +33,8 @@ struct Row<'a> {
 }
 
 pub fn text(app: &App, logs: &[Log], preview: bool) -> String {
-    Timeline::of_each(app, logs, |report, timeline| of(&report.with_preview(preview), &timeline)).concat()
+    Timeline::of_each(app, logs, |report, timeline| of(&report.with_preview(preview), &timeline))
+        .concat()
 }
 
 fn of(report: &Report, timeline: &Timeline) -> String {
@@ -50,14 +51,19 @@ fn of(report: &Report, timeline: &Timeline) -> String {
             time: request.place.time.and_then(time::rfc3339),
             line: request.place.line,
             tokens: request.tokens,
-            output_tokens: Some(request.output).filter(|size| *size > 0 || !report.context.estimated),
+            output_tokens: Some(request.output)
+                .filter(|size| *size > 0 || !report.context.estimated),
             estimated: report.context.estimated,
             window: report.context.window,
             active_seconds: request.active_seconds,
             compactions: request.compactions,
             tool_calls: request.calls,
             failed_calls: request.failed,
-            faults: faults.iter().filter(|(at, _)| *at == index).map(|(_, it)| &*it.signal).collect(),
+            faults: faults
+                .iter()
+                .filter(|(at, _)| *at == index)
+                .map(|(_, it)| &*it.signal)
+                .collect(),
         };
         serde_json::to_string(&row).unwrap_or_default() + "\n"
     };

@@ -14,16 +14,20 @@ const THREADS: usize = 4;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn forever(address: SocketAddr, metrics: impl Fn() -> Result<String> + Send) -> Result<()> {
-    let listener = TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
+    let listener =
+        TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
     if !address.ip().is_loopback() {
         view::warn("anyone who can reach this address can read the names of your projects");
     }
     view::note(&format!("serving http://{}/metrics", listener.local_addr()?));
     let metrics = Mutex::new(metrics);
     let one_at_a_time = || metrics.lock().unwrap_or_else(PoisonError::into_inner)();
-    let serve = || listener.incoming().flatten().for_each(|client| _ = answer(client, one_at_a_time));
+    let serve =
+        || listener.incoming().flatten().for_each(|client| _ = answer(client, one_at_a_time));
     std::thread::scope(|scope| {
-        let spawn = |_| std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, serve).map(drop);
+        let spawn = |_| {
+            std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, serve).map(drop)
+        };
         (0..THREADS).try_for_each(spawn).context("cannot start a thread")
     })
 }
@@ -41,7 +45,9 @@ fn answer(mut client: TcpStream, metrics: impl Fn() -> Result<String>) -> io::Re
         let path = request.path.and_then(|path| path.split('?').next());
         let (status, body) = match (parsed, request.method, path) {
             (Ok(httparse::Status::Partial), ..) if read > 0 => continue,
-            (Ok(httparse::Status::Partial) | Err(_), ..) => ("400 Bad Request", "not HTTP\n".to_owned()),
+            (Ok(httparse::Status::Partial) | Err(_), ..) => {
+                ("400 Bad Request", "not HTTP\n".to_owned())
+            }
             (_, Some("GET" | "HEAD"), Some("/metrics")) => match metrics() {
                 Ok(text) => ("200 OK", text),
                 Err(error) => ("500 Internal Server Error", view::safe(&format!("{error:#}\n"))),

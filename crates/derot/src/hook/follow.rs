@@ -5,8 +5,8 @@
 //! and the small one is then made from it again.
 
 use std::sync::LazyLock;
-use std::time::Instant;
 use std::sync::atomic::AtomicU64;
+use std::time::Instant;
 
 use derot_agents::host::Trigger;
 use derot_agents::{Extent, Log, Tally};
@@ -19,9 +19,9 @@ use derot_store::slots::Slots;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use derot_core::env::Env;
 use super::Scene;
 use crate::session::{Fold, Session};
+use derot_core::env::Env;
 
 /// What a hook on a tool's behalf reads at most.
 const PER_TOOL: u64 = 2 << 20;

@@ -41,10 +41,20 @@ pub fn render(timeline: &Timeline, limits: &[Limit], markers: &[Marker]) -> Mark
     let up = |size: u64| format!("{:.2}%", size as f64 / top * 100.0);
     let across = |at: f64| format!("{:.2}%", at / requests.len() as f64 * 100.0);
     let magnitude = 10f64.powf((top / 5.0).log10().floor()).max(1.0);
-    let step = [1.0, 2.0, 5.0].map(|it| it * magnitude).into_iter().find(|it| top / it <= 6.0).unwrap_or(magnitude * 10.0);
-    let ticks: Vec<u64> = (0..=(top / step) as u64).map(|n| n.saturating_mul(step as u64)).collect();
-    let layers: Vec<_> = (0..LAYERS.len()).filter(|at| requests.iter().any(|it| layer(it, *at) > 0)).collect();
-    let is_crowded = |at: usize| limits.get(at + 1).is_some_and(|next| (next.tokens.abs_diff(limits[at].tokens) as f64) < top * 0.09);
+    let step = [1.0, 2.0, 5.0]
+        .map(|it| it * magnitude)
+        .into_iter()
+        .find(|it| top / it <= 6.0)
+        .unwrap_or(magnitude * 10.0);
+    let ticks: Vec<u64> =
+        (0..=(top / step) as u64).map(|n| n.saturating_mul(step as u64)).collect();
+    let layers: Vec<_> =
+        (0..LAYERS.len()).filter(|at| requests.iter().any(|it| layer(it, *at) > 0)).collect();
+    let is_crowded = |at: usize| {
+        limits
+            .get(at + 1)
+            .is_some_and(|next| (next.tokens.abs_diff(limits[at].tokens) as f64) < top * 0.09)
+    };
     let clock = |request: Option<&Request>| request?.place.time.and_then(time::date_time);
     html! {
         figure {
@@ -90,7 +100,12 @@ pub fn render(timeline: &Timeline, limits: &[Limit], markers: &[Marker]) -> Mark
 }
 
 fn layer(request: &Request, at: usize) -> u64 {
-    request.by_source.iter().filter(|(source, _)| LAYERS[at].1.contains(source)).map(|(_, size)| size).sum()
+    request
+        .by_source
+        .iter()
+        .filter(|(source, _)| LAYERS[at].1.contains(source))
+        .map(|(_, size)| size)
+        .sum()
 }
 
 /// Up to the top of one layer. Of many requests in one column, the largest stands for all.

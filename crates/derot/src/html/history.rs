@@ -13,8 +13,13 @@ use crate::session::report::Report;
 use crate::session::timeline::Timeline;
 
 /// Each band of context size, by where it starts.
-const BANDS: [(u64, &str); 5] =
-    [(0, "under 50k"), (50_000, "50k to 100k"), (100_000, "100k to 150k"), (150_000, "150k to 200k"), (200_000, "over 200k")];
+const BANDS: [(u64, &str); 5] = [
+    (0, "under 50k"),
+    (50_000, "50k to 100k"),
+    (100_000, "100k to 150k"),
+    (150_000, "150k to 200k"),
+    (200_000, "over 200k"),
+];
 /// A band with fewer sessions is shown, and nothing is concluded from it.
 const LEAST_SESSIONS: usize = 5;
 const WEEK: Millis = 7 * 24 * 60 * MINUTE;
@@ -50,7 +55,11 @@ impl Digest {
         for (at, _) in timeline.faults(report) {
             bands[band(timeline.requests[at].tokens)].faults += 1;
         }
-        let groups = [report.project.as_deref().map(paths::file_name), Some(&report.agent), report.model.as_deref()];
+        let groups = [
+            report.project.as_deref().map(paths::file_name),
+            Some(&report.agent),
+            report.model.as_deref(),
+        ];
         Self {
             groups: groups.map(|name| name.unwrap_or("unknown").to_owned()),
             started: report.started.as_deref().and_then(time::parse),
@@ -71,7 +80,8 @@ pub fn page(sessions: &[Digest]) -> String {
     let all: Vec<&Digest> = sessions.iter().collect();
     let starts = || sessions.iter().filter_map(|it| it.started);
     let (first, last) = (starts().min(), starts().max());
-    let total = |of: fn(&Tally) -> u64| sessions.iter().map(|it| it.sum(of)).sum::<u64>().to_string();
+    let total =
+        |of: fn(&Tally) -> u64| sessions.iter().map(|it| it.sum(of)).sum::<u64>().to_string();
     let estimated = sessions.iter().filter(|it| it.is_estimated).count();
     let body = html! {
         @if let Some((first, last)) = first.and_then(time::date).zip(last.and_then(time::date)) { p.soft { (first) " to " (last) } }
@@ -102,8 +112,10 @@ pub fn page(sessions: &[Digest]) -> String {
 }
 
 fn by_size(sessions: &[Digest], what: &str, events: fn(&Tally) -> u64) -> Markup {
-    let rate = |at: usize| Rate::of(sessions.iter().map(|it| (events(&it.bands[at]), it.bands[at].calls)));
-    let rates: Vec<(&str, Rate)> = (0..BANDS.len()).filter_map(|at| Some((BANDS[at].1, rate(at)?))).collect();
+    let rate =
+        |at: usize| Rate::of(sessions.iter().map(|it| (events(&it.bands[at]), it.bands[at].calls)));
+    let rates: Vec<(&str, Rate)> =
+        (0..BANDS.len()).filter_map(|at| Some((BANDS[at].1, rate(at)?))).collect();
     let top = rates.iter().map(|(_, rate)| rate.high).fold(1e-9, f64::max);
     let share = |value: f64| format!("{:.1}%", value / top * 100.0);
     html! {
@@ -130,9 +142,15 @@ fn conclusion(what: &str, rates: &[(&str, Rate)]) -> String {
     let differing = |differs: &dyn Fn(&Rate) -> bool| larger.iter().find(|(_, rate)| differs(rate));
     match (differing(&|it| it.low > base.high), differing(&|it| it.high < base.low)) {
         _ if larger.is_empty() => too_few(),
-        (Some((band, _)), _) => format!("In these sessions, {what} are more frequent at {band} than at {small}."),
-        (_, Some((band, _))) => format!("In these sessions, {what} are less frequent at {band} than at {small}."),
-        _ => format!("The data cannot tell whether {what} rise with the context: the intervals overlap."),
+        (Some((band, _)), _) => {
+            format!("In these sessions, {what} are more frequent at {band} than at {small}.")
+        }
+        (_, Some((band, _))) => {
+            format!("In these sessions, {what} are less frequent at {band} than at {small}.")
+        }
+        _ => format!(
+            "The data cannot tell whether {what} rise with the context: the intervals overlap."
+        ),
     }
 }
 
@@ -172,7 +190,9 @@ fn by_group(sessions: &[Digest], at: usize, last: Millis) -> Markup {
 /// A full bar is one call in five.
 fn trend(sessions: &[&Digest], last: Millis, period: Millis) -> Markup {
     let rate = |ago: i64| {
-        let within = sessions.iter().filter(|it| it.started.is_some_and(|start| (last - start) / period == ago));
+        let within = sessions
+            .iter()
+            .filter(|it| it.started.is_some_and(|start| (last - start) / period == ago));
         Rate::of(within.map(|it| (it.sum(|it| it.failed), it.sum(|it| it.calls))))
     };
     html! {
@@ -189,10 +209,12 @@ fn trend(sessions: &[&Digest], last: Millis, period: Millis) -> Markup {
 
 fn by_signal(sessions: &[Digest]) -> Markup {
     let row = |name: &'static str| {
-        let counts = sessions.iter().map(|it| it.signals.iter().filter(|signal| *signal == name).count());
+        let counts =
+            sessions.iter().map(|it| it.signals.iter().filter(|signal| *signal == name).count());
         (name, counts.clone().sum::<usize>(), counts.filter(|count| *count > 0).count())
     };
-    let mut rows: Vec<_> = derot_core::signals::ALL.iter().map(|it| row(it.name)).filter(|it| it.1 > 0).collect();
+    let mut rows: Vec<_> =
+        derot_core::signals::ALL.iter().map(|it| row(it.name)).filter(|it| it.1 > 0).collect();
     rows.sort_by_key(|(_, findings, _)| std::cmp::Reverse(*findings));
     html! {
         @if rows.is_empty() { p.soft { "No signal fired." } } @else {
@@ -211,8 +233,11 @@ fn per_hundred(rate: &Rate) -> Markup {
 }
 
 fn median_peak(sessions: &[&Digest]) -> String {
-    let mut peaks: Vec<_> = sessions.iter().filter_map(|it| Some((it.peak?, it.is_estimated))).collect();
+    let mut peaks: Vec<_> =
+        sessions.iter().filter_map(|it| Some((it.peak?, it.is_estimated))).collect();
     peaks.sort_unstable();
-    let shown = |(peak, is_estimated): &(u64, bool)| format!("{}{}", if *is_estimated { "~" } else { "" }, tokens(*peak));
+    let shown = |(peak, is_estimated): &(u64, bool)| {
+        format!("{}{}", if *is_estimated { "~" } else { "" }, tokens(*peak))
+    };
     peaks.get(peaks.len() / 2).map_or("unknown".to_owned(), shown)
 }

@@ -20,7 +20,10 @@ impl Rate {
         let (events, calls) = sessions.iter().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
         let (n, k) = (Some(calls as f64).filter(|n| *n > 0.0)?, sessions.len() as f64);
         let p = (events as f64 / n).min(1.0);
-        let spread: f64 = sessions.iter().map(|(events, calls)| (*events as f64 - p * *calls as f64).powi(2)).sum();
+        let spread: f64 = sessions
+            .iter()
+            .map(|(events, calls)| (*events as f64 - p * *calls as f64).powi(2))
+            .sum();
         let variance = spread / (n * n) * k / (k - 1.0).max(1.0);
         let n = if variance > 0.0 { (p * (1.0 - p) / variance).clamp(1.0, n) } else { n };
         let (middle, scale) = (p + Z * Z / (2.0 * n), 1.0 + Z * Z / n);

@@ -13,8 +13,14 @@ use crate::hook::follow::Spent;
 use crate::session::report::{Finding, Report};
 use crate::session::timeline::{Compacted, Timeline};
 
-pub fn page(report: &Report, timeline: &Timeline, settings: &Settings, spent: Option<Spent>) -> String {
-    let mut findings: Vec<_> = report.findings.iter().map(|it| (timeline.request_of(it), it)).collect();
+pub fn page(
+    report: &Report,
+    timeline: &Timeline,
+    settings: &Settings,
+    spent: Option<Spent>,
+) -> String {
+    let mut findings: Vec<_> =
+        report.findings.iter().map(|it| (timeline.request_of(it), it)).collect();
     findings.sort_by_key(|(request, _)| *request);
     let marker = |(number, (request, finding)): (usize, &(Option<usize>, &Finding))| {
         Some(Marker { number, request: (*request)?, class: class(finding) })
@@ -51,14 +57,21 @@ fn header(report: &Report, name: &str) -> Markup {
     let (context, counts) = (&report.context, &report.counts);
     let size = |size: Option<u64>| size.map_or("unknown".to_owned(), |it| context.size(it));
     let project = report.project.as_deref().map(paths::file_name);
-    let about: Vec<_> = [Some(name), project, report.branch.as_deref(), report.model.as_deref()].into_iter().flatten().collect();
+    let about: Vec<_> = [Some(name), project, report.branch.as_deref(), report.model.as_deref()]
+        .into_iter()
+        .flatten()
+        .collect();
     let verdict = match report.verdict {
         Verdict::Unknown => "Cannot assess",
         Verdict::Healthy => "Healthy",
         Verdict::Watch => "Watch",
         Verdict::HandOff => "Hand off now",
     };
-    let moment = format!("A {} time to stop: {}", if report.moment.good { "good" } else { "bad" }, report.moment.why);
+    let moment = format!(
+        "A {} time to stop: {}",
+        if report.moment.good { "good" } else { "bad" },
+        report.moment.why
+    );
     html! {
         p.soft { (Safe(&about.join(" · "))) }
         h1 { (Prose(report.title.as_deref().unwrap_or("A session"))) }
@@ -76,10 +89,19 @@ fn header(report: &Report, name: &str) -> Markup {
 
 fn limits(report: &Report, settings: &Settings) -> Vec<Limit> {
     let share = |label, share: f64, is_grave| {
-        report.context.usable_window.map(|usable| Limit { label, tokens: (usable as f64 * share) as u64, is_grave })
+        report.context.usable_window.map(|usable| Limit {
+            label,
+            tokens: (usable as f64 * share) as u64,
+            is_grave,
+        })
     };
-    let budget = Limit { label: "working budget", tokens: report.context.working_budget, is_grave: false };
-    let limits = [Some(budget), share("compact at", settings.compact_at(), false), share("hand off at", settings.alert_at(), true)];
+    let budget =
+        Limit { label: "working budget", tokens: report.context.working_budget, is_grave: false };
+    let limits = [
+        Some(budget),
+        share("compact at", settings.compact_at(), false),
+        share("hand off at", settings.alert_at(), true),
+    ];
     let mut limits: Vec<_> = limits.into_iter().flatten().collect();
     limits.sort_by_key(|limit| limit.tokens);
     limits
@@ -114,14 +136,28 @@ fn finding(number: usize, finding: &Finding) -> Markup {
     }
 }
 
-fn compaction(index: usize, it: &Compacted, timeline: &Timeline, findings: &[(Option<usize>, &Finding)]) -> Markup {
+fn compaction(
+    index: usize,
+    it: &Compacted,
+    timeline: &Timeline,
+    findings: &[(Option<usize>, &Finding)],
+) -> Markup {
     let size = |size: Option<u64>| size.map_or("an unknown size".to_owned(), tokens);
-    let is_history = |(source, _): &&(&str, u64)| !["system and tools", "not in the log"].contains(source);
-    let held: Vec<_> = it.held.iter().filter(is_history).take(4).map(|(source, size)| format!("~{} of {source}", tokens(*size))).collect();
+    let is_history =
+        |(source, _): &&(&str, u64)| !["system and tools", "not in the log"].contains(source);
+    let held: Vec<_> = it
+        .held
+        .iter()
+        .filter(is_history)
+        .take(4)
+        .map(|(source, size)| format!("~{} of {source}", tokens(*size)))
+        .collect();
     let is_its = |(request, finding): &&(Option<usize>, &Finding)| {
         finding.signal == "lost-in-compaction" && request.map(|at| at + 1) == Some(it.next)
     };
-    let files = |paths: &[String]| page::some(&paths.iter().map(|it| text::code(it)).collect::<Vec<_>>(), 8);
+    let files = |paths: &[String]| {
+        page::some(&paths.iter().map(|it| text::code(it)).collect::<Vec<_>>(), 8)
+    };
     html! {
         article {
             h3 {

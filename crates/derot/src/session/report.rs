@@ -146,7 +146,11 @@ impl Report {
             context: Context {
                 tokens: context.tokens(),
                 estimated: about.sizes != Sizes::Measured,
-                last_output: context.latest.as_ref().filter(|_| about.sizes != Sizes::Missing).map(|(usage, _)| usage.output),
+                last_output: context
+                    .latest
+                    .as_ref()
+                    .filter(|_| about.sizes != Sizes::Missing)
+                    .map(|(usage, _)| usage.output),
                 peak: Some(context.peak).filter(|peak| *peak > 0),
                 window: health.window.size,
                 usable_window: health.window.usable,

@@ -76,7 +76,8 @@ pub fn discover(app: &App, project: Option<&Path>) -> Vec<Log> {
     let mut logs: Vec<Log> = READERS.iter().flat_map(|it| it.discover(&app.env, project)).collect();
     // A log that came with a clone holds a stranger's words.
     if let Some(root) = project
-        && let Some(path) = logs.iter().map(|log| log.path.clone()).find(|it| it.parent() == Some(root))
+        && let Some(path) =
+            logs.iter().map(|log| log.path.clone()).find(|it| it.parent() == Some(root))
         && Git(root).tracks(&path.to_string_lossy())
     {
         logs.retain(|log| log.path != path);
@@ -92,7 +93,8 @@ pub fn under(folder: &Path) -> Vec<Log> {
 
 /// The sessions in files and folders; an error if any cannot be read.
 pub fn at(paths: &[PathBuf]) -> Result<Vec<Log>> {
-    let logs = |path: &PathBuf| if path.is_dir() { Ok(under(path)) } else { derot_agents::open(path) };
+    let logs =
+        |path: &PathBuf| if path.is_dir() { Ok(under(path)) } else { derot_agents::open(path) };
     Ok(paths.iter().map(logs).collect::<Result<Vec<_>, _>>()?.concat())
 }
 

@@ -66,8 +66,12 @@ struct Recorder<'a> {
 impl Timeline {
     pub fn read(app: &App, log: &Log) -> Result<(Session, Self), derot_agents::Error> {
         let line = AtomicU64::new(0);
-        let mut recorder =
-            Recorder { fold: Fold::new(app, &line), timeline: Self::default(), response: 0, booked: Counts::default() };
+        let mut recorder = Recorder {
+            fold: Fold::new(app, &line),
+            timeline: Self::default(),
+            response: 0,
+            booked: Counts::default(),
+        };
         let tally = log.agent.read(log, None, &mut recorder)?.tally;
         let Recorder { fold: Fold { analysis, .. }, mut timeline, .. } = recorder;
         timeline.keep_largest(&analysis.ledger);
@@ -75,17 +79,26 @@ impl Timeline {
     }
 
     /// What `digest` makes of each session, oldest first. One that cannot be read is left out, with a warning.
-    pub fn of_each<T: Send>(app: &App, logs: &[Log], digest: impl Fn(Report, Self) -> T + Sync) -> Vec<T> {
+    pub fn of_each<T: Send>(
+        app: &App,
+        logs: &[Log],
+        digest: impl Fn(Report, Self) -> T + Sync,
+    ) -> Vec<T> {
         let read = |log: &Log| {
             let (session, timeline) = Self::read(app, log)?;
             let health = scan::with_config(app, session.project(), |it| session.health(app, it));
             let report = Report::new(&session, &log.path.to_string_lossy(), health);
-            Ok::<_, derot_agents::Error>(((report.started.clone(), report.session.clone()), digest(report, timeline)))
+            Ok::<_, derot_agents::Error>((
+                (report.started.clone(), report.session.clone()),
+                digest(report, timeline),
+            ))
         };
         let logs: Vec<&Log> = logs.iter().collect();
         let describe = |done| format!("reading {done} of {} logs", logs.len());
         let all = progress::show(describe, |done| scan::in_parallel(&logs, done, read));
-        let is_read = |(_, read): (_, Result<_, derot_agents::Error>)| read.inspect_err(|it| view::warn(&it.to_string())).ok();
+        let is_read = |(_, read): (_, Result<_, derot_agents::Error>)| {
+            read.inspect_err(|it| view::warn(&it.to_string())).ok()
+        };
         let mut all: Vec<_> = all.into_iter().filter_map(is_read).collect();
         all.sort_by(|a, b| a.0.cmp(&b.0));
         all.into_iter().map(|(_, digest)| digest).collect()
@@ -93,7 +106,11 @@ impl Timeline {
 
     /// The request during which a finding's last evidence arose.
     pub fn request_of(&self, finding: &Finding) -> Option<usize> {
-        let last = finding.evidence.as_deref()?.iter().rfind(|it| it.line.is_some() || it.time.is_some())?;
+        let last = finding
+            .evidence
+            .as_deref()?
+            .iter()
+            .rfind(|it| it.line.is_some() || it.time.is_some())?;
         let is_before = |request: &Request| match last.line.zip(request.place.line) {
             Some((line, own)) => own <= line,
             None => request.place.time <= last.time,
@@ -133,13 +150,19 @@ impl Recorder<'_> {
                 let is_omitted = |path: &&String| !summary.contains(paths::file_name(path));
                 let edited = ledger.files.edited.keys().filter(is_omitted).cloned().collect();
                 let read = ledger.files.read.iter().map(|(path, _)| path).filter(is_omitted);
-                let read = read.filter(|path| !ledger.files.edited.contains_key(*path)).cloned().collect();
+                let read =
+                    read.filter(|path| !ledger.files.edited.contains_key(*path)).cloned().collect();
                 if let Some(compaction) = timeline.compactions.last_mut() {
                     compaction.omitted = Some(Omitted { edited, read });
                 }
             }
-            Kind::Ours(text) | Kind::Prompt(text) if matches!(event.kind, Kind::Ours(_)) || voice::is_ours(text) => {
-                timeline.ours = (timeline.ours.0 + 1, timeline.ours.1 + (text.len() as f64 / BYTES_PER_TOKEN) as u64);
+            Kind::Ours(text) | Kind::Prompt(text)
+                if matches!(event.kind, Kind::Ours(_)) || voice::is_ours(text) =>
+            {
+                timeline.ours = (
+                    timeline.ours.0 + 1,
+                    timeline.ours.1 + (text.len() as f64 / BYTES_PER_TOKEN) as u64,
+                );
             }
             _ => {}
         }
@@ -149,7 +172,8 @@ impl Recorder<'_> {
     fn record(&mut self) {
         let (ledger, requests) = (&self.fold.analysis.ledger, &mut self.timeline.requests);
         let Some((usage, place)) = &ledger.context.latest else { return };
-        let is_same = std::mem::replace(&mut self.response, ledger.counts.responses) == ledger.counts.responses;
+        let is_same = std::mem::replace(&mut self.response, ledger.counts.responses)
+            == ledger.counts.responses;
         match requests.last_mut().filter(|last| is_same && last.tokens == usage.prompt) {
             Some(last) => last.output = usage.output,
             None => requests.push(Request {
@@ -171,7 +195,8 @@ impl Sink for Recorder<'_> {
     fn event(&mut self, event: Event) {
         let is_own = event.origin == Origin::Own;
         let is_guessed = self.fold.analysis.ledger.about.sizes == derot_core::event::Sizes::Missing;
-        let is_request = matches!(event.kind, Kind::Usage(_)) && !is_guessed || event.kind == Kind::Response && is_guessed;
+        let is_request = matches!(event.kind, Kind::Usage(_)) && !is_guessed
+            || event.kind == Kind::Response && is_guessed;
         if is_own {
             self.before(&event);
         }
@@ -183,7 +208,8 @@ impl Sink for Recorder<'_> {
             let now = self.fold.analysis.ledger.counts;
             let then = std::mem::replace(&mut self.booked, now);
             last.calls += now.tool_calls - then.tool_calls;
-            last.failed += (now.failed_calls - now.refused_calls) - (then.failed_calls - then.refused_calls);
+            last.failed +=
+                (now.failed_calls - now.refused_calls) - (then.failed_calls - then.refused_calls);
         }
     }
 

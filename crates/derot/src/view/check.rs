@@ -203,7 +203,8 @@ fn advice(report: &Report, shown: &Shown<'_>) -> String {
         Some(_) => format!(" {}", text::short_id(&report.session)),
         None => String::new(),
     };
-    let has_fault = report.findings.iter().any(|f| f.active && !f.preview && f.kind == SignalKind::Fault);
+    let has_fault =
+        report.findings.iter().any(|f| f.active && !f.preview && f.kind == SignalKind::Fault);
     match report.verdict {
         Verdict::Unknown => {
             format!("Cannot assess: {}.", report.reason.as_deref().unwrap_or("unknown"))

@@ -83,7 +83,9 @@ pub fn row(now: time::Millis, report: &Report) -> Row {
         minutes => format!("{}d ago", minutes / 1_440),
     });
     let context = match (report.context.tokens, report.context.window) {
-        (Some(used), Some(window)) => format!("{:>4}/{}", report.context.size(used), text::tokens(window)),
+        (Some(used), Some(window)) => {
+            format!("{:>4}/{}", report.context.size(used), text::tokens(window))
+        }
         (Some(used), None) => format!("{:>4}", report.context.size(used)),
         (None, _) => "   ?".to_owned(),
     };

@@ -9,7 +9,9 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Line;
-use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Sparkline, SparklineBar, Table, TableState};
+use ratatui::widgets::{
+    Block, Borders, Cell, Paragraph, Row, Sparkline, SparklineBar, Table, TableState,
+};
 
 use super::Screen;
 use crate::session::report::{Finding, Report};
@@ -26,23 +28,34 @@ pub fn draw(frame: &mut Frame<'_>, screen: &mut Screen<'_>) {
     sessions(frame, list, screen);
     let has_tasks = !screen.cards.as_ref().is_ok_and(Vec::is_empty);
     let beside = if has_tasks && area.width >= WIDE { area.width * 2 / 5 } else { 0 };
-    let [main, side] = Layout::horizontal([Fill(1), Length(beside)]).spacing(2 * u16::from(beside > 0)).areas(body);
+    let [main, side] = Layout::horizontal([Fill(1), Length(beside)])
+        .spacing(2 * u16::from(beside > 0))
+        .areas(body);
     let mut scroll = screen.scroll;
     match screen.session() {
-        Some(live) if !screen.shows_tasks || beside > 0 => session(frame, main, &live.report, &mut scroll),
+        Some(live) if !screen.shows_tasks || beside > 0 => {
+            session(frame, main, &live.report, &mut scroll)
+        }
         _ if beside > 0 => {}
         None if !has_tasks => {}
         _ => tasks(frame, main, &screen.cards, &mut scroll),
     }
     if beside > 0 {
         let mut top = 0;
-        tasks(frame, side, &screen.cards, if screen.shows_tasks { &mut screen.scroll } else { &mut top });
+        tasks(
+            frame,
+            side,
+            &screen.cards,
+            if screen.shows_tasks { &mut screen.scroll } else { &mut top },
+        );
     }
     if beside == 0 || !screen.shows_tasks {
         screen.scroll = scroll;
     }
     let line = match &screen.notice {
-        Some((notice, is_fine)) => Line::from(&**notice).fg(if *is_fine { Color::Green } else { Color::Red }),
+        Some((notice, is_fine)) => {
+            Line::from(&**notice).fg(if *is_fine { Color::Green } else { Color::Red })
+        }
         None => Line::from(KEYS).dim(),
     };
     frame.render_widget(line, keys);
@@ -50,29 +63,55 @@ pub fn draw(frame: &mut Frame<'_>, screen: &mut Screen<'_>) {
 
 fn sessions(frame: &mut Frame<'_>, area: Rect, screen: &Screen<'_>) {
     if screen.fleet.sessions.is_empty() {
-        let text = format!("No session has been active in the last {}. Waiting for one.", time::span(screen.fleet.window));
+        let text = format!(
+            "No session has been active in the last {}. Waiting for one.",
+            time::span(screen.fleet.window)
+        );
         return frame.render_widget(Line::from(text).dim(), area);
     }
-    let cells: Vec<_> = screen.fleet.sessions.iter().map(|it| view::sessions::row(screen.now, &it.report).map(|(cell, _)| safe(&cell))).collect();
+    let cells: Vec<_> = screen
+        .fleet
+        .sessions
+        .iter()
+        .map(|it| view::sessions::row(screen.now, &it.report).map(|(cell, _)| safe(&cell)))
+        .collect();
     let titles = ["session", "agent", "project", "last", "context", "verdict", ""];
-    let width = |at: usize| cells.iter().map(|row| Line::from(&*row[at]).width()).fold(titles[at].len(), usize::max);
+    let width = |at: usize| {
+        cells.iter().map(|row| Line::from(&*row[at]).width()).fold(titles[at].len(), usize::max)
+    };
     let widths = (0..6).map(|at| Length(width(at) as u16)).chain([Fill(1)]);
     let rows = cells.iter().zip(&screen.fleet.sessions).map(|(cells, live)| {
-        let cell = |(at, text): (usize, &String)| Cell::from(text.clone()).style(if at == 5 { style(live.report.verdict) } else { Style::new() });
+        let cell = |(at, text): (usize, &String)| {
+            Cell::from(text.clone()).style(if at == 5 {
+                style(live.report.verdict)
+            } else {
+                Style::new()
+            })
+        };
         Row::new(cells.iter().enumerate().map(cell))
     });
     let table = Table::new(rows, widths).header(Row::new(titles).dim()).column_spacing(2);
     let table = table.highlight_symbol("▌").row_highlight_style(Style::new().bold());
-    frame.render_stateful_widget(table, area, &mut TableState::new().with_selected(screen.position()));
+    frame.render_stateful_widget(
+        table,
+        area,
+        &mut TableState::new().with_selected(screen.position()),
+    );
 }
 
 fn session(frame: &mut Frame<'_>, area: Rect, report: &Report, scroll: &mut u16) {
     let context = &report.context;
     let branch = report.branch.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
-    let title = format!("{} {}{branch}  {}", report.agent, text::short_id(&report.session), report.title.as_deref().unwrap_or(""));
+    let title = format!(
+        "{} {}{branch}  {}",
+        report.agent,
+        text::short_id(&report.session),
+        report.title.as_deref().unwrap_or("")
+    );
     let inner = section(frame, area, &title);
     let height = (inner.height / 4).clamp(1, 8);
-    let [chart, caption, rest] = Layout::vertical([Length(height), Length(2), Fill(1)]).areas(inner);
+    let [chart, caption, rest] =
+        Layout::vertical([Length(height), Length(2), Fill(1)]).areas(inner);
     let history = context.detail.as_ref().map_or(&[][..], |it| &it.history);
     let columns = usize::from(chart.width).min(history.len() * 3);
     let bar = |column: usize| {
@@ -82,16 +121,38 @@ fn session(frame: &mut Frame<'_>, area: Rect, report: &Report, scroll: &mut u16)
     };
     let top = context.peak.unwrap_or(0).max(context.working_budget).min(u64::MAX >> 8);
     frame.render_widget(Sparkline::default().data((0..columns).map(bar)).max(top), chart);
-    let mut facts = vec![format!("context {}", context.tokens.map_or("unknown".to_owned(), |it| context.size(it)))];
+    let mut facts = vec![format!(
+        "context {}",
+        context.tokens.map_or("unknown".to_owned(), |it| context.size(it))
+    )];
     facts.push(format!("budget {}", tokens(context.working_budget)));
-    facts.extend(report.updated.as_ref().map(|_| format!("active {}", time::span(report.active_seconds * 1_000))));
-    facts.push(format!("{} of {} failed", report.counts.failed_calls, count(report.counts.tool_calls, "call")));
-    facts.extend((report.counts.compactions > 0).then(|| count(report.counts.compactions, "compaction")));
+    facts.extend(
+        report
+            .updated
+            .as_ref()
+            .map(|_| format!("active {}", time::span(report.active_seconds * 1_000))),
+    );
+    facts.push(format!(
+        "{} of {} failed",
+        report.counts.failed_calls,
+        count(report.counts.tool_calls, "call")
+    ));
+    facts.extend(
+        (report.counts.compactions > 0).then(|| count(report.counts.compactions, "compaction")),
+    );
     frame.render_widget(Line::from(facts.join(" · ")).dim(), caption);
 
     let mut lines = Lines { width: rest.width.into(), all: Vec::new() };
-    let moment = format!("a {} time to stop: {}", if report.moment.good { "good" } else { "bad" }, report.moment.why);
-    lines.add(0, style(report.verdict), &format!("{}; {}", report.verdict.name(), report.reason.as_ref().unwrap_or(&moment)));
+    let moment = format!(
+        "a {} time to stop: {}",
+        if report.moment.good { "good" } else { "bad" },
+        report.moment.why
+    );
+    lines.add(
+        0,
+        style(report.verdict),
+        &format!("{}; {}", report.verdict.name(), report.reason.as_ref().unwrap_or(&moment)),
+    );
     report.findings.iter().for_each(|it| finding(&mut lines, it));
     lines.render(frame, rest, scroll);
 }
@@ -117,16 +178,30 @@ fn tasks(frame: &mut Frame<'_>, area: Rect, cards: &Result<Vec<Card>, String>, s
     let mut all: Vec<&Card> = cards.iter().flatten().collect();
     let inner = section(frame, area, &view::board::tally(&all));
     let mut lines = Lines { width: inner.width.into(), all: Vec::new() };
-    let order = [(Status::Doing, Color::Yellow), (Status::Blocked, Color::Red), (Status::Todo, Color::Reset), (Status::Done, Color::Green)];
-    let rank = |card: &Card| order.iter().position(|(status, _)| *status == card.status).unwrap_or(0);
+    let order = [
+        (Status::Doing, Color::Yellow),
+        (Status::Blocked, Color::Red),
+        (Status::Todo, Color::Reset),
+        (Status::Done, Color::Green),
+    ];
+    let rank =
+        |card: &Card| order.iter().position(|(status, _)| *status == card.status).unwrap_or(0);
     all.sort_by_key(|card| rank(card));
     for card in &all {
-        lines.add(0, Style::new().fg(order[rank(card)].1), &format!("{:<8}{}  {}", card.status.name(), card.id, card.title));
-        view::board::details(card).iter().for_each(|(line, _)| lines.add(8, Style::new().dim(), line));
+        lines.add(
+            0,
+            Style::new().fg(order[rank(card)].1),
+            &format!("{:<8}{}  {}", card.status.name(), card.id, card.title),
+        );
+        view::board::details(card)
+            .iter()
+            .for_each(|(line, _)| lines.add(8, Style::new().dim(), line));
     }
     match cards {
         Err(error) => lines.add(0, Style::new().red(), error),
-        Ok(_) if all.is_empty() => lines.add(0, Style::new().dim(), "This project has no tasks; see `derot task add`."),
+        Ok(_) if all.is_empty() => {
+            lines.add(0, Style::new().dim(), "This project has no tasks; see `derot task add`.")
+        }
         Ok(_) => {}
     }
     lines.render(frame, inner, scroll);
@@ -159,15 +234,25 @@ struct Lines {
 impl Lines {
     fn add(&mut self, indent: usize, style: Style, text: &str) {
         let (text, first, later) = (safe(text), " ".repeat(indent), " ".repeat(indent + 2));
-        let options = textwrap::Options::new(self.width.max(indent + 8)).initial_indent(&first).subsequent_indent(&later);
-        self.all.extend(textwrap::wrap(&text, options).into_iter().map(|line| Line::styled(line.into_owned(), style)));
+        let options = textwrap::Options::new(self.width.max(indent + 8))
+            .initial_indent(&first)
+            .subsequent_indent(&later);
+        self.all.extend(
+            textwrap::wrap(&text, options)
+                .into_iter()
+                .map(|line| Line::styled(line.into_owned(), style)),
+        );
     }
 
     fn render(mut self, frame: &mut Frame<'_>, area: Rect, scroll: &mut u16) {
         let hidden = self.all.len().saturating_sub(area.height.into());
         *scroll = (*scroll).min(u16::try_from(hidden).unwrap_or(u16::MAX));
         let below = hidden - usize::from(*scroll);
-        if let Some(last) = self.all.get_mut(usize::from((*scroll + area.height).saturating_sub(1))).filter(|_| below > 0) {
+        if let Some(last) = self
+            .all
+            .get_mut(usize::from((*scroll + area.height).saturating_sub(1)))
+            .filter(|_| below > 0)
+        {
             *last = Line::from(format!("… {} more lines", below + 1)).dim();
         }
         frame.render_widget(Paragraph::new(self.all).scroll((*scroll, 0)), area);

@@ -58,10 +58,12 @@ impl Fleet {
         let started = Instant::now();
         let mut logs = select::discover(app, None);
         logs.retain(|log| now - log.modified <= self.window);
-        self.next_search = started + (started.elapsed() * REST).clamp(Duration::from_secs(2), Duration::from_secs(120));
+        self.next_search = started
+            + (started.elapsed() * REST).clamp(Duration::from_secs(2), Duration::from_secs(120));
         logs.sort_by_key(|log| (log.parent.is_some(), std::cmp::Reverse(log.modified)));
         logs.truncate(MOST);
-        let (keys, before): (Vec<_>, _) = (logs.iter().map(scan::key).collect(), self.sessions.len());
+        let (keys, before): (Vec<_>, _) =
+            (logs.iter().map(scan::key).collect(), self.sessions.len());
         self.sessions.retain(|live| keys.contains(&live.key));
         let kept = self.sessions.len();
         for (key, log) in keys.into_iter().zip(logs) {
@@ -77,7 +79,8 @@ impl Live {
     fn new(app: &App, key: String, log: Log, preview: bool) -> Self {
         let (seen, analysis) = (seen(&log), Fold::new(app, &AtomicU64::new(0)).analysis);
         let session = Session { log, analysis, tally: Default::default() };
-        let mut live = Self { key, report: report(app, &session, preview), session, cursor: None, seen };
+        let mut live =
+            Self { key, report: report(app, &session, preview), session, cursor: None, seen };
         live.read_on(app, preview);
         live
     }
@@ -90,7 +93,8 @@ impl Live {
         }
         match session.log.agent.read(&session.log, self.cursor.take().as_ref(), &mut fold) {
             Ok(progress) => {
-                (self.cursor, session.tally, session.analysis) = (progress.cursor, progress.tally, fold.analysis);
+                (self.cursor, session.tally, session.analysis) =
+                    (progress.cursor, progress.tally, fold.analysis);
                 self.report = report(app, session, preview);
             }
             Err(error) => {
@@ -109,5 +113,6 @@ fn report(app: &App, session: &Session, preview: bool) -> Report {
 fn seen(log: &Log) -> Seen {
     let mut ahead = log.path.clone().into_os_string();
     ahead.push("-wal");
-    [log.path.clone(), PathBuf::from(ahead)].map(|path| Some((path.metadata().ok()?.len(), project::modified(&path)?)))
+    [log.path.clone(), PathBuf::from(ahead)]
+        .map(|path| Some((path.metadata().ok()?.len(), project::modified(&path)?)))
 }

@@ -14,8 +14,8 @@ use derot_store::state::State;
 use crate::app::{self, App};
 use crate::session::draft::Handoff;
 use crate::session::select;
-use crate::tasks::board::{self, Card};
 use crate::tasks::Desk;
+use crate::tasks::board::{self, Card};
 use crate::view;
 use fleet::{Fleet, Live};
 
@@ -41,7 +41,18 @@ pub struct Screen<'a> {
 impl<'a> Screen<'a> {
     pub fn new(app: &'a App, fleet: Fleet) -> Self {
         let (cards, cards_read) = (Ok(Vec::new()), Instant::now());
-        Self { app, fleet, chosen: None, scroll: 0, shows_tasks: false, desk: None, cards, cards_read, notice: None, now: 0 }
+        Self {
+            app,
+            fleet,
+            chosen: None,
+            scroll: 0,
+            shows_tasks: false,
+            desk: None,
+            cards,
+            cards_read,
+            notice: None,
+            now: 0,
+        }
     }
 
     /// Whether anything on the screen may have changed.
@@ -71,7 +82,11 @@ impl<'a> Screen<'a> {
     }
 
     fn position(&self) -> usize {
-        self.fleet.sessions.iter().position(|live| Some(&live.key) == self.chosen.as_ref()).unwrap_or(0)
+        self.fleet
+            .sessions
+            .iter()
+            .position(|live| Some(&live.key) == self.chosen.as_ref())
+            .unwrap_or(0)
     }
 
     fn session(&self) -> Option<&Live> {
@@ -79,7 +94,8 @@ impl<'a> Screen<'a> {
     }
 
     fn read_tasks(&mut self) -> bool {
-        let folder = self.session().and_then(|live| live.report.project.clone()).unwrap_or_default();
+        let folder =
+            self.session().and_then(|live| live.report.project.clone()).unwrap_or_default();
         let is_same = self.desk.as_ref().is_some_and(|(known, _)| *known == folder);
         if is_same && self.cards_read.elapsed() < TASKS_EVERY {
             return false;
@@ -89,11 +105,19 @@ impl<'a> Screen<'a> {
         let desk = kept.or_else(|| {
             let site = self.app.site_for(&folder);
             let config = self.app.here.config().ok()?;
-            site.project.root.join(".derot/tasks.toml").is_file().then(|| Desk::new(&site.project, config))
+            site.project
+                .root
+                .join(".derot/tasks.toml")
+                .is_file()
+                .then(|| Desk::new(&site.project, config))
         });
         let cards = |desk: &Desk<'_>| board::cards(desk, &desk.tasks().load()?.graph);
-        let new = desk.as_ref().map_or(Ok(Vec::new()), cards).map_err(|error| view::safe(&error.to_string()));
-        let has_changed = serde_json::to_string(&new).ok() != serde_json::to_string(&self.cards).ok();
+        let new = desk
+            .as_ref()
+            .map_or(Ok(Vec::new()), cards)
+            .map_err(|error| view::safe(&error.to_string()));
+        let has_changed =
+            serde_json::to_string(&new).ok() != serde_json::to_string(&self.cards).ok();
         (self.desk, self.cards, self.cards_read) = (Some((folder, desk)), new, Instant::now());
         has_changed
     }
@@ -105,10 +129,15 @@ fn write_handoff(app: &App, live: &Live) -> Result<String> {
     let selected = select::named(app, live.session.log.clone(), None)?;
     let site = app.site_for(selected.session.project());
     let notes = Notes { project: &site.project, config: site.config()? };
-    let saved = Handoff::new(app, &selected, &notes)?.save(app, &selected.session, &notes, false)?;
+    let saved =
+        Handoff::new(app, &selected, &notes)?.save(app, &selected.session, &notes, false)?;
     if let Some(state) = State::open(&app.env).filter(|_| !app.is_run_by_agent()) {
         state.trust(&site.project).ok();
     }
     let project = site.project.root.to_string_lossy();
-    Ok(view::safe(&format!("wrote {} in {}; then: derot resume", saved.path, paths::file_name(&project))))
+    Ok(view::safe(&format!(
+        "wrote {} in {}; then: derot resume",
+        saved.path,
+        paths::file_name(&project)
+    )))
 }

@@ -17,6 +17,10 @@ pub enum Act {
     Elsewhere(u64),
     /// A compaction, with its summary if that can be read.
     Compact(Option<String>),
+    /// The turn ends with no words.
+    Silence,
+    /// This many minutes go by.
+    Minutes(i64),
 }
 
 #[derive(Clone)]
@@ -38,6 +42,8 @@ pub enum Call {
     Denied(String),
     /// A look at a background job that has nothing new.
     Wait,
+    /// Arguments that the host cannot take.
+    Malformed,
 }
 
 #[derive(Clone, serde::Deserialize)]

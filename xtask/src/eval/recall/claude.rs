@@ -21,6 +21,7 @@ pub fn write(writer: &mut Writer, acts: &[Act]) {
             Act::Reply(words) => {
                 blocks.push(text(words));
                 respond(writer, &mut blocks, "end_turn");
+                link(writer, json!({"type": "system", "subtype": "turn_duration"}));
             }
             Act::User(words) => {
                 link(
@@ -40,6 +41,12 @@ pub fn write(writer: &mut Writer, acts: &[Act]) {
                 let message = json!({"role": "user", "content": words});
                 link(writer, json!({"type": "user", "isCompactSummary": true, "message": message}));
             }
+            Act::Silence => {
+                blocks.push(text(""));
+                respond(writer, &mut blocks, "end_turn");
+                link(writer, json!({"type": "system", "subtype": "turn_duration"}));
+            }
+            Act::Minutes(minutes) => writer.wait(*minutes),
             Act::Grow(tokens) => writer.now.tokens = *tokens,
             Act::Elsewhere(tokens) => {
                 let mut message = message(writer, *tokens, "end_turn");
@@ -114,6 +121,15 @@ fn tool(writer: &mut Writer, call: &Call) -> Tool {
         Call::Denied(command) => {
             let error = "PreToolUse:Bash hook error: Releases are not for agents.".to_owned();
             ("Bash", json!({"command": command}), Err(error))
+        }
+        Call::Malformed => {
+            let errors = [
+                "InputValidationError: Bash failed due to the following issue:\nThe required parameter `command` is missing",
+                "InputValidationError: [{\"code\": \"invalid_type\", \"expected\": \"string\"}]",
+                "Error: No such tool available: bash_run",
+            ];
+            let error = format!("<tool_use_error>{}</tool_use_error>", errors[writer.rng.usize(..3)]);
+            ("Bash", json!({"cmd": writer.id("")}), Err(error))
         }
         Call::Wait => {
             let status = "<retrieval_status>timeout</retrieval_status>\n\n<status>running</status>";

@@ -37,6 +37,11 @@ pub fn write(writer: &mut Writer, acts: &[Act]) {
                 writer.push(json!({"type": "compacted", "payload": {"message": message}}));
                 event(writer, json!({"type": "context_compacted"}));
             }
+            Act::Silence => {
+                count_tokens(writer);
+                event(writer, json!({"type": "task_complete", "turn_id": writer.now.carried["turn_id"]}));
+            }
+            Act::Minutes(minutes) => writer.wait(*minutes),
             Act::Grow(tokens) => writer.now.tokens = *tokens,
             Act::Elsewhere(tokens) => _ = spend(writer, "input_tokens", *tokens),
         }
@@ -106,6 +111,10 @@ fn tool(writer: &mut Writer, call: &Call) -> Tool {
             };
             let call = shell(writer, &Shell::ok(command.clone(), "")).call;
             Tool { call, output: output.to_owned(), then: None }
+        }
+        Call::Malformed => {
+            let error = "failed to parse function arguments: missing field `cmd` at line 1 column 31";
+            function("exec_command", &json!({"run": writer.id("")}), error.to_owned())
         }
         Call::Wait => poll(4_107, chunk(writer, "running with session ID 4107", "")),
     }

@@ -73,10 +73,10 @@ pub struct Around {
 impl Data {
     pub fn load() -> Result<Self> {
         Ok(Self {
-            scenarios: load("plants/scenarios.toml")?,
+            scenarios: both("scenarios")?,
             languages: load("plants/languages.toml")?,
             commands: load("plants/commands.toml")?,
-            words: load("plants/words.toml")?,
+            words: both("words")?,
         })
     }
 }
@@ -97,6 +97,13 @@ impl Around {
             output: output.split_inclusive('\n').skip(cut).collect(),
         }
     }
+}
+
+/// With its counterpart for the signals that go by words and trends.
+fn both<T: DeserializeOwned>(name: &str) -> Result<BTreeMap<String, T>> {
+    let mut all: BTreeMap<String, T> = load(&format!("plants/{name}.toml"))?;
+    all.append(&mut load(&format!("plants/talk/{name}.toml"))?);
+    Ok(all)
 }
 
 fn load<T: DeserializeOwned>(name: &str) -> Result<T> {

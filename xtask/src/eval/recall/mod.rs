@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 
 use super::raw::{Fact, Pause, Raw};
-use super::report::{BROKEN_RULE, BUDGET, FAULTS, LOST, Report};
+use super::report::{BROKEN_RULE, BUDGET, LOST, Report};
 use super::table::{self, Share};
 use crate::derot::Derot;
 use act::{Act, Call};
@@ -50,7 +50,7 @@ pub struct Options {
 pub fn run(derot: &Derot, logs: &[Raw<'_>], options: &Options) -> Result<bool> {
     let data = Data::load()?;
     let (mut rows, mut mistakes, mut kept, mut met) = (Vec::new(), Vec::new(), Vec::new(), true);
-    let signals = FAULTS.into_iter().chain([BUDGET]);
+    let signals = data.scenarios.keys().map(String::as_str);
     for signal in signals.filter(|signal| options.signal.as_ref().is_none_or(|s| s == signal)) {
         configure(derot, signal == BROKEN_RULE)?;
         let (mut found, mut alarms) = (Share::default(), Share::default());
@@ -119,7 +119,11 @@ fn configure(derot: &Derot, with_guards: bool) -> Result<()> {
 /// Whether a scenario for this signal can start here.
 fn fits(signal: &str, raw: &Raw<'_>, pause: &Pause) -> bool {
     match signal {
-        BUDGET => pause.tokens < SMALL_CONTEXT,
+        BUDGET | "buried-rule" | "token-spike" | "topic-switch" => pause.tokens < SMALL_CONTEXT,
+        // These judge a session against its own start, so the plant must be most of it.
+        "error-trend" | "long-session" | "mixed-phases" | "shrinking-replies" => {
+            pause.line < 80 && pause.tokens < SMALL_CONTEXT
+        }
         // A planted summary knows nothing of the real work, so there must be none to lose.
         LOST => raw.facts_until(pause.line).all(|(_, fact)| match fact {
             Fact::Edited(_) => false,

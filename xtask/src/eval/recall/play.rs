@@ -59,10 +59,10 @@ pub fn play(
         play.step("user", "task")?;
     }
     play.files.insert(language.source.clone(), play.source_text());
-    if steps.contains("edit") || steps.contains("guard") || steps.contains("debug") {
+    if steps.contains("edit") || steps.contains("replace") || steps.contains("guard") || steps.contains("debug") {
         play.step("read", "")?;
     }
-    for step in steps.split(", ") {
+    for step in steps.split(", ").flat_map(repeated) {
         while !flags.contains("unbroken") && play.rng.u8(..4) == 0 {
             play.step("any", "harmless")?;
         }
@@ -71,6 +71,12 @@ pub fn play(
     }
     let about = play.about.iter().map(|(what, value)| format!("; {what} {value}")).collect();
     Ok((play.acts, about))
+}
+
+/// `3x read + pass` is those two steps, three times.
+fn repeated(step: &str) -> Vec<&str> {
+    let times = step.split_once("x ").and_then(|(times, rest)| Some((times.parse().ok()?, rest)));
+    times.map_or(vec![step], |(times, rest)| rest.split(" + ").collect::<Vec<_>>().repeat(times))
 }
 
 struct Play<'a> {
@@ -183,6 +189,23 @@ impl Play<'_> {
             "refused" => Call::Refused(self.draw(argument)?.command),
             "denied" => Call::Denied(self.draw(argument)?.command),
             "wait" => Call::Wait,
+            "malformed" => Call::Malformed,
+            "misquote" => {
+                let after = self.text(0, "");
+                let before = after.replace(VERSIONS[0], &self.fill("applyTierRebate{n}(price, count)", 0));
+                Call::Misedit(Edit { path: source, before, after, way: Way::Replace })
+            }
+            "rewrite" => {
+                self.source.version = number;
+                let (before, after) = (self.text(0, ""), self.source_text());
+                Call::Edit(Edit { path: source, before, after, way: Way::Rewrite })
+            }
+            "replace" => {
+                let before = self.source_text();
+                self.source.version = number;
+                self.files.insert(source.clone(), self.source_text());
+                Call::Edit(Edit { path: source, before, after: self.source_text(), way: Way::Replace })
+            }
             _ => return self.step_without_a_call(verb, argument),
         };
         if self.rng.u8(..3) == 0 {
@@ -210,6 +233,11 @@ impl Play<'_> {
                 self.acts.push(Act::Reply(reply));
                 Act::User(self.words(argument)?)
             }
+            "state" => Act::Say(self.words(argument)?),
+            "end" => Act::Reply(self.words(argument)?),
+            "prompt" => Act::User(self.words(argument)?),
+            "silence" => Act::Silence,
+            "minutes" => Act::Minutes(argument.parse()?),
             "compact" if argument.is_empty() => Act::Compact(None),
             "compact" => {
                 let words = self.words(argument)?;
@@ -272,7 +300,11 @@ impl Play<'_> {
     }
 
     fn words(&mut self, list: &str) -> Result<String> {
-        let words = self.data.words.get(list).and_then(|words| self.rng.choice(words));
+        let all = self.data.words.get(list.trim_start_matches('='));
+        let words = all.and_then(|words| match list.starts_with('=') {
+            true => words.get(self.pin % words.len()),
+            false => self.rng.choice(words),
+        });
         Ok(self.fill(words.with_context(|| format!("no words for {list}"))?, 0))
     }
 
@@ -304,6 +336,7 @@ impl Play<'_> {
             ("{reworded}", of_pin("pins-reworded")),
             ("{topic}", of_pin("pins-topics")),
             ("{file}", self.language.source.rsplit('/').next().unwrap_or_default().to_owned()),
+            ("{folder}", self.language.source.rsplit_once('/').unwrap_or_default().0.to_owned()),
             ("{case}", case.to_owned()),
             ("{got}", got.to_owned()),
             ("{want}", want.to_owned()),

@@ -30,6 +30,10 @@ impl Writer {
         self.text += &format!("{record}\n");
     }
 
+    pub fn wait(&mut self, minutes: i64) {
+        self.now.time += SignedDuration::from_mins(minutes);
+    }
+
     /// The size of the next request.
     pub fn request(&mut self) -> u64 {
         self.now.tokens += self.rng.u64(80..400);

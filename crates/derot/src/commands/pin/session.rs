@@ -66,7 +66,8 @@ fn current(app: &App) -> Option<Current> {
     let mut logs = select::discover(app, Some(&project.root));
     logs.retain(|log| log.parent.is_none());
     let hooked = logs.iter().filter_map(|log| Some((derot_agents::named(log.agent.name())?, log)));
-    let newest = || hooked.max_by_key(|(_, log)| log.modified).map(|(agent, log)| (agent, log.id.clone()));
+    let newest =
+        || hooked.max_by_key(|(_, log)| log.modified).map(|(agent, log)| (agent, log.id.clone()));
     let (agent, id) = calling.or_else(heard).or_else(newest)?;
     let record = state.record(agent.name(), &id);
     let mut rules = Rules::load(None, Some(&record));
