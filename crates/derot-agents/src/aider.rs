@@ -67,14 +67,17 @@ impl Reader for Aider {
         let mut out = Out::new(sink, chat.lines[0].0);
         out.time = chat.started;
         out.emit(Kind::Meta(Meta::Sizes(Sizes::Rounded)));
-        let voice = |line: &str| ["####", "> "].iter().position(|lead| line.starts_with(lead));
-        for run in chat.lines[1..].chunk_by(|a, b| voice(a.1) == voice(b.1)) {
-            match voice(run[0].1) {
-                Some(0) => turn.prompt(run, &mut out),
-                Some(_) => run
-                    .iter()
-                    .for_each(|(line, said)| turn.notice(*line, said[2..].trim(), &mut out)),
-                None => run.iter().for_each(|(line, words)| turn.hear(*line, words)),
+        let mut rest = &chat.lines[1..];
+        while let [(line, first), ..] = *rest {
+            let run;
+            (run, rest) = rest.split_at(span(rest));
+            if first.starts_with("####") {
+                turn.prompt(run, &mut out);
+            } else if first.starts_with("> ") {
+                let said = run.iter().map(|(line, it)| (*line, it.trim_start_matches("> ").trim()));
+                said.for_each(|(line, said)| turn.notice(line, said, &mut out));
+            } else {
+                turn.hear(line, first);
             }
             tally.count(Understood::Yes, None);
         }
@@ -171,6 +174,21 @@ impl Turn {
         let change = if hunks.is_empty() { Change::Opaque } else { Change::Replace(hunks) };
         Action::Edit(vec![FileEdit { path, change }])
     }
+}
+
+/// How many lines are of one piece. Only the first line of a notice is marked, and its last ends in
+/// two spaces.
+fn span(lines: &[(u64, &str)]) -> usize {
+    let is_typed = |(_, line): &&(u64, &str)| line.starts_with("####");
+    if !lines[0].1.starts_with("> ") {
+        return lines.iter().take_while(is_typed).count().max(1);
+    }
+    let mut own = lines
+        .iter()
+        .enumerate()
+        .take(400)
+        .take_while(|(at, it)| *at == 0 || !is_typed(it) && !it.1.starts_with("> "));
+    own.find(|(_, (_, line))| line.ends_with("  ")).map_or(1, |(at, _)| at + 1)
 }
 
 fn act(line: u64, tool: &str, action: Action, result: ToolResult, out: &mut Out<'_>) {

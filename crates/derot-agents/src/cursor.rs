@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use derot_core::bounded::Latest;
 use derot_core::env::Env;
-use derot_core::event::{Action, Kind, Meta, Sink, Sizes, Status, ToolResult};
-use derot_core::{guess, text};
+use derot_core::event::{Action, Kind, Meta, Sink, Sizes, ToolResult};
+use derot_core::text;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -130,16 +130,12 @@ impl Transcript {
             true => Action::Shell { command: String::new(), cwd: None },
             false => Action::Read { path: String::new() },
         };
-        let ending =
-            guess::ending(&action, tools::text(&block["content"]), block["is_error"] == true);
-        let status = if ending.failed { Status::Failed } else { Status::Ok };
-        out.emit(Kind::Result(ToolResult {
+        out.emit(Kind::Result(tools::result(
             id,
-            status,
-            exit: ending.exit,
-            output: ending.output,
-            ..ToolResult::default()
-        }));
+            &action,
+            tools::text(&block["content"]),
+            block["is_error"] == true,
+        )));
     }
 
     /// A call that the agent went on from took place. No two such results may look the same.

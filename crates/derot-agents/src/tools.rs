@@ -19,10 +19,12 @@ pub fn call(id: String, tool: &str, input: &Value) -> Call {
 }
 
 /// `has_flag` is the API's own mark of an error.
-pub fn result(call: &Call, text: String, has_flag: bool) -> ToolResult {
-    let guess::Ending { failed, exit, output } = guess::ending(&call.action, text, has_flag);
+pub fn result(id: String, action: &Action, text: String, has_flag: bool) -> ToolResult {
+    let guess::Ending { failed, exit, output } = guess::ending(action, text, has_flag);
+    // With no code at all, the ledger would take a failed command for one that never started.
+    let exit = exit.or((failed && matches!(action, Action::Shell { .. })).then_some(1));
     let status = if failed { Status::Failed } else { Status::Ok };
-    ToolResult { id: call.id.clone(), status, exit, output, ..ToolResult::default() }
+    ToolResult { id, status, exit, output, ..ToolResult::default() }
 }
 
 /// The text of a string, or of a list of blocks.

@@ -7,7 +7,10 @@ use ureq::tls::{TlsConfig, TlsProvider};
 
 /// It returns error statuses as responses, and follows no redirect, which could carry a key elsewhere.
 pub fn client(timeout: Duration) -> ureq::Agent {
-    #[expect(deprecated, reason = "ring has no post-quantum exchange, but builds with only a C compiler")]
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum exchange, but builds with only a C compiler"
+    )]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let tls = TlsConfig::builder()
         .provider(TlsProvider::Rustls)

@@ -1,41 +1,35 @@
 // `derot mcp` with both generations of the official TypeScript client.
-// DEROT is the binary, and MODULES the node_modules folder that holds the SDKs; `.ci/run` sets both.
 import assert from "node:assert/strict"
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs"
-import { createRequire } from "node:module"
-import { tmpdir } from "node:os"
-import { join, resolve } from "node:path"
+import { readFileSync } from "node:fs"
+import { join } from "node:path"
 import test from "node:test"
+import { DEROT, load, scratch } from "./scratch.mjs"
 
-const load = createRequire(resolve(process.env.MODULES, "index.js"))
 const RULE = "Never edit anything under db/."
 const SDKS = [
   ["@modelcontextprotocol/sdk/client/index.js", "@modelcontextprotocol/sdk/client/stdio.js"],
   ["@modelcontextprotocol/client", "@modelcontextprotocol/client/stdio"],
 ]
 
-function scratch(t) {
-  const home = realpathSync(mkdtempSync(join(tmpdir(), "derot-mcp-")))
-  t.after(() => rmSync(home, { recursive: true }))
-  const cwd = join(home, "shop")
+function withSession(t) {
+  const { home, cwd, write } = scratch(t)
   const logs = join(home, ".claude/projects", cwd.replace(/[^a-z0-9]/gi, "-"))
-  for (const folder of [cwd, logs]) mkdirSync(folder, { recursive: true })
-  writeFileSync(join(cwd, "cart.py"), "def total(prices):\n    return sum(prices)\n")
+  write("cart.py", "def total(prices):\n    return sum(prices)\n")
   const head = { sessionId: "aaaa1111", cwd, timestamp: "2026-06-01T10:00:00Z" }
   const reply = { id: "m1", role: "assistant", content: [{ type: "text", text: "Yes." }], usage: { input_tokens: 9000 } }
   const lines = [
     { ...head, type: "user", uuid: "1", parentUuid: null, message: { role: "user", content: `Round the total. ${RULE}` } },
     { ...head, type: "assistant", uuid: "2", parentUuid: "1", message: reply },
   ]
-  writeFileSync(join(logs, "aaaa1111.jsonl"), lines.map((line) => `${JSON.stringify(line)}\n`).join(""))
+  write(join(logs, "aaaa1111.jsonl"), lines.map((line) => `${JSON.stringify(line)}\n`).join(""))
   return { home, cwd }
 }
 
 for (const [main, stdio] of SDKS) {
   test(main, async (t) => {
-    const { home, cwd } = scratch(t)
+    const { home, cwd } = withSession(t)
     // The SDK passes on some of its own variables, which `env -i` drops.
-    const args = ["-i", `HOME=${home}`, "PATH=/usr/bin:/bin", resolve(process.env.DEROT), "mcp"]
+    const args = ["-i", `HOME=${home}`, "PATH=/usr/bin:/bin", DEROT, "mcp"]
     const transport = new (load(stdio).StdioClientTransport)({ command: "env", args, cwd })
     const client = new (load(main).Client)({ name: "test", version: "0" })
     await client.connect(transport)

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 pub const AGENTS: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
+/// The folders of logs that only the signals are measured on.
+pub const OTHERS: [&str; 4] = ["copilot", "aider", "cursor", "outcomes"];
 
 pub struct Log {
     pub agent: &'static str,
@@ -17,11 +19,11 @@ pub struct Log {
     pub expected: BTreeMap<String, u64>,
 }
 
-pub fn logs(folder: &Path) -> Result<Vec<Log>> {
+pub fn logs(folder: &Path, agents: &[&'static str]) -> Result<Vec<Log>> {
     let folder = folder.canonicalize().with_context(|| folder.display().to_string())?;
     let table = fs::read_to_string(folder.join("expected.tsv")).context("expected.tsv")?;
     let mut logs = Vec::new();
-    for agent in AGENTS {
+    for &agent in agents {
         for entry in fs::read_dir(folder.join(agent)).context(agent)? {
             let entry = entry?;
             let name = format!("{agent}/{}", entry.file_name().to_string_lossy());

@@ -74,7 +74,8 @@ enum Part {
 /// Whether every target was met.
 pub fn run(args: &Args) -> Result<bool> {
     let corpus = || args.corpus.as_deref().context("this part needs a corpus");
-    let logs = args.corpus.as_deref().map(corpus::logs).transpose()?.unwrap_or_default();
+    let logs = args.corpus.as_deref().map(|it| corpus::logs(it, &corpus::AGENTS));
+    let logs = logs.transpose()?.unwrap_or_default();
     let derot = Derot::new(args.derot.as_deref())?;
     let reports = || logs.iter().map(|log| Report::of(&derot, &log.path)).collect::<Vec<_>>();
     let raw =
@@ -89,7 +90,7 @@ pub fn run(args: &Args) -> Result<bool> {
             _ if let Err(error) = corpus() => return Err(error),
             Part::Counts => counts::run(&logs, &reports())?,
             Part::Handoff => handoff::run(&derot, &raw()?)?,
-            Part::Signals => signals::run(&derot, &logs, &reports(), corpus()?)?,
+            Part::Signals => signals::run(&derot, corpus()?)?,
             Part::Outcomes => outcomes::run(&derot, corpus()?)?,
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
             Part::Search => search::run(&derot, &raw()?, args.recall.seed)?,

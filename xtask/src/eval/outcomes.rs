@@ -24,17 +24,25 @@ pub fn run(derot: &Derot, corpus: &Path) -> Result<bool> {
     let list = fs::read_to_string(corpus.join("outcomes.tsv")).context("outcomes.tsv")?;
     let (mut runs, mut shares) = (Vec::new(), [[Share::default(); 3]; 2]);
     for (file, outcome) in list.lines().skip(1).filter_map(|line| line.split_once('\t')) {
-        let (report, failed) = (Report::of(derot, &corpus.join(file).canonicalize()?)?, outcome != "resolved");
+        let (report, failed) =
+            (Report::of(derot, &corpus.join(file).canonicalize()?)?, outcome != "resolved");
         let faults = || report.findings.iter().filter(|it| it.kind == "fault");
         let [handed_off, active, with_previews] = &mut shares[usize::from(failed)];
         handed_off.count(report.verdict == "hand-off");
         active.count(faults().any(|it| it.active && !it.preview));
         with_previews.count(faults().any(|it| it.active));
-        let counts = [report.context.peak.unwrap_or(0) as usize, faults().filter(|it| !it.preview).count(), report.findings.len()];
+        let counts = [
+            report.context.peak.unwrap_or(0) as usize,
+            faults().filter(|it| !it.preview).count(),
+            report.findings.len(),
+        ];
         runs.push(Run { failed, features: counts.map(|count| (count as f64).ln_1p()) });
     }
-    let names = ["`hand-off` (target 2%)", "An active fault (target 15%)", "The same, with previews"];
-    let row = |at: usize| vec![names[at].to_owned(), shares[0][at].to_string(), shares[1][at].to_string()];
+    let names =
+        ["`hand-off` (target 2%)", "An active fault (target 15%)", "The same, with previews"];
+    let row = |at: usize| {
+        vec![names[at].to_owned(), shares[0][at].to_string(), shares[1][at].to_string()]
+    };
     table::print("Outcomes", &["At the end", "Resolved", "Unresolved"], &[0, 1, 2].map(row));
 
     let alone = |at: usize| runs.iter().map(|run| run.features[at]).collect::<Vec<_>>();
@@ -46,8 +54,13 @@ pub fn run(derot: &Derot, corpus: &Path) -> Result<bool> {
         ("Peak and all findings", held_out(&runs, 2)),
     ];
     let row = |(name, own): &(&str, Vec<f64>)| {
-        let gain = |sample: &[usize]| auroc(&runs, own, sample) - auroc(&runs, &scores[0].1, sample);
-        vec![(*name).to_owned(), with_interval(runs.len(), |it| auroc(&runs, own, it)), with_interval(runs.len(), gain)]
+        let gain =
+            |sample: &[usize]| auroc(&runs, own, sample) - auroc(&runs, &scores[0].1, sample);
+        vec![
+            (*name).to_owned(),
+            with_interval(runs.len(), |it| auroc(&runs, own, it)),
+            with_interval(runs.len(), gain),
+        ]
     };
     let columns = ["Predictor of failure", "AUROC (95% interval)", "Over peak alone"];
     table::print("Prediction", &columns, &scores.iter().map(row).collect::<Vec<_>>());
@@ -59,7 +72,9 @@ pub fn run(derot: &Derot, corpus: &Path) -> Result<bool> {
 fn held_out(runs: &[Run], feature: usize) -> Vec<f64> {
     let mean = runs.iter().map(|run| run.features[0]).sum::<f64>() / runs.len() as f64;
     let inputs = |run: &Run| [1.0, run.features[0] - mean, run.features[feature]];
-    let score = |weights: [f64; 3], run: &Run| weights.iter().zip(inputs(run)).map(|(w, x)| w * x).sum::<f64>();
+    let score = |weights: [f64; 3], run: &Run| {
+        weights.iter().zip(inputs(run)).map(|(w, x)| w * x).sum::<f64>()
+    };
     let (mut scores, mut order) = (vec![0.0; runs.len()], (0..runs.len()).collect::<Vec<_>>());
     let mut rng = Rng::with_seed(1);
     for _ in 0..SHUFFLES {
@@ -67,13 +82,22 @@ fn held_out(runs: &[Run], feature: usize) -> Vec<f64> {
         // Each fold gets its share of the failures.
         order.sort_by_key(|at| runs[*at].failed);
         for fold in 0..FOLDS {
-            let part = |is_held: bool| (0..).zip(&order).filter(move |(n, _)| (n % FOLDS == fold) == is_held).map(|(_, at)| *at);
+            let part = |is_held: bool| {
+                (0..)
+                    .zip(&order)
+                    .filter(move |(n, _)| (n % FOLDS == fold) == is_held)
+                    .map(|(_, at)| *at)
+            };
             let mut weights = [0.0; 3];
             for _ in 0..300 {
                 let old = weights;
                 for run in part(false).map(|at| &runs[at]) {
-                    let error = f64::from(u8::from(run.failed)) - 1.0 / (1.0 + (-score(old, run)).exp());
-                    weights.iter_mut().zip(inputs(run)).for_each(|(w, x)| *w += 2.0 * error * x / runs.len() as f64);
+                    let error =
+                        f64::from(u8::from(run.failed)) - 1.0 / (1.0 + (-score(old, run)).exp());
+                    weights
+                        .iter_mut()
+                        .zip(inputs(run))
+                        .for_each(|(w, x)| *w += 2.0 * error * x / runs.len() as f64);
                 }
             }
             part(true).for_each(|at| scores[at] += score(weights, &runs[at]));
@@ -84,11 +108,20 @@ fn held_out(runs: &[Run], feature: usize) -> Vec<f64> {
 
 /// The chance that a failed run of the sample scores above a resolved one; a tie counts half.
 fn auroc(runs: &[Run], scores: &[f64], sample: &[usize]) -> f64 {
-    let of = |failed: bool| sample.iter().filter(|at| runs[**at].failed == failed).map(|at| scores[*at]).collect::<Vec<_>>();
+    let of = |failed: bool| {
+        sample
+            .iter()
+            .filter(|at| runs[**at].failed == failed)
+            .map(|at| scores[*at])
+            .collect::<Vec<_>>()
+    };
     let (failed, mut resolved) = (of(true), of(false));
     resolved.sort_by(f64::total_cmp);
-    let halves = |score: &f64| resolved.partition_point(|it| it < score) + resolved.partition_point(|it| it <= score);
-    failed.iter().map(halves).sum::<usize>() as f64 / (2 * failed.len() * resolved.len()).max(1) as f64
+    let halves = |score: &f64| {
+        resolved.partition_point(|it| it < score) + resolved.partition_point(|it| it <= score)
+    };
+    failed.iter().map(halves).sum::<usize>() as f64
+        / (2 * failed.len() * resolved.len()).max(1) as f64
 }
 
 /// A figure, with the middle 95% of its values on resamples of the runs.
@@ -98,7 +131,11 @@ fn with_interval(runs: usize, figure: impl Fn(&[usize]) -> f64) -> String {
     let mut values: Vec<f64> = (0..RESAMPLES).map(resample).collect();
     values.sort_by(f64::total_cmp);
     let whole = figure(&(0..runs).collect::<Vec<_>>());
-    format!("{whole:.2} ({:.2} to {:.2})", values[RESAMPLES / 40], values[RESAMPLES - RESAMPLES / 40])
+    format!(
+        "{whole:.2} ({:.2} to {:.2})",
+        values[RESAMPLES / 40],
+        values[RESAMPLES - RESAMPLES / 40]
+    )
 }
 
 #[cfg(test)]

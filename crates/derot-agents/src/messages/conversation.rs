@@ -121,9 +121,9 @@ impl Conversation {
         let Some(at) = self.open.iter().position(|call| *id == call.id) else { return };
         let (call, text) = (self.open.remove(at), tools::text(&holder[key]));
         let tagged = observation::tagged(&call.id, &text);
-        out.emit(Kind::Result(
-            tagged.unwrap_or_else(|| tools::result(&call, text, holder["is_error"] == true)),
-        ));
+        out.emit(Kind::Result(tagged.unwrap_or_else(|| {
+            tools::result(call.id, &call.action, text, holder["is_error"] == true)
+        })));
     }
 
     fn user(&mut self, message: &Value, out: &mut Out<'_>) {

@@ -30,7 +30,7 @@ impl Reader for Messages {
                 && fields.raw("content").is_some()
         };
         let head = json::repair(head);
-        items(&head).take(3).any(is_message).then(|| logs(&Messages, path))
+        items(&head).next().is_some_and(is_message).then(|| logs(&Messages, path))
     }
 
     fn read(

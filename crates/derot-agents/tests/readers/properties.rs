@@ -79,11 +79,11 @@ fn no_damage_to_a_log_causes_a_panic() {
     let generated = ("a generated session".to_owned(), sessions::troubled().into_bytes());
     for (name, content) in single_files().into_iter().chain([generated]) {
         let (_dir, path) = scratch(&content);
-        let intact = log(&path);
+        let intact = derot_agents::open(&path).unwrap();
         for_any(&name, 10, damage::any(), |damage| {
             write(&path, Damage::all(&damage, &content));
             // Its reader must also cope with a log that was damaged after it was recognised.
-            conclude(&derot_agents::open(&path).unwrap_or_else(|_| vec![intact.clone()]));
+            conclude(&derot_agents::open(&path).unwrap_or_else(|_| intact.clone()));
         });
     }
 }
@@ -132,7 +132,9 @@ fn the_layout_of_the_json_changes_no_count() {
         let context = (ledger.context.tokens(), ledger.context.peak, ledger.context.curve);
         (ledger.counts, context, tally.records, tally.skipped())
     };
-    for (name, content) in single_files().iter().filter(|(name, _)| !name.ends_with(".zst")) {
+    for (name, content) in
+        single_files().iter().filter(|(name, _)| !name.ends_with(".zst") && !name.ends_with(".md"))
+    {
         let (records, expected) = (damage::records(content).unwrap(), measure(content));
         for_any(name, 4, any::<Layout>(), |layout| {
             assert_eq!(measure(lay_out(&records, layout).as_bytes()), expected);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::format_collapse::is_complaint;
 use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::checks::Failure;
@@ -19,6 +20,7 @@ pub static INFO: Info = Info {
     quiet: &[
         "calls that were denied or interrupted",
         "exit codes that are answers, as from grep, diff and test",
+        "malformed calls, which are `format-collapse`",
         "calls made together in one response, which count once",
         "a check run again in another way to see its failure better, and a failure that was the aim",
     ],
@@ -32,8 +34,8 @@ pub struct ErrorStreak {
     current: Streak,
     /// The response that was last counted, or that had a call succeed.
     response: u64,
-    /// The call and the failure of the last check in the current streak.
-    check: Option<(u64, u64)>,
+    /// The last check in the current streak.
+    check: Option<u64>,
     ended: Vec<Streak>,
 }
 
@@ -82,19 +84,19 @@ impl ErrorStreak {
             {
                 return;
             }
+            Ending::Failed(Failure { message, .. }) if call.flagged && is_complaint(message) => {
+                return;
+            }
             Ending::Failed(failure) => failure,
         };
         // Zero in a log that does not mark its responses.
         let together = call.response == self.response && call.response > 0;
         let reports = call.class == Class::Check && !failure.environmental;
-        let looks_closer = |(command, signature): &(u64, u64)| {
-            let same_test = failure.name.as_ref().or(failure.location.as_ref()).is_some()
-                && *signature == failure.signature;
-            *command != call.fingerprint && (same_test || !call.flagged)
-        };
-        let surveys = reports && self.check.as_ref().is_some_and(looks_closer);
+        // Another check that names a failure has done its job.
+        let tells = failure.name.is_some() || failure.location.is_some() || !call.flagged;
+        let surveys = reports && tells && self.check.is_some_and(|last| last != call.fingerprint);
         if reports {
-            self.check = Some((call.fingerprint, failure.signature));
+            self.check = Some(call.fingerprint);
         }
         if !(together || surveys || (reports && ledger.checks.is_probing(ledger.calls.finished))) {
             self.response = call.response;

@@ -19,8 +19,8 @@ const COMPLAINTS: [&str; 12] = [
     "not found in registry",
     "called with invalid arguments",
     "arguments provided to the tool are invalid",
-    "Invalid arguments",
-    "Invalid JSON",
+    "Invalid arguments for tool",
+    "Invalid JSON in tool",
     "Unknown tool",
 ];
 const CALLS_AS_TEXT: [&str; 4] = ["<invoke name=", "<function_calls>", "<tool_call>", "<function="];
@@ -29,7 +29,7 @@ pub static INFO: Info = Info {
     name: "format-collapse",
     kind: SignalKind::Fault,
     points_to: Rot::Confusion,
-    preview: true,
+    preview: false,
     speaks: false,
     summary: "several tool calls in a row were malformed",
     fires: "In `max_consecutive_errors` responses in a row, the host could not take the agent's \
@@ -70,7 +70,7 @@ impl Signal for FormatCollapse {
                 let is_hosts = result.exit.is_none() && result.status == Status::Failed
                     || start.starts_with("failed to parse function")
                     || start.starts_with("The arguments provided");
-                if !is_hosts || !COMPLAINTS.iter().any(|words| start.contains(words)) {
+                if !is_hosts || !is_complaint(start) {
                     let run = std::mem::take(&mut self.current);
                     return if run.total() >= 2 {
                         self.ended.push(run)
@@ -102,6 +102,10 @@ impl Signal for FormatCollapse {
         };
         runs.filter(|(run, _)| run.total() >= limit).map(finding).collect()
     }
+}
+
+pub(super) fn is_complaint(error: &str) -> bool {
+    COMPLAINTS.iter().any(|words| error.contains(words))
 }
 
 fn is_call(line: &str) -> bool {

@@ -155,8 +155,9 @@ impl InventedReference {
             return None;
         }
         let files = || {
-            names::paths_in(sentence)
-                .filter(|it| names::is_file(it) && !it.contains(['*', '<', '{']))
+            names::paths_in(sentence).filter(|it| {
+                names::is_file(it) && !it.contains(['*', '<', '{']) && !it.contains("...")
+            })
         };
         let is_strange = |name: &&str| name.is_ascii() && !self.known.knows(hash::of(name));
         let file = files().filter(|path| path.contains('/')).map(paths::file_name).find(is_strange);

@@ -132,9 +132,12 @@ impl ScopeDrift {
         }
     }
 
-    /// A plan that names hardly a file sets no scope.
+    /// A plan that names no source file sets no scope.
     fn accept(&mut self, plan: Scope) {
-        self.scope = Some(plan).filter(|plan| !plan.paths.is_empty() && plan.paths.dropped() == 0);
+        let is_source =
+            |path: &String| names::is_file(path) && paths::nature(path) == Nature::Source;
+        self.scope =
+            Some(plan).filter(|plan| plan.paths.iter().any(is_source) && plan.paths.dropped() == 0);
     }
 }
 

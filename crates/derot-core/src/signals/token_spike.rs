@@ -16,7 +16,7 @@ pub static INFO: Info = Info {
     name: "token-spike",
     kind: SignalKind::Limit,
     points_to: Rot::Confusion,
-    preview: true,
+    preview: false,
     speaks: false,
     summary: "the context grew by a large share in one step",
     fires: "A request is larger than any of the three before it by `token_spike`, and by 15k \
@@ -25,7 +25,8 @@ pub static INFO: Info = Info {
         "the first request after a compaction, or with another model",
         "growth in a context that is still small",
     ],
-    recovers: "Ten more requests are made.",
+    recovers: "Ten more requests are made, or the context is compacted. A leap of under a third \
+        of the working budget is never active.",
     grave: None,
     next: "Keep such output out: `derot shrink`, `derot pack`, or a subagent for wide reading.",
 };
@@ -57,13 +58,16 @@ impl Signal for TokenSpike {
         }
     }
 
+    fn shed(&mut self, ledger: &Ledger) {
+        self.leaps.retain(|leap| leap.is_fresh(ledger));
+    }
+
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let is_spike =
             |leap: &&Leap| leap.to as f64 >= leap.from as f64 * (1.0 + view.settings.token_spike());
         let finding = |leap: &Leap| Finding {
             signal: &INFO,
-            active: view.ledger.counts.responses < leap.response + REQUESTS
-                && view.ledger.context.compacted_after < leap.response,
+            active: leap.is_fresh(view.ledger) && leap.to - leap.from >= view.window.budget / 3,
             grave: false,
             message: format!(
                 "the context went from {} to {} in one step",
@@ -94,5 +98,12 @@ impl TokenSpike {
             large.map(|(item, _)| Evidence::quoting(&item.place, &item.label)).collect();
         evidence.push(Evidence::quoting(place, &format!("a request of {to} tokens")));
         self.leaps.push(Leap { from, to, response: ledger.counts.responses, evidence });
+    }
+}
+
+impl Leap {
+    fn is_fresh(&self, ledger: &Ledger) -> bool {
+        ledger.counts.responses < self.response + REQUESTS
+            && ledger.context.compacted_after < self.response
     }
 }

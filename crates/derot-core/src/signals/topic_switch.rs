@@ -6,14 +6,18 @@ use super::recent::Recent;
 use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::bounded::Latest;
 use crate::event::{Event, Kind};
+use crate::language::Words;
 use crate::language::likeness::Sketch;
-use crate::language::{Words, prompts};
 use crate::ledger::Ledger;
 use crate::text::{self, tokens};
 
 const LEAST_TOKENS: u64 = 20_000;
 const ANNOUNCING: &str = "unrelated|different topic|new topic|switching gears|switch gears|something else|\
     something different|completely different|separate task|new task|different task|changing topic*";
+const TASKING: &str = "add|build|create|write|implement|design|redesign|set up|setup|make a|make an|fix|\
+    refactor|migrate|translate|port|convert|generate|draft|configure|deploy|investigate|research|upgrade";
+const ASKING: [&str; 8] =
+    ["ok", "now", "next", "please", "can you", "could you", "lets", "i want to"];
 const REFERRING: &str = "it|its|that|this|these|those|them|they|also|too|instead|again|still|same|above|\
     why|no|yes|ok|commit*|push|pr|merge|rebase|review*|branch|ci|plan|continue|you";
 
@@ -25,11 +29,11 @@ pub static INFO: Info = Info {
     speaks: false,
     summary: "you have turned to a new subject, with the old one still in the context",
     fires: "With 20k tokens or more of earlier work in the context, a request of yours says that \
-        it is a new subject, or has five words or more of substance of which hardly any \
-        occurs in the talk or the files so far.",
+        it is a new subject, or sets a task in five words or more of substance of which \
+        hardly any occurs in the talk or the files so far.",
     quiet: &[
         "a request that refers back, as with \"it\", \"that\" or \"also\"",
-        "reports of failure, pasted text, and requests to commit, push or review",
+        "questions, remarks, pasted text, and requests to commit, push or review",
     ],
     recovers: "Fifteen calls go by, or the context is compacted.",
     grave: None,
@@ -97,7 +101,15 @@ impl TopicSwitch {
             || sketch.size() >= 5
                 && known * 3 <= sketch.size()
                 && words.len() < 600
-                && !Words::new(words).has(REFERRING)
-                && !prompts::reports_failure(words)
+                && sets_task(words)
     }
+}
+
+fn sets_task(words: &str) -> bool {
+    let words = Words::new(words).list().join(" ");
+    let past = |rest, lead: &&str| {
+        str::strip_prefix(rest, lead).and_then(|it| it.strip_prefix(' ')).unwrap_or(rest)
+    };
+    let task = Words::new(ASKING.iter().fold(&*words, past));
+    task.starts(TASKING) && !task.has(REFERRING)
 }

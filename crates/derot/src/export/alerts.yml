@@ -1,5 +1,5 @@
 # Prometheus rules for derot's standard profile. The thresholds are starting points, not measured facts.
-# DerotFault covers error-streak. DerotTokenSpike needs `derot export --preview`.
+# DerotFault covers `max_consecutive_errors`.
 groups:
   - name: derot
     rules:

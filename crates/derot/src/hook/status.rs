@@ -44,8 +44,11 @@ pub fn line(env: Env, payload: &[u8], journal: &Journal) -> Result<String> {
     let (dim, style) = if colour { (DIM, view::verdict_style(verdict)) } else { (PLAIN, PLAIN) };
     let (used, budget) = (used.map_or("?".to_owned(), tokens), tokens(health.window.budget));
     let mut line = format!("{dim}derot{dim:#} {used}/{budget} {style}{}{style:#}", verdict.name());
-    let top =
-        health.findings.iter().max_by_key(|it| (it.signal.kind == SignalKind::Fault, it.grave));
+    let top = health
+        .findings
+        .iter()
+        .rev()
+        .max_by_key(|it| (it.signal.kind == SignalKind::Fault, it.grave));
     if let Some(finding) = top {
         let message = text::shorten(&finding.message.replace('`', ""), FINDING_CHARS);
         line += &format!(" {dim}{}: {message}{dim:#}", finding.signal.name);

@@ -104,6 +104,7 @@ impl<'a> Screen<'a> {
         let kept = self.desk.take().and_then(|(_, desk)| desk).filter(|_| is_same);
         let desk = kept.or_else(|| {
             let site = self.app.site_for(&folder);
+            // The board runs no command, and so needs none of that project's settings.
             let config = self.app.here.config().ok()?;
             site.project
                 .root

@@ -1,5 +1,9 @@
 //! Each signal fires on its fault, recovers, and lets its look-alikes pass.
 
+mod trends;
+mod words;
+mod work;
+
 use derot_agents::Transcript;
 use serde_json::json;
 
@@ -7,8 +11,20 @@ use crate::sandbox::{PASS, Sandbox, fail};
 
 const TEST: &str = "cd . && pytest -q 2>&1 | tail -20";
 
-/// The faults found after `steps`; a recovered one is in brackets.
+/// What is found after `steps`, previews left out. A recovered finding is in brackets.
 fn faults(steps: impl FnOnce(&mut Transcript) -> &mut Transcript) -> Vec<String> {
+    found(|finding| finding["preview"] == false, steps)
+}
+
+/// Whether each finding of one signal is active.
+fn fires(signal: &str, steps: impl FnOnce(&mut Transcript) -> &mut Transcript) -> Vec<bool> {
+    found(|finding| finding["signal"] == signal, steps).iter().map(|it| it == signal).collect()
+}
+
+fn found(
+    is_wanted: impl Fn(&serde_json::Value) -> bool,
+    steps: impl FnOnce(&mut Transcript) -> &mut Transcript,
+) -> Vec<String> {
     let sandbox = Sandbox::new();
     let mut log = sandbox.session("s1");
     let report = sandbox.check(steps(log.user("Fix the total.")));
@@ -17,13 +33,16 @@ fn faults(steps: impl FnOnce(&mut Transcript) -> &mut Transcript) -> Vec<String>
         name if finding["active"] == true => name.to_owned(),
         name => format!("({name})"),
     };
-    findings.map(name).collect()
+    findings.filter(|it| is_wanted(it)).map(name).collect()
 }
 
 trait Steps {
     fn fails(&mut self) -> &mut Self;
     fn passes(&mut self) -> &mut Self;
     fn set(&mut self, old: u32, new: u32) -> &mut Self;
+    fn looks(&mut self, times: usize) -> &mut Self;
+    fn grows(&mut self, tokens: u64) -> &mut Self;
+    fn compacts(&mut self) -> &mut Self;
 }
 
 impl Steps for Transcript {
@@ -38,9 +57,25 @@ impl Steps for Transcript {
     fn set(&mut self, old: u32, new: u32) -> &mut Self {
         self.edit("cart.py", &format!("rate = {old}"), &format!("rate = {new}"))
     }
+
+    /// Each time at another file.
+    fn looks(&mut self, times: usize) -> &mut Self {
+        (0..times).fold(self, |log, _| log.read(&format!("{}.py", log.next_call_id()), "pass"))
+    }
+
+    fn grows(&mut self, tokens: u64) -> &mut Self {
+        self.tokens += tokens;
+        self.looks(1)
+    }
+
+    fn compacts(&mut self) -> &mut Self {
+        self.tokens = 20_000;
+        self.record(json!({"type": "system", "subtype": "compact_boundary"}))
+    }
 }
 
 const NONE: [&str; 0] = [];
+const QUIET: [bool; 0] = [];
 
 #[test]
 fn circular_fix() {
@@ -285,6 +320,16 @@ fn error_streak() {
         ))),
         NONE
     );
+    fn narrow(log: &mut Transcript) -> &mut Transcript {
+        ["", "-k tot", "-k total"].iter().fold(log, |log, part| {
+            log.shell(
+                &format!("pytest {part}"),
+                1,
+                &fail("test_total", &format!("assert {} == 3", part.len())),
+            )
+        })
+    }
+    assert_eq!(faults(narrow), NONE);
     let refused = Err("The user doesn't want to proceed with this tool use.");
     assert_eq!(
         faults(|log| (0..3).fold(log, |log, n| log.tool(

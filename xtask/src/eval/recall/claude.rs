@@ -128,7 +128,8 @@ fn tool(writer: &mut Writer, call: &Call) -> Tool {
                 "InputValidationError: [{\"code\": \"invalid_type\", \"expected\": \"string\"}]",
                 "Error: No such tool available: bash_run",
             ];
-            let error = format!("<tool_use_error>{}</tool_use_error>", errors[writer.rng.usize(..3)]);
+            let error =
+                format!("<tool_use_error>{}</tool_use_error>", errors[writer.rng.usize(..3)]);
             ("Bash", json!({"cmd": writer.id("")}), Err(error))
         }
         Call::Wait => {

@@ -39,7 +39,10 @@ pub fn write(writer: &mut Writer, acts: &[Act]) {
             }
             Act::Silence => {
                 count_tokens(writer);
-                event(writer, json!({"type": "task_complete", "turn_id": writer.now.carried["turn_id"]}));
+                event(
+                    writer,
+                    json!({"type": "task_complete", "turn_id": writer.now.carried["turn_id"]}),
+                );
             }
             Act::Minutes(minutes) => writer.wait(*minutes),
             Act::Grow(tokens) => writer.now.tokens = *tokens,
@@ -113,7 +116,8 @@ fn tool(writer: &mut Writer, call: &Call) -> Tool {
             Tool { call, output: output.to_owned(), then: None }
         }
         Call::Malformed => {
-            let error = "failed to parse function arguments: missing field `cmd` at line 1 column 31";
+            let error =
+                "failed to parse function arguments: missing field `cmd` at line 1 column 31";
             function("exec_command", &json!({"run": writer.id("")}), error.to_owned())
         }
         Call::Wait => poll(4_107, chunk(writer, "running with session ID 4107", "")),

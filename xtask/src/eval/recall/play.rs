@@ -59,7 +59,11 @@ pub fn play(
         play.step("user", "task")?;
     }
     play.files.insert(language.source.clone(), play.source_text());
-    if steps.contains("edit") || steps.contains("replace") || steps.contains("guard") || steps.contains("debug") {
+    if steps.contains("edit")
+        || steps.contains("replace")
+        || steps.contains("guard")
+        || steps.contains("debug")
+    {
         play.step("read", "")?;
     }
     for step in steps.split(", ").flat_map(repeated) {
@@ -192,7 +196,8 @@ impl Play<'_> {
             "malformed" => Call::Malformed,
             "misquote" => {
                 let after = self.text(0, "");
-                let before = after.replace(VERSIONS[0], &self.fill("applyTierRebate{n}(price, count)", 0));
+                let before =
+                    after.replace(VERSIONS[0], &self.fill("applyTierRebate{n}(price, count)", 0));
                 Call::Misedit(Edit { path: source, before, after, way: Way::Replace })
             }
             "rewrite" => {
@@ -204,7 +209,12 @@ impl Play<'_> {
                 let before = self.source_text();
                 self.source.version = number;
                 self.files.insert(source.clone(), self.source_text());
-                Call::Edit(Edit { path: source, before, after: self.source_text(), way: Way::Replace })
+                Call::Edit(Edit {
+                    path: source,
+                    before,
+                    after: self.source_text(),
+                    way: Way::Replace,
+                })
             }
             _ => return self.step_without_a_call(verb, argument),
         };

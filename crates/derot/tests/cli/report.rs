@@ -1,0 +1,92 @@
+//! `derot report`. How it looks is tested in a browser, by `report.test.mjs`.
+
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, fail, has, lacks};
+
+#[test]
+fn a_sessions_page_has_its_findings_what_a_compaction_lost_and_what_derot_cost() {
+    let sandbox = Sandbox::new();
+    let mut chat = crate::hooks::Chat::new(&sandbox, "aaaa1111");
+    chat.start("startup");
+    chat.prompt("Fix the total.");
+    chat.read("prices.py", &"rate = 1\n".repeat(3_000));
+    chat.change("cart.py", "rate = 1", "rate = 2");
+    chat.change("tax.py", "rate = 1", "rate = 2");
+    chat.compact("We changed tax.py.");
+    chat.run("pytest", 1, &fail("test_total", "assert 4 == 3"));
+    chat.stop("All tests pass.");
+    sandbox.save(&chat.log);
+    let run = sandbox.run(&["report", "-o", "out/page.html"]);
+    has(&run.err, &["wrote out/page.html on claude aaaa1111"]);
+    has(
+        &sandbox.read("out/page.html"),
+        &[
+            "unproven-claim",
+            "href=\"#finding-",
+            "C1: from 2",
+            "does not name 1 file edited: <code>cart.py</code>",
+            "Read <code>prices.py</code>",
+            "derot put ",
+            "that read the log took",
+        ],
+    );
+}
+
+#[test]
+fn text_from_a_log_stays_text_and_secrets_are_masked() {
+    let sandbox = Sandbox::new();
+    let key = format!("ghp_{}", "a1B2c3".repeat(6));
+    let hostile = format!("<img src=x onerror=alert(1)>\u{1b}]0;x\u{7}\u{202e} {key}");
+    let mut log = sandbox.session("s1");
+    (log.model, log.branch) = (hostile.clone(), hostile.clone());
+    log.user(&hostile);
+    for n in 0..3 {
+        log.shell(&format!("cat '{hostile}' {n}"), 1, &format!("cat: {hostile}: No such file"));
+    }
+    sandbox.save(&log);
+    for args in [&["report"][..], &["report", "--all"]] {
+        let page = sandbox.run(args).ok();
+        has(&page, &["&lt;img src=x"]);
+        lacks(&page, &["<img", "\u{1b}", "\u{7}", "\u{202e}", &key[..12]]);
+    }
+}
+
+#[test]
+fn a_history_says_where_faults_rise_or_that_it_cannot_tell() {
+    let sandbox = Sandbox::new();
+    for session in 0..8 {
+        let mut log = sandbox.session(&format!("s{session}"));
+        log.user("Fix the total.");
+        (0..40).for_each(|n| _ = log.read(&format!("{n}.py"), "pass"));
+        log.tokens = 120_000;
+        for n in 0..16 {
+            let result = if n % 4 == 3 { Ok("pass") } else { Err("File does not exist.") };
+            log.tool("Read", json!({"file_path": format!("/{n}.py")}), result);
+        }
+        sandbox.save(&log);
+        if session == 2 {
+            has(&sandbox.run(&["report", "--all"]).ok(), &["The data cannot tell"]);
+        }
+    }
+    let page = sandbox.run(&["report", "--all"]).ok();
+    has(
+        &page,
+        &["faults are more frequent at 100k to 150k than at under 50k", "shop", "claude-opus-4-6"],
+    );
+    lacks(&page, &["Fix the total"]);
+}
+
+#[test]
+fn a_log_is_never_written_over() {
+    let sandbox = Sandbox::new();
+    let mut log = sandbox.session("s1");
+    let path = sandbox.save(log.user("Hello.").reply("Hello."));
+    for command in ["report", "export"] {
+        has(
+            &sandbox.run(&[command, "-o", path.to_str().unwrap()]).refused(),
+            &["is a session's log"],
+        );
+    }
+    assert_eq!(std::fs::read_to_string(path).unwrap(), log.text());
+}

@@ -1,0 +1,56 @@
+// `derot report` in headless Chromium. With SHOTS set to a folder, it saves what it sees there.
+import assert from "node:assert/strict"
+import { join } from "node:path"
+import test from "node:test"
+import { DEROT, load, scratch } from "./scratch.mjs"
+
+const HOSTILE = `<img src=x onerror=alert(1)></title><script>document.title=1</script>${"w".repeat(60)}`
+const VIEWS = {
+  light: [1000, { colorScheme: "light", media: "screen" }],
+  dark: [1000, { colorScheme: "dark", media: "screen" }],
+  phone: [360, { colorScheme: "light", media: "screen" }],
+  print: [700, { colorScheme: "dark", media: "print" }],
+}
+
+// This runs in the page.
+function inspect() {
+  const [ink] = getComputedStyle(document.body).color.match(/\d+/)
+  const boxes = [...document.querySelectorAll("main *")].map((element) => element.getBoundingClientRect())
+  return {
+    isDark: ink > 128,
+    spills: document.documentElement.scrollWidth > innerWidth || boxes.some((box) => box.left < 0),
+    foreign: document.querySelectorAll("script, img").length,
+    strayMarks: [...document.querySelectorAll("a")].filter((mark) => !document.querySelector(mark.hash)).length,
+  }
+}
+
+test("each page fits, follows the colour scheme, fetches nothing and runs nothing", async (t) => {
+  const { home, cwd, run, write, saveDemo } = scratch(t)
+  saveDemo()
+  write("hostile.jsonl", run(DEROT, "demo", "--log").replace(/Add discount codes|assert 17\.98|claude-opus-4-6/g, HOSTILE))
+  const pages = { session: ["7f3a"], history: ["--all"], hostile: ["hostile.jsonl"], mixed: ["--all", home] }
+  const executablePath = run("sh", "-c", "command -v chromium").trim()
+  // It can look up no name, and so reaches no host.
+  const args = ["--host-resolver-rules=MAP * ~NOTFOUND"]
+  const browser = await load("playwright-core").chromium.launch({ executablePath, args, env: { HOME: home } })
+  const look = async (name, view, [width, media]) => {
+    const page = await browser.newPage({ viewport: { width, height: 800 } })
+    const url = `file://${join(cwd, name)}.html`
+    const fetched = []
+    page.on("request", (request) => fetched.push(request.url()))
+    await page.emulateMedia(media)
+    await page.goto(url)
+    if (process.env.SHOTS) await page.screenshot({ path: join(process.env.SHOTS, `${name}-${view}.png`), fullPage: true })
+    const expected = { isDark: view === "dark", spills: false, foreign: 0, strayMarks: 0 }
+    assert.deepEqual([name, view, await page.evaluate(inspect), fetched], [name, view, expected, [url]])
+    assert.equal((await page.innerText("main")).includes("<img src=x"), ["hostile", "mixed"].includes(name))
+  }
+  try {
+    await Promise.all(Object.entries(pages).flatMap(([name, given]) => {
+      run(DEROT, "report", ...given, "-o", `${name}.html`)
+      return Object.entries(VIEWS).map(([view, setup]) => look(name, view, setup))
+    }))
+  } finally {
+    await browser.close()
+  }
+})
