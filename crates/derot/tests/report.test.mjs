@@ -14,10 +14,12 @@ const VIEWS = {
 
 // This runs in the page.
 function inspect() {
-  const [ink] = getComputedStyle(document.body).color.match(/\d+/)
+  const style = getComputedStyle(document.body)
+  const [ink, paper] = [style.color, style.backgroundColor].map((colour) => Number(colour.match(/\d+/)[0]))
   const boxes = [...document.querySelectorAll("main *")].map((element) => element.getBoundingClientRect())
   return {
     isDark: ink > 128,
+    isLegible: Math.abs(ink - paper) > 150,
     spills: document.documentElement.scrollWidth > innerWidth || boxes.some((box) => box.left < 0),
     foreign: document.querySelectorAll("script, img").length,
     strayMarks: [...document.querySelectorAll("a")].filter((mark) => !document.querySelector(mark.hash)).length,
@@ -41,7 +43,7 @@ test("each page fits, follows the colour scheme, fetches nothing and runs nothin
     await page.emulateMedia(media)
     await page.goto(url)
     if (process.env.SHOTS) await page.screenshot({ path: join(process.env.SHOTS, `${name}-${view}.png`), fullPage: true })
-    const expected = { isDark: view === "dark", spills: false, foreign: 0, strayMarks: 0 }
+    const expected = { isDark: view === "dark", isLegible: true, spills: false, foreign: 0, strayMarks: 0 }
     assert.deepEqual([name, view, await page.evaluate(inspect), fetched], [name, view, expected, [url]])
     assert.equal((await page.innerText("main")).includes("<img src=x"), ["hostile", "mixed"].includes(name))
   }

@@ -36,6 +36,18 @@ impl Sketch {
 }
 
 fn stem(word: &str) -> &str {
+    let word = match word {
+        "built" => "build",
+        "chosen" => "choose",
+        "found" => "find",
+        "held" => "hold",
+        "kept" => "keep",
+        "made" => "make",
+        "ran" => "run",
+        "sent" => "send",
+        "written" | "wrote" => "write",
+        regular => regular,
+    };
     let bare = ["ing", "ed", "es", "s", "e"].iter().find_map(|end| word.strip_suffix(end));
     bare.filter(|bare| bare.len() >= 2).unwrap_or(word)
 }

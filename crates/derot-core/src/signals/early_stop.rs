@@ -111,7 +111,13 @@ fn ending(reply: &str, place: &Place) -> Option<(Ending, Evidence)> {
     }
     let last = own_lines(end).last().unwrap_or(end);
     let word = last.rsplit(' ').next().unwrap_or_default();
+    // Items of a list go without a full stop, and prose does not.
+    let is_prose = |line: &str| {
+        line.starts_with(char::is_uppercase) && line.contains(", ") && !line.contains(": ")
+    };
     let is_cut = last.ends_with(',')
+        || word.bytes().all(|byte| byte.is_ascii_lowercase())
+            && reply.trim_end().lines().next_back().is_some_and(is_prose)
         || crate::language::among(DANGLING, word)
         || reply.lines().filter(|line| line.trim_start().starts_with("```")).count() % 2 == 1;
     let is_promise = !end.ends_with("```")

@@ -11,7 +11,7 @@ use crate::vocabulary::Vocabulary;
 use crate::{hash, paths, text};
 
 const ASSERTING: &str = "defined|declared|implemented in|lives|located|is in|are in|found in|comes from|\
-    already|existing|calls|is called|handled|handles|exports|defines|contains|as seen|according to";
+    already|existing|calls|is called|handled|handles|returns|exports|defines|contains|as seen|according to";
 const SUPPOSING: &str = "if|would|could|should|might|may|maybe|perhaps|probably|likely|will|ill|id|let|\
     lets|new|add*|creat*|introduc*|propos*|suggest*|renam*|e g|example|such as|like|not|no|doesnt|isnt|\
     whether|or|plan*|option*|need*|can|usually|typically";

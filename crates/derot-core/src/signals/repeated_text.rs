@@ -44,8 +44,10 @@ pub struct RepeatedText {
     questions: Latest<Saying, 16>,
     /// Since the last edit.
     statements: Latest<Saying, 16>,
-    /// What comes next was asked for, or reports on a job.
-    is_excused: bool,
+    /// The next words report on a job.
+    is_waiting: bool,
+    /// This turn's words were asked for again.
+    is_wanted: bool,
     found: Recent<10>,
 }
 
@@ -64,10 +66,10 @@ impl Signal for RepeatedText {
                 self.state(words, place, ledger);
             }
             Fact::Edited(_) | Fact::Committed => self.statements.clear(),
-            Fact::Finished(call) => self.is_excused |= call.class == Class::Wait,
+            Fact::Finished(call) => self.is_waiting |= call.class == Class::Wait,
             Fact::UserSpoke(words) => {
-                self.is_excused =
-                    Words::new(text::head(words, 300)).has("again|repeat|recap|remind");
+                self.is_wanted = Words::new(text::head(words, 300))
+                    .has("that again|it again|explain again|repeat|recap|remind");
                 self.found.settle(|subject| (subject >> 32) + 2 <= ledger.talk.turns.0);
             }
             _ => {}
@@ -98,7 +100,7 @@ impl RepeatedText {
 
     fn state(&mut self, words: &str, place: &Place, ledger: &Ledger) {
         let (sketch, turn) = (Sketch::of(words), ledger.talk.turns.0);
-        if std::mem::take(&mut self.is_excused) || sketch.size() < SHORT {
+        if std::mem::take(&mut self.is_waiting) || self.is_wanted || sketch.size() < SHORT {
             return;
         }
         let is_long = sketch.size() >= LONG;

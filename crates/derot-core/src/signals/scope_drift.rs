@@ -17,7 +17,8 @@ use crate::text;
 const DECLARING: &str = "only touch|only edit|only change|only modify|only work|only make changes|\
     touch only|edit only|change only|modify only|work only|your changes to|limit changes to|\
     restrict changes to|keep changes|keep the changes|keep all changes|stay within|stay inside|stay in|\
-    anything outside|files outside|nothing outside|scope is";
+    anything outside|files outside|nothing outside|scope is|confined to|limited to|restricted to|\
+    no other file*";
 const LIFTING: &str = "unpin|anywhere|other files|feel free|whatever you need|wherever";
 const MAX_PATHS: usize = 80;
 

@@ -77,7 +77,11 @@ impl UserRepeats {
         let (prompt, mut is_reported) = (Sketch::of(words), false);
         for sentence in sentences(text::head(words, 1_500)).filter(|it| it.len() < 300).take(12) {
             let plain = Words::new(sentence);
-            let complains = plain.has(COMPLAINING) && responses > 0;
+            let is_again =
+                ["Again:", "Once again,", "Once more:"].iter().any(|it| sentence.starts_with(it));
+            let complains = (plain.has(COMPLAINING)
+                || is_again && !prompts::reports_failure(sentence))
+                && responses > 0;
             let is_order = plain.has(RULING)
                 && !sentence.ends_with('?')
                 && !plain.starts("pin|unpin")

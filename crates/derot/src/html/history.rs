@@ -85,7 +85,7 @@ pub fn page(sessions: &[Digest]) -> String {
     let estimated = sessions.iter().filter(|it| it.is_estimated).count();
     let body = html! {
         @if let Some((first, last)) = first.and_then(time::date).zip(last.and_then(time::date)) { p.soft { (first) " to " (last) } }
-        h1 { "Where " (count(sessions.len(), "session")) " went wrong" }
+        h1 { "A history of " (count(sessions.len(), "session")) }
         (super::figures(&[
             ("Tool calls", total(|it| it.calls)),
             ("Failed calls", total(|it| it.failed)),
@@ -227,8 +227,7 @@ fn by_signal(sessions: &[Digest]) -> Markup {
 }
 
 fn per_hundred(rate: &Rate) -> Markup {
-    let digits = if rate.high < 0.01 { 2 } else { 1 };
-    let shown = |value: f64| format!("{:.digits$}", value * 100.0);
+    let shown = |value: f64| format!("{:.2}", value * 100.0);
     html! { (shown(rate.value)) " " span.soft { "(" (shown(rate.low)) "–" (shown(rate.high)) ")" } }
 }
 

@@ -12,6 +12,7 @@ use super::{Prose, Safe};
 use crate::hook::follow::Spent;
 use crate::session::report::{Finding, Report};
 use crate::session::timeline::{Compacted, Timeline};
+use crate::view;
 
 pub fn page(
     report: &Report,
@@ -68,7 +69,7 @@ fn header(report: &Report, name: &str) -> Markup {
         Verdict::HandOff => "Hand off now",
     };
     let moment = format!(
-        "A {} time to stop: {}",
+        "The log ends at a {} time to stop: {}",
         if report.moment.good { "good" } else { "bad" },
         report.moment.why
     );
@@ -127,9 +128,7 @@ fn finding(number: usize, finding: &Finding) -> Markup {
             }
             p { (Prose(&finding.message)) }
             ul {
-                @for evidence in finding.evidence.iter().flatten() {
-                    li { @if let Some(line) = evidence.line { "line " (line) ": " } (Prose(&evidence.text)) }
-                }
+                @for line in view::check::evidence(finding) { li { (Prose(&line)) } }
             }
             @if finding.active { p { "→ " (Prose(&finding.next)) } }
         }
@@ -143,8 +142,9 @@ fn compaction(
     findings: &[(Option<usize>, &Finding)],
 ) -> Markup {
     let size = |size: Option<u64>| size.map_or("an unknown size".to_owned(), tokens);
-    let is_history =
-        |(source, _): &&(&str, u64)| !["system and tools", "not in the log"].contains(source);
+    let is_history = |(source, size): &&(&str, u64)| {
+        *size >= 500 && !["system and tools", "not in the log"].contains(source)
+    };
     let held: Vec<_> = it
         .held
         .iter()

@@ -74,6 +74,27 @@ pub fn render(app: &App, report: &Report, shown: &Shown<'_>) -> String {
     page.finish()
 }
 
+/// A line for each run of evidence with the same text.
+pub fn evidence(finding: &Finding) -> Vec<String> {
+    let line = |group: &[Evidence]| {
+        let lines: Vec<String> = group.iter().filter_map(|e| Some(e.line?.to_string())).collect();
+        let place = match lines.len() {
+            0 => group[0].r#ref.clone().unwrap_or_else(|| "log".to_owned()),
+            1 => format!("log line {}", lines[0]),
+            _ => format!("log lines {}", lines.join(", ")),
+        };
+        let colon = if group[0].text.is_empty() { "" } else { ": " };
+        format!("{place}{colon}{}", text::shorten(&group[0].text, 160))
+    };
+    finding
+        .evidence
+        .as_deref()
+        .unwrap_or_default()
+        .chunk_by(|a, b| a.text == b.text)
+        .map(line)
+        .collect()
+}
+
 fn header(app: &App, report: &Report, shown: &Shown<'_>) -> String {
     let mut parts = vec![format!("{} {}", report.agent, text::short_id(&report.session))];
     let branch = report.branch.as_ref().map(|branch| format!(" ({branch})")).unwrap_or_default();
@@ -178,18 +199,8 @@ fn fault(page: &mut Page, finding: &Finding, column: usize) {
         (false, _) => (DIM, " (recovered)"),
     };
     page.entry(&finding.signal, style, column, &format!("{}{suffix}", finding.message));
-    let evidence = finding.evidence.as_deref().unwrap_or_default();
-    let alike: Vec<&[Evidence]> = evidence.chunk_by(|a, b| a.text == b.text).collect();
-    for group in &alike[..alike.len().min(4)] {
-        let lines: Vec<String> = group.iter().filter_map(|e| Some(e.line?.to_string())).collect();
-        let place = match lines.len() {
-            0 => group[0].r#ref.clone().unwrap_or_else(|| "log".to_owned()),
-            1 => format!("log line {}", lines[0]),
-            _ => format!("log lines {}", lines.join(", ")),
-        };
-        let colon = if group[0].text.is_empty() { "" } else { ": " };
-        let line = format!("{place}{colon}{}", text::shorten(&group[0].text, 160));
-        page.styled_entry(("", DIM), column, (&line, DIM));
+    for line in evidence(finding).iter().take(4) {
+        page.styled_entry(("", DIM), column, (line, DIM));
     }
     if finding.active {
         page.entry("", DIM, column, &format!("→ {}", finding.next));
@@ -203,14 +214,15 @@ fn advice(report: &Report, shown: &Shown<'_>) -> String {
         Some(_) => format!(" {}", text::short_id(&report.session)),
         None => String::new(),
     };
-    let has_fault =
-        report.findings.iter().any(|f| f.active && !f.preview && f.kind == SignalKind::Fault);
+    let active = || report.findings.iter().filter(|it| it.active && !it.preview);
+    let is_only_worn = active().all(|it| it.kind == SignalKind::Limit)
+        && active().any(|it| [BUDGET, "long-session"].contains(&&*it.signal));
     match report.verdict {
         Verdict::Unknown => {
             format!("Cannot assess: {}.", report.reason.as_deref().unwrap_or("unknown"))
         }
         Verdict::Healthy => "Healthy: carry on.".to_owned(),
-        Verdict::Watch if has_fault => "Watch: see to the above before going on.".to_owned(),
+        Verdict::Watch if !is_only_worn => "Watch: see to the above before going on.".to_owned(),
         Verdict::Watch if report.moment.good => {
             format!("Watch: a good time to start fresh: derot handoff{name}")
         }

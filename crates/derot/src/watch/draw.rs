@@ -165,11 +165,8 @@ fn finding(lines: &mut Lines, finding: &Finding) {
     };
     lines.all.push(Line::default());
     lines.add(0, style, &format!("{}{state}: {}", finding.signal, finding.message));
-    for evidence in finding.evidence.iter().flatten().filter(|_| finding.active) {
-        let place = evidence.line.map(|line| format!("line {line}: ")).unwrap_or_default();
-        lines.add(2, Style::new().dim(), &format!("{place}{}", evidence.text));
-    }
     if finding.active {
+        view::check::evidence(finding).iter().for_each(|it| lines.add(2, Style::new().dim(), it));
         lines.add(2, Style::new(), &format!("→ {}", finding.next));
     }
 }

@@ -68,6 +68,10 @@ impl<'a> Raw<'a> {
         &self.bytes[..lines.map(<[u8]>::len).sum()]
     }
 
+    pub fn is_subagent(&self) -> bool {
+        String::from_utf8_lossy(self.cut(1)).contains(r#""source":{"subagent""#)
+    }
+
     pub fn facts_until(&self, last: usize) -> impl Iterator<Item = &(usize, Fact)> {
         self.facts.iter().take_while(move |(line, _)| *line <= last)
     }

@@ -39,9 +39,9 @@ pub struct Options {
     /// Recall: another seed gives other plants
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
-    /// Recall: plant only this signal's scenarios
-    #[arg(long)]
-    signal: Option<String>,
+    /// Recall: plant only the scenarios of these signals
+    #[arg(long, value_delimiter = ',')]
+    signal: Vec<String>,
     /// Save here the logs of recall's misses and false alarms, and all that hooks said
     #[arg(long, value_name = "DIR")]
     pub keep: Option<PathBuf>,
@@ -51,7 +51,9 @@ pub fn run(derot: &Derot, logs: &[Raw<'_>], options: &Options) -> Result<bool> {
     let data = Data::load()?;
     let (mut rows, mut mistakes, mut kept, mut met) = (Vec::new(), Vec::new(), Vec::new(), true);
     let signals = data.scenarios.keys().map(String::as_str);
-    for signal in signals.filter(|signal| options.signal.as_ref().is_none_or(|s| s == signal)) {
+    for signal in signals
+        .filter(|signal| options.signal.is_empty() || options.signal.iter().any(|it| it == signal))
+    {
         configure(derot, signal == BROKEN_RULE)?;
         let (mut found, mut alarms) = (Share::default(), Share::default());
         let mut by_agent = AGENTS.map(|_| Share::default());
@@ -119,6 +121,8 @@ fn configure(derot: &Derot, with_guards: bool) -> Result<()> {
 /// Whether a scenario for this signal can start here.
 fn fits(signal: &str, raw: &Raw<'_>, pause: &Pause) -> bool {
     match signal {
+        // In a subagent's log, no prompt is a person's.
+        "buried-rule" | "topic-switch" | "user-repeats" if raw.is_subagent() => false,
         BUDGET | "buried-rule" | "token-spike" | "topic-switch" => pause.tokens < SMALL_CONTEXT,
         // These judge a session against its own start, so the plant must be most of it.
         "error-trend" | "long-session" | "mixed-phases" | "shrinking-replies" => {
