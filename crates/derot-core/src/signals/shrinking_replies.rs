@@ -23,7 +23,8 @@ pub static INFO: Info = Info {
     speaks: false,
     summary: "the agent's reports have shrunk to a fraction of what they were",
     fires: "Of eight or more turns that made three calls or more, each of the last four ends on \
-        a reply under a third of the median of the first four, which is at least 300 bytes.",
+        a reply under a third of the usual, which is at least 300 bytes: the median of the first \
+        four or, if greater, of the four before these.",
     quiet: &["turns with little work to report", "you have asked for short replies"],
     recovers: "A reply is longer again.",
     grave: None,
@@ -34,7 +35,7 @@ pub static INFO: Info = Info {
 pub struct ShrinkingReplies {
     /// The sizes of the first turns' last replies.
     first: Vec<usize>,
-    later: Latest<(usize, Place), TURNS>,
+    later: Latest<(usize, Place), { 2 * TURNS }>,
     /// This turn's latest reply, if no call has followed it.
     reply: Option<(usize, Place)>,
     calls: u64,
@@ -65,9 +66,13 @@ impl Signal for ShrinkingReplies {
         let Some(last) = all.last_chunk::<TURNS>().filter(|_| !self.is_wanted) else {
             return Vec::new();
         };
-        let mut first = self.first.clone();
-        first.sort_unstable();
-        let usual = first.get(1..3).map_or(0, |middle| middle.iter().sum::<usize>() / 2);
+        let median = |mut sizes: Vec<usize>| {
+            sizes.sort_unstable();
+            sizes.get(1..3).map_or(0, |middle| middle.iter().sum::<usize>() / 2)
+        };
+        let sizes = self.first.iter().chain(all.iter().map(|(size, _)| size)).copied();
+        let before = sizes.rev().skip(TURNS).take(TURNS).collect();
+        let usual = median(self.first.clone()).max(median(before));
         let longest = last.iter().map(|(size, _)| *size).max().unwrap_or(0);
         if usual < LEAST_BYTES || longest * 3 >= usual {
             return Vec::new();
@@ -76,7 +81,7 @@ impl Signal for ShrinkingReplies {
             .iter()
             .map(|(size, place)| Evidence::quoting(place, &format!("a reply of {size} bytes")));
         let message = format!(
-            "its last {TURNS} reports had at most {longest} bytes, and its first about {usual}"
+            "its last {TURNS} reports had at most {longest} bytes, and earlier ones about {usual}"
         );
         vec![Finding {
             signal: &INFO,
