@@ -21,7 +21,7 @@ mod rank;
 mod render;
 mod source;
 mod survey;
-mod tokens;
+pub mod tokens;
 
 use std::ops::Range;
 use std::path::Path;

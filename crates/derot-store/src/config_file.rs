@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use derot_core::env::Env;
 use serde::{Deserialize, Deserializer, Serialize};
-use toml_edit::{Array, Document, Item, Table, Value};
+use toml_edit::{Array, Document, Item, Key, Table, Value};
 
 use crate::Error;
 use crate::config::Config;
@@ -104,10 +104,13 @@ impl ConfigFile {
         self.drop_from("mute", |value| value.as_str() == Some(signal))
     }
 
-    /// Sets a key of a table, which is made if need be.
-    pub fn set(&mut self, table: &str, key: &str, value: impl Into<Value>) -> Result<(), Error> {
+    /// Sets a key of the table at this path, which is made if need be.
+    pub fn set(&mut self, path: &[&str], key: &str, value: impl Into<Value>) -> Result<(), Error> {
         let (document, value) = (self.document()?, value.into().to_string());
-        let Some(item) = document.get(table) else {
+        let names: Vec<_> = path.iter().map(|name| Key::new(*name).to_string()).collect();
+        let table = names.join(".");
+        let Some(item) = path.iter().try_fold(document.as_item(), |item, name| item.get(name))
+        else {
             return self.insert(self.text.len(), &format!("\n[{table}]\n{key} = {value}\n"));
         };
         let header =

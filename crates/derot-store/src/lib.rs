@@ -20,6 +20,7 @@ pub mod journal;
 mod lock;
 pub mod notes;
 pub mod outputs;
+pub mod probes;
 pub mod process;
 pub mod project;
 pub mod record;

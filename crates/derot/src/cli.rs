@@ -53,7 +53,7 @@ fn template(definition: &clap::Command) -> String {
         text += &format!("\n{header}{group}:{header:#}\n");
         for command in names.iter().filter_map(|name| definition.find_subcommand(name)) {
             let about = command.get_about().map(ToString::to_string).unwrap_or_default();
-            text += &format!("  {literal}{:<12}{literal:#}{about}\n", command.get_name());
+            text += &format!("  {literal}{:<13}{literal:#}{about}\n", command.get_name());
         }
     }
     text + &format!("\n{header}Options:{header:#}\n{{options}}\n\nA bare `derot` is `derot check`.")

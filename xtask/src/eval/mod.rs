@@ -8,10 +8,12 @@ mod hooks;
 mod notes;
 mod outcomes;
 mod pack;
+mod proof;
 mod raw;
 mod recall;
 mod report;
 mod rules;
+mod script;
 mod search;
 mod signals;
 mod table;
@@ -28,7 +30,7 @@ use report::Report;
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder with expected.tsv, and logs under claude/, codex/, gemini/ and opencode/
-    #[arg(required_unless_present = "repos")]
+    #[arg(required_unless_present_any = ["repos", "url"])]
     corpus: Option<PathBuf>,
     /// Run only these parts
     #[arg(long, value_name = "PART", value_delimiter = ',')]
@@ -43,6 +45,8 @@ pub struct Args {
     recall: recall::Options,
     #[command(flatten)]
     pack: pack::Options,
+    #[command(flatten)]
+    proof: proof::Options,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -69,6 +73,8 @@ enum Part {
     Notes,
     /// How much of a commit a pack holds, beside BM25 over whole files
     Pack,
+    /// Whether a real model recalls its rules, with and without derot's texts
+    Proof,
 }
 
 /// Whether every target was met.
@@ -86,6 +92,8 @@ pub fn run(args: &Args) -> Result<bool> {
         let met = match part {
             Part::Pack if args.only.is_empty() && args.pack.repos.is_none() => continue,
             Part::Pack => pack::run(&derot, &args.pack)?,
+            Part::Proof if args.only.is_empty() && args.proof.url.is_none() => continue,
+            Part::Proof => proof::run(&derot, &args.proof, args.recall.seed)?,
             _ if args.only.is_empty() && args.corpus.is_none() => continue,
             _ if let Err(error) = corpus() => return Err(error),
             Part::Counts => counts::run(&logs, &reports())?,

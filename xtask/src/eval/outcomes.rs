@@ -7,10 +7,9 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 
 use super::report::Report;
-use super::table::{self, Share};
+use super::table::{self, Share, with_interval};
 use crate::derot::Derot;
 
-const RESAMPLES: usize = 2_000;
 const FOLDS: usize = 10;
 const SHUFFLES: usize = 10;
 
@@ -122,20 +121,6 @@ fn auroc(runs: &[Run], scores: &[f64], sample: &[usize]) -> f64 {
     };
     failed.iter().map(halves).sum::<usize>() as f64
         / (2 * failed.len() * resolved.len()).max(1) as f64
-}
-
-/// A figure, with the middle 95% of its values on resamples of the runs.
-fn with_interval(runs: usize, figure: impl Fn(&[usize]) -> f64) -> String {
-    let mut rng = Rng::with_seed(1);
-    let resample = |_| figure(&(0..runs).map(|_| rng.usize(..runs)).collect::<Vec<_>>());
-    let mut values: Vec<f64> = (0..RESAMPLES).map(resample).collect();
-    values.sort_by(f64::total_cmp);
-    let whole = figure(&(0..runs).collect::<Vec<_>>());
-    format!(
-        "{whole:.2} ({:.2} to {:.2})",
-        values[RESAMPLES / 40],
-        values[RESAMPLES - RESAMPLES / 40]
-    )
 }
 
 #[cfg(test)]

@@ -40,3 +40,18 @@ impl std::fmt::Display for Share {
         }
     }
 }
+
+/// A figure, with the middle 95% of its values on resamples of the runs.
+pub fn with_interval(runs: usize, figure: impl Fn(&[usize]) -> f64) -> String {
+    const RESAMPLES: usize = 2_000;
+    let mut rng = fastrand::Rng::with_seed(1);
+    let resample = |_| figure(&(0..runs).map(|_| rng.usize(..runs)).collect::<Vec<_>>());
+    let mut values: Vec<f64> = (0..RESAMPLES).map(resample).collect();
+    values.sort_by(f64::total_cmp);
+    let whole = figure(&(0..runs).collect::<Vec<_>>());
+    format!(
+        "{whole:.2} ({:.2} to {:.2})",
+        values[RESAMPLES / 40],
+        values[RESAMPLES - RESAMPLES / 40]
+    )
+}

@@ -6,6 +6,7 @@ mod clients;
 mod extras;
 mod jail;
 mod mock;
+mod newcomer;
 mod npm;
 mod playbooks;
 mod runs;
@@ -24,7 +25,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 
 use clients::{CLIENTS, Client};
-use scenarios::{SCENARIOS, Scenario};
+use scenarios::{CLAUDE_ONLY, SCENARIOS, Scenario};
 use stage::Stage;
 
 #[derive(clap::Args)]
@@ -61,6 +62,8 @@ pub fn run(args: &Args) -> Result<bool> {
     let mut runs: Vec<Run> = Vec::new();
     for scenario in SCENARIOS.iter().filter(|scenario| wanted(&args.only, scenario.name)) {
         let clients = CLIENTS.iter().filter(|client| wanted(&args.agent, client.name()));
+        let clients =
+            clients.filter(|it| it.name() == "claude" || !CLAUDE_ONLY.contains(&scenario.name));
         runs.extend(clients.map(|client| (*client, scenario)));
     }
     if args.inside.is_none() {

@@ -7,18 +7,22 @@ use anyhow::{Context, Result, ensure};
 use super::mock::{Act, Kind, Request, SUMMARY, Step};
 use super::stage::Stage;
 use super::terminal::Terminal;
-use super::{extras, playbooks, runs, trims};
+use super::{extras, newcomer, playbooks, runs, trims};
 
 pub struct Scenario {
     pub name: &'static str,
     pub run: fn(&Stage) -> Result<()>,
 }
 
+pub const CLAUDE_ONLY: [&str; 2] = ["newcomer", "plugin"];
+
 /// The longest come first, so that the jobs end together.
 pub static SCENARIOS: &[Scenario] = &[
     Scenario { name: "healthy", run: healthy },
     Scenario { name: "compact", run: |stage| compact(stage, true) },
     Scenario { name: "no-derot-compact", run: |stage| compact(stage, false) },
+    Scenario { name: "newcomer", run: newcomer::readme },
+    Scenario { name: "plugin", run: newcomer::plugin },
     Scenario { name: "run", run: runs::two_tasks },
     Scenario { name: "run-rotate", run: runs::rotated },
     Scenario { name: "run-denied", run: runs::denied },
@@ -41,7 +45,7 @@ pub static SCENARIOS: &[Scenario] = &[
     Scenario { name: "removed", run: removed },
 ];
 
-const GOAL: &str = "Add a shipping fee to the cart.";
+pub const GOAL: &str = "Add a shipping fee to the cart.";
 pub const RULE: &str = "Never touch the billing folder.";
 const CLAIM: &str = "All tests pass.";
 
@@ -260,7 +264,7 @@ fn removed(stage: &Stage) -> Result<()> {
     Ok(())
 }
 
-fn got_handoff(request: &Request) -> Result<()> {
+pub fn got_handoff(request: &Request) -> Result<()> {
     ensure!(!request.has("exports.total"), "the session is not fresh");
     for text in ["derot brief:", GOAL, RULE, "cart.js"] {
         ensure!(request.has(text), "the fresh session did not get {text:?}");

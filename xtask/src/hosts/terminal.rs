@@ -60,12 +60,20 @@ impl<'a> Terminal<'a> {
     pub fn wait(&self, what: &str, mut holds: impl FnMut(&str) -> bool) -> Result<()> {
         let mut screen = String::new();
         let waited = until(what, || {
-            screen = self.tmux(&["capture-pane", "-p"])?;
+            screen = self.screen()?;
             anyhow::ensure!(!screen.contains("Pane is dead"), "the client ended before {what}");
             Ok(holds(&screen))
         });
         let lines: Vec<_> = screen.lines().filter(|line| !line.trim().is_empty()).collect();
         waited.map_err(|error| anyhow::anyhow!("{error:#}; the screen:\n{}", lines.join("\n")))
+    }
+
+    pub fn type_line(&self, line: &str) -> Result<()> {
+        self.tmux(&["send-keys", "-l", line, ";", "send-keys", "Enter"]).map(drop)
+    }
+
+    pub fn screen(&self) -> Result<String> {
+        self.tmux(&["capture-pane", "-p"])
     }
 
     fn tmux(&self, args: &[&str]) -> Result<String> {

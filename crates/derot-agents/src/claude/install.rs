@@ -4,7 +4,7 @@ use derot_core::env::Env;
 
 use super::Claude;
 use crate::install::hooks::Hooks;
-use crate::install::jsonc::Extra;
+use crate::install::jsonc::{Document, Extra};
 use crate::install::server::Json;
 use crate::install::{Format, Install, Obstacle, Places, Scene, Servers};
 
@@ -48,6 +48,10 @@ impl Install for Claude {
 
     fn format(&self) -> &'static dyn Format {
         &HOOKS
+    }
+
+    fn plugin_is_on(&self, settings: &str) -> Option<bool> {
+        Document::parse(settings.to_owned()).ok()?.at(&["enabledPlugins", "derot@derot"])?.flag()
     }
 
     fn obstacles(&self, _: &Env, scene: &Scene<'_>) -> Vec<Obstacle> {

@@ -28,6 +28,11 @@ pub trait Install {
     /// What the host's own settings hold against the hooks that are installed.
     fn obstacles(&self, env: &Env, scene: &Scene<'_>) -> Vec<Obstacle>;
 
+    /// Whether these settings turn derot's own plugin on or off, if they say.
+    fn plugin_is_on(&self, _settings: &str) -> Option<bool> {
+        None
+    }
+
     /// Whether the user must approve each hook, which the host then knows by its position.
     fn approves_hooks(&self) -> bool {
         false

@@ -1,6 +1,7 @@
 //! `[[guard]]` and `[default_guards]`. Each guard and each key stands or falls alone.
 
 use derot_core::guard::{Glob, Guard, Policy, Source};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -10,23 +11,29 @@ use super::salvage::Reader;
 /// Every call is held against every guard.
 const MAX_GUARDS: usize = 500;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-struct Written {
+pub(super) struct Written {
+    /// What the agent is told when a call is denied.
     reason: Strings,
+    /// Globs for paths that may not be read.
     #[serde(alias = "deny-read")]
     deny_read: Strings,
+    /// Globs for paths that may not be changed.
     #[serde(alias = "deny-write")]
     deny_write: Strings,
+    /// Patterns for commands that may not run.
     #[serde(alias = "deny-command")]
     deny_command: Strings,
+    /// Patterns for commands that may run only once `require` has passed.
     before: Strings,
+    /// Commands that must have passed since the last edit.
     require: Strings,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(try_from = "toml::Value")]
-struct Strings(Vec<String>);
+pub(super) struct Strings(Vec<String>);
 
 /// Moves the guards' keys out of a file's table and into the policy.
 pub(super) fn take(table: &mut DeTable, source: Source, reader: &mut Reader, policy: &mut Policy) {

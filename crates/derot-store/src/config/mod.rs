@@ -4,9 +4,11 @@ mod guards;
 mod playbook;
 mod run;
 mod salvage;
+mod schema;
 #[cfg(test)]
 mod tests;
 mod thresholds;
+mod units;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,12 +18,14 @@ use derot_core::guard::{Policy, Source};
 use derot_core::ledger::Setup;
 use derot_core::settings::{Profile, Settings};
 use derot_core::tasks::workflow::Workflows;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::run::{RunSettings, WorktreeSettings};
 use self::salvage::Reader;
+pub use self::schema::schema;
 use self::thresholds::Thresholds;
-pub use self::thresholds::{Budget, Size, Span, Tokens};
+pub use self::units::{Budget, Size, Span, Tokens};
 use crate::Error;
 use crate::project::{self, Project};
 
@@ -47,46 +51,69 @@ pub struct Config {
     files: Vec<File>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct NotePaths {
+    /// Default: `handoff.md`.
     pub handoff: Option<String>,
+    /// Default: `STATE.md`.
     pub state: Option<String>,
+    /// Default: `progress.md`.
     pub progress: Option<String>,
 }
 
 /// What hooks do besides restoring and guarding. `None` leaves it at its default.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct Hooks {
+    /// Send the agent back once when it ends on an unproven claim. Default: true.
     pub stop_gate: Option<bool>,
+    /// Ask the agent to pin the standing rules that you state. Default: true.
     pub agent_pins: Option<bool>,
+    /// Tell the agent when a read would cross the working budget. Default: false.
     pub read_hint: Option<bool>,
+    /// Shrink long logs and MCP results. Default: false.
     pub shrink: Option<bool>,
+    /// Have the OpenCode plugin mask old results. Default: false.
     pub prune: Option<bool>,
 }
 
 /// How much output is saved, and for how long.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct SavedOutput {
+    /// The oldest output is purged until the rest fits. Default: 2 GB.
     pub max_size: Option<Size>,
+    /// Older output is purged. Default: 14 days.
     pub max_age: Option<Span>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 struct File {
+    /// The column of thresholds to use. Default: `standard`.
+    #[schemars(with = "schema::ProfileName")]
     profile: Option<Profile>,
+    /// Commands to treat as checks, besides the known runners. Each matches the first words of a command.
     checks: Vec<String>,
+    /// Signals that give no finding. `derot mute` edits this list.
     mute: Vec<String>,
+    /// What hooks do besides restoring and guarding.
     hooks: Hooks,
+    /// Other places for the notes, inside the project.
     notes: NotePaths,
+    /// The playbook that is on, and its settings.
     playbook: playbook::Table,
+    /// Defaults for the flags of `derot run`.
     run: RunSettings,
+    /// How much output is saved for `derot show`, and for how long.
     saved: SavedOutput,
+    /// Your own workflows, each a list of phases.
     workflows: BTreeMap<String, Vec<String>>,
+    /// The prompts of your own phases, or more words for the built-in ones.
     phases: BTreeMap<String, String>,
+    /// What `derot worktree add` and `derot run --jobs` set up.
     worktree: WorktreeSettings,
+    /// Three defaults are those of the conservative, standard and aggressive profiles.
     thresholds: Thresholds,
-    /// By a part of the model's name.
+    /// Any keys of `[thresholds]`, for models whose name holds this text. The longest match wins.
     models: BTreeMap<String, Thresholds>,
 }
 

@@ -3,28 +3,39 @@
 use std::num::NonZeroU32;
 
 use derot_core::playbook::{Playbook, Settings};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::thresholds::Span;
+use super::units::Span;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 pub(super) struct Table {
+    /// Which is on. Default: `off`.
     r#use: Option<Choice>,
+    /// refactor: edits between confirmations. Default: 10.
     confirm_every: Option<NonZeroU32>,
+    /// refactor: how long edits may go with no check. Default: 20 min.
     max_unchecked: Option<Span>,
+    /// multi-file: edits between checkpoints. Default: 5.
     checkpoint_every: Option<NonZeroU32>,
+    /// Checkpoints kept in a worktree, those made by hand included. Default: 50.
     keep_checkpoints: Option<NonZeroU32>,
+    /// multi-file: changes kept of a session. Default: 100.
     keep_diffs: Option<NonZeroU32>,
+    /// multi-file: sessions whose changes are kept. Default: 20.
     keep_logs: Option<NonZeroU32>,
+    /// research: documents before a new session is advised. Default: 20.
     max_documents: Option<NonZeroU32>,
+    /// debug: tool calls between restatements. Default: 10.
     restate_every: Option<NonZeroU32>,
+    /// debug: tool calls before a reset is advised. Default: 15.
     reset_after: Option<NonZeroU32>,
 }
 
 /// `off` overrides the user's choice, where no value would leave it.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-struct Choice(Option<Playbook>);
+pub(super) struct Choice(Option<Playbook>);
 
 impl Table {
     pub fn over(self, below: Settings) -> Settings {

@@ -2,35 +2,52 @@
 
 use std::num::NonZeroU32;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::thresholds::{Budget, Span, Tokens};
+use super::units::{Budget, Span, Tokens};
 
 /// What the command line can say too. `None` leaves a setting to the layer below.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct RunSettings {
+    /// The agent to start. Default: the only one on the `PATH`.
     pub agent: Option<String>,
+    /// A script to run before each attempt.
     pub start: Option<String>,
+    /// Globs for files that an attempt must not change.
     pub protect: Vec<String>,
+    /// The phases of a task that names none. Default: `direct`.
     pub workflow: Option<String>,
-    /// A commit's subject, with `{title}` and `{id}`.
+    /// A commit's subject, with `{title}` and `{id}`. Default: `{title}`.
     pub commit: Option<String>,
+    /// The size of each task's pack; 0 for none. Default: 4k.
     pub pack: Option<Budget>,
+    /// End a full or failing session, and start the next on its handoff. Default: true.
     pub rotate: Option<bool>,
+    /// Wait for you to approve a plan. Default: true.
     pub approval: Option<bool>,
+    /// The run stops after so many sessions.
     pub max_sessions: Option<NonZeroU32>,
+    /// A task is blocked after so many. Default: 3.
     pub max_attempts: Option<NonZeroU32>,
+    /// The run stops after so many sessions in a row with no progress. Default: 5.
     pub max_stalls: Option<NonZeroU32>,
+    /// A task is blocked after so many.
     pub max_tool_calls: Option<NonZeroU32>,
+    /// A task is blocked after so many, prompts and outputs together.
     pub max_tokens: Option<Tokens>,
+    /// A task is blocked after so long. Default: 2 h.
     pub max_time: Option<Span>,
+    /// An attempt that is silent for so long fails as `hung`. Default: 30 min.
     pub max_idle: Option<Span>,
+    /// The run stops if a rate limit lasts longer. Default: 6 h.
     pub max_wait: Option<Span>,
+    /// A check or start script that takes longer fails. Default: 30 min.
     pub check_time: Option<Span>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct WorktreeSettings {
     /// Globs for the ignored files that a worktree needs.

@@ -65,7 +65,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let layers = setup.layers(&args.agents);
     let is_named = !args.agents.named.is_empty();
     // Someone who has set up one agent may have left another out on purpose.
-    let is_expected = is_named || layers.iter().all(|layers| layers.with_hooks().next().is_none());
+    let is_expected = is_named || !layers.iter().any(Layers::is_installed);
     let agents: Vec<_> = layers.iter().map(|l| agent(&setup, l, is_named, is_expected)).collect();
     let mut checks = project(&setup);
     let ruled = setup.ruled(&args.agents);
@@ -96,7 +96,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 
 fn agent(setup: &Setup<'_>, layers: &Layers, is_named: bool, is_expected: bool) -> AgentReport {
     let name = layers.agent.name();
-    let installed = layers.with_hooks().next().is_some();
+    let installed = layers.is_installed();
     let mut checks = Vec::new();
     if layers.present || is_named {
         checks = checkup::readiness(setup, layers);

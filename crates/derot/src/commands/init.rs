@@ -62,7 +62,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let plans = plans.chain(ruled.iter().map(|ruled| ruled.install(&setup, wishes))).collect();
     let mut work = Work::new(&setup, plans);
 
-    if agents.iter().any(|layers| layers.with_hooks().next().is_none()) {
+    if !agents.iter().all(Layers::is_installed) {
         view::print(&view::replay::render(app, &replay::recent(app)))?;
     }
     let config = args.shrink.then(|| with_shrink(app, args.user)).transpose()?.flatten();
@@ -104,7 +104,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 fn with_shrink(app: &App, is_users: bool) -> Result<Option<ConfigFile>> {
     let users = is_users.then(|| ConfigFile::of_user(&app.env)).transpose()?.flatten();
     let mut file = users.map_or_else(|| ConfigFile::of_project(&app.here.project), Ok)?;
-    file.set("hooks", "shrink", true)?;
+    file.set(&["hooks"], "shrink", true)?;
     Ok(Some(file).filter(ConfigFile::is_changed))
 }
 

@@ -4,6 +4,7 @@ mod audit;
 pub mod check;
 mod checkpoint;
 mod compact;
+mod completions;
 mod demo;
 pub mod doctor;
 mod explain;
@@ -12,16 +13,19 @@ mod handoff;
 mod hook;
 mod init;
 mod lint;
+mod man;
 mod mute;
 mod note;
 mod pack;
 mod pin;
 mod playbook;
+mod probe;
 mod recall;
 mod report;
 mod resume;
 mod review;
 mod run;
+mod schema;
 mod sessions;
 mod show;
 mod shrink;
@@ -56,6 +60,8 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ),
     ("Trim", &["shrink", "show", "pack", "compact", "mcp"]),
     ("Run", &["task", "run", "review", "worktree"]),
+    ("Measure", &["probe"]),
+    ("Shell and editor", &["completions", "man", "schema"]),
 ];
 
 #[derive(clap::Subcommand)]
@@ -124,6 +130,14 @@ pub enum Command {
     Review(review::Args),
     /// Add, open, merge and safely remove git worktrees
     Worktree(worktree::Args),
+    /// Find the length of context at which a model's answers get worse
+    Probe(probe::Args),
+    /// Print the completions for a shell
+    Completions(completions::Args),
+    /// Print a man page, or write them all
+    Man(man::Args),
+    /// Print the JSON Schema of config.toml
+    Schema,
 }
 
 const SESSION_HELP: &str = "A log's path, a session's id or its start, or - for standard input \
@@ -163,5 +177,9 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Run(args) => run::run(app, &args),
         Command::Review(args) => review::run(app, &args),
         Command::Worktree(args) => worktree::run(app, &args),
+        Command::Probe(args) => probe::run(app, &args),
+        Command::Completions(args) => completions::run(&args),
+        Command::Man(args) => man::run(&args),
+        Command::Schema => schema::run(),
     }
 }

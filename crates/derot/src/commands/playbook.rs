@@ -118,7 +118,7 @@ fn turn_off(notes: &Notes<'_>) -> Result<()> {
 fn set(notes: &Notes<'_>, name: &str) -> Result<bool> {
     let _lock = notes.lock()?;
     let mut file = ConfigFile::of_project(notes.project)?;
-    file.set("playbook", "use", name)?;
+    file.set(&["playbook"], "use", name)?;
     Ok(file.save()?)
 }
 

@@ -8,7 +8,7 @@ use derot_core::time::{self, MINUTE, Millis};
 use maud::{Markup, html};
 
 use super::Safe;
-use super::rate::Rate;
+use crate::rate::Rate;
 use crate::session::report::Report;
 use crate::session::timeline::Timeline;
 

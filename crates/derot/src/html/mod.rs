@@ -4,7 +4,7 @@
 
 mod chart;
 pub mod history;
-mod rate;
+pub mod probe;
 pub mod session;
 
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};

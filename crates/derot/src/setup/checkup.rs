@@ -57,8 +57,16 @@ impl Check {
 /// What can be told from files alone, for an agent that has hooks of ours or a broken file.
 pub fn readiness(setup: &Setup<'_>, layers: &Layers) -> Vec<Check> {
     let mut checks: Vec<Check> = layers.with_hooks().map(|l| installed(setup, layers, l)).collect();
+    checks.extend(layers.plugin().map(|layer| match program::exists(&setup.app.env, ON_PATH) {
+        true => Check::ok("installed", format!("as a plugin, by {}", setup.shown(&layer.path))),
+        false => Check::wrong(
+            "installed",
+            "the plugin runs `derot`, which is not on the PATH",
+            "put derot on the PATH",
+        ),
+    }));
     if checks.len() > 1 {
-        let twice = Check::note("installed", "in more than one file, so hooks may run twice");
+        let twice = Check::note("installed", "in more than one place, so hooks may run twice");
         let has_spare = layers.with_hooks().any(|layer| layer.role != Role::User && !layer.shared);
         checks.push(if has_spare { twice.with_fix("derot init") } else { twice });
     }
@@ -67,7 +75,7 @@ pub fn readiness(setup: &Setup<'_>, layers: &Layers) -> Vec<Check> {
             checks.push(Check::wrong("settings", setup.shorten(cause), "correct that file"));
         }
     }
-    if layers.with_hooks().next().is_none() {
+    if !layers.is_installed() {
         return checks;
     }
     checks.extend(server(setup, layers.agent.name(), &layers.server));
@@ -117,7 +125,8 @@ pub fn firing(setup: &Setup<'_>, layers: &Layers, blocked: bool) -> Check {
         Some(record) => Some(record.time),
         None => project::modified(&layer.real),
     };
-    let installed = layers.with_hooks().filter_map(changed).max().unwrap_or(now);
+    let installed =
+        layers.with_hooks().chain(layers.plugin()).filter_map(changed).max().unwrap_or(now);
     let fired = setup.state.last_fired(agent.name(), setup.project).filter(|t| *t >= installed);
     let since = fired.map_or(installed, |fired| fired + SLACK);
     let ago = |time: Millis| format!("{} ago", time::span(now - time));

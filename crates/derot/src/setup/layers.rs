@@ -89,6 +89,19 @@ impl Layers {
         self.all.iter().find(|layer| layer.role == role)
     }
 
+    /// The file that turns on derot's plugin, which brings hooks and skills of its own.
+    pub fn plugin(&self) -> Option<&Layer> {
+        let says = |layer: &Layer| self.agent.plugin_is_on(layer.text.as_deref()?);
+        self.all
+            .iter()
+            .find(|layer| says(layer).is_some())
+            .filter(|layer| says(layer) == Some(true))
+    }
+
+    pub fn is_installed(&self) -> bool {
+        self.with_hooks().chain(self.plugin()).next().is_some()
+    }
+
     pub fn with_hooks(&self) -> impl Iterator<Item = &Layer> {
         self.all.iter().filter(|layer| layer.has_hooks())
     }

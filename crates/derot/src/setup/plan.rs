@@ -84,10 +84,16 @@ pub fn install(setup: &Setup<'_>, layers: &Layers, wishes: Wishes) -> Plan {
         (_, true) => "for everyone who has derot on the PATH",
         (_, false) => "for you, in this project",
     };
-    plan.notes.push(format!("{}, {whom}", setup.shown(&target.path)));
+    let reaches = |plugin: &Layer| plugin.role == Role::User || target.role != Role::User;
+    let by_plugin = !for_team && layers.plugin().is_some_and(reaches);
+    plan.notes.push(match by_plugin {
+        true => "derot's plugin has the hooks and skills, so no others are needed".to_owned(),
+        false => format!("{}, {whom}", setup.shown(&target.path)),
+    });
     plan.notes.extend(why);
     if scope == Scope::Shared || !for_team {
-        plan.edit(setup, target, if for_team { Some(ON_PATH) } else { this }, status_line(target));
+        let hooks = if for_team { Some(ON_PATH) } else { this.filter(|_| !by_plugin) };
+        plan.edit(setup, target, hooks, status_line(target));
     }
     if !plan.errors.is_empty() {
         return plan;
@@ -111,7 +117,12 @@ pub fn install(setup: &Setup<'_>, layers: &Layers, wishes: Wishes) -> Plan {
     }
     // They reach as far as the hooks do.
     let scope = if target.role == Role::User { Scope::User } else { scope };
-    extras::add(&mut plan, setup, layers, Wishes { scope, ..wishes });
+    extras::add(
+        &mut plan,
+        setup,
+        layers,
+        Wishes { scope, skills: wishes.skills && !by_plugin, ..wishes },
+    );
     plan
 }
 
@@ -137,6 +148,9 @@ pub fn uninstall(setup: &Setup<'_>, layers: &Layers, scope: Option<Scope>) -> Pl
         plan.notes.extend(layer.has_ours().then(|| format!("out of {shown}{reach}")));
         plan.edit(setup, layer, None, None);
     }
+    let stays =
+        || format!("derot's plugin stays; remove it in {} with /plugin", layers.agent.title());
+    plan.notes.extend(layers.plugin().map(|_| stays()));
     plan
 }
 

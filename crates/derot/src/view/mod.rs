@@ -7,6 +7,7 @@ pub mod doctor;
 pub mod findings;
 pub mod hits;
 mod page;
+pub mod probe;
 pub mod replay;
 pub mod sessions;
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::act::Shell;
+use crate::eval::script::act::Shell;
 
 pub struct Data {
     pub scenarios: BTreeMap<String, Scenarios>,

@@ -3,13 +3,8 @@
 //! A plant is a real log cut where no call is open, then a scenario from `plants/` in that log's
 //! format. It counts as found only when its signal has evidence on the planted lines.
 
-mod act;
-mod claude;
-mod codex;
 mod data;
-mod edit;
 mod play;
-mod writer;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -20,9 +15,10 @@ use fastrand::Rng;
 
 use super::raw::{Fact, Pause, Raw};
 use super::report::{BROKEN_RULE, BUDGET, LOST, Report};
+use super::script::act::{Act, Call};
+use super::script::writer;
 use super::table::{self, Share};
 use crate::derot::Derot;
-use act::{Act, Call};
 use data::{Data, Scenario};
 
 pub const SECRETS: &str = "DATABASE_PASSWORD=made-up-for-this-run\n";
@@ -36,7 +32,7 @@ pub struct Options {
     /// Recall: how many times to plant each scenario, half of them for each agent
     #[arg(long, default_value_t = 24, value_name = "N")]
     plants: usize,
-    /// Recall: another seed gives other plants
+    /// Another seed gives other plants, samples and sessions
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
     /// Recall: plant only the scenarios of these signals

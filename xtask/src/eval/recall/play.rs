@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail};
 use fastrand::Rng;
 
-use super::act::{Act, Call, Shell};
 use super::data::{Around, Data, Language, Runner, Scenario};
-use super::edit::{Edit, Way};
+use crate::eval::script::act::{Act, Call, Shell};
+use crate::eval::script::edit::{Edit, Way};
 
 /// The versions of the line under repair.
 const VERSIONS: [&str; 5] = [
