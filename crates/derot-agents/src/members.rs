@@ -88,7 +88,12 @@ fn value_end(bytes: &[u8]) -> Option<usize> {
 fn string_end(bytes: &[u8]) -> Option<usize> {
     let closes =
         |at: &usize| bytes[..*at].iter().rev().take_while(|b| **b == b'\\').count() % 2 == 0;
-    memchr::memchr_iter(b'"', bytes).find(closes).map(|at| at + 1)
+    // Most strings are short keys, and end sooner than a call to memchr begins.
+    let head = bytes.first_chunk().map_or(0, |head| u128::from_le_bytes(*head));
+    let (ones, others) = (u128::MAX / 255, head ^ (u128::MAX / 255 * u128::from(b'"')));
+    let quotes = others.wrapping_sub(ones) & !others & (ones << 7);
+    let early = Some(quotes.trailing_zeros() as usize / 8).filter(|at| *at < 16).filter(closes);
+    early.or_else(|| memchr::memchr_iter(b'"', bytes).find(closes)).map(|at| at + 1)
 }
 
 #[cfg(test)]

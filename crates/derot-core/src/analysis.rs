@@ -19,9 +19,9 @@ impl Analysis {
     }
 
     pub fn restart(&mut self, setup: Setup) {
-        let without_previews = self.signals.without_previews;
+        let previews = self.signals.previews;
         *self = Self::new(setup);
-        self.signals.without_previews = without_previews;
+        self.signals.previews = previews;
     }
 
     /// Takes in calls that the log does not show yet. The result must not be saved.

@@ -7,20 +7,6 @@ use serde::{Deserialize, Serialize};
 use crate::hash;
 
 const WORDS: usize = 1 << 13;
-/// What each byte says of the name that it is in: 1 for any part, 2 for `_ . -`, 4 for a capital.
-static CLASSES: [u8; 256] = {
-    let (mut classes, mut byte) = ([0; 256], 0);
-    while byte < 256 {
-        classes[byte] = match byte as u8 {
-            b'a'..=b'z' | b'0'..=b'9' => 1,
-            b'_' | b'.' | b'-' => 3,
-            b'A'..=b'Z' => 5,
-            _ => 0,
-        };
-        byte += 1;
-    }
-    classes
-};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Vocabulary(Vec<u64>);
@@ -62,19 +48,27 @@ fn bits(name: u64) -> [usize; 2] {
 fn each_name(text: &[u8], mut take: impl FnMut(&[u8])) {
     let is_compound =
         |part: &&[u8]| part.iter().skip(1).any(|byte| *byte == b'_' || byte.is_ascii_uppercase());
-    let mut at = 0;
-    while at < text.len() {
-        let (start, mut seen) = (at, 0);
-        at += 1;
-        if CLASSES[usize::from(text[start])] == 0 {
-            continue;
+    let mut end = 0;
+    for (index, block) in text.get(1..).unwrap_or_default().chunks(64).enumerate() {
+        // Only the places where a mark follows a part are visited. This loop has no branch.
+        let mut flags = [0; 64];
+        for ((flag, byte), before) in flags.iter_mut().zip(block).zip(&text[index * 64..]) {
+            *flag = u8::from(is_mark(*byte) & is_part(*before));
         }
-        while let Some(class @ 1..) = text.get(at).map(|byte| CLASSES[usize::from(*byte)]) {
-            seen |= class;
-            at += 1;
-        }
-        if seen > 1 {
-            let run = &text[start..at];
+        let pack =
+            |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let mut marks =
+            flags.as_chunks().0.iter().rev().fold(0, |marks, eight| marks << 8 | pack(eight));
+        while marks != 0 {
+            let at = index * 64 + 1 + marks.trailing_zeros() as usize;
+            marks &= marks - 1;
+            if at < end {
+                continue;
+            }
+            let start = text[..at].iter().rposition(|byte| !is_part(*byte)).map_or(0, |it| it + 1);
+            end =
+                text[at..].iter().position(|byte| !is_part(*byte)).map_or(text.len(), |it| at + it);
+            let run = &text[start..end];
             let run = run.strip_suffix(b".").unwrap_or(run);
             take(run);
             if run.iter().any(|byte| matches!(byte, b'.' | b'-')) {
@@ -82,6 +76,32 @@ fn each_name(text: &[u8], mut take: impl FnMut(&[u8])) {
                     .filter(is_compound)
                     .for_each(&mut take);
             }
+        }
+    }
+}
+
+/// What makes a word a name, anywhere but at its start.
+fn is_mark(byte: u8) -> bool {
+    (byte.wrapping_sub(b'A') < 26) | (byte == b'_') | (byte.wrapping_sub(b'-') < 2)
+}
+
+fn is_part(byte: u8) -> bool {
+    is_mark(byte) | (byte.wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn the_blocks_do_not_show(text in "[a-c1 é_A/]{0,300}") {
+            let mut found = Vec::new();
+            each_name(text.as_bytes(), |name| found.push(String::from_utf8_lossy(name).into_owned()));
+            let names = text.split([' ', 'é', '/']).filter(|word| word.get(1..).is_some_and(|it| it.contains(['_', 'A'])));
+            prop_assert_eq!(found, names.collect::<Vec<_>>());
         }
     }
 }

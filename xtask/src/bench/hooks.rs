@@ -40,12 +40,7 @@ struct Session<'a> {
 
 /// Whether each target was met.
 pub fn run(derot: &Derot, logs: &[PathBuf]) -> Result<Vec<bool>> {
-    for pin in PINS {
-        ensure!(
-            derot.command().arg("pin").args(pin).output()?.status.success(),
-            "cannot pin {pin:?}"
-        );
-    }
+    pin(derot)?;
     let [mut small, mut large] = [Session::new(derot, logs, 1)?, Session::new(derot, logs, 100)?];
     let (mut first, mut floor) = (Vec::new(), Vec::new());
     for attempt in 0..FIRST_CALLS {
@@ -84,6 +79,25 @@ pub fn run(derot: &Derot, logs: &[PathBuf]) -> Result<Vec<bool>> {
     let faults = derot.home().join(".local/state/derot/faults.jsonl");
     ensure!(!faults.exists(), "hooks failed: {}", std::fs::read_to_string(faults)?);
     Ok(met)
+}
+
+/// Sets up a session, calls `begin`, and then makes each call on each kind of turn.
+pub fn exercise(derot: &Derot, logs: &[PathBuf], begin: impl FnOnce() -> Result<()>) -> Result<()> {
+    pin(derot)?;
+    let mut session = Session::new(derot, logs, 1)?;
+    session.hook("UserPromptSubmit", json!({"prompt": "Go on."}))?;
+    begin()?;
+    CALLS.iter().cycle().take(24).try_for_each(|(call, _)| session.call(*call).map(drop))
+}
+
+fn pin(derot: &Derot) -> Result<()> {
+    for pin in PINS {
+        ensure!(
+            derot.command().arg("pin").args(pin).output()?.status.success(),
+            "cannot pin {pin:?}"
+        );
+    }
+    Ok(())
 }
 
 impl<'a> Session<'a> {

@@ -3,6 +3,7 @@
 
 mod history;
 mod hooks;
+pub mod layout;
 mod measure;
 mod pack;
 mod recall;
@@ -112,8 +113,9 @@ impl Bench<'_> {
         };
         let mut peer = self.derot.isolated(&self.ccusage);
         peer.args(["claude", "session", "--offline", "--json"]).env("CLAUDE_CONFIG_DIR", &store);
-        let [peer, cold, cached] =
-            race(self.runs, [peer, sessions(&["--no-cache"]), sessions(&[])])?;
+        let all = sessions(&["--no-cache", "--preview"]);
+        let [peer, cold, all, cached] =
+            race(self.runs, [peer, sessions(&["--no-cache"]), all, sessions(&[])])?;
         let differing = self.differing(sessions(&["--no-cache"]), files)?;
         std::fs::remove_dir_all(store)?;
 
@@ -131,6 +133,7 @@ impl Bench<'_> {
         let memory = [mib(cold), format!("ccusage {}", mib(peer))];
         let met = vec![
             time("`sessions --no-cache`", cold, 1.5),
+            time("the same with `--preview`", all, 1.5),
             row(&input, "its memory", memory, cold.mib / peer.mib, 1.0),
             time("`sessions`, cached", cached, 0.2),
             differing == 0,

@@ -14,6 +14,19 @@ use crate::text;
 /// No more of a message than this is read for meaning.
 const MAX_BYTES: usize = 16 << 10;
 
+/// What each ASCII byte becomes in `Words`; 0 is nothing.
+static FOLDED: [u8; 128] = {
+    let (mut folded, mut byte) = ([b' '; 128], 0u8);
+    while byte < 128 {
+        if byte.is_ascii_alphanumeric() || byte == b'_' {
+            folded[byte as usize] = byte.to_ascii_lowercase();
+        }
+        byte += 1;
+    }
+    folded[b'\'' as usize] = 0;
+    folded
+};
+
 /// Lower-case words between single spaces, so that a phrase matches whole words.
 pub struct Words {
     text: String,
@@ -27,11 +40,14 @@ impl Words {
         let mut words = Vec::with_capacity(text.len() + 2);
         words.push(b' ');
         let gap = |words: &mut Vec<u8>| words.extend((words.last() != Some(&b' ')).then_some(b' '));
-        for c in text.chars() {
+        let mut rest = text;
+        loop {
+            let (ascii, after) = rest.split_at(rest.bytes().take_while(u8::is_ascii).count());
+            fold_ascii(ascii, &mut words);
+            let Some(c) = after.chars().next() else { break };
+            rest = &after[c.len_utf8()..];
             match c {
-                'a'..='z' | '0'..='9' | '_' => words.push(c as u8),
-                'A'..='Z' => words.push(c.to_ascii_lowercase() as u8),
-                '\'' | '’' => {}
+                '’' => {}
                 '✅' | '✓' | '✔' => {
                     gap(&mut words);
                     words.extend("✓ ".bytes());
@@ -73,6 +89,20 @@ impl Words {
         let ends = |rest: &[u8]| stem.len() < phrase.len() || rest.starts_with(b" ");
         before.ends_with(b" ") && rest.strip_prefix(stem).is_some_and(ends)
     }
+}
+
+/// Appends to words that are not empty. It has no branch on the text, which could not be foreseen.
+fn fold_ascii(text: &str, words: &mut Vec<u8>) {
+    let (mut length, mut last) = (words.len(), words[words.len() - 1]);
+    words.resize(length + text.len(), 0);
+    for byte in text.bytes() {
+        let folded = FOLDED[usize::from(byte % 128)];
+        let is_kept = (folded != 0) & ((folded != b' ') | (last != b' '));
+        words[length] = folded;
+        length += usize::from(is_kept);
+        last = std::hint::select_unpredictable(is_kept, folded, last);
+    }
+    words.truncate(length);
 }
 
 /// Whether `word` is in a list separated by `|`.

@@ -4,8 +4,14 @@ use crate::paths::{self, Nature};
 
 /// Files, folders and globs: whatever has a slash in the right place or a known extension.
 pub fn paths_in(sentence: &str) -> impl Iterator<Item = &str> {
-    let words = sentence.split(|c: char| c.is_whitespace() || "`\"'()[],;|".contains(c));
-    words.map(bare).filter(|word| {
+    // Most sentences and words have neither a slash nor a dot before their end.
+    let may_name =
+        |text: &str| text.trim_end_matches('.').bytes().any(|it| matches!(it, b'.' | b'/'));
+    let is_gap = |c: char| {
+        c.is_whitespace() || matches!(c, '`' | '"' | '\'' | '(' | ')' | '[' | ']' | ',' | ';' | '|')
+    };
+    let words = if may_name(sentence) { sentence } else { "" }.split(is_gap);
+    words.filter(move |word| may_name(word)).map(bare).filter(|word| {
         let is_folder = word.contains('/') && !word.contains("://") && word.len() > 2;
         is_file(word) || is_folder && !matches!(*word, "and/or" | "e.g/i.e")
     })

@@ -16,20 +16,19 @@ macro_rules! registry {
 
         #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
         pub struct Signals {
-            /// For hooks, which never act on one.
-            pub without_previews: bool,
+            pub previews: Previews,
             $($module: $module::$signal),*
         }
 
         impl Signals {
             pub fn see(&mut self, event: &Event, ledger: &Ledger) {
-                $(if !(self.without_previews && $module::INFO.preview) {
+                $(if self.previews.folds(&$module::INFO) {
                     self.$module.see(event, ledger);
                 })*
             }
 
             pub fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
-                $(if !(self.without_previews && $module::INFO.preview) {
+                $(if self.previews.folds(&$module::INFO) {
                     self.$module.observe(fact, ledger);
                 })*
             }
@@ -104,6 +103,25 @@ registry![
 
 /// How many findings of one signal a session keeps.
 const KEPT: usize = 20;
+
+/// Which preview signals to fold. They take a fifth of a scan's time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Previews {
+    /// For hooks, which never act on one.
+    None,
+    /// `error-trend`, whose counts are in every report.
+    Counted,
+    #[default]
+    All,
+}
+
+impl Previews {
+    #[inline]
+    fn folds(self, signal: &Info) -> bool {
+        let is_counted = || self == Self::Counted && std::ptr::eq(signal, &error_trend::INFO);
+        !signal.preview || self == Self::All || is_counted()
+    }
+}
 
 /// What `derot explain` says of a signal.
 #[derive(Debug, PartialEq, Eq)]

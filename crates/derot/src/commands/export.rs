@@ -95,9 +95,10 @@ fn logs(app: &App, args: &Args) -> Result<Vec<Log>> {
 
 fn measure(app: &App, args: &Args) -> Result<Vec<metrics::Metric>> {
     let live = args.live.map(|span| span.0).or(args.path.is_empty().then_some(select::LIVE));
-    let sessions = scan::scan(app, logs(app, args)?, Cache::open(&app.env).as_ref()).into_iter();
+    let sessions =
+        scan::scan(app, logs(app, args)?, Cache::open(&app.env).as_ref(), args.preview).into_iter();
     let session = |(log, report): (Log, crate::session::report::Report)| {
-        (report.with_preview(args.preview), live.is_none_or(|live| app.now - log.modified <= live))
+        (report, live.is_none_or(|live| app.now - log.modified <= live))
     };
     Ok(metrics::of(&sessions.map(session).collect::<Vec<_>>()))
 }

@@ -56,11 +56,11 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
 
     let cache = Cache::open(&app.env).filter(|_| !args.no_cache);
-    let mut found = scan::scan(app, logs, cache.as_ref());
+    let mut found = scan::scan(app, logs, cache.as_ref(), args.preview);
     found.sort_by(|(a_log, a), (b_log, b)| {
         (&b.updated, b_log.modified, &a.path).cmp(&(&a.updated, a_log.modified, &b.path))
     });
-    let sessions: Vec<_> = found.into_iter().map(|(_, r)| r.with_preview(args.preview)).collect();
+    let sessions: Vec<_> = found.into_iter().map(|(_, report)| report).collect();
     if args.json {
         view::json(&Document { schema: SCHEMA, sessions: &sessions })?;
     } else if !sessions.is_empty() {

@@ -11,8 +11,10 @@ use std::time::Instant;
 use derot_agents::host::Trigger;
 use derot_agents::{Extent, Log, Tally};
 use derot_core::analysis::Analysis;
+use derot_core::env::Env;
 use derot_core::event::{Event, Kind, Reach, Sink};
 use derot_core::ledger::unlogged::Unlogged;
+use derot_core::signals::Previews;
 use derot_core::{paths, voice};
 use derot_store::cache::Cache;
 use derot_store::slots::Slots;
@@ -21,7 +23,6 @@ use serde_json::value::RawValue;
 
 use super::Scene;
 use crate::session::{Fold, Session};
-use derot_core::env::Env;
 
 /// What a hook on a tool's behalf reads at most.
 const PER_TOOL: u64 = 2 << 20;
@@ -189,7 +190,7 @@ impl Saved {
         let Some(log) = &scene.hook.log else { return };
         let cursor = self.cursor.take().and_then(|json| RawValue::from_string(json).ok());
         let mut analysis = std::mem::take(&mut self.analysis);
-        analysis.signals.without_previews = true;
+        analysis.signals.previews = Previews::None;
         let fold = Fold { app: &scene.app, analysis, line: &AtomicU64::new(0) };
         let mut sink = Following { fold, unlogged, reach };
         if cursor.is_none() && self.tally.records > 0 {

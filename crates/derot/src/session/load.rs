@@ -8,6 +8,7 @@ use derot_core::event::{Event, Kind, Meta, Sink};
 use derot_core::health::Health;
 use derot_core::ledger::Setup;
 use derot_core::settings::Settings;
+use derot_core::signals::Previews;
 use derot_core::window::Window;
 use derot_store::cache::Cache;
 use derot_store::config::Config;
@@ -48,15 +49,30 @@ impl Session {
         cache: Option<&Cache>,
         line: &AtomicU64,
     ) -> Result<Self, derot_agents::Error> {
+        Self::read_with(Previews::All, app, log, cache, line)
+    }
+
+    pub fn read_with(
+        previews: Previews,
+        app: &App,
+        log: Log,
+        cache: Option<&Cache>,
+        line: &AtomicU64,
+    ) -> Result<Self, derot_agents::Error> {
         let cache = cache.filter(|_| log.bytes >= WORTH_SAVING);
         let key = format!("cursor {}", super::scan::key(&log));
         let saved = cache.and_then(|cache| cache.get::<Saved<Analysis>>(&key)).filter(|saved| {
             let ledger = &saved.analysis.ledger;
-            ledger.setup == setup(app, &ledger.about.project)
+            saved.analysis.signals.previews >= previews
+                && ledger.setup == setup(app, &ledger.about.project)
         });
         let (cursor, analysis) = match saved {
             Some(saved) => (Some(saved.cursor), saved.analysis),
-            None => (None, Analysis::new(setup(app, ""))),
+            None => {
+                let mut analysis = Analysis::new(setup(app, ""));
+                analysis.signals.previews = previews;
+                (None, analysis)
+            }
         };
         let mut fold = Fold { app, analysis, line };
         let progress = log.agent.read(&log, cursor.as_ref(), &mut fold)?;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use derot_agents::Log;
 use derot_core::hash;
+use derot_core::signals::Previews;
 use derot_store::cache::Cache;
 use derot_store::config::Config;
 use serde::{Deserialize, Serialize};
@@ -25,14 +26,16 @@ struct Entry {
     stamp: u64,
     /// Of the settings that the report was made with.
     settings: u64,
+    previews: Previews,
     report: Report,
 }
 
 /// Each log with its report. One that cannot be read is left out, with a warning.
-pub fn scan(app: &App, logs: Vec<Log>, cache: Option<&Cache>) -> Vec<(Log, Report)> {
+pub fn scan(app: &App, logs: Vec<Log>, cache: Option<&Cache>, preview: bool) -> Vec<(Log, Report)> {
+    let previews = if preview { Previews::All } else { Previews::Counted };
     let mut index: HashMap<String, Entry> = cache.and_then(|c| c.get(INDEX)).unwrap_or_default();
     let is_current = |log: &&Log| {
-        let entry = index.get(&key(log));
+        let entry = index.get(&key(log)).filter(|entry| entry.previews >= previews);
         entry.is_some_and(|e| e.stamp == log.stamp && e.settings == settings(app, log, &e.report))
     };
     let mut changed: Vec<&Log> = logs.iter().filter(|log| !is_current(log)).collect();
@@ -40,8 +43,9 @@ pub fn scan(app: &App, logs: Vec<Log>, cache: Option<&Cache>) -> Vec<(Log, Repor
     changed.sort_by_key(|log| std::cmp::Reverse(log.bytes));
 
     let describe = |done| format!("reading {done} of {} logs", changed.len());
-    let entries =
-        progress::show(describe, |done| in_parallel(&changed, done, |log| entry(app, log, cache)));
+    let entries = progress::show(describe, |done| {
+        in_parallel(&changed, done, |log| entry(app, log, cache, previews))
+    });
     for (log, entry) in entries {
         match entry {
             Ok(entry) => drop(index.insert(key(log), entry)),
@@ -59,7 +63,9 @@ pub fn scan(app: &App, logs: Vec<Log>, cache: Option<&Cache>) -> Vec<(Log, Repor
     }
     let report = |log: Log| {
         let path = log.path.to_string_lossy().into_owned();
-        index.remove(&key(&log)).map(|entry| (log, Report { path, ..entry.report }))
+        index
+            .remove(&key(&log))
+            .map(|entry| (log, Report { path, ..entry.report }.with_preview(preview)))
     };
     logs.into_iter().filter_map(report).collect()
 }
@@ -70,11 +76,16 @@ pub fn key(log: &Log) -> String {
     format!("{}\n{}\n{}", log.agent.name(), log.id, path.display())
 }
 
-fn entry(app: &App, log: &Log, cache: Option<&Cache>) -> Result<Entry, derot_agents::Error> {
-    let session = Session::read(app, log.clone(), cache, &AtomicU64::new(0))?;
+fn entry(
+    app: &App,
+    log: &Log,
+    cache: Option<&Cache>,
+    previews: Previews,
+) -> Result<Entry, derot_agents::Error> {
+    let session = Session::read_with(previews, app, log.clone(), cache, &AtomicU64::new(0))?;
     let health = with_config(app, session.project(), |config| session.health(app, config));
     let report = Report::new(&session, "", health).without_evidence();
-    Ok(Entry { stamp: log.stamp, settings: settings(app, log, &report), report })
+    Ok(Entry { stamp: log.stamp, settings: settings(app, log, &report), previews, report })
 }
 
 fn settings(app: &App, log: &Log, report: &Report) -> u64 {
