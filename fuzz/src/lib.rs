@@ -12,7 +12,7 @@ use derot_core::window::Window;
 
 /// The reader gets the bytes even when it would not have recognised them as its own.
 pub fn read(agent: &str, bytes: &[u8]) {
-    let agent = derot_agents::named(agent).expect("a known agent");
+    let agent = *derot_agents::READERS.iter().find(|it| it.name() == agent).expect("a known reader");
     let folder = tempfile::tempdir().expect("a scratch folder");
     let path = folder.path().join("log");
     fs::write(&path, bytes).expect("a scratch file");

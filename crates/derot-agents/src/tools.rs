@@ -65,7 +65,7 @@ fn known(tool: &str, input: &Value) -> Option<Action> {
     })
 }
 
-fn todo(item: &Value) -> Option<Todo> {
+pub fn todo(item: &Value) -> Option<Todo> {
     let status = match item["status"].as_str() {
         Some("in_progress") => TodoStatus::Doing,
         Some("completed") => TodoStatus::Done,

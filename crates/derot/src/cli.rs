@@ -64,6 +64,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn every_argument_is_described() {
+        let mut left = vec![Cli::command()];
+        while let Some(command) = left.pop() {
+            for argument in command.get_arguments() {
+                let help = argument.get_help().map(ToString::to_string).unwrap_or_default();
+                assert!(help.starts_with(char::is_alphabetic), "{command} {}", argument.get_id());
+            }
+            left.extend(command.get_subcommands().cloned());
+        }
+    }
+
+    #[test]
     fn every_command_is_in_a_group() {
         let definition = Cli::command();
         let defined: Vec<_> = definition.get_subcommands().map(clap::Command::get_name).collect();

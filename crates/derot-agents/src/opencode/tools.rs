@@ -1,8 +1,6 @@
 //! What OpenCode's tools do, and how their calls ended.
 
-use derot_core::event::{
-    Action, Answer, Call, Change, FileEdit, Hunk, Plan, Status, Todo, TodoStatus, ToolResult,
-};
+use derot_core::event::{Action, Answer, Call, Change, FileEdit, Hunk, Plan, Status, ToolResult};
 use derot_core::text;
 use derot_core::voice::SIGNATURE;
 use serde::{Deserialize, Serialize};
@@ -113,9 +111,9 @@ fn action(tool: &str, input: &Value, plan: &Draft) -> Option<Action> {
         "multiedit" => edit(input["edits"].as_array().map_or(Change::Opaque, |e| replacements(e)))?,
         "write" => edit(first(&["content"]).map_or(Change::Opaque, Change::Write))?,
         "apply_patch" | "patch" => Action::Edit(patch::parse(input["patchText"].as_str()?, None)),
-        "todowrite" => {
-            Action::SetTodos(input["todos"].as_array()?.iter().filter_map(todo).collect())
-        }
+        "todowrite" => Action::SetTodos(
+            input["todos"].as_array()?.iter().filter_map(crate::tools::todo).collect(),
+        ),
         "task" => Action::Delegate { task: first(&["description", "prompt"]).unwrap_or_default() },
         "question" => Action::Ask,
         "plan_exit" => {
@@ -138,16 +136,6 @@ fn replacements(edits: &[Value]) -> Change {
         Some(hunks) => Change::Replace(hunks),
         None => Change::Opaque,
     }
-}
-
-fn todo(item: &Value) -> Option<Todo> {
-    let status = match item["status"].as_str() {
-        Some("in_progress") => TodoStatus::Doing,
-        Some("completed") => TodoStatus::Done,
-        Some("cancelled") => TodoStatus::Dropped,
-        _ => TodoStatus::Open,
-    };
-    Some(Todo { text: string(item, "content")?, status })
 }
 
 /// Why a call ended in an error, and what the user said about it.

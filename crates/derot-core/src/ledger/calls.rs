@@ -2,17 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::commands::{Command, Job};
-use super::context::Source;
-use super::files::{Planned, Planning};
-use super::talk::{PlanNote, Refusal, RefusedBy, plan_label};
-use super::todos::Update;
+use super::commands::Job;
+use super::files::Planned;
+use super::intent::Intent;
+use super::talk::{PlanNote, Refusal, RefusedBy};
 use super::{Fact, Ledger, Mark};
 use crate::bounded::Latest;
 use crate::checks::{self, Failure};
-use crate::diff::{Diff, Weight};
-use crate::event::{Action, Answer, Call, Change, Origin, Place, Status, ToolResult};
-use crate::guard::{Attempt, Denial, NoDisk, Own, Policy};
+use crate::diff::Weight;
+use crate::event::{Answer, Call, Origin, Place, Status, ToolResult};
+use crate::guard::Denial;
 use crate::language::{Words, prompts};
 use crate::{hash, secrets, text};
 
@@ -86,21 +85,6 @@ pub(super) struct Pending {
     behind_and: bool,
 }
 
-/// A call's action, reduced to what its result will need.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-enum Intent {
-    Command(Command),
-    Read(String),
-    Search,
-    Edit(Vec<Planned>),
-    Todo(Update),
-    Plan(PlanNote),
-    Ask,
-    Wait(Option<String>),
-    Bookkeeping,
-    Other,
-}
-
 impl Finished {
     pub fn is_command(&self) -> bool {
         self.label.starts_with('`')
@@ -136,18 +120,6 @@ impl Calls {
     /// Whether a job was started so lately that the agent may be waiting for it.
     pub fn awaits_job(&self) -> bool {
         self.jobs.iter().any(|job| !job.ended && self.finished - job.started <= 12)
-    }
-}
-
-impl Intent {
-    fn source(&self) -> Source {
-        match self {
-            Self::Command(_) | Self::Wait(_) => Source::Commands,
-            Self::Read(_) => Source::Reads,
-            Self::Search => Source::Searches,
-            Self::Edit(_) => Source::Edits,
-            _ => Source::OtherTools,
-        }
     }
 }
 
@@ -191,65 +163,6 @@ impl Ledger {
             intent,
             behind_and: breach.is_some() && self.lies_behind_and(call),
             breach,
-        }
-    }
-
-    fn lies_behind_and(&self, call: &Call) -> bool {
-        let Action::Shell { command, cwd } = &call.action else { return false };
-        command.split_once("&&").is_some_and(|(first, _)| {
-            let action = Action::Shell { command: first.to_owned(), cwd: cwd.clone() };
-            self.breach(&Call { action, ..call.clone() }).is_none()
-        })
-    }
-
-    /// The guard of the user's own that forbids a call, as far as a log can tell.
-    fn breach(&self, call: &Call) -> Option<Denial> {
-        let guards = Some(&self.setup.guards).filter(|guards| !guards.is_empty())?.clone();
-        let policy = Policy { guards, secrets: false, derot: false, allow_read: Vec::new() };
-        let (cwd, root) = (&self.about.cwd, &self.about.project);
-        let attempt = Attempt { call, arguments: &[], cwd, root, home: None };
-        let ruling = policy.judge(&attempt, &Own::default(), &NoDisk);
-        ruling.denial.or_else(|| ruling.conditions.iter().find_map(|it| it.unmet(self)))
-    }
-
-    fn intent(&self, call: &Call, place: &Place) -> (String, Intent) {
-        let tool = || text::excerpt(&call.tool, 60);
-        let with = |detail: &str| format!("{} {}", tool(), text::code(&text::excerpt(detail, 100)));
-        let locate = |path: &str| self.about.locate(&self.about.cwd, path);
-        match &call.action {
-            Action::Shell { command, cwd } => {
-                let label = text::code(&text::excerpt(command, 100));
-                (label, Intent::Command(self.command(command, cwd.as_deref())))
-            }
-            Action::Read { path } => {
-                let path = locate(path);
-                (with(&path), Intent::Read(path))
-            }
-            Action::Search { query } => (with(query), Intent::Search),
-            Action::Edit(edits) => {
-                let plan = |edit: &crate::event::FileEdit| Planned {
-                    path: locate(&edit.path),
-                    change: planning(&edit.change),
-                };
-                let planned: Vec<_> = edits.iter().map(plan).collect();
-                (planned.first().map_or_else(tool, |edit| with(&edit.path)), Intent::Edit(planned))
-            }
-            Action::SetTodos(todos) => (tool(), Intent::Todo(Update::set(todos))),
-            Action::AddTodo { text } => (tool(), Intent::Todo(Update::Add(Update::text(text)))),
-            Action::UpdateTodo { id, text, status } => {
-                let (id, text) = (call_id(id), text.as_deref().map(Update::text));
-                (tool(), Intent::Todo(Update::Change { id, text, status: *status }))
-            }
-            Action::ProposePlan(plan) => {
-                let plan = PlanNote::of(plan, place.clone());
-                (plan_label(&plan), Intent::Plan(plan))
-            }
-            Action::Ask => (tool(), Intent::Ask),
-            Action::Delegate { task } => (with(task), Intent::Other),
-            Action::Wait { job } => (tool(), Intent::Wait(job.as_deref().map(call_id))),
-            Action::Bookkeeping => (tool(), Intent::Bookkeeping),
-            Action::Other if call.is_ours() => (tool(), Intent::Bookkeeping),
-            Action::Other => (tool(), Intent::Other),
         }
     }
 
@@ -473,16 +386,5 @@ fn kept_answer(answer: &Answer) -> Answer {
     Answer {
         question: text::excerpt(&answer.question, 160),
         answer: text::excerpt(if is_secret { secrets::MASK } else { &answer.answer }, 280),
-    }
-}
-
-fn planning(change: &Change) -> Planning {
-    match change {
-        Change::Replace(hunks) => {
-            Planning::Patch(Diff::between(hunks.iter().map(|h| (h.old.as_str(), h.new.as_str()))))
-        }
-        Change::Write(content) => Planning::Whole(Weight::of(content)),
-        Change::Delete => Planning::Delete,
-        Change::Opaque => Planning::Opaque,
     }
 }

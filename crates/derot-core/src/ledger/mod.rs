@@ -10,6 +10,7 @@ mod commands;
 pub mod context;
 mod fact;
 pub mod files;
+mod intent;
 pub mod pins;
 mod shed;
 pub mod talk;

@@ -23,6 +23,7 @@ pub struct Args {
     /// Every project's sessions, as is the default
     #[arg(long, conflicts_with = "path")]
     all: bool,
+    /// What to print
     #[arg(long, value_enum, default_value_t = Format::Prometheus)]
     format: Format,
     /// The file to replace [default: standard output]

@@ -23,7 +23,7 @@ pub struct Args {
     /// What is to be done; identifiers and paths in it count most [default: a map of the project]
     task: Option<String>,
     /// The most tokens to print, such as 8000 or 8k
-    #[arg(long, short, value_name = "N", default_value = "8k")]
+    #[arg(long, short, value_name = "TOKENS", default_value = "8k")]
     budget: Budget,
     /// Favour the files that a session changed, read or failed in [default: the calling agent's
     /// session, else this project's newest]

@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(value_parser = PossibleValuesParser::new(AGENTS.iter().map(|agent| agent.name())))]
     with: Option<String>,
     /// Add the code that the work needs, in this many tokens [default: 8k]
-    #[arg(long, value_name = "BUDGET", num_args = 0..=1, default_missing_value = "8k")]
+    #[arg(long, value_name = "TOKENS", num_args = 0..=1, default_missing_value = "8k")]
     pack: Option<Budget>,
     /// Print JSON
     #[arg(long)]

@@ -47,7 +47,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
     /// Tokens of the task's code to put in each prompt; 0 for none [default: 4k]
-    #[arg(long, value_name = "BUDGET")]
+    #[arg(long, value_name = "TOKENS")]
     pack: Option<Budget>,
     /// Go on from a plan without `derot task approve`
     #[arg(long)]

@@ -17,10 +17,10 @@ use crate::view::{self, BOLD, Page};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Make the project a stranger again
+    /// Stop trusting the project
     #[arg(long, conflicts_with_all = ["yes", "json"])]
     revoke: bool,
-    /// Do not ask
+    /// Go ahead without asking
     #[arg(long, short)]
     yes: bool,
     /// Print JSON

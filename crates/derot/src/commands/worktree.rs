@@ -39,6 +39,7 @@ pub struct Args {
 enum Action {
     /// Make a worktree on a branch of its own, and print its path
     Add {
+        /// The worktree's name
         name: String,
         /// The branch, which is made if it is not there [default: derot/NAME]
         #[arg(long)]
@@ -57,9 +58,10 @@ enum Action {
     List,
     /// Start an agent in a worktree, in a tmux window
     Open {
+        /// The worktree's name
         name: String,
-        /// [default: the config's, else the only one on the PATH]
-        #[arg(long, value_name = "NAME", conflicts_with = "agent_cmd")]
+        /// The agent to start [default: the config's, else the only one on the PATH]
+        #[arg(long, value_name = "AGENT", conflicts_with = "agent_cmd")]
         #[arg(value_parser = PossibleValuesParser::new(AGENTS.iter().map(|agent| agent.name())))]
         agent: Option<String>,
         /// A shell command to start instead
@@ -68,6 +70,7 @@ enum Action {
     },
     /// Merge a worktree's commits into this checkout; a conflict changes nothing
     Merge {
+        /// The worktree's name
         name: String,
         /// Then remove it, if nothing is lost by that
         #[arg(long)]
@@ -75,7 +78,8 @@ enum Action {
     },
     /// Remove worktrees, but none that holds work or is in use
     Remove {
-        #[arg(required = true)]
+        /// The worktrees' names
+        #[arg(required = true, value_name = "NAME")]
         names: Vec<String>,
     },
 }

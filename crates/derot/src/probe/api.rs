@@ -38,7 +38,7 @@ pub struct Options {
     #[arg(long, value_name = "NAME")]
     key_env: Option<String>,
     /// The most tokens in a reply, thinking included
-    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "TOKENS", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..))]
     pub max_reply: u32,
     /// How long to wait for one reply
     #[arg(long, value_name = "TIME", default_value = "10m")]

@@ -15,7 +15,7 @@ use derot_store::config::{RunSettings, Span};
 #[derive(clap::Args)]
 pub struct AgentArgs {
     /// The agent to start
-    #[arg(long, value_name = "NAME", conflicts_with = "agent_cmd")]
+    #[arg(long, value_name = "AGENT", conflicts_with = "agent_cmd")]
     #[arg(value_parser = PossibleValuesParser::new(AGENTS.iter().map(|agent| agent.name())))]
     pub agent: Option<String>,
     /// A shell command to start instead; it gets the prompt on standard input

@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long, value_name = "PATTERN", group = "details", requires = "require")]
     before: Vec<String>,
     /// The command that must have passed since the last edit
-    #[arg(long, value_name = "COMMAND", group = "details", requires = "before")]
+    #[arg(long, value_name = "CMD", group = "details", requires = "before")]
     require: Vec<String>,
     /// List the pins
     #[arg(long, conflicts_with_all = ["text", "details"])]

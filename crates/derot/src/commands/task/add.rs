@@ -17,7 +17,7 @@ use crate::view;
 pub struct Args {
     /// What is to be done
     title: String,
-    /// [default: made from the title]
+    /// What to call it [default: made from the title]
     #[arg(long)]
     id: Option<String>,
     /// A shell command that exits 0 once the task is done; without one it stays unverified

@@ -38,7 +38,10 @@ enum Action {
     /// Print the next task that is ready; exit 1 if none is
     Next,
     /// Run a task's check, and mark it done if that passes
-    Done { id: String },
+    Done {
+        /// The task's id
+        id: String,
+    },
     /// Add the tasks of a Markdown checklist, a Ralph prd.json or a JSON feature list
     Import {
         /// The file, or - for standard input
@@ -48,10 +51,14 @@ enum Action {
         verify: Option<String>,
     },
     /// Accept a task's plan as it now stands in its file
-    Approve { id: String },
+    Approve {
+        /// The task's id
+        id: String,
+    },
     /// Open blocked or finished tasks again
     Retry {
-        #[arg(required = true)]
+        /// The tasks' ids
+        #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
         /// Also forget their research, plans and failed attempts
         #[arg(long)]
