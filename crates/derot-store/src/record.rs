@@ -78,6 +78,16 @@ impl Record {
         project::modified(&self.dir.join("handed-off"))
     }
 
+    pub fn note_end(&self) -> Result<(), Error> {
+        write::replace(&self.dir.join("ended"), b"", Keep::Cache)
+    }
+
+    /// Whether its host ended it, and it has not been resumed since.
+    pub fn has_ended(&self, log_modified: derot_core::time::Millis) -> bool {
+        // A host may write its last lines after the hook.
+        project::modified(&self.dir.join("ended")).is_some_and(|time| log_modified < time + 5_000)
+    }
+
     pub fn dir(&self) -> &Path {
         &self.dir
     }

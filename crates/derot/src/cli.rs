@@ -67,7 +67,7 @@ mod tests {
     fn every_argument_is_described() {
         let mut left = vec![Cli::command()];
         while let Some(command) = left.pop() {
-            for argument in command.get_arguments() {
+            for argument in command.get_arguments().filter(|it| !it.is_hide_set()) {
                 let help = argument.get_help().map(ToString::to_string).unwrap_or_default();
                 assert!(help.starts_with(char::is_alphabetic), "{command} {}", argument.get_id());
             }

@@ -19,7 +19,8 @@ pub fn show<T>(describe: impl Fn(u64) -> String + Sync, work: impl FnOnce(&Atomi
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 let line = describe(counter.load(Ordering::Relaxed));
                 (pause, width) = (Duration::from_millis(100), width.max(line.len()));
-                write!(std::io::stderr(), "\r{line:width$}").ok();
+                // The cursor goes back, so that a message writes over the line.
+                write!(std::io::stderr(), "{line:width$}\r").ok();
             }
             if width > 0 {
                 write!(std::io::stderr(), "\r{:width$}\r", "").ok();

@@ -79,7 +79,7 @@ pub fn readme(stage: &Stage) -> Result<()> {
     stage.mock.expect("more: Raise the fee", steps);
     command(&format!("derot run -- {flags}"), "done")?;
     command("derot report -o ../report.html", "wrote")?;
-    command("derot uninstall", "Claude Code")?;
+    command("derot uninstall", "Removed.")?;
     let left =
         stage.run("sh", &["-c", "git status --porcelain; ls -d .claude; git log --format=%s"])?;
     ensure!(left == "Raise the fee\nAdd a fee\nStart\n", "the project has: {left}");

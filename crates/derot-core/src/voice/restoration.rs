@@ -33,40 +33,39 @@ impl Restoration {
     }
 
     pub fn whole(&self) -> String {
-        self.lay_out(usize::MAX / 2, usize::MAX / 2).0
+        self.lay_out(usize::MAX / 2, usize::MAX / 2, String::new)
     }
 
     /// At most `room` characters. If items are left out, `save` says where all of them are.
     pub fn text(&self, room: usize, save: impl FnOnce() -> String) -> String {
         const POINTER: usize = 300;
-        let (text, left_out) = self.lay_out(room.saturating_sub(POINTER), STATE_CHARS);
-        if left_out == 0 {
-            return text;
-        }
-        let path = text::code(&text::shorten(&save(), POINTER - 60));
-        format!("{text}\n({} left out; all are in {path})", text::count(left_out, "item"))
+        let path = || text::code(&text::shorten(&save(), POINTER - 60));
+        self.lay_out(room.saturating_sub(POINTER), STATE_CHARS, path)
     }
 
-    /// Rules come first, and take all the room that they need.
-    fn lay_out(&self, room: usize, state_room: usize) -> (String, usize) {
-        let mut lines = vec![format!("{RESTORED}.")];
+    /// Rules take all the room that they need. They stand last, where a model recalls them best.
+    fn lay_out(&self, room: usize, state_room: usize, path: impl FnOnce() -> String) -> String {
         let frame = self.state.iter().map(|(title, _)| title.len() + 2).sum::<usize>();
         let room = room.saturating_sub(RESTORED.len() + INTRO.len() + frame + 40);
         let rules = page::fit(&[&self.rules], room, 1, 0).pop().unwrap_or_default();
-        if !rules.kept.is_empty() {
-            lines[0] += " The user's standing rules:";
-            lines.extend(rules.kept.iter().map(|rule| (*rule).to_owned()));
-        }
         let used: usize = rules.kept.iter().map(|rule| rule.chars().count() + 1).sum();
         let groups: Vec<&[Item]> = self.state.iter().map(|(_, items)| items.as_slice()).collect();
         let state = page::fit(&groups, (room - used).min(state_room), 1, 0);
-        lines.extend(state.iter().any(|part| !part.kept.is_empty()).then(|| INTRO.to_owned()));
+
+        let mut lines = Vec::from_iter(
+            state.iter().any(|part| !part.kept.is_empty()).then(|| INTRO.to_owned()),
+        );
         for ((title, _), part) in self.state.iter().zip(&state) {
             lines.extend((!part.kept.is_empty()).then(|| format!("{title}:")));
             lines.extend(part.kept.iter().map(|line| (*line).to_owned()));
         }
         let left_out = rules.left_out + state.iter().map(|part| part.left_out).sum::<usize>();
-        (lines.join("\n"), left_out)
+        lines.extend((left_out > 0).then(|| {
+            format!("({} left out; all are in {})", text::count(left_out, "item"), path())
+        }));
+        lines.extend((!rules.kept.is_empty()).then(|| "The user's standing rules:".to_owned()));
+        lines.extend(rules.kept.iter().map(|rule| (*rule).to_owned()));
+        format!("{RESTORED}. {}", lines.join("\n"))
     }
 }
 

@@ -91,7 +91,12 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 }
 
 fn logs(app: &App, args: &Args) -> Result<Vec<Log>> {
-    if args.path.is_empty() { Ok(select::discover(app, None)) } else { select::at(&args.path) }
+    let logs =
+        if args.path.is_empty() { select::discover(app, None) } else { select::at(&args.path)? };
+    if logs.is_empty() && args.listen.is_none() {
+        view::warn("found no session log");
+    }
+    Ok(logs)
 }
 
 fn measure(app: &App, args: &Args) -> Result<Vec<metrics::Metric>> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use derot_core::text::{count, tokens};
 use derot_store::config::Tokens;
@@ -62,7 +62,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     ensure!(args.output.as_ref().is_none_or(|it| it.as_os_str() != "-"), "--output takes a file");
     if args.save {
         // Before anything is spent.
-        user_config(app)?;
+        with_budget(app, &args.server.model, *LENGTHS.start())?;
     }
     let trials = args.trials();
     let answers =
@@ -79,6 +79,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if !open.is_empty() || args.consent.dry_run {
         view::note(&plan(&client, &open));
         if !args.consent.is_given("Send them?")? {
+            if args.json {
+                view::json(&Scores::new(&client, &trials, &outcome))?;
+            }
             return Ok(ExitCode::from(u8::from(!args.consent.dry_run)));
         }
         let recorder = answers.map(|answers| answers.record(args.afresh)).transpose()?;
@@ -164,8 +167,17 @@ fn plan(client: &Client<'_>, open: &[Trial]) -> String {
     )
 }
 
-fn user_config(app: &App) -> Result<ConfigFile> {
-    ConfigFile::of_user(&app.env)?.context("HOME is not set, so --save has no config to write")
+fn with_budget(app: &App, model: &str, length: u64) -> Result<ConfigFile> {
+    let file = ConfigFile::of_user(&app.env)?;
+    let mut file = file.context("HOME is not set, so --save has no config to write")?;
+    let path = file.path.display().to_string();
+    let cannot = |_| {
+        anyhow!(
+            "--save cannot edit `models` as {path} has it\nwrite each model there as a table, [models.\"NAME\"]"
+        )
+    };
+    file.set(&["models", model], "working_budget", length as i64).map_err(cannot)?;
+    Ok(file)
 }
 
 /// What was done, or why nothing was.
@@ -178,14 +190,17 @@ fn save(app: &App, model: &str, scores: &Scores) -> Result<Result<String, String
     // Where the probe stopped says nothing against a larger budget.
     if scores.at_least && length < budget {
         return Ok(Err(format!(
-            "no fall was found, and the budget is {} already; try longer --lengths",
+            "that is only a lower bound, and the budget is {} already; try longer --lengths",
             tokens(budget)
         )));
     }
     let _lock = ConfigFile::lock_user(&app.env);
-    let mut file = user_config(app)?;
-    file.set(&["models", model], "working_budget", length as i64)?;
+    let file = with_budget(app, model, length)?;
     file.save()?;
+    let now = App::capture(app.profile)?.here.config()?.settings(Some(model), app.profile);
+    if let Some(other) = now.working_budget.filter(|it| *it != length) {
+        view::warn(&format!("this project's own config overrides it, with {}", tokens(other)));
+    }
     let path = view::short_path(app, &file.path.to_string_lossy());
     Ok(Ok(format!("the working budget of {model} is now {}, in {path}", tokens(length))))
 }

@@ -19,6 +19,9 @@ impl Live<'_> {
         if let Some(state) = scene.state().filter(|_| cleared && self.is_main()) {
             scene.journal.kept(state.note_cleared(scene.project(), &self.ending()));
         }
+        if let Some(record) = self.record.as_ref().filter(|_| self.is_main()) {
+            scene.journal.kept(record.note_end());
+        }
         Cache::open(&scene.app.env).iter().for_each(Cache::prune_slots);
     }
 

@@ -44,6 +44,10 @@ pub fn line(env: Env, payload: &[u8], journal: &Journal) -> Result<String> {
     let (dim, style) = if colour { (DIM, view::verdict_style(verdict)) } else { (PLAIN, PLAIN) };
     let (used, budget) = (used.map_or("?".to_owned(), tokens), tokens(health.window.budget));
     let mut line = format!("{dim}derot{dim:#} {used}/{budget} {style}{}{style:#}", verdict.name());
+    let ledger = &session.analysis.ledger;
+    if ledger.context.tokens().is_none() && ledger.counts.responses + session.tally.skipped() == 0 {
+        line += &format!(" {dim}until the first reply{dim:#}");
+    }
     let top = health
         .findings
         .iter()

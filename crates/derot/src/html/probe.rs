@@ -36,12 +36,30 @@ pub fn page(scores: &Scores) -> String {
 
 fn curves(lengths: &[Length], tasks: &[String]) -> Markup {
     let across = |at: usize| (at as f64 + 0.5) / lengths.len() as f64 * 100.0;
-    let points = |value: &dyn Fn(&Length) -> Option<f64>| {
-        let point = |(at, it)| Some(format!("{:.1},{:.1}", across(at), 100.0 - value(it)? * 100.0));
-        lengths.iter().enumerate().filter_map(point).collect::<Vec<_>>()
+    // A curve breaks at a length with no answer.
+    let stretches = |score: &dyn Fn(&Length) -> Score| {
+        let all: Vec<_> = lengths.iter().map(score).enumerate().collect();
+        all.split(|(_, it)| it.answered == 0).map(<[_]>::to_vec).collect::<Vec<_>>()
     };
-    let band =
-        points(&|it| it.score.high).into_iter().chain(points(&|it| it.score.low).into_iter().rev());
+    let points = |stretch: &[(usize, Score)], value: fn(&Score) -> Option<f64>| {
+        let point = |(at, it): &(usize, Score)| {
+            Some(format!("{:.1},{:.1}", across(*at), 100.0 - value(it)? * 100.0))
+        };
+        stretch.iter().filter_map(point).collect::<Vec<_>>()
+    };
+    let band = |it: &[_]| {
+        points(it, |it| it.high)
+            .into_iter()
+            .chain(points(it, |it| it.low).into_iter().rev())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    // With its first point twice, a lone one shows as a dot.
+    let line = |it: &[_]| {
+        [points(&it[..it.len().min(1)], |it| it.accuracy), points(it, |it| it.accuracy)]
+            .concat()
+            .join(" ")
+    };
     let bar = lengths.first().and_then(|it| it.score.accuracy).map(|it| it * KEPT as f64);
     html! {
         figure {
@@ -51,11 +69,10 @@ fn curves(lengths: &[Length], tasks: &[String]) -> Markup {
                     span.tick style={ "bottom:" (tick) "%" } { (tick) "%" }
                 }
                 svg.curves viewBox="0 0 100 100" preserveAspectRatio="none" {
-                    polygon points=(band.collect::<Vec<_>>().join(" ")) {}
                     @for at in 0..tasks.len() {
-                        polyline points=(points(&|it| it.by_task[at].score.accuracy).join(" ")) style={ "stroke:var(--t" (at) ")" } {}
+                        @for it in stretches(&|it| it.by_task[at].score) { polyline points=(line(&it)) style={ "stroke:var(--t" (at) ")" } {} }
                     }
-                    polyline.all points=(points(&|it| it.score.accuracy).join(" ")) {}
+                    @for it in stretches(&|it| it.score) { polygon points=(band(&it)) {} polyline.all points=(line(&it)) {} }
                 }
                 @if let Some(bar) = bar { span.limit style={ "bottom:" (format!("{bar:.1}%")) } {} }
                 @for (at, it) in lengths.iter().enumerate() {

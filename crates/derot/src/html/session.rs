@@ -82,7 +82,7 @@ fn header(report: &Report, name: &str) -> Markup {
             ("Peak", size(context.peak)),
             ("Window", context.window.map_or("unknown".to_owned(), tokens)),
             ("Active", report.updated.as_ref().map_or("unknown".to_owned(), |_| time::span(report.active_seconds * 1_000))),
-            ("Failed calls", format!("{} of {}", counts.failed_calls, counts.tool_calls)),
+            ("Failed calls", format!("{} of {}", counts.failed_calls.saturating_sub(counts.refused_calls), counts.tool_calls)),
             ("Compactions", counts.compactions.to_string()),
         ]))
     }

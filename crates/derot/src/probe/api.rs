@@ -12,8 +12,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use ureq::http::{Response, Uri};
 
-const TOO_LONG: [&str; 6] =
-    ["too long", "context length", "context_length", "context size", "context window", "too large"];
+const TOO_LONG: &str = "context length|context_length|context size|context window|prompt is too long|\
+    input is too long|prompt too long|too many tokens|maximum number of tokens";
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -62,6 +62,8 @@ pub struct Client<'a> {
 pub struct Reply {
     pub text: String,
     pub tokens: Option<u64>,
+    /// It reached the limit on replies.
+    pub is_cut: bool,
 }
 
 /// None of these is a wrong answer.
@@ -174,7 +176,7 @@ impl<'a> Client<'a> {
             }
             400 if !is_warm && lower.contains("temperature") => adapted(&self.refuses_temperature),
             413 => Err(Trouble::TooLong(cause)),
-            400 | 422 | 500 if TOO_LONG.iter().any(|it| lower.contains(it)) => {
+            400 | 422 | 500 if TOO_LONG.split('|').any(|it| lower.contains(it)) => {
                 Err(Trouble::TooLong(cause))
             }
             400 | 422 => Err(Trouble::Request(cause)),
@@ -202,21 +204,36 @@ impl<'a> Client<'a> {
             whole.rsplit("</think>").next().and_then(|it| it.split("<think>").next())?.trim();
         let counts = counts.iter().filter_map(|key| document["usage"][key].as_u64());
         let tokens = Some(counts.fold(0, u64::saturating_add)).filter(|tokens| *tokens > 0);
-        Some(match stop.as_str().unwrap_or_default() {
-            "length" | "max_tokens" if text.is_empty() => Err(Trouble::Request(
-                "the reply was cut off before its answer; raise --max-reply".to_owned(),
-            )),
+        let stop = stop.as_str().unwrap_or_default();
+        let is_cut = matches!(stop, "length" | "max_tokens");
+        let is_whole = matches!(stop, "stop" | "end_turn")
+            || !text.is_empty() && !matches!(stop, "error" | "abort");
+        Some(match stop {
             "content_filter" | "refusal" => {
                 Err(Trouble::Request("the provider's filter stopped the reply".to_owned()))
             }
-            "error" => Err(Trouble::Passing("the reply ended in an error".to_owned(), None)),
-            _ => Ok(Reply { text: text.to_owned(), tokens }),
+            "model_context_window_exceeded" => {
+                Err(Trouble::TooLong("the model's window is full".to_owned()))
+            }
+            _ if !(is_cut || is_whole) || !document["error"].is_null() => return None,
+            _ => Ok(Reply { text: text.to_owned(), tokens, is_cut }),
         })
     }
 
     fn quote(&self, said: &str) -> String {
-        let said = self.key.map_or(said.to_owned(), |(_, key)| said.replace(key, secrets::MASK));
-        text::excerpt(&said.replace(&self.url, &self.address), 200)
+        let uri = self.url.parse::<Uri>().unwrap_or_default();
+        let user = uri.authority().and_then(|it| it.as_str().rsplit_once('@')).map(|it| it.0);
+        let hidden = [self.key.map(|(_, key)| key), uri.query().filter(|it| !it.is_empty()), user];
+        let hide = |said: String, it: &str| said.replace(it, secrets::MASK);
+        text::excerpt(&hidden.into_iter().flatten().fold(said.to_owned(), hide), 200)
+    }
+}
+
+impl Reply {
+    /// A model that goes round in circles has failed, where one that is still thinking has not.
+    pub fn loops(&self) -> bool {
+        let end = text::tail(&self.text, 40);
+        !end.is_empty() && self.text.matches(end).count() >= 3
     }
 }
 

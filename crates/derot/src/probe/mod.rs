@@ -21,6 +21,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const TRIES: u32 = 4;
 /// When the server says how long to wait.
 const TOLD_TRIES: u32 = 6;
+const WORTH_SAYING: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 /// After so many failures in a row a length is given up, and after twice as many the run.
 const STREAK: usize = 3;
@@ -91,8 +92,14 @@ impl<'a> Probe<'a> {
 
     fn answer(&self, trial: Trial) -> Result<Answer, Trouble> {
         let question = trial.question();
-        let Reply { text, tokens } = self.ask(&question.messages)?;
-        Ok(Answer { right: question.is_right(&text), tokens })
+        let reply = self.ask(&question.messages)?;
+        let right = question.is_right(&reply.text);
+        if reply.is_cut && !right && !reply.loops() {
+            return Err(Trouble::Request(
+                "the reply was cut off before its answer; raise --max-reply".to_owned(),
+            ));
+        }
+        Ok(Answer { right, tokens: reply.tokens })
     }
 
     fn ask(&self, messages: &[String]) -> Result<Reply, Trouble> {
@@ -111,6 +118,9 @@ impl<'a> Probe<'a> {
                     "{cause}; it asks for a wait of {} min",
                     wait.as_secs() / 60
                 )));
+            }
+            if let Some(wait) = told.filter(|wait| *wait >= WORTH_SAYING) {
+                crate::view::note(&format!("{cause}; waiting {} s, as it asks", wait.as_secs()));
             }
             let is_last = tries >= if told.is_some() { TOLD_TRIES } else { TRIES };
             let pause = told.or((!is_last).then(|| FIRST_PAUSE * (1 << (tries - 1))));

@@ -27,7 +27,7 @@ pub struct Scores {
     /// Every trial was answered, but for those too long for the server.
     pub complete: bool,
     pub effective_tokens: Option<u64>,
-    /// No fall was shown, so the true length may be greater.
+    /// The next length showed no fall, so the true length may be greater.
     pub at_least: bool,
     pub reason: String,
     pub lengths: Vec<Length>,
@@ -127,6 +127,15 @@ impl Length {
         };
         let (kept, state) =
             compare(&trials.iter().filter_map(pair).collect::<Vec<_>>(), trials.len());
+        // The hardest tasks are the likeliest to go unanswered, and the rest would flatter.
+        let is_lost = |task: Task| {
+            let own = || trials.iter().filter(|it| it.task == task);
+            own().all(|it| answer(it).is_none())
+                && own().any(|it| answer(&Trial { length: shortest, ..*it }).is_some())
+        };
+        let is_partial =
+            state == State::Holds && trials.iter().any(|it| it.number == 0 && is_lost(it.task));
+        let state = if is_partial { State::Unknown } else { state };
         let mut sizes: Vec<_> = trials.iter().filter_map(|it| answer(it)?.tokens).collect();
         sizes.sort_unstable();
         let tasks = trials.iter().filter(|it| it.number == 0).map(|it| it.task);
@@ -219,7 +228,7 @@ fn conclude(lengths: &[Length]) -> (Option<u64>, bool, String) {
     let fall = lengths.iter().position(|it| it.state == State::Falls);
     let last = lengths.iter().rposition(|it| it.state == State::Holds).unwrap_or(0);
     let (length, name) = (lengths[last].length, |at: usize| tokens(lengths[at].length));
-    let keeps = format!("It keeps {KEPT}% of its score at {short} up to {}", name(last));
+    let keeps = format!("Up to {} it keeps {KEPT}% of its score at {short}", name(last));
     let next = lengths.get(last + 1).map(|next| match next.state {
         State::Unknown => format!("Too few requests were answered at {}.", name(last + 1)),
         State::Unclear => {
@@ -232,17 +241,16 @@ fn conclude(lengths: &[Length]) -> (Option<u64>, bool, String) {
             cannot(format!("The score falls at {} and is back at {}.", name(fall), name(last)))
         }
         (Some(fall), next) => {
-            let lead = if last == 0 {
-                format!("It has lost its score at {short} by")
-            } else {
-                format!("{keeps}, and has lost it by")
+            let falls = match last {
+                0 => format!("At {} it has under {KEPT}% of its score at {short}.", name(fall)),
+                _ => format!("{keeps}; at {} it does not.", name(fall)),
             };
-            let reason = format!("{lead} {}. {}", name(fall), next.unwrap_or_default());
-            (Some(length), false, reason.trim_end().to_owned())
+            let reason = format!("{falls} {}", next.unwrap_or_default());
+            (Some(length), lengths[last + 1].state == State::Unknown, reason.trim_end().to_owned())
         }
         (None, Some(next)) if last == 0 => cannot(next),
         (None, Some(next)) => (Some(length), true, format!("{keeps}. {next}")),
-        (None, None) => (Some(length), true, format!("{keeps}, the longest that was tried.")),
+        (None, None) => (Some(length), true, format!("{keeps}. Nothing longer was tried.")),
     }
 }
 
@@ -273,6 +281,7 @@ mod tests {
         assert_eq!(found(&[(12, 40), (12, 40), (9, 40)]), (Some(2), true));
         assert_eq!(found(&[(40, 40), (40, 40), (0, 3)]), (Some(2), true));
         assert_eq!(found(&[(40, 40), (20, 20), (0, 40)]), (Some(2), false));
+        assert_eq!(found(&[(40, 40), (0, 0), (0, 40)]), (Some(1), true));
         let unclear: [&[_]; 5] = [
             &[(40, 40)],
             &[(6, 40), (0, 40)],

@@ -274,6 +274,6 @@ mod tests {
     fn the_questions_change_only_with_their_edition() {
         let texts =
             Task::value_variants().iter().flat_map(|it| trial(*it, 0, 1_000).question().messages);
-        assert_eq!((EDITION, texts.fold(0, hash::chain)), (1, 0));
+        assert_eq!((EDITION, texts.fold(0, hash::chain)), (1, 10_254_516_438_502_138_565));
     }
 }

@@ -129,6 +129,10 @@ impl Report {
         });
         let first_words = || ledger.talk.first.as_ref().map(|first| text::shorten(&first.text, 80));
         let plan = || ledger.talk.plans.first().map(|plan| plan.title.clone());
+        let carried = || {
+            let goal = ledger.talk.carried.as_ref()?.0.goal.as_ref()?;
+            Some(text::shorten(goal.trim_matches('"'), 80))
+        };
         Self {
             schema: SCHEMA,
             agent: session.log.agent.name().to_owned(),
@@ -139,7 +143,7 @@ impl Report {
             project: Some(secrets::mask(&about.project).into_owned())
                 .filter(|project| !project.is_empty()),
             branch: about.branch.clone(),
-            title: about.title.clone().or_else(plan).or_else(first_words),
+            title: about.title.clone().or_else(plan).or_else(first_words).or_else(carried),
             started: about.started.and_then(time::rfc3339),
             updated: about.updated.and_then(time::rfc3339),
             active_seconds: about.active / 1_000,

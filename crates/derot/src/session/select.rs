@@ -9,6 +9,7 @@ use derot_core::text;
 use derot_core::time::{MINUTE, Millis};
 use derot_store::cache::Cache;
 use derot_store::git::Git;
+use derot_store::state::State;
 use tempfile::NamedTempFile;
 
 use super::Session;
@@ -194,7 +195,13 @@ fn newest(
     }
     Ok(chosen.map(|selected| {
         let other = |log: &Log| log.parent.is_none() && log.id != selected.session.log.id;
-        logs.retain(|log| other(log) && app.now - log.modified < LIVE);
+        let state = State::open(&app.env);
+        let has_ended = |log: &Log| {
+            state
+                .as_ref()
+                .is_some_and(|it| it.record(log.agent.name(), &log.id).has_ended(log.modified))
+        };
+        logs.retain(|log| other(log) && app.now - log.modified < LIVE && !has_ended(log));
         Selected { choice: Some(Choice { why, also_live: logs }), ..selected }
     }))
 }

@@ -18,6 +18,8 @@ const CONTEXT: usize = 2;
 /// Of a longer new or removed file, such as a plugin, only the start is shown.
 const WHOLE_FILE: usize = 20;
 const START: usize = 6;
+/// A longer value is not shown twice in a row.
+const REPEATED: usize = 60;
 /// A minified file is one line.
 const LINE: usize = 2_400;
 
@@ -79,7 +81,7 @@ fn diff(setup: &Setup<'_>, change: &Change) -> String {
     let [old, new] =
         [&change.old, &change.new].map(|t| super::safe(t.as_deref().unwrap_or_default()));
     let compared = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old, &new);
-    let mut lines = Vec::new();
+    let (mut lines, mut last) = (Vec::new(), None);
     for (index, hunk) in compared.grouped_ops(CONTEXT).iter().enumerate() {
         lines.extend((index > 0).then(|| format!("{DIM}  …{DIM:#}\n")));
         for line in hunk.iter().flat_map(|op| compared.iter_changes(op)) {
@@ -89,6 +91,14 @@ fn diff(setup: &Setup<'_>, change: &Change) -> String {
                 ChangeTag::Equal => (' ', DIM),
             };
             let whole = line.value().trim_end();
+            // Every event gets the same hook.
+            let member =
+                whole.trim_end_matches(',').split_once("\": ").filter(|it| it.1.len() > REPEATED);
+            let before = std::mem::replace(&mut last, member.map(|(_, value)| (sign, value)));
+            if let Some((key, _)) = member.filter(|_| before == last) {
+                lines.push(format!("{style}{sign} {key}\":{style:#} {DIM}(the same){DIM:#}\n"));
+                continue;
+            }
             let end = text::tail(whole, LINE);
             let cut = if end.len() < whole.len() { "…" } else { "" };
             lines.push(format!("{style}{}{style:#}\n", format!("{sign} {cut}{end}").trim_end()));

@@ -134,12 +134,15 @@ fn session(frame: &mut Frame<'_>, area: Rect, report: &Report, scroll: &mut u16)
     );
     facts.push(format!(
         "{} of {} failed",
-        report.counts.failed_calls,
+        report.counts.failed_calls.saturating_sub(report.counts.refused_calls),
         count(report.counts.tool_calls, "call")
     ));
     facts.extend(
         (report.counts.compactions > 0).then(|| count(report.counts.compactions, "compaction")),
     );
+    while facts.len() > 1 && facts.join(" · ").chars().count() > caption.width.into() {
+        facts.pop();
+    }
     frame.render_widget(Line::from(facts.join(" · ")).dim(), caption);
 
     let mut lines = Lines { width: rest.width.into(), all: Vec::new() };

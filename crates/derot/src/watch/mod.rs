@@ -5,7 +5,7 @@ pub mod fleet;
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use derot_core::time::{MINUTE, Millis};
 use derot_core::{paths, text};
 use derot_store::notes::Notes;
@@ -103,7 +103,7 @@ impl<'a> Screen<'a> {
         // Opening a desk runs git, so it is kept.
         let kept = self.desk.take().and_then(|(_, desk)| desk).filter(|_| is_same);
         let desk = kept.or_else(|| {
-            let site = self.app.site_for(&folder);
+            let site = self.app.site_of(&folder)?;
             // The board runs no command, and so needs none of that project's settings.
             let config = self.app.here.config().ok()?;
             site.project
@@ -128,7 +128,9 @@ fn write_handoff(app: &App, live: &Live) -> Result<String> {
     // The clock and the config are as old as this process.
     let app = &App::capture(app.profile)?;
     let selected = select::named(app, live.session.log.clone(), None)?;
-    let site = app.site_for(selected.session.project());
+    let site = app.site_of(selected.session.project());
+    let site =
+        site.context("its folder is gone; `derot handoff ID` writes the note where you run it")?;
     let notes = Notes { project: &site.project, config: site.config()? };
     let saved =
         Handoff::new(app, &selected, &notes)?.save(app, &selected.session, &notes, false)?;

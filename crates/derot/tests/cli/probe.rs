@@ -69,6 +69,10 @@ fn is_long(request: &Request) -> bool {
     prompt(request).len() > 6_000
 }
 
+fn ending(text: &str, why: &str) -> (u16, Value) {
+    (200, json!({"choices": [{"message": {"content": text}, "finish_reason": why}]}))
+}
+
 pub fn fading(request: &Request) -> (u16, Value) {
     say(request, &if is_long(request) { "I forget.".to_owned() } else { solve(&prompt(request)) })
 }
@@ -150,6 +154,9 @@ fn what_is_no_answer_is_no_fall() {
         (error(400, "the prompt is too long"), 0, "too long"),
         (error(400, "no"), 1, "400"),
         ((200, cut_off), 1, "--max-reply"),
+        (ending("Let me look through the", "length"), 1, "--max-reply"),
+        (ending("", "content_filter"), 1, "filter"),
+        (ending("", "abort"), 1, "no reply"),
     ] {
         let server = Server::new(move |it| if is_long(it) { answer.clone() } else { fading(it) });
         let run = probe(&Sandbox::new(), &server, "--yes --json --trials 1");
@@ -160,6 +167,25 @@ fn what_is_no_answer_is_no_fall() {
         );
         has(&run.err, &["at 2k", cause]);
     }
+}
+
+#[test]
+fn a_reply_that_loops_is_wrong_and_a_length_does_not_hold_on_the_easy_tasks_alone() {
+    let found = |answer: fn(&Request) -> (u16, Value)| {
+        let server = Server::new(move |it| if is_long(it) { answer(it) } else { fading(it) });
+        column(&document(&probe(&Sandbox::new(), &server, "--yes --json --trials 1")), "state")
+    };
+    assert_eq!(
+        found(|_| ending(&"and so on ".repeat(30), "length")),
+        json!(["holds", "holds", "falls"])
+    );
+    let sums_run_long = |it: &Request| {
+        ending(
+            &if prompt(it).contains("lamps") { String::new() } else { solve(&prompt(it)) },
+            "length",
+        )
+    };
+    assert_eq!(found(sums_run_long), json!(["holds", "holds", "unknown"]));
 }
 
 #[test]
@@ -177,6 +203,8 @@ fn it_states_the_cost_and_sends_nothing_unasked() {
     probe(&sandbox, &server, "--dry-run --yes").ok();
     has(&probe(&sandbox, &server, "--yes --lengths 12").refused(), &["from 250"]);
     has(&sandbox.run(&["probe", "--url", "localhost", "--model", "m"]).refused(), &["takes a URL"]);
+    put(&sandbox.home.join(".config/derot/config.toml"), "models = { a = { window = 900 } }");
+    has(&probe(&sandbox, &server, "--yes --save").refused(), &["cannot edit `models`"]);
     assert!(seen.lock().unwrap().is_empty() && !sandbox.home.join(".local").exists());
 }
 

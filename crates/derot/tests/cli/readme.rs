@@ -21,7 +21,10 @@ fn project() -> Sandbox {
     // Stand-ins for the programs that the examples name.
     for (name, script) in [
         ("derot", concat!("exec '", env!("CARGO_BIN_EXE_derot"), "' \"$@\"")),
-        ("codex", "[ \"$1\" != exec ] || { cat >/dev/null; echo 'coupons = []' >coupons.py; }"),
+        (
+            "codex",
+            "echo Ready.; [ \"$1\" != exec ] || { cat >/dev/null; echo 'coupons = []' >coupons.py; }",
+        ),
         ("pytest", "test -f coupons.py"),
         ("cargo", "seq 9000"),
     ] {
@@ -72,5 +75,7 @@ fn the_guides_commands_work() {
 #[test]
 fn the_readmes_sample_is_what_derot_prints() {
     let shown = project().run(&[]).ok();
+    // Without how long the session has been idle, and where its log is.
+    let shown = regex::Regex::new(r"  \[newest.*|log: ~.*\n\n").unwrap().replace_all(&shown, "");
     assert_eq!(blocks("README.md", "text")[0], format!("$ derot\n{shown}"));
 }

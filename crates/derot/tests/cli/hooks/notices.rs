@@ -85,7 +85,7 @@ fn the_status_line_has_the_size_the_verdict_and_the_top_finding() {
         let window = json!({"context_window_size": 200_000, "current_usage": usage});
         sandbox.pipe(&["statusline"], &chat.payload("", json!({"context_window": window}))).ok()
     };
-    assert_eq!(line(&chat, json!(null)), "derot ?/100k unknown\n");
+    assert_eq!(line(&chat, json!(null)), "derot ?/100k unknown until the first reply\n");
     chat.user("Fix the cart.").edit("cart.py", "a = 1", "a = 2");
     assert_eq!(line(&chat, json!({"input_tokens": 42_000})), "derot 42k/100k healthy\n");
     chat.reply("All tests pass.");
@@ -96,4 +96,17 @@ fn the_status_line_has_the_size_the_verdict_and_the_top_finding() {
     chat.log_compaction("cart.py");
     has(&line(&chat, json!(null)), &["derot ?/100k"]);
     assert_eq!(sandbox.pipe(&["statusline"], b"{").ok(), "");
+}
+
+#[test]
+fn a_session_that_has_ended_is_not_named_as_live() {
+    let sandbox = Sandbox::new();
+    let mut chats = ["first", "second"].map(|id| Chat::new(&sandbox, id));
+    for chat in &mut chats {
+        chat.prompt("Fix the cart.");
+        chat.stop("It is as it was.");
+    }
+    has(&sandbox.run(&[]).err, &["also live"]);
+    chats.iter_mut().for_each(|chat| chat.end("other"));
+    assert_eq!(sandbox.run(&[]).err, "");
 }

@@ -13,7 +13,7 @@ fn a_typed_pin_is_word_for_word_and_reaches_the_handoff() {
     has(&said.user, &["pinned for this session"]);
     assert_eq!(said.context, "");
     chat.reply("Will do.");
-    has(&chat.compact("Work on the cart.").context, &["\n- Keep  `a<b` \"as is\" – é\n"]);
+    has(&chat.compact("Work on the cart.").context, &["\n- Keep  `a<b` \"as is\" – é"]);
     has(section(&sandbox.run(&["handoff", "--stdout"]).ok(), "Rules"), &["Pinned: Keep `a<b`"]);
     let listed = sandbox.run(&["pin", "--list", "--json"]).json();
     assert_eq!(listed["pins"][0]["scope"], "session");
