@@ -1,5 +1,5 @@
-//! The text that a fresh session starts from. Stable text comes first; the rules, the goal and the
-//! latest error come last, where a model attends best.
+//! The text that a fresh session starts from. Stable text comes first; the goal, the latest error and
+//! the rules come last, where a model attends best.
 
 use serde::{Deserialize, Serialize};
 
@@ -112,7 +112,7 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
 
     parts.extend(sources.git.iter().flat_map(git_parts));
     for (heading, lines) in
-        [(RULES, rules), (GOAL, goal), ("## Latest error", Vec::from_iter(error))]
+        [(GOAL, goal), ("## Latest error", Vec::from_iter(error)), (RULES, rules)]
     {
         let mut items: Vec<_> =
             lines.iter().map(|line| Item::new(Need::Vital, quoted(line))).collect();
