@@ -41,20 +41,21 @@ test("Prometheus scrapes it, sees a new session, and takes each query of the das
   assert.deepEqual(empty.map((query) => query.match(/derot_\w+/)[0]), ["derot_error_rise_ratio"])
 })
 
+const afterCompaction = (failed) => ({
+  derot_logged_calls: 1000,
+  derot_logged_failed_calls: 50,
+  derot_logged_calls_after_compaction: 80,
+  derot_logged_failed_calls_after_compaction: failed,
+})
+
 test("promtool passes the metrics, and each alert fires at its threshold and not under it", (t) => {
   const { run, write, saveDemo } = scratch(t)
   saveDemo()
   run("sh", "-c", `"$0" export | promtool check metrics`, DEROT)
   run(DEROT, "export", "--format", "alerts", "-o", "alerts.yml")
-  const after = (failed) => ({
-    derot_logged_calls: 1000,
-    derot_logged_failed_calls: 50,
-    derot_logged_calls_after_compaction: 80,
-    derot_logged_failed_calls_after_compaction: failed,
-  })
   const cases = [
     [{ derot_context_budget_ratio: 0.99, derot_context_window_ratio: 0.79, derot_active_seconds: 2699 }],
-    [{ derot_error_rise_ratio: 1.9, 'derot_live_sessions{verdict="watch"}': 1, ...after(7) }],
+    [{ derot_error_rise_ratio: 1.9, 'derot_live_sessions{verdict="watch"}': 1, ...afterCompaction(7) }],
     [{ derot_context_budget_ratio: 1 }, "DerotPastWorkingBudget"],
     [{ derot_context_window_ratio: 0.8 }, "DerotContextNearCompaction"],
     [{ derot_context_window_ratio: 0.9 }, "DerotContextHigh"],
@@ -63,7 +64,7 @@ test("promtool passes the metrics, and each alert fires at its threshold and not
     [{ derot_error_rise_ratio: 2 }, "DerotErrorsRising"],
     [{ derot_error_rise_ratio: 3 }, "DerotErrorsRisingFast"],
     [{ 'derot_active_findings{signal="token-spike",kind="limit"}': 1 }, "DerotTokenSpike"],
-    [after(8), "DerotErrorsAfterCompaction"],
+    [afterCompaction(8), "DerotErrorsAfterCompaction"],
     [{ 'derot_active_findings{signal="error-streak",kind="fault"}': 1 }, "DerotFault"],
     [{ 'derot_live_sessions{verdict="hand-off"}': 1 }, "DerotHandOff"],
   ]
