@@ -31,6 +31,8 @@ pub struct Step {
     pub tokens: Option<u64>,
     /// Refuses the request as too long.
     pub too_long: bool,
+    /// Leaves the request open.
+    pub stalls: bool,
 }
 
 #[derive(Clone)]
@@ -133,6 +135,7 @@ impl Mock {
         let mock = Self { url: format!("http://{address}"), script: Arc::default() };
         let (script, mut record) = (Arc::clone(&mock.script), File::create(record)?);
         thread::spawn(move || {
+            let mut open = Vec::new();
             for mut request in server.incoming_requests() {
                 let path = request.url().to_owned();
                 let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
@@ -142,6 +145,10 @@ impl Mock {
                         let answer = script.answer(client, kind, &path, &body);
                         let kind = script.requests.last().map(|last| format!("{:?}", last.kind));
                         let _ = writeln!(record, "{}", json!({"kind": kind, "body": body}));
+                        let Some(answer) = answer else {
+                            open.push(request);
+                            continue;
+                        };
                         request.respond(response(answer))
                     }
                     None => request.respond(Response::from_string("{}").with_status_code(404)),
@@ -172,7 +179,13 @@ impl Mock {
 }
 
 impl Script {
-    fn answer(&mut self, client: &dyn Client, kind: Kind, path: &str, body: &Value) -> Body {
+    fn answer(
+        &mut self,
+        client: &dyn Client,
+        kind: Kind,
+        path: &str,
+        body: &Value,
+    ) -> Option<Body> {
         let mut request = Request { kind, texts: Vec::new(), tools: body["tools"].to_string() };
         strings(body, &mut request.texts);
         if kind == Kind::Main && request.has(SUBTASK) && !request.has(DELEGATING) {
@@ -194,8 +207,8 @@ impl Script {
             Kind::Aside => Step::say(client.aside()),
         };
         self.requests.push(request);
-        if step.too_long {
-            return Body::TooLong;
+        if step.too_long || step.stalls {
+            return step.too_long.then_some(Body::TooLong);
         }
         let id = self.requests.len();
         let reply = Reply {
@@ -211,7 +224,7 @@ impl Script {
                 step.tokens.unwrap_or(SMALL_PROMPT + 100 * id as u64)
             },
         };
-        client.respond(path, body, &reply)
+        Some(client.respond(path, body, &reply))
     }
 }
 

@@ -36,8 +36,21 @@ pub fn two_tasks(stage: &Stage) -> Result<()> {
     Ok(())
 }
 
-/// A fix fails, the context passes 95% of a small window, and the session is ended in a command.
-pub fn rotated(stage: &Stage) -> Result<()> {
+pub fn rotated_in_a_command(stage: &Stage) -> Result<()> {
+    // Codex returns from a long command, and would go on to the next step.
+    rotated(stage, (0..6).map(|n| full(["sleep 601", "sleep 602"][n % 2])))
+}
+
+pub fn rotated_in_a_request(stage: &Stage) -> Result<()> {
+    rotated(stage, [Step { stalls: true, ..Step::default() }])
+}
+
+fn full(command: &'static str) -> Step {
+    Step { tokens: Some(58_000), ..shell(command) }
+}
+
+/// A fix fails, the context passes 95% of a small window, and the session is ended in `waits`.
+fn rotated(stage: &Stage, waits: impl IntoIterator<Item = Step>) -> Result<()> {
     const WRONG: &str = "exports.fee = Math.trunc(0.5)";
     stage.write("shop/.derot/config.toml", "[thresholds]\nusable_window = \"60k\"\n")?;
     stage.write("shop/fee.test.js", "require('node:test')('fee', () => require('node:assert').equal(require('./cart').fee, 1))\n")?;
@@ -49,7 +62,6 @@ pub fn rotated(stage: &Stage) -> Result<()> {
     let edit = |old: &str, new: &str| {
         Step::act(Act::Edit { path: path.clone(), old: old.into(), new: new.into() })
     };
-    let full = |command| Step { tokens: Some(58_000), ..shell(command) };
     let first = [
         shell("printf seen-%s 42"),
         read(stage, "cart.js"),
@@ -58,8 +70,6 @@ pub fn rotated(stage: &Stage) -> Result<()> {
         shell("node --test"),
         full("ls"),
     ];
-    // Codex returns from a long command, and would go on to the next step.
-    let waits = (0..6).map(|n| full(["sleep 601", "sleep 602"][n % 2]));
     stage.mock.expect("fee: Charge a fee", first.into_iter().chain(waits).collect());
     let second =
         vec![read(stage, "cart.js"), edit(WRONG, "exports.fee = 1"), Step::say("The fee is set.")];

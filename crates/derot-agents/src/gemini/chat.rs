@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
-use derot_core::event::{Action, Call, Change, Compaction, Kind, Meta, Usage};
+use derot_core::event::{Action, Call, Change, Compaction, Kind, Meta, Status, Usage};
 use derot_core::{hash, text, time};
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,8 @@ pub struct Chat {
     responded: bool,
     /// There has been no response since the last compaction.
     compacted: bool,
+    /// Results have gone to the model, which has yet to answer.
+    requesting: bool,
     /// The latest plan file's content, masked.
     plan: Option<String>,
 }
@@ -106,6 +108,8 @@ impl Chat {
                 false => out.emit(Kind::Meta(Meta::Title(summary))),
             }
         }
+        // The id is set again on resuming.
+        self.requesting &= set.session_id.json().is_empty();
         if set.messages.json().is_empty() {
             return;
         }
@@ -124,6 +128,10 @@ impl Chat {
     }
 
     fn rewind(&mut self, id: u64, out: &mut Out<'_>) {
+        // The client drops the whole turn when a request is aborted, but its work stands.
+        if std::mem::take(&mut self.requesting) {
+            return;
+        }
         let said = self.said.iter().find(|said| said.id == id).map(|said| said.line);
         let seen = || self.messages.iter().find(|seen| seen.id == id).map(|seen| seen.line);
         if let Some(first) = said.or_else(seen) {
@@ -183,6 +191,8 @@ impl Chat {
         if matches!(kinds.first(), Some(Kind::Summary(_))) {
             self.replaying = true;
             self.compaction(out);
+        } else {
+            self.requesting = false;
         }
         kinds.into_iter().for_each(|kind| out.emit(kind));
     }
@@ -205,6 +215,7 @@ impl Chat {
         }
         if new {
             (self.responded, self.replaying, self.compacted) = (true, false, false);
+            self.requesting = false;
             out.emit(Kind::Response);
             model.into_iter().for_each(|model| out.emit(Kind::Meta(Meta::Model(model))));
             if message.thoughts.json().contains('{') {
@@ -241,6 +252,7 @@ impl Chat {
                 && let Some(result) = output::result(&id(index), logged)
             {
                 seen.calls[index] = true;
+                self.requesting = !matches!(result.status, Status::Rejected | Status::Interrupted);
                 out.time = time::parse(logged.timestamp.word()).or(out.time);
                 out.emit(Kind::Result(result));
             }
@@ -282,6 +294,7 @@ impl Chat {
         if text.starts_with("Request cancelled") {
             out.emit(Kind::Interrupted);
         } else if text.starts_with("[API Error") {
+            self.requesting = false;
             out.emit(Kind::ApiError(text.to_owned()));
         } else if text.starts_with("Context compressed from") {
             self.compaction(out);

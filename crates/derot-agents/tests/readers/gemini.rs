@@ -203,6 +203,30 @@ fn a_rewind_starts_at_its_message() {
 }
 
 #[test]
+fn an_aborted_request_takes_back_no_work_and_a_rewind_by_the_user_does() {
+    let shell = |status| {
+        call("b", "run_shell_command", json!({"command": "make"}), status, json!({"output": ""}))
+    };
+    let notice = |kind, text| json!({"id": "c", "type": kind, "content": text});
+    let back = || json!({"$rewindTo": "a"});
+    let cases = [
+        (vec![shell("success")], true),
+        (vec![shell("error"), notice("info", "Request cancelled.")], true),
+        (vec![shell("success"), reply("c")], false),
+        (vec![shell("cancelled")], false),
+        (vec![shell("success"), user("c", "2")], false),
+        (vec![shell("success"), notice("error", "[API Error: 500]")], false),
+        (vec![shell("success"), json!({"$set": {"sessionId": "s"}})], false),
+        (vec![shell("success"), back()], false),
+    ];
+    for (between, stands) in cases {
+        let mut events = events_of(&[&[user("a", "1")], &between[..], &[back()]].concat());
+        events.retain(|event| event.origin == Origin::Own);
+        assert_eq!(results(&events).len(), usize::from(stands), "{between:?}");
+    }
+}
+
+#[test]
 fn todos_answers_and_plans_are_kept() {
     let todos = json!({"todos": [{"description": "Sand", "status": "cancelled"}]});
     let plan = || json!({"plan_filename": "p.md"});
