@@ -38,15 +38,17 @@ pub fn two_tasks(stage: &Stage) -> Result<()> {
 
 pub fn rotated_in_a_command(stage: &Stage) -> Result<()> {
     // Codex returns from a long command, and would go on to the next step.
-    rotated(stage, (0..6).map(|n| full(["sleep 601", "sleep 602"][n % 2])))
+    let waits = (0..6).map(|n| ["sleep 601", "sleep 602"][n % 2]);
+    rotated(stage, ["ls"].into_iter().chain(waits).map(|command| full(shell(command))))
 }
 
 pub fn rotated_in_a_request(stage: &Stage) -> Result<()> {
-    rotated(stage, [Step { stalls: true, ..Step::default() }])
+    // A read is quick, so the next request is most often open before derot sees the size.
+    rotated(stage, [full(read(stage, "package.json")), Step { stalls: true, ..Step::default() }])
 }
 
-fn full(command: &'static str) -> Step {
-    Step { tokens: Some(58_000), ..shell(command) }
+fn full(step: Step) -> Step {
+    Step { tokens: Some(58_000), ..step }
 }
 
 /// A fix fails, the context passes 95% of a small window, and the session is ended in `waits`.
@@ -68,7 +70,6 @@ fn rotated(stage: &Stage, waits: impl IntoIterator<Item = Step>) -> Result<()> {
         shell("node --test"),
         edit("exports.fee = 0", WRONG),
         shell("node --test"),
-        full("ls"),
     ];
     stage.mock.expect("fee: Charge a fee", first.into_iter().chain(waits).collect());
     let second =
