@@ -104,7 +104,7 @@ registry![
 /// How many findings of one signal a session keeps.
 const KEPT: usize = 20;
 
-/// Which preview signals to fold. They take a fifth of a scan's time.
+/// Which preview signals to fold. They make a scan about a third slower.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Previews {
     /// For hooks, which never act on one.
