@@ -4,6 +4,14 @@ use std::borrow::Cow;
 
 use crate::secrets;
 
+/// The one way from a file's or a program's bytes to text. A byte order mark selects UTF-16 and is
+/// dropped; anything else is UTF-8. The flag says whether some bytes were not valid and became
+/// U+FFFD, which matters to a caller that shows the text or writes it back.
+pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
+    (text, damaged)
+}
+
 /// The longest start of `text` within `bytes`.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
@@ -148,6 +156,13 @@ fn safe_head(text: &str, chars: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn decoding_follows_the_byte_order_mark_and_survives_a_bad_byte() {
+        assert_eq!(decode(b"\xef\xbb\xbfok"), ("ok".into(), false));
+        assert_eq!(decode(b"\xff\xfeo\0k\0"), ("ok".into(), false));
+        assert_eq!(decode(b"caf\xe9 ok"), ("caf\u{fffd} ok".into(), true));
+    }
 
     #[test]
     fn plain_drops_escape_sequences() {
