@@ -146,8 +146,6 @@ pub struct Habits {
     pub keeps_prompts: bool,
     /// Subagents have a start hook and an id. If not, their calls pass for the parent's.
     pub names_subagents: bool,
-    /// Context given at `Start::Cleared` is thrown away, and must wait for the first prompt.
-    pub deaf_after_clear: bool,
-    /// The rules file that the host loads again after a compaction: the first of these that exists.
-    pub rules_files: &'static [&'static str],
+    /// Text for the model cannot be given at a session's start, and waits for the next prompt.
+    pub defers_start_text: bool,
 }

@@ -81,8 +81,7 @@ impl Host for Claude {
             announces_compaction: true,
             keeps_prompts: false,
             names_subagents: true,
-            deaf_after_clear: false,
-            rules_files: &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
+            defers_start_text: false,
         }
     }
 

@@ -76,8 +76,7 @@ impl Host for Codex {
             announces_compaction: true,
             keeps_prompts: true,
             names_subagents: true,
-            deaf_after_clear: false,
-            rules_files: &["AGENTS.override.md", "AGENTS.md"],
+            defers_start_text: false,
         }
     }
 

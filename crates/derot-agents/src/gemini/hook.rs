@@ -67,8 +67,9 @@ impl Host for Gemini {
             announces_compaction: false,
             keeps_prompts: false,
             names_subagents: false,
-            deaf_after_clear: true,
-            rules_files: &["GEMINI.md"],
+            // The client discards such text after `/clear`. Headless, it puts the text in front of
+            // the prompt, and on resume drops every message that starts with a hook's text.
+            defers_start_text: true,
         }
     }
 

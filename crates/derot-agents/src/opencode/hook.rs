@@ -94,8 +94,7 @@ impl Host for OpenCode {
             announces_compaction: true,
             keeps_prompts: false,
             names_subagents: true,
-            deaf_after_clear: false,
-            rules_files: &["AGENTS.md", "CLAUDE.md"],
+            defers_start_text: false,
         }
     }
 

@@ -11,7 +11,7 @@ use derot_store::record::Record;
 
 use super::Scene;
 use super::follow::{self, Followed, Need};
-use super::memory::Memory;
+use super::memory::{Memory, Owed};
 use crate::session::rules::Rules;
 
 pub struct Live<'a> {
@@ -99,8 +99,10 @@ impl<'a> Live<'a> {
     fn react(&mut self) {
         match &self.scene.hook.trigger {
             Trigger::Start(Start::Compacted) => self.compacted(),
-            Trigger::Start(Start::Cleared) if self.scene.agent.habits().deaf_after_clear => {
-                self.start(Start::Cleared);
+            Trigger::Start(how) if self.scene.agent.habits().defers_start_text => {
+                // A session that is resumed before its first prompt still has text waiting.
+                self.answer.context = self.memory.held.take();
+                self.start(*how);
                 self.memory.held = self.answer.context.take();
             }
             Trigger::Start(how) => self.start(*how),
@@ -119,6 +121,8 @@ impl<'a> Live<'a> {
 
     fn prompt(&mut self, words: Option<&str>) {
         let held = self.memory.held.take();
+        // Text that is only being sent now cannot be overdue, so it is not looked for in the log yet.
+        let just_sent = self.memory.owed.take_if(|_| held.is_some());
         self.tell_agent(held);
         self.take_in_pins();
         if let Some(words) = words.filter(|_| self.is_main()) {
@@ -127,6 +131,9 @@ impl<'a> Live<'a> {
             self.hear_user(words);
         }
         self.keep_up(true);
+        if let Some(owed) = just_sent {
+            self.memory.owed = Some(Owed { prompted: true, ..owed });
+        }
         self.update_rules();
         self.watch_size(false);
     }

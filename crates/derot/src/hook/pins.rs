@@ -5,7 +5,7 @@ use derot_core::playbook::Playbook;
 use derot_core::time::MINUTE;
 use derot_core::voice::{self, Occasion};
 use derot_core::{brief, hash, text};
-use derot_store::{inbox, project};
+use derot_store::inbox;
 
 use super::live::Live;
 
@@ -90,7 +90,6 @@ impl Live<'_> {
         let mut new = self.standing();
         new.retain(|rule| !self.memory.reminders.knows(rule));
         self.mark_told(&new);
-        let new = self.not_reloaded(new);
         self.tell_rules(Occasion::Added, &new);
     }
 
@@ -122,17 +121,6 @@ impl Live<'_> {
         if !rules.is_empty() {
             self.memory.reminders.tell(rules, Some(&self.followed.session.analysis.ledger));
         }
-    }
-
-    /// Leaves out what is in the rules file that the host loads by itself.
-    pub fn not_reloaded(&self, mut rules: Vec<Rule>) -> Vec<Rule> {
-        let names = self.scene.agent.habits().rules_files.iter().filter(|_| !rules.is_empty());
-        let read = |name: &&str| project::read_text(&self.scene.project().root.join(name)).ok()?;
-        let Some(loaded) = names.filter_map(read).next() else { return rules };
-        let lines = loaded.lines().map(pins::key);
-        let keys: Vec<u64> = lines.chain(pins::sentence_keys(&loaded)).collect();
-        rules.retain(|rule| !keys.contains(&rule.key()));
-        rules
     }
 
     fn pin(&mut self, pin: &Pin) {

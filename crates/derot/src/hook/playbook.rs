@@ -1,6 +1,6 @@
 //! Carries out the playbook that is on. It only ever speaks: nothing here blocks a call or a stop.
 
-use derot_agents::host::{Start, Tool, Trigger};
+use derot_agents::host::{Tool, Trigger};
 use derot_core::event::ToolResult;
 use derot_core::playbook::{Play, Playbook, Step};
 use derot_core::text::count;
@@ -56,8 +56,8 @@ impl Live<'_> {
             return;
         }
         let is_heard = match scene.hook.trigger {
-            Trigger::Start(Start::Cleared) => !scene.agent.habits().deaf_after_clear,
-            Trigger::Start(_) | Trigger::SubagentStart | Trigger::Prompt(_) => true,
+            Trigger::Start(_) => !scene.agent.habits().defers_start_text,
+            Trigger::SubagentStart | Trigger::Prompt(_) => true,
             Trigger::BeforeTool(_) => self.channels.context > 0,
             // What is said now would reach a subagent, and be remembered as the parent's.
             Trigger::AfterTool(..) => self.memory.delegating.is_none(),

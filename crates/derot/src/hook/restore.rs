@@ -12,7 +12,6 @@ impl Live<'_> {
         self.take_in_pins();
         self.save_handoff(false);
         let rules = self.standing();
-        let rules = self.not_reloaded(rules);
         self.tell_agent(self.fitted(|room| voice::for_summariser(&rules, self.ledger(), room)));
     }
 
@@ -102,7 +101,6 @@ impl Live<'_> {
         self.memory.reminders.compacted(Some(&self.followed.session.analysis.ledger));
         self.memory.levels.compacted();
 
-        let standing = self.not_reloaded(standing);
         let keeps_prompts = scene.agent.habits().keeps_prompts;
         let (rules, _, followed) = self.rules_and_rest();
         let gathered = followed.whole.then(|| {

@@ -40,7 +40,7 @@ impl Live<'_> {
         self.reopen_playbook();
         let rules = self.standing();
         self.mark_told(&rules);
-        let (rules, notes) = (self.not_reloaded(rules), self.scene.notes());
+        let notes = self.scene.notes();
         let exists = |kind| notes.project.root.join(notes.shared_path(kind)).exists();
         let start = voice::Start {
             ask_to_pin: notes.config.hooks.agent_pins != Some(false),

@@ -83,11 +83,19 @@ fn too_much_is_cut_to_whole_rules_with_a_count_and_a_path() {
 }
 
 #[test]
-fn what_the_host_reloads_is_not_sent() {
-    let sandbox = Sandbox::new();
-    sandbox.run(&["pin", "Use tabs."]).ok();
-    sandbox.write("CLAUDE.md", "# Rules\n- Use tabs\n");
-    lacks(&at_work(&sandbox).compact("Work.").context, &["tabs"]);
+fn a_pin_is_sent_even_if_a_rules_file_has_it() {
+    for file in ["CLAUDE.md", "AGENTS.md"] {
+        let sandbox = Sandbox::new();
+        sandbox.write(file, "# Rules\n- Use tabs.\n- Use pnpm.\n");
+        sandbox.run(&["pin", "Use tabs."]).ok();
+        let mut chat = Chat::new(&sandbox, "a");
+        has(&chat.start("startup").context, &["Use tabs."]);
+        sandbox.run(&["pin", "Use pnpm."]).ok();
+        has(&chat.prompt("Fix the cart.").context, &["Use pnpm."]);
+        let for_summariser = chat.hook("PreCompact", serde_json::json!({"trigger": "auto"}));
+        has(&for_summariser.context, &["Use tabs.", "Use pnpm."]);
+        has(&chat.compact("Work.").context, &["Use tabs.", "Use pnpm."]);
+    }
 }
 
 #[test]

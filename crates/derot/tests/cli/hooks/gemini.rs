@@ -32,10 +32,41 @@ fn a_compaction_is_foreseen_however_far_the_turn_went_past_the_threshold() {
 }
 
 #[test]
-fn the_text_for_a_cleared_session_waits_for_its_first_prompt() {
+fn the_start_text_waits_for_the_first_prompt_and_comes_once() {
+    for sources in [&["startup"][..], &["clear"], &["resume"], &["startup", "resume"]] {
+        let sandbox = Sandbox::new();
+        sandbox.run(&["pin", RULE]).ok();
+        sandbox.run(&["playbook", "debug"]).ok();
+        if sources == ["resume"] {
+            log_one_turn(&sandbox);
+        }
+        for source in sources {
+            assert_eq!(hook(&sandbox, "SessionStart", json!({"source": source})), NOTHING);
+        }
+        let said = hook(&sandbox, "BeforeAgent", json!({"prompt": "Go on."}));
+        for text in [RULE, "Session start.", "playbook"] {
+            assert_eq!(said.context.matches(text).count(), 1, "{sources:?}: {said:?}");
+        }
+    }
+}
+
+#[test]
+fn a_pin_added_between_two_runs_waits_for_the_resumed_prompt() {
     let sandbox = Sandbox::new();
+    hook(&sandbox, "SessionStart", json!({"source": "startup"}));
+    hook(&sandbox, "BeforeAgent", json!({"prompt": "Add a fee."}));
+    log_one_turn(&sandbox);
     sandbox.run(&["pin", RULE]).ok();
-    assert_eq!(hook(&sandbox, "SessionStart", json!({"source": "clear"})), NOTHING);
+    assert_eq!(hook(&sandbox, "SessionStart", json!({"source": "resume"})), NOTHING);
     let said = hook(&sandbox, "BeforeAgent", json!({"prompt": "Go on."}));
     assert_eq!(said.context.matches(RULE).count(), 1, "{said:?}");
+}
+
+fn log_one_turn(sandbox: &Sandbox) {
+    let records = [
+        json!({"sessionId": "g1", "projectHash": "0"}),
+        json!({"id": "1", "type": "user", "content": "Add a fee."}),
+        json!({"id": "2", "type": "gemini", "content": "Noted."}),
+    ];
+    sandbox.write("chat.jsonl", records.map(|record| format!("{record}\n")).concat());
 }
