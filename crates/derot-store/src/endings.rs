@@ -21,16 +21,28 @@ pub struct Ending {
     pub time: Millis,
     /// When a hook first saw the session.
     pub started: Millis,
-    pub edited: bool,
+    #[serde(rename = "edited")]
+    pub worked: bool,
     pub handed_off: bool,
 }
 
+impl Ending {
+    /// Whether a later session may want to carry it on.
+    pub fn matters(&self) -> bool {
+        self.worked || self.handed_off
+    }
+}
+
 impl State {
+    /// A session that did no work never takes the place of one that did.
     pub fn note_saved(&self, project: &Project, ending: &Ending) -> Result<(), Error> {
+        if !ending.matters() && self.last_saved(project).is_some_and(|last| last.matters()) {
+            return Ok(());
+        }
         state::save(&self.saved_file(project), ending, Keep::Private)
     }
 
-    /// The session whose private handoff was saved last.
+    /// The session whose private handoff was saved last, by the rule of `note_saved`.
     pub fn last_saved(&self, project: &Project) -> Option<Ending> {
         state::read(&self.saved_file(project)).ok()?
     }

@@ -16,6 +16,7 @@ mod shed;
 pub mod talk;
 pub mod todos;
 pub mod unlogged;
+pub mod work;
 
 use serde::{Deserialize, Serialize};
 

@@ -30,27 +30,51 @@ pub fn is_ours(prompt: &str) -> bool {
 #[derive(Debug, Default)]
 pub struct Start<'a> {
     pub ask_to_pin: bool,
-    /// The age of a recent handoff.
-    pub handoff: Option<Millis>,
+    pub handoff: Option<Hint>,
     /// The project has notes, and the user has not said that it is trusted.
     pub withheld: bool,
     pub rules: &'a [Rule],
 }
 
+/// Recent work that a new session could carry on.
+#[derive(Debug)]
+pub struct Hint {
+    /// The agent and the session's id; `None` for a note that was written by hand.
+    pub session: Option<(String, String)>,
+    pub age: Millis,
+    /// The brief is made from that session's log alone, so the command can name it. It then gives
+    /// the same session whatever happens in the project in the meantime.
+    pub by_id: bool,
+}
+
+impl Hint {
+    fn text(&self) -> String {
+        // Both words come from a file, and the id may go into a command.
+        let is_plain = |word: &str| {
+            word.len() <= 80
+                && word.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
+        };
+        let session = self.session.as_ref().filter(|(agent, id)| is_plain(agent) && is_plain(id));
+        let source = session.map_or("another session".to_owned(), |(agent, id)| {
+            format!("{agent} session {}", text::short_id(id))
+        });
+        let id = session.filter(|_| self.by_id).map(|(_, id)| format!(" {id}"));
+        format!(
+            "A handoff from {source}, {} old, exists; `derot resume{}` prints it if the user wants \
+             to carry on.",
+            time::span(self.age.max(0)),
+            id.unwrap_or_default(),
+        )
+    }
+}
+
 impl Start<'_> {
     pub fn text(&self, room: usize) -> Option<String> {
-        let mention = match (self.withheld, self.handoff) {
-            (true, _) => Some(
-                "This project has notes, which are not loaded until the user runs `derot trust`."
-                    .to_owned(),
-            ),
-            (_, age) => age.map(|age| {
-                let age = time::span(age);
-                format!("A handoff from another session, {age} old, exists; `derot resume` prints it if the user wants to carry on.")
-            }),
-        };
+        let withheld =
+            "This project has notes, which are not loaded until the user runs `derot trust`.";
         let mut lines = Vec::from_iter(self.ask_to_pin.then(|| ASK_TO_PIN.to_owned()));
-        lines.extend(mention);
+        lines.extend(self.withheld.then(|| withheld.to_owned()));
+        lines.extend(self.handoff.as_ref().map(Hint::text));
         let used = START.len() + lines.iter().map(|line| line.len() + 1).sum::<usize>() + 1;
         lines.extend(list("The user's standing rules:", self.rules, room.saturating_sub(used)));
         (!lines.is_empty()).then(|| format!("{START} {}", lines.join("\n")))

@@ -11,13 +11,15 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::session::draft::{Handoff, Saved};
+use crate::session::history::History;
 use crate::session::report::SCHEMA;
 use crate::session::select::select;
 use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(help = super::SESSION_HELP)]
+    /// A log's path, a session's id or its start, or - for standard input [default: the calling
+    /// agent's session unless it is fresh, else this project's last session that did work]
     session: Option<PathBuf>,
     /// Print the note, and write no file
     #[arg(long)]
@@ -31,7 +33,10 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
-    let selected = select(app, args.session.as_deref(), None)?;
+    let mut selected = select(app, args.session.as_deref(), None)?;
+    if args.session.is_none() {
+        selected = History::here(app).for_handoff(selected)?;
+    }
     let site = app.site_for(selected.session.project());
     let notes = Notes { project: &site.project, config: site.checked_config()? };
     let handoff = Handoff::new(app, &selected, &notes)?;

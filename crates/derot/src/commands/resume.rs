@@ -4,11 +4,12 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::PossibleValuesParser;
-use derot_agents::{AGENTS, Log};
+use derot_agents::AGENTS;
 use derot_core::handoff::Stamp;
-use derot_core::time::{self, MINUTE, Millis};
+use derot_core::ledger::work::Work;
+use derot_core::time::{self, MINUTE};
 use derot_core::{brief, text};
 use derot_store::config::Budget;
 use derot_store::endings::Ending;
@@ -19,9 +20,10 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::session::draft::Handoff;
+use crate::session::history::History;
 use crate::session::report::SCHEMA;
 use crate::session::select::{self, Selected, select};
-use crate::{hook, packs, session, view};
+use crate::{packs, session, view};
 
 /// Linux passes a program no argument over 128 KiB, and Windows no command line over 32 KiB.
 const MAX_ARGUMENT: usize = if cfg!(windows) { 30_000 } else { 130_000 };
@@ -29,7 +31,7 @@ const MAX_ARGUMENT: usize = if cfg!(windows) { 30_000 } else { 130_000 };
 #[derive(clap::Args)]
 pub struct Args {
     /// Draft the handoff from this session's log [default: use the saved one, else draft it from
-    /// this project's newest session]
+    /// this project's last session that did work]
     session: Option<PathBuf>,
     /// Start this agent on the brief
     #[arg(long, value_name = "AGENT", conflicts_with = "json")]
@@ -59,21 +61,15 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let handoff = match (named, notes.handoff()?) {
         (Some(named), saved) => Some(draft(app, &named, &notes, saved)?),
         (None, Some(saved)) => Some(up_to_date(app, saved, &notes)?),
-        (None, None) => match select(app, None, None) {
-            Ok(newest) => {
-                match without_log(app, |ending| ending.time > newest.session.log.modified) {
-                    None => Some(draft(app, &newest, &notes, None)?),
-                    saved => saved,
-                }
-            }
-            Err(error) => match without_log(app, |_| true) {
-                None if state.is_none() && progress.is_none() => {
-                    return Err(error.context("nothing to resume: this project has no notes"));
-                }
-                saved => saved,
-            },
-        },
+        (None, None) => last_session(app, &notes)?,
     };
+    if handoff.is_none() && state.is_none() && progress.is_none() {
+        let root = view::short_path(app, &site.project.root.to_string_lossy());
+        let none = select::none_found(app, &format!("earlier session of {root}"));
+        bail!(
+            "nothing to resume: this project has no notes, and derot {none}\ntry `derot sessions --all`, or `derot demo`"
+        );
+    }
     let sources = session::brief::Notes { state, progress, handoff };
     let mut text = sources.brief(&site.project, brief::MAX_CHARS);
     if let Some(budget) = args.pack {
@@ -103,6 +99,17 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// The handoff of a project that has no saved one.
+fn last_session(app: &App, notes: &Notes<'_>) -> Result<Option<Note>> {
+    let history = History::here(app);
+    let Some(found) = history.last() else { return Ok(without_log(app, |_| true)) };
+    let rank = (found.work == Work::Worked, found.log.modified);
+    match without_log(app, |ending| (ending.matters(), ending.time) > rank) {
+        None => draft(app, &history.read(found)?, notes, None).map(Some),
+        saved => Ok(saved),
+    }
+}
+
 /// The handoff that hooks saved last, if it is `wanted` and derot finds no log of its session.
 fn without_log(app: &App, wanted: impl Fn(&Ending) -> bool) -> Option<Note> {
     let (state, project) = (State::open(&app.env)?, &app.here.project);
@@ -114,16 +121,6 @@ fn without_log(app: &App, wanted: impl Fn(&Ending) -> bool) -> Option<Note> {
         view::note(&format!("using the handoff that hooks saved of {} {id}", ending.agent));
         Note { path: view::short_path(app, &note.path), ..note }
     })
-}
-
-/// The newest of `logs` that hooks saw start after a note was `written`, and that changed files.
-/// It took the work over, and ended with no handoff of its own.
-fn successor(app: &App, mut logs: Vec<&Log>, written: Millis) -> Option<Selected> {
-    let state = State::open(&app.env)?;
-    logs.retain(|log| hook::started(&state.record(log.agent.name(), &log.id)) > Some(written));
-    logs.sort_by_key(|log| std::cmp::Reverse(log.modified));
-    let read = logs.into_iter().filter_map(|log| select::named(app, log.clone(), None).ok());
-    read.take(5).find(|later| !later.session.analysis.ledger.files.edited.is_empty())
 }
 
 /// A handoff made for this brief alone, and saved nowhere.
@@ -146,14 +143,9 @@ fn up_to_date(app: &App, note: Note, notes: &Notes<'_>) -> Result<Note> {
         return Ok(note);
     };
     let stamp = stamp.unwrap_or_default();
-    let mut logs = select::discover(app, Some(&notes.project.root));
-    // The session that this command runs in is the one being resumed into.
-    let calling = |log: &Log| log.agent.calling_session(&app.env).as_ref() == Some(&log.id);
-    logs.retain(|log| log.parent.is_none() && log.modified > written);
-    let (own, others): (Vec<Log>, Vec<Log>) =
-        logs.into_iter().partition(|log| stamp.is_of(log.agent.name(), &log.id));
-    let others: Vec<&Log> = others.iter().filter(|log| !calling(log)).collect();
-    if let Some(later) = successor(app, others.clone(), written) {
+    let history = History::here(app).since(written);
+    if let Some(found) = history.successor(&stamp, written) {
+        let later = history.read(found)?;
         let id = text::short_id(later.session.id());
         view::note(&format!(
             "session {id} did more work after {} was written; the brief is of that",
@@ -162,20 +154,19 @@ fn up_to_date(app: &App, note: Note, notes: &Notes<'_>) -> Result<Note> {
         let text = Handoff::new(app, &later, notes)?.page(Some(&note))?.text;
         return Ok(Note { path: format!("derot handoff {id} --stdout"), text, modified: None });
     }
-    let is_later = |ending: &Ending| ending.edited && ending.started > written;
+    let is_later = |ending: &Ending| ending.worked && ending.started > written;
     if let Some(saved) = without_log(app, is_later) {
         return Ok(saved);
     }
-    let stamped = !stamp.session.is_empty();
-    let other = others.into_iter().filter(|log| stamped && log.modified - written > 5 * MINUTE);
-    if let Some(log) = other.max_by_key(|log| log.modified) {
+    let other = (!stamp.session.is_empty()).then(|| history.other_than(&stamp)).flatten();
+    if let Some(log) = other.filter(|log| log.modified - written > 5 * MINUTE) {
         let (later, id) = (time::span(log.modified - written), text::short_id(&log.id));
         view::warn(&format!(
             "session {id} was active {later} after {} was written; `derot resume {id}` starts from it",
             note.path
         ));
     }
-    let Some(log) = own.into_iter().next() else { return Ok(note) };
+    let Some(log) = history.source_of(&stamp).cloned() else { return Ok(note) };
     let handoff = Handoff::new(app, &select::named(app, log, None)?, notes)?;
     // Stamped as before, so that the brief tells what git has gained since the note was saved.
     let text = Handoff { head: stamp.head, ..handoff }.page(Some(&note))?.text;

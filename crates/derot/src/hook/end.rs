@@ -1,5 +1,6 @@
 //! Saves a session's private handoff: at its end, and whenever an end may be near.
 
+use derot_core::ledger::work::{Activity, Work};
 use derot_core::time::Millis;
 use derot_store::cache::Cache;
 use derot_store::endings::Ending;
@@ -56,7 +57,7 @@ impl Live<'_> {
             session: scene.hook.session.clone(),
             time: scene.app.now,
             started: self.memory.started.unwrap_or(scene.app.now),
-            edited: ledger.files.edits > 0,
+            worked: Activity::of(ledger).work() == Work::Worked,
             handed_off: handed_off.is_some_and(|time| asked_since(time) <= AFTERTHOUGHTS),
         }
     }

@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 pub struct Memory {
     /// When a hook first saw the session.
     pub started: Option<Millis>,
+    /// The session that `/clear` ended to start this one.
+    pub cleared: Option<String>,
     pub reminders: Reminders,
     pub compactions: Compactions,
     pub levels: Levels,
@@ -56,4 +58,8 @@ pub enum Delegating {
 
 pub fn started(record: &Record) -> Option<Millis> {
     record.memory::<Memory>(None).ok()??.started
+}
+
+pub fn cleared(record: &Record) -> Option<String> {
+    record.memory::<Memory>(None).ok()??.cleared
 }

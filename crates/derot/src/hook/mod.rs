@@ -7,6 +7,7 @@ mod changes;
 mod end;
 pub mod follow;
 mod guard;
+mod hint;
 mod input;
 mod live;
 mod memory;
@@ -32,7 +33,7 @@ use derot_store::config::Config;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
 use derot_store::state::State;
-pub use memory::started;
+pub use memory::{cleared, started};
 
 use crate::app::{self, App};
 use live::Live;

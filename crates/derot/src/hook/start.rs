@@ -3,7 +3,6 @@
 
 use derot_agents::host::Start;
 use derot_core::handoff::Stamp;
-use derot_core::time::{MINUTE, Millis};
 use derot_core::{text, voice};
 use derot_store::endings::Ending;
 use derot_store::notes::{Kind, Note};
@@ -12,8 +11,6 @@ use super::live::Live;
 use super::memory::What;
 use crate::session::brief;
 use crate::view;
-
-const RECENT: Millis = 24 * 60 * MINUTE;
 
 impl Live<'_> {
     pub fn start(&mut self, how: Start) {
@@ -30,13 +27,13 @@ impl Live<'_> {
             self.owe(What::Brief(text.clone()));
             return self.tell_agent(text);
         }
-        if self.greet(if has_history { None } else { self.recent_handoff() }) {
+        if self.greet(if has_history { None } else { self.hint() }) {
             self.owe(What::Start);
         }
     }
 
     /// Whether there were rules in it.
-    pub fn greet(&mut self, handoff: Option<Millis>) -> bool {
+    pub fn greet(&mut self, handoff: Option<voice::Hint>) -> bool {
         self.reopen_playbook();
         let rules = self.standing();
         self.mark_told(&rules);
@@ -53,19 +50,10 @@ impl Live<'_> {
         !rules.is_empty()
     }
 
-    /// Its age.
-    fn recent_handoff(&self) -> Option<Millis> {
-        let scene = self.scene;
-        let note = scene.trusted_notes().and_then(|notes| notes.handoff().ok()??.modified);
-        let saved = scene.state().and_then(|state| state.last_saved(scene.project()));
-        let saved = saved.filter(|ending| ending.edited || ending.handed_off);
-        let latest = note.max(saved.map(|ending| ending.time))?;
-        Some(scene.app.now - latest).filter(|age| *age <= RECENT)
-    }
-
     fn brief(&mut self) -> Option<String> {
         let (scene, state) = (self.scene, self.scene.state()?);
         let cleared = state.take_cleared(scene.project(), scene.agent.name(), scene.app.now);
+        self.memory.cleared = cleared.as_ref().map(|ending| ending.session.clone());
         let Ending { agent, session, .. } = cleared.filter(|ending| ending.handed_off)?;
         let saved = scene.journal.kept(state.record(&agent, &session).handoff())??;
         let notes = scene.trusted_notes();

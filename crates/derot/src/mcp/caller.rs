@@ -10,6 +10,7 @@ use derot_store::cache::Cache;
 use derot_store::state::State;
 
 use crate::app::App;
+use crate::session::history::{self, History};
 use crate::session::select::{self, Selected};
 
 /// The user may take this long over a permission prompt, between the hook and the call.
@@ -53,6 +54,14 @@ fn read(app: &App) -> Result<Caller> {
 }
 
 impl Caller {
+    /// The same, but with an earlier session if this one is too fresh to have anything to hand off.
+    pub fn for_handoff(self, app: &App) -> Result<Self> {
+        let logs = select::discover(app, Some(&app.here.project.root));
+        let asking = history::Caller::of(app, &self.selected.session.log);
+        let selected = History::new(app, logs, Some(asking)).for_handoff(self.selected)?;
+        Ok(Self { selected, ..self })
+    }
+
     /// A line for when the choice may be wrong.
     pub fn doubt(&self) -> &'static str {
         match self.selected.choice.as_ref().is_some_and(|it| !it.also_live.is_empty()) {

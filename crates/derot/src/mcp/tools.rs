@@ -100,7 +100,7 @@ pub fn pack(app: &App, given: &Arguments) -> Result<String> {
 }
 
 pub fn handoff(app: &App, _: &Arguments) -> Result<String> {
-    let (caller, notes) = (caller::find(app, |_| true)?, notes(app)?);
+    let (caller, notes) = (caller::find(app, |_| true)?.for_handoff(app)?, notes(app)?);
     let session = &caller.selected.session;
     let handoff = Handoff::new(app, &caller.selected, &notes)?;
     let Saved { path, page, .. } = handoff.save(app, session, &notes, false)?;

@@ -1,8 +1,10 @@
 //! From what the user named to a session that has been read and judged.
 
+mod activity;
 pub mod brief;
 pub mod case;
 pub mod draft;
+pub mod history;
 mod load;
 pub mod replay;
 pub mod report;

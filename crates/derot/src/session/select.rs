@@ -35,6 +35,8 @@ pub struct Selected {
 pub struct Choice {
     pub why: &'static str,
     pub also_live: Vec<Log>,
+    /// Newer sessions that did too little to be chosen.
+    pub passed_over: Vec<Log>,
 }
 
 pub fn select(app: &App, name: Option<&Path>, cache: Option<&Cache>) -> Result<Selected> {
@@ -112,7 +114,19 @@ pub fn none_found(app: &App, what: &str) -> String {
 
 fn unnamed(app: &App, cache: Option<&Cache>) -> Result<Selected> {
     let logs = discover(app, Some(&app.here.project.root));
-    // An agent started from another inherits its variables; the inner one has the newer log.
+    match calling_log(app, &logs) {
+        Some(Ok(log)) => return calling(app, log, cache),
+        Some(Err(caller)) => view::warn(&format!(
+            "found no log of the calling {caller}; taking the project's newest"
+        )),
+        None => {}
+    }
+    newest_here(app, logs, cache)
+}
+
+/// The log of the session that the environment names, looked for in the project's `logs` first. The
+/// error is the name of a session that has no log.
+pub fn calling_log(app: &App, logs: &[Log]) -> Option<Result<Log, String>> {
     let callers = AGENTS.iter().filter_map(|agent| {
         let id = agent.calling_session(&app.env)?;
         let own = |log: &Log| log.id == id && log.agent.name() == agent.name();
@@ -120,14 +134,8 @@ fn unnamed(app: &App, cache: Option<&Cache>) -> Result<Selected> {
         let found = found.or_else(|| agent.discover(&app.env, None).into_iter().find(own));
         Some(found.ok_or_else(|| format!("{} session {}", agent.name(), text::short_id(&id))))
     });
-    let (found, missing): (Vec<_>, Vec<_>) = callers.partition(Result::is_ok);
-    if let Some(log) = found.into_iter().flatten().max_by_key(|log| log.modified) {
-        return calling(app, log, cache);
-    }
-    if let Some(Err(caller)) = missing.first() {
-        view::warn(&format!("found no log of the calling {caller}; taking the project's newest"));
-    }
-    newest_here(app, logs, cache)
+    // An agent started from another inherits its variables; the inner one has the newer log.
+    callers.max_by_key(|caller| caller.as_ref().ok().map(|log| log.modified))
 }
 
 pub fn calling(app: &App, log: Log, cache: Option<&Cache>) -> Result<Selected> {
@@ -194,16 +202,22 @@ fn newest(
         }
     }
     Ok(chosen.map(|selected| {
-        let other = |log: &Log| log.parent.is_none() && log.id != selected.session.log.id;
-        let state = State::open(&app.env);
-        let has_ended = |log: &Log| {
-            state
-                .as_ref()
-                .is_some_and(|it| it.record(log.agent.name(), &log.id).has_ended(log.modified))
-        };
-        logs.retain(|log| other(log) && app.now - log.modified < LIVE && !has_ended(log));
-        Selected { choice: Some(Choice { why, also_live: logs }), ..selected }
+        logs.retain(|log| log.parent.is_none() && log.id != selected.session.log.id);
+        let choice = Choice { why, also_live: live(app, logs), ..Choice::default() };
+        Selected { choice: Some(choice), ..selected }
     }))
+}
+
+/// Those of `logs` whose sessions are still going.
+pub fn live(app: &App, mut logs: Vec<Log>) -> Vec<Log> {
+    let state = State::open(&app.env);
+    let has_ended = |log: &Log| {
+        state
+            .as_ref()
+            .is_some_and(|it| it.record(log.agent.name(), &log.id).has_ended(log.modified))
+    };
+    logs.retain(|log| app.now - log.modified < LIVE && !has_ended(log));
+    logs
 }
 
 pub fn named(app: &App, log: Log, cache: Option<&Cache>) -> Result<Selected> {
@@ -214,15 +228,18 @@ pub fn named(app: &App, log: Log, cache: Option<&Cache>) -> Result<Selected> {
 }
 
 impl Selected {
-    /// Tells the user of live sessions that derot passed over.
+    /// Tells the user of the sessions that derot might have chosen instead.
     pub fn mention_others(&self) {
-        let others = self.choice.iter().flat_map(|choice| &choice.also_live);
+        let Some(choice) = &self.choice else { return };
         let name = |log: &Log| format!("{} {}", log.agent.name(), text::short_id(&log.id));
-        let names: Vec<String> = others.map(name).collect();
-        if !names.is_empty() {
-            let more = if names.len() > 3 { ", …" } else { "" };
-            let names = names[..names.len().min(3)].join(", ");
-            view::note(&format!("also live: {names}{more}; give an id to pick one"));
+        for (lead, logs) in
+            [("newer, with little work", &choice.passed_over), ("also live", &choice.also_live)]
+        {
+            let names: Vec<String> = logs.iter().take(3).map(name).collect();
+            if !names.is_empty() {
+                let more = if logs.len() > 3 { ", …" } else { "" };
+                view::note(&format!("{lead}: {}{more}; give an id to pick one", names.join(", ")));
+            }
         }
     }
 }

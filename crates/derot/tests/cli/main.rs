@@ -12,6 +12,7 @@ mod extras;
 mod handoff;
 mod hooks;
 mod init;
+mod last_session;
 mod lint;
 mod machine;
 mod manual;

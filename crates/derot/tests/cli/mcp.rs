@@ -267,3 +267,14 @@ fn bad_requests_are_named_and_the_server_goes_on() {
     assert_eq!(client.ask("ping", json!({}))["result"], json!({}));
     assert_eq!(sandbox.run(&["mcp"]).ok(), "", "no input at all is no error");
 }
+
+#[test]
+fn a_handoff_from_a_fresh_session_is_of_the_last_one_that_did_work() {
+    let sandbox = Sandbox::new();
+    sandbox.save(sandbox.session("work").user("Fix the total.").edit("cart.py", "a", "b"));
+    let mut fresh = Chat::new(&sandbox, "fresh");
+    fresh.prompt("Write a handoff.");
+    fresh.before("mcp__derot__handoff", json!({}));
+    let answer = Client::new(&sandbox).call("handoff", json!({}));
+    has(&answer, &["from claude session work", "Fix the total."]);
+}

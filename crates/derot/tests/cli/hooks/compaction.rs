@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{Chat, NOTHING};
-use crate::sandbox::{PASS, Sandbox, fail, has, lacks};
+use crate::sandbox::{PASS, Sandbox, fail, has};
 
 const RULE: &str = "Never edit anything under db/.";
 

@@ -1,0 +1,55 @@
+//! The line that tells a new session which earlier one `derot resume` would carry on.
+
+use derot_core::handoff::Stamp;
+use derot_core::time::{MINUTE, Millis};
+use derot_core::voice::Hint;
+
+use super::live::Live;
+use crate::session::history::{Caller, History};
+use crate::session::select;
+
+const RECENT: Millis = 24 * 60 * MINUTE;
+
+impl Live<'_> {
+    /// `None` if there is no work from the last day to carry on.
+    pub fn hint(&self) -> Option<Hint> {
+        let (scene, app) = (self.scene, &self.scene.app);
+        let (agent, id) = (scene.agent.name(), scene.hook.session.clone());
+        let caller = Caller { agent, id, cleared: self.memory.cleared.clone() };
+        let logs = select::discover(app, Some(&scene.project().root));
+        // What hooks saved of a session stands in for its log if that is gone.
+        let saved = scene.state().and_then(|state| state.last_saved(scene.project()));
+        let saved = saved.filter(|it| it.matters() && logs.iter().all(|log| log.id != it.session));
+        let history = History::new(app, logs, Some(caller)).since(app.now - RECENT);
+        let hint = |agent: &str, id: &str, time: Millis, by_id| Hint {
+            session: (!id.is_empty()).then(|| (agent.to_owned(), id.to_owned())),
+            age: app.now - time,
+            by_id,
+        };
+
+        let note = scene.trusted_notes().and_then(|notes| notes.handoff().ok()?);
+        let found = match note.and_then(|note| Some((note.modified?, note.text))) {
+            Some((written, text)) => {
+                let stamp = Stamp::find(&text).ok().flatten().unwrap_or_default();
+                let history = history.since(written);
+                let saved = saved.filter(|saved| saved.worked && saved.started > written);
+                Some(match (history.successor(&stamp, written), saved) {
+                    (Some(it), _) => hint(it.log.agent.name(), &it.log.id, it.log.modified, false),
+                    (None, Some(it)) => hint(&it.agent, &it.session, it.time, false),
+                    (None, None) => {
+                        let time = history.source_of(&stamp).map_or(written, |log| log.modified);
+                        hint(&stamp.agent, &stamp.session, time, false)
+                    }
+                })
+            }
+            None => {
+                let log = history.last_worked().map(|found| found.log);
+                match saved.filter(|it| log.as_ref().is_none_or(|log| it.time > log.modified)) {
+                    Some(it) => Some(hint(&it.agent, &it.session, it.time, false)),
+                    None => log.map(|log| hint(log.agent.name(), &log.id, log.modified, true)),
+                }
+            }
+        };
+        found.filter(|hint| hint.age <= RECENT)
+    }
+}

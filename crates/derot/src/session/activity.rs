@@ -1,0 +1,103 @@
+//! Reads just enough of a log to tell whether its session did work, and when. A start hook does
+//! this too, so a long log must cost no more than a short one.
+
+use std::sync::atomic::AtomicU64;
+
+use derot_agents::{Error, Extent, Log};
+use derot_core::event::{Event, Reach, Sink};
+use derot_core::ledger::Ledger;
+use derot_core::ledger::work::{Activity, Work};
+use derot_core::signals::Previews;
+use derot_core::time::Millis;
+
+use super::load::Fold;
+use crate::app::App;
+
+/// How many bytes of a log are read at a time.
+const STEP: u64 = 512 << 10;
+
+pub struct Sample {
+    pub activity: Activity,
+    /// The times of its first record and of the agent's last reply or call, by the log's clock.
+    pub started: Option<Millis>,
+    pub last_active: Option<Millis>,
+}
+
+struct Limited<'a> {
+    fold: Fold<'a>,
+    reach: Reach,
+}
+
+/// `None` if the log cannot be read or is mostly not understood. `logs` holds its subagents' logs.
+pub fn sample(app: &App, log: &Log, logs: &[Log]) -> Option<Sample> {
+    let (start, extent) = read_start(app, log).ok()??;
+    let mut activity = Activity::of(&start);
+    for subagent in logs.iter().filter(|it| it.parent.as_ref() == Some(&log.id)) {
+        if !is_certain(activity)
+            && let Ok(Some((ledger, _))) = read_start(app, subagent)
+        {
+            activity.add_subagent(&ledger);
+        }
+    }
+    let last_active = match extent {
+        Extent::Behind => last_active(&read_end(app, log).ok()?),
+        _ => last_active(&start),
+    };
+    Some(Sample { activity, started: start.about.started, last_active })
+}
+
+/// Whether it is work, whatever the rest of the log holds and whoever is asking.
+fn is_certain(mut activity: Activity) -> bool {
+    activity.catching_up = true;
+    activity.work() == Work::Worked
+}
+
+fn last_active(ledger: &Ledger) -> Option<Millis> {
+    let replied = ledger.talk.reply.as_ref().and_then(|reply| reply.quote.place.time);
+    replied.max(ledger.calls.latest.as_ref().and_then(|place| place.time))
+}
+
+/// Reads until the log ends or has shown work.
+fn read_start(app: &App, log: &Log) -> Result<Option<(Ledger, Extent)>, Error> {
+    let line = AtomicU64::new(0);
+    let mut sink = Limited::new(app, &line, Reach::Next(STEP));
+    let mut cursor = None;
+    loop {
+        let progress = log.agent.read(log, cursor.as_ref(), &mut sink)?;
+        let has_more = progress.extent == Extent::Behind && progress.cursor.is_some();
+        if !has_more || is_certain(Activity::of(&sink.fold.analysis.ledger)) {
+            let is_understood = progress.tally.skipped() <= progress.tally.records / 2;
+            return Ok(is_understood.then_some((sink.fold.analysis.ledger, progress.extent)));
+        }
+        cursor = progress.cursor;
+    }
+}
+
+fn read_end(app: &App, log: &Log) -> Result<Ledger, Error> {
+    let line = AtomicU64::new(0);
+    let mut sink = Limited::new(app, &line, Reach::Latest(STEP));
+    log.agent.read(log, None, &mut sink)?;
+    Ok(sink.fold.analysis.ledger)
+}
+
+impl<'a> Limited<'a> {
+    fn new(app: &'a App, line: &'a AtomicU64, reach: Reach) -> Self {
+        let mut fold = Fold::new(app, line);
+        fold.analysis.signals.previews = Previews::None;
+        Self { fold, reach }
+    }
+}
+
+impl Sink for Limited<'_> {
+    fn event(&mut self, event: Event) {
+        self.fold.event(event);
+    }
+
+    fn reset(&mut self) {
+        self.fold.reset();
+    }
+
+    fn reach(&self) -> Reach {
+        self.reach
+    }
+}
