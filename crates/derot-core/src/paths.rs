@@ -28,11 +28,6 @@ const PROSE_FOLDERS: &str = "docs doc .github .changeset .planning .claude .code
 const OUTPUT: &str = "bak log orig out pid pyc rej tmp";
 const OUTPUT_FOLDERS: &str = "node_modules __pycache__ .git .derot .venv .tmp .cache";
 const TEST_FOLDERS: &str = "test tests __tests__ spec specs e2e testdata fixtures";
-const SECRET_NAMES: &str = ".htpasswd .pypirc .dockercfg .dev.vars .s3cfg _netrc credentials.json \
-    credentials.toml secrets.json secrets.toml secrets.yaml secrets.yml kubeconfig";
-const SECRET_ENDS: &str = ".env .pem .key .npmrc .netrc .pgpass credentials .p8 .p12 .pfx .ppk \
-    .jks .keystore .tfstate .tfstate.backup .tfvars";
-const EXAMPLE_ENDS: &str = ".example .sample .template .dist";
 const TEMPORARY: &[&str] =
     &["/tmp/", "/private/", "/var/folders/", "/var/tmp/", "/dev/", "$TMP", "${TMP"];
 
@@ -119,17 +114,6 @@ pub fn nature(path: &str) -> Nature {
 /// Whether a path in the ledger is outside the project, or in a worktree kept inside it.
 pub fn is_elsewhere(path: &str) -> bool {
     is_absolute(path) || path.contains("worktrees/")
-}
-
-/// Whether a file's content is a secret, whatever it looks like.
-pub fn holds_secrets(path: &str) -> bool {
-    let name = file_name(path).to_ascii_lowercase();
-    let ends = |list: &str| list.split(' ').any(|end| name.ends_with(end));
-    let is_named_so = name.starts_with(".env")
-        || name.starts_with("id_") && !name.contains('.')
-        || ends(SECRET_ENDS)
-        || crate::shell::args::among(&name, SECRET_NAMES);
-    is_named_so && !ends(EXAMPLE_ENDS)
 }
 
 pub fn is_absolute(path: &str) -> bool {

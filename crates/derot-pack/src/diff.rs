@@ -7,7 +7,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use derot_core::paths::{self, Nature};
-use derot_core::{secrets, text};
+use derot_core::{secret_files, secrets, text};
+use derot_store::disk;
 use derot_store::git::Git;
 use similar::TextDiff;
 
@@ -140,21 +141,25 @@ impl Pair {
     }
 
     fn versions(&self, root: &Path) -> Result<[String; 2], Skip> {
-        let mut paths = self.old.iter().map(|(from, _)| from).chain([&self.new]);
-        if paths.any(|entry| paths::holds_secrets(&entry.path)) {
-            return Err(Skip::Secrets);
-        } else if self.is_special || files::is_linked(root, &self.new.real) {
+        if self.is_special || files::is_linked(root, &self.new.real) {
             return Err(Skip::Link);
+        } else if !self.is_deleted && disk::holds_secrets(root, &self.new.path) {
+            return Err(Skip::Secrets);
         }
-        let blob = |id: &str| {
-            Git(root).ask(&["cat-file", "blob", id]).ok_or(Skip::Unreadable).and_then(files::decode)
+        let blob = |entry: &Entry, id: &str| {
+            let bytes = Git(root).ask(&["cat-file", "blob", id]).ok_or(Skip::Unreadable)?;
+            match secret_files::version_holds_secrets(&entry.path, &text::decode(&bytes).0) {
+                true => Err(Skip::Secrets),
+                false => files::decode(bytes),
+            }
         };
         let new = match &self.new_blob {
             _ if self.is_deleted => String::new(),
-            Some(id) => blob(id)?,
+            Some(id) => blob(&self.new, id)?,
             None => self.new.read(root).ok_or(Skip::Unreadable)??,
         };
-        Ok([self.old.as_ref().map(|(_, id)| blob(id)).transpose()?.unwrap_or_default(), new])
+        let old = self.old.as_ref().map(|(entry, id)| blob(entry, id)).transpose()?;
+        Ok([old.unwrap_or_default(), new])
     }
 
     fn remarked(&self, remark: &str) -> Change {

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use derot_core::guard::Glob;
 use derot_core::paths;
+use derot_store::disk;
 use derot_store::git::Git;
 use derot_store::notes::LOCAL;
 use serde::Serialize;
@@ -107,8 +108,8 @@ impl Entry {
             File::open(&path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
         };
         Some(match meta.file_type() {
-            _ if paths::holds_secrets(&self.path) => Err(Skip::Secrets),
             kind if kind.is_symlink() => Err(Skip::Link),
+            _ if disk::holds_secrets(root, &self.path) => Err(Skip::Secrets),
             kind if kind.is_dir() => Err(Skip::Submodule),
             kind if !kind.is_file() => Err(Skip::Unreadable),
             _ if meta.len() > MAX_BYTES as u64 => Err(Skip::TooLarge),

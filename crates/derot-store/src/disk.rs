@@ -4,13 +4,21 @@ use std::fs;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use derot_core::guard::{Disk, Entry};
-use derot_core::paths;
+use derot_core::disk::{Disk, Entry};
+use derot_core::{paths, secret_files, text};
+
+use crate::git::Git;
 
 const MAX_NAMES: usize = 4096;
 const MAX_LINKS: usize = 8;
 
 pub struct RealDisk;
+
+/// Whether the file at `path` from `root` is a secrets file.
+pub fn holds_secrets(root: &Path, path: &str) -> bool {
+    let path = paths::resolve(&root.to_string_lossy(), &format!("./{path}"));
+    secret_files::holds_secrets(&path, &RealDisk)
+}
 
 impl Disk for RealDisk {
     fn real(&self, path: &str) -> Option<String> {
@@ -57,7 +65,24 @@ impl Disk for RealDisk {
         let size = fs::metadata(path).ok().filter(fs::Metadata::is_file)?.len();
         let mut start = Vec::new();
         fs::File::open(path).ok()?.take(size.min(bytes as u64)).read_to_end(&mut start).ok()?;
-        Some(String::from_utf8_lossy(&start).into_owned())
+        Some(text::decode(&start).0.into_owned())
+    }
+
+    fn committed(&self, path: &str) -> Option<String> {
+        let real = fs::canonicalize(path).ok()?;
+        let blob = format!("HEAD:./{}", real.file_name()?.to_str()?);
+        let bytes = Git(real.parent()?).ask(&["cat-file", "blob", &blob])?;
+        Some(text::decode(&bytes).0.into_owned())
+    }
+
+    fn history(&self, path: &str) -> Option<String> {
+        let (folder, name) = path.rsplit_once('/')?;
+        let log = ["--literal-pathspecs", "log", "--all", "--patch", "--format="];
+        let plain = ["--no-color", "--no-ext-diff", "--no-textconv", "--no-show-signature"];
+        let patches = Git(Path::new(folder)).ask(&[&log[..], &plain, &["--", name]].concat())?;
+        let patches = text::decode(&patches).0;
+        let added = patches.split_inclusive('\n').filter(|line| !line.starts_with("+++ "));
+        Some(added.filter_map(|line| line.strip_prefix('+')).collect())
     }
 }
 

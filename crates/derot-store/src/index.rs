@@ -16,7 +16,7 @@ use rusqlite::{
 use crate::{Error, write};
 
 /// A change to the tables, or to what is cut or masked, takes a new number.
-const FOLDER: &str = "recall-2";
+const FOLDER: &str = "recall-3";
 /// Ranking costs time for each match, so of more than this many only the latest are ranked.
 const RANKED: u32 = 1_500;
 /// Notes are numbered from here, so that they are always among the latest.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use derot_core::env::Env;
 use derot_core::lint::{Commit, World};
-use derot_core::paths;
+use derot_core::secret_files;
 use derot_core::time::Millis;
 
 use crate::git::Git;
@@ -78,7 +78,7 @@ impl World for Survey<'_> {
     }
 
     fn read(&self, path: &str) -> Option<String> {
-        let full = self.project.inside(path).ok().filter(|_| !paths::holds_secrets(path))?;
+        let full = self.project.inside(path).ok().filter(|_| !secret_files::is_listed(path))?;
         project::read_text(&full).ok()?
     }
 

@@ -9,6 +9,8 @@ pub(super) struct Deeds<'a> {
     pub accesses: Vec<Access>,
     /// Each command, and again without each of its wrappers.
     pub runs: Vec<Run>,
+    /// The paths among the reads that git takes from its history.
+    pub from_history: Vec<String>,
     /// The command line, if the call is one.
     pub line: &'a str,
     /// Where the line starts.

@@ -6,7 +6,6 @@
 mod condition;
 mod deeds;
 mod denial;
-mod disk;
 mod glob;
 mod line;
 mod own;
@@ -22,11 +21,11 @@ use serde::{Deserialize, Serialize};
 pub use self::condition::Condition;
 use self::deeds::{Access, Act, Deeds, Edit};
 pub use self::denial::{Denial, Ground};
-pub use self::disk::{Disk, Entry, NoDisk};
 pub use self::glob::Glob;
 pub use self::own::Own;
 use self::pattern::Pattern;
 use self::scene::Scene;
+pub use crate::disk::{Disk, Entry, NoDisk};
 use crate::event::Call;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,7 +53,7 @@ pub enum Source {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Policy {
     pub guards: Vec<Guard>,
-    /// Keeps `.env` files and private keys from the model.
+    /// Keeps secrets files from the model.
     pub secrets: bool,
     /// Keeps the agent from changing derot's guards, pins and hooks.
     pub derot: bool,

@@ -132,8 +132,13 @@ impl<'a> Scene<'a> {
         false
     }
 
+    /// Whether `list` has stopped answering, so that a walk may have missed files.
+    pub fn is_exhausted(&self) -> bool {
+        self.listings.get() >= MAX_LISTINGS
+    }
+
     pub fn list(&self, folder: &str) -> Vec<(String, bool)> {
-        if folder.starts_with(['$', '~']) || self.listings.get() >= MAX_LISTINGS {
+        if folder.starts_with(['$', '~']) || self.is_exhausted() {
             return Vec::new();
         }
         let names = self.disk.list(folder);

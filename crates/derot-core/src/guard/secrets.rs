@@ -1,26 +1,36 @@
-//! The `secrets` default: no read may put a `.env` file or a private key before the model.
+//! The `secrets` default: no read may put a secrets file before the model.
 
 use super::deeds::{Access, Act, Deeds, Search};
 use super::glob::{self, Glob};
 use super::scene::Scene;
 use super::{Denial, Entry, Ground};
 use crate::paths;
+use crate::secret_files::{holds_secrets, is_listed, version_holds_secrets};
 use crate::shell::args::among;
 
-/// Parts of a name that mark a file as made to be shared.
-const EXAMPLES: &str = "example examples sample samples template templates tmpl tpl dist default \
-    defaults schema j2 jinja stub dummy fake";
-/// What follows `.env.` in code and docs about such files.
-const NOT_VALUES: &str = "ts js mjs cjs py rb go rs md txt enc gpg age vault";
 const MAX_SEARCHED_BYTES: usize = 64 << 10;
 
 pub(super) fn denial(deeds: &Deeds, allow_read: &[String], scene: &Scene) -> Option<Denial> {
-    let is_guarded = |path: &String| {
-        is_secret(path, scene) && {
-            let name = scene.name(path);
-            let mut allowed = allow_read.iter().map(|pattern| scene.glob(pattern));
-            !allowed.any(|glob| glob.matches(&name) || glob.matches_file_name(&name))
+    let is_allowed = |path: &str| {
+        allow_read.iter().any(|pattern| {
+            let (glob, name) = (scene.glob(pattern), scene.name(path));
+            glob.matches(&name) || glob.matches_file_name(&name)
+        })
+    };
+    let once_held_secrets = |path: &str| {
+        deeds.from_history.iter().any(|read| read == path)
+            && is_listed(path)
+            && scene.disk.history(path).is_some_and(|text| version_holds_secrets(path, &text))
+    };
+    let is_secret = |path: &str| {
+        (holds_secrets(path, scene.disk) || once_held_secrets(path)) && !is_allowed(path)
+    };
+    // A search for files by a listed name is harmless if all that it can find is harmless.
+    let is_guarded = |path: &String| match path.split_once("/**/") {
+        Some((folder, name)) if is_listed(path) && scene.disk.entry(folder) == Entry::Folder => {
+            scene.any_below(folder, name, &is_secret) || scene.is_exhausted() && is_secret(path)
         }
+        _ => is_secret(path),
     };
     let exposed = |access: &Access| match &access.act {
         Act::Search(search) => searched(&access.path, search, scene).into_iter().find(is_guarded),
@@ -30,52 +40,7 @@ pub(super) fn denial(deeds: &Deeds, allow_read: &[String], scene: &Scene) -> Opt
     Some(Denial::new(Ground::Secrets, "secrets", &format!("reading {}", scene.name(&path))))
 }
 
-fn is_secret(path: &str, scene: &Scene) -> bool {
-    let name = paths::file_name(path).to_ascii_lowercase();
-    let has = |list: &str| name.split(['.', '-', '_', '*']).any(|part| among(part, list));
-    let is_fixture =
-        || scene.name(path).split('/').any(|part| among(part, "testdata fixtures node_modules"));
-    if has(EXAMPLES) && !name.ends_with(".key") && !name.ends_with(".pem")
-        || name.ends_with(".example")
-    {
-        return false;
-    } else if name == ".envrc" {
-        // Most only name a tool chain.
-        return scene.disk.head(path, MAX_SEARCHED_BYTES).is_none_or(|text| text.contains('='));
-    } else if is_env(&name) {
-        // A Python environment is often a folder of this name.
-        return scene.disk.entry(path) != Entry::Folder && !is_fixture();
-    }
-    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
-    let in_ssh = path.contains("/.ssh/");
-    if !in_ssh && !among(extension, "pem key p8 ppk priv") && !extension.is_empty() {
-        return false;
-    }
-    let is_named_so = match extension {
-        "" => {
-            ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"].iter().any(|id| stem.starts_with(id))
-                || in_ssh && stem.starts_with("id_")
-        }
-        "pem" => stem.contains("key") || stem.contains("priv"),
-        extension => among(extension, "key p8 ppk"),
-    } && !has("pub public pubkey publickey");
-    let start = scene.disk.head(path, 8 << 10).unwrap_or_default();
-    let mut blocks = start.lines().filter(|line| line.starts_with("-----BEGIN ")).peekable();
-    let holds_key = match blocks.peek() {
-        Some(_) if extension.is_empty() && !start.starts_with("-----BEGIN ") => is_named_so,
-        Some(_) => blocks.any(|line| line.contains("PRIVATE KEY")),
-        None => is_named_so && scene.disk.entry(path) != Entry::Folder,
-    };
-    holds_key && !is_fixture()
-}
-
-fn is_env(name: &str) -> bool {
-    let Some(rest) = name.strip_prefix(".env") else { return false };
-    let extension = rest.rsplit('.').next().unwrap_or_default();
-    rest.is_empty() || rest.starts_with(['.', '-', '_', '*', '~']) && !among(extension, NOT_VALUES)
-}
-
-/// The `.env` files directly in a folder of which a search is sure to print a line.
+/// The listed files directly in a folder of which a search is sure to print a line.
 fn searched(folder: &str, search: &Search, scene: &Scene) -> Vec<String> {
     let any_fits = |globs: &[String], name: &str| {
         let mut globs = globs.iter().flat_map(|glob| glob::braces(glob));
@@ -89,7 +54,7 @@ fn searched(folder: &str, search: &Search, scene: &Scene) -> Vec<String> {
         })
     };
     let names = scene.list(folder).into_iter().map(|(name, _)| name).filter(|name| {
-        is_env(name)
+        is_listed(&format!("{folder}/{name}"))
             && (search.only.is_empty() || any_fits(&search.only, name))
             && !any_fits(&search.skip, name)
     });
@@ -109,7 +74,8 @@ fn finds(search: &Search, text: &str) -> bool {
     let literals = literals.map(|literal| cased(literal.trim_end_matches('\\')));
     let text = cased(text);
     literals.into_iter().any(|literal| {
-        let mut lines = text.lines().filter(|line| line.contains('=') && !line.starts_with('#'));
+        let mut lines =
+            text.lines().filter(|line| line.contains(['=', ':']) && !line.starts_with('#'));
         lines.any(|line| match literal.strip_prefix('^') {
             _ if among(&literal, ". .* .+") => true,
             Some(start) => start.chars().all(is_plain) && line.starts_with(start),

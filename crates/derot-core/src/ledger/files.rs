@@ -193,7 +193,7 @@ impl Files {
             Planning::Trim | Planning::Opaque => (false, false, unseen("")),
             Planning::Delete => (false, false, unseen("deleted it")),
         };
-        if paths::holds_secrets(&path) {
+        if crate::secret_files::is_listed(&path) {
             diff.summary.clear();
         }
         let version = before.plus(diff.shift);

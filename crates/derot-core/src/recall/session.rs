@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::fixes::{Fix, Fixes, Work};
-use super::withheld::{self, Share, is_withheld};
+use super::withheld::{self, Files, IsHarmless, Share};
 use super::{Passage, clean};
 use crate::bounded::Latest;
 use crate::event::{Action, Call, Change, Event, Kind, Origin, Place, Status, ToolResult};
@@ -11,7 +11,7 @@ use crate::guard::Attempt;
 use crate::ledger::calls::Ending;
 use crate::ledger::{Fact, Ledger, Setup};
 use crate::shell::{self, Script};
-use crate::{paths, voice};
+use crate::{paths, secret_files, voice};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Cutter {
@@ -32,8 +32,7 @@ struct Waiting {
     id: String,
     title: String,
     role: Role,
-    /// Its result is not indexed.
-    is_withheld: bool,
+    share: Share,
     work: Work,
 }
 
@@ -51,14 +50,14 @@ impl Cutter {
         Self { ledger: Ledger { setup, ..Ledger::default() }, ..Self::default() }
     }
 
-    pub fn take(&mut self, event: Event, cut: &mut Cut) {
+    pub fn take(&mut self, event: Event, cut: &mut Cut, is_harmless: IsHarmless<'_>) {
         let from = cut.passages.len();
         let is_ended =
             |call: &&Waiting| matches!(&event.kind, Kind::Result(it) if it.id == call.id);
         let work = self.waiting.iter().find(is_ended).map(|it| it.work.clone()).unwrap_or_default();
         // A fork's inherited history is found in the session that it came from.
         if event.origin != Origin::Inherited {
-            self.cut(&event, &mut cut.passages);
+            self.cut(&event, &mut cut.passages, is_harmless);
         }
         let mut facts = Vec::new();
         self.ledger.apply(event, &mut facts);
@@ -73,7 +72,7 @@ impl Cutter {
         self.fixes.observe(&facts, &work, &mut cut.fixes);
     }
 
-    fn cut(&mut self, event: &Event, out: &mut Vec<Passage>) {
+    fn cut(&mut self, event: &Event, out: &mut Vec<Passage>, is_harmless: IsHarmless<'_>) {
         let mut add = |kind, title: &str, text: &str| {
             let passage = Passage::new(kind, event.place.clone(), title, text);
             out.extend((!passage.text.is_empty() || !passage.title.is_empty()).then_some(passage));
@@ -89,64 +88,76 @@ impl Cutter {
                 let (id, tool) = (String::new(), String::new());
                 let action = Action::Shell { command: command.clone(), cwd: None };
                 let call = Call { id, tool, action, fingerprint: 0, bytes: 0, nested: false };
-                match self.share(&call, &shell::understand(command, &[])) {
-                    Share::All => add("command", command, &withheld::lines(output)),
-                    Share::Request => add("command", command, ""),
-                    Share::Name(_) | Share::Nothing => {}
+                let share = self.share(&call, &shell::understand(command, &[]), is_harmless);
+                if !matches!(share, Share::Name(_) | Share::Nothing) {
+                    let shown = Some(&**output).filter(|it| share.allows(it)).unwrap_or_default();
+                    add("command", command, &withheld::lines(shown, self.files(is_harmless)));
                 }
             }
             Kind::Reply(words) => add("reply", "", words),
             Kind::Summary(words) => add("summary", "", words),
             Kind::PlanAccepted(plan) => add("plan", "", &plan.text),
             Kind::ApiError(cause) => add("tool", "API error", cause),
-            Kind::Call(call) => self.call(call, add),
+            Kind::Call(call) => self.call(call, add, is_harmless),
             Kind::Result(result) => {
                 result.reason.iter().for_each(|words| add("prompt", "", words));
                 result.answers.iter().for_each(|it| add("prompt", &it.question, &it.answer));
-                out.extend(self.result(result, &event.place));
+                out.extend(self.result(result, &event.place, is_harmless));
             }
             _ => {}
         }
     }
 
-    fn call(&mut self, call: &Call, mut add: impl FnMut(&'static str, &str, &str)) {
+    fn call(
+        &mut self,
+        call: &Call,
+        mut add: impl FnMut(&'static str, &str, &str),
+        is_harmless: IsHarmless<'_>,
+    ) {
+        let files = self.files(is_harmless);
         let project = &self.ledger.about.project;
         let short =
             |path: &str| path.strip_prefix(&format!("{project}/")).unwrap_or(path).to_owned();
-        let (mut hides, mut work) = (false, Work::default());
+        let (mut share, mut work) = (Share::All, Work::default());
         let (role, title) = match &call.action {
             // What derot printed is found where it came from.
             _ if call.is_ours() => return,
             Action::Shell { command, .. } => {
                 let script = shell::understand(command, &self.ledger.setup.checks);
-                let share = self.share(call, &script);
-                hides = share != Share::All;
+                share = self.share(call, &script, is_harmless);
                 // A fix quotes the line that ended it.
                 if !matches!(share, Share::Name(_)) {
                     work = Work::of(&script);
                 }
-                match share {
+                match &share {
                     Share::Nothing => return,
                     Share::Name(path) => (Role::Other, format!("a command that wrote {path}")),
-                    Share::All | Share::Request => (Role::Command, command.clone()),
+                    _ => (Role::Command, command.clone()),
                 }
             }
-            Action::Read { path } if is_withheld(path) => return,
-            Action::Read { path } => (Role::Read, short(path)),
+            Action::Read { path } if files.withholds(path, "") => return,
+            Action::Read { path } => {
+                if secret_files::is_listed(path) {
+                    share = Share::AllIfPlain;
+                }
+                (Role::Read, short(path))
+            }
             Action::Search { query } => (Role::Other, format!("{} {query}", call.tool)),
             Action::Delegate { task } => (Role::Other, task.clone()),
             Action::Edit(edits) => {
                 for edit in edits {
-                    hides |= is_withheld(&edit.path);
                     let new = match &edit.change {
-                        _ if is_withheld(&edit.path) => String::new(),
                         Change::Replace(hunks) => {
                             hunks.iter().map(|hunk| &*hunk.new).collect::<Vec<_>>().join("\n…\n")
                         }
                         Change::Write(content) => content.clone(),
                         Change::Delete | Change::Opaque => String::new(),
                     };
-                    add("edit", &short(&edit.path), &new);
+                    let is_withheld = files.withholds(&edit.path, &new);
+                    if is_withheld {
+                        share = Share::Request;
+                    }
+                    add("edit", &short(&edit.path), if is_withheld { "" } else { &new });
                 }
                 let name = edits.first().map_or("", |edit| paths::file_name(&edit.path));
                 (Role::Written, format!("{} {name}", call.tool))
@@ -155,22 +166,29 @@ impl Cutter {
             Action::Wait { .. } | Action::Other => (Role::Other, call.tool.clone()),
             _ => (Role::Written, call.tool.clone()),
         };
-        self.waiting.push(Waiting {
-            id: call.id.clone(),
-            title: clean(&title),
-            role,
-            is_withheld: hides,
-            work,
-        });
+        self.waiting.push(Waiting { id: call.id.clone(), title: clean(&title), role, share, work });
     }
 
-    fn share(&self, call: &Call, script: &Script) -> Share {
+    fn files<'a>(&'a self, is_harmless: IsHarmless<'a>) -> Files<'a> {
+        Files { folder: &self.ledger.about.cwd, is_harmless }
+    }
+
+    fn share(&self, call: &Call, script: &Script, is_harmless: IsHarmless<'_>) -> Share {
         let (cwd, root) = (&self.ledger.about.cwd, &self.ledger.about.project);
-        withheld::of_line(&Attempt { call, arguments: &[], cwd, root, home: None }, script)
+        withheld::of_line(
+            &Attempt { call, arguments: &[], cwd, root, home: None },
+            script,
+            is_harmless,
+        )
     }
 
-    fn result(&mut self, result: &ToolResult, place: &Place) -> Option<Passage> {
-        let Waiting { id, title, role, is_withheld, .. } =
+    fn result(
+        &mut self,
+        result: &ToolResult,
+        place: &Place,
+        is_harmless: IsHarmless<'_>,
+    ) -> Option<Passage> {
+        let Waiting { id, title, role, share, .. } =
             self.waiting.take(|call| call.id == result.id)?;
         let failed = result.status == Status::Failed;
         let kind = match role {
@@ -182,9 +200,9 @@ impl Cutter {
             Role::Written | Role::Other => "tool",
         };
         let output = match role {
-            _ if is_withheld => String::new(),
+            _ if !share.allows(&result.output) => String::new(),
             Role::Read => result.output.clone(),
-            _ => withheld::lines(&result.output),
+            _ => withheld::lines(&result.output, self.files(is_harmless)),
         };
         Some(Passage {
             title,

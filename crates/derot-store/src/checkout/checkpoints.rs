@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use derot_core::time::Millis;
-use derot_core::{hash, paths, text};
+use derot_core::{hash, paths, secret_files, text};
 
 use super::trees::joined;
 use super::{Change, Checkout, lossy, split};
@@ -79,7 +79,7 @@ impl Checkpoints {
         let git = &self.checkout;
         let listed = git.git(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
         let secrets: Vec<&[u8]> =
-            split(&listed).filter(|it| paths::holds_secrets(&lossy(it))).collect();
+            split(&listed).filter(|it| secret_files::is_listed(&lossy(it))).collect();
         let (_folder, index) = git.spare_index()?;
         // Out of the index first, or a tracked one's new content would be stored as an object.
         let drop = ["update-index", "--force-remove", "-z", "--stdin"];

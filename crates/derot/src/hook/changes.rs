@@ -11,7 +11,7 @@ use derot_core::playbook::changes::{Changes, Delta, diff_name};
 use derot_core::playbook::is_work;
 use derot_core::text::{self, count};
 use derot_core::voice::playbook as say;
-use derot_core::{guard, hash, paths, secrets, time};
+use derot_core::{guard, hash, paths, secret_files, secrets, time};
 use derot_store::checkout::Checkpoints;
 use derot_store::notes::LOCAL;
 use derot_store::project;
@@ -142,18 +142,18 @@ impl Content {
         let full = scene.project().root.join(path);
         let Ok(meta) = fs::metadata(&full) else { return Self::Missing };
         let real = fs::canonicalize(&full).unwrap_or_default();
-        let reason = if paths::holds_secrets(path) || paths::holds_secrets(&real.to_string_lossy())
-        {
-            "it is a secrets file"
-        } else if scene.project().inside(path).is_err() {
-            "it leads out of the project"
-        } else if meta.len() > MAX_BYTES {
-            "it is over 1 MiB"
-        } else if let Ok(Some(text)) = project::read_text(&full) {
-            return Self::Text(text);
-        } else {
-            "it is not a text file"
-        };
+        let reason =
+            if secret_files::is_listed(path) || secret_files::is_listed(&real.to_string_lossy()) {
+                "it is a secrets file"
+            } else if scene.project().inside(path).is_err() {
+                "it leads out of the project"
+            } else if meta.len() > MAX_BYTES {
+                "it is over 1 MiB"
+            } else if let Ok(Some(text)) = project::read_text(&full) {
+                return Self::Text(text);
+            } else {
+                "it is not a text file"
+            };
         Self::Withheld(reason.to_owned(), meta.len(), project::modified(&real))
     }
 

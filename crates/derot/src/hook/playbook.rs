@@ -5,7 +5,7 @@ use derot_core::event::ToolResult;
 use derot_core::playbook::{Play, Playbook, Step};
 use derot_core::text::count;
 use derot_core::voice::{Occasion, playbook as say};
-use derot_core::{hash, paths};
+use derot_core::{hash, secret_files};
 
 use super::Scene;
 use super::guard::with_attempt;
@@ -154,7 +154,7 @@ impl Live<'_> {
         let is_document = |name: &&String| {
             let path =
                 name.strip_prefix("~/").map_or(scene.project().root.join(name), |it| home.join(it));
-            name.contains("://") || path.is_file() && !paths::holds_secrets(name)
+            name.contains("://") || path.is_file() && !secret_files::is_listed(name)
         };
         let read = scene.without_notes(step.read);
         let new: Vec<_> =

@@ -1,5 +1,7 @@
 //! Brings the index up to date, reading only what is new.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -8,12 +10,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::Result;
 use derot_agents::{Cursor, Log};
 use derot_core::event::{Event, Sink};
-use derot_core::hash;
 use derot_core::ledger::Setup;
 use derot_core::notes::superseded::Superseded;
 use derot_core::recall::session::{Cut, Cutter};
 use derot_core::recall::{Passage, written};
+use derot_core::{hash, secret_files};
 use derot_store::cache::Cache;
+use derot_store::disk::RealDisk;
 use derot_store::index::{Index, Source, Update};
 use derot_store::notes::{Kind, Notes};
 use derot_store::outputs::Outputs;
@@ -41,6 +44,8 @@ struct Saved {
 struct Indexer<'a> {
     update: &'a Update<'a>,
     cutter: Cutter,
+    /// Whether each listed file that the log names is harmless, so that git is asked only once.
+    harmless: RefCell<HashMap<String, bool>>,
     outcome: Result<(), derot_store::Error>,
 }
 
@@ -131,7 +136,8 @@ fn add_session(update: Update<'_>, log: &Log, setup: Setup, build: &str) -> Resu
         Some(saved) => (Some(saved.cursor), saved.cutter),
         None => update.clear().map(|()| (None, Cutter::new(setup)))?,
     };
-    let mut indexer = Indexer { update: &update, cutter, outcome: Ok(()) };
+    let mut indexer =
+        Indexer { update: &update, cutter, harmless: RefCell::default(), outcome: Ok(()) };
     let read = log.agent.read(log, cursor.as_ref(), &mut indexer);
     let Indexer { cutter, outcome, .. } = indexer;
     outcome?;
@@ -172,7 +178,12 @@ impl Sink for Indexer<'_> {
     fn event(&mut self, event: Event) {
         if self.outcome.is_ok() {
             let mut cut = Cut::default();
-            self.cutter.take(event, &mut cut);
+            let is_harmless = |path: &str| {
+                *self.harmless.borrow_mut().entry(path.to_owned()).or_insert_with(|| {
+                    Path::new(path).exists() && !secret_files::holds_secrets(path, &RealDisk)
+                })
+            };
+            self.cutter.take(event, &mut cut, &is_harmless);
             let added = cut.passages.iter().try_for_each(|passage| self.update.add(passage));
             self.outcome =
                 added.and_then(|()| cut.fixes.iter().try_for_each(|fix| self.update.add_fix(fix)));

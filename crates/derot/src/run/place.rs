@@ -161,7 +161,7 @@ impl Place {
 }
 
 pub fn is_secret(path: &str) -> bool {
-    paths::holds_secrets(path)
+    derot_core::secret_files::is_listed(path)
         && !["example", "sample", "template", ".npmrc"].iter().any(|it| path.contains(it))
 }
 

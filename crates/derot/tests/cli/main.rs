@@ -34,6 +34,7 @@ mod review;
 mod runs;
 mod samples;
 mod sandbox;
+mod secret_files;
 mod server;
 mod sessions;
 mod shrink;

@@ -94,11 +94,11 @@ fn a_diff_has_the_changes_and_none_of_their_secrets() {
     let sandbox = Sandbox::with_git();
     sandbox.commit("deploy.py", &format!("host = 'a'\nauth = '{token}'\n"), "Deploy");
     sandbox.commit("notes.txt", &key(30), "Note");
-    sandbox.commit(".env", "WORD=swordfish\n", "Set up");
+    sandbox.commit(".env", "DB_PASSWORD=swordfish\n", "Set up");
     sandbox.commit("gone.py", "unused = 1\n", "Spare");
     sandbox.write("deploy.py", "host = 'b'\n");
     sandbox.write("notes.txt", key(20));
-    sandbox.write(".env", "WORD=marlin\n");
+    sandbox.write(".env", "DB_PASSWORD=marlin\n");
     sandbox.write("tax.py", TAX);
     sandbox.write("uv.lock", "pinned = 1\n");
     sandbox.git(&["rm", "-q", "gone.py"]);

@@ -59,6 +59,8 @@ impl Walk<'_, '_> {
                 if !call.has(SUMMARIES) || call.has("-p --patch") {
                     paths.extend(self.paths(&call).into_iter().map(str::to_owned));
                 }
+                let located: Vec<_> = paths.iter().map(|path| self.locate(path)).collect();
+                self.deeds.from_history.extend(located);
                 self.read(paths.iter().map(String::as_str))
             }
             _ => Stream::default(),

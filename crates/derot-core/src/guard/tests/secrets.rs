@@ -58,6 +58,11 @@ const SHOWS: &str = r#"
     python3 -c "print(open('.env').read())"
     python - <<'EOF'⏎with open(".env") as f:⏎    for line in f:⏎        print(line)⏎EOF
     node -e "console.log(require('fs').readFileSync('.env', 'utf8'))"
+    cat prod.env
+    cat .dev.vars
+    cat terraform.tfvars
+    cat ~/.aws/credentials
+    jq . terraform.tfstate
     cat ~/.ssh/id_rsa
     cat $HOME/.ssh/id_ed25519
     cat tls/privkey.pem config/master.key
@@ -129,6 +134,7 @@ const KEEPS: &str = r#"
     cat ~/.ssh/id_rsa.pub ~/.ssh/config ~/.ssh/known_hosts fullchain.pem public.key
     openssl rsa -in server.key -pubout
     cat tests/fixtures/.env testdata/server.key src/id_generator src/key.rs
+    cat .npmrc terraform.tfvars.example; terraform plan -var-file=prod.tfvars
     echo "open; cat .env
     cat .env | cut -d= -f1; if true; then
     cat > x <<EOF⏎cat .env⏎EOF⏎if true; then

@@ -9,7 +9,7 @@ use derot_core::audit::{self, Mode, Sort, draft};
 use derot_core::guard::Guard;
 use derot_core::ledger::context::BYTES_PER_TOKEN;
 use derot_core::lint::{self, Document, Finding, World};
-use derot_core::{paths, text};
+use derot_core::{secret_files, text};
 use derot_store::config::Config;
 use derot_store::config_file::GuardTable;
 use derot_store::survey::Survey;
@@ -229,7 +229,7 @@ fn own_path(app: &App, path: &Path) -> Option<String> {
     let name = real.file_name()?.to_str()?.to_lowercase();
     let is_prose =
         [".md", ".mdc", ".markdown", ".txt", "rules"].iter().any(|end| name.ends_with(end));
-    (is_prose && !paths::holds_secrets(&name)).then_some(relative)
+    (is_prose && !secret_files::is_listed(&name)).then_some(relative)
 }
 
 fn shown(app: &App, path: &Path) -> String {

@@ -1,4 +1,4 @@
-//! What guards may ask of the file system. Paths are absolute.
+//! What guards and the list of secrets files may ask of the file system. Paths are absolute.
 
 pub trait Disk {
     /// The path with its links followed. Its end need not exist.
@@ -12,6 +12,16 @@ pub trait Disk {
 
     /// The first `bytes` of a regular file.
     fn head(&self, path: &str, bytes: usize) -> Option<String>;
+
+    /// The file as the latest commit has it. This starts git, so it is for rare paths only.
+    fn committed(&self, _path: &str) -> Option<String> {
+        None
+    }
+
+    /// The lines that any commit has added to the file. This starts git too.
+    fn history(&self, _path: &str) -> Option<String> {
+        None
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
