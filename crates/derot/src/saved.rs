@@ -1,9 +1,11 @@
 //! Reads saved output back, a line at a time, so that its size does not matter.
 
+use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::io::{self, BufRead, Read, Write};
 use std::ops::RangeInclusive;
 
-use derot_core::secrets::{self, KeyBlocks};
+use derot_core::secrets::Stream;
 use derot_core::text;
 use regex::bytes::{Regex, RegexBuilder};
 
@@ -46,34 +48,20 @@ pub fn pattern(text: &str) -> Result<Regex, String> {
 
 impl Selection {
     /// Returns how many lines it wrote, and how many it read.
-    pub fn copy(&self, mut from: impl BufRead, to: &mut impl Write) -> io::Result<(u64, u64)> {
-        let (mut line, mut keys) = (Vec::new(), KeyBlocks::default());
+    pub fn copy(&self, from: impl BufRead, to: &mut impl Write) -> io::Result<(u64, u64)> {
+        let mut source =
+            Source { from, selection: self, masking: Stream::default(), ready: VecDeque::new() };
         let (mut number, mut written, mut ends_line, mut trailing) = (0, 0, true, 0);
-        let mut before = std::collections::VecDeque::new();
-        loop {
-            line.clear();
-            if from.by_ref().take(PIECE).read_until(b'\n', &mut line)? == 0 {
-                break;
-            }
-            // So as not to cut a secret in two.
-            if !line.ends_with(b"\n") {
-                let rest = from.fill_buf()?;
-                let word = rest.iter().position(u8::is_ascii_whitespace).unwrap_or(0);
-                line.extend(&rest[..word]);
-                from.consume(word);
-            }
+        let mut before = VecDeque::new();
+        while let Some(line) = source.next()? {
             number += u64::from(std::mem::replace(&mut ends_line, line.ends_with(b"\n")));
-            let is_key = !self.raw && keys.is_secret(&String::from_utf8_lossy(&line));
             match &self.lines {
                 Some(lines) if number > *lines.end() => break,
                 Some(lines) if number < *lines.start() => continue,
                 _ => {}
             }
-            let shown = |line: &[u8]| {
-                if is_key { format!("{}\n", secrets::MASK).into_bytes() } else { self.masked(line) }
-            };
             let Some(grep) = &self.grep else {
-                to.write_all(&shown(&line))?;
+                to.write_all(&line)?;
                 written += 1;
                 continue;
             };
@@ -87,7 +75,7 @@ impl Selection {
             if !is_match && self.context == 0 {
                 continue;
             }
-            let mut text = shown(&line);
+            let mut text = line;
             if text.len() > LONG_MATCH {
                 let at = grep.find(&text).map_or(0, |found| found.start());
                 let part = &text[at.saturating_sub(300)..text.len().min(at + 700)];
@@ -110,23 +98,47 @@ impl Selection {
         }
         Ok((written, number))
     }
+}
 
-    /// Every byte stays that is no secret.
-    fn masked(&self, line: &[u8]) -> Vec<u8> {
-        if self.raw {
-            return line.to_vec();
-        }
-        let mut out = Vec::with_capacity(line.len());
-        for chunk in line.utf8_chunks() {
-            let plain = text::plain(chunk.valid());
-            let masked = secrets::mask(&plain);
-            out.extend(if self.plain || masked != plain {
-                masked.as_bytes()
-            } else {
-                chunk.valid().as_bytes()
+/// The lines of an output, masked before anything selects among them or cuts them.
+struct Source<'a, R> {
+    from: R,
+    selection: &'a Selection,
+    /// Each line waits here with its original bytes.
+    masking: Stream<Vec<u8>>,
+    ready: VecDeque<Vec<u8>>,
+}
+
+impl<R: BufRead> Source<'_, R> {
+    fn next(&mut self) -> io::Result<Option<Vec<u8>>> {
+        while self.ready.is_empty() {
+            let mut line = Vec::new();
+            let is_end = self.from.by_ref().take(PIECE).read_until(b'\n', &mut line)? == 0;
+            // A piece of a long line should not end within a word or a character.
+            if !line.ends_with(b"\n") {
+                let rest = self.from.fill_buf()?;
+                let word = rest.iter().position(u8::is_ascii_whitespace).unwrap_or(0);
+                line.extend(&rest[..word]);
+                self.from.consume(word);
+            }
+            if self.selection.raw {
+                return Ok((!is_end).then_some(line));
+            }
+            if !is_end {
+                let plain = text::plain(&String::from_utf8_lossy(&line)).into_owned();
+                self.masking.push(&plain, "", line);
+            }
+            // A line with no secret keeps every byte, its colours included.
+            self.masking.drain(is_end, |masked, original| {
+                self.ready.push_back(match masked {
+                    Cow::Borrowed(_) if !self.selection.plain => original,
+                    masked => masked.into_owned().into_bytes(),
+                });
             });
-            out.extend(if self.plain { &[] } else { chunk.invalid() });
+            if is_end {
+                break;
+            }
         }
-        out
+        Ok(self.ready.pop_front())
     }
 }

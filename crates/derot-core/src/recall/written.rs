@@ -1,5 +1,6 @@
 //! The passages of notes and of saved output.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::Passage;
@@ -7,7 +8,8 @@ use crate::event::Place;
 use crate::notes::Topic;
 use crate::notes::outline::Outline;
 use crate::notes::superseded::{Superseded, is_struck};
-use crate::secrets::{KeyBlocks, MASK};
+use crate::secrets::Stream;
+use crate::text;
 use crate::time::Millis;
 
 const PIECE: usize = 8_000;
@@ -36,7 +38,7 @@ pub fn note(text: &str, superseded: &Superseded, time: Option<Millis>) -> Vec<Pa
 
 /// Runs of consecutive lines, so that a place in a passage is a line of the output.
 pub fn output(lines: impl Iterator<Item = String>, time: Option<Millis>) -> Vec<Passage> {
-    let (mut passages, mut keys, mut shapes) = (Vec::new(), KeyBlocks::default(), HashSet::new());
+    let (mut passages, mut shapes) = (Vec::new(), HashSet::new());
     let (mut piece, mut first, mut size) = (String::new(), 1, 0);
     let mut close = |piece: &mut String, first| {
         let place = Place { line: Some(first), time, file: None };
@@ -44,21 +46,27 @@ pub fn output(lines: impl Iterator<Item = String>, time: Option<Millis>) -> Vec<
             (!piece.is_empty()).then(|| Passage::new("output", place, "", &std::mem::take(piece))),
         );
     };
-    for (line, number) in lines.zip(1..) {
+    let mut take = |line: Cow<'_, str>, number: u64| {
         size += line.len();
-        let is_key = keys.is_secret(&line);
         let shape =
             crate::hash::of(line.bytes().filter(|b| !b.is_ascii_digit()).collect::<Vec<_>>());
         let is_new = shapes.len() < MOST_SHAPES && shapes.insert(shape);
         let is_kept = is_new || size <= WHOLE;
         if is_kept {
-            piece.extend([if is_key { MASK } else { line.trim_end() }, "\n"]);
+            piece.extend([line.trim_end(), "\n"]);
         }
         if !is_kept || piece.len() >= PIECE {
             close(&mut piece, first);
             first = number + 1;
         }
+    };
+    // Masking comes first, since a passage may end between a secret's name and its value.
+    let mut masking = Stream::default();
+    for (line, number) in lines.zip(1..) {
+        masking.push(text::plain(&line).trim_end(), "\n", number);
+        masking.drain(false, &mut take);
     }
+    masking.drain(true, &mut take);
     close(&mut piece, first);
     passages
 }

@@ -9,6 +9,7 @@ mod hints;
 mod manifest;
 mod named;
 mod rules;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -17,86 +18,61 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use rules::RULES;
+pub use stream::Stream;
 
 pub const MASK: &str = "[masked]";
 
 /// Replaces each secret's own characters with [`MASK`]. Masking again changes nothing.
 pub fn mask(text: &str) -> Cow<'_, str> {
-    mask_all(text, false)
+    replace(text, &find(text))
 }
 
 /// The same, but a secret that spans lines leaves a mask on each, so that line numbers hold.
 pub fn mask_by_line(text: &str) -> Cow<'_, str> {
-    mask_all(text, true)
-}
-
-fn mask_all(text: &str, by_line: bool) -> Cow<'_, str> {
-    let mut text = Cow::Borrowed(text);
-    // A mask ends a word, which can bare a secret that was glued to the one before it.
-    for _ in 0..PASSES {
-        let spans = if by_line { split(&text, find(&text)) } else { find(&text) };
-        if spans.is_empty() {
-            break;
-        }
-        text = Cow::Owned(replace(&text, spans));
-    }
-    text
-}
-
-/// For text that is masked a line at a time: finds the body of a private key.
-#[derive(Debug, Default)]
-pub struct KeyBlocks {
-    is_inside: bool,
-}
-
-impl KeyBlocks {
-    /// Must be given every line, in order.
-    pub fn is_secret(&mut self, line: &str) -> bool {
-        let is_body =
-            |word: &str| word.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(&b));
-        // A logger may have put its prefix before each line.
-        let last = line.split_whitespace().next_back().filter(|_| self.is_inside);
-        let is_secret = last.is_some_and(is_body);
-        self.is_inside = match self.is_inside {
-            true => is_secret || last.is_none() || line.contains(": ") && !line.contains("-----"),
-            false => {
-                line.contains("-----BEGIN")
-                    && line.contains("PRIVATE KEY")
-                    && !line.contains("-----END")
-            }
-        };
-        is_secret
-    }
+    replace(text, &split_at_lines(text, find(text).into_iter()))
 }
 
 /// The text with a star for each byte of a secret, so that every offset and line stays, and where
 /// the secrets were.
 pub fn overwrite(text: &str) -> (String, Vec<Range<usize>>) {
-    let (mut text, mut found) = (text.to_owned(), Vec::<Range<usize>>::new());
-    for _ in 0..PASSES {
-        let known = found.len();
-        for span in find(&text) {
-            let span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
-            let star = |byte| if byte == b'\n' { '\n' } else { '*' };
-            let stars: String = text[span.clone()].bytes().map(star).collect();
-            if text[span.clone()] != stars {
-                text.replace_range(span.clone(), &stars);
-                found.push(span);
-            }
-        }
-        if found.len() == known {
-            break;
-        }
+    let (mut starred, secrets) = (text.to_owned(), find(text));
+    for secret in &secrets {
+        let star = |byte| if byte == b'\n' { '\n' } else { '*' };
+        let stars: String = text[secret.clone()].bytes().map(star).collect();
+        starred.replace_range(secret.clone(), &stars);
     }
-    found.sort_by_key(|span| span.start);
-    found.dedup_by(|later, earlier| later.start < earlier.end);
-    (text, found)
+    (starred, secrets)
 }
 
 /// A limit, so that no text takes more than linear time.
 const PASSES: usize = 8;
 
-fn find(text: &str) -> Vec<Range<usize>> {
+/// Where the secrets are, from left to right. No two ranges touch.
+pub fn find(text: &str) -> Vec<Range<usize>> {
+    let mut secrets = merged(text, find_once(text));
+    // A mask ends a word, which can bare a secret that was glued to the one before it. So the masked
+    // text is searched again, until that finds nothing.
+    for _ in 1..PASSES {
+        let Cow::Owned(masked) = replace(text, &secrets) else { break };
+        let more = merged(&masked, find_once(&masked));
+        if more.is_empty() {
+            break;
+        }
+        let (mut known, mut masked_end, mut end) = (secrets.iter().peekable(), 0, 0);
+        // An offset within a mask stands for the end of what the mask hides.
+        let mut unmasked = |at: usize| {
+            while let Some(secret) = known.next_if(|it| masked_end + (it.start - end) < at) {
+                (masked_end, end) = (masked_end + (secret.start - end) + MASK.len(), secret.end);
+            }
+            end + at.saturating_sub(masked_end)
+        };
+        let more: Vec<_> = more.iter().map(|it| unmasked(it.start)..unmasked(it.end)).collect();
+        secrets = merged(text, [secrets, more].concat());
+    }
+    secrets
+}
+
+fn find_once(text: &str) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
     let mut ran = [false; RULES.len()];
     let mut named_up_to = 0;
@@ -121,11 +97,28 @@ fn find(text: &str) -> Vec<Range<usize>> {
     spans
 }
 
-fn split(text: &str, spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
+/// Sorts the ranges, widens them to whole characters, and joins those that touch.
+fn merged(text: &str, mut spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    spans.retain(|span| !span.is_empty());
+    for span in &mut spans {
+        *span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
+    }
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|later, earlier| {
+        let touches = later.start <= earlier.end;
+        if touches {
+            earlier.end = earlier.end.max(later.end);
+        }
+        touches
+    });
+    spans
+}
+
+fn split_at_lines(text: &str, spans: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
     let mut lines = Vec::new();
     for span in spans {
         let mut start = span.start;
-        for line in text.as_bytes()[span].split(|byte| *byte == b'\n') {
+        for line in text[span].split('\n') {
             lines.extend((!line.is_empty()).then(|| start..start + line.len()));
             start += line.len() + 1;
         }
@@ -133,19 +126,15 @@ fn split(text: &str, spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
     lines
 }
 
-fn replace(text: &str, mut spans: Vec<Range<usize>>) -> String {
-    spans.sort_by_key(|span| span.start);
-    let mut out = String::with_capacity(text.len());
-    let mut done = None;
-    for span in spans {
-        let (start, end) =
-            (text.floor_char_boundary(span.start), text.ceil_char_boundary(span.end));
-        if done.is_none_or(|done| start > done) {
-            out.push_str(&text[done.unwrap_or(0)..start]);
-            out.push_str(MASK);
-        }
-        done = done.max(Some(end));
+/// `spans` are in order, and do not overlap.
+fn replace<'a>(text: &'a str, spans: &[Range<usize>]) -> Cow<'a, str> {
+    if spans.is_empty() {
+        return Cow::Borrowed(text);
     }
-    out.push_str(&text[done.unwrap_or(0)..]);
-    out
+    let (mut out, mut done) = (String::with_capacity(text.len()), 0);
+    for span in spans {
+        out.extend([&text[done..span.start], MASK]);
+        done = span.end;
+    }
+    Cow::Owned(out + &text[done..])
 }

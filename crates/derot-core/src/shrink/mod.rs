@@ -107,11 +107,8 @@ impl Summary {
             let mut errors: Vec<usize> =
                 (0..held.len()).filter(|at| held[*at].severity == Severity::Error).collect();
             errors.sort_by(|a, b| self.costs[*a].total_cmp(&self.costs[*b]));
-            found = errors
-                .into_iter()
-                .take(3)
-                .map(|at| text::excerpt(&self.scan.masked(at), 200))
-                .collect();
+            found =
+                errors.into_iter().take(3).map(|at| text::excerpt(&held[at].text, 200)).collect();
         }
         let shown = found.len().min(chars / 150).max(1);
         let clipped: Vec<String> =
@@ -183,9 +180,9 @@ impl Summary {
     }
 
     fn shown(&self, at: usize) -> String {
-        let masked = self.scan.masked(at);
         // Padding costs tokens, and says nothing.
-        let words = masked
+        let words = self.scan.held[at]
+            .text
             .trim_end()
             .split("                ")
             .filter(|part| !part.is_empty())
@@ -269,7 +266,7 @@ impl Summary {
         let like = kinds.iter().take(3).map(|(count, at)| {
             format!(
                 "{SIGNATURE} Folded: {count} like \"{}\"\n",
-                text::excerpt(&self.scan.masked(*at), 90)
+                text::excerpt(&self.scan.held[*at].text, 90)
             )
         });
         binary.into_iter().chain(like).fold(String::new(), |all, line| {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::severity::{self, Severity};
 use super::shape::{self, Keys};
-use crate::secrets::{self, KeyBlocks};
+use crate::secrets::Stream;
 use crate::text;
 
 /// A longer line is read in pieces, so that an error in the middle of it is still seen.
@@ -27,12 +27,11 @@ pub(super) struct Line {
     pub number: u64,
     /// Counts pieces, so that a gap can be told.
     pub index: u64,
+    /// Plain and masked.
     pub text: String,
     pub keys: Keys,
     pub severity: Severity,
     pub is_stderr: bool,
-    /// It ended in white space, which `text` lacks.
-    pub is_spaced: bool,
 }
 
 #[derive(Default)]
@@ -50,7 +49,8 @@ pub struct Scan {
     pieces: u64,
     partial: Vec<u8>,
     in_long_line: bool,
-    keys: KeyBlocks,
+    /// Lines wait here to be masked, each with its number, its last byte and whether it is stderr's.
+    masking: Stream<(u64, Option<u8>, bool)>,
     shape: String,
 }
 
@@ -85,27 +85,8 @@ impl Scan {
             partial.push(b'\n');
             self.take(&partial, false);
         }
+        self.take_masked(true);
         self.held.extend(self.recent.drain(..));
-    }
-
-    /// A piece is masked together with those around it, since a cut may part a secret from its name.
-    pub(super) fn masked(&self, at: usize) -> String {
-        let own = &self.held[at];
-        let joined = |lines: &[Line]| -> String {
-            let pieces = lines.iter().filter(|line| line.number == own.number);
-            pieces.flat_map(|line| [&*line.text, if line.is_spaced { " " } else { "" }]).collect()
-        };
-        let before = joined(&self.held[at.saturating_sub(4)..at]);
-        let whole = before.clone() + &joined(&self.held[at..self.held.len().min(at + 2)]);
-        let (mut masked, mut from, end) =
-            (String::new(), before.len(), before.len() + own.text.len());
-        for span in
-            secrets::overwrite(&whole).1.iter().filter(|it| it.end > before.len() && it.start < end)
-        {
-            masked.extend([&whole[from..span.start.max(from)], secrets::MASK]);
-            from = span.end.min(end);
-        }
-        secrets::mask(&(masked + &whole[from..end])).into_owned()
     }
 
     fn take(&mut self, raw: &[u8], is_stderr: bool) {
@@ -119,8 +100,24 @@ impl Scan {
             self.binary_bytes += raw.len() as u64;
             return;
         }
-        let plain = text::plain(&lossy);
-        let text = if self.keys.is_secret(&plain) { secrets::MASK } else { &plain };
+        let ending = match end {
+            Some(b'\n' | b'\r') => "\n",
+            Some(b' ' | b'\t') => " ",
+            _ => "",
+        };
+        self.masking.push(&text::plain(&lossy), ending, (number, end, is_stderr));
+        self.take_masked(false);
+    }
+
+    fn take_masked(&mut self, is_end: bool) {
+        let mut masking = std::mem::take(&mut self.masking);
+        masking.drain(is_end, |text, (number, end, is_stderr)| {
+            self.count(&text, number, end, is_stderr)
+        });
+        self.masking = masking;
+    }
+
+    fn count(&mut self, text: &str, number: u64, end: Option<u8>, is_stderr: bool) {
         let keys = shape::read(text, &mut self.shape);
         let (has_room, known) =
             (self.shapes.len() < MAX_SHAPES, self.shapes.get(&keys.shape).copied());
@@ -158,7 +155,6 @@ impl Scan {
             keys,
             severity,
             is_stderr,
-            is_spaced: end.is_some_and(|byte| byte.is_ascii_whitespace()),
         });
         if opens || is_rare || self.hold_next > 0 || self.held_bytes < HOLD_ALL {
             let kept = if opens { 0 } else { self.recent.len().saturating_sub(2) };

@@ -3,6 +3,7 @@ use super::*;
 fn severity(line: &str) -> Severity {
     let mut scan = Scan::default();
     scan.feed(format!("{line}\n").as_bytes(), false);
+    scan.finish();
     scan.held[0].severity
 }
 

@@ -137,6 +137,19 @@ fn show_selects_masks_and_is_not_shrunk_again() {
 }
 
 #[test]
+fn a_value_on_the_line_after_its_name_is_masked() {
+    let (sandbox, value) = (Sandbox::with_git(), "q8Zr2Lx9".repeat(3));
+    let input =
+        format!("{}error: rejected\n- name: DB_PASSWORD\n  value: {value}\n", noise(1..500));
+    let text = sandbox.pipe(&["shrink"], input.as_bytes()).ok();
+    has(&text, &["value: [masked]"]);
+    let show = |flags: &[&str]| sandbox.run(&[&["show", id_in(&text)], flags].concat());
+    assert_eq!(show(&["--lines", "502"]).ok(), "  value: [masked]\n");
+    assert_eq!(show(&["--grep", "value"]).ok(), "502:  value: [masked]\n");
+    assert_eq!(show(&["--grep", &value]).code, 1);
+}
+
+#[test]
 fn saved_output_is_capped_and_a_purged_id_says_so() {
     let sandbox = Sandbox::with_git();
     sandbox.write(".derot/config.toml", "[saved]\nmax_size = \"50 kB\"\nmax_age = \"2 days\"\n");
