@@ -32,6 +32,7 @@ pub use agent::{Agent, Cursor, Extent, Launch, Log, Progress, Reader, Tally};
 pub use claude::transcript::Transcript;
 pub use error::Error;
 pub use open::{files_under, open};
+pub use payload::MAX_CONTEXT;
 
 /// In the order in which they are asked to recognise a file.
 pub static READERS: &[&dyn Reader] = &[

@@ -12,7 +12,7 @@ use crate::notes::{self, Section, Topic};
 use crate::page::{self, Item, Need};
 use crate::repo::{Repo, Since};
 use crate::time::Millis;
-use crate::{secrets, text};
+use crate::{constraints, secrets, text};
 
 pub const MAX_CHARS: usize = 7_900;
 /// The last line of a pack in Markdown.
@@ -89,7 +89,9 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
         for section in &sections {
             let lines = section.items.iter().filter(|item| **item != NOTHING);
             match section.topic {
-                Some(Topic::Rules) => rules.extend(lines.map(|item| item.to_string())),
+                _ if constraints::is_rule_section(section) => {
+                    rules.extend(lines.map(|item| item.to_string()));
+                }
                 Some(Topic::Goal) if index == 2 && sources.task.is_some() => {}
                 Some(Topic::Goal) => goal.extend(lines.map(|item| item.to_string())),
                 _ => items.extend(section_items(section, lines.copied(), need)),

@@ -103,6 +103,35 @@ pub fn remove(note: &str, rule: &Constraint) -> Result<String, Tangled> {
     ["", line_end(note)].into_iter().map(without).find(|new| read(new) == wanted).ok_or(Tangled)
 }
 
+/// The note with the lines of the `unwanted` rules left blank, so that line numbers hold. `None` if
+/// it has no such rule.
+pub fn without(note: &str, unwanted: impl Fn(&Constraint) -> bool) -> Option<String> {
+    let (mut new, mut done) = (String::new(), 0);
+    for (_, span) in items(note).into_iter().filter(|(rule, _)| unwanted(rule)) {
+        new += &note[done..span.start];
+        new.extend(note[span.clone()].matches('\n'));
+        done = span.end;
+    }
+    (done > 0).then(|| new + &note[done..])
+}
+
+/// The line of a rules heading that a code fence or a comment hides by never being closed.
+pub fn hidden_heading(note: &str) -> Option<usize> {
+    let fences = note.match_indices("```").map(|(at, _)| at);
+    let fence = fences.fold(None, |open: Option<usize>, at| open.xor(Some(at)));
+    let comment = note.rfind("<!--").filter(|at| !note[*at..].contains("-->"));
+    let seen: Vec<usize> = rule_sections(note).iter().map(|section| section.span.start).collect();
+    let from = next_line(note, fence.into_iter().chain(comment).min()?);
+    let hidden = rule_sections(&note[from..]).into_iter().map(|section| from + section.span.start);
+    let at = hidden.into_iter().find(|at| !seen.contains(at))?;
+    Some(note[..at].matches('\n').count() + 1)
+}
+
+/// Whether the items under this heading are pins. "# Rules engine" is only a note's title.
+pub(crate) fn is_rule_section(section: &Section<'_>) -> bool {
+    section.topic == Some(Topic::Rules) && (section.level > 1 || is_home(section))
+}
+
 /// Text that stands for an empty list.
 pub fn is_placeholder(text: &str) -> bool {
     let words = Words::new(&text.replace('_', " "));
@@ -136,8 +165,7 @@ fn items(note: &str) -> Vec<(Constraint, Range<usize>)> {
 
 fn rule_sections(note: &str) -> Vec<Section<'_>> {
     let mut sections = notes::sections(note);
-    // "# Rules engine" is the note's title.
-    sections.retain(|s| s.topic == Some(Topic::Rules) && (s.level > 1 || is_home(s)));
+    sections.retain(is_rule_section);
     sections
 }
 
@@ -238,6 +266,22 @@ mod tests {
         assert_eq!(read(note), [rule("a"), rule("b")]);
         assert_eq!(remove(note, &rule("a")).as_deref(), Ok("## Rules\n-\u{a0}b\n"));
         assert_eq!(add(note, &rule("c")), Ok(format!("{note}• c\n")));
+    }
+
+    #[test]
+    fn rules_are_blanked_in_place() {
+        let note = "## Rules\n- a\n- b\n  more\n- c\n";
+        let shorter = without(note, |rule| rule.text.starts_with('b')).unwrap();
+        assert_eq!((read(&shorter), shorter.lines().count()), (vec![rule("a"), rule("c")], 5));
+        assert_eq!(without(note, |_| false), None);
+    }
+
+    #[test]
+    fn a_heading_that_is_hidden_by_accident_is_found() {
+        assert_eq!(hidden_heading("# Shop\n```sh\nmake\n\n## Rules\n- a\n"), Some(5));
+        assert_eq!(hidden_heading("<!-- old\n## Constraints\n- a\n"), Some(2));
+        assert_eq!(hidden_heading("```\n## Rules\n- an example\n```\n"), None);
+        assert_eq!(hidden_heading("Type ``` for a fence.\n\n## Rules\n- a\n"), None);
     }
 
     #[test]

@@ -19,7 +19,6 @@ const NEW_FILE: &str = "version = 1\n";
 
 pub struct ConfigFile {
     pub path: PathBuf,
-    bom: &'static str,
     text: String,
     changed: bool,
 }
@@ -46,6 +45,8 @@ struct Keys {
     mute: Vec<String>,
     #[serde(deserialize_with = "one_or_many")]
     guard: Vec<Reasoned>,
+    #[serde(deserialize_with = "one_or_many")]
+    guards: Vec<Reasoned>,
 }
 
 #[derive(Deserialize)]
@@ -58,17 +59,30 @@ struct Reasoned {
 impl GuardTable {
     /// Says why the config's reader would not take it.
     pub fn check(&self) -> Result<(), String> {
+        self.alone("").map(drop)
+    }
+
+    /// A config that holds only this guard.
+    pub fn alone(&self, reason: &str) -> Result<String, String> {
         let mut file = ConfigFile::new(PathBuf::new(), "");
-        file.add_guard("", self).map_err(|error| match error {
-            Error::Content { cause, .. } => cause,
-            other => other.to_string(),
-        })
+        match file.add_guard(reason, self) {
+            Ok(()) => Ok(file.text),
+            Err(Error::Content { cause, .. }) => Err(cause),
+            Err(other) => Err(other.to_string()),
+        }
     }
 }
 
 impl ConfigFile {
     pub fn of_project(project: &Project) -> Result<Self, Error> {
         Self::open(project.inside(PROJECT_CONFIG)?)
+    }
+
+    /// For looking, where a byte that is not UTF-8 does no harm. Saving would lose that byte.
+    pub fn read_only(project: &Project) -> Result<Self, Error> {
+        let path = project.inside(PROJECT_CONFIG)?;
+        let text = project::read_lossy(&path)?.map(|(text, _)| text).unwrap_or_default();
+        Ok(Self::new(path, &text))
     }
 
     /// `None` without a home folder.
@@ -130,7 +144,8 @@ impl ConfigFile {
     }
 
     pub fn guards_for(&self, reason: &str) -> Result<Vec<GuardTable>, Error> {
-        let guards = self.keys()?.guard.into_iter();
+        let Keys { guard, guards, .. } = self.keys()?;
+        let guards = guard.into_iter().chain(guards);
         let fits = |g: &Reasoned| g.reason.as_ref().and_then(toml::Value::as_str) == Some(reason);
         Ok(guards.filter(fits).map(|g| g.table).collect())
     }
@@ -166,9 +181,13 @@ impl ConfigFile {
 
     /// Comments above and below a table stay: they may be about anything.
     pub fn remove_guards(&mut self, reason: &str) -> Result<(), Error> {
+        ["guard", "guards"].into_iter().try_for_each(|key| self.remove_guards_under(key, reason))
+    }
+
+    fn remove_guards_under(&mut self, key: &str, reason: &str) -> Result<(), Error> {
         let document = self.document()?;
-        let tables = document.get("guard").and_then(Item::as_array_of_tables).into_iter().flatten();
-        let tables = tables.chain(document.get("guard").and_then(Item::as_table));
+        let tables = document.get(key).and_then(Item::as_array_of_tables).into_iter().flatten();
+        let tables = tables.chain(document.get(key).and_then(Item::as_table));
         let tables = tables.filter(|t| t.get("reason").and_then(Item::as_str) == Some(reason));
         let spans = tables.filter_map(|table| {
             let end = table.iter().filter_map(|(_, item)| Some(item.span()?.end)).max()?;
@@ -181,7 +200,7 @@ impl ConfigFile {
             lines.start -= blank.map_or(0, |end| end.len() - 1);
             self.splice(lines, "")?;
         }
-        self.drop_from("guard", |value| {
+        self.drop_from(key, |value| {
             value.as_inline_table().and_then(|t| t.get("reason")?.as_str()) == Some(reason)
         })
     }
@@ -193,7 +212,8 @@ impl ConfigFile {
     /// Whether there was anything to write.
     pub fn save(&self) -> Result<bool, Error> {
         if self.changed {
-            write::replace(&self.path, [self.bom, &self.text].concat().as_bytes(), Keep::Shared)?;
+            let bytes = project::encoded_like(&self.path, &self.text);
+            write::replace(&self.path, &bytes, Keep::Shared)?;
         }
         Ok(self.changed)
     }
@@ -205,8 +225,7 @@ impl ConfigFile {
     }
 
     fn new(path: PathBuf, text: &str) -> Self {
-        let bom = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-        Self { path, bom, text: text[bom.len()..].to_owned(), changed: false }
+        Self { path, text: text.to_owned(), changed: false }
     }
 
     fn keys(&self) -> Result<Keys, Error> {

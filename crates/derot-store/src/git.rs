@@ -61,11 +61,16 @@ impl Git<'_> {
 
     /// What git prints for any other question, if it exits 0. A partial clone fetches nothing.
     pub fn ask(&self, args: &[&str]) -> Option<Vec<u8>> {
+        self.ask_with(args, b"")
+    }
+
+    /// The same, with `input` on git's standard input.
+    pub(crate) fn ask_with(&self, args: &[&str], input: &[u8]) -> Option<Vec<u8>> {
         let settings =
             ["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"];
         let env = [("GIT_NO_LAZY_FETCH", "1".as_ref())];
         let output =
-            process::capture("git", &[&settings, args].concat(), self.0, &env, b"").ok()?;
+            process::capture("git", &[&settings, args].concat(), self.0, &env, input).ok()?;
         output.status.success().then_some(output.stdout)
     }
 

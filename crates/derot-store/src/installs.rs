@@ -76,20 +76,17 @@ pub fn resolve(path: &Path) -> PathBuf {
     follow(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()), MAX_LINKS)
 }
 
-/// As `project::read_text`, but it never waits on a pipe, and says where the text goes wrong.
+/// A host's settings, exactly: hosts read only UTF-8, and an uninstall gives every byte back.
 pub fn read(path: &Path) -> Result<Option<String>, Error> {
     if path.exists() && !path.is_file() {
         return Err(Error::content(path, "it is not a file"));
     }
-    project::read_text(path).map_err(|error| match error {
-        Error::Content { path, cause, .. } if cause.contains("UTF-8") => {
-            let bytes = fs::read(&path).unwrap_or_default();
-            let is_bad = |line: &[u8]| line.contains(&0) || str::from_utf8(line).is_err();
-            let line = bytes.split(|byte| *byte == b'\n').position(is_bad).map(|index| index + 1);
-            Error::Content { path, line, cause }
-        }
-        other => other,
-    })
+    let Some(bytes) = project::read_bytes(path)? else { return Ok(None) };
+    let is_bad = |line: &[u8]| line.contains(&0) || str::from_utf8(line).is_err();
+    let line = bytes.split(|byte| *byte == b'\n').position(is_bad).map(|index| index + 1);
+    let cause = project::NOT_UTF8.to_owned();
+    let text = String::from_utf8(bytes).ok().filter(|_| line.is_none());
+    text.map(Some).ok_or(Error::Content { path: path.to_owned(), line, cause })
 }
 
 /// A write would get past this, since it replaces the file. But someone meant it.

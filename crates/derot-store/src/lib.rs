@@ -29,7 +29,9 @@ pub mod slots;
 pub mod state;
 pub mod survey;
 pub mod tasks;
-mod trust;
+mod told;
+pub mod trust;
+pub mod unmatched;
 pub mod worktrees;
 pub mod write;
 

@@ -2,8 +2,8 @@
 
 use std::fs::{self, File};
 
-use derot_core::hash;
 use derot_core::time::{self, Millis};
+use derot_core::{constraints, hash};
 
 use crate::Error;
 use crate::config::Config;
@@ -108,16 +108,36 @@ impl Notes<'_> {
     pub fn replace(&self, path: &str, text: &str, now: Millis) -> Result<(), Error> {
         match self.read(path)? {
             Some(old) if old.text == text => return Ok(()),
-            _ => {}
+            _ => self.check_editable(path)?,
         }
         self.overwrite(path, Some(text), now)
     }
 
     /// For a text that keeps all of the old one, which so needs no copy.
     pub fn extend(&self, path: &str, text: &str) -> Result<(), Error> {
-        let keep = if path.starts_with(LOCAL) { Keep::Private } else { Keep::Shared };
-        let staging = self.project.inside(LOCAL).ok();
-        write::replace_from(staging.as_deref(), &self.project.inside(path)?, text.as_bytes(), keep)
+        self.check_editable(path).and_then(|()| self.write(path, text))
+    }
+
+    /// Writing back a text that was read with U+FFFD in it would lose the bytes behind that.
+    pub fn check_editable(&self, path: &str) -> Result<(), Error> {
+        project::read_text(&self.project.inside(path)?).map(drop)
+    }
+
+    /// What keeps part of this note, whose text is `text`, from being read as its writer meant.
+    pub(crate) fn flaw_in(&self, path: &str, text: &str) -> Option<Error> {
+        let is_suspect = text.contains(char::REPLACEMENT_CHARACTER);
+        is_suspect.then(|| self.check_editable(path).err()).flatten().or_else(|| {
+            let cause = "these rules are inside a code fence or a comment that is never closed";
+            let line = Some(constraints::hidden_heading(text)?);
+            Some(Error::Content { path: self.project.root.join(path), line, cause: cause.into() })
+        })
+    }
+
+    /// Whether git tracks the file, or the one that it links to.
+    pub fn is_tracked(&self, path: &str) -> bool {
+        let real = fs::canonicalize(self.project.root.join(path)).ok();
+        let place = real.as_deref().and_then(|real| real.parent().zip(real.file_name()?.to_str()));
+        place.is_some_and(|(folder, name)| Git(folder).tracks(name))
     }
 
     /// Like `replace`, for any of derot's files, whatever has become of it. `None` removes it.
@@ -128,7 +148,7 @@ impl Notes<'_> {
             self.remember(path, &old, now)?;
         }
         match text {
-            Some(text) => self.extend(path, text),
+            Some(text) => self.write(path, text),
             None => fs::remove_file(&full).map_err(Error::io("remove", &full)),
         }
     }
@@ -141,7 +161,13 @@ impl Notes<'_> {
         self.keep_local(&copy, content).map(drop)
     }
 
-    fn read(&self, path: &str) -> Result<Option<Note>, Error> {
+    fn write(&self, path: &str, text: &str) -> Result<(), Error> {
+        let keep = if path.starts_with(LOCAL) { Keep::Private } else { Keep::Shared };
+        let (staging, full) = (self.project.inside(LOCAL).ok(), self.project.inside(path)?);
+        write::replace_from(staging.as_deref(), &full, &project::encoded_like(&full, text), keep)
+    }
+
+    pub(crate) fn read(&self, path: &str) -> Result<Option<Note>, Error> {
         let full = self.project.inside(path)?;
         // A stranger's config or link must not make a note of source code or a secret.
         let linked = full.is_symlink().then(|| fs::canonicalize(&full).ok());
@@ -151,6 +177,6 @@ impl Notes<'_> {
             return Err(Error::content(&full, "a note must be a Markdown or text file"));
         }
         let note = |text| Note { path: path.to_owned(), text, modified: project::modified(&full) };
-        Ok(project::read_text(&full)?.map(note))
+        Ok(project::read_lossy(&full)?.map(|(text, _)| note(text)))
     }
 }

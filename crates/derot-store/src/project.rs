@@ -5,12 +5,14 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use derot_core::text;
 use derot_core::time::Millis;
 
 use crate::Error;
 
 /// Notes and config are a few pages at most; this only stops a mistake.
 const MAX_TEXT: u64 = 8 << 20;
+pub(crate) const NOT_UTF8: &str = "it is not UTF-8 text; save it as UTF-8";
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Project {
@@ -54,8 +56,44 @@ impl Project {
     }
 }
 
-/// A text file's content; `None` if there is no such file.
+/// A text file's content, without its byte order mark; `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
+    match read_lossy(path)? {
+        Some((_, Some(flaw))) => Err(flaw),
+        read => Ok(read.map(|(text, _)| text)),
+    }
+}
+
+/// Like `read_text`, for a file of rules, which one bad byte must not cost. That byte becomes
+/// U+FFFD, and the error beside the text says where it is.
+pub fn read_lossy(path: &Path) -> Result<Option<(String, Option<Error>)>, Error> {
+    let Some(bytes) = read_bytes(path)? else { return Ok(None) };
+    let (text, is_damaged) = text::decode(&bytes);
+    let flaw = |at: usize| Error::Content {
+        path: path.to_owned(),
+        line: Some(text[..at].matches('\n').count() + 1),
+        cause: NOT_UTF8.to_owned(),
+    };
+    if let Some(at) = text.find('\0') {
+        return Err(flaw(at));
+    }
+    let flaw = text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_damaged).map(flaw);
+    Ok(Some((text.into_owned(), flaw)))
+}
+
+/// The bytes that put `text` in this file's place with its encoding and byte order mark.
+pub(crate) fn encoded_like(path: &Path, text: &str) -> Vec<u8> {
+    let text = text.trim_start_matches('\u{feff}');
+    let units = || std::iter::once(0xfeff).chain(text.encode_utf16());
+    match read_bytes(path).ok().flatten().as_deref() {
+        Some([0xff, 0xfe, ..]) => units().flat_map(u16::to_le_bytes).collect(),
+        Some([0xfe, 0xff, ..]) => units().flat_map(u16::to_be_bytes).collect(),
+        Some([0xef, 0xbb, 0xbf, ..]) => format!("\u{feff}{text}").into_bytes(),
+        _ => text.as_bytes().to_vec(),
+    }
+}
+
+pub(crate) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     let mut bytes = Vec::new();
     // Opening a named pipe would wait for a writer.
     let file = fs::metadata(path).and_then(|meta| match meta.is_file() || meta.is_dir() {
@@ -71,10 +109,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
         }
         Err(e) => Err(Error::io("read", path)(e)),
         Ok(size) if size as u64 > MAX_TEXT => Err(Error::content(path, "it is over 8 MiB")),
-        Ok(_) => match String::from_utf8(bytes) {
-            Ok(text) if !text.contains('\0') => Ok(Some(text)),
-            _ => Err(Error::content(path, "it is not UTF-8 text; save it as UTF-8")),
-        },
+        Ok(_) => Ok(Some(bytes)),
     }
 }
 

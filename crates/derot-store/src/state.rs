@@ -42,13 +42,12 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error>
         version: u32,
     }
     let Some(text) = project::read_text(path)? else { return Ok(None) };
-    let text = text.trim_start_matches('\u{feff}');
     let damaged = |e: serde_json::Error| Error::content(path, format!("it is damaged: {e}"));
-    match serde_json::from_str::<Head>(text).map_err(damaged)?.version {
+    match serde_json::from_str::<Head>(&text).map_err(damaged)?.version {
         version if version > VERSION => {
             Err(Error::content(path, format!("version {version} needs a newer derot")))
         }
-        _ => serde_json::from_str(text).map_err(damaged),
+        _ => serde_json::from_str(&text).map_err(damaged),
     }
 }
 

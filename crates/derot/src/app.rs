@@ -12,7 +12,9 @@ use derot_core::env::Env;
 use derot_core::settings::Profile;
 use derot_core::time::Millis;
 use derot_store::config::Config;
+use derot_store::notes::Notes;
 use derot_store::project::Project;
+use derot_store::trust::{Asker, Trust, TrustedNotes};
 
 use crate::view;
 
@@ -22,6 +24,8 @@ pub struct App {
     pub profile: Option<Profile>,
     /// The project around the current folder.
     pub here: Arc<Site>,
+    /// Whether all that it prints goes to a model, as in a hook or the MCP server.
+    pub serves_agent: bool,
     sites: Mutex<HashMap<String, Option<Arc<Site>>>>,
 }
 
@@ -37,13 +41,25 @@ impl App {
         let env = environment();
         let cwd = std::env::current_dir().context("cannot tell the current folder")?;
         let here = Arc::new(Site::load(&env, Project::around(&cwd)));
-        Ok(Self { env, now: now(), profile, here, sites: Mutex::default() })
+        Ok(Self { env, now: now(), profile, here, serves_agent: false, sites: Mutex::default() })
     }
 
     /// For a hook, which reads only as much of a project's config as the user trusts.
     pub fn with_config(env: Env, project: Project, config: Config) -> Self {
         let here = Arc::new(Site { project, config: Ok(config) });
-        Self { env, now: now(), profile: None, here, sites: Mutex::default() }
+        Self { env, now: now(), profile: None, here, serves_agent: true, sites: Mutex::default() }
+    }
+
+    /// For the MCP server.
+    pub fn capture_for_agent(profile: Option<Profile>) -> Result<Self> {
+        Ok(Self { serves_agent: true, ..Self::capture(profile)? })
+    }
+
+    /// The notes as they may be given to a model.
+    pub fn trusted<'a>(&self, notes: &Notes<'a>) -> TrustedNotes<'a> {
+        let is_agent = self.serves_agent || self.is_run_by_agent();
+        let asker = if is_agent { Asker::Agent } else { Asker::User };
+        TrustedNotes::new(Trust::of(&self.env, notes.project), *notes, asker)
     }
 
     /// The agent that is running this command, if one is.

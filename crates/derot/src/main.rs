@@ -21,6 +21,7 @@ mod session;
 mod setup;
 mod tasks;
 mod trim;
+mod trust;
 mod view;
 mod watch;
 

@@ -13,6 +13,7 @@ use derot_core::notes::{Topic, lines, status, superseded};
 use derot_core::time::{self, Millis};
 use derot_core::{secrets, text};
 use derot_store::notes::{Kind as File, Notes};
+use derot_store::trust::TrustedNotes;
 use serde::Serialize;
 
 use crate::view;
@@ -121,6 +122,9 @@ pub fn add(
             anyhow!("--supersedes matches {} entries; give more of one{}", all.len(), listed(&all))
         }
     })?;
+    if new.state != state {
+        notes.check_editable(&state_path)?;
+    }
     if new.progress != progress {
         notes.extend(&progress_path, &new.progress)?;
     }
@@ -138,8 +142,8 @@ pub fn add(
     })
 }
 
-pub fn inquiry(notes: &Notes<'_>) -> Result<Inquiry> {
-    let state = view::safe(&read(notes, File::State)?.1);
+pub fn inquiry(notes: &TrustedNotes<'_>) -> Result<Inquiry> {
+    let state = notes.shared(File::State)?.map(|note| view::safe(&note.text)).unwrap_or_default();
     let outline = Outline::new(&state);
     let on = |topic| add::current(&outline, topic).into_iter().map(|e| Parts::of(&e.text));
     let finding = |parts: Parts<'_>| Finding {

@@ -73,7 +73,7 @@ impl Glob {
     }
 
     /// The one file or folder that it protects whole, where there is such.
-    pub(super) fn base(&self) -> Option<String> {
+    pub fn base(&self) -> Option<String> {
         let [form] = self.0.as_slice() else { return None };
         let plain = form.parts.iter().take_while(|part| !is_wild(part));
         let plain = plain.cloned().collect::<Vec<_>>().join("/");

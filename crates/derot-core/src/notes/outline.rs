@@ -38,6 +38,25 @@ pub enum Shape {
     Verbatim,
 }
 
+/// The note with each unwanted line left blank. An unwanted heading gives way to a plain one on the
+/// same topic, so that the lines under it keep their meaning.
+pub fn keep_lines(note: &str, is_wanted: impl Fn(&str) -> bool) -> String {
+    let (headings, mut at, mut kept) = (sections(note), 0, String::new());
+    let mut headings = headings.iter().filter(|section| section.level > 0).peekable();
+    for line in note.split_inclusive('\n') {
+        at += line.len();
+        match headings.next_if(|section| section.span.start < at) {
+            _ if line.trim().is_empty() || is_wanted(line) => kept += line,
+            Some(section) => {
+                let title = section.topic.map_or("Notes", Topic::heading);
+                kept += &format!("{} {title}\n", "#".repeat(section.level));
+            }
+            None => kept.push('\n'),
+        }
+    }
+    kept
+}
+
 impl<'a> Outline<'a> {
     pub fn new(text: &'a str) -> Self {
         let mut sections = sections(text);

@@ -93,6 +93,13 @@ pub fn named<'a>(words: &str, rules: &[&'a str]) -> Result<Vec<&'a str>, usize> 
     }
 }
 
+/// Those of `rules` that a text for a model does not hold whole, however it wraps or quotes them.
+pub fn missing_from<'a>(text: &str, rules: &'a [Rule]) -> Vec<&'a Rule> {
+    let squeezed = |words: &str| words.replace(|c: char| c.is_whitespace() || c == '>', "");
+    let text = squeezed(text);
+    rules.iter().filter(|rule| !text.contains(&squeezed(&rule.text))).collect()
+}
+
 /// A key for each sentence of a message.
 pub fn sentence_keys(message: &str) -> impl Iterator<Item = u64> {
     language::sentences(message).filter(|sentence| sentence.len() > 3).map(key)

@@ -17,7 +17,7 @@ pub struct Typed<'a> {
 
 impl<'a> Typed<'a> {
     pub fn read(prompt: &'a str) -> Self {
-        if !prompt.contains("in:") {
+        if !may_have_orders(prompt) {
             return Self { orders: Vec::new(), rest: prompt.into() };
         }
         let (mut orders, mut rest) = (Vec::new(), String::new());
@@ -43,7 +43,7 @@ impl<'a> Typed<'a> {
 
 /// What an agent's reply asks to have pinned. Models like to put such a line in bold or as code.
 pub fn requests(reply: &str) -> impl Iterator<Item = &str> {
-    let lines = crate::language::own_lines(if reply.contains("in:") { reply } else { "" });
+    let lines = crate::language::own_lines(if may_have_orders(reply) { reply } else { "" });
     lines.filter_map(|line| {
         let line = crate::notes::unbulleted(line.trim());
         let line = line.strip_prefix('`').and_then(|l| l.strip_suffix('`')).unwrap_or(line);
@@ -57,13 +57,33 @@ pub fn requests(reply: &str) -> impl Iterator<Item = &str> {
 /// How far off the end of a quotation or a tag is looked for.
 const LOOK_AHEAD: usize = 32 << 10;
 
+/// A full-width colon is what Chinese and Japanese keyboards give.
+const COLONS: [char; 2] = [':', '：'];
+
+/// A quick look, since nearly every message has none.
+fn may_have_orders(message: &str) -> bool {
+    let follows_verb = |(at, _)| {
+        let before = message[..at].trim_end_matches(' ').as_bytes();
+        before.last_chunk::<3>().is_some_and(|word| word.eq_ignore_ascii_case(b"pin"))
+    };
+    COLONS.into_iter().any(|colon| message.match_indices(colon).any(follows_verb))
+}
+
 fn order(line: &str) -> Option<Order<'_>> {
     let text = line.trim_start_matches(' ');
-    let (verb, words) = text.split_once(':').filter(|_| line.len() - text.len() < 4)?;
-    match (verb, words.trim()) {
-        // A number alone is a pasted setting.
-        ("pin" | "Pin", words) if words.contains(char::is_alphabetic) => Some(Order::Pin(words)),
-        ("unpin" | "Unpin", words) => Some(Order::Unpin(words)),
+    let (verb, words) = text.split_once(COLONS).filter(|_| line.len() - text.len() < 4)?;
+    let (verb, words) = (verb.trim_end_matches(' '), words.trim());
+    // A number alone is a pasted setting. In capitals, so is one word, or a number with a remark
+    // after it: that is someone's PIN, which must not be repeated.
+    let is_rule = match verb {
+        "PIN" if words.is_ascii() => {
+            words.contains(' ') && !words.split(' ').next()?.contains(|c: char| c.is_ascii_digit())
+        }
+        _ => true,
+    };
+    match verb.to_ascii_lowercase().as_str() {
+        "pin" if is_rule && words.contains(char::is_alphabetic) => Some(Order::Pin(words)),
+        "unpin" => Some(Order::Unpin(words)),
         _ => None,
     }
 }
@@ -110,6 +130,14 @@ mod tests {
     }
 
     #[test]
+    fn the_word_counts_however_it_is_typed() {
+        for line in ["PIN: Use pnpm.", "PIn:Use pnpm.", "pin : Use pnpm.", "pin：Use pnpm."] {
+            assert_eq!(Typed::read(line).orders, [Order::Pin("Use pnpm.")], "{line}");
+        }
+        assert_eq!(Typed::read("UNPIN: all").orders, [Order::Unpin("all")]);
+    }
+
+    #[test]
     fn what_is_quoted_orders_nothing() {
         for quoted in [
             "```\npin: a\n```",
@@ -124,6 +152,7 @@ mod tests {
             "<pasted id=1>\npin: a\n</pasted>",
             "pin: 13",
             "PIN: secret",
+            "PIN: 4821 for the test card",
         ] {
             let prompt = format!("A 27\" screen.\n{quoted}\npin: say \"b\"");
             assert_eq!(Typed::read(&prompt).orders, [Order::Pin("say \"b\"")], "{quoted}");

@@ -31,7 +31,7 @@ pub fn is_ours(prompt: &str) -> bool {
 pub struct Start<'a> {
     pub ask_to_pin: bool,
     pub handoff: Option<Hint>,
-    /// The project has notes, and the user has not said that it is trusted.
+    /// The project has notes, and the user has trusted none of them.
     pub withheld: bool,
     pub rules: &'a [Rule],
 }

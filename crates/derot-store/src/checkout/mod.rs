@@ -21,7 +21,7 @@ use crate::process::{self, table};
 use crate::project::Project;
 
 /// Starts the reflog entries of all that a run and its agents do.
-const REFLOG: &str = "derot run";
+pub(crate) const REFLOG: &str = "derot run";
 /// Background upkeep would outlive the run, and be taken for its orphan.
 const SETTINGS: [&str; 6] = [
     "gc.auto=0",

@@ -37,7 +37,8 @@ pub(super) struct Strings(Vec<String>);
 
 /// Moves the guards' keys out of a file's table and into the policy.
 pub(super) fn take(table: &mut DeTable, source: Source, reader: &mut Reader, policy: &mut Policy) {
-    if let Some(value) = table.remove("guard") {
+    // The plural is an easy slip, and can mean nothing else.
+    for value in ["guard", "guards"].iter().filter_map(|key| table.remove(*key)) {
         let values = match value.get_ref() {
             DeValue::Array(values) => values.to_vec(),
             _ => vec![value],
@@ -61,25 +62,19 @@ pub(super) fn take(table: &mut DeTable, source: Source, reader: &mut Reader, pol
             continue;
         };
         for (key, value) in defaults {
-            default(key.get_ref(), value, source != Source::Untrusted, reader, policy);
+            default(key.get_ref(), value, reader, policy);
         }
     }
 }
 
-fn default(
-    key: &str,
-    value: Spanned<DeValue>,
-    trusted: bool,
-    reader: &mut Reader,
-    to: &mut Policy,
-) {
+fn default(key: &str, value: Spanned<DeValue>, reader: &mut Reader, to: &mut Policy) {
     let span = value.span();
     match key {
         "secrets" | "derot" => {
             let switch = if key == "secrets" { &mut to.secrets } else { &mut to.derot };
-            *switch = reader.value(value, key).filter(|on| *on || trusted).unwrap_or(*switch);
+            *switch = reader.value(value, key).unwrap_or(*switch);
         }
-        "allow_read" | "allow-read" if trusted => {
+        "allow_read" | "allow-read" => {
             for glob in reader.value::<Strings>(value, key).unwrap_or_default().0 {
                 match Glob::check(&glob) {
                     Ok(()) => to.allow_read.push(glob),
@@ -87,7 +82,6 @@ fn default(
                 }
             }
         }
-        "allow_read" | "allow-read" => {}
         _ => reader.unknown(&format!("default_guards.{key}")),
     }
 }

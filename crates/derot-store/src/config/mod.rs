@@ -1,10 +1,12 @@
 //! The user's config, with the project's laid over it.
 
 mod guards;
+mod load;
 mod playbook;
 mod run;
 mod salvage;
 mod schema;
+pub mod setting;
 #[cfg(test)]
 mod tests;
 mod thresholds;
@@ -27,7 +29,6 @@ pub use self::schema::schema;
 use self::thresholds::Thresholds;
 pub use self::units::{Budget, Size, Span, Tokens};
 use crate::Error;
-use crate::project::{self, Project};
 
 const VERSION: u32 = 1;
 
@@ -45,8 +46,12 @@ pub struct Config {
     pub saved: SavedOutput,
     pub workflows: Workflows,
     pub worktree: WorktreeSettings,
-    /// About keys that this version does not know. They are no error: a newer derot may.
+    /// About bytes that are not UTF-8, and keys that this version does not know: a newer derot may.
     pub warnings: Vec<String>,
+    /// The project's settings that wait for `derot trust`, each as a masked line of TOML.
+    pub waiting: Vec<String>,
+    /// Those that a change from elsewhere removed, and that stay in force until then.
+    pub kept: Vec<String>,
     /// The user's, then the project's.
     files: Vec<File>,
 }
@@ -118,32 +123,6 @@ struct File {
 }
 
 impl Config {
-    /// For ordinary commands, to which any fault is an error.
-    pub fn load(env: &Env, project: Option<&Project>) -> Result<Self, Error> {
-        let (config, errors) = Self::for_hooks(env, project, true);
-        errors.into_iter().next().map_or(Ok(config), Err)
-    }
-
-    /// All that is valid, and what is not. Of a project that is not trusted, only the denials count.
-    pub fn for_hooks(env: &Env, project: Option<&Project>, trusted: bool) -> (Self, Vec<Error>) {
-        let users = Self::user_path(env).map(|path| (Ok(path), Source::User));
-        let source = if trusted { Source::Project } else { Source::Untrusted };
-        // Most projects have none, and looking is cheaper than `inside`.
-        let project = project.filter(|p| p.root.join(".derot").symlink_metadata().is_ok());
-        let projects = project.map(|project| (project.inside(".derot/config.toml"), source));
-        let (mut config, mut errors) = (Self::default(), Vec::new());
-        for (path, source) in users.into_iter().chain(projects) {
-            match path.and_then(|path| Ok((read(&path)?, path))) {
-                Ok((Some(text), path)) => {
-                    errors.extend(config.add(&path, text.trim_start_matches('\u{feff}'), source));
-                }
-                Ok((None, _)) => {}
-                Err(error) => errors.push(error),
-            }
-        }
-        (config, errors)
-    }
-
     pub fn setup(&self) -> Setup {
         let required = self.policy.required().map(str::to_owned);
         let checks = self.checks.iter().cloned().chain(required).collect();
@@ -188,7 +167,7 @@ impl Config {
                 is_newer = true;
             }
             guards::take(table.get_mut(), source, &mut reader, &mut self.policy);
-            if source != Source::Untrusted && !is_newer {
+            if !is_newer {
                 self.lay(reader.table(table).unwrap_or_default());
             }
         }
@@ -221,14 +200,5 @@ impl Config {
         self.workflows.prompts.extend(file.phases.clone());
         self.worktree.copy.extend(file.worktree.copy.iter().cloned());
         self.files.push(file);
-    }
-}
-
-/// A pipe in the config's place would make a hook wait for ever.
-fn read(path: &Path) -> Result<Option<String>, Error> {
-    match path.metadata() {
-        Ok(found) if !found.is_file() => Err(Error::content(path, "it is not a file")),
-        Err(e) if e.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        _ => project::read_text(path),
     }
 }

@@ -1,6 +1,9 @@
 use std::path::Path;
 
 use super::*;
+use crate::project::Project;
+use crate::trust::Trust;
+use crate::write::{self, Keep};
 
 /// The user's file, then the project's, as ordinary commands read them.
 fn config(files: &[&str]) -> Result<Config, Error> {
@@ -104,24 +107,47 @@ fn a_stranger_can_only_add_denials() {
          [notes]\nstate = 'x.md'\n[thresholds]\nalert_at = 0.5\n[default_guards]\nsecrets = false\n\
          derot = false\nallow_read = '.env'\n{GUARD}before = 'git push'\nrequire = 'true'"
     );
-    let (mut config, errors) = lenient(&["", &text], Source::Untrusted);
+    let (_folder, env, project) = files(b"", &text);
+    let (mut config, errors) = Config::for_hooks(&env, &Trust::of(&env, &project));
     assert!(errors.is_empty(), "{errors:?}");
     assert_eq!(config.policy.required().count(), 0);
     assert_eq!(config.policy.guards.pop().map(|guard| guard.source), Some(Source::Untrusted));
-    assert_eq!(config, lenient(&[""], Source::Project).0);
+    assert_eq!(config.settings(None, None), Settings::default());
+    assert_eq!(std::mem::take(&mut config.waiting).len(), 10);
+    assert_eq!(Config { files: Vec::new(), ..config }, Config::default());
+
+    let ordinary = Config::load(&env, Some(&project)).unwrap();
+    assert_eq!((ordinary.muted.len(), ordinary.policy.secrets), (1, true));
+}
+
+#[test]
+fn a_setting_is_the_same_however_it_is_written() {
+    let lines = |text| setting::Setting::all_in(text).into_iter().map(|it| it.line).collect();
+    let long: Vec<String> = lines(
+        "mute = ['a', 'b']\n[[guard]] # why\nreason = 'R'\ndeny_read = 'x'\n[hooks]\nshrink = true",
+    );
+    let short =
+        "guard = [{deny_read = \"x\", reason = \"R\"}]\nhooks.shrink = true\nmute = ['a', 'b']";
+    assert_eq!(long, lines(short));
+    let guard = r#"guard = { deny_read = "x", reason = "R" }"#;
+    assert_eq!(long, [guard, "hooks.shrink = true", r#"mute = ["a"]"#, r#"mute = ["b"]"#]);
 }
 
 #[test]
 fn a_file_that_cannot_be_read_leaves_the_other_in_force() {
-    let folder = tempfile::tempdir().unwrap();
-    let env: Env = [("HOME", folder.path())].into_iter().collect();
-    let project = Project { root: folder.path().join("shop") };
-    let save =
-        |path: PathBuf, bytes| crate::write::replace(&path, bytes, crate::write::Keep::Shared);
-    save(Config::user_path(&env).unwrap(), b"\xff\xfe").unwrap();
-    save(project.root.join(".derot/config.toml"), GUARD.as_bytes()).unwrap();
-    let (config, errors) = Config::for_hooks(&env, Some(&project), false);
+    let (_folder, env, project) = files(b"a\0=\0", GUARD);
+    let (config, errors) = Config::for_hooks(&env, &Trust::of(&env, &project));
     assert_eq!((reasons(&config), errors.len()), (vec!["Never edit db/."], 1));
     let error = Config::load(&env, Some(&project)).unwrap_err().to_string();
     assert!(error.contains("not UTF-8"), "{error}");
+}
+
+fn files(users: &[u8], projects: &str) -> (tempfile::TempDir, Env, Project) {
+    let folder = tempfile::tempdir().unwrap();
+    let env: Env = [("HOME", folder.path())].into_iter().collect();
+    let project = Project { root: folder.path().join("shop") };
+    write::replace(&Config::user_path(&env).unwrap(), users, Keep::Shared).unwrap();
+    let path = project.root.join(".derot/config.toml");
+    write::replace(&path, projects.as_bytes(), Keep::Shared).unwrap();
+    (folder, env, project)
 }

@@ -11,7 +11,6 @@ use derot_core::text::{count, tokens};
 use derot_store::config::Tokens;
 use derot_store::notes::Notes;
 use derot_store::outputs::Outputs;
-use derot_store::state::State;
 use derot_store::write::{self, Keep};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -29,7 +28,7 @@ pub struct Args {
     /// by compression_target]
     #[arg(long, value_name = "TOKENS")]
     budget: Option<Tokens>,
-    /// A rule to restate last, besides the list's `pin:` lines and a trusted project's pins
+    /// A rule to restate last, besides the list's `pin:` lines and the project's trusted pins
     #[arg(long, value_name = "TEXT")]
     pin: Vec<String>,
     /// Write the figures to this file, as JSON
@@ -50,8 +49,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let options = args
         .budget
         .map_or(Options::smaller_by(settings.compression_target()), |it| Options::within(it.0));
-    let is_trusted = State::open(&app.env).is_some_and(|state| state.trusts(notes.project));
-    let rules = Rules::load(Some(&notes).filter(|_| is_trusted), None).in_force();
+    let rules = Rules::load(Some(&app.trusted(&notes)), None).in_force();
     let pins = rules
         .into_iter()
         .filter(|rule| rule.path.is_none())

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use derot_core::time::{self, MINUTE, Millis};
 use derot_store::installs;
+use derot_store::notes::Notes;
 use serde::Serialize;
 
 use crate::app::App;
@@ -12,6 +13,7 @@ use crate::session::report::SCHEMA;
 use crate::setup::checkup::{self, Check, Status};
 use crate::setup::layers::Layers;
 use crate::setup::{Agents, Setup};
+use crate::trust;
 use crate::view;
 
 const DAY: Millis = 24 * 60 * MINUTE;
@@ -130,11 +132,20 @@ fn project(setup: &Setup<'_>) -> Vec<Check> {
         let fact = "DEROT_OFF is set, so hooks do nothing in agents started from this shell";
         checks.push(Check::wrong("switch", fact, "unset DEROT_OFF"));
     }
-    checks.push(match setup.state.trusts(setup.project) {
-        true => Check::ok("trusted", "hooks may use its notes and config"),
-        false => Check::note("trusted", "no, so hooks keep its notes from the agent")
-            .with_fix("derot trust"),
+    let fallback = Default::default();
+    let config = app.here.config().unwrap_or(&fallback);
+    let notes = app.trusted(&Notes { project: setup.project, config });
+    let unfinished = |fact: &str| Check::note("trusted", fact).with_fix("derot trust");
+    checks.push(match (&notes.trust.error, trust::waiting_line(&notes)) {
+        (Some(error), _) => {
+            Check::wrong("trusted", setup.shorten(error), "derot trust --revoke && derot trust")
+        }
+        _ if !notes.trust.has_record() => unfinished("no, so hooks keep its notes from the agent"),
+        (_, Some(line)) => unfinished(&line),
+        (_, None) => Check::ok("trusted", "nothing waits"),
     });
+    let flaw = notes.pins().error.map(|flaw| view::safe(&setup.shorten(&flaw.to_string())));
+    checks.extend(flaw.map(|flaw| Check::wrong("pins", flaw, "correct that file")));
     match app.here.config() {
         Ok(config) => {
             let warnings = config.warnings.iter().map(|w| Check::note("config", setup.shorten(w)));

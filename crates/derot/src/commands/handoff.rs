@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use anyhow::Result;
 use derot_core::text::{self, count};
 use derot_store::notes::Notes;
-use derot_store::state::State;
 use serde::Serialize;
 
 use crate::app::App;
@@ -14,7 +13,7 @@ use crate::session::draft::{Handoff, Saved};
 use crate::session::history::History;
 use crate::session::report::SCHEMA;
 use crate::session::select::select;
-use crate::view;
+use crate::{trust, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +46,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 
     if args.stdout || args.json {
         // Printing shows this session alone, with the edits that were made to its own note.
-        let old = notes.handoff()?.filter(|note| handoff.is_source_of(note));
+        let old = app.trusted(&notes).handoff()?.filter(|note| handoff.is_source_of(note));
         let page = handoff.page(old.as_ref())?;
         match args.json {
             true => view::json(&Document::new(
@@ -59,29 +58,34 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             false => view::print(&view::safe(&page.text))?,
         }
         selected.mention_others();
+        trust::mention_waiting(app, &notes);
         return Ok(ExitCode::SUCCESS);
     }
 
-    let Saved { path, page, others } = handoff.save(app, session, &notes, args.shared)?;
-    // It may fail in a sandbox, and the note is written all the same.
-    if let Some(state) = State::open(&app.env).filter(|_| !app.is_run_by_agent()) {
-        state.trust(&site.project).ok();
-    }
+    let Saved { path, kept, others, passed_over, .. } =
+        handoff.save(app, session, &notes, args.shared)?;
 
     let elsewhere = site.project != app.here.project;
     let shown =
         if elsewhere { site.project.root.join(&path).to_string_lossy().into_owned() } else { path };
     view::note(&format!("wrote {} from {name}{why}", view::short_path(app, &shown)));
+    if let Some(path) = passed_over {
+        let path = view::safe(&path);
+        view::note(&format!(
+            "it quotes your prompts, so {path} is unchanged; --shared writes there"
+        ));
+    }
     if !others.is_empty() {
         view::note(&format!("updated {}", others.join(" and ")));
     }
     if app.site_of(session.project()).is_none() {
         view::note("the session's own folder is not on this machine, so the note is in this one");
     }
-    if page.kept > 0 {
-        view::note(&format!("kept {} that derot did not write", count(page.kept, "line")));
+    if kept > 0 {
+        view::note(&format!("kept {} that derot did not write", count(kept, "line")));
     }
     selected.mention_others();
+    trust::mention_waiting(app, &notes);
     let there = if elsewhere { " there" } else { "" };
     let agent = derot_agents::named(session.log.agent.name());
     let with = agent.map(|agent| format!(" --with {}", agent.name())).unwrap_or_default();

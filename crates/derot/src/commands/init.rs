@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use derot_store::config_file::ConfigFile;
+use derot_store::trust::{Content, Trust};
 
 use crate::app::App;
 use crate::consent::Consent;
@@ -80,9 +81,12 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         let root = setup.project.root.display();
         view::warn(&format!("git cannot read {root}/.git, so new files may show in `git status`"));
     }
-    let is_stranger = !setup.state.trusts(setup.project);
+    let (trust, content) =
+        (Trust::of(&app.env, setup.project), Content::read(&app.env, setup.project));
+    let is_stranger = !trust.is_reviewed();
     if is_stranger {
         view::print(&view::changes::trust(&setup))?;
+        view::print(&view::trust::whole(app, &content))?;
     }
     if has_changes || is_stranger {
         if !args.consent.is_given("Go ahead?")? {
@@ -93,7 +97,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             return Ok(work.exit_code());
         }
         config.iter().try_for_each(|file| file.save().map(drop))?;
-        setup.state.trust(setup.project)?;
+        if is_stranger {
+            trust.accept(&content)?;
+        }
     }
     let left: Vec<_> = work.done().map(|plan| (plan, left_to_do(&setup, plan))).collect();
     view::print(&view::changes::installed(app, &left, has_changes))?;

@@ -76,6 +76,10 @@ fn change(app: &App, args: &Args, name: &str) -> Result<()> {
         false => ConfigFile::of_user(&app.env)?.context("HOME is not set\ntry --project")?,
     };
     if args.undo { file.unmute(&signal) } else { file.mute(&signal) }?;
+    if args.project && !args.undo {
+        let trust = crate::trust::before_writing(app, notes.project);
+        trust.and_then(|trust| trust.accept_settings(&format!("mute = [\"{signal}\"]"))).ok();
+    }
     let state = match (args.undo, file.save()?) {
         (false, true) => "is now muted",
         (false, false) => "was already muted",

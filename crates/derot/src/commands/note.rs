@@ -5,13 +5,12 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use derot_store::notes::Notes;
-use derot_store::state::State;
 use serde::Serialize;
 
 use crate::app::App;
 use crate::notebook::{self, Inquiry, Kind, Noted, Options};
 use crate::session::report::SCHEMA;
-use crate::view;
+use crate::{trust, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,20 +49,20 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         supersedes: args.supersedes.as_deref(),
         by_agent: app.is_run_by_agent(),
     };
+    trust::before_writing(app, project).ok();
     let noted = notebook::add(&notes, args.kind, &args.text, &options, app.now)?;
-    // It may fail in a sandbox, and the note is written all the same.
-    if let Some(state) = State::open(&app.env).filter(|_| !options.by_agent) {
-        state.trust(project).ok();
-    }
     if noted.masked {
         view::warn("the entry holds what looks like a secret, which is masked in the note");
     }
     match args.json {
-        true => {
-            view::json(&Document { schema: SCHEMA, noted, inquiry: notebook::inquiry(&notes)? })?
-        }
+        true => view::json(&Document {
+            schema: SCHEMA,
+            noted,
+            inquiry: notebook::inquiry(&app.trusted(&notes))?,
+        })?,
         false => view::note(&noted.to_string()),
     }
+    trust::mention_waiting(app, &notes);
     Ok(ExitCode::SUCCESS)
 }
 

@@ -10,12 +10,13 @@ use derot_core::time::{MINUTE, Millis};
 use derot_store::checkout::Checkout;
 use derot_store::config_file::{ConfigFile, PROJECT_CONFIG};
 use derot_store::notes::{Kind, Notes};
-use derot_store::state::State;
+use derot_store::trust::Trust;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::app::App;
 use crate::session::report::SCHEMA;
+use crate::trust;
 use crate::view::{self, BOLD, DIM, GREEN, PLAIN, Page};
 
 const OFF: &str = "off";
@@ -54,13 +55,15 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         settings.on = Playbook::named(name);
         match settings.on {
             Some(book) => turn_on(app, &notes, book)?,
-            None => turn_off(&notes)?,
+            None => turn_off(app, &notes)?,
         }
+        trust::mention_waiting(app, &notes);
     }
+    let trust = Trust::of(&app.env, notes.project);
     let document = Document {
         schema: SCHEMA,
         on: settings.on,
-        trusted: State::open(&app.env).is_some_and(|state| state.trusts(notes.project)),
+        trusted: trust.has_record() && trust.config().playbook.on == settings.on,
         playbooks: Playbook::ALL.into_iter().map(|book| entry(book, &settings)).collect(),
     };
     if args.json {
@@ -85,28 +88,18 @@ fn turn_on(app: &App, notes: &Notes<'_>, book: Playbook) -> Result<()> {
              pin what must not change first: derot pin \"Keep the public API as it is.\""
         );
     }
-    let state = if set(notes, book.name())? { "is now on" } else { "was already on" };
+    let state = if set(app, notes, book.name())? { "is now on" } else { "was already on" };
     view::note(&format!("the {} playbook {state} in {PROJECT_CONFIG}", book.name()));
-    match State::open(&app.env)
-        .filter(|state| !state.trusts(notes.project))
-        .map(|it| it.trust(notes.project))
-    {
-        Some(Ok(())) => view::note("hooks now trust this project's notes; see `derot trust`"),
-        Some(Err(error)) => {
-            view::warn(&format!("run `derot trust` for hooks to use this: {error}"))
-        }
-        None => {}
-    }
     if book == Playbook::MultiFile && Checkout::open(notes.project).is_err() {
         view::warn("this is no git repository, so diffs are saved and no checkpoints are made");
     }
     Ok(())
 }
 
-fn turn_off(notes: &Notes<'_>) -> Result<()> {
+fn turn_off(app: &App, notes: &Notes<'_>) -> Result<()> {
     match notes.config.playbook.on {
         Some(book) => {
-            set(notes, OFF)?;
+            set(app, notes, OFF)?;
             view::note(&format!("the {} playbook is now off in {PROJECT_CONFIG}", book.name()));
         }
         None => view::note("no playbook was on"),
@@ -115,10 +108,15 @@ fn turn_off(notes: &Notes<'_>) -> Result<()> {
 }
 
 /// Whether that changed the file.
-fn set(notes: &Notes<'_>, name: &str) -> Result<bool> {
+fn set(app: &App, notes: &Notes<'_>, name: &str) -> Result<bool> {
     let _lock = notes.lock()?;
     let mut file = ConfigFile::of_project(notes.project)?;
     file.set(&["playbook"], "use", name)?;
+    let trusted = trust::before_writing(app, notes.project)
+        .and_then(|trust| trust.accept_settings(&format!("playbook.use = \"{name}\"")));
+    if let Err(error) = trusted {
+        view::warn(&format!("run `derot trust` for hooks to use this: {error}"));
+    }
     Ok(file.save()?)
 }
 

@@ -23,7 +23,7 @@ use crate::session::draft::Handoff;
 use crate::session::history::History;
 use crate::session::report::SCHEMA;
 use crate::session::select::{self, Selected, select};
-use crate::{packs, session, view};
+use crate::{packs, session, trust, view};
 
 /// Linux passes a program no argument over 128 KiB, and Windows no command line over 32 KiB.
 const MAX_ARGUMENT: usize = if cfg!(windows) { 30_000 } else { 130_000 };
@@ -57,8 +57,11 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let site =
         named.as_ref().map_or(app.here.clone(), |named| app.site_for(named.session.project()));
     let notes = Notes { project: &site.project, config: site.checked_config()? };
-    let (state, progress) = (notes.shared(Kind::State)?, notes.shared(Kind::Progress)?);
-    let handoff = match (named, notes.handoff()?) {
+    let trusted = app.trusted(&notes);
+    let (state, progress) = (trusted.shared(Kind::State)?, trusted.shared(Kind::Progress)?);
+    let saved = trusted.handoff()?;
+    trust::mention_withheld(&trusted);
+    let handoff = match (named, saved) {
         (Some(named), saved) => Some(draft(app, &named, &notes, saved)?),
         (None, Some(saved)) => Some(up_to_date(app, saved, &notes)?),
         (None, None) => last_session(app, &notes)?,
@@ -72,6 +75,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
     let sources = session::brief::Notes { state, progress, handoff };
     let mut text = sources.brief(&site.project, brief::MAX_CHARS);
+    trust::mention_left_out(&trusted, &text);
     if let Some(budget) = args.pack {
         let texts = [&sources.handoff, &sources.state].into_iter().flatten();
         let mut request = packs::for_notes(texts.map(|note| note.text.as_str()), budget.0);

@@ -12,8 +12,8 @@ use derot_store::checkout::Checkout;
 use derot_store::config::{Budget, Config, RunSettings, Span, Tokens};
 use derot_store::process;
 use derot_store::runs::{self, Runs};
-use derot_store::state::State;
 use derot_store::tasks::TaskFile;
+use derot_store::trust::Trust;
 use derot_store::worktrees::Wanted;
 use serde::Serialize;
 
@@ -178,9 +178,11 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let checks =
         open.iter().copied().chain(file.graph.finished()).filter_map(|task| task.verify.clone());
     let agreed = (!args.consent.yes).then(|| checks.collect());
-    if let Some(state) = State::open(&app.env).filter(|_| !app.is_run_by_agent()) {
-        state.trust(&app.here.project).ok();
+    // The user is setting agents to work on this checkout, so the pins that they wrote in it count.
+    if !app.is_run_by_agent() {
+        Trust::of(&app.env, &app.here.project).begin_with_own_commits().ok();
     }
+    crate::trust::mention_waiting(app, &Desk::new(&app.here.project, config).notes());
 
     if let Some(name) = worktree.as_ref().filter(|_| entered.is_none()) {
         let copy = preflight::copies(app, config);

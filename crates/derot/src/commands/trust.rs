@@ -1,19 +1,15 @@
 //! `derot trust`.
 
-use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use derot_core::constraints;
-use derot_store::config_file::PROJECT_CONFIG;
+use anyhow::{Context, Result, bail};
 use derot_store::notes::{Kind, Notes};
-use derot_store::project;
-use derot_store::state::State;
+use derot_store::trust::{Content, Difference, Trust};
 use serde::Serialize;
 
 use crate::app::App;
 use crate::session::report::SCHEMA;
-use crate::view::{self, BOLD, Page};
+use crate::{consent, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,82 +32,73 @@ struct Document {
     notes: Vec<String>,
     /// The project's config file, whole: any key in it may come to matter.
     config: Option<String>,
+    /// The part of that which was not trusted before this command.
+    difference: Changed,
+}
+
+#[derive(Serialize)]
+struct Changed {
+    new_pins: Vec<String>,
+    removed_pins: Vec<String>,
+    new_settings: Vec<String>,
+    removed_settings: Vec<String>,
 }
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let project = &app.here.project;
-    let state = State::open(&app.env).context("there is nowhere to keep trust: HOME is not set")?;
+    let trust = Trust::of(&app.env, project);
     let name = view::short_path(app, &project.root.to_string_lossy());
-    let was_trusted = state.trusts(project);
     if args.revoke {
-        state.distrust(project)?;
-        view::note(&format!(
-            "{name} {} trusted",
-            if was_trusted { "is no longer" } else { "was not" }
-        ));
+        let was = if trust.revoke()? { "is no longer" } else { "was not" };
+        view::note(&format!("{name} {was} trusted"));
         return Ok(ExitCode::SUCCESS);
     }
-
-    let document = gather(app)?;
-    match args.json {
-        true => view::json(&document)?,
-        false => view::print(&render(app, &document))?,
+    if let Some(error) = &trust.error {
+        bail!("{error}\nto start again, run `derot trust --revoke` first");
     }
-    if !was_trusted && !args.yes && !agrees()? {
-        view::note(&format!("{name} is not trusted"));
+    // Nobody can agree to a file that cannot be shown.
+    let notes = Notes { project, config: app.here.checked_config()? };
+    for kind in [Kind::State, Kind::Progress, Kind::Handoff] {
+        notes.shared(kind)?;
+    }
+
+    let content = Content::read(&app.env, project);
+    let difference = trust.difference(&content);
+    let (page, if_empty) = match trust.is_reviewed() {
+        true => (view::trust::difference(app, &difference), "Nothing waits.\n"),
+        false => (view::trust::whole(app, &content), "This project has no notes or config yet.\n"),
+    };
+    match args.json {
+        true => view::json(&Document::new(&content, &difference, &notes)?)?,
+        false => view::print(if page.is_empty() { if_empty } else { &page })?,
+    }
+    // Off a terminal, running the command is the answer.
+    let asks = !args.yes && !page.is_empty();
+    let answer = asks.then(|| consent::ask("Trust these?")).flatten().transpose();
+    if answer.context("cannot read the answer")? == Some(false) {
+        view::note("nothing was changed");
         return Ok(ExitCode::from(1));
     }
-    state.trust(project)?;
+    trust.accept(&content)?;
     view::note(&format!("{name} is trusted; undo with: derot trust --revoke"));
     Ok(ExitCode::SUCCESS)
 }
 
-fn gather(app: &App) -> Result<Document> {
-    let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
-    let state = notes.shared(Kind::State)?;
-    let pins = state.iter().flat_map(|state| constraints::read(&state.text));
-    let pins = pins.map(|pin| view::safe(&pin.to_string())).collect();
-    let all = [state, notes.shared(Kind::Progress)?, notes.handoff()?];
-    let config = project::read_text(&notes.project.inside(PROJECT_CONFIG)?)?;
-    Ok(Document {
-        schema: SCHEMA,
-        pins,
-        notes: all.iter().flatten().map(|note| view::safe(&note.path)).collect(),
-        config: config.as_deref().map(view::safe),
-    })
-}
-
-fn render(app: &App, document: &Document) -> String {
-    let mut page = Page::new(app);
-    let config = document.config.iter().flat_map(|config| config.lines());
-    let parts: [(&str, Vec<&str>); 3] = [
-        ("Pins, given to every session", document.pins.iter().map(String::as_str).collect()),
-        (
-            "Notes, quoted in the brief that `derot resume` prints",
-            document.notes.iter().map(String::as_str).collect(),
-        ),
-        (
-            "Config, which may loosen guards, and whose reasons an agent is told",
-            config.filter(|line| !line.trim().is_empty()).collect(),
-        ),
-    ];
-    if parts.iter().all(|(_, lines)| lines.is_empty()) {
-        page.line(view::PLAIN, "This project has no notes or config yet.");
+impl Document {
+    fn new(content: &Content, difference: &Difference, notes: &Notes<'_>) -> Result<Self> {
+        let lines = |settings: &[String]| settings.iter().map(|line| view::safe(line)).collect();
+        let private = notes.local_handoff()?;
+        Ok(Self {
+            schema: SCHEMA,
+            pins: view::trust::pins(&content.pins),
+            notes: content.notes.iter().chain(&private).map(|it| view::safe(&it.path)).collect(),
+            config: content.config.as_deref().map(view::safe),
+            difference: Changed {
+                new_pins: view::trust::pins(&difference.new_pins),
+                removed_pins: view::trust::pins(&difference.removed_pins),
+                new_settings: lines(&difference.new_settings),
+                removed_settings: lines(&difference.removed_settings),
+            },
+        })
     }
-    for (title, lines) in parts.iter().filter(|(_, lines)| !lines.is_empty()) {
-        page.line(BOLD, title);
-        lines.iter().for_each(|line| page.entry("", view::PLAIN, 2, line));
-    }
-    page.finish()
-}
-
-/// Off a terminal, running the command is the answer.
-fn agrees() -> Result<bool> {
-    if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
-        return Ok(true);
-    }
-    eprint!("Let hooks use this project's notes and config, now and as they change? [y/N] ");
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer).context("cannot read the answer")?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

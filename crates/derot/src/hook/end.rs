@@ -5,6 +5,7 @@ use derot_core::time::Millis;
 use derot_store::cache::Cache;
 use derot_store::endings::Ending;
 use derot_store::notes::Note;
+use derot_store::trust::{Asker, TrustedNotes};
 
 use super::live::Live;
 use super::start::is_of;
@@ -64,7 +65,10 @@ impl Live<'_> {
 
     /// The project's handoff, if it is of this session. A stranger cannot know the session's id.
     fn own_note(&self) -> Option<Note> {
-        let note = self.scene.notes().handoff().ok()??;
-        is_of(&note, self.scene.agent.name(), &self.scene.hook.session).then_some(note)
+        let is_own = |note: &Note| is_of(note, self.scene.agent.name(), &self.scene.hook.session);
+        // Most notes are another session's, and that is cheaper to find out than what is trusted.
+        self.scene.notes().handoff().ok()?.filter(is_own)?;
+        let notes = TrustedNotes::new(self.scene.trust.clone(), self.scene.notes(), Asker::User);
+        notes.handoff().ok()?.filter(is_own)
     }
 }

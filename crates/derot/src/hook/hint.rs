@@ -27,7 +27,7 @@ impl Live<'_> {
             by_id,
         };
 
-        let note = scene.trusted_notes().and_then(|notes| notes.handoff().ok()?);
+        let note = scene.trusted_notes().handoff().ok().flatten();
         let found = match note.and_then(|note| Some((note.modified?, note.text))) {
             Some((written, text)) => {
                 let stamp = Stamp::find(&text).ok().flatten().unwrap_or_default();

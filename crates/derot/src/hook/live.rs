@@ -79,8 +79,10 @@ impl<'a> Live<'a> {
         };
         live.react();
         live.play();
+        live.report_problems();
         live.memory.started.get_or_insert(scene.app.now);
-        live.rules.iter().flat_map(|rules| &rules.errors).for_each(|error| journal.note(error));
+        let errors = live.rules.iter().flat_map(|rules| rules.errors.iter().chain(&rules.flaw));
+        errors.for_each(|error| journal.note(error));
 
         let record = live.record.as_ref().filter(|_| lock.is_some());
         let remembered = live.memory == known
@@ -160,7 +162,7 @@ impl<'a> Live<'a> {
 
     pub fn rules_and_rest(&mut self) -> (&mut Rules, Option<&Record>, &Followed) {
         let record = self.record.as_ref();
-        let load = || Rules::load(self.scene.trusted_notes().as_ref(), record);
+        let load = || Rules::load(Some(&self.scene.trusted_notes()), record);
         (self.rules.get_or_insert_with(load), record, &self.followed)
     }
 
@@ -183,6 +185,7 @@ impl<'a> Live<'a> {
 
     pub fn tell_rules(&mut self, occasion: Occasion, rules: &[Rule]) {
         self.tell_agent(self.fitted(|room| voice::rules(occasion, rules, room)));
+        self.report_left_out(rules);
     }
 
     pub fn tell_user(&mut self, text: &str) {

@@ -25,6 +25,9 @@ pub struct Memory {
     pub delegating: Option<Delegating>,
     /// A fingerprint of the log's pins when they were last taken in.
     pub logged_pins: u64,
+    /// Hashes of the lines that told the user of a rule that cannot work.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub play: Option<Box<Play>>,
 }

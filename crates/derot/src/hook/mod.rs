@@ -14,6 +14,7 @@ mod memory;
 mod notices;
 mod pins;
 mod playbook;
+mod problems;
 mod restore;
 mod start;
 mod status;
@@ -33,6 +34,7 @@ use derot_store::config::Config;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
 use derot_store::state::State;
+use derot_store::trust::{Asker, Trust, TrustedNotes};
 pub use memory::{cleared, started};
 
 use crate::app::{self, App};
@@ -95,7 +97,9 @@ pub struct Scene<'a> {
     app: App,
     agent: &'static dyn Agent,
     hook: Hook,
-    trusted: bool,
+    trust: Trust,
+    /// What is wrong in the config files.
+    config_errors: Vec<String>,
     journal: &'a Journal,
 }
 
@@ -123,10 +127,12 @@ impl<'a> Scene<'a> {
             hook.cwd = here.join(&hook.cwd).components().collect();
         }
         let project = Project::around(hook.project.as_ref().unwrap_or(&hook.cwd));
-        let trusted = journal.state.as_ref().is_some_and(|state| state.trusts(&project));
-        let (config, errors) = Config::for_hooks(&env, Some(&project), trusted);
-        errors.into_iter().for_each(|error| journal.note(error));
-        Ok(Self { app: App::with_config(env, project, config), agent, hook, trusted, journal })
+        let trust = Trust::of(&env, &project);
+        let (config, errors) = Config::for_hooks(&env, &trust);
+        let config_errors: Vec<String> = errors.iter().map(ToString::to_string).collect();
+        config_errors.iter().for_each(|error| journal.note(error));
+        let app = App::with_config(env, project, config);
+        Ok(Self { app, agent, hook, trust, config_errors, journal })
     }
 
     fn project(&self) -> &Project {
@@ -146,9 +152,9 @@ impl<'a> Scene<'a> {
         Notes { project: self.project(), config: self.config() }
     }
 
-    /// The notes, if they may be put before a model.
-    fn trusted_notes(&self) -> Option<Notes<'_>> {
-        self.trusted.then(|| self.notes())
+    /// The notes as they may be put before a model.
+    fn trusted_notes(&self) -> TrustedNotes<'_> {
+        TrustedNotes::new(self.trust.clone(), self.notes(), Asker::Agent)
     }
 }
 

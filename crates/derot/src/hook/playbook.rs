@@ -16,7 +16,7 @@ use crate::trim;
 impl Scene<'_> {
     /// Even the user's own choice writes nothing in a stranger's project.
     pub fn playbook(&self) -> Option<Playbook> {
-        self.config().playbook.on.filter(|_| self.trusted)
+        self.config().playbook.on.filter(|_| self.trust.has_record())
     }
 
     /// Tells this session or subagent from the others, in a file's name.
@@ -35,7 +35,7 @@ impl Scene<'_> {
     }
 
     fn inquiry(&self) -> Inquiry {
-        self.journal.kept(notebook::inquiry(&self.notes())).unwrap_or_default()
+        self.journal.kept(notebook::inquiry(&self.trusted_notes())).unwrap_or_default()
     }
 
     fn sources(&self) -> Vec<String> {

@@ -121,6 +121,7 @@ impl Live<'_> {
             saved.unwrap_or_else(|| format!("derot handoff {} --json", text::short_id(acting)))
         };
         self.tell_agent(self.fitted(|room| Some(restoration.text(room, save))));
+        self.report_left_out(&standing);
         true
     }
 }

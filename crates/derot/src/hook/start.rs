@@ -25,7 +25,9 @@ impl Live<'_> {
         }
         if let Some(text) = (how == Start::Cleared).then(|| self.brief()).flatten() {
             self.owe(What::Brief(text.clone()));
-            return self.tell_agent(text);
+            self.tell_agent(text);
+            let rules = self.standing();
+            return self.report_left_out(&rules);
         }
         if self.greet(if has_history { None } else { self.hint() }) {
             self.owe(What::Start);
@@ -42,11 +44,12 @@ impl Live<'_> {
         let start = voice::Start {
             ask_to_pin: notes.config.hooks.agent_pins != Some(false),
             handoff,
-            withheld: !self.scene.trusted
+            withheld: !self.scene.trust.has_record()
                 && [Kind::State, Kind::Handoff, Kind::Progress].into_iter().any(exists),
             rules: &rules,
         };
         self.tell_agent(self.fitted(|room| start.text(room)));
+        self.report_left_out(&rules);
         !rules.is_empty()
     }
 
@@ -57,9 +60,9 @@ impl Live<'_> {
         let Ending { agent, session, .. } = cleared.filter(|ending| ending.handed_off)?;
         let saved = scene.journal.kept(state.record(&agent, &session).handoff())??;
         let notes = scene.trusted_notes();
-        let shared = |kind| scene.journal.kept(notes.as_ref()?.shared(kind))?;
+        let shared = |kind| scene.journal.kept(notes.shared(kind))?;
         // The project's note is the one that the agent can open, if it is still of that session.
-        let own = notes.as_ref().and_then(|notes| notes.handoff().ok()?);
+        let own = notes.handoff().ok().flatten();
         let path = match own.filter(|note| is_of(note, &agent, &session)) {
             Some(note) => note.path,
             None => view::short_path(&scene.app, &saved.path),

@@ -88,12 +88,13 @@ fn hides_subagent(scene: &Scene<'_>, tool: &Tool) -> bool {
 
 /// The globs of the project's pins that this call's files match.
 fn scopes(scene: &Scene<'_>, tool: &Tool) -> Vec<String> {
-    let note = scene.trusted_notes().and_then(|notes| notes.shared(Kind::State).ok()?);
-    let Some(note) = note.filter(|note| constraints::may_have_scopes(&note.text)) else {
+    let note = scene.trust.has_record().then(|| scene.notes().shared(Kind::State).ok()?).flatten();
+    let has_scopes = note.is_some_and(|note| constraints::may_have_scopes(&note.text));
+    if !has_scopes && !scene.trust.has_scoped_pins() {
         return Vec::new();
-    };
+    }
     let touched = super::guard::with_attempt(scene, tool, guard::touched);
-    let globs = constraints::read(&note.text).into_iter().filter_map(|rule| rule.path);
+    let globs = scene.trusted_notes().pins().in_force.into_iter().filter_map(|rule| rule.path);
     globs.filter(|glob| touched.iter().any(|path| Glob::new(glob).matches(path))).collect()
 }
 

@@ -55,7 +55,8 @@ impl Server {
         work: impl FnOnce(&App) -> Result<T> + Send + 'static,
     ) -> Result<T, String> {
         let profile = self.profile;
-        let done = tokio::task::spawn_blocking(move || work(&App::capture(profile)?)).await;
+        let done =
+            tokio::task::spawn_blocking(move || work(&App::capture_for_agent(profile)?)).await;
         done.unwrap_or_else(|error| Err(error.into())).map_err(|e| view::safe(&format!("{e:#}")))
     }
 }

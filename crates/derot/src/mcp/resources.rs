@@ -1,16 +1,17 @@
 //! The project's three notes, as resources.
 
 use anyhow::{Context, Result};
-use derot_core::notes::superseded::Superseded;
 use derot_core::voice::SIGNATURE;
 use derot_core::{shrink, text};
 use derot_store::notes::{Kind, Note, Notes};
+use derot_store::trust::TrustedNotes;
 use rmcp::model::Resource;
 
 use crate::app::App;
 use crate::view;
 
 pub const MARKDOWN: &str = "text/markdown";
+const WAITING: &str = "text in this note is held back until the user runs `derot trust`";
 const TOKENS: u64 = 8_000;
 const NOTES: [(&str, Kind); 3] = [
     ("derot://notes/state", Kind::State),
@@ -20,8 +21,9 @@ const NOTES: [(&str, Kind); 3] = [
 
 /// Those that exist and can be read.
 pub fn list(app: &App) -> Result<Vec<Resource>> {
+    let Ok(notes) = trusted(app) else { return Ok(Vec::new()) };
     let listed = |(uri, kind)| {
-        let note = open(app, kind).ok()??;
+        let note = open(&notes, kind).ok()??;
         Some(Resource::new(uri, view::safe(&note.path)).with_mime_type(MARKDOWN))
     };
     Ok(NOTES.into_iter().filter_map(listed).collect())
@@ -31,9 +33,12 @@ pub fn read(app: &App, uri: &str) -> Result<String> {
     let known = NOTES.into_iter().find(|(known, _)| *known == uri);
     let (_, kind) =
         known.with_context(|| format!("there is no resource {}", text::excerpt(uri, 80)))?;
-    let note = open(app, kind)?.context("this project has no such note")?;
-    let state = open(app, Kind::State).ok().flatten().filter(|_| kind != Kind::State);
-    let superseded = state.map(|note| Superseded::read(&note.text)).unwrap_or_default();
+    let notes = trusted(app)?;
+    let note = open(&notes, kind)?;
+    let waiting = (!notes.withheld().is_empty()).then_some(WAITING);
+    let note = note.context(waiting.unwrap_or("this project has no such note"))?;
+    let state = Some(notes.pins()).filter(|_| kind != Kind::State);
+    let superseded = state.map(|pins| pins.superseded).unwrap_or_default();
     let (whole, room) = (view::safe(&superseded.struck(&note.text)), shrink::bytes_in(TOKENS));
     let (part, shown) = match kind {
         _ if whole.len() <= room => ("", &*whole),
@@ -41,10 +46,14 @@ pub fn read(app: &App, uri: &str) -> Result<String> {
         Kind::Progress => ("the end of ", text::tail(&whole, room)),
         _ => ("the start of ", text::head(&whole, room)),
     };
-    Ok(format!("{SIGNATURE} Quoted from {part}{}:\n\n{shown}", view::safe(&note.path)))
+    let waiting = waiting.map(|cause| format!(" ({cause})")).unwrap_or_default();
+    Ok(format!("{SIGNATURE} Quoted from {part}{}{waiting}:\n\n{shown}", view::safe(&note.path)))
 }
 
-fn open(app: &App, kind: Kind) -> Result<Option<Note>> {
-    let notes = Notes { project: &app.here.project, config: app.here.config()? };
+fn trusted(app: &App) -> Result<TrustedNotes<'_>> {
+    Ok(app.trusted(&Notes { project: &app.here.project, config: app.here.config()? }))
+}
+
+fn open(notes: &TrustedNotes<'_>, kind: Kind) -> Result<Option<Note>> {
     Ok(if kind == Kind::Handoff { notes.handoff() } else { notes.shared(kind) }?)
 }

@@ -8,6 +8,7 @@ use derot_core::{shrink, voice};
 use derot_pack::Request;
 use derot_store::inbox;
 use derot_store::notes::Notes;
+use derot_store::trust::Trust;
 
 use super::caller;
 use super::schema::Arguments;
@@ -18,7 +19,7 @@ use crate::session::draft::{Handoff, Saved};
 use crate::session::report::Report;
 use crate::session::rules::Rules;
 use crate::session::select::Selected;
-use crate::{packs, view};
+use crate::{packs, trust, view};
 
 const HITS: usize = 5;
 const SHOWN_TOKENS: u64 = 4_000;
@@ -27,6 +28,13 @@ const PACK_TOKENS: u64 = 4_000;
 const MAX_PACK_TOKENS: u64 = 20_000;
 
 pub fn health(app: &App, _: &Arguments) -> Result<String> {
+    // A finding may quote a guard's reason, so the config is read as a hook reads it.
+    app.here.config()?;
+    let (project, profile) = (app.here.project.clone(), app.profile);
+    let config = Trust::of(&app.env, &project).config();
+    let mut app = App::with_config(app.env.clone(), project, config);
+    app.profile = profile;
+    let app = &app;
     let caller = caller::find(app, |_| true)?;
     let (selected, config) = (&caller.selected, app.here.config()?);
     let report =
@@ -74,6 +82,7 @@ pub fn note(app: &App, given: &Arguments) -> Result<String> {
         by_agent: true,
     };
     let words = given.text("text").unwrap_or_default();
+    trust::before_writing(app, &app.here.project).ok();
     let noted = notebook::add(&notes(app)?, kind, words, &options, app.now)?;
     Ok(format!("{noted}{}", if noted.masked { "; a secret in it is masked" } else { "" }))
 }
@@ -103,14 +112,14 @@ pub fn handoff(app: &App, _: &Arguments) -> Result<String> {
     let (caller, notes) = (caller::find(app, |_| true)?.for_handoff(app)?, notes(app)?);
     let session = &caller.selected.session;
     let handoff = Handoff::new(app, &caller.selected, &notes)?;
-    let Saved { path, page, .. } = handoff.save(app, session, &notes, false)?;
+    let Saved { path, for_model, .. } = handoff.save(app, session, &notes, false)?;
     let agent = session.log.agent.name();
     Ok(format!(
         "Wrote {path} from {agent} session {}. {}Add to it the reasons and the next step that it \
          lacks. Then ask the user to read it and run `derot resume --with {agent}`. It reads:\n\n{}",
         text::short_id(session.id()),
         caller.doubt(),
-        view::safe(&page.text),
+        view::safe(&for_model),
     ))
 }
 

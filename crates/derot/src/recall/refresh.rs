@@ -86,6 +86,7 @@ pub fn refresh(
         }
     }
 
+    let notes = app.trusted(&notes);
     let found = [notes.shared(Kind::State), notes.shared(Kind::Progress), notes.handoff()];
     let found =
         found.map(|note| note.inspect_err(|error| view::warn(&error.to_string())).ok().flatten());

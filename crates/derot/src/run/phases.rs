@@ -118,16 +118,17 @@ impl Worker<'_> {
             Some(text) => Note { text: text.to_owned(), ..note },
             None => note,
         };
+        let trusted = self.run.app.trusted(&notes);
         let handoff = match self.flight.handoff.clone() {
             Some(text) => Some(Note {
                 path: format!("{LOCAL}/runs/{}/handoff.md", self.task.id),
                 text,
                 modified: None,
             }),
-            None => notes.handoff()?,
+            None => trusted.handoff()?,
         };
         let (state, progress) =
-            (notes.shared(notes::Kind::State)?, notes.shared(notes::Kind::Progress)?);
+            (trusted.shared(notes::Kind::State)?, trusted.shared(notes::Kind::Progress)?);
         let sources = session::brief::Notes { state, progress: progress.map(of_track), handoff };
         let (goal, error) = (assignment.goal(), work.failures.last().map(Failure::line));
         let task = brief::Task {
@@ -216,7 +217,8 @@ impl Worker<'_> {
             mentions: &|words| checkout.mentions(words),
         };
         let plan = self.work.plan.as_deref().unwrap_or_default();
-        let rules = Rules::load(Some(&self.run.desk.notes()), None).in_force();
+        let rules =
+            Rules::load(Some(&self.run.app.trusted(&self.run.desk.notes())), None).in_force();
         let agreed = (!plan.is_empty()).then(|| format!("\nThe agreed plan:\n{plan}"));
         Ok(Case {
             request: std::iter::once(prompt::request(self.task)).chain(agreed).collect(),

@@ -160,7 +160,7 @@ impl Worker<'_> {
             return Ok(());
         };
         let (app, notes) = (self.run.app, self.notes());
-        let rules = Rules::load(Some(&notes), session.record(app).as_ref());
+        let rules = Rules::load(Some(&app.trusted(&notes)), session.record(app).as_ref());
         let handoff =
             Handoff::with_rules(app, session, &session.log.path.to_string_lossy(), &notes, &rules);
         match handoff.and_then(|handoff| handoff.page(None)) {

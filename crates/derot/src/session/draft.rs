@@ -14,7 +14,7 @@ use super::Session;
 use super::rules::Rules;
 use super::select::Selected;
 use crate::app::App;
-use crate::{notebook, view};
+use crate::{notebook, trust, view};
 
 /// Each costs a call to git, and older ones seldom make the page.
 const COMMITS_TO_CONFIRM: usize = 12;
@@ -28,7 +28,12 @@ pub struct Handoff {
 
 pub struct Saved {
     pub path: String,
-    pub page: Refreshed,
+    /// The note, less any of others' lines that wait for `derot trust`.
+    pub for_model: String,
+    /// How many lines by others the note holds.
+    pub kept: usize,
+    /// The project's own handoff note, if it was left alone to keep the prompts out of git.
+    pub passed_over: Option<String>,
     /// The other notes that were brought up to date.
     pub others: Vec<String>,
 }
@@ -40,7 +45,7 @@ impl Handoff {
         let record = session.record(app);
         // A note that cannot be read stops the command; a pin that cannot be stored is in the log.
         notes.shared(Kind::State)?;
-        let mut rules = Rules::load(Some(notes), record.as_ref());
+        let mut rules = Rules::load(Some(&app.trusted(notes)), record.as_ref());
         rules.errors.drain(..).for_each(|error| view::warn(&format!("a pin is left out: {error}")));
         let by_agent = notes.config.hooks.agent_pins != Some(false);
         rules.take_in(&session.analysis.ledger, by_agent, record.as_ref());
@@ -62,7 +67,8 @@ impl Handoff {
         })
     }
 
-    /// Writes the private note, unless the project has a shared one or `share` asks for it.
+    /// A handoff quotes the user's prompts. So it goes to a file that git tracks only if `share`
+    /// asks for that, or the user has set the path.
     pub fn save(
         &self,
         app: &App,
@@ -71,9 +77,19 @@ impl Handoff {
         share: bool,
     ) -> Result<Saved> {
         let _lock = notes.lock()?;
-        let shared = notes.shared(Kind::Handoff)?;
-        let path = match share || shared.is_some() || notes.config.notes.handoff.is_some() {
-            true => notes.shared_path(Kind::Handoff),
+        trust::before_writing(app, notes.project).ok();
+        let trusted = app.trusted(notes);
+        let (shared, shared_path) =
+            (notes.shared(Kind::Handoff)?, notes.shared_path(Kind::Handoff));
+        let is_shared = share
+            || match notes.config.notes.handoff {
+                Some(_) => trusted.user_set_handoff_path(),
+                None => shared.is_some() && !notes.is_tracked(&shared_path),
+            };
+        let has_shared = shared.is_some() || notes.config.notes.handoff.is_some();
+        let passed_over = (has_shared && !is_shared).then(|| shared_path.clone());
+        let path = match is_shared {
+            true => shared_path,
             false if notes.local_is_tracked() => {
                 bail!(
                     "git tracks {LOCAL_HANDOFF}, which must be private\nrun `git rm --cached {LOCAL_HANDOFF}`"
@@ -81,20 +97,26 @@ impl Handoff {
             }
             false => LOCAL_HANDOFF.to_owned(),
         };
-        let old = if shared.is_some() { shared } else { notes.local_handoff()? };
-        let page = self.page(old.as_ref())?;
+        // The shared note keeps every line that others wrote. No other copy takes those that wait.
+        let shared = shared.filter(|_| is_shared);
+        let old =
+            if shared.is_some() { trusted.shared(Kind::Handoff)? } else { trusted.handoff()? };
+        let for_model = self.page(old.as_ref())?.text;
+        let page = self.page(shared.or(old).as_ref())?;
         // No note is written until every edit is known.
         let others = match share {
             true => notebook::after_handoff(notes, &self.draft.summary, &path)?,
             false => Vec::new(),
         };
+        others.iter().try_for_each(|(path, _)| notes.check_editable(path))?;
         notes.replace(&path, &page.text, app.now)?;
         others.iter().try_for_each(|(path, text)| notes.replace(path, text, app.now))?;
         // It may fail in a sandbox, where the note itself tells hooks of the handoff.
         if let Some(record) = session.record(app).filter(|_| session.log.parent.is_none()) {
-            record.keep_handoff(&page.text, true).ok();
+            record.keep_handoff(&for_model, true).ok();
         }
-        Ok(Saved { path, page, others: others.into_iter().map(|(path, _)| path).collect() })
+        let others = others.into_iter().map(|(path, _)| path).collect();
+        Ok(Saved { path, for_model, kept: page.kept, others, passed_over })
     }
 
     pub fn is_source_of(&self, note: &Note) -> bool {

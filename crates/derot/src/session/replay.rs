@@ -49,8 +49,8 @@ pub enum Deed {
 
 /// Newest first. A log that cannot be read is left out, with a warning.
 pub fn recent(app: &App) -> Vec<Replayed> {
-    let fallback = Config::default();
-    let config = app.here.config().unwrap_or(&fallback);
+    // The user is about to be asked to trust this config, so the replay shows what it would do.
+    let config = &Config::as_written(&app.env, &app.here.project);
     let describe = |line| format!("reading recent sessions: line {line}");
     let results = progress::show(describe, |line| {
         let mut logs = select::discover(app, Some(&app.here.project.root));

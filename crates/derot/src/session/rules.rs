@@ -1,13 +1,12 @@
 //! The rules in force for a session: the project's pins, and its own from the store and the log.
 
-use derot_core::constraints;
+use derot_core::constraints::Constraint;
 use derot_core::ledger::Ledger;
 use derot_core::notes::superseded::Superseded;
 use derot_core::pins::{self, By, Pin, Rule};
-use derot_core::{secrets, text};
 use derot_store::Error;
-use derot_store::notes::{Kind, Notes};
 use derot_store::record::Record;
+use derot_store::trust::TrustedNotes;
 
 #[derive(Default)]
 pub struct Rules {
@@ -16,30 +15,23 @@ pub struct Rules {
     pub pins: Vec<Pin>,
     /// Read with the project's pins, from the same note.
     pub superseded: Superseded,
-    /// What could not be read or written; the rest still holds.
+    /// The project's pins that wait for `derot trust`.
+    pub waiting: Vec<Constraint>,
+    /// Why the project's note, or a part of it, cannot be read.
+    pub flaw: Option<Error>,
+    /// The session's pins that could not be read or written; the rest still holds.
     pub errors: Vec<Error>,
 }
 
 impl Rules {
-    /// `notes` is `None` for a project that is not trusted.
-    pub fn load(notes: Option<&Notes<'_>>, record: Option<&Record>) -> Self {
+    /// Without `notes`, only the session's own.
+    pub fn load(notes: Option<&TrustedNotes<'_>>, record: Option<&Record>) -> Self {
         let (pins, errors) = record.map(Record::pins).unwrap_or_default();
-        let mut rules = Self { pins, errors, ..Self::default() };
-        match notes.map_or(Ok(None), |notes| notes.shared(Kind::State)) {
-            Ok(Some(note)) => {
-                let safe = |words: &str| secrets::mask(&text::plain(words)).into_owned();
-                let rule = |found: constraints::Constraint| Rule {
-                    text: safe(&found.text),
-                    path: found.path.as_deref().map(safe),
-                    note: Some(note.path.clone()),
-                };
-                rules.project = constraints::read(&note.text).into_iter().map(rule).collect();
-                rules.superseded = Superseded::read(&note.text);
-            }
-            Ok(None) => {}
-            Err(error) => rules.errors.push(error),
-        }
-        rules
+        let found = notes.map(TrustedNotes::pins).unwrap_or_default();
+        let rule = |Constraint { text, path }| Rule { text, path, note: Some(found.path.clone()) };
+        let project = found.in_force.into_iter().map(rule).collect();
+        let (superseded, waiting, flaw) = (found.superseded, found.waiting, found.error);
+        Self { project, pins, superseded, waiting, flaw, errors }
     }
 
     /// Adds or lifts a pin, and says whether that changed anything.

@@ -10,6 +10,7 @@ mod page;
 pub mod probe;
 pub mod replay;
 pub mod sessions;
+pub mod trust;
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;

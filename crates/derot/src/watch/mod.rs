@@ -9,7 +9,6 @@ use anyhow::{Context, Result};
 use derot_core::time::{MINUTE, Millis};
 use derot_core::{paths, text};
 use derot_store::notes::Notes;
-use derot_store::state::State;
 
 use crate::app::{self, App};
 use crate::session::draft::Handoff;
@@ -134,9 +133,6 @@ fn write_handoff(app: &App, live: &Live) -> Result<String> {
     let notes = Notes { project: &site.project, config: site.config()? };
     let saved =
         Handoff::new(app, &selected, &notes)?.save(app, &selected.session, &notes, false)?;
-    if let Some(state) = State::open(&app.env).filter(|_| !app.is_run_by_agent()) {
-        state.trust(&site.project).ok();
-    }
     let project = site.project.root.to_string_lossy();
     Ok(view::safe(&format!(
         "wrote {} in {}; then: derot resume",

@@ -132,7 +132,7 @@ fn a_secret_is_an_error_and_is_not_printed() {
     assert_eq!(handoff(&sandbox, &format!("é\n\nUse \x1b[2J ghp_{key}\n")), ["error secret 3"]);
     lacks(&sandbox.run(&["lint"]).out, &[&key[4..], "\x1b"]);
     has(&sandbox.run(&["lint", "none.md"]).refused(), &["no such file"]);
-    sandbox.write("bad.md", b"\xff\xfe");
+    sandbox.write("bad.md", b"caf\xe9");
     has(&sandbox.run(&["lint", "bad.md"]).refused(), &["not UTF-8"]);
 }
 

@@ -11,14 +11,14 @@ use crate::sandbox::{Sandbox, fail, has, lacks, put};
 
 const RULE: &str = "Never edit anything under db/.";
 
-struct Client {
+pub struct Client {
     server: Child,
     answers: BufReader<ChildStdout>,
     greeting: Value,
 }
 
 impl Client {
-    fn new(sandbox: &Sandbox) -> Self {
+    pub fn new(sandbox: &Sandbox) -> Self {
         let mut server = sandbox.derot(&["mcp"]).spawn().unwrap();
         let answers = BufReader::new(server.stdout.take().unwrap());
         let mut client = Self { server, answers, greeting: Value::Null };
@@ -51,7 +51,7 @@ impl Client {
     }
 
     #[track_caller]
-    fn call(&mut self, tool: &str, arguments: Value) -> String {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> String {
         self.result(tool, arguments, false)
     }
 
@@ -60,7 +60,7 @@ impl Client {
         self.result(tool, arguments, true)
     }
 
-    fn read(&mut self, uri: &str) -> String {
+    pub fn read(&mut self, uri: &str) -> String {
         self.ask("resources/read", json!({"uri": uri})).to_string()
     }
 }
@@ -182,13 +182,14 @@ fn notes_are_marked_as_the_agent_s_and_come_back_as_resources() {
         json!({"kind": "decision", "text": "Store carts in SQLite", "supersedes": "Redis"}),
     );
     has(&client.read("derot://notes/state"), &["Quoted from STATE.md", "SQLite", "agent"]);
+    has(&client.read("derot://notes/handoff"), &["derot trust"]);
+    sandbox.run(&["trust"]).ok();
     let handoff = client.read("derot://notes/handoff");
     has(&handoff, &["~~Store carts in Redis~~", "[masked]"]);
     lacks(&handoff, &[&key]);
     let listed = client.ask("resources/list", json!({})).to_string();
     has(&listed, &["notes/state", "notes/handoff"]);
     lacks(&listed, &["progress"]);
-    has(&sandbox.run(&["doctor", "--agent=claude"]).out, &["derot trust"]);
 }
 
 #[test]

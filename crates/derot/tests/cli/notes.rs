@@ -108,7 +108,7 @@ fn a_note_that_the_project_has_is_used_where_and_as_it_is() {
     let sandbox = Sandbox::with_git();
     let theirs =
         "\u{feff}# Team notes\nRead first.\n### Objective\n* A faster cart\n\n\n### Links\nnone";
-    sandbox.commit("HANDOFF.md", theirs, "Add notes");
+    sandbox.write("HANDOFF.md", theirs);
     started(&sandbox, "s1");
     sandbox.run(&["handoff"]).ok();
     let note = sandbox.read("HANDOFF.md");

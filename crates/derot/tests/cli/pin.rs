@@ -28,7 +28,7 @@ fn a_pin_goes_under_constraints_once_and_reaches_the_handoff() {
     assert_eq!(sandbox.read("STATE.md"), note);
     assert_eq!(sandbox.git(&["status", "--porcelain"]), "?? STATE.md");
     let expected = json!({"text": "Use tabs", "path": "web/**", "scope": "project",
-        "source": "STATE.md", "guards": []});
+        "source": "STATE.md", "guards": [], "waits": false});
     assert_eq!(pins(&sandbox)[1], expected);
     has(&sandbox.run(&["pin"]).ok(), &["1   Never edit db/", "2   Use tabs (when"]);
     has(&sandbox.handoff(sandbox.session("a").user("Fix it").say("Done.")), &["Never edit db/"]);

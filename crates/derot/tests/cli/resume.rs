@@ -7,6 +7,7 @@ fn handed_off() -> Sandbox {
         "# State\n## Constraints\n- Keep prices in cents\n## Next Steps\n- Ship\n",
         "Add state",
     );
+    sandbox.run(&["trust"]).ok();
     let mut log = sandbox.session("s1");
     log.user("Fix the total.").edit("cart.py", "a", "b");
     sandbox.save(log.shell("pytest", 1, &fail("test_total", "assert 4 == 3")));

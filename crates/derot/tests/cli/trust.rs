@@ -1,4 +1,46 @@
+mod clones;
+mod pulls;
+
+use crate::hooks::{Chat, Said};
 use crate::sandbox::{Sandbox, has};
+
+const CONFIG: &str = ".derot/config.toml";
+const LOOSE: &str = "[default_guards]\nsecrets = false\n";
+
+impl Sandbox {
+    /// A project that is a clone of `upstream`, with an untracked secrets file.
+    pub fn clone_of(upstream: &Sandbox) -> Self {
+        let sandbox = Self::new();
+        sandbox.clone_from(upstream);
+        sandbox
+    }
+
+    fn clone_from(&self, upstream: &Sandbox) {
+        self.git(&["clone", "-q", upstream.project.to_str().unwrap(), "."]);
+        self.git(&["config", "user.name", "dev"]);
+        self.git(&["config", "user.email", "dev@example.com"]);
+        self.write(".env", "KEY=1\n");
+    }
+
+    fn start(&self, session: &str) -> Said {
+        Chat::new(self, session).start("startup")
+    }
+
+    fn denies(&self, command: &str) -> bool {
+        !Chat::new(self, "guarded").before_shell(command).refusal.is_empty()
+    }
+}
+
+/// A repository with these pins.
+fn upstream(pins: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::with_git();
+    sandbox.commit("STATE.md", &state(pins), "Add rules");
+    sandbox
+}
+
+fn state(pins: &[&str]) -> String {
+    format!("## Constraints\n{}", pins.iter().map(|pin| format!("- {pin}\n")).collect::<String>())
+}
 
 fn is_trusted(sandbox: &Sandbox) -> bool {
     !sandbox.run(&["pin", "--list"]).err.contains("derot trust")

@@ -11,7 +11,6 @@ use derot_core::audit::draft;
 use derot_core::text::count;
 use derot_store::config_file::{ConfigFile, PROJECT_CONFIG};
 use derot_store::notes::Notes;
-use derot_store::state::State;
 
 use crate::app::App;
 use crate::{consent, view};
@@ -78,11 +77,12 @@ fn apply(app: &App, report: &mut Report, all: bool) -> Result<()> {
     let _lock = Notes { project, config: app.here.config()? }.lock()?;
     let mut file = ConfigFile::of_project(project)?;
     accepted.iter().try_for_each(|draft| file.add_guard(&draft.reason, &draft.table))?;
+    let trust = crate::trust::before_writing(app, project);
     file.save()?;
     accepted.iter().for_each(|it| view::note(&format!("guard: {}", draft::describe(&it.guard))));
     view::note(&format!("added {} to {PROJECT_CONFIG}", count(accepted.len(), "guard")));
-    if State::open(&app.env).is_some_and(|state| !state.trusts(project)) {
-        view::note("guards need the hooks and your trust in this project: run `derot init`");
+    if !trust.is_ok_and(|trust| trust.is_reviewed()) {
+        view::note("guards need the hooks: run `derot init`");
     }
     Ok(())
 }

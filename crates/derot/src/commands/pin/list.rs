@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use derot_core::constraints::Constraint;
 use derot_core::text::{self, code};
 use derot_store::config_file::GuardTable;
-use derot_store::state::State;
+use derot_store::notes::Notes;
 use serde::Serialize;
 
 use crate::app::App;
@@ -18,6 +18,8 @@ pub struct Pin {
     /// The note or the session that holds it.
     pub source: String,
     pub guards: Vec<GuardTable>,
+    /// No agent is given it until the user runs `derot trust`.
+    pub waits: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -74,15 +76,16 @@ pub fn show(app: &App, json: bool) -> Result<()> {
             page.line(view::BOLD, &view::safe(&pin.source));
         }
         page.entry(&(index + 1).to_string(), DIM, 4, &view::safe(&pin.rule.to_string()));
+        if pin.waits {
+            page.styled_entry(("", DIM), 4, ("waits for `derot trust`", DIM));
+        }
         for guard in &pin.guards {
             page.styled_entry(("", DIM), 4, (&format!("guard: {}", describe(guard)), DIM));
         }
     }
     view::print(&page.finish())?;
-    let trusted = State::open(&app.env).is_some_and(|state| state.trusts(&app.here.project));
-    if !trusted && pins.iter().any(|pin| pin.scope == Scope::Project) {
-        view::note("hooks give no agent this project's pins until you run `derot trust`");
-    }
+    let notes = Notes { project: &app.here.project, config: app.here.config()? };
+    crate::trust::mention_waiting(app, &notes);
     Ok(())
 }
 
@@ -115,6 +118,7 @@ struct Entry {
     scope: Scope,
     source: String,
     guards: Vec<GuardTable>,
+    waits: bool,
 }
 
 fn entry(pin: &Pin) -> Entry {
@@ -132,5 +136,6 @@ fn entry(pin: &Pin) -> Entry {
         scope: pin.scope,
         source: view::safe(&pin.source),
         guards: pin.guards.iter().map(guard).collect(),
+        waits: pin.waits,
     }
 }

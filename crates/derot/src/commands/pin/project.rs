@@ -4,23 +4,29 @@
 
 use std::fs::File;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Error, Result, anyhow};
 use derot_core::constraints::{self, Constraint, Tangled};
 use derot_core::text::count;
+use derot_core::{pins, voice};
 use derot_store::config_file::{ConfigFile, GuardTable, PROJECT_CONFIG};
 use derot_store::notes::{Kind, Notes};
-use derot_store::state::State;
+use derot_store::unmatched::matches_nothing;
 
 use super::list::{self, Pin, Scope};
 use crate::app::App;
-use crate::view;
+use crate::session::rules::Rules;
+use crate::{trust, view};
 
 pub fn pins(app: &App) -> Result<Vec<Pin>> {
-    let Some(note) = notes(app)?.shared(Kind::State)? else { return Ok(Vec::new()) };
-    let config = ConfigFile::of_project(&app.here.project)?;
+    let notes = notes(app)?;
+    let Some(note) = notes.shared(Kind::State)? else { return Ok(Vec::new()) };
+    let config = ConfigFile::read_only(&app.here.project)?;
+    let found = app.trusted(&notes).pins();
+    let waiting: Vec<String> = found.waiting.iter().map(ToString::to_string).collect();
     let pin = |rule: Constraint| {
         let guards = config.guards_for(&rule.text)?;
-        Ok(Pin { rule, scope: Scope::Project, source: note.path.clone(), guards })
+        let waits = waiting.contains(&view::safe(&rule.to_string()));
+        Ok(Pin { rule, scope: Scope::Project, source: note.path.clone(), guards, waits })
     };
     constraints::read(&note.text).into_iter().map(pin).collect()
 }
@@ -32,12 +38,33 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
     if guarded {
         files.config.add_guard(&rule.text, guard)?;
     }
-    files.save(app, &note)?;
+    files.check_note(app, &note)?;
+    let guard_alone = guarded.then(|| guard.alone(&rule.text)).transpose().map_err(Error::msg)?;
+    let trusted = trust::before_writing(app, &app.here.project).and_then(|trust| {
+        trust.accept_pin(rule)?;
+        guard_alone.iter().try_for_each(|config| trust.accept_settings(config))
+    });
+    // The guard goes first. After a kill it may lack its pin, but no pin only seems to be enforced.
+    files.config.save()?;
+    files.save_note(app, &note)?;
     let done = if note == files.note { "already pinned" } else { "pinned" };
     view::note(&format!("{done} in {}: {rule}", files.path));
     if guarded {
         view::note(&format!("guard in {PROJECT_CONFIG}: {}", list::describe(guard)));
     }
+    match trusted {
+        Ok(()) => trust::mention_waiting(app, &notes(app)?),
+        Err(error) => view::warn(&format!("run `derot trust` for hooks to use this: {error}")),
+    }
+    let patterns = rule.path.iter().chain(&guard.deny_read).chain(&guard.deny_write);
+    for pattern in patterns.filter(|pattern| matches_nothing(&app.here.project, pattern)) {
+        view::warn(&trust::unmatched(pattern));
+    }
+    let mut rules = Rules::load(Some(&app.trusted(&notes(app)?)), None).in_force();
+    rules.retain(|rule| rule.path.is_none());
+    let start = voice::Start { ask_to_pin: true, rules: &rules, ..voice::Start::default() };
+    let start = start.text(derot_agents::MAX_CONTEXT).unwrap_or_default();
+    trust::too_long(&pins::missing_from(&start, &rules)).iter().for_each(|line| view::warn(line));
     Ok(())
 }
 
@@ -50,7 +77,8 @@ pub fn remove(app: &App, rule: &Constraint) -> Result<()> {
     if guards > 0 {
         files.config.remove_guards(&rule.text)?;
     }
-    files.save(app, &note)?;
+    files.save_note(app, &note)?;
+    files.config.save()?;
     view::note(&format!("removed from {}: {rule}", files.path));
     if guards > 0 {
         view::note(&format!("removed {} from {PROJECT_CONFIG}", count(guards, "guard")));
@@ -93,21 +121,12 @@ impl Files {
         })
     }
 
-    fn save(&self, app: &App, note: &str) -> Result<()> {
-        if note != self.note {
-            notes(app)?.replace(&self.path, note, app.now)?;
-        }
-        self.config.save()?;
-        let project = &app.here.project;
-        let Some(state) = State::open(&app.env).filter(|state| !state.trusts(project)) else {
-            return Ok(());
-        };
-        match state.trust(project) {
-            Ok(()) if self.note.is_empty() => {}
-            Ok(()) => view::note("hooks now trust this project's notes; see `derot trust`"),
-            Err(error) => view::warn(&format!("run `derot trust` for hooks to use this: {error}")),
-        }
-        Ok(())
+    fn check_note(&self, app: &App, note: &str) -> Result<()> {
+        if note == self.note { Ok(()) } else { Ok(notes(app)?.check_editable(&self.path)?) }
+    }
+
+    fn save_note(&self, app: &App, note: &str) -> Result<()> {
+        if note == self.note { Ok(()) } else { Ok(notes(app)?.replace(&self.path, note, app.now)?) }
     }
 
     fn tangled(&self) -> anyhow::Error {

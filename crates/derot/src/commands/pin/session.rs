@@ -27,6 +27,7 @@ pub fn pins(app: &App) -> Vec<Pin> {
     let Some(Current { name, rules, .. }) = current(app) else { return Vec::new() };
     rules.errors.iter().for_each(|error| view::warn(&format!("a pin is left out: {error}")));
     let pin = |pin: &pins::Pin| Pin {
+        waits: false,
         rule: Constraint { text: pin.text.clone(), path: None },
         scope: Scope::Session,
         source: name.clone(),

@@ -50,7 +50,7 @@ pub fn run(app: &App, name: Option<&Path>, json: bool) -> Result<()> {
     }
     let site = app.site_for(session.project());
     let notes = Notes { project: &site.project, config: site.config()? };
-    let mut known = Rules::load(Some(&notes), session.record(app).as_ref());
+    let mut known = Rules::load(Some(&app.trusted(&notes)), session.record(app).as_ref());
     known.take_in(&session.analysis.ledger, true, None);
     let pinned: Vec<u64> = known.in_force().iter().map(Rule::key).collect();
     let Gather(mut candidates) = gather;

@@ -9,6 +9,7 @@ mod guards;
 mod notices;
 mod pins;
 mod playbooks;
+mod problems;
 mod starts;
 mod trim;
 

@@ -1,0 +1,186 @@
+//! A project's notes as a model may be given them: without the pins and the lines that wait.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use derot_core::constraints::{self, Constraint};
+use derot_core::notes::outline;
+use derot_core::notes::superseded::Superseded;
+use derot_core::text;
+
+use super::Trust;
+use super::history::History;
+use super::record::{Digest, masked};
+use super::settings;
+use crate::Error;
+use crate::config::Config;
+use crate::config_file::PROJECT_CONFIG;
+use crate::notes::{Kind, Note, Notes};
+
+/// Who wants the notes. Pins wait for both alike.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Asker {
+    /// The user typed a command that reads them, so only what git shows to be others' is left out.
+    User,
+    Agent,
+}
+
+pub struct TrustedNotes<'a> {
+    pub trust: Trust,
+    /// The files as they are, for writing.
+    pub files: Notes<'a>,
+    asker: Asker,
+    withheld: RefCell<BTreeSet<String>>,
+}
+
+/// The state note's pins, masked.
+#[derive(Default)]
+pub struct Pins {
+    pub in_force: Vec<Constraint>,
+    pub waiting: Vec<Constraint>,
+    /// Those in force that were taken out of the note when the waiting ones came.
+    pub kept: Vec<Constraint>,
+    pub path: String,
+    pub superseded: Superseded,
+    /// Why the note, or a part of it, cannot be read.
+    pub error: Option<Error>,
+}
+
+impl<'a> TrustedNotes<'a> {
+    pub fn new(trust: Trust, files: Notes<'a>, asker: Asker) -> Self {
+        Self { trust, files, asker, withheld: RefCell::default() }
+    }
+
+    pub fn pins(&self) -> Pins {
+        let (path, before) = (self.files.shared_path(Kind::State), self.trust.last_in_force());
+        let note = match self.files.read(&path) {
+            Ok(note) => note.map(|note| note.text).unwrap_or_default(),
+            Err(error) => {
+                let in_force = before.pins.into_iter().map(|(_, pin)| pin).collect();
+                return Pins { in_force, path, error: Some(error), ..Pins::default() };
+            }
+        };
+        let all = constraints::read(&text::plain(&note));
+        let all: Vec<_> = all.iter().map(|pin| (Digest::of_pin(pin), masked(pin))).collect();
+        let waits = self.trust.waiting_among(all.iter().map(|it| it.0.clone()), &path, &digests);
+        let (waiting, mut in_force): (Vec<_>, Vec<_>) =
+            all.iter().cloned().partition(|(digest, _)| waits.contains(digest));
+
+        // A pull that rewords a pin takes the old words out, and the new ones wait.
+        let has_news = !waits.is_subset(&before.waiting_pins);
+        let is_kept = |(digest, _): &&(Digest, Constraint)| {
+            (has_news || !waits.is_empty() && before.kept.contains(digest))
+                && all.iter().all(|(other, _)| other != digest)
+        };
+        let kept: Vec<_> = before.pins.iter().filter(is_kept).cloned().collect();
+        in_force.extend(kept.iter().cloned());
+        if (&in_force, &waits) != (&before.pins, &before.waiting_pins) {
+            let saved = self.trust.update(|record| {
+                let here = record.checkouts.entry(self.trust.checkout()).or_default();
+                here.kept.retain(|digest| here.settings.contains_key(digest));
+                here.kept.extend(kept.iter().map(|(digest, _)| digest.clone()));
+                (here.pins, here.waiting_pins) = (in_force.clone(), waits.clone());
+            });
+            saved.ok();
+        }
+        let pins = |of: Vec<(Digest, Constraint)>| of.into_iter().map(|(_, pin)| pin).collect();
+        let may_strike = self.trust.has_record() || self.asker == Asker::User;
+        Pins {
+            in_force: pins(in_force),
+            waiting: pins(waiting),
+            kept: pins(kept),
+            superseded: if may_strike { Superseded::read(&note) } else { Superseded::default() },
+            error: self.files.flaw_in(&path, &note),
+            path,
+        }
+    }
+
+    /// `None` also if all of it waits.
+    pub fn shared(&self, kind: Kind) -> Result<Option<Note>, Error> {
+        let Some(note) = self.files.shared(kind)? else { return Ok(None) };
+        let whole = text::plain(&note.text);
+        let mut text = self.without_waiting_rules(self.without_unseen_lines(&whole, &note), &note);
+        if text != whole {
+            self.withheld.borrow_mut().insert(note.path.clone());
+        }
+        if kind == Kind::State {
+            let (pins, present) = (self.pins(), constraints::read(&text));
+            let present: Vec<Constraint> = present.iter().map(masked).collect();
+            for pin in pins.in_force.iter().filter(|pin| !present.contains(pin)) {
+                text = constraints::add(&text, pin).unwrap_or(text);
+            }
+        }
+        Ok(match text == whole {
+            true => Some(note),
+            false if text.lines().all(|line| line.trim().is_empty() || line.starts_with('#')) => {
+                None
+            }
+            false => Some(Note { text, ..note }),
+        })
+    }
+
+    /// The shared handoff or the private one, whichever is newer.
+    pub fn handoff(&self) -> Result<Option<Note>, Error> {
+        // An archive can bring a private handoff along, with no git to say so.
+        let is_own = |note: &Note| {
+            let digest = Digest::of_text(&note.text);
+            self.asker == Asker::User
+                || self.trust.record.borrow().iter().any(|it| !it.waiting.contains(&digest))
+        };
+        let both = [self.files.local_handoff()?.filter(is_own), self.shared(Kind::Handoff)?];
+        Ok(both.into_iter().flatten().max_by_key(|note| note.modified))
+    }
+
+    /// The paths of the notes that have been read with something left out.
+    pub fn withheld(&self) -> Vec<String> {
+        self.withheld.borrow().iter().cloned().collect()
+    }
+
+    /// Whether it was the user who gave the handoff its path, in their own config or in this checkout.
+    /// Having trusted someone else's choice of a path is no wish to publish one's prompts there.
+    pub fn user_set_handoff_path(&self) -> bool {
+        let Some(path) = &self.files.config.notes.handoff else { return false };
+        let line = format!("notes.handoff = {}", serde_json::Value::from(path.as_str()));
+        let history = || History::of(self.files.project, PROJECT_CONFIG, &settings::digests);
+        Config::of_user(&self.trust.env).0.notes.handoff.as_ref() == Some(path)
+            || history().is_some_and(|it| it.was_written_here(&Digest::of_setting(&line)))
+    }
+
+    fn without_unseen_lines(&self, whole: &str, note: &Note) -> String {
+        if self.trust.is_reviewed() {
+            return whole.to_owned();
+        }
+        let record = self.trust.record.borrow();
+        if record.is_none() && self.asker == Asker::Agent {
+            return String::new();
+        }
+        let unseen = record.as_ref().filter(|_| self.asker == Asker::Agent).map(|it| &it.waiting);
+        let lines = |version: &str| text::plain(version).lines().map(Digest::of_text).collect();
+        let history = History::of(self.files.project, &note.path, &lines);
+        outline::keep_lines(whole, |line| {
+            let digest = Digest::of_text(line);
+            unseen.is_none_or(|unseen| !unseen.contains(&digest))
+                && history
+                    .as_ref()
+                    .map_or(self.asker == Asker::User, |it| it.was_written_here(&digest))
+        })
+    }
+
+    fn without_waiting_rules(&self, mut text: String, note: &Note) -> String {
+        let written = digests(&note.text);
+        let waiting = self.trust.waiting_among(written.clone(), &note.path, &digests);
+        let allowed = &written - &waiting;
+        // Taking a line out can change how its neighbours read, so the result is read again.
+        for _ in 0..8 {
+            match constraints::without(&text, |pin| !allowed.contains(&Digest::of_pin(pin))) {
+                Some(shorter) => text = shorter,
+                None => return text,
+            }
+        }
+        String::new()
+    }
+}
+
+pub(super) fn digests(note: &str) -> BTreeSet<Digest> {
+    constraints::read(&text::plain(note)).iter().map(Digest::of_pin).collect()
+}
