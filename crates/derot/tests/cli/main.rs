@@ -39,6 +39,7 @@ mod server;
 mod sessions;
 mod shrink;
 mod signals;
+mod stored;
 mod suggest;
 mod task;
 mod trust;
