@@ -147,6 +147,7 @@ pub fn is_placeholder(text: &str) -> bool {
 }
 
 fn items(note: &str) -> Vec<(Constraint, Range<usize>)> {
+    let note = &*notes::without_conflict_markers(note);
     let blocks = rule_sections(note).into_iter().flat_map(|section| section.items);
     let mut items = Vec::new();
     for block in blocks {
@@ -266,6 +267,13 @@ mod tests {
         assert_eq!(read(note), [rule("a"), rule("b")]);
         assert_eq!(remove(note, &rule("a")).as_deref(), Ok("## Rules\n-\u{a0}b\n"));
         assert_eq!(add(note, &rule("c")), Ok(format!("{note}• c\n")));
+    }
+
+    #[test]
+    fn both_sides_of_a_merge_conflict_read_as_written() {
+        let note =
+            "## Rules\n- a\n<<<<<<< HEAD\n\nb\n=======\n- c\n>>>>>>> 1a2b3c4 (Reword)\n- d\n";
+        assert_eq!(read(note), ["a", "b", "c", "d"].map(rule));
     }
 
     #[test]

@@ -7,6 +7,7 @@ pub mod outline;
 pub mod status;
 pub mod superseded;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
@@ -138,6 +139,24 @@ pub fn sections(text: &str) -> Vec<Section<'_>> {
         }
     }
     sections
+}
+
+/// The note with spaces in place of git's conflict markers, so that both sides read as they were
+/// written and every offset holds. A marker would otherwise join the item above it, or underline it.
+pub fn without_conflict_markers(note: &str) -> Cow<'_, str> {
+    if !note.contains("<<<<<<< ") {
+        return note.into();
+    }
+    let mut is_inside = false;
+    let blanked = note.split_inclusive('\n').map(|line| {
+        let text = line.trim_end();
+        is_inside |= text.starts_with("<<<<<<< ");
+        let starts = ["<<<<<<< ", "||||||| ", ">>>>>>> "].iter().any(|it| text.starts_with(it));
+        let is_marker = is_inside && (starts || text == "=======");
+        is_inside &= !text.starts_with(">>>>>>> ");
+        if is_marker { " ".repeat(text.len()) + &line[text.len()..] } else { line.to_owned() }
+    });
+    blanked.collect::<String>().into()
 }
 
 /// The items of every section on a topic, without their bullets.

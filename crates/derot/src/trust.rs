@@ -62,9 +62,12 @@ pub fn waiting(
     Some(format!("held back until you run `derot trust`: this project's {all}"))
 }
 
+/// The subject under which the state folder notes that `unmatched` has been said.
+pub const UNMATCHED: &str = "unmatched";
+
 pub fn unmatched(pattern: &str) -> String {
     let pattern = text::code(&text::excerpt(pattern, 80));
-    format!("{pattern} matches no file in this project, so its rule does nothing until one exists")
+    format!("{pattern} matches no file in this project yet; check its spelling")
 }
 
 /// For pins that were left out of a text for a model.

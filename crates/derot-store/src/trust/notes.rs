@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use derot_core::constraints::{self, Constraint};
-use derot_core::notes::outline;
 use derot_core::notes::superseded::Superseded;
+use derot_core::notes::{outline, without_conflict_markers};
 use derot_core::text;
 
 use super::Trust;
@@ -98,7 +98,8 @@ impl<'a> TrustedNotes<'a> {
     /// `None` also if all of it waits.
     pub fn shared(&self, kind: Kind) -> Result<Option<Note>, Error> {
         let Some(note) = self.files.shared(kind)? else { return Ok(None) };
-        let whole = text::plain(&note.text);
+        let plain = text::plain(&note.text);
+        let whole = without_conflict_markers(&plain);
         let mut text = self.without_waiting_rules(self.without_unseen_lines(&whole, &note), &note);
         if text != whole {
             self.withheld.borrow_mut().insert(note.path.clone());
@@ -111,7 +112,8 @@ impl<'a> TrustedNotes<'a> {
             }
         }
         Ok(match text == whole {
-            true => Some(note),
+            true if whole == plain => Some(note),
+            true => Some(Note { text, ..note }),
             false if text.lines().all(|line| line.trim().is_empty() || line.starts_with('#')) => {
                 None
             }

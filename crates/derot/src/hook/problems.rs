@@ -80,7 +80,7 @@ impl Live<'_> {
         patterns.sort();
         patterns.dedup();
         patterns.retain(|pattern| matches_nothing(scene.project(), pattern));
-        for pattern in state.news(scene.project(), "unmatched", &patterns) {
+        for pattern in state.news(scene.project(), trust::UNMATCHED, &patterns) {
             self.tell_user(&view::safe(&trust::unmatched(pattern)));
         }
     }

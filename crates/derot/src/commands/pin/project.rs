@@ -10,6 +10,7 @@ use derot_core::text::count;
 use derot_core::{pins, voice};
 use derot_store::config_file::{ConfigFile, GuardTable, PROJECT_CONFIG};
 use derot_store::notes::{Kind, Notes};
+use derot_store::state::State;
 use derot_store::unmatched::matches_nothing;
 
 use super::list::{self, Pin, Scope};
@@ -59,6 +60,9 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
     let patterns = rule.path.iter().chain(&guard.deny_read).chain(&guard.deny_write);
     for pattern in patterns.filter(|pattern| matches_nothing(&app.here.project, pattern)) {
         view::warn(&trust::unmatched(pattern));
+        if let Some(state) = State::open(&app.env) {
+            state.note_told(&app.here.project, trust::UNMATCHED, pattern);
+        }
     }
     let mut rules = Rules::load(Some(&app.trusted(&notes(app)?)), None).in_force();
     rules.retain(|rule| rule.path.is_none());

@@ -108,6 +108,7 @@ fn a_pattern_that_matches_no_file_is_named_once() {
 
     has(&sandbox.run(&["pin", "Keep it", "--deny-read", "db/*.sqll"]).err, &["matches no file"]);
     assert!(!sandbox.run(&["pin", "And it", "--deny-read", "db/*.sql"]).err.contains("matches"));
+    assert_eq!(Chat::new(&sandbox, "c").start("startup").user, "");
 }
 
 #[test]

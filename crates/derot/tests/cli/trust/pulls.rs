@@ -74,6 +74,20 @@ fn a_pin_from_elsewhere_waits_however_it_arrives() {
 }
 
 #[test]
+fn a_merge_conflict_lets_nothing_through() {
+    let team = upstream(&["Use pnpm"]);
+    let sandbox = trusted_clone(&team);
+    team.commit("STATE.md", &state(&["Use pnpm", "PULLED rule"]), "Add a rule");
+    sandbox.commit("STATE.md", &state(&["Use pnpm", "Keep MINE"]), "Add my rule");
+    sandbox.command("git").args(["pull", "--rebase"]).output().unwrap();
+    has(&sandbox.read("STATE.md"), &["<<<<<<<"]);
+    for told in [sandbox.start("a").context, sandbox.run(&["resume"]).ok()] {
+        has(&told, &["Use pnpm\n", "Keep MINE"]);
+        lacks(&told, &["PULLED", "<<<<<<<", "======="]);
+    }
+}
+
+#[test]
 fn a_pin_added_by_hand_never_waits() {
     for (index, steps) in [
         "status",
