@@ -51,8 +51,6 @@ pub fn skills(stage: &Stage) -> Result<()> {
     const STEP: &str = "It drafts the facts";
     const REASON: &str = "The fee is flat because cart.js has no weights";
     stage.install()?;
-    // Codex runs a login shell, which sets the PATH anew.
-    stage.write(".bash_profile", format!("PATH={}/bin:$PATH\n", stage.root.display()))?;
     let steps = vec![
         shell("sed -i s/0$/5/ cart.js"),
         Step::act(Act::Skill("derot-handoff")),

@@ -12,6 +12,7 @@ mod playbooks;
 mod runs;
 mod scenarios;
 mod stage;
+mod starts;
 mod terminal;
 mod trims;
 
@@ -25,7 +26,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 
 use clients::{CLIENTS, Client};
-use scenarios::{CLAUDE_ONLY, SCENARIOS, Scenario};
+use scenarios::{SCENARIOS, Scenario};
 use stage::Stage;
 
 #[derive(clap::Args)]
@@ -62,8 +63,7 @@ pub fn run(args: &Args) -> Result<bool> {
     let mut runs: Vec<Run> = Vec::new();
     for scenario in SCENARIOS.iter().filter(|scenario| wanted(&args.only, scenario.name)) {
         let clients = CLIENTS.iter().filter(|client| wanted(&args.agent, client.name()));
-        let clients =
-            clients.filter(|it| it.name() == "claude" || !CLAUDE_ONLY.contains(&scenario.name));
+        let clients = clients.filter(|it| scenario.is_for(it.name()));
         runs.extend(clients.map(|client| (*client, scenario)));
     }
     if args.inside.is_none() {

@@ -82,8 +82,6 @@ pub fn debug(stage: &Stage) -> Result<()> {
 /// The request at index `n` is the first to follow `n` steps.
 fn play(stage: &Stage, name: &str, settings: &str, mut steps: Vec<Step>) -> Result<Vec<Request>> {
     stage.write("shop/.derot/config.toml", format!("[playbook]\n{settings}\n"))?;
-    // A login shell starts its PATH afresh, and the model must be able to call derot.
-    stage.write(".profile", format!("PATH=\"{}/bin:$PATH\"\n", stage.root.display()))?;
     stage.install()?;
     stage.run("derot", &["playbook", name])?;
     steps.push(Step::say("I stop here."));

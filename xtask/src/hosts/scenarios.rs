@@ -7,14 +7,24 @@ use anyhow::{Context, Result, ensure};
 use super::mock::{Act, Kind, Request, SUMMARY, Step};
 use super::stage::Stage;
 use super::terminal::Terminal;
-use super::{extras, newcomer, playbooks, runs, trims};
+use super::{extras, newcomer, playbooks, runs, starts, trims};
 
 pub struct Scenario {
     pub name: &'static str,
     pub run: fn(&Stage) -> Result<()>,
 }
 
-pub const CLAUDE_ONLY: [&str; 2] = ["newcomer", "plugin"];
+impl Scenario {
+    /// Some scenarios are about what only certain clients do.
+    pub fn is_for(&self, client: &str) -> bool {
+        match self.name {
+            "newcomer" | "plugin" | "resume-clear" => client == "claude",
+            "first-prompt" => client == "gemini",
+            "rules-file" => matches!(client, "claude" | "codex"),
+            _ => true,
+        }
+    }
+}
 
 /// The longest come first, so that the jobs end together.
 pub static SCENARIOS: &[Scenario] = &[
@@ -37,6 +47,10 @@ pub static SCENARIOS: &[Scenario] = &[
     Scenario { name: "skills", run: extras::skills },
     Scenario { name: "handoff", run: handoff },
     Scenario { name: "clear", run: clear },
+    Scenario { name: "resume-aside", run: starts::after_aside },
+    Scenario { name: "resume-clear", run: starts::after_clear },
+    Scenario { name: "first-prompt", run: starts::resumed },
+    Scenario { name: "rules-file", run: starts::pin_in_rules_file },
     Scenario { name: "agent-pin", run: agent_pin },
     Scenario { name: "overflow", run: overflow },
     Scenario { name: "secrets", run: |stage| secrets(stage, true) },

@@ -57,6 +57,8 @@ impl Stage {
             stage.write(&format!("shop/{name}"), content)?;
         }
         stage.write(".gitconfig", "[user]\nname = dev\nemail = dev@example.com\n")?;
+        // Codex runs commands in a login shell, which sets the PATH anew.
+        stage.write(".profile", format!("PATH=\"{}/bin:$PATH\"\n", root.display()))?;
         stage.run("sh", &["-c", "git init -qb main && git add . && git commit -qm Start"])?;
         client.configure(&stage)?;
         Ok(stage)
@@ -104,11 +106,16 @@ impl Stage {
 
     /// A whole session of one prompt, with no terminal, in which the model takes all of `steps`.
     pub fn headless(&self, prompt: &str, steps: Vec<Step>) -> Result<()> {
+        self.headless_with(&[], prompt, steps)
+    }
+
+    pub fn headless_with(&self, flags: &[&str], prompt: &str, steps: Vec<Step>) -> Result<()> {
         self.mock.expect(prompt, steps);
         let (input, log) = (self.root.join("prompt.txt"), self.root.join("client.log"));
         fs::write(&input, prompt)?;
         let output = File::options().create(true).append(true).open(&log)?;
         let mut child = (self.command(self.client.name()).args(self.client.headless()))
+            .args(flags)
             .args(self.client.unattended())
             .stdin(File::open(input)?)
             .stdout(output.try_clone()?)
