@@ -96,6 +96,21 @@ pub fn confirms_success(prompt: &str) -> bool {
         })
 }
 
+/// The user takes back their previous message: "Sorry, wrong chat." It must be a whole opening
+/// sentence, since "the link opens the wrong window" reports a bug.
+pub fn retracts_last(prompt: &str) -> bool {
+    const FILLER: &str = "sorry|oops|whoops|please|that|was|the|my";
+    const RETRACTIONS: &str = "wrong chat|wrong session|wrong thread|wrong window|wrong terminal|\
+        ignore last message|ignore previous message|disregard last message|\
+        disregard previous message";
+    typed(text::head(prompt, 200)).take(2).any(|sentence| {
+        let words = Words::new(sentence);
+        let mut words = words.list();
+        words.retain(|word| !among(FILLER, word));
+        among(RETRACTIONS, &words.join(" "))
+    })
+}
+
 /// A document with a title and chapters. Some hosts log a slash command as its whole template.
 pub fn is_template(prompt: &str) -> bool {
     prompt.starts_with("# ") && prompt.matches("\n## ").count() >= 2

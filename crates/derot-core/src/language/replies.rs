@@ -66,7 +66,15 @@ pub fn promises_more(text: &str) -> bool {
 pub fn closing_question(text: &str) -> Option<&str> {
     let last = own_lines(text).last()?;
     let asks = |s: &&str| s.ends_with('?') || Words::new(s).starts("if you want|want me|say the");
-    sentences(last).filter(asks).last()
+    let questions: Vec<&str> = sentences(last).filter(asks).collect();
+    match questions[..] {
+        // "Or leave it?" makes no sense without the first choice.
+        [.., first, second] if Words::new(second).starts("or") => {
+            let (start, end) = (last.rfind(first)?, last.rfind(second)? + second.len());
+            last.get(start..end).or(Some(second))
+        }
+        _ => questions.last().copied(),
+    }
 }
 
 /// `[cart.py](/long/path/cart.py)` becomes `[cart.py]`.

@@ -323,10 +323,14 @@ impl Ledger {
             Status::Rejected => (RefusedBy::User, result.reason.as_deref()),
             Status::Denied => (RefusedBy::Rule, Some(result.output.as_str())),
             _ => {
-                // It was allowed after all.
-                self.talk.refusals.retain(|r| {
-                    r.fingerprint != call.fingerprint
-                        || r.reason.is_some() && r.by == RefusedBy::User
+                // It was allowed after all. A rule that refused an edit for its content is satisfied
+                // by a later edit to the same file.
+                let edited = matches!(call.intent, Intent::Edit(_)) && result.status == Status::Ok;
+                self.talk.refusals.retain(|r| match r.by {
+                    RefusedBy::User => r.fingerprint != call.fingerprint || r.reason.is_some(),
+                    RefusedBy::Rule => {
+                        r.fingerprint != call.fingerprint && !(edited && r.what == call.label)
+                    }
                 });
                 facts.extend(asked.then(|| Fact::UserSpoke(String::new())));
                 return;

@@ -210,6 +210,9 @@ impl Talk {
         } else if prompts::confirms_success(prompt) {
             self.reports.clear();
         }
+        if let Some(last) = self.requests.last().filter(|_| prompts::retracts_last(prompt)) {
+            self.constraints.retain(|rule| rule.place != last.quote.place);
+        }
         self.hear_rules(prompt, &place);
         let picks = self.picks(prompt);
         let answers = question.filter(|_| picks.is_empty() && prompts::leans_on_question(prompt));

@@ -277,3 +277,42 @@ fn secrets_appear_in_no_output_and_no_cache() {
     has(&all, &["Deploy with [masked]"]);
     lacks(&all, &[&secret[4..14]]);
 }
+
+#[test]
+fn a_message_that_the_user_takes_back_gives_no_rule() {
+    let sandbox = Sandbox::new();
+    for (next, stands) in [
+        ("Sorry, wrong chat. Go on with the total.", false),
+        ("Please ignore my last message.", false),
+        ("The link opens the wrong window.", true),
+    ] {
+        let mut log = sandbox.session("s1");
+        log.user("Fix the total. Never round it.").reply("Looking.");
+        log.user("Never rename the branch.").reply("Which branch?").user(next);
+        let note = sandbox.handoff(&log);
+        has(section(&note, "Rules"), &["Never round it."]);
+        assert_eq!(section(&note, "Rules").contains("Never rename"), stands, "{note}");
+    }
+}
+
+#[test]
+fn a_refused_edit_is_no_failure_once_the_file_is_written() {
+    let sandbox = Sandbox::new();
+    let mut log = sandbox.session("s1");
+    let input = serde_json::json!({"file_path": format!("{}/plan.md", log.cwd), "content": "Plan"});
+    log.user("Write the plan.");
+    log.tool("Write", input, Err("PreToolUse:Write hook error: it needs a title"));
+    has(&sandbox.handoff(log.write("other.md", "# Other")), &["it needs a title"]);
+    lacks(&sandbox.handoff(log.write("plan.md", "# Plan")), &["it needs a title"]);
+}
+
+#[test]
+fn an_open_question_keeps_both_of_its_choices() {
+    let sandbox = Sandbox::new();
+    let mut log = sandbox.session("s1");
+    log.user("Fix the total.").reply("It is fixed. Shall I push it? Or keep it local?");
+    has(
+        section(&sandbox.handoff(&log), "Open questions"),
+        &["\"Shall I push it? Or keep it local?\""],
+    );
+}
