@@ -35,6 +35,14 @@ pub trait Reader: Sync {
         Vec::new()
     }
 
+    /// The project's sessions that were written to after `time`. A start hook asks for these, so a
+    /// reader that opens each log to discover it should skip the older ones.
+    fn discover_since(&self, env: &Env, project: &Path, time: Millis) -> Vec<Log> {
+        let mut logs = self.discover(env, Some(project));
+        logs.retain(|log| log.modified > time);
+        logs
+    }
+
     /// The sessions in a file, told by content; `None` when it is not this agent's. `head` is the
     /// file's decompressed start without a BOM, and may end in the middle of a record.
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>>;

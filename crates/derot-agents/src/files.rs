@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use derot_core::hash;
+use derot_core::time::Millis;
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
 use crate::{Log, Reader};
@@ -96,6 +97,12 @@ pub fn walk(dir: &Path, depth: usize) -> Vec<PathBuf> {
         }
     }
     files
+}
+
+pub fn modified_after(path: &Path, time: Millis) -> bool {
+    let modified = fs::metadata(path).and_then(|meta| meta.modified()).ok();
+    let modified = modified.and_then(|modified| modified.duration_since(UNIX_EPOCH).ok());
+    modified.is_some_and(|modified| modified.as_millis() as Millis > time)
 }
 
 /// The `Log` of a session that is one file.

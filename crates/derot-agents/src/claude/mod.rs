@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use derot_core::env::Env;
 use derot_core::event::Sink;
+use derot_core::time::Millis;
 
 use crate::{Agent, Cursor, Error, Launch, Log, Progress, Reader, files, jsonl};
 use wire::{Message, Record};
@@ -45,7 +46,11 @@ impl Reader for Claude {
     }
 
     fn discover(&self, env: &Env, project: Option<&Path>) -> Vec<Log> {
-        paths::discover(env, project)
+        paths::discover(env, project, |_| true)
+    }
+
+    fn discover_since(&self, env: &Env, project: &Path, time: Millis) -> Vec<Log> {
+        paths::discover(env, Some(project), |log| log.modified > time)
     }
 
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {

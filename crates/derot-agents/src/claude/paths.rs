@@ -24,7 +24,8 @@ pub fn stores(env: &Env) -> Vec<PathBuf> {
     roots.into_iter().map(|root| root.join("projects")).collect()
 }
 
-pub fn discover(env: &Env, project: Option<&Path>) -> Vec<Log> {
+/// `wanted` is asked before a log is opened to see which folder it belongs to.
+pub fn discover(env: &Env, project: Option<&Path>, wanted: impl Fn(&Log) -> bool) -> Vec<Log> {
     let prefix = project.map(folder_name).unwrap_or_default();
     let mut logs = Vec::new();
     for dir in stores(env).iter().flat_map(|store| files::entries(store)) {
@@ -42,9 +43,9 @@ pub fn discover(env: &Env, project: Option<&Path>) -> Vec<Log> {
         };
         for path in files::entries(&dir) {
             if is_log(&path) {
-                logs.extend(session(&path).filter(belongs));
+                logs.extend(session(&path).filter(&wanted).filter(belongs));
             } else {
-                logs.extend(in_side_folder(&path).filter(belongs));
+                logs.extend(in_side_folder(&path).filter(&wanted).filter(belongs));
             }
         }
     }

@@ -23,6 +23,7 @@ use std::path::{Path, PathBuf};
 
 use derot_core::env::Env;
 use derot_core::event::Sink;
+use derot_core::time::Millis;
 
 use crate::{Agent, Cursor, Error, Launch, Log, Progress, Reader, files, jsonl};
 use header::Header;
@@ -46,7 +47,11 @@ impl Reader for Codex {
     }
 
     fn discover(&self, env: &Env, project: Option<&Path>) -> Vec<Log> {
-        store::discover(&self.stores(env), project)
+        store::discover(&self.stores(env), project, |_| true)
+    }
+
+    fn discover_since(&self, env: &Env, project: &Path, time: Millis) -> Vec<Log> {
+        store::discover(&self.stores(env), Some(project), |path| files::modified_after(path, time))
     }
 
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {

@@ -21,8 +21,14 @@ pub fn folders(home: &Path) -> Vec<PathBuf> {
     FOLDERS.map(|name| home.join(name)).into()
 }
 
-pub fn discover(folders: &[PathBuf], project: Option<&Path>) -> Vec<Log> {
-    logs(folders.iter().flat_map(|folder| rollouts(folder, 3)), |header| {
+/// Only the files that are `wanted` are opened.
+pub fn discover(
+    folders: &[PathBuf],
+    project: Option<&Path>,
+    wanted: impl Fn(&Path) -> bool,
+) -> Vec<Log> {
+    let paths = folders.iter().flat_map(|folder| rollouts(folder, 3));
+    logs(paths.filter(|path| wanted(path)), |header| {
         let cwd = header.cwd.as_deref().map(Path::new);
         project.is_none_or(|project| cwd.is_some_and(|cwd| cwd.starts_with(project)))
     })

@@ -1,8 +1,10 @@
 //! The line that tells a new session which earlier one `derot resume` would carry on.
 
+use derot_agents::Log;
 use derot_core::handoff::Stamp;
 use derot_core::time::{MINUTE, Millis};
 use derot_core::voice::Hint;
+use derot_store::endings::Ending;
 
 use super::live::Live;
 use crate::session::history::{Caller, History};
@@ -16,11 +18,17 @@ impl Live<'_> {
         let (scene, app) = (self.scene, &self.scene.app);
         let (agent, id) = (scene.agent.name(), scene.hook.session.clone());
         let caller = Caller { agent, id, cleared: self.memory.cleared.clone() };
-        let logs = select::discover(app, Some(&scene.project().root));
+        let (root, since) = (&scene.project().root, app.now - RECENT);
+        let logs = select::discover_since(app, root, since);
         // What hooks saved of a session stands in for its log if that is gone.
+        let is_gone = |ending: &Ending| {
+            let lacks = |logs: &[Log]| logs.iter().all(|log| log.id != ending.session);
+            let reader = derot_agents::named(&ending.agent);
+            lacks(&logs) && reader.is_some_and(|it| lacks(&it.discover(&app.env, Some(root))))
+        };
         let saved = scene.state().and_then(|state| state.last_saved(scene.project()));
-        let saved = saved.filter(|it| it.matters() && logs.iter().all(|log| log.id != it.session));
-        let history = History::new(app, logs, Some(caller)).since(app.now - RECENT);
+        let saved = saved.filter(|it| it.matters() && it.time > since && is_gone(it));
+        let history = History::new(app, logs, Some(caller));
         let hint = |agent: &str, id: &str, time: Millis, by_id| Hint {
             session: (!id.is_empty()).then(|| (agent.to_owned(), id.to_owned())),
             age: app.now - time,

@@ -76,7 +76,16 @@ pub fn from_stream(app: &App, mut stream: impl Read, shown: &str) -> Result<Sele
 }
 
 pub fn discover(app: &App, project: Option<&Path>) -> Vec<Log> {
-    let mut logs: Vec<Log> = READERS.iter().flat_map(|it| it.discover(&app.env, project)).collect();
+    without_cloned(READERS.iter().flat_map(|it| it.discover(&app.env, project)).collect(), project)
+}
+
+/// The sessions of a project that were written to after `time`.
+pub fn discover_since(app: &App, project: &Path, time: Millis) -> Vec<Log> {
+    let logs = READERS.iter().flat_map(|it| it.discover_since(&app.env, project, time));
+    without_cloned(logs.collect(), Some(project))
+}
+
+fn without_cloned(mut logs: Vec<Log>, project: Option<&Path>) -> Vec<Log> {
     // A log that came with a clone holds a stranger's words.
     if let Some(root) = project
         && let Some(path) =
