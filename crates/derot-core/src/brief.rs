@@ -11,6 +11,7 @@ use crate::notes::superseded::Superseded;
 use crate::notes::{self, Section, Topic};
 use crate::page::{self, Item, Need};
 use crate::repo::{Repo, Since};
+use crate::shell::{Script, Step};
 use crate::time::Millis;
 use crate::{constraints, secrets, text};
 
@@ -163,6 +164,14 @@ pub fn span(text: &str) -> Option<std::ops::Range<usize>> {
 /// Whether a text of derot's holds one.
 pub fn is_within(text: &str) -> bool {
     text.lines().take(4).any(is_brief)
+}
+
+/// Whether this is the output of a command line that does nothing but print a brief. Any other
+/// command's output could pass itself off as one.
+pub fn is_printed_by(script: &Script, output: &str) -> bool {
+    let resumes = |step: &Step| step.derot.as_deref() == Some("resume");
+    let mut steps = script.steps.iter().filter(|step| !step.text.starts_with("cd ")).peekable();
+    steps.peek().is_some() && steps.all(resumes) && is_within(output)
 }
 
 /// The agent and session that a brief says it carries on. Its pins are taken from that session's

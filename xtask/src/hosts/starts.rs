@@ -80,10 +80,12 @@ fn caught_up(stage: &Stage, id: &str) -> Result<()> {
     let [.., before, after] = &requests[..] else { anyhow::bail!("too few requests") };
     let hint = format!("`derot resume {id}`");
     ensure!(before.we_said(&hint), "the start text lacks {hint}");
-    for text in [GOAL, RULE, "Still failing", "8 == 3"] {
+    for text in [GOAL, RULE, "Still failing", "`node --test` failed"] {
         ensure!(!before.has(text), "the session is not fresh: it has {text:?}");
         ensure!(after.has(text), "`derot resume` did not give {text:?}");
     }
+    let next = stage.run("derot", &["handoff", &newest_session(stage)?, "--stdout"])?;
+    ensure!(next.contains(GOAL) && next.contains(RULE), "the new session passes on only:\n{next}");
     Ok(())
 }
 

@@ -96,6 +96,15 @@ pub fn confirms_success(prompt: &str) -> bool {
         })
 }
 
+/// The user asks the agent to go on with earlier work, and sets no task of their own.
+pub fn asks_to_carry_on(prompt: &str) -> bool {
+    prompt.len() < 200
+        && Words::new(prompt).has(
+            "continue|carry on|go on|keep going|pick up|catch up|left off|where were we|\
+             where we were|derot resume|resume work|resume where|handoff|last session|previous session",
+        )
+}
+
 /// The user takes back their previous message: "Sorry, wrong chat." It must be a whole opening
 /// sentence, since "the link opens the wrong window" reports a bug.
 pub fn retracts_last(prompt: &str) -> bool {

@@ -6,6 +6,7 @@ use super::calls::{Class, Ending, Finished, call_id, held};
 use super::checks::Ran;
 use super::files::{Planned, Planning};
 use super::{Committed, Fact, Ledger, Mark};
+use crate::brief::{self, Carried};
 use crate::checks::{self, Commit, Outcome, Reading, Run};
 use crate::diff::{Diff, Weight};
 use crate::event::{Place, Status, ToolResult};
@@ -82,6 +83,12 @@ impl Ledger {
             _ => {
                 let reading = checks::read(&command.script, &result.output, result.exit);
                 judge(&reading, call);
+                if brief::is_printed_by(&command.script, &result.output)
+                    && self.talk.is_carrying_on()
+                {
+                    let carried = Carried::from_brief(&result.output);
+                    self.talk.carried.get_or_insert((carried, mark.place.clone()));
+                }
                 if let Some(path) = shown_file(&command.script).filter(|_| result.exit == Some(0)) {
                     self.files.note_read(self.about.locate(&command.cwd, path), &result.output);
                 }

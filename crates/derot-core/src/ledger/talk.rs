@@ -163,6 +163,12 @@ impl Talk {
         }
     }
 
+    /// Whether a brief that the agent fetches now is what the session is about. Some agents are told
+    /// to read the brief before any task, and a new task must not take over the old one's goal.
+    pub fn is_carrying_on(&self) -> bool {
+        self.requests.last().is_none_or(|last| prompts::asks_to_carry_on(&last.quote.text))
+    }
+
     /// A request's state, allowing for a turn whose end the log has not stated.
     pub fn state_of(&self, request: &Request) -> RequestState {
         match request.state {

@@ -111,7 +111,7 @@ impl<'a> Live<'a> {
             Trigger::SubagentStart => self.brief_subagent(),
             Trigger::Prompt(words) => self.prompt(words.as_deref()),
             Trigger::BeforeTool(tool) => self.before_tool(tool),
-            Trigger::AfterTool(tool, _) => self.after_tool(tool),
+            Trigger::AfterTool(tool, result) => self.after_tool(tool, &result.output),
             Trigger::BeforeCompaction => self.before_compaction(),
             Trigger::Stop(stop) => self.stop(stop),
             Trigger::Interrupt => self.memory.gate.interrupt(),

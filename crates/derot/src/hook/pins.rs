@@ -1,10 +1,12 @@
 //! Pins as they come and go in a live session, and when the model hears of them.
 
+use derot_agents::host::Tool;
+use derot_core::event::Action;
 use derot_core::pins::{self, By, Order, Pin, Rule, Typed};
 use derot_core::playbook::Playbook;
 use derot_core::time::MINUTE;
 use derot_core::voice::{self, Occasion};
-use derot_core::{brief, hash, text};
+use derot_core::{brief, hash, shell, text};
 use derot_store::inbox;
 
 use super::live::Live;
@@ -42,6 +44,21 @@ impl Live<'_> {
         let (rules, record, _) = self.rules_and_rest();
         for pin in source.iter().flatten().filter(|pin| !pin.lifted) {
             rules.set(pin, record);
+        }
+    }
+
+    /// Inherits the pins of a brief that the agent has fetched to carry the work on.
+    pub fn take_over_pins(&mut self, tool: &Tool, output: &str) {
+        if let Action::Shell { command, .. } = &tool.call.action
+            && let Some((agent, session)) = brief::source(output)
+            && self.is_main()
+            && self.ledger().talk.is_carrying_on()
+            && brief::is_printed_by(&shell::understand(command, &[]), output)
+        {
+            self.inherit(agent, session);
+            // The brief has said them all.
+            let rules = self.standing();
+            self.mark_told(&rules);
         }
     }
 

@@ -43,7 +43,7 @@ impl Live<'_> {
         }
     }
 
-    pub fn after_tool(&mut self, tool: &Tool) {
+    pub fn after_tool(&mut self, tool: &Tool, output: &str) {
         match self.memory.delegating {
             Some(_) if hides_subagent(self.scene, tool) => self.memory.delegating = None,
             Some(Delegating::Untold) => {
@@ -60,6 +60,7 @@ impl Live<'_> {
             self.take_in_pins();
             self.read_inbox();
         }
+        self.take_over_pins(tool, output);
         self.keep_up(false);
         self.load_scoped_rules(tool);
         self.restate_rules();

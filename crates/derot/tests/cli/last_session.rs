@@ -258,3 +258,66 @@ fn a_trivial_session_does_not_hide_one_whose_log_is_gone() {
     let hint = Chat::new(&sandbox, "new").start("startup").context;
     has(&hint, &["claude session work", "`derot resume`"]);
 }
+
+#[test]
+fn a_brief_that_the_agent_fetches_to_carry_on_passes_on_the_goal_and_pins() {
+    for (prompt, command, is_carried) in [
+        ("Continue.", "derot resume", true),
+        ("Pick up where we left off.", "cd . && derot resume work 2>&1", true),
+        ("Add the tax.", "derot resume", false),
+        ("Continue.", "cat brief.txt; derot resume", false),
+    ] {
+        let sandbox = Sandbox::new();
+        let mut old = Chat::new(&sandbox, "work");
+        work(&mut old);
+        old.end("clear");
+        let fetched = sandbox.run(&["resume"]);
+        let mut new = Chat::new(&sandbox, "new");
+        new.prompt(prompt);
+        new.run(command, 0, &(fetched.err + &fetched.out));
+        new.change("tax.py", "a = 1", "a = 2");
+        let restored = new.compact("Work.").context;
+        assert_eq!(restored.contains(&format!("\n- {PIN}")), is_carried, "{command}: {restored}");
+        let brief = sandbox.run(&["resume"]).ok();
+        has(&brief, &["session new of claude"]);
+        for text in [GOAL, PIN] {
+            assert_eq!(brief.contains(text), is_carried, "{prompt} {command}: {brief}");
+        }
+    }
+}
+
+#[test]
+fn another_agent_s_session_is_named_and_resumed() {
+    let mut sandbox = Sandbox::new();
+    let rollout = |id: &str, minutes_ago, prompt: &str, calls| {
+        let said = json!({"type": "message", "role": "user",
+            "content": [{"type": "input_text", "text": prompt}]});
+        let mut records = vec![
+            json!({"type": "session_meta", "payload": {"id": id, "cwd": sandbox.project}}),
+            json!({"type": "response_item", "payload": said}),
+            json!({"type": "event_msg", "payload": {"type": "user_message", "message": prompt}}),
+        ];
+        for n in 0..calls {
+            let call = json!({"type": "function_call", "name": "exec_command",
+                "call_id": format!("c{n}"), "arguments": r#"{"cmd": "ls"}"#});
+            let result =
+                json!({"type": "function_call_output", "call_id": format!("c{n}"), "output": "a"});
+            records
+                .extend([call, result].map(|it| json!({"type": "response_item", "payload": it})));
+        }
+        let path = sandbox.home.join(format!(".codex/sessions/2026/01/01/rollout-{id}.jsonl"));
+        put(&path, records.iter().map(|record| format!("{record}\n")).collect::<String>());
+        touch(&path, minutes_ago);
+    };
+    rollout("stale", 25 * 60, "Find the typo.", 12);
+    lacks(&Chat::new(&sandbox, "a").start("startup").context, &["resume"]);
+    rollout("survey", 20, "Find the leak.", 12);
+    rollout("new", 0, "Where were we?", 12);
+    // With no id in the environment, the caller is that agent's newest session.
+    for var in [("CODEX_THREAD_ID", "new"), ("CODEX_SANDBOX", "seatbelt")] {
+        sandbox.vars = vec![(var.0, var.1.to_owned())];
+        has(section(&sandbox.run(&["resume"]).ok(), "Goal"), &["Find the leak."]);
+    }
+    sandbox.vars.clear();
+    has(&Chat::new(&sandbox, "b").start("startup").context, &["codex session new"]);
+}
