@@ -13,7 +13,7 @@ use derot_store::git::Git;
 use similar::TextDiff;
 
 use crate::files::{self, Entry, Filter, Skip};
-use crate::{Error, parallel, source, survey};
+use crate::{Error, note, parallel, source, survey};
 
 /// Further files are only named. Source comes first.
 const MOST_FILES: usize = 300;
@@ -105,22 +105,28 @@ fn pairs(listed: &[u8]) -> Vec<Pair> {
 impl Pair {
     /// `None` if only its time or mode has changed.
     fn compare(&self, root: &Path) -> Option<Change> {
-        let [old, new] = match self.versions(root) {
-            Ok(versions) => versions,
+        let decoded = self.versions(root).and_then(|[old, new]| {
+            // Two versions with different bytes may decode to the same text.
+            Ok((files::decode(&old)?, files::decode(&new)?, old == new))
+        });
+        let (old, new, is_same) = match decoded {
+            Ok(decoded) => decoded,
             Err(why) => return Some(self.remarked(why.words())),
         };
         let remark = match &self.old {
             None => Some("new".to_owned()),
             Some(_) if self.is_deleted => Some("deleted".to_owned()),
             Some((from, _)) if *from != self.new => Some(format!("renamed from {}", from.path)),
-            Some(_) if old == new => return None,
+            Some(_) if is_same => return None,
             Some(_) => None,
         };
-        if survey::is_made(&self.new.path, &new) {
+        let damage = (old.is_damaged || new.is_damaged).then(|| note::DAMAGED.to_owned());
+        let remark = remark.into_iter().chain(damage).reduce(|all, more| all + "; " + &more);
+        if survey::is_made(&self.new.path, &new.text) {
             return Some(self.remarked("generated or vendored"));
         }
         let [old, new] =
-            [old, new].map(|it| secrets::mask_by_line(&source::plain(&it)).into_owned());
+            [old, new].map(|it| secrets::mask_by_line(&source::plain(&it.text)).into_owned());
         if old.lines().count().min(new.lines().count()) > MOST_LINES {
             return Some(self.remarked(Skip::TooLarge.words()));
         }
@@ -129,8 +135,9 @@ impl Pair {
         let hunks: Vec<_> = diff.unified_diff().iter_hunks().map(|hunk| hunk.to_string()).collect();
         Some(Change {
             path: self.new.path.clone(),
-            remark: remark
-                .or_else(|| hunks.is_empty().then(|| "only in secrets or line ends".to_owned())),
+            remark: remark.or_else(|| {
+                hunks.is_empty().then(|| "only in secrets, line ends or encoding".to_owned())
+            }),
             lines: edits
                 .map(|op| op.new_range())
                 .map(|it| it.start..it.end.max(it.start + 1))
@@ -140,7 +147,7 @@ impl Pair {
         })
     }
 
-    fn versions(&self, root: &Path) -> Result<[String; 2], Skip> {
+    fn versions(&self, root: &Path) -> Result<[Vec<u8>; 2], Skip> {
         if self.is_special || files::is_linked(root, &self.new.real) {
             return Err(Skip::Link);
         } else if !self.is_deleted && disk::holds_secrets(root, &self.new.path) {
@@ -150,13 +157,13 @@ impl Pair {
             let bytes = Git(root).ask(&["cat-file", "blob", id]).ok_or(Skip::Unreadable)?;
             match secret_files::version_holds_secrets(&entry.path, &text::decode(&bytes).0) {
                 true => Err(Skip::Secrets),
-                false => files::decode(bytes),
+                false => Ok(bytes),
             }
         };
         let new = match &self.new_blob {
-            _ if self.is_deleted => String::new(),
+            _ if self.is_deleted => Vec::new(),
             Some(id) => blob(&self.new, id)?,
-            None => self.new.read(root).ok_or(Skip::Unreadable)??,
+            None => self.new.bytes(root).ok_or(Skip::Unreadable)??,
         };
         let old = self.old.as_ref().map(|(entry, id)| blob(entry, id)).transpose()?;
         Ok([old.unwrap_or_default(), new])

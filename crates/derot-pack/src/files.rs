@@ -29,6 +29,13 @@ pub struct Entry {
     pub real: PathBuf,
 }
 
+#[derive(Default)]
+pub struct Content {
+    pub text: String,
+    /// Some bytes were not valid, as in a Shift-JIS or cp1252 file, and have become U+FFFD.
+    pub is_damaged: bool,
+}
+
 /// Why a file is never shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -95,7 +102,12 @@ impl Entry {
     }
 
     /// `None` for a tracked file that has been deleted.
-    pub fn read(&self, root: &Path) -> Option<Result<String, Skip>> {
+    pub fn read(&self, root: &Path) -> Option<Result<Content, Skip>> {
+        Some(self.bytes(root)?.and_then(|bytes| decode(&bytes)))
+    }
+
+    /// The same, before it is decoded.
+    pub fn bytes(&self, root: &Path) -> Option<Result<Vec<u8>, Skip>> {
         let path = root.join(&self.real);
         let meta = match fs::symlink_metadata(&path) {
             Err(e) if e.kind() == std::io::ErrorKind::PermissionDenied => {
@@ -113,7 +125,7 @@ impl Entry {
             kind if kind.is_dir() => Err(Skip::Submodule),
             kind if !kind.is_file() => Err(Skip::Unreadable),
             _ if meta.len() > MAX_BYTES as u64 => Err(Skip::TooLarge),
-            _ => read().map_err(|_| Skip::Unreadable).and_then(decode),
+            _ => read().map_err(|_| Skip::Unreadable),
         })
     }
 }
@@ -145,24 +157,19 @@ pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }
 
-pub fn decode(bytes: Vec<u8>) -> Result<String, Skip> {
+pub fn decode(bytes: &[u8]) -> Result<Content, Skip> {
     if bytes.len() > MAX_BYTES {
         return Err(Skip::TooLarge);
-    } else if memchr::memchr(0, &bytes).is_some() {
+    }
+    let (text, is_damaged) = derot_core::text::decode(bytes);
+    if memchr::memchr(0, text.as_bytes()).is_some() {
         return Err(Skip::Binary);
     }
-    let lines = memchr::memchr_iter(b'\n', &bytes).count();
-    if bytes.len() > (lines + 10) * MINIFIED_LINE {
+    let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
+    if text.len() > (lines + 10) * MINIFIED_LINE {
         return Err(Skip::Minified);
     }
-    String::from_utf8(bytes).or_else(|error| {
-        let bytes = error.as_bytes();
-        let invalid: usize = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
-        match invalid > 16 && invalid > bytes.len() / 3 {
-            true => Err(Skip::Binary),
-            false => Ok(String::from_utf8_lossy(bytes).into_owned()),
-        }
-    })
+    Ok(Content { text: text.into_owned(), is_damaged })
 }
 
 pub fn among(word: &str, list: &str) -> bool {

@@ -78,6 +78,8 @@ pub struct Pack {
     /// The lines that are shown in full, in the order of `text`.
     pub slices: Vec<Slice>,
     pub skipped: Vec<Skipped>,
+    /// The files that were read but are not valid UTF-8, with those in `slices` first.
+    pub damaged: Vec<String>,
     /// Nothing was asked for, or nothing matched.
     pub is_map: bool,
     /// How many files the diff has.
@@ -164,8 +166,11 @@ pub fn pack(root: &Path, request: &Request) -> Result<Pack, Error> {
             choose::Choice::new(request, &ranking, &changes, &skipped, files.len()),
             request,
         ),
-    };
-    Ok(Pack { skipped, is_map, changes: changes.len(), ..pack? })
+    }?;
+    let mut damaged: Vec<_> =
+        files.iter().filter(|file| file.is_damaged).map(|file| file.path().to_owned()).collect();
+    damaged.sort_by_cached_key(|path| !pack.slices.iter().any(|slice| slice.path == *path));
+    Ok(Pack { skipped, damaged, is_map, changes: changes.len(), ..pack })
 }
 
 /// Lightest first, so that a file's heaviest entry is its last.

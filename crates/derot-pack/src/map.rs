@@ -63,7 +63,7 @@ impl<'a> Map<'a> {
         }
         let most = FEWEST_SYMBOLS.max(room / code.len().max(1) / 20).max(request.budget / 600);
         let outline = |file: &&File| {
-            let source = Source::new(file.path(), &file.entry.read(root)?.ok()?);
+            let source = Source::new(file.path(), &file.entry.read(root)?.ok()?.text);
             let worth = |symbol: &outline::Symbol| {
                 let users = users.get(&names::hash(symbol.name.as_bytes())).unwrap_or(&0.0);
                 let is_test = source.around(symbol.head).any(|it| it.name == "tests");

@@ -4,7 +4,10 @@ use derot_core::text::{self, count};
 
 use crate::outline::Symbol;
 use crate::source::Source;
+use crate::survey::File;
 use crate::{Request, Skipped, render, source};
+
+pub const DAMAGED: &str = "not valid UTF-8, so some characters show as \u{fffd}";
 
 pub fn purpose(request: &Request) -> String {
     // Shorter in a small budget, which it would otherwise fill.
@@ -40,6 +43,13 @@ pub fn skipped(skipped: &[Skipped], named: usize) -> Option<String> {
     };
     let groups: Vec<_> = skipped.chunk_by(|a, b| a.why == b.why).map(group).collect();
     (!groups.is_empty()).then(|| format!("Skipped: {}.", groups.join("; ")))
+}
+
+/// Names those of the shown files that could not be decoded, so that nobody takes the replacement
+/// characters for the file's own and writes them back.
+pub fn damaged<'a>(shown: impl Iterator<Item = &'a File>) -> Option<String> {
+    let damaged: Vec<_> = shown.filter(|file| file.is_damaged).map(File::path).collect();
+    (!damaged.is_empty()).then(|| format!("{}: {DAMAGED}.", paths(&damaged)))
 }
 
 /// The `most` symbols of greatest worth, with those that hold them, in the file's order.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use derot_core::paths::{self, Nature};
 
-use crate::files::{Entry, Skip, among};
+use crate::files::{Content, Entry, Skip, among};
 use crate::names::Names;
 use crate::query::{Hit, Query};
 use crate::{Skipped, outline, parallel};
@@ -24,6 +24,8 @@ pub struct File {
     pub words: usize,
     pub hits: Vec<Hit>,
     pub names: Names,
+    /// Not all of it could be decoded.
+    pub is_damaged: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,7 +41,7 @@ pub enum Role {
 
 pub fn survey(root: &Path, entries: &[Entry], query: &Query) -> (Vec<File>, Vec<Skipped>) {
     let look = |entry: &Entry| -> Option<Result<File, Skip>> {
-        Some(entry.read(root)?.map(|text| File::new(entry, &text, query)))
+        Some(entry.read(root)?.map(|content| File::new(entry, content, query)))
     };
     let (mut files, mut skipped) = (Vec::new(), Vec::new());
     for (entry, seen) in entries.iter().zip(parallel::map(entries, look)) {
@@ -54,7 +56,8 @@ pub fn survey(root: &Path, entries: &[Entry], query: &Query) -> (Vec<File>, Vec<
 }
 
 impl File {
-    fn new(entry: &Entry, text: &str, query: &Query) -> Self {
+    fn new(entry: &Entry, content: Content, query: &Query) -> Self {
+        let (text, is_damaged) = (&*content.text, content.is_damaged);
         let nature = paths::nature(&entry.path);
         let role = role(&entry.path, nature, text);
         let (hits, words) = if query.terms.is_empty() { (Vec::new(), 0) } else { query.hits(text) };
@@ -64,7 +67,7 @@ impl File {
             true => Names::of(text),
             false => Names::default(),
         };
-        Self { entry: entry.clone(), role, bytes: text.len(), words, hits, names }
+        Self { entry: entry.clone(), role, bytes: text.len(), words, hits, names, is_damaged }
     }
 
     pub fn path(&self) -> &str {

@@ -59,7 +59,7 @@ pub fn rank<'a>(task: &Task<'a>) -> Ranking<'a> {
         let file = &task.files[*index];
         Source::new(
             file.path(),
-            &file.entry.read(task.root).and_then(Result::ok).unwrap_or_default(),
+            &file.entry.read(task.root).and_then(Result::ok).unwrap_or_default().text,
         )
     };
     let judge =

@@ -63,6 +63,7 @@ struct Document<'a> {
     text: &'a str,
     slices: &'a [Slice],
     skipped: &'a [Skipped],
+    damaged: &'a [String],
 }
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
@@ -90,9 +91,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let pack = progress::show(|_| "packing".to_owned(), |_| packs::make(request.clone(), &notes))?;
     remark(&pack, args);
     if args.json && request.format != Format::Json {
-        let Pack { tokens, text, slices, skipped, .. } = &pack;
+        let Pack { tokens, text, slices, skipped, damaged, .. } = &pack;
         let (schema, budget) = (SCHEMA, request.budget);
-        view::json(&Document { schema, budget, tokens: *tokens, text, slices, skipped })?;
+        view::json(&Document { schema, budget, tokens: *tokens, text, slices, skipped, damaged })?;
     } else {
         view::print(&pack.printed(&request))?;
     }
@@ -104,6 +105,13 @@ fn remark(pack: &Pack, args: &Args) {
         pack.skipped.iter().filter(|it| matches!(it.why, Skip::TooLarge | Skip::Unreadable));
     for Skipped { path, why } in surprising.take(WARNINGS) {
         view::note(&format!("skipped {}: {}", text::one_line(path), why.words()));
+    }
+    if !pack.damaged.is_empty() {
+        let names: Vec<_> = pack.damaged.iter().map(|path| text::one_line(path)).collect();
+        view::warn(&format!(
+            "{}: not valid UTF-8, so some characters cannot be matched or shown",
+            derot_core::page::some(&names, WARNINGS)
+        ));
     }
     if let Some(revision) = args.diff.as_ref().filter(|_| pack.changes == 0) {
         view::note(&format!("nothing differs from {revision}"));

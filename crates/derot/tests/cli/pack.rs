@@ -226,3 +226,38 @@ fn a_run_packs_the_task_and_goes_on_without_a_pack() {
     lacks(&(sandbox.prompt(2) + &sandbox.prompt(3)), &["derot pack"]);
     assert_eq!(sandbox.statuses(), "tax=done more-tax=done last-tax=done");
 }
+
+#[test]
+fn utf16_is_packed_as_text_and_masked() {
+    let (sandbox, value) = (Sandbox::with_git(), ["Zq7Lm2Xv", "9Kp4Rt8W"].concat());
+    let source = format!("\u{feff}# 税を丸める\r\nDB_PASSWORD = \"{value}\"\r\n{TAX}");
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        sandbox.write("tax.py", source.encode_utf16().flat_map(order).collect::<Vec<_>>());
+        for flags in [&[][..], &["--diff"]] {
+            let run = sandbox.run(&[&["pack", "apply_tax"], flags].concat());
+            has(&run.out, &["# 税を丸める\n", "def apply_tax(total):\n", "[masked]"]);
+            lacks(&(run.out + &run.err), &[&value, "UTF-8", "binary"]);
+        }
+    }
+}
+
+#[test]
+fn a_file_that_does_not_decode_is_named_with_the_cause() {
+    let sandbox = Sandbox::with_git();
+    // The comments are Shift-JIS and cp1252.
+    let with_comment = |comment: &[u8]| [b"# ", comment, b"\n", TAX.as_bytes()].concat();
+    sandbox.write("tax.py", with_comment(&b"\x90\xc5\x82\xf0".repeat(40)));
+    sandbox.write("menu.txt", b"caf\xe9\n");
+    let run = sandbox.run(&["pack", "apply_tax", "--json"]);
+    has(&run.err, &["tax.py, menu.txt: not valid UTF-8"]);
+    let pack = run.json();
+    has(pack["text"].as_str().unwrap(), &["`tax.py`: not valid UTF-8", "def apply_tax(total):"]);
+    assert_eq!(pack["damaged"], serde_json::json!(["tax.py", "menu.txt"]));
+    has(&sandbox.run(&["pack"]).err, &["menu.txt, tax.py: not valid UTF-8"]);
+
+    // Both versions decode to the same text, and the change must not vanish.
+    sandbox.git(&["add", "."]);
+    sandbox.git(&["commit", "-m", "Add tax"]);
+    sandbox.write("menu.txt", b"caf\xe8\n");
+    has(&sandbox.run(&["pack", "--diff"]).ok(), &["=== menu.txt (not valid UTF-8"]);
+}
