@@ -12,6 +12,31 @@ pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     (text, damaged)
 }
 
+/// [`decode`] for bytes that arrive in pieces, which may end in the middle of a character.
+pub struct Decoder(encoding_rs::Decoder);
+
+impl Default for Decoder {
+    fn default() -> Self {
+        Self(encoding_rs::UTF_8.new_decoder())
+    }
+}
+
+impl Decoder {
+    /// No piece may follow the last.
+    pub fn decode(&mut self, bytes: &[u8], is_last: bool) -> String {
+        let mut text =
+            String::with_capacity(self.0.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
+        // With the largest capacity that could be needed, one call takes all of the bytes.
+        let _ = self.0.decode_to_string(bytes, &mut text, is_last);
+        text
+    }
+
+    /// Whether the bytes began with the byte order mark of UTF-16.
+    pub fn is_utf16(&self) -> bool {
+        self.0.encoding() != encoding_rs::UTF_8
+    }
+}
+
 /// The longest start of `text` within `bytes`.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]

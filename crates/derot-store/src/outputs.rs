@@ -4,13 +4,14 @@
 //! where that cannot be written, in the user's cache folder.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use derot_core::env::Env;
 use derot_core::hash;
 use derot_core::time::{self, MINUTE, Millis};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use tempfile::NamedTempFile;
 
 use crate::notes::{LOCAL, Notes};
@@ -191,6 +192,13 @@ impl Writer {
             self.written += fits as u64;
         }
     }
+}
+
+/// Reads a saved output. One that starts with the byte order mark of UTF-16 comes as UTF-8, and any
+/// other comes byte for byte.
+pub fn open(path: &Path) -> io::Result<impl BufRead + use<>> {
+    let file = File::open(path)?;
+    Ok(BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(file)))
 }
 
 pub struct Listed {

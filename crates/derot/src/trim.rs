@@ -3,9 +3,13 @@
 use anyhow::Result;
 use derot_core::env::Env;
 use derot_core::shrink::{Scan, Summary};
+use derot_core::text::Decoder;
 use derot_store::outputs::{Outputs, Saved, Writer};
 
 use crate::app;
+
+/// Output is decoded this many bytes at a time, so that its text takes little memory.
+const CHUNK: usize = 64 << 10;
 
 pub struct Trim<'a> {
     outputs: &'a Outputs<'a>,
@@ -14,21 +18,38 @@ pub struct Trim<'a> {
     pub held: Vec<(Vec<u8>, bool)>,
     size: usize,
     large: Option<(Scan, Writer)>,
+    /// For standard output and standard error, which need not have the same encoding.
+    decoders: [Decoder; 2],
 }
 
 impl<'a> Trim<'a> {
     pub fn new(outputs: &'a Outputs<'a>, limit: usize) -> Self {
-        Self { outputs, limit, held: Vec::new(), size: 0, large: None }
+        Self {
+            outputs,
+            limit,
+            held: Vec::new(),
+            size: 0,
+            large: None,
+            decoders: Default::default(),
+        }
     }
 
     /// After an error nothing is saved, and `held` has all that came in.
     pub fn take(&mut self, bytes: &[u8], is_stderr: bool) -> Result<()> {
         if let Some((scan, writer)) = &mut self.large {
-            scan.feed(bytes, is_stderr);
-            writer.write(bytes);
+            let decoder = &mut self.decoders[usize::from(is_stderr)];
+            for chunk in bytes.chunks(CHUNK) {
+                let text = decoder.decode(chunk, false);
+                scan.feed(&text, is_stderr);
+                // Both streams go into one file, so UTF-16 is saved as UTF-8. Other bytes stay.
+                writer.write(if decoder.is_utf16() { text.as_bytes() } else { chunk });
+            }
             return Ok(());
         }
-        self.held.extend((!bytes.is_empty()).then(|| (bytes.to_vec(), is_stderr)));
+        match self.held.last_mut() {
+            Some((last, stream)) if *stream == is_stderr => last.extend(bytes),
+            _ => self.held.extend((!bytes.is_empty()).then(|| (bytes.to_vec(), is_stderr))),
+        }
         self.size += bytes.len();
         if self.size > self.limit {
             self.large = Some((Scan::default(), self.outputs.writer()?));
@@ -39,13 +60,28 @@ impl<'a> Trim<'a> {
         Ok(())
     }
 
+    /// What is held, as text.
+    pub fn held_text(&self) -> String {
+        let mut decoders = <[Decoder; 2]>::default();
+        let decode = |(bytes, is_stderr): &(Vec<u8>, bool)| {
+            decoders[usize::from(*is_stderr)].decode(bytes, false)
+        };
+        let text: String = self.held.iter().map(decode).collect();
+        decoders.iter_mut().fold(text, |text, decoder| text + &decoder.decode(&[], true))
+    }
+
     /// `None` for output within the limit, and for one that `is_wanted` turns down.
     pub fn finish(
         &mut self,
         exit: Option<i32>,
         is_wanted: impl FnOnce(&Summary) -> bool,
     ) -> Result<Option<(Summary, Saved)>> {
-        let large = self.large.take().map(|(scan, writer)| (scan.summary(exit), writer));
+        let large = self.large.take().map(|(mut scan, writer)| {
+            for (decoder, is_stderr) in self.decoders.iter_mut().zip([false, true]) {
+                scan.feed(&decoder.decode(&[], true), is_stderr);
+            }
+            (scan.summary(exit), writer)
+        });
         let Some((summary, writer)) = large.filter(|(summary, _)| is_wanted(summary)) else {
             return Ok(None);
         };

@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use self::cause::{cause, states_error};
 pub use self::read::read;
 pub(crate) use self::runners::role;
-pub use self::survey::survey;
+pub use self::survey::{Survey, survey};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

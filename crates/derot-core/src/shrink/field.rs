@@ -1,4 +1,5 @@
 //! What a record says of its own outcome, in JSON, logfmt or CSV: `"status":"failed"`, `ok=false`.
+//! Also the HTTP statuses and exit codes that any line may state.
 
 /// A key that ends in one of these has few values, and each is a kind of record.
 const STATUSES: [&str; 8] =
@@ -48,6 +49,42 @@ pub fn at<'a>(before: &str, word: &'a str, after: &'a str) -> Option<Field<'a>> 
         () => false,
     };
     has_failed.then(|| failed(word))
+}
+
+/// A whole number that is an HTTP status or an exit code, going by the three words before it, which
+/// come nearest first.
+pub fn code<'a>(
+    previous: [&str; 3],
+    before: &str,
+    number: &'a str,
+    after: &str,
+) -> Option<Field<'a>> {
+    if number.len() > 3 {
+        return None;
+    }
+    let code = |has_failed: bool| Field { status: number, has_failed: has_failed.then_some(true) };
+    let [first, second, third] = previous;
+    let is_named = is_one_of(first, "code status");
+    if is_named && is_one_of(second, "exit")
+        || is_named && second == "with" && is_one_of(third, "exited")
+        || first == "with" && is_one_of(second, "exited")
+    {
+        return Some(code(number != "0"));
+    } else if is_one_of(first, "exit exited rc") {
+        // A script's own text has `exit 1` too, so this alone is no failure.
+        return Some(code(false));
+    } else if number.len() < 3 || !("100".."600").contains(&number) {
+        return None;
+    }
+    let follows_request = matches!(second, "GET" | "POST" | "PUT" | "PATCH" | "DELETE" | "HEAD")
+        && before.ends_with(' ')
+        && !first.starts_with(|c: char| c.is_ascii_digit())
+        && ![" ms", " bytes"].iter().any(|unit| after.starts_with(unit));
+    let is_status = follows_request
+        || first.starts_with("HTTP/")
+        || is_one_of(first, "http status statuscode status_code http_status")
+        || is_named && is_one_of(second, "status");
+    is_status.then(|| code(number.starts_with('5')))
 }
 
 fn is_one_of(word: &str, list: &str) -> bool {

@@ -1,9 +1,18 @@
 //! Long output as its outcome, its failures, and counts of the rest.
 //!
+//! `scan` reads the output as it comes and `census` counts it. `rank` then gives a cost to each line
+//! that was held, and `excerpt` spends the room on the cheapest.
+//!
 //! Invariants: memory is bounded whatever comes in; the text fits its limit and is masked; it never
 //! says that a run passed, and leads with a failure if the exit code or the output shows one.
 
+mod census;
+mod columns;
+mod diff;
+mod excerpt;
+mod explain;
 mod field;
+mod pieces;
 mod rank;
 mod scan;
 mod severity;
@@ -12,19 +21,21 @@ mod shape;
 mod tests;
 pub mod worth;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
+use excerpt::Excerpt;
+use rank::{Ranking, Turns};
 pub use scan::Scan;
 use severity::Severity;
+use shape::Parsed;
 
 use crate::checks::{self, Failure};
 use crate::ledger::context::BYTES_PER_TOKEN;
 use crate::text::{self, count};
 use crate::voice::SIGNATURE;
 
+/// A longer line is clipped, unless it matters and there is room.
 const LINE_CHARS: usize = 320;
-/// `… lines 1200-1300`
-const GAP_BYTES: usize = 20;
 
 pub struct Summary {
     scan: Scan,
@@ -33,7 +44,7 @@ pub struct Summary {
     says_failed: bool,
     /// A known runner has said how it went.
     pub has_verdict: bool,
-    costs: Vec<f32>,
+    ranking: Ranking,
     exit: Option<i32>,
 }
 
@@ -47,24 +58,26 @@ impl Scan {
         self.finish();
         let held: Vec<&str> = self.held.iter().map(|line| &*line.text).collect();
         let mut seen = checks::survey(&held.join("\n"));
-        // Whatever the tool, its verdict comes last.
-        let mut last = self.held.iter().rev().filter(|line| !rank::is_blank(line)).take(2);
+        // Whatever the tool, its verdict comes last: in two lines, or at the end of a long one.
+        let (mut bytes, last_number) = (0, self.held.last().map(|line| line.number));
+        let filled = self.held.iter().rev().filter(|line| !line.is_blank()).enumerate();
+        let mut last = filled.map_while(|(nth, line)| {
+            bytes += line.text.len();
+            (nth < 2 || Some(line.number) == last_number && bytes <= 2 * LINE_CHARS).then_some(line)
+        });
         seen.says_failed |= exit.is_none() && last.any(|line| line.severity == Severity::Error);
         let has_failed = seen.says_failed || exit.is_some_and(|code| code != 0);
-        let costs = rank::costs(&self, &seen.failure_lines, &seen.summary_lines, has_failed);
+        let ranking = Ranking::new(&self, &seen, has_failed);
 
-        let (mut ranks, mut shape) = (HashMap::<u64, u32>::new(), String::new());
+        let (mut turns, mut parsed) = (Turns::default(), Parsed::default());
         let mut failures: Vec<Failure> = seen.failures;
-        failures.sort_by_cached_key(|failure| {
-            let rank = ranks.entry(shape::read(&failure.message, &mut shape).shape).or_default();
-            std::mem::replace(rank, *rank + 1)
-        });
+        failures.sort_by_cached_key(|it| turns.next(parsed.read(&it.message).shape) as u32);
         Summary {
             scan: self,
             failures,
             says_failed: seen.says_failed,
             has_verdict: !seen.summary_lines.is_empty(),
-            costs,
+            ranking,
             exit,
         }
     }
@@ -74,27 +87,26 @@ impl Summary {
     /// At most `room` bytes, given some hundreds. `rest` says how to get what is left out.
     pub fn text(&self, room: usize, rest: &str) -> String {
         let head = format!("{SIGNATURE} {}\n", self.outcome());
-        let room = room.saturating_sub(head.len() + rest.len() + 90);
+        let room = room.saturating_sub(head.len() + rest.len() + 100);
         let folded_room = (room / 10).min(400);
-        let mut shown = self.choose(room - folded_room);
-        let mut list = String::new();
-        let whole = self.lines(&shown);
+        let choose = |room| Excerpt::choose(&self.scan, &self.ranking, room);
+        let (mut shown, mut list) = (choose(room - folded_room), String::new());
+        let whole = shown.text();
         if !self.failures.iter().all(|failure| is_told(failure, &whole)) {
             list = self.list((room - folded_room) * 2 / 3);
-            shown = self.choose((room - folded_room).saturating_sub(list.len()));
+            shown = choose((room - folded_room).saturating_sub(list.len()));
         }
-        let held = &self.scan.held;
-        let errors =
-            shown.iter().filter(|at| held[**at].severity == Severity::Error).count() as u64;
-        let lines = shown.iter().map(|at| held[*at].number).collect::<BTreeSet<_>>().len();
-        let hidden = match self.scan.errors - errors {
+        let is_error = |at: &&usize| self.scan.held[**at].severity == Severity::Error;
+        let (errors, lines) = (shown.chosen.keys().filter(is_error).count(), shown.line_count());
+        let hidden = match self.scan.errors - errors as u64 {
             0 => String::new(),
             n => format!("; {n} more look like errors"),
         };
-        let size = format!("Shown: {lines} of {}{hidden}.", count(self.scan.lines, "line"));
+        let parts = if shown.has_parts() { ", not all in full" } else { "" };
+        let size = format!("Shown: {lines} of {}{parts}{hidden}.", count(self.scan.lines, "line"));
         format!(
             "{head}{list}{}{}{SIGNATURE} {size} {rest}\n",
-            self.lines(&shown),
+            shown.text(),
             self.folded(&shown, folded_room)
         )
     }
@@ -106,7 +118,7 @@ impl Summary {
         if found.is_empty() {
             let mut errors: Vec<usize> =
                 (0..held.len()).filter(|at| held[*at].severity == Severity::Error).collect();
-            errors.sort_by(|a, b| self.costs[*a].total_cmp(&self.costs[*b]));
+            errors.sort_by(|a, b| self.ranking.costs[*a].total_cmp(&self.ranking.costs[*b]));
             found =
                 errors.into_iter().take(3).map(|at| text::excerpt(&held[at].text, 200)).collect();
         }
@@ -122,8 +134,7 @@ impl Summary {
 
     /// Whether most lines are like many others, as in a log and unlike in a text.
     pub fn is_repetitive(&self) -> bool {
-        let common = self.scan.families.values().filter(|count| **count >= 20).sum::<u64>();
-        common * 10 >= self.scan.families.values().sum::<u64>() * 7 && self.scan.lines >= 20
+        self.scan.census.is_repetitive() && self.scan.lines >= 20
     }
 
     fn outcome(&self) -> String {
@@ -142,77 +153,6 @@ impl Summary {
             (None, _, 0) => "The exit code is not known.".to_owned(),
             (None, ..) => format!("It may have failed: {errors}, and the exit code is not known."),
         }
-    }
-
-    /// The cheapest lines that fit.
-    fn choose(&self, mut room: usize) -> BTreeSet<usize> {
-        let mut order: Vec<usize> =
-            (0..self.costs.len()).filter(|at| self.costs[*at] < rank::TOO_DEAR).collect();
-        // Among equals, the nearer to either end the better.
-        let inward = |at: usize| at.min(self.costs.len() - at);
-        order.sort_by(|a, b| {
-            self.costs[*a].total_cmp(&self.costs[*b]).then(inward(*a).cmp(&inward(*b)))
-        });
-        let (mut shown, gap) = (
-            BTreeSet::new(),
-            GAP_BYTES + 2 * self.scan.lines.max(1).ilog10().saturating_sub(3) as usize,
-        );
-        room = room.saturating_sub(gap);
-        for at in order.into_iter().take(20_000) {
-            let before = shown.range(..at).next_back().is_some_and(|other| self.adjoin(*other, at));
-            let after = shown.range(at..).next().is_some_and(|other| self.adjoin(at, *other));
-            let size = self.shown(at).len() + 1 + if before || after { 0 } else { gap };
-            if let Some(left) = room.checked_sub(size) {
-                room = left + if before && after { gap } else { 0 };
-                shown.insert(at);
-            } else if room < 40 {
-                break;
-            }
-        }
-        shown
-    }
-
-    /// Whether nothing but blank lines lies between the two.
-    fn adjoin(&self, first: usize, second: usize) -> bool {
-        let held = &self.scan.held;
-        held[second].index - held[first].index == (second - first) as u64
-            && held[first + 1..second].iter().all(rank::is_blank)
-    }
-
-    fn shown(&self, at: usize) -> String {
-        // Padding costs tokens, and says nothing.
-        let words = self.scan.held[at]
-            .text
-            .trim_end()
-            .split("                ")
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(" ");
-        let alarm = ["rror", "ERROR", "FAIL", "ailed", "atal", "xception"]
-            .iter()
-            .filter_map(|sign| words.find(sign))
-            .min();
-        let from = alarm
-            .filter(|at| *at > LINE_CHARS / 2 && words.len() > LINE_CHARS)
-            .map_or(0, |at| at - 80);
-        let lead = if from > 0 { "…" } else { "" };
-        format!("{lead}{}", text::shorten(&words[words.floor_char_boundary(from)..], LINE_CHARS))
-    }
-
-    fn lines(&self, shown: &BTreeSet<usize>) -> String {
-        let (held, mut text, mut last) = (&self.scan.held, String::new(), None::<usize>);
-        for at in shown.iter().copied() {
-            let (from, to) = (last.map_or(1, |last| held[last].number + 1), held[at].number - 1);
-            match last {
-                Some(last) if self.adjoin(last, at) => {}
-                None if held[..at].iter().all(rank::is_blank) => {}
-                _ if from < to => text += &format!("… lines {from}-{to}\n"),
-                _ => text += "…\n",
-            }
-            text += &(self.shown(at) + "\n");
-            last = Some(at);
-        }
-        text
     }
 
     /// A line for each failure, for when their own lines do not all fit.
@@ -242,32 +182,38 @@ impl Summary {
     }
 
     /// The commonest kinds of line that are left out, with one of each.
-    fn folded(&self, shown: &BTreeSet<usize>, room: usize) -> String {
-        let held = &self.scan.held;
-        let mut left: HashMap<u64, u64> =
-            self.scan.shapes.iter().map(|(shape, (count, _))| (*shape, *count)).collect();
-        shown
-            .iter()
-            .for_each(|at| _ = left.entry(held[*at].keys.shape).and_modify(|count| *count -= 1));
-        let mut kinds: Vec<(u64, usize)> = Vec::new();
-        for at in (0..held.len()).filter(|at| !shown.contains(at) && !rank::is_blank(&held[*at])) {
-            kinds.extend(
-                left.remove(&held[at].keys.shape)
-                    .filter(|count| *count >= 5)
-                    .map(|count| (count, at)),
-            );
+    fn folded(&self, shown: &Excerpt<'_>, room: usize) -> String {
+        let (held, standings) = (&self.scan.held, &self.ranking.standings);
+        let mut left = HashMap::<u64, u64>::new();
+        for (line, standing) in held.iter().zip(standings) {
+            let shape = line.keys.shape;
+            left.entry(shape).or_insert_with(|| self.scan.census.lines_of(shape));
+            // The lines that a rare value sets apart are not like the rest of their shape.
+            if !left.contains_key(&standing.kind) {
+                left.insert(standing.kind, standing.lines);
+                left.entry(shape).and_modify(|rest| *rest = rest.saturating_sub(standing.lines));
+            }
         }
+        for at in shown.chosen.keys() {
+            left.entry(standings[*at].kind).and_modify(|rest| *rest = rest.saturating_sub(1));
+        }
+        let hidden = (0..held.len()).filter(|at| !shown.chosen.contains_key(at));
+        let mut kinds: Vec<(u64, usize)> = hidden
+            .filter(|at| !held[*at].is_blank())
+            .filter_map(|at| Some((left.remove(&standings[at].kind)?, at)))
+            .filter(|(count, _)| *count >= 5)
+            .collect();
         kinds.sort_by_key(|(count, at)| {
             (held[*at].severity != Severity::Error, std::cmp::Reverse(*count))
         });
         let binary = (self.scan.binary_bytes > 0).then(|| {
-            format!("{SIGNATURE} Folded: {} bytes of binary data\n", self.scan.binary_bytes)
+            let bytes = self.scan.binary_bytes;
+            format!(
+                "{SIGNATURE} Folded: {bytes} bytes of binary data, or of text that is not UTF-8\n"
+            )
         });
         let like = kinds.iter().take(3).map(|(count, at)| {
-            format!(
-                "{SIGNATURE} Folded: {count} like \"{}\"\n",
-                text::excerpt(&self.scan.held[*at].text, 90)
-            )
+            format!("{SIGNATURE} Folded: {count} like \"{}\"\n", text::excerpt(&held[*at].text, 90))
         });
         binary.into_iter().chain(like).fold(String::new(), |all, line| {
             if all.len() + line.len() <= room { all + &line } else { all }

@@ -17,7 +17,8 @@ const GRAVE: &str = "panic*|fatal|traceback|segmentation fault|core dumped|undef
     failed|failing|aborted|stack overflow|deadlock|data race";
 const DOUBTFUL: &str = "error|errors|fail*|exception|cannot|cant|could not|couldnt|unable|denied|\
     refused|timed out|timeout|not found|no such|killed|invalid|unexpected|missing|mismatch*|\
-    unresolved|undefined|corrupt*|conflict*|violat*|crash*|rejected|exceeded|expected|assert*";
+    unresolved|undefined|corrupt*|conflict*|violat*|crash*|rejected|exceeded|expected|assert*|\
+    want|wanted|nan|evicted|oomkilled";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {

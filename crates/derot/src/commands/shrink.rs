@@ -94,14 +94,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     match text {
         _ if passes => {}
         text if args.json => {
-            let whole = || {
-                String::from_utf8_lossy(
-                    &trim.held.iter().flat_map(|(bytes, _)| bytes).copied().collect::<Vec<_>>(),
-                )
-                .into_owned()
-            };
+            let text = text.unwrap_or_else(|| trim.held_text());
             let id = shrunk.as_ref().map(|(_, saved)| &*saved.id);
-            view::json(&Document { schema: SCHEMA, text: &text.unwrap_or_else(whole), id, exit })?;
+            view::json(&Document { schema: SCHEMA, text: &text, id, exit })?;
         }
         Some(text) => view::print(&text)?,
         None => trim.held.iter().for_each(|(bytes, is_stderr)| pass(bytes, *is_stderr)),

@@ -4,8 +4,7 @@ mod refresh;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor};
+use std::io::{BufRead, Cursor};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
@@ -16,7 +15,7 @@ use derot_core::time::{self, Millis};
 use derot_store::git::Git;
 use derot_store::index::{Found, Index};
 use derot_store::notes::{Kind, Notes};
-use derot_store::outputs::Outputs;
+use derot_store::outputs::{self, Outputs};
 use serde::Serialize;
 
 use crate::app::App;
@@ -138,8 +137,8 @@ pub fn content(app: &App, id: &str) -> Result<Box<dyn BufRead>> {
     let missing = match Outputs::new(notes, &app.env).find(id) {
         Ok(path) => {
             let file =
-                File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
-            return Ok(Box::new(BufReader::new(file)));
+                outputs::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            return Ok(Box::new(file));
         }
         Err(missing) => missing,
     };

@@ -2,8 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -19,7 +18,7 @@ use derot_store::cache::Cache;
 use derot_store::disk::RealDisk;
 use derot_store::index::{Index, Source, Update};
 use derot_store::notes::{Kind, Notes};
-use derot_store::outputs::Outputs;
+use derot_store::outputs::{self, Outputs};
 use derot_store::state::State;
 use serde::{Deserialize, Serialize};
 
@@ -164,7 +163,7 @@ fn replace(index: &mut Index, source: &Source, passages: &[Passage]) -> Result<(
 
 /// The start of each line. Output that was purged meanwhile has none.
 fn lines(path: &Path) -> impl Iterator<Item = String> {
-    let mut file = File::open(path).ok().map(BufReader::new);
+    let mut file = outputs::open(path).ok();
     std::iter::from_fn(move || {
         let (file, mut line) = (file.as_mut()?, Vec::new());
         file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).ok().filter(|n| *n > 0)?;

@@ -257,7 +257,7 @@ fn a_file_that_does_not_decode_is_named_with_the_cause() {
 
     // Both versions decode to the same text, and the change must not vanish.
     sandbox.git(&["add", "."]);
-    sandbox.git(&["commit", "-m", "Add tax"]);
+    sandbox.commit("rate.py", "RATE = 2\n", "Add tax");
     sandbox.write("menu.txt", b"caf\xe8\n");
     has(&sandbox.run(&["pack", "--diff"]).ok(), &["=== menu.txt (not valid UTF-8"]);
 }

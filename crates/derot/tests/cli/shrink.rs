@@ -183,3 +183,58 @@ fn what_cannot_be_saved_is_not_left_out() {
     has(&run.err, &["could not be saved"]);
     assert_eq!(run.ok(), noise(0..900));
 }
+
+fn utf16(text: &str, order: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(order).collect()
+}
+
+#[test]
+fn utf16_is_shrunk_shown_and_recalled_as_text() {
+    let (error, value) = ("error CS0103: 上書き is not defined", ["Zq7Lm2Xv", "9Kp4Rt8W"].concat());
+    let log = format!("{}{error}\nDB_PASSWORD={value}\n{}", noise(0..3_000), noise(0..900))
+        .replace('\n', "\r\n");
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let sandbox = Sandbox::with_git();
+        let text = sandbox.pipe(&["shrink"], &utf16(&log, order)).ok();
+        has(&text, &[error, "of 3902 lines"]);
+        let id = id_in(&text);
+        let check_saved = || {
+            assert_eq!(sandbox.run(&["show", id, "--raw"]).ok(), log);
+            has(&sandbox.run(&["show", id, "--grep", "上書き"]).ok(), &["3001:error CS0103"]);
+            lacks(&(sandbox.run(&["show", id]).ok() + &text), &[&value]);
+            has(&sandbox.run(&["recall", "CS0103"]).ok(), &[error]);
+        };
+        check_saved();
+        // Earlier versions saved the bytes as they came.
+        sandbox.write(&format!(".derot/local/output-1/{id}"), utf16(&log, order));
+        check_saved();
+
+        sandbox.write("log", utf16(&log, order));
+        let mixed = sandbox.run(&["shrink", "--", "sh", "-c", "echo 'no disk' >&2; cat log"]).ok();
+        has(&mixed, &[error, "no disk"]);
+        has(&sandbox.run(&["show", id_in(&mixed)]).ok(), &[error, "no disk"]);
+    }
+}
+
+#[test]
+fn small_output_keeps_its_bytes_whatever_its_encoding() {
+    let sandbox = Sandbox::new();
+    for bytes in [utf16("café\r\n", u16::to_le_bytes), b"\xef\xbb\xbfcaf\xe9\r\n".to_vec()] {
+        sandbox.write("log", &bytes);
+        assert_eq!(sandbox.derot(&["shrink", "--", "cat", "log"]).output().unwrap().stdout, bytes);
+    }
+    let document = sandbox.pipe(&["shrink", "--json"], &utf16("café", u16::to_le_bytes)).json();
+    assert_eq!(document["text"], "café");
+}
+
+#[test]
+fn an_error_in_another_encoding_is_shown_and_saved_as_it_was() {
+    let sandbox = Sandbox::with_git();
+    let shift_jis = b"\x90\xc5\x82\xf0".repeat(20);
+    let lines =
+        [noise(0..900).as_bytes(), b"a.c:4: error: ", &shift_jis, b"\n", &shift_jis].concat();
+    let input = [b"\xef\xbb\xbf", &lines[..]].concat();
+    let text = sandbox.pipe(&["shrink"], &input).ok();
+    has(&text, &["a.c:4: error: ", "text that is not UTF-8"]);
+    assert!(sandbox.derot(&["show", id_in(&text)]).output().unwrap().stdout == input);
+}

@@ -81,8 +81,12 @@ fn go(at: &At) -> Test {
     let is_boundary = |line: &&str| starts(line, &["--- ", "=== ", "FAIL", "PASS", "ok  "]);
     let mut body: Vec<_> = at.after(200).take_while(|line| !is_boundary(line)).collect();
     if body.is_empty() {
-        // With `-v`, the messages come first, under the test's name.
-        let mut earlier: Vec<_> = at.before(400).collect();
+        // With `-v`, the messages come first, under the test's name. A subtest's verdict waits for
+        // all of its siblings, so they may be thousands of lines back.
+        let is_start =
+            |line: &str| line.strip_prefix("=== RUN").is_some_and(|it| it.trim() == name);
+        let reach = at.before(50_000).position(is_start).map_or(400, |start| start + 1);
+        let mut earlier: Vec<_> = at.before(50_000).take(reach).collect();
         earlier.reverse();
         let mut is_own = false;
         for line in earlier {
