@@ -115,8 +115,9 @@ impl Scan {
                 return Some(piece);
             }
         }
-        let is_crlf = bytes[end] == b'\r' && *bytes.get(end + 1)? == b'\n';
-        Some(end + 1 + usize::from(is_crlf))
+        // A terminal turns a program's CRLF into CR CR LF, which paints nothing over either.
+        let returns = bytes[end..].iter().take(2).take_while(|byte| **byte == b'\r').count();
+        Some(if *bytes.get(end + returns)? == b'\n' { end + returns + 1 } else { end + 1 })
     }
 
     fn take(&mut self, raw: &str, is_stderr: bool) {

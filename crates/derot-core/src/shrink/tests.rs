@@ -190,6 +190,14 @@ fn every_line_with_a_rare_value_is_shown_while_there_is_room() {
 }
 
 #[test]
+fn lines_may_end_as_on_windows_or_in_a_terminal() {
+    let (output, odd_line) = log("frame # closed with IT", ["1000", "1011"], 900, 400);
+    for ending in ["\r\n", "\r\r\n"] {
+        keeps(&output.replace('\n', ending), &[&format!("\n{odd_line}\n"), "of 900 lines"]);
+    }
+}
+
+#[test]
 fn a_fold_counts_only_the_lines_that_are_alike() {
     let line = |n| format!("| {} | /items/{n}\n", if n % 3 == 1 { 404 } else { 200 });
     let text = keeps(&(0..3_000).map(line).collect::<String>(), &[]);
