@@ -113,6 +113,19 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     }
 }
 
+/// When a file was last written, renamed or linked. No program can set this back, as `cp -p` does
+/// with the time of `modified`.
+pub fn changed(path: &Path) -> Option<Millis> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let meta = fs::symlink_metadata(path).ok()?;
+        Some(meta.ctime() * 1_000 + meta.ctime_nsec() / 1_000_000)
+    }
+    #[cfg(not(unix))]
+    modified(path)
+}
+
 pub fn modified(path: &Path) -> Option<Millis> {
     let time = fs::symlink_metadata(path).ok()?.modified().ok()?;
     Some(time.duration_since(UNIX_EPOCH).ok()?.as_millis() as Millis)

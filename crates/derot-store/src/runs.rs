@@ -4,18 +4,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use derot_core::hash;
 use derot_core::health::Verdict;
 use derot_core::tasks::Failure;
 use derot_core::tasks::evidence::Ran;
+use derot_core::tasks::proof::FailingTests;
 use derot_core::tasks::protect::Protected;
 use derot_core::time::Millis;
 use serde::{Deserialize, Serialize};
 
 use crate::checkout::Checkout;
-use crate::write::Keep;
+use crate::notes::LOCAL;
+use crate::project::{self, Project};
+use crate::write::{self, Keep};
 use crate::{Error, lock, state};
 
 /// Another process may hold a lock for a moment, to see whether it is free.
@@ -46,8 +49,10 @@ pub struct Work {
     pub failures: Vec<Failure>,
     /// Since it was last blocked.
     pub spent: Spent,
-    /// A check of its own was seen to fail, so that its passing shows something.
-    pub was_failing: bool,
+    /// How its check was last seen to fail, so that its passing shows something.
+    pub baseline: Option<Baseline>,
+    /// Files that failed attempts made and git ignores. They stay, and no pass may depend on them.
+    pub ignored_work: BTreeSet<String>,
     /// The phases that are through.
     pub phases: Vec<String>,
     /// The latest of them that wrote something, and what.
@@ -56,6 +61,34 @@ pub struct Work {
     pub awaits_approval: bool,
     pub worktree: Option<String>,
     pub flight: Option<Flight>,
+}
+
+/// A failing run of a task's check, and the files that it ran on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Baseline {
+    pub command: String,
+    pub tests: FailingTests,
+    /// These three are `None` outside a repository.
+    pub commit: Option<String>,
+    pub tree: Option<String>,
+    pub ignored: Option<IgnoredFiles>,
+}
+
+/// What git ignored at some time. A folder ends in a slash.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct IgnoredFiles {
+    pub at: Millis,
+    pub paths: BTreeSet<String>,
+}
+
+/// New files that appeared after a run was killed. They are neither committed nor undone.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Unattributed {
+    /// With whether it appeared so soon after the kill that the agent may have written it.
+    pub paths: BTreeMap<String, bool>,
+    /// When the session that is under way began.
+    pub session_began: Option<Millis>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,11 +112,15 @@ pub struct Flight {
     pub finished: Vec<String>,
     /// What git ignored at the start stays out, whatever becomes of `.gitignore`.
     pub ignored: BTreeSet<String>,
+    /// What git ignored once the start script and the first check had run.
+    pub prepared: Option<IgnoredFiles>,
     pub protected: Vec<Protected>,
     /// Its check failed before any work.
     pub failed_before: bool,
     /// A run left it in good order, so that later changes are the user's.
     pub paused: bool,
+    /// Its run was killed, and `left` holds only what was written before that.
+    pub killed: bool,
     /// The tree that it was left with.
     pub left: Option<String>,
     /// The notes as they were at its start, by their paths in the project.
@@ -147,6 +184,32 @@ impl Runs {
         }
     }
 
+    /// For a project that has no git folder, where only `derot task done` keeps records.
+    pub fn without_git(project: &Project) -> Result<Self, Error> {
+        let dir = project.inside(&format!("{LOCAL}/records"))?;
+        Ok(Self { claims: dir.join("claims"), dir })
+    }
+
+    /// Removes the records that a crash left empty or cut short, and returns their paths.
+    pub fn remove_torn(&self) -> Vec<PathBuf> {
+        let mut torn =
+            [state::files_in(&self.dir), state::files_in(&self.dir.join("tasks"))].concat();
+        torn.retain(|path| state::is_torn(path) && fs::remove_file(path).is_ok());
+        torn
+    }
+
+    /// Notes that the run is alive, by the same clock that dates files.
+    pub fn beat(&self) {
+        let path = self.dir.join("heartbeat");
+        if File::open(&path).and_then(|file| file.set_modified(SystemTime::now())).is_err() {
+            write::replace(&path, b"", Keep::Cache).ok();
+        }
+    }
+
+    pub fn last_beat(&self) -> Option<Millis> {
+        project::changed(&self.dir.join("heartbeat"))
+    }
+
     /// `None` if another run has this checkout.
     pub fn lock(&self) -> Result<Option<File>, Error> {
         lock::take(&self.dir.join("run.lock"), PATIENCE)
@@ -170,7 +233,7 @@ impl Runs {
     }
 
     pub fn run(&self) -> Result<Option<Run>, Error> {
-        state::read(&self.dir.join("run.json"))
+        state::read_unless_torn(&self.dir.join("run.json"))
     }
 
     pub fn set_run(&self, run: Option<&Run>) -> Result<(), Error> {
@@ -178,7 +241,7 @@ impl Runs {
     }
 
     pub fn work(&self, id: &str) -> Result<Option<Work>, Error> {
-        state::read(&self.dir.join(format!("tasks/{id}.json")))
+        state::read_unless_torn(&self.dir.join(format!("tasks/{id}.json")))
     }
 
     pub fn set_work(&self, id: &str, work: Option<&Work>) -> Result<(), Error> {
@@ -190,21 +253,30 @@ impl Runs {
         let mut all = BTreeMap::new();
         for path in state::files_in(&self.dir.join("tasks")) {
             let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            all.extend(state::read(&path)?.map(|work| (id, work)));
+            all.extend(state::read_unless_torn(&path)?.map(|work| (id, work)));
         }
         Ok(all)
     }
 
     pub fn pulse(&self, id: &str) -> Option<Pulse> {
-        state::read(&self.dir.join(format!("pulses/{id}.json"))).ok()?
+        state::read_unless_torn(&self.dir.join(format!("pulses/{id}.json"))).ok()?
     }
 
     pub fn set_pulse(&self, id: &str, pulse: Option<&Pulse>) {
         set(&self.dir.join(format!("pulses/{id}.json")), pulse, Keep::Cache).ok();
     }
 
+    pub fn unattributed(&self) -> Result<Unattributed, Error> {
+        Ok(state::read_unless_torn(&self.dir.join("unattributed.json"))?.unwrap_or_default())
+    }
+
+    pub fn set_unattributed(&self, files: &Unattributed) -> Result<(), Error> {
+        let files = Some(files).filter(|files| !files.paths.is_empty());
+        set(&self.dir.join("unattributed.json"), files, Keep::Private)
+    }
+
     pub fn litter(&self) -> Result<Litter, Error> {
-        Ok(state::read(&self.dir.join("litter.json"))?.unwrap_or_default())
+        Ok(state::read_unless_torn(&self.dir.join("litter.json"))?.unwrap_or_default())
     }
 
     pub fn set_litter(&self, litter: &Litter) -> Result<(), Error> {
@@ -213,6 +285,11 @@ impl Runs {
 }
 
 impl Work {
+    /// A baseline says nothing once the task has another check.
+    pub fn baseline_of(&self, command: &str) -> Option<&Baseline> {
+        self.baseline.as_ref().filter(|baseline| baseline.command == command)
+    }
+
     /// Whether its attempt's files are in the checkout itself.
     pub fn is_in_place(&self) -> bool {
         self.flight.is_some() && self.worktree.is_none()

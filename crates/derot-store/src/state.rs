@@ -51,6 +51,16 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error>
     }
 }
 
+/// Like `read`, but a file that a crash left empty or cut short counts as absent.
+pub(crate) fn read_unless_torn<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
+    read(path).or_else(|error| if is_torn(path) { Ok(None) } else { Err(error) })
+}
+
+pub(crate) fn is_torn(path: &Path) -> bool {
+    let parses = |bytes: &[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_ok();
+    std::fs::read(path).is_ok_and(|bytes| !parses(&bytes))
+}
+
 pub(crate) fn save<T: Serialize>(path: &Path, value: &T, keep: Keep) -> Result<(), Error> {
     #[derive(Serialize)]
     struct Versioned<'a, T> {

@@ -6,6 +6,9 @@ use std::path::Path;
 
 use crate::Error;
 
+/// Starts the name of a file that is being written. Six random letters and digits follow.
+const TEMPORARY: &str = ".derot-";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Keep {
     /// Owner-only, and not synced: it can be made again.
@@ -41,7 +44,7 @@ pub(crate) fn replace_from(
             builder.permissions(fs::Permissions::from_mode(file));
         }
         folders.recursive(true).create(folder)?;
-        let mut file = builder.prefix(".derot-").tempfile_in(staging.unwrap_or(folder))?;
+        let mut file = builder.prefix(TEMPORARY).tempfile_in(staging.unwrap_or(folder))?;
         file.write_all(content)?;
         if let Ok(old) = fs::metadata(&target) {
             file.as_file().set_permissions(old.permissions())?;
@@ -56,6 +59,12 @@ pub(crate) fn replace_from(
         Err(_) if staging.is_some() => replace(path, content, keep),
         result => result.map_err(Error::io("write", path)),
     }
+}
+
+/// Whether a file is named like one that a kill in the middle of `replace` leaves behind.
+pub fn is_temporary(path: &str) -> bool {
+    let random = derot_core::paths::file_name(path).strip_prefix(TEMPORARY);
+    random.is_some_and(|it| it.len() == 6 && it.bytes().all(|byte| byte.is_ascii_alphanumeric()))
 }
 
 pub(crate) fn private_folder(path: &Path) -> io::Result<()> {

@@ -75,7 +75,7 @@ pub(super) fn owners(marks: &[Mark], candidates: &[Candidate], lines: &[&str]) -
 }
 
 /// Whether the check runs tools that the command does not name.
-pub(super) fn is_task(check: &Check) -> bool {
+pub(crate) fn is_task(check: &Check) -> bool {
     check.runner.starts_with("npm ") || Family::of(&check.runner) == Family::Any
 }
 

@@ -10,6 +10,7 @@ mod commits;
 mod fates;
 mod output;
 mod read;
+mod results;
 mod runners;
 mod selection;
 mod signature;
@@ -21,8 +22,10 @@ mod verdict;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::attribute::is_task;
 pub use self::cause::{cause, states_error};
 pub use self::read::read;
+pub use self::results::{TestResults, is_file_name, test_results};
 pub(crate) use self::runners::role;
 pub use self::survey::{Survey, survey};
 

@@ -98,6 +98,19 @@ impl Policy {
         Ruling { denial, conditions }
     }
 
+    /// Why a `deny_write` guard forbids a change to this file, which is named from `root`.
+    pub fn write_denial(&self, path: &str, root: &str, home: Option<&str>) -> Option<Denial> {
+        let action = crate::event::Action::Other;
+        let (id, tool) = (String::new(), String::new());
+        let call = Call { id, tool, action, fingerprint: 0, bytes: 0, nested: false };
+        let scene =
+            Scene::new(&Attempt { call: &call, arguments: &[], cwd: root, root, home }, &NoDisk);
+        let name = scene.name(&scene.locate(root, &format!("./{path}")));
+        let forbids =
+            |guard: &&Guard| guard.deny_write.iter().any(|it| scene.glob(it).matches(&name));
+        self.guards.iter().find(forbids).map(|guard| Denial::by(guard, &format!("changing {name}")))
+    }
+
     /// The commands that the ledger must know as checks. A stranger cannot name one.
     pub fn required(&self) -> impl Iterator<Item = &str> {
         let trusted = self.guards.iter().filter(|guard| guard.source != Source::Untrusted);

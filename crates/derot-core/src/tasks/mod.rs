@@ -2,9 +2,11 @@
 
 pub mod evidence;
 pub mod import;
+pub mod leaks;
 pub mod plan;
 pub mod progress;
 pub mod prompt;
+pub mod proof;
 pub mod protect;
 mod reason;
 pub mod review;

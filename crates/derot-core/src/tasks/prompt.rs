@@ -24,6 +24,8 @@ pub struct Assignment<'a> {
     pub failures: &'a [Failure],
     /// The names of what the checks are made of.
     pub protected: &'a [String],
+    /// Uncommitted files that may be the user's.
+    pub users_files: &'a [String],
     /// The tree holds an earlier session's work on this task.
     pub carries_on: bool,
 }
@@ -100,6 +102,12 @@ impl Assignment<'_> {
         if !self.protected.is_empty() {
             let names = page::some(self.protected, 12);
             lines.push(format!("An attempt that changes these fails: {names}."));
+        }
+        if !self.users_files.is_empty() {
+            let names = safe(&page::some(self.users_files, 12));
+            lines.push(format!(
+                "These may be the user's and will not be committed, so the check must pass without them: {names}."
+            ));
         }
         if self.carries_on {
             lines

@@ -25,6 +25,8 @@ pub enum Reason {
     Error,
 
     CheckFailed,
+    NoTests,
+    TestsMissing,
     BrokeTask,
     EditedTasks,
     EditedCheck,
@@ -38,6 +40,8 @@ pub enum Reason {
     TokenLimit,
     CommitRefused,
     Uncommittable,
+    Secret,
+    Forbidden,
     BadReply,
     ReviewGaps,
     MergeConflict,

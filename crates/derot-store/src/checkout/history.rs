@@ -7,9 +7,15 @@ use crate::Error;
 pub type OwnFile = (String, String);
 
 impl Checkout {
-    /// Keeps a tree on top of `base`, and the commits up to HEAD, under a ref that no other has.
-    pub fn save(&self, tree: &str, base: &str, name: &str, message: &str) -> Result<String, Error> {
-        let head = self.resolve("HEAD").filter(|head| head != base);
+    /// Keeps a tree on top of `base`, and the commits up to `head`, under a ref that no other has.
+    pub fn save(
+        &self,
+        tree: &str,
+        (base, head): (&str, Option<&str>),
+        name: &str,
+        message: &str,
+    ) -> Result<String, Error> {
+        let head = head.filter(|head| *head != base);
         let mut args = vec!["commit-tree", "--no-gpg-sign", "-m", message, "-p", base];
         args.extend(head.iter().flat_map(|head| ["-p", head]));
         let commit = self.line(&[&args[..], &[tree]].concat())?;
@@ -21,13 +27,12 @@ impl Checkout {
         self.git(&["update-ref", &name, &commit, ""]).map(|_| name)
     }
 
-    /// Keeps a tree as one more commit under a ref, for what is too frequent to have refs of its own.
-    pub fn save_onto(&self, tree: &str, name: &str, message: &str) -> Result<(), Error> {
-        let name = format!("refs/derot/{name}");
-        let parent = self.resolve(&name).map_or_else(|| self.head(), Ok)?;
+    /// The commits that HEAD has and `base` lacks, each with its message.
+    pub fn commits_since(&self, base: &str) -> Result<Vec<(String, String)>, Error> {
+        let log = self.git(&["log", "-z", "--format=%H %B", &format!("{base}..HEAD"), "--"])?;
         let commit =
-            self.line(&["commit-tree", "--no-gpg-sign", "-m", message, "-p", &parent, tree])?;
-        self.git(&["update-ref", &name, &commit]).map(drop)
+            |entry: String| entry.split_once(' ').map(|(id, text)| (id.into(), text.into()));
+        Ok(split(&log).map(lossy).filter_map(commit).collect())
     }
 
     /// Whether a commit since `base` changes one of derot's own files.
@@ -115,10 +120,8 @@ impl Checkout {
 
     /// The newest commit since `base` whose message has this line.
     pub fn commit_with(&self, line: &str, base: &str) -> Option<String> {
-        let log =
-            self.git(&["log", "-z", "--format=%H%n%B", &format!("{base}..HEAD"), "--"]).ok()?;
-        let found = split(&log).map(lossy).find(|entry| entry.lines().any(|own| own == line))?;
-        found.lines().next().map(str::to_owned)
+        let mut commits = self.commits_since(base).ok()?.into_iter();
+        commits.find(|(_, message)| message.lines().any(|own| own == line)).map(|(id, _)| id)
     }
 
     /// The last commit made before a time, in seconds.

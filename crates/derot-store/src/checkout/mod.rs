@@ -1,8 +1,9 @@
 //! A git working tree that derot may change. Paths are bytes from the top of the repository.
 //!
 //! Invariants: nothing here is `reset --hard` or `clean`. A file is replaced or removed only by
-//! `put_back`, from a tree that the caller has saved, and derot's own notes never are.
+//! `put_back` or `restore`, once the caller has saved it, and derot's own notes never are.
 
+mod aside;
 mod checkpoints;
 mod history;
 mod trees;

@@ -1,6 +1,6 @@
 //! The working tree as git trees: taking one, comparing two, and going back to one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -21,11 +21,16 @@ const CACHES: &str = "node_modules __pycache__ .gradle .mypy_cache .next .pytest
     .tox .turbo .venv";
 /// Each untracked file in a diff costs a call to git.
 const MAX_NEW_FILES: usize = 200;
+/// A larger file is not read into memory.
+const MAX_BLOB: usize = 32 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Change {
     pub path: String,
     pub is_new: bool,
+    /// The file's object before and after. `None` where it is absent, or is a submodule.
+    pub old: Option<String>,
+    pub new: Option<String>,
 }
 
 impl Checkout {
@@ -56,15 +61,17 @@ impl Checkout {
             with(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &new)?;
         }
         let changed = with(&["diff-index", "--cached", "--name-only", "-z", base, "--"], b"")?;
-        let kept = joined(split(&changed).filter(is_skipped));
+        self.write_tree(index, base, &joined(split(&changed).filter(is_skipped)))
+    }
+
+    /// The index as a tree, once the `kept` paths in it are as in `base`.
+    fn write_tree(&self, index: &Path, base: &str, kept: &[u8]) -> Result<String, Error> {
         if !kept.is_empty() {
             let from_input = ["--pathspec-from-file=-", "--pathspec-file-nul"];
-            with(
-                &[&["--literal-pathspecs", "reset", "-q", base], &from_input[..]].concat(),
-                &kept,
-            )?;
+            let args = [&["--literal-pathspecs", "reset", "-q", base], &from_input[..]].concat();
+            self.feed(&args, Some(index), kept)?;
         }
-        Ok(lossy(&with(&["write-tree"], b"")?).trim().to_owned())
+        Ok(lossy(&self.feed(&["write-tree"], Some(index), b"")?).trim().to_owned())
     }
 
     /// Makes the files that are as in the tree `now` as they are in `then`.
@@ -80,10 +87,74 @@ impl Checkout {
     }
 
     pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>, Error> {
-        let listing = self.git(&["diff-tree", "-r", "--name-status", "-z", from, to, "--"])?;
+        let listing =
+            self.git(&["diff-tree", "-r", "--raw", "--no-abbrev", "-z", from, to, "--"])?;
         let fields: Vec<&[u8]> = split(&listing).collect();
-        let change = |pair: &[&[u8]]| Change { path: lossy(pair[1]), is_new: pair[0] == b"A" };
-        Ok(fields.chunks_exact(2).map(change).collect())
+        let change = |pair: &[&[u8]]| {
+            let head = lossy(pair[0]);
+            let [old_mode, new_mode, old, new, status] =
+                head[1..].split(' ').collect::<Vec<_>>()[..]
+            else {
+                return None;
+            };
+            let blob = |mode: &str, id: &str| {
+                (!matches!(mode, "000000" | "160000")).then(|| id.to_owned())
+            };
+            let (old, new) = (blob(old_mode, old), blob(new_mode, new));
+            Some(Change { path: lossy(pair[1]), is_new: status == "A", old, new })
+        };
+        Ok(fields.chunks_exact(2).filter_map(change).collect())
+    }
+
+    /// The content of each of these objects, by its id. Very large ones are left out.
+    pub fn blobs<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a String>,
+    ) -> Result<HashMap<String, Vec<u8>>, Error> {
+        let (ids, mut blobs) =
+            (ids.map(|id| format!("{id}\n")).collect::<String>(), HashMap::new());
+        if ids.is_empty() {
+            return Ok(blobs);
+        }
+        let sizes = lossy(&self.feed(
+            &["cat-file", "--batch-check=%(objectname) %(objectsize)"],
+            None,
+            ids.as_bytes(),
+        )?);
+        let sizes = sizes.lines().filter_map(|line| line.split_once(' '));
+        let sizes = sizes.filter_map(|(id, size)| Some((id, size.parse::<usize>().ok()?)));
+        let wanted: Vec<_> = sizes.filter(|(_, size)| *size <= MAX_BLOB).collect();
+        let ids: String = wanted.iter().map(|(id, _)| format!("{id}\n")).collect();
+        let all = self.feed(&["cat-file", "--batch=%(objectname)"], None, ids.as_bytes())?;
+        let mut start = 0;
+        for (id, size) in wanted {
+            // The id and the content each end with a newline.
+            start += id.len() + 1;
+            blobs.insert(id.to_owned(), all.get(start..start + size).unwrap_or_default().to_vec());
+            start += size + 1;
+        }
+        Ok(blobs)
+    }
+
+    /// Whether some file in a tree holds this line of text.
+    pub fn has_text(&self, tree: &str, line: &str) -> bool {
+        // On standard input, because it may be a secret.
+        self.feed(&["grep", "-q", "-F", "-f", "-", tree, "--"], None, line.as_bytes()).is_ok()
+    }
+
+    /// `tree`, with these paths as they are in `base`.
+    pub fn tree_without(&self, tree: &str, base: &str, paths: &[String]) -> Result<String, Error> {
+        let (_folder, index) = self.spare_index()?;
+        self.feed(&["read-tree", "--reset", tree], Some(&index), b"")?;
+        self.write_tree(&index, base, &joined(paths.iter().map(String::as_bytes)))
+    }
+
+    /// Writes these files as they are in `tree`, which must have them all.
+    pub fn restore(&self, tree: &str, paths: &[String]) -> Result<(), Error> {
+        let ((_folder, index), paths) =
+            (self.spare_index()?, joined(paths.iter().map(String::as_bytes)));
+        self.feed(&["read-tree", "--reset", tree], Some(&index), b"")?;
+        self.feed(&["checkout-index", "-f", "-z", "--stdin"], Some(&index), &paths).map(drop)
     }
 
     /// With `binary`, `git apply` takes all of it.

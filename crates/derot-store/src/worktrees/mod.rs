@@ -247,7 +247,7 @@ impl Checkout {
     }
 
     fn made(&self) -> Result<Made, Error> {
-        Ok(state::read(&self.git_dir.join("derot/worktree.json"))?.unwrap_or_default())
+        Ok(state::read_unless_torn(&self.git_dir.join("derot/worktree.json"))?.unwrap_or_default())
     }
 
     fn set_made(&self, made: &Made) -> Result<(), Error> {

@@ -21,7 +21,7 @@ use crate::app::{self, App};
 use crate::consent::{self, Consent};
 use crate::run::options::{AgentArgs, Options};
 use crate::run::place::Place;
-use crate::run::{Run, preflight};
+use crate::run::{Run, preflight, recovery};
 use crate::session::report::SCHEMA;
 use crate::tasks::board::{self, Card};
 use crate::tasks::{self, Desk};
@@ -61,7 +61,7 @@ pub struct Args {
     /// Work in a worktree, and leave this checkout as it is
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = WORKTREE)]
     worktree: Option<String>,
-    /// Count what you changed since a run was interrupted as that task's work
+    /// Count what you changed since a run was interrupted or killed as that task's work
     #[arg(long)]
     adopt: bool,
     #[command(flatten)]
@@ -113,7 +113,7 @@ struct Document<'a> {
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let config = app.here.checked_config()?;
     let origin = tasks::checkout(&app.here.project, config)?;
-    let _origin_lock = preflight::enter(&origin)?;
+    let _origin_lock = preflight::enter(&origin, config)?;
     let mut worktree = args.worktree.clone();
     let existing = |name: &Option<String>| -> Result<_> {
         let Some(tree) = name.as_ref().and_then(|name| origin.worktree(name).ok()) else {
@@ -125,7 +125,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             "you are in `{}` already\nleave out --worktree",
             tree.name
         );
-        Ok(Some((preflight::enter(&there)?, there)))
+        Ok(Some((preflight::enter(&there, config)?, there)))
     };
     let mut entered = existing(&worktree)?;
     let mut home = Place::new(entered.as_ref().map_or(&origin, |(_, there)| there).clone());
@@ -170,6 +170,15 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         let files = if dirty.is_empty() { "nothing yet".to_owned() } else { page::some(&dirty, 5) };
         view::note(&format!(
             "{id} was left half way, and what is uncommitted counts as its work: {files}"
+        ));
+    }
+    let unattributed: Vec<String> = home.runs.unattributed()?.paths.into_keys().collect();
+    if !unattributed.is_empty() {
+        let adopt = if left.is_some() { "; --adopt makes them the task's work" } else { "" };
+        view::note(&format!(
+            "these appeared after a run was killed and may be yours, so they will be neither \
+             committed nor undone: {}{adopt}",
+            page::some(&unattributed, 5)
         ));
     }
     if !args.consent.is_given("Run these?")? {
@@ -312,19 +321,7 @@ fn survey(home: &Place, config: &Config, args: &Args) -> Result<(TaskFile, Optio
     );
     args.ids.iter().try_for_each(|id| tasks::find(&file.graph, id).map(drop))?;
     let left = preflight::settle(home, &desk, &file.graph)?;
-    let flight = left.as_ref().map(|id| desk.work(id)).transpose()?.and_then(|work| work.flight);
-    if let Some((id, flight)) = left.as_ref().zip(flight).filter(|(_, it)| it.paused && !args.adopt)
-    {
-        let (now, mut dirty) = (home.snapshot(&flight, &flight.base)?, home.dirty()?);
-        let since = home.checkout.changes(flight.left.as_ref().unwrap_or(&now), &now)?;
-        dirty.retain(|path| since.iter().any(|change| change.path == *path));
-        ensure!(
-            dirty.is_empty(),
-            "the tree is dirty: since a run left {id} half way, there are changes to {}\n\
-             commit them, or add --adopt to have them committed or undone with that task",
-            page::some(&dirty, 4)
-        );
-    }
+    recovery::attribute(home, args.adopt)?;
     Ok((file, left))
 }
 

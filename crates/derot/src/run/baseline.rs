@@ -4,11 +4,20 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use derot_core::page;
+use derot_core::tasks::proof::{CheckOutput, FailingTests};
 use derot_core::tasks::{Failure, Graph, Reason, Status, Task};
+use derot_store::runs::{Baseline, Work};
 
-use super::Run;
 use super::place::Place;
+use super::verify::Verifier;
+use super::{Run, ignored};
 use crate::view;
+
+#[derive(Clone)]
+pub struct Failed {
+    failure: Failure,
+    tests: FailingTests,
+}
 
 pub fn take(run: &Run<'_>) -> Result<()> {
     let _running = match run.home.start(run, "start.log")? {
@@ -22,12 +31,15 @@ pub fn take(run: &Run<'_>) -> Result<()> {
     let mut again = HashMap::new();
     for task in graph.finished() {
         let Some(command) = &task.verify else { continue };
-        let mut failure = before(run, &run.home, &head, task)?;
+        let mut failure = before(run, &run.home, &head, task)?.map(|it| it.failure);
         // One flaky result should not cost a session.
         if failure.is_some() && !again.contains_key(command) {
-            again.insert(command, run.home.check(run, command, &log(task))?);
+            again.insert(command, run.home.check(run, command, &log(task))?.failure);
         }
         failure = failure.and(again.get(command).cloned().flatten());
+        if failure.is_none() && !task.is_verified() {
+            failure = unproven(run, task, command)?;
+        }
         match failure {
             Some(failure) => {
                 run.set_status(&task.id, Status::Todo, None)?;
@@ -42,13 +54,13 @@ pub fn take(run: &Run<'_>) -> Result<()> {
         run.asked(&graph).filter(|task| task.status == Status::Todo && task.verify.is_some())
     {
         let mut work = run.desk.work(&task.id)?;
-        if work.was_failing || work.flight.is_some() || !run.is_agreed(task) {
+        let has_baseline = task.verify.as_ref().is_some_and(|it| work.baseline_of(it).is_some());
+        if has_baseline || work.flight.is_some() || !run.is_agreed(task) {
             continue;
-        } else if before(run, &run.home, &head, task)?.is_none() {
-            passing.push(task.id.clone());
-        } else if has_own_check(&graph, task) {
-            work.was_failing = true;
+        } else if record(run, &run.home, &head, task, &mut work)? {
             run.runs.set_work(&task.id, Some(&work))?;
+        } else {
+            passing.push(task.id.clone());
         }
     }
     if !passing.is_empty() {
@@ -60,22 +72,68 @@ pub fn take(run: &Run<'_>) -> Result<()> {
     Ok(())
 }
 
-/// How a task's check goes on `commit`, which `place` must be at.
-pub fn before(run: &Run<'_>, place: &Place, commit: &str, task: &Task) -> Result<Option<Failure>> {
+/// Whether a task's check fails on `commit`, which `place` must be at. If so, that becomes the
+/// baseline in `work`.
+pub fn record(
+    run: &Run<'_>,
+    place: &Place,
+    commit: &str,
+    task: &Task,
+    work: &mut Work,
+) -> Result<bool> {
+    let Some((failed, command)) = before(run, place, commit, task)?.zip(task.verify.clone()) else {
+        return Ok(false);
+    };
+    // Tests that have vanished since they last failed must not drop out of the comparison.
+    let earlier = work.baseline_of(&command).map(|it| it.tests.clone());
+    let earlier = earlier.filter(|it| it.blames_tests() && failed.tests.found_none);
+    work.baseline = Some(Baseline {
+        command,
+        tests: earlier.unwrap_or(failed.tests),
+        commit: Some(commit.to_owned()),
+        tree: Some(place.checkout.tree_of(commit)?),
+        ignored: Some(ignored::now(&place.checkout)?),
+    });
+    Ok(true)
+}
+
+/// For when a check has passed with no change, so that what it did before no longer holds.
+pub fn forget(run: &Run<'_>, command: &str) {
+    run.tally().before.retain(|(_, known), _| known != command);
+}
+
+/// One that several tasks share says nothing about any one of them.
+pub fn has_own_check(graph: &Graph, task: &Task) -> bool {
+    graph.tasks().iter().all(|other| other.id == task.id || other.verify != task.verify)
+}
+
+fn before(run: &Run<'_>, place: &Place, commit: &str, task: &Task) -> Result<Option<Failed>> {
     let Some(command) = &task.verify else { return Ok(None) };
     // A worktree lacks the home's ignored files, and may fare otherwise.
     let key = (format!("{commit} {}", place.project.root.display()), command.clone());
     if let Some(known) = run.tally().before.get(&key) {
         return Ok(known.clone());
     }
-    let failure = place.check(run, command, &log(task))?;
-    run.tally().before.insert(key, failure.clone());
-    Ok(failure)
+    let checked = place.check(run, command, &log(task))?;
+    let tests = || CheckOutput::new(command, &checked.output).failing_tests();
+    let failed = checked.failure.clone().map(|failure| Failed { failure, tests: tests() });
+    run.tally().before.insert(key, failed.clone());
+    Ok(failed)
 }
 
-/// One that several tasks share says nothing about any one of them.
-fn has_own_check(graph: &Graph, task: &Task) -> bool {
-    graph.tasks().iter().all(|other| other.id == task.id || other.verify != task.verify)
+/// For a task that was marked done by hand, after derot had seen its check fail.
+fn unproven(run: &Run<'_>, task: &Task, command: &str) -> Result<Option<Failure>> {
+    let work = run.desk.work(&task.id)?;
+    let Some(baseline) = work.baseline_of(command) else { return Ok(None) };
+    let check = |_: &str| run.home.check(run, command, &log(task));
+    let verifier = Verifier { task, command, baseline: Some(baseline), run: &check };
+    let tree = run.home.checkout.tree_of("HEAD")?;
+    match verifier.check()?.failure {
+        None if verifier.lacks_cause(&run.home, &tree) => {
+            verifier.without_changes(&run.home, &tree)
+        }
+        failure => Ok(failure),
+    }
 }
 
 fn log(task: &Task) -> String {

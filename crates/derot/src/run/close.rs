@@ -41,6 +41,10 @@ impl Worker<'_> {
     pub fn land(&mut self) -> Result<()> {
         let (checkout, tree) =
             (self.place.checkout.clone(), self.flight.checked.clone().unwrap_or_default());
+        // The guards may have changed since the work was accepted, if a later run lands it.
+        if let Some(failure) = self.screen(&self.floor(), &tree)? {
+            return self.fail(failure);
+        }
         let proof = match &self.task.verify {
             Some(check) => format!("{} passed", text::code(&text::excerpt(check, 200))),
             None => "unverified, as it has no check".to_owned(),
@@ -52,13 +56,13 @@ impl Worker<'_> {
         self.flight.closing = Some(Closing::Committing { entry: entry.clone() });
         self.save()?;
 
-        // The agent's own commits stay, unless it has rewritten what was there.
+        // The agent's own commits stay, unless it has rewritten what was there or they fail the screen.
         let floor = self.floor();
         let would_conflict = self.work.worktree.is_some() && checkout.has_committed_own(&floor);
-        let head = checkout
-            .resolve("HEAD")
-            .filter(|head| checkout.contains(head, &floor) && !would_conflict);
-        if head.is_none() {
+        let screened = self.screened_head(&floor)?;
+        let head =
+            screened.clone().filter(|head| checkout.contains(head, &floor) && !would_conflict);
+        if head != screened {
             self.keep(&tree, "the agent's own commits")?;
         }
         checkout.stand_at(self.flight.branch.as_deref(), &head.unwrap_or(floor))?;
@@ -73,9 +77,12 @@ impl Worker<'_> {
             return self.fail(failure);
         }
         // A hook may have changed what was checked.
-        if checkout.changes(&tree, "HEAD")?.iter().any(|it| !checkout.own.contains(&it.path))
-            && let Some(failure) =
-                self.own_check()?.map_or_else(|| self.breakage(), |it| Ok(Some(it)))?
+        let mut by_hooks = checkout.changes(&tree, "HEAD")?;
+        by_hooks.retain(|change| !checkout.own.contains(&change.path));
+        if !by_hooks.is_empty()
+            && let Some(failure) = self
+                .screen_changes(&tree, &by_hooks)?
+                .map_or_else(|| self.all_checks(), |it| Ok(Some(it)))?
         {
             return self.fail(Failure {
                 text: format!("after the commit's hooks, {}", failure.text),
@@ -94,6 +101,7 @@ impl Worker<'_> {
         let (checkout, base) = (&self.place.checkout, &self.flight.base);
         let tree = self.snapshot()?;
         let changes = checkout.changes(base, &tree)?;
+        self.work.ignored_work = self.ignored_work(&changes)?;
         if !changes.is_empty() || checkout.resolve("HEAD").as_ref() != Some(base) {
             let paths: Vec<_> =
                 changes.iter().map(|change| text::excerpt(&change.path, 200)).collect();
@@ -146,12 +154,6 @@ impl Worker<'_> {
         );
         self.work.spent = Spent::default();
         self.release()
-    }
-
-    /// Saves a tree and the agent's commits, and returns the ref.
-    pub fn keep(&self, tree: &str, why: &str) -> Result<String> {
-        let message = format!("{}: {why}", self.task.id);
-        Ok(self.place.checkout.save(tree, &self.flight.base, &self.task.id, &message)?)
     }
 
     /// What the attempt goes back to.
@@ -245,9 +247,7 @@ impl Worker<'_> {
                 Err(error) => return self.set_aside(&error.to_string()),
             }
             self.flight.finished = run.graph()?.finished().map(|task| task.id.clone()).collect();
-            if let Some(failure) =
-                self.own_check()?.map_or_else(|| self.breakage(), |it| Ok(Some(it)))?
-            {
+            if let Some(failure) = self.all_checks()? {
                 drop(alone);
                 (self.flight.base, self.flight.protected) = (main, Vec::new());
                 return self
@@ -342,7 +342,7 @@ impl Worker<'_> {
         let from_top = |(path, text): OwnFile| {
             (format!("{}{}", home.checkout.prefix, path.trim_start_matches("./")), text)
         };
-        Ok(files.into_iter().map(from_top).collect())
+        Ok(self.screen_own(files.into_iter().map(from_top).collect()))
     }
 
     fn trailer(&self) -> String {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use derot_core::tasks::proof::{self, CheckOutput, Objection};
 use derot_core::tasks::{Failure, Reason};
 use derot_core::text;
 use derot_store::notes::Notes;
@@ -45,6 +46,13 @@ pub struct Outcome {
     pub job: Option<Job>,
 }
 
+/// One run of a check.
+pub struct CheckRun {
+    /// `None` if it passed.
+    pub failure: Option<Failure>,
+    pub output: String,
+}
+
 /// The user has stopped the run. It unwinds a task like an error, and is none.
 #[derive(Debug)]
 pub struct Interrupted;
@@ -69,6 +77,9 @@ impl Output {
     pub fn text(&self) -> String {
         let (mut bytes, mut file, len) = (Vec::new(), &self.file, self.len());
         for start in [0, len.saturating_sub(READ_EDGE).max(READ_EDGE)] {
+            if start > READ_EDGE {
+                bytes.extend(proof::GAP.as_bytes());
+            }
             if file.seek(SeekFrom::Start(start)).is_ok() {
                 file.take(READ_EDGE).read_to_end(&mut bytes).ok();
             }
@@ -76,7 +87,7 @@ impl Output {
         if len > MAX_OUTPUT {
             file.set_len(KEPT_OUTPUT).ok();
         }
-        String::from_utf8_lossy(&bytes).into_owned()
+        text::decode(&bytes).0.into_owned()
     }
 }
 
@@ -111,10 +122,30 @@ impl Command<'_> {
 }
 
 impl Outcome {
+    /// A check is judged by its output as well as its exit code.
+    pub fn of_check(mut self, command: &str) -> CheckRun {
+        let objection = self
+            .trouble
+            .is_none()
+            .then(|| CheckOutput::new(command, &self.output).objection())
+            .flatten();
+        self.trouble = self.trouble.or(objection.map(|it| it.to_string()));
+        let failure = match objection {
+            // No line of the output is a cause worth quoting.
+            Some(Objection::NoTests) => {
+                self.lead(command).map(|it| Failure::new(Reason::NoTests, it))
+            }
+            _ => self.failure(Reason::CheckFailed, command),
+        };
+        CheckRun { failure, output: self.output }
+    }
+
     pub fn failure(&self, reason: Reason, command: &str) -> Option<Failure> {
-        let lead =
-            format!("{} {}", text::code(&text::excerpt(command, 120)), self.trouble.as_ref()?);
-        Some(Failure::of_command(reason, &lead, command, &self.output))
+        Some(Failure::of_command(reason, &self.lead(command)?, command, &self.output))
+    }
+
+    fn lead(&self, command: &str) -> Option<String> {
+        Some(format!("{} {}", text::code(&text::excerpt(command, 120)), self.trouble.as_ref()?))
     }
 }
 

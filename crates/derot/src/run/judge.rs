@@ -1,15 +1,20 @@
 //! Whether an attempt has done its task. The agent's exit code and words only ever name a failure.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use derot_core::guard::Glob;
 use derot_core::page;
 use derot_core::paths::{self, Nature};
 use derot_core::tasks::{Failure, Graph, Reason, Status};
 use derot_store::checkout::Change;
+use derot_store::project;
 use derot_store::tasks::PATH;
 
 use super::sitting::{Ended, Ending};
+use super::verify::Verifier;
 use super::worker::{Next, Worker};
+use super::{baseline, ignored};
 use crate::app;
 
 impl Worker<'_> {
@@ -17,8 +22,18 @@ impl Worker<'_> {
     pub fn judge(&mut self, ended: &Ended, tree: &str) -> Result<Next> {
         let is_unchanged = tree == self.flight.began;
         let own = self.own_check()?;
-        let is_proven = own.is_none() && self.flight.failed_before;
-        if is_unchanged && !is_proven && self.stop_if_denied(ended) {
+        let is_proven = own.is_none() && self.flight.failed_before && !is_unchanged;
+        // Its own check used to fail, and an earlier task's work may have made it pass.
+        let may_be_done = own.is_none()
+            && is_unchanged
+            && !self.flight.failed_before
+            && matches!(ended.how, Ending::Finished)
+            && self.task.verify.as_ref().is_some_and(|it| self.work.baseline_of(it).is_some())
+            && baseline::has_own_check(&self.run.graph()?, self.task);
+        if own.is_none() && is_unchanged && self.flight.failed_before {
+            self.task.verify.iter().for_each(|command| baseline::forget(self.run, command));
+        }
+        if is_unchanged && !may_be_done && self.stop_if_denied(ended) {
             return Ok(Next::Leave);
         }
         let cut = match &ended.how {
@@ -33,9 +48,7 @@ impl Worker<'_> {
             self.flight.remarks = vec![format!("Its session did not end normally, {}", cut.line())];
         }
         let failure = match (cut, own) {
-            _ if is_proven => None,
-            // Its own check used to fail, and an earlier task's work has made it pass.
-            (_, None) if self.work.was_failing && self.task.verify.is_some() => None,
+            _ if is_proven || may_be_done => None,
             (Some(cut), Some(own)) => Some(Failure {
                 details: [cut.details, vec![own.text], own.details].concat(),
                 ..cut
@@ -48,6 +61,10 @@ impl Worker<'_> {
             (None, None) if is_unchanged => Some(Failure::new(
                 Reason::NoChange,
                 match self.task.verify {
+                    Some(_) if self.flight.failed_before => {
+                        "the agent changed nothing that git can commit, so the check is flaky or \
+                         passes because of an ignored file"
+                    }
                     Some(_) => "the agent changed nothing, and the check passed before as well",
                     None => "the agent changed nothing, and there is no check",
                 },
@@ -81,7 +98,7 @@ impl Worker<'_> {
         } else if let Some(failure) = self.tampering()? {
             return Ok(Some(Next::Fail(failure)));
         }
-        let may_be_proven = self.flight.failed_before || self.work.was_failing;
+        let may_be_proven = self.flight.failed_before && self.snapshot()? != self.flight.began;
         let is_done = may_be_proven && self.own_check()?.is_none() && self.accept()?.is_none();
         self.flight.unjudged = false;
         if !is_done {
@@ -178,20 +195,29 @@ impl Worker<'_> {
     }
 
     pub fn own_check(&self) -> Result<Option<Failure>> {
-        let check = self
-            .task
-            .verify
-            .as_ref()
-            .map(|it| self.place.check(self.run, it, &self.file(".check.log")));
-        Ok(check.transpose()?.flatten())
+        self.verify(|verifier| Ok(verifier.check()?.failure))
+    }
+
+    /// The task's check, and then those of the finished tasks.
+    pub fn all_checks(&self) -> Result<Option<Failure>> {
+        self.own_check()?.map_or_else(|| self.breakage(), |failure| Ok(Some(failure)))
+    }
+
+    /// The ignored files that this attempt or an earlier one wrote.
+    pub fn ignored_work(&self, changes: &[Change]) -> Result<BTreeSet<String>> {
+        let earlier = &self.work.ignored_work;
+        match &self.flight.prepared {
+            Some(before) => ignored::new_work(&self.place.checkout, (before, earlier), changes),
+            None => Ok(earlier.clone()),
+        }
     }
 
     /// The first finished task that no longer passes.
-    pub fn breakage(&self) -> Result<Option<Failure>> {
+    fn breakage(&self) -> Result<Option<Failure>> {
         let graph = self.run.graph()?;
         for (id, command) in self.checks(&graph).into_iter().filter(|(id, _)| *id != self.task.id) {
             if let Some(failure) =
-                self.place.check(self.run, command, &self.file(".finished.log"))?
+                self.place.check(self.run, command, &self.file(".finished.log"))?.failure
             {
                 let text = format!("it broke the finished task {id}: {}", failure.text);
                 return Ok(Some(Failure { reason: Reason::BrokeTask, text, ..failure }));
@@ -218,7 +244,7 @@ impl Worker<'_> {
                 && checkout.cache_around(it).is_none()
                 && paths::nature(it) != Nature::Scratch
         });
-        let secrets = checkout.untracked()?.into_iter().filter(|it| super::place::is_secret(it));
+        let secrets = checkout.untracked()?.into_iter().filter(|it| self.place.holds_secrets(it));
         let lists = [
             ("Outside its scope", outside.collect::<Vec<_>>()),
             (
@@ -234,6 +260,10 @@ impl Worker<'_> {
                 hidden.filter(|it| !it.contains(".derot/")).collect(),
             ),
             ("Not committed, as they hold secrets", secrets.collect()),
+            (
+                "Not committed, as they may be yours",
+                self.place.runs.unattributed()?.paths.into_keys().collect(),
+            ),
         ];
         let listed = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
         let listed = listed.map(|(lead, paths)| format!("{lead}: {}", page::some(&paths, 6)));
@@ -258,17 +288,24 @@ impl Worker<'_> {
             );
             return Ok(Some(Failure::new(Reason::Uncommittable, why)));
         }
-        let changes = checkout.changes(&self.flight.began, &self.snapshot()?)?;
+        let tree = self.snapshot()?;
+        if let Some(failure) = self.screen(&self.floor(), &tree)? {
+            return Ok(Some(failure));
+        }
+        let changes = checkout.changes(&self.flight.began, &tree)?;
         let paths: Vec<String> =
             changes.iter().map(|change| checkout.in_project(&change.path)).collect();
         let is_others_test =
             |path: &String| paths::nature(path) == Nature::Test && !self.task.owns(path);
         // With the code as it was, only a change to the tests can have made them pass.
         if self.flight.failed_before
+            && !self.work.baseline.as_ref().is_some_and(|it| it.tests.found_none)
             && changes.iter().any(|change| !change.is_new)
             && paths.iter().all(is_others_test)
         {
             return Ok(Some(edited_check(&paths)));
+        } else if let Some(failure) = self.verify(|verifier| self.other_cause(verifier, &tree))? {
+            return Ok(Some(failure));
         }
         let failure =
             self.breakage()?.map_or_else(|| self.tampering(), |failure| Ok(Some(failure)))?;
@@ -276,6 +313,46 @@ impl Worker<'_> {
             (self.flight.checked, self.flight.handoff) = (Some(self.snapshot()?), None);
         }
         Ok(failure)
+    }
+
+    /// Why the check's pass may not be the doing of the work in `tree`.
+    fn other_cause(&self, verifier: &Verifier<'_>, tree: &str) -> Result<Option<Failure>> {
+        let (place, floor) = (&self.place, self.floor());
+        let changes = place.checkout.changes(&floor, tree)?;
+        if let Some(failure) = verifier.with_old_tests(place, (&floor, &changes), None)? {
+            return Ok(Some(failure));
+        }
+        let mut uncommitted = self.ignored_work(&changes)?;
+        uncommitted.extend(place.runs.unattributed()?.paths.into_keys());
+        let began = self.flight.prepared.as_ref().map(|it| it.at);
+        uncommitted.extend(place.checkout.untracked()?.into_iter().filter(|path| {
+            project::changed(&place.checkout.root.join(path)) > began
+                && place.holds_secrets(path)
+                && !ignored::is_set_up(path, &changes)
+        }));
+        if let Some(failure) = verifier.without_uncommitted(place, &uncommitted)? {
+            return Ok(Some(failure));
+        }
+        let is_doubtful = tree == self.flight.began
+            || self.flight.failed_before && verifier.lacks_cause(place, tree);
+        if is_doubtful { verifier.without_changes(place, tree) } else { Ok(None) }
+    }
+
+    /// Asks nothing of a task that has no check.
+    fn verify(
+        &self,
+        ask: impl FnOnce(&Verifier<'_>) -> Result<Option<Failure>>,
+    ) -> Result<Option<Failure>> {
+        let Some(command) = &self.task.verify else { return Ok(None) };
+        let run = |ending: &str| {
+            self.place.check(self.run, command, &self.file(&format!(".check{ending}")))
+        };
+        ask(&Verifier {
+            task: self.task,
+            command,
+            baseline: self.work.baseline_of(command),
+            run: &run,
+        })
     }
 }
 

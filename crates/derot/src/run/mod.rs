@@ -8,13 +8,17 @@ mod baseline;
 mod close;
 pub mod command;
 mod follow;
+pub mod ignored;
 mod judge;
 pub mod options;
 mod phases;
 pub mod place;
 pub mod preflight;
+pub mod recovery;
+mod screen;
 mod session;
 pub mod sitting;
+pub mod verify;
 mod worker;
 
 use std::collections::{HashMap, HashSet};
@@ -27,7 +31,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use derot_core::tasks::workflow::Phase;
-use derot_core::tasks::{Failure, Graph, Reason, Status, Task};
+use derot_core::tasks::{Graph, Reason, Status, Task};
 use derot_core::text::count;
 use derot_store::runs::Runs;
 
@@ -37,6 +41,9 @@ use crate::view;
 use command::Interrupted;
 use options::Options;
 use place::Place;
+
+/// After a kill, what the agent wrote within this long of it cannot be told from the user's work.
+const HEARTBEAT: Duration = Duration::from_millis(10);
 
 pub struct Run<'a> {
     pub app: &'a App,
@@ -65,7 +72,7 @@ pub struct Tally {
     rate_limits: u32,
     waited: Duration,
     /// How a check went on a commit with no work on top.
-    before: HashMap<(String, String), Option<Failure>>,
+    before: HashMap<(String, String), Option<baseline::Failed>>,
 }
 
 impl Run<'_> {
@@ -73,6 +80,12 @@ impl Run<'_> {
         let (ends, ended) = mpsc::channel();
         let (mut busy, mut has_baseline) = (Vec::<Task>::new(), false);
         thread::scope(|scope| {
+            let (_is_alive, alive) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                while alive.recv_timeout(HEARTBEAT) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    self.runs.beat();
+                }
+            });
             loop {
                 match self.next(&busy, &mut has_baseline) {
                     Ok(Some((task, claim))) => {

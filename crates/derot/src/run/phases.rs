@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use derot_core::checks::Outcome;
+use derot_core::guard::Source;
 use derot_core::tasks::evidence::{Facts, Ran};
 use derot_core::tasks::prompt::{self, Assignment};
 use derot_core::tasks::protect::Protected;
@@ -99,6 +100,13 @@ impl Worker<'_> {
         let mut protected: Vec<String> =
             self.flight.protected.iter().map(Protected::name).collect();
         protected.extend(self.protected_globs(&graph).map(view::safe));
+        let guards = self.run.desk.config.policy.guards.iter();
+        let guarded =
+            guards.filter(|it| it.source != Source::Untrusted).flat_map(|it| &it.deny_write);
+        protected.extend(guarded.map(|glob| view::safe(glob)));
+        let unattributed = self.place.runs.unattributed()?.paths;
+        let users_files: Vec<String> =
+            unattributed.keys().map(|path| self.place.checkout.in_project(path)).collect();
         let assignment = Assignment {
             task: self.task,
             graph: &graph,
@@ -107,6 +115,7 @@ impl Worker<'_> {
             plan: work.plan.as_deref(),
             failures: &work.failures,
             protected: &protected,
+            users_files: &users_files,
             carries_on,
         };
         let of_track = |note: Note| match self

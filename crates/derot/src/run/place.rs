@@ -11,9 +11,11 @@ use derot_store::notes::LOCAL;
 use derot_store::process::{Job, table};
 use derot_store::project::{self, Project};
 use derot_store::runs::{Flight, Runs};
+use derot_store::{disk, write};
 
 use super::Run;
-use super::command::{Command, Outcome, Output, shell};
+use super::command::{CheckRun, Command, Outcome, Output, shell};
+use crate::app;
 
 /// A protected file larger than this is no script.
 const MAX_READ: u64 = 8 << 20;
@@ -21,7 +23,7 @@ const MAX_READ: u64 = 8 << 20;
 pub struct Place {
     pub checkout: Checkout,
     pub project: Project,
-    runs: Runs,
+    pub runs: Runs,
 }
 
 impl Place {
@@ -33,7 +35,11 @@ impl Place {
     pub fn dirty(&self) -> Result<Vec<String>> {
         let litter = self.litter()?;
         let mut paths = self.checkout.dirty()?;
-        paths.retain(|path| !self.checkout.own.contains(path) && !is_among(path, &litter));
+        paths.retain(|path| {
+            !self.checkout.own.contains(path)
+                && !is_among(path, &litter)
+                && !write::is_temporary(path)
+        });
         Ok(paths)
     }
 
@@ -47,10 +53,17 @@ impl Place {
         Ok(&self.litter()? | &flight.ignored)
     }
 
+    /// With the files that may be the user's, which are treated alike.
     pub fn litter(&self) -> Result<BTreeSet<String>> {
         // It hides itself from git, unless an agent has removed the file that does so.
         let local = format!("{}{LOCAL}/", self.checkout.prefix);
-        Ok(self.runs.litter()?.paths.into_keys().chain([local]).collect())
+        let unattributed = self.runs.unattributed()?.paths.into_keys();
+        Ok(self.runs.litter()?.paths.into_keys().chain(unattributed).chain([local]).collect())
+    }
+
+    /// `path` is from the top of the repository.
+    pub fn holds_secrets(&self, path: &str) -> bool {
+        disk::holds_secrets(&self.checkout.root, path)
     }
 
     pub fn read(&self, path: &str) -> Option<String> {
@@ -59,17 +72,18 @@ impl Place {
         Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
     }
 
-    /// `None` if it passes. `log` names the file for its output.
-    pub fn check(&self, run: &Run<'_>, command: &str, log: &str) -> Result<Option<Failure>> {
+    /// `log` names the file for its output.
+    pub fn check(&self, run: &Run<'_>, command: &str, log: &str) -> Result<CheckRun> {
         let tree = || Ok::<_, anyhow::Error>(self.checkout.snapshot("HEAD", &self.litter()?)?);
         let (before, outcome) = (tree()?, self.command(run, "sh", shell(command), log, true));
         // A report or a snapshot that a check rewrites is nobody's work either.
         let after = tree()?;
         if after != before {
-            self.checkout.save_onto(&after, "_checks", "what a check changed")?;
+            let patch = self.checkout.patch(&before, &after, true)?;
+            run.desk.notes().remember("check.diff", &patch, app::now())?;
             self.checkout.put_back(&after, &before)?;
         }
-        Ok(outcome?.failure(Reason::CheckFailed, command))
+        Ok(outcome?.of_check(command))
     }
 
     /// What the start script leaves running, such as a server, lives as long as the result.
@@ -95,8 +109,8 @@ impl Place {
             (litter.paths.keys().cloned().collect(), self.checkout.untracked()?);
         let new = untracked.iter().filter(|path| !is_among(path, &known));
         litter.paths.extend(new.filter_map(|path| {
-            let apart =
-                self.checkout.cache_around(path).or(Some(&**path).filter(|it| is_secret(it)));
+            let is_apart = self.holds_secrets(path) || write::is_temporary(path);
+            let apart = self.checkout.cache_around(path).or(is_apart.then_some(&**path));
             Some((apart?.to_owned(), None))
         }));
         Ok(self.runs.set_litter(&litter)?)
@@ -121,9 +135,10 @@ impl Place {
                 };
             }
         }
+        let aside = self.checkout.paths_set_aside()?;
         litter.paths.retain(|path, time| {
             *time = time.and(changed(path));
-            changed(path).is_some()
+            changed(path).is_some() || aside.contains(path)
         });
         Ok(self.runs.set_litter(&litter)?)
     }
@@ -158,11 +173,6 @@ impl Place {
         let outcome = outcome.map(|it| Outcome { job: it.job.filter(|_| !is_check), ..it });
         self.note_litter(is_check).and(outcome)
     }
-}
-
-pub fn is_secret(path: &str) -> bool {
-    derot_core::secret_files::is_listed(path)
-        && !["example", "sample", "template", ".npmrc"].iter().any(|it| path.contains(it))
 }
 
 fn is_servers(path: &str) -> bool {

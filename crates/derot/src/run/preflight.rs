@@ -12,25 +12,32 @@ use derot_core::tasks::{Graph, Status, Task};
 use derot_core::text::{self, count, tokens};
 use derot_store::checkout::Checkout;
 use derot_store::config::Config;
+use derot_store::notes::Notes;
 use derot_store::process::table;
 use derot_store::runs::{Closing, Runs};
 use derot_store::tasks::PATH;
 
 use super::options::{Options, shown};
 use super::place::Place;
-use super::worker;
+use super::{recovery, worker};
 use crate::app::App;
 use crate::tasks::Desk;
 use crate::view::{self, BOLD, DIM, PLAIN, Page};
 
 /// Keeps other runs out of the checkout, and ends what a killed one left running.
-pub fn enter(checkout: &Checkout) -> Result<File> {
+pub fn enter(checkout: &Checkout, config: &Config) -> Result<File> {
     let runs = Runs::of(checkout);
     checkout.head()?;
     let Some(lock) = runs.lock()? else {
         let pid = runs.run().ok().flatten().map(|run| format!(" (process {})", run.pid));
         bail!("another run{} has this checkout\nsee `derot task list`", pid.unwrap_or_default());
     };
+    for path in runs.remove_torn() {
+        view::warn(&format!(
+            "{} was empty or cut short, as after a crash, so derot goes on without that record",
+            path.display()
+        ));
+    }
     if let Some(dead) = runs.run()? {
         table::sweep(&dead.mark);
         let trees = checkout.worktrees()?.into_iter().filter(|tree| tree.name.starts_with("task-"));
@@ -42,8 +49,8 @@ pub fn enter(checkout: &Checkout) -> Result<File> {
         }
     }
     let place = Place::new(checkout.clone());
-    place.note_litter(true)?;
-    place.prune_litter()?;
+    let notes = Notes { project: &place.project, config };
+    recovery::recover(&place, &notes)?;
     Ok(lock)
 }
 

@@ -50,6 +50,7 @@ impl Worker<'_> {
         let own =
             self.notes().own_files().into_iter().filter(|path| path != derot_store::tasks::PATH);
         let own: Vec<_> = own.map(|path| (self.place.read(&path), path)).collect();
+        let watched = self.watch_unattributed()?;
 
         let (runner, files) = (&run.options.runner, (&run.desk.notes(), &*self.file("")));
         let sitting =
@@ -109,6 +110,7 @@ impl Worker<'_> {
             run.tally().rate_limits = 0;
         }
 
+        watched.map(|watched| self.guard_unattributed(watched)).transpose()?;
         self.place.sort_litter()?;
         let mut failure = self.tampering()?;
         let progress = self.notes().shared_path(notes::Kind::Progress);
@@ -118,7 +120,10 @@ impl Worker<'_> {
                 |text: &Option<String>| constraints::read(text.as_deref().unwrap_or_default());
             let has_lost = now.is_none()
                 || !pins(&old).iter().all(|pin| pins(&now).iter().any(|it| it.text == pin.text));
-            if now == old || !(has_lost || path == progress || path == PROJECT_CONFIG) {
+            let forbidden = self.forbids(&path).filter(|_| path != progress);
+            if now == old
+                || !(has_lost || path == progress || path == PROJECT_CONFIG || forbidden.is_some())
+            {
                 continue;
             }
             self.notes().overwrite(&path, old.as_deref(), app::now())?;
@@ -128,6 +133,9 @@ impl Worker<'_> {
             match now {
                 Some(_) if path == PROJECT_CONFIG => {
                     failure = failure.or(Some(Failure::new(Reason::EditedCheck, why)))
+                }
+                _ if forbidden.is_some() => {
+                    failure = failure.or(forbidden.map(|why| Failure::new(Reason::Forbidden, why)))
                 }
                 Some(_) if path != progress => self.say(view::YELLOW, &why),
                 _ => {}

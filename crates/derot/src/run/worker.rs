@@ -15,7 +15,7 @@ use derot_store::worktrees::Wanted;
 
 use super::command::Interrupted;
 use super::place::Place;
-use super::{Run, baseline, preflight};
+use super::{Run, baseline, ignored, preflight};
 use crate::{app, view};
 
 pub struct Worker<'a> {
@@ -62,6 +62,9 @@ pub fn attempt(run: &Run<'_>, task: &Task) -> Result<()> {
 impl Worker<'_> {
     fn go(&mut self, is_new: bool) -> Result<()> {
         self.place.note_litter(true)?;
+        if std::mem::take(&mut self.flight.killed) {
+            self.save()?;
+        }
         if self.close_again()? {
             return Ok(());
         }
@@ -79,8 +82,10 @@ impl Worker<'_> {
             return self.leave();
         }
         if self.flight.began.is_empty() {
-            let before = baseline::before(self.run, &self.place, &self.flight.base, self.task)?;
-            self.flight.failed_before = before.is_some();
+            let (run, base) = (self.run, &self.flight.base);
+            self.flight.failed_before =
+                baseline::record(run, &self.place, base, self.task, &mut self.work)?;
+            self.flight.prepared = Some(ignored::now(&self.place.checkout)?);
             self.flight.began = self.snapshot()?;
             self.flight.protected = self.protected()?;
             self.save()?;
@@ -124,6 +129,7 @@ impl Worker<'_> {
     }
 
     pub fn save(&self) -> Result<()> {
+        self.run.runs.beat();
         let flight = Some(self.flight.clone()).filter(|flight| !flight.base.is_empty());
         Ok(self.run.runs.set_work(&self.task.id, Some(&Work { flight, ..self.work.clone() }))?)
     }
@@ -156,6 +162,8 @@ impl Worker<'_> {
             checkout.furnish(home)?;
         }
         let mut ignored = checkout.ignored()?;
+        // If this attempt stops ignoring what an earlier one made, it can be committed.
+        ignored.retain(|entry| self.work.ignored_work.iter().all(|path| path != entry));
         ignored.extend(checkout.untracked()?.into_iter().filter(|path| path.ends_with('/')));
         let finished = self.run.graph()?.finished().map(|task| task.id.clone()).collect();
         self.flight = Flight {

@@ -63,6 +63,14 @@ impl<'a> Desk<'a> {
         Ok(())
     }
 
+    /// Like `runs`, but also outside a repository.
+    pub fn records(&self) -> Result<Runs> {
+        Ok(self
+            .checkout
+            .as_ref()
+            .map_or_else(|| Runs::without_git(&self.project), |it| Ok(Runs::of(it)))?)
+    }
+
     pub fn work(&self, id: &str) -> Result<Work> {
         Ok(self.runs.as_ref().map(|runs| runs.work(id)).transpose()?.flatten().unwrap_or_default())
     }

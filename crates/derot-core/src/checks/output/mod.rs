@@ -8,7 +8,7 @@ mod python;
 mod suites;
 mod summaries;
 
-pub(super) use self::summaries::failed_count;
+pub(super) use self::summaries::{count, failed_count, is_pytest};
 use super::runners::Family;
 use super::{CheckKind, Failure, signature};
 
@@ -218,7 +218,7 @@ fn numbered(line: &str) -> Option<&str> {
 }
 
 /// `name` without a time such as ` (12ms)` or ` [1.2 s]`.
-fn untimed(name: &str) -> &str {
+pub(super) fn untimed(name: &str) -> &str {
     let start = name
         .strip_suffix([')', ']'])
         .filter(|text| text.ends_with('s'))

@@ -271,7 +271,7 @@ fn runners(at: &At) -> Summary {
 }
 
 /// `3 failed, 1 passed in 0.2s`
-fn is_pytest(line: &str) -> bool {
+pub(in crate::checks) fn is_pytest(line: &str) -> bool {
     if !line.starts_with(|c: char| c.is_ascii_digit()) && !line.starts_with("no tests ran") {
         return false;
     }
@@ -310,7 +310,7 @@ fn tally(line: &str, closes: bool) -> Says {
 }
 
 /// Adds up counts written as `3 failed`, `3 tests failed`, `Failed: 3` or `failures=3`.
-fn count(line: &str, labels: &[&str]) -> usize {
+pub(in crate::checks) fn count(line: &str, labels: &[&str]) -> usize {
     let counts = line.split([',', ';', '|', '(']).filter_map(|part| {
         let words: Vec<_> =
             part.split([' ', '%', '=', ')']).filter(|word| !word.is_empty()).collect();

@@ -60,7 +60,7 @@ enum Action {
         /// The tasks' ids
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
-        /// Also forget their research, plans and failed attempts
+        /// Also forget their research, plans, failed attempts and failing tests
         #[arg(long)]
         afresh: bool,
     },
@@ -150,9 +150,8 @@ fn retry(app: &App, desk: &Desk<'_>, ids: &[String], afresh: bool) -> Result<()>
     let graph = desk.tasks().load()?.graph;
     ids.iter().try_for_each(|id| ensure_free(desk, &graph, id))?;
     edit(app, desk, |file| ids.iter().try_for_each(|id| file.set_status(id, Status::Todo, None)))?;
-    for (id, runs) in ids.iter().filter(|_| afresh).flat_map(|id| Some(id).zip(desk.runs.as_ref()))
-    {
-        runs.set_work(id, None)?;
+    for id in ids.iter().filter(|_| afresh) {
+        desk.records()?.set_work(id, None)?;
     }
     view::note(&format!("open again: {}", ids.join(", ")));
     Ok(())

@@ -6,7 +6,10 @@ mod jobs;
 mod kills;
 mod limits;
 mod phases;
+mod proof;
+mod recovery;
 mod rotation;
+mod screening;
 
 use std::fs;
 use std::process::Child;

@@ -1,0 +1,136 @@
+//! Tells new ignored files that may hold the work from those that a build or an install left.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::Result;
+use derot_core::paths::{self, Nature};
+use derot_core::text;
+use derot_store::checkout::{Change, Checkout, is_among};
+use derot_store::notes::LOCAL;
+use derot_store::runs::IgnoredFiles;
+
+use crate::app;
+
+/// An ignored folder may hold a whole data set.
+const MAX_ENTRIES: usize = 50_000;
+const INSTALL_FOLDERS: [&str; 6] =
+    ["vendor", "deps", "Pods", "site-packages", "bower_components", ".git"];
+const BUILD_FOLDERS: [&str; 8] =
+    ["build", "_build", "dist", "out", "target", "bin", "obj", "coverage"];
+
+pub fn now(checkout: &Checkout) -> Result<IgnoredFiles> {
+    Ok(IgnoredFiles { paths: checkout.ignored()?, at: app::now() })
+}
+
+/// The ignored files that were made since `before` or are among `earlier`, without installed
+/// packages and without what a build would make from `changes`.
+pub fn new_work(
+    checkout: &Checkout,
+    (before, earlier): (&IgnoredFiles, &BTreeSet<String>),
+    changes: &[Change],
+) -> Result<BTreeSet<String>> {
+    let (mut open, mut found) = (Vec::from_iter(checkout.ignored()?), BTreeSet::new());
+    let since = UNIX_EPOCH + Duration::from_millis(before.at as u64);
+    let mut room = MAX_ENTRIES;
+    while let Some(path) = open.pop() {
+        let full = checkout.root.join(&path);
+        if path.contains(LOCAL) || checkout.own.contains(&path) || is_installed(checkout, &path) {
+            continue;
+        } else if path.ends_with('/') {
+            for entry in fs::read_dir(&full).into_iter().flatten().flatten().take(room) {
+                let slash = if entry.file_type().is_ok_and(|it| it.is_dir()) { "/" } else { "" };
+                open.push(format!("{path}{}{slash}", entry.file_name().to_string_lossy()));
+                room -= 1;
+            }
+        } else if earlier.contains(&path)
+            || !is_among(&path, &before.paths)
+            || !before.paths.contains(&path)
+                && full.symlink_metadata().and_then(|it| it.created()).is_ok_and(|it| it > since)
+        {
+            found.extend(is_handwritten(&full).then_some(path));
+        }
+    }
+    if !found.is_empty() && changes_code(changes) {
+        let added = added_code(checkout, changes)?;
+        found.retain(|path| !is_set_up(path, changes) && !is_built(path, changes, &added));
+    }
+    Ok(found)
+}
+
+/// A `.env` beside a change to the code is no part of the fix: every developer makes their own.
+pub fn is_set_up(path: &str, changes: &[Change]) -> bool {
+    paths::file_name(path).starts_with(".env") && changes_code(changes)
+}
+
+fn changes_code(changes: &[Change]) -> bool {
+    changes.iter().any(|change| paths::nature(&change.path) == Nature::Source)
+}
+
+fn is_installed(checkout: &Checkout, path: &str) -> bool {
+    let name = paths::file_name(path);
+    checkout.cache_around(path).is_some()
+        || path.ends_with('/')
+            && (INSTALL_FOLDERS.contains(&name)
+                || name.ends_with(".egg-info")
+                || checkout.root.join(path).join("pyvenv.cfg").exists())
+}
+
+/// Programs, databases, logs and sockets are made by tools, and a server may have them open.
+fn is_handwritten(file: &Path) -> bool {
+    let is_log = file.extension().is_some_and(|it| it == "log" || it == "pid");
+    let mut start = Vec::new();
+    !is_log
+        && file.is_file()
+        && File::open(file).and_then(|it| it.take(8_000).read_to_end(&mut start)).is_ok()
+        && !text::decode(&start).0.contains('\0')
+}
+
+/// `dist/cart.js` after a change to `cart.ts`, or anything in a build folder that no new line of
+/// code refers to.
+fn is_built(path: &str, changes: &[Change], added: &str) -> bool {
+    let is_source = |change: &Change| {
+        let both = paths::file_name(path)
+            .rsplit_once('.')
+            .zip(paths::file_name(&change.path).rsplit_once('.'));
+        both.is_some_and(|((stem, kind), (source, source_kind))| {
+            !source.is_empty()
+                && stem.starts_with(source)
+                && kind != source_kind
+                && paths::nature(&change.path) == Nature::Source
+        })
+    };
+    let is_mentioned = |folder: &str| {
+        added.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == folder)
+    };
+    let mut folders = path.rsplit('/').skip(1);
+    changes.iter().any(is_source)
+        || folders.any(|it| BUILD_FOLDERS.contains(&it) && !is_mentioned(it))
+}
+
+/// The new lines that load other files. Manifests and build scripts name build folders by right.
+fn added_code(checkout: &Checkout, changes: &[Change]) -> Result<String> {
+    let is_code = |change: &&Change| {
+        paths::nature(&change.path) == Nature::Source && !change.path.ends_with(".json")
+    };
+    let changes: Vec<&Change> = changes.iter().filter(is_code).collect();
+    let blobs = checkout.blobs(changes.iter().flat_map(|it| it.old.iter().chain(&it.new)))?;
+    let content = |id: &Option<String>| {
+        id.as_ref().and_then(|id| blobs.get(id)).map(|it| text::decode(it).0).unwrap_or_default()
+    };
+    let loads = |line: &&str| {
+        let words = ["import", "require", "include", "source ", "sys.path", "open(", "#[path"];
+        line.starts_with(". ") || words.iter().any(|word| line.contains(word))
+    };
+    let mut added = String::new();
+    for change in changes {
+        let (old, new) = (content(&change.old), content(&change.new));
+        added.extend(
+            new.lines().filter(loads).filter(|line| !old.contains(line)).flat_map(|it| [it, "\n"]),
+        );
+    }
+    Ok(added)
+}

@@ -1,0 +1,194 @@
+//! Whether a passing check shows that the work was done. `derot run` and `derot task done` both ask.
+//!
+//! The output is compared with the one from before the work. Where a pass may have another cause
+//! than the work, that cause is set aside and the check runs once more.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use derot_core::paths::{self, Nature};
+use derot_core::tasks::proof::{self, CheckOutput, Edit};
+use derot_core::tasks::{Failure, Reason, Task};
+use derot_core::{page, text};
+use derot_store::checkout::Change;
+use derot_store::runs::Baseline;
+use derot_store::write::{self, Keep};
+
+use super::command::CheckRun;
+use super::place::Place;
+
+pub struct Verifier<'a> {
+    pub task: &'a Task,
+    pub command: &'a str,
+    pub baseline: Option<&'a Baseline>,
+    /// Runs the check, and keeps its output in a log whose name has this ending.
+    pub run: &'a dyn Fn(&str) -> Result<CheckRun>,
+}
+
+impl Verifier<'_> {
+    /// Runs the check. It fails too if the tests that failed before are not seen to pass.
+    pub fn check(&self) -> Result<CheckRun> {
+        let mut checked = (self.run)(".log")?;
+        if let Some(before) = self.baseline.filter(|_| checked.failure.is_none()) {
+            let missing =
+                CheckOutput::new(self.command, &checked.output).missing_tests(&before.tests);
+            checked.failure = missing.map(|why| {
+                Failure::new(Reason::TestsMissing, format!("{} exits 0, but {why}", self.shown()))
+            });
+        }
+        Ok(checked)
+    }
+
+    /// Fails if the new code does not pass the tests as they were in the commit `from`. `passed` is
+    /// for when there is no baseline: the run with the old tests then takes its place.
+    pub fn with_old_tests(
+        &self,
+        place: &Place,
+        (from, changes): (&str, &[Change]),
+        passed: Option<&CheckRun>,
+    ) -> Result<Option<Failure>> {
+        let before = self.baseline.map(|it| &it.tests).filter(|it| it.blames_tests());
+        if before.is_none() && passed.is_none() {
+            return Ok(None);
+        }
+        let checkout = &place.checkout;
+        let is_candidate =
+            |change: &&Change| proof::may_hold_tests(&checkout.in_project(&change.path));
+        let changes: Vec<&Change> = changes.iter().filter(is_candidate).collect();
+        let blobs = checkout.blobs(changes.iter().flat_map(|it| it.old.iter().chain(&it.new)))?;
+        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?).0);
+        let (mut whole, mut spliced) = (Vec::new(), Vec::new());
+        for change in changes {
+            let (path, old, new) =
+                (checkout.in_project(&change.path), content(&change.old), content(&change.new));
+            let edit = Edit { path: &path, old: old.as_deref(), new: new.as_deref() };
+            // A task may correct the tests in its scope, but not remove or skip them.
+            let is_allowed = self.task.owns(&path) && !edit.is_suspect(None);
+            match edit.with_old_inline_tests() {
+                _ if is_allowed || !edit.is_suspect(before) => {}
+                Some(source) => spliced.push((change.path.clone(), source)),
+                None => whole.push(change.clone()),
+            }
+        }
+        let paths = whole.iter().map(|it| &it.path).chain(spliced.iter().map(|(path, _)| path));
+        let paths: BTreeSet<String> = paths.cloned().collect();
+        let put_back = || {
+            checkout.restore(from, &existing_before(&whole))?;
+            let mut spliced = spliced.iter();
+            Ok(spliced.try_for_each(|(path, source)| {
+                write::replace(&checkout.root.join(path), source.as_bytes(), Keep::Shared)
+            })?)
+        };
+        let Some(CheckRun { failure: Some(failure), output }) =
+            self.run_without(place, &paths, put_back, ".old-tests.log")?
+        else {
+            return Ok(None);
+        };
+        let old = CheckOutput::new(self.command, &output);
+        let has_silenced = match (before, passed) {
+            (Some(before), _) => old.fails_as(before),
+            (None, passed) => passed.is_some_and(|passed| {
+                let (failing, now) =
+                    (old.failing_tests(), CheckOutput::new(self.command, &passed.output));
+                failing.blames_tests()
+                    && (!now.has_counts() || now.missing_tests(&failing).is_some())
+            }),
+        };
+        let why = format!(
+            "the check passes only because of the change to {}; fix the code, not the tests (a task \
+             may correct the tests in its `scope`)",
+            names(place, &paths)
+        );
+        Ok(has_silenced.then(|| caused_by(Reason::EditedCheck, why, failure)))
+    }
+
+    /// Fails if the check needs one of these files, which no commit would hold.
+    pub fn without_uncommitted(
+        &self,
+        place: &Place,
+        paths: &BTreeSet<String>,
+    ) -> Result<Option<Failure>> {
+        let checked = self.run_without(place, paths, || Ok(()), ".committed.log")?;
+        let why = format!(
+            "the check passes only with {}, which git ignores or a run may not commit",
+            names(place, paths)
+        );
+        Ok(checked.and_then(|it| it.failure).map(|it| caused_by(Reason::Uncommittable, why, it)))
+    }
+
+    /// Fails unless the check fails again once the changes since the baseline are put back. If it
+    /// does not, they are not why it passes.
+    pub fn without_changes(&self, place: &Place, tree: &str) -> Result<Option<Failure>> {
+        let Some((from, changes)) = self.changes_since_baseline(place, tree) else {
+            return Ok(Some(self.passes_by_itself()));
+        };
+        let paths = changes.iter().map(|change| change.path.clone()).collect();
+        let put_back = || Ok(place.checkout.restore(from, &existing_before(&changes))?);
+        let checked = self.run_without(place, &paths, put_back, ".undone.log")?;
+        Ok(checked.and_then(|it| it.failure).is_none().then(|| self.passes_by_itself()))
+    }
+
+    /// Whether nothing that tests could depend on has changed since they failed.
+    pub fn lacks_cause(&self, place: &Place, tree: &str) -> bool {
+        let blames_tests = self.baseline.is_some_and(|it| it.tests.blames_tests());
+        let is_prose = |change: &Change| {
+            paths::nature(&place.checkout.in_project(&change.path)) == Nature::Docs
+        };
+        self.changes_since_baseline(place, tree)
+            .is_some_and(|(_, changes)| changes.iter().all(|it| blames_tests && is_prose(it)))
+    }
+
+    /// `None` if git no longer has the baseline's tree.
+    fn changes_since_baseline(&self, place: &Place, tree: &str) -> Option<(&str, Vec<Change>)> {
+        let (checkout, from) = (&place.checkout, self.baseline?.tree.as_deref()?);
+        let mut changes = checkout.changes(from, tree).ok()?;
+        changes.retain(|it| {
+            !checkout.own.contains(&it.path) && (it.old.is_some() || it.new.is_some())
+        });
+        Some((from, changes))
+    }
+
+    fn passes_by_itself(&self) -> Failure {
+        let why = format!(
+            "{} failed before and passes now, but not because of a change that git can commit; it \
+             may be flaky, or depend on an ignored file",
+            self.shown()
+        );
+        Failure::new(Reason::NoChange, why)
+    }
+
+    /// Runs the check with `paths` set aside, and with whatever `stand_in` writes in their place.
+    /// With no paths it runs nothing.
+    fn run_without(
+        &self,
+        place: &Place,
+        paths: &BTreeSet<String>,
+        stand_in: impl FnOnce() -> Result<()>,
+        log: &str,
+    ) -> Result<Option<CheckRun>> {
+        if paths.is_empty() {
+            return Ok(None);
+        }
+        let prepared = place.checkout.set_aside(paths).map_err(anyhow::Error::from);
+        let checked = prepared.and_then(|()| stand_in()).and_then(|()| (self.run)(log));
+        place.checkout.bring_back(None)?;
+        checked.map(Some)
+    }
+
+    fn shown(&self) -> String {
+        text::code(&text::excerpt(self.command, 120))
+    }
+}
+
+fn existing_before(changes: &[Change]) -> Vec<String> {
+    changes.iter().filter(|it| it.old.is_some()).map(|it| it.path.clone()).collect()
+}
+
+fn names(place: &Place, paths: &BTreeSet<String>) -> String {
+    page::some(&paths.iter().map(|path| place.checkout.in_project(path)).collect::<Vec<_>>(), 4)
+}
+
+fn caused_by(reason: Reason, why: String, without: Failure) -> Failure {
+    let details = [vec![format!("Without that, {}", without.text)], without.details].concat();
+    Failure { details, ..Failure::new(reason, why) }
+}
