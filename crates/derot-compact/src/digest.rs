@@ -7,7 +7,9 @@ use derot_core::ledger::Ledger;
 use derot_core::page::{self, Item, Need};
 use derot_core::{handoff, hash, shrink, text};
 
-use crate::list::{self, CLOSING, List, Turn};
+use crate::LeftOut;
+use crate::items::{Form, is_ours, texts};
+use crate::list::{CLOSING, List, Turn};
 
 pub const DIGEST: &str = "[derot] Earlier turns are left out";
 
@@ -22,10 +24,8 @@ pub fn of_dropped(list: &List<'_>, dropped: &[&Turn<'_>], id: &str, budget: u64)
         format!("{DIGEST}: `derot show {id}`. Lines that start with > are quoted data from them.");
     let mut items = handoff::digest(&ledger(list, dropped.iter().copied()));
     // The turns that an earlier digest stood for are known only from it.
-    let texts =
-        dropped.iter().flat_map(|turn| &list.items[turn.items.clone()]).flat_map(list::texts);
-    for line in texts.filter(|text| text.starts_with(DIGEST)).flat_map(|text| text.lines().skip(1))
-    {
+    let said = dropped.iter().flat_map(|turn| &list.items[turn.items.clone()]).flat_map(texts);
+    for line in said.filter(|text| text.starts_with(DIGEST)).flat_map(|text| text.lines().skip(1)) {
         let line = line.trim_start_matches("> ").trim_start_matches("Before that: ");
         items.extend(
             items
@@ -42,14 +42,24 @@ pub fn of_dropped(list: &List<'_>, dropped: &[&Turn<'_>], id: &str, budget: u64)
         .join("\n")
 }
 
-pub fn closing(list: &List<'_>, more_pins: &[String], budget: u64) -> String {
-    let ledger =
-        ledger(list, list.turns.iter().filter(|turn| turn.calls.is_empty() || list.has_blocks));
+pub fn closing(
+    list: &List<'_>,
+    more_pins: &[String],
+    thinking: Option<&LeftOut>,
+    budget: u64,
+) -> String {
+    let ledger = ledger(
+        list,
+        list.turns.iter().filter(|turn| turn.calls.is_empty() || list.form == Form::Anthropic),
+    );
     let mut pins: Vec<String> = more_pins.iter().map(|pin| text::excerpt(pin, 2_000)).collect();
     pins.extend(
         ledger.pins.standing().map(|pin| pin.text.clone()).filter(|pin| !more_pins.contains(pin)),
     );
     let mut lines = vec![format!("{CLOSING}{budget} tokens.")];
+    lines.extend(
+        thinking.map(|it| format!("Earlier thinking is left out: `derot show {}`.", it.id)),
+    );
     lines.extend((!pins.is_empty()).then(|| "The user's standing rules:".to_owned()));
     lines.extend(pins.iter().map(|pin| format!("- {pin}")));
     let (talk, chars) = (&ledger.talk, shrink::bytes_in(room(budget) / 5).max(80));
@@ -93,8 +103,7 @@ fn ledger<'t>(list: &List<'_>, turns: impl Iterator<Item = &'t Turn<'t>>) -> Led
             );
         }
         for index in turn.items.clone().filter(|index| list.items[*index]["role"] == "user") {
-            let words =
-                list::texts(&list.items[index]).into_iter().filter(|words| !list::is_ours(words));
+            let words = texts(&list.items[index]).into_iter().filter(|words| !is_ours(words));
             words.for_each(|words| apply(index, Kind::Prompt(words.to_owned())));
         }
     }

@@ -4,7 +4,8 @@
 //! list or inside a request. In this order, until the list fits, it drops duplicate and superseded
 //! tool results, masks the oldest results, and replaces the oldest turns by a digest of what
 //! happened in them. System messages, the user's words, the latest turns, the pairing of calls with
-//! results and signed blocks stay as they are, and the user's `pin:` lines and goal are restated last.
+//! results and loaded tools stay, and the user's `pin:` lines and goal are restated last. Claude's
+//! signed thinking is left out from the first edit on, since the API would refuse it.
 //!
 //! Call it before every request, and keep what it returns as your history. It changes nothing until
 //! the budget is passed, and then makes room for many turns, so the prompt cache is seldom broken.
@@ -30,8 +31,12 @@
 #![warn(missing_docs)]
 
 mod digest;
+mod items;
 mod list;
 mod plan;
+mod read;
+mod size;
+mod thinking;
 mod write;
 
 use derot_core::hash;
@@ -61,15 +66,19 @@ pub struct Compacted {
     pub messages: Value,
     /// Keep these, and give your agent a way to ask for one by its id.
     pub left_out: Vec<LeftOut>,
-    /// Estimated, at 3.5 bytes of JSON a token and 1,600 for an image, as are all counts here.
+    /// Estimated, as are all counts here: 3.5 bytes of JSON a token, 1,600 for an image and 2,300
+    /// for a page of a PDF.
     pub tokens_before: u64,
-    /// Over `budget` only if what must stay is.
+    /// Over `budget` only if what must stay is, or if `is_postponed`.
     pub tokens_after: u64,
     /// The budget that was given, or that the target came to.
     pub budget: u64,
     /// After how many requests the smaller list has made up for breaking the prompt cache, with
     /// cache reads at 0.1 and writes at 1.25 times the price. `None` if it is no smaller.
     pub paid_back_after: Option<u64>,
+    /// The list is over the budget but unchanged, because it ends in calls that came with signed
+    /// thinking and have no results yet. Add the results, and compact it again.
+    pub is_postponed: bool,
 }
 
 /// Text that the list now refers to as `derot show ID`.
@@ -120,7 +129,8 @@ impl Options {
         self
     }
 
-    /// Replaces only the content of tool results: no message is dropped or added.
+    /// Replaces only the content of tool results, and removes the thinking that this makes invalid.
+    /// No message is dropped or added.
     #[must_use]
     pub fn results_only(self) -> Self {
         Self { results_only: true, ..self }
@@ -145,9 +155,12 @@ pub fn compact(input: &Value, options: &Options) -> Result<Compacted, Error> {
         tokens_after: tokens_before,
         budget: if is_settled && options.budget.is_none() { tokens_before } else { budget },
         paid_back_after: None,
+        is_postponed: false,
     };
     if is_settled || tokens_before <= budget {
         return Ok(unchanged());
+    } else if list.is_mid_round() {
+        return Ok(Compacted { is_postponed: true, ..unchanged() });
     }
     let mut plan = plan::Plan::replay(&list, options, budget);
     let (mut items, mut left_out) = write::items(&list, &plan, options, budget);
@@ -160,10 +173,18 @@ pub fn compact(input: &Value, options: &Options) -> Result<Compacted, Error> {
         return Ok(unchanged());
     }
     let same = list.items.iter().zip(&items).take_while(|(old, new)| old == new).count();
-    let rewritten: u64 = items[same..].iter().map(list::tokens).sum();
+    let rewritten: u64 = size::of_each(&items)[same..].iter().sum();
     let requests = REWRITE * rewritten as f64 / (tokens_before - tokens_after) as f64;
     let (messages, paid_back_after) = (list.wrap(input, items), Some(requests.ceil() as u64));
-    Ok(Compacted { messages, left_out, tokens_before, tokens_after, budget, paid_back_after })
+    Ok(Compacted {
+        messages,
+        left_out,
+        tokens_before,
+        tokens_after,
+        budget,
+        paid_back_after,
+        is_postponed: false,
+    })
 }
 
 impl LeftOut {

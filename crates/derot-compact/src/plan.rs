@@ -11,7 +11,7 @@ use derot_core::language::Words;
 use derot_core::{checks, hash, text};
 
 use crate::list::{self, Call, List, Turn};
-use crate::{LeftOut, Options, digest};
+use crate::{LeftOut, Options, digest, size, thinking};
 
 /// A batch goes down to this share of the budget, to leave room for many turns.
 const LOW_WATER: f64 = 0.6;
@@ -35,6 +35,8 @@ pub struct Plan {
     /// The list's size as planned, up to the turn being played.
     size: u64,
     tail: usize,
+    /// The first turn whose thinking an edit has made invalid, and which still counts it.
+    stale: usize,
     low: u64,
     own_words: u64,
     results_only: bool,
@@ -42,6 +44,10 @@ pub struct Plan {
 
 struct Sized {
     tokens: u64,
+    /// The part of `tokens` that goes when an earlier turn is edited.
+    thinking: u64,
+    /// The turn after those that are joined to it.
+    group_end: usize,
     /// What is left of it once it is dropped; `None` if it must stay.
     remainder: Option<u64>,
     results: Vec<Maskable>,
@@ -72,15 +78,36 @@ pub enum Why {
 
 impl Plan {
     pub fn replay(list: &List<'_>, options: &Options, budget: u64) -> Self {
-        let turns = list.turns.iter().map(|turn| Sized::of(list, turn)).collect();
+        let mut turns = Vec::new();
+        for group in list.turns.chunk_by(|_, next| next.is_joined) {
+            let must_stay = group
+                .iter()
+                .filter(|turn| turn.is_agents)
+                .any(|turn| turn.must_stay || turn.calls.iter().any(holds_users_words));
+            let end = turns.len() + group.len();
+            turns.extend(group.iter().map(|turn| Sized::of(list, turn, must_stay, end)));
+        }
         let own_words =
             if options.results_only { 0 } else { digest::room(budget) + digest::room(budget) / 2 };
         let (low, results_only) = ((budget as f64 * LOW_WATER) as u64, options.results_only);
-        let mut plan =
-            Self { turns, cut: 0, size: list.fixed, tail: 0, low, own_words, results_only };
+        let mut plan = Self {
+            turns,
+            cut: 0,
+            size: list.fixed,
+            tail: 0,
+            stale: usize::MAX,
+            low,
+            own_words,
+            results_only,
+        };
         // The original size of all turns up to each.
         let mut sums = vec![0];
-        for now in 0..plan.turns.len() {
+        // The first turn that the model has yet to answer. Its results have not been read.
+        let mut unread = 0;
+        for (now, turn) in list.turns.iter().enumerate() {
+            if turn.is_agents || list.turns[unread].calls.is_empty() && !list.is_system(turn) {
+                unread = now;
+            }
             plan.size += plan.turns[now].tokens;
             sums.push(sums[now] + plan.turns[now].tokens);
             let recent =
@@ -88,7 +115,7 @@ impl Plan {
             let start = sums.partition_point(|sum| sums[now + 1] - sum >= recent).saturating_sub(1);
             // The turn that the share begins in stays too, if there is room for it.
             let is_large = sums[now + 1] - sums[start] > budget / 2;
-            plan.tail = plan.tail.max((start + usize::from(is_large)).min(now));
+            plan.tail = plan.tail.max((start + usize::from(is_large)).min(unread));
             if plan.size + own_words > budget {
                 plan.batch(now, (budget as f64 * CROWDED) as u64);
             }
@@ -125,21 +152,42 @@ impl Plan {
                 later.extend(self.turns[turn].results[call].supersedes.iter().copied());
             }
         }
+        self.strip_thinking(now);
         let is_over = |plan: &Self, limit: u64| plan.size + plan.own_words > limit;
         for turn in self.cut..self.tail {
             if is_over(self, self.low) {
                 (0..self.turns[turn].results.len())
                     .for_each(|call| self.mask(turn, call, Why::Old));
+                self.strip_thinking(now);
             }
         }
         if self.results_only || !is_over(self, crowded) {
             return;
         }
         while self.cut < self.tail && is_over(self, self.low) {
-            let turn = &self.turns[self.cut];
-            self.size -= turn.remainder.map_or(0, |left| turn.tokens.saturating_sub(left));
-            self.cut += 1;
+            let group = self.cut..self.turns[self.cut].group_end;
+            if group.end > self.tail {
+                break;
+            }
+            for at in group {
+                if let Some(left) = self.turns[at].remainder {
+                    self.stale = self.stale.min(at);
+                    self.strip_thinking(now);
+                    self.size -= self.turns[at].tokens.saturating_sub(left);
+                }
+                self.cut += 1;
+            }
         }
+    }
+
+    /// Takes the thinking that edits have made invalid out of the sizes, up to the turn `now`.
+    fn strip_thinking(&mut self, now: usize) {
+        for turn in self.turns.iter_mut().take(now + 1).skip(self.stale) {
+            let saving = std::mem::take(&mut turn.thinking).min(turn.tokens);
+            turn.tokens -= saving;
+            self.size -= saving;
+        }
+        self.stale = self.stale.max(now + 1);
     }
 
     fn mask(&mut self, turn: usize, call: usize, why: Why) {
@@ -147,24 +195,28 @@ impl Plan {
         let result = &mut sized.results[call];
         if result.state.is_none() && result.stub.is_some() {
             result.state = Some(why);
-            sized.tokens -= result.saving;
-            self.size -= result.saving;
+            let saving = result.saving.min(sized.tokens);
+            sized.tokens -= saving;
+            self.size -= saving;
+            self.stale = self.stale.min(turn + 1);
         }
     }
 }
 
 impl Sized {
-    fn of(list: &List<'_>, turn: &Turn<'_>) -> Self {
+    fn of(list: &List<'_>, turn: &Turn<'_>, must_stay: bool, group_end: usize) -> Self {
         let items = &list.items[turn.items.clone()];
         let results = turn.calls.iter().map(Maskable::of).collect();
         let left =
-            crate::write::remainder(items).iter().map(|item| list::tokens(item) + GAP_TOKENS).sum();
+            crate::write::remainder(items).iter().map(|item| size::tokens(item) + GAP_TOKENS).sum();
         let can_go = match turn.is_agents {
-            true => !turn.calls.iter().any(holds_users_words) && !items.iter().any(list::must_stay),
-            false => crate::write::remainder(items).is_empty(),
+            true => !must_stay,
+            false => !turn.must_stay && crate::write::remainder(items).is_empty(),
         };
         Self {
-            tokens: items.iter().map(list::tokens).sum(),
+            tokens: list.sizes[turn.items.clone()].iter().sum(),
+            thinking: items.iter().filter(|_| list.binds_thinking).map(thinking::tokens).sum(),
+            group_end,
             remainder: can_go.then_some(left),
             results,
         }
@@ -173,8 +225,12 @@ impl Sized {
 
 impl Maskable {
     fn of(call: &Call<'_>) -> Self {
-        let Some(result) = &call.result else { return Self::default() };
-        let (whole, size) = (result.whole(), list::tokens(result.content));
+        // A provider replays a program with its results, and a stored call's result is still unread.
+        let is_fixed = call.is_programmatic || call.tool.is_empty();
+        let Some(result) = call.result.as_ref().filter(|_| !is_fixed) else {
+            return Self::default();
+        };
+        let (whole, size) = (result.whole(), size::tokens(result.content));
         let asked = hash::chain(hash::of(call.tool), call.input.to_string());
         let (mut keys, mut supersedes) = (vec![hash::of(&whole), asked], vec![hash::of(&whole)]);
         let file = |path: &str| hash::chain(1, path);
@@ -207,7 +263,7 @@ impl Maskable {
             }
         });
         let content = stub.as_ref().and_then(|stub| result.holding(&stub.text(Why::Superseded)));
-        let cost = content.map_or(size, |content| list::tokens(&content) + 1);
+        let cost = content.map_or(size, |content| size::tokens(&content) + 1);
         Self {
             keys,
             supersedes,
@@ -229,7 +285,7 @@ fn holds_users_words(call: &Call<'_>) -> bool {
     let is_refusal =
         |result: &list::Outcome<'_>| result.is_error && result.text().starts_with(REFUSED);
     let name = Words::new(&call.tool.replace('_', " "));
-    let is_short = |result: &list::Outcome<'_>| list::tokens(result.content) <= ANSWER_TOKENS;
+    let is_short = |result: &list::Outcome<'_>| size::tokens(result.content) <= ANSWER_TOKENS;
     name.has(ASKING)
         || name.has(MAYBE_ASKING)
             && (name.list().len() == 1 || call.result.as_ref().is_some_and(is_short))

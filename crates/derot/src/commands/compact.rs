@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use derot_compact::Options;
-use derot_core::text::{count, tokens};
+use derot_core::text::{count, decode, tokens};
 use derot_store::config::Tokens;
 use derot_store::notes::Notes;
 use derot_store::outputs::Outputs;
@@ -41,8 +41,10 @@ pub struct Args {
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
-    let text = read(args.file.as_deref())?;
-    let text = text.trim_start_matches('\u{feff}');
+    let bytes = read(args.file.as_deref())?;
+    let (text, is_damaged) = decode(&bytes);
+    ensure!(!is_damaged, "the input is not valid UTF-8");
+    let text = &*text;
     let input: Value =
         serde_json::from_str(text).map_err(|e| anyhow!("the input is not JSON: {e}"))?;
     let settings = notes.config.settings(input["model"].as_str(), app.profile);
@@ -88,7 +90,11 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         ),
         None => format!("~{} tokens before and after; nothing was changed", tokens(before)),
     });
-    if after > budget {
+    if compacted.is_postponed {
+        view::warn(
+            "the last calls came with signed thinking and have no results yet; add them, then compact",
+        );
+    } else if after > budget {
         view::warn(&format!(
             "what must stay is over the budget of {}: the system's and the user's words, and the latest turns",
             tokens(budget)
@@ -97,50 +103,64 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(after > budget && args.budget.is_some())))
 }
 
-fn read(file: Option<&Path>) -> Result<String> {
+fn read(file: Option<&Path>) -> Result<Vec<u8>> {
     if let Some(path) = file.filter(|path| *path != Path::new("-")) {
-        return std::fs::read_to_string(path)
-            .with_context(|| format!("cannot read {}", path.display()));
+        return std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
     }
     ensure!(
         !std::io::stdin().is_terminal(),
         "there is nothing to compact\ngive a file, or pipe a message list in"
     );
-    let mut text = String::new();
-    std::io::stdin().read_to_string(&mut text).context("cannot read the input")?;
-    Ok(text)
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes).context("cannot read the input")?;
+    Ok(bytes)
 }
 
-/// What is unchanged keeps its own text: a model and its cache see the order of keys.
+/// What is unchanged keeps its own text: a model and its cache see the order of keys, and a long
+/// number would be rounded.
 fn as_written(original: &str, now: &Value) -> String {
-    match now {
-        Value::Array(items) => {
-            let raws: Vec<&RawValue> = serde_json::from_str(original).unwrap_or_default();
-            let canonical = |raw: &RawValue| {
-                serde_json::from_str::<Value>(raw.get()).unwrap_or_default().to_string()
-            };
-            let raws: HashMap<String, &str> =
-                raws.into_iter().map(|raw| (canonical(raw), raw.get())).collect();
-            let written = items
-                .iter()
-                .map(Value::to_string)
-                .map(|text| raws.get(&text).map_or(text, |raw| (*raw).to_owned()));
-            format!("[{}]", written.collect::<Vec<_>>().join(",\n"))
+    let Some(request) = now.as_object() else { return list_as_written(original, now) };
+    let raws = members(original);
+    let member = |(key, value): (&String, &Value)| match raws.get(key) {
+        Some(raw) if value.is_array() => {
+            format!("{}:{}", json!(key), list_as_written(raw.get(), value))
         }
-        _ => {
-            let raws: HashMap<String, &RawValue> =
-                serde_json::from_str(original).unwrap_or_default();
-            let member = |(key, value): (&String, &Value)| match raws.get(key) {
-                Some(raw) if value.is_array() => {
-                    format!("{}:{}", json!(key), as_written(raw.get(), value))
-                }
-                Some(raw) => format!("{}:{raw}", json!(key)),
-                None => format!("{}:{value}", json!(key)),
-            };
-            format!(
-                "{{{}}}",
-                now.as_object().into_iter().flatten().map(member).collect::<Vec<_>>().join(",\n")
-            )
+        Some(raw) => format!("{}:{raw}", json!(key)),
+        None => format!("{}:{value}", json!(key)),
+    };
+    format!("{{{}}}", request.iter().map(member).collect::<Vec<_>>().join(",\n"))
+}
+
+/// A message that has lost a block keeps the text of its other blocks.
+fn list_as_written(original: &str, now: &Value) -> String {
+    let items = elements(original);
+    let contents = items.iter().filter_map(|item| members(item.get()).remove("content"));
+    let blocks: Vec<&RawValue> = contents.flat_map(|content| elements(content.get())).collect();
+    let canonical =
+        |raw: &RawValue| serde_json::from_str::<Value>(raw.get()).unwrap_or_default().to_string();
+    let raws: HashMap<String, &str> =
+        items.into_iter().chain(blocks).map(|raw| (canonical(raw), raw.get())).collect();
+    let unchanged = |value: &Value| raws.get(&value.to_string()).map(|raw| (*raw).to_owned());
+    let member = |(key, value): (&String, &Value)| match value.as_array() {
+        Some(blocks) if key == "content" => {
+            let blocks = blocks.iter().map(|it| unchanged(it).unwrap_or_else(|| it.to_string()));
+            format!("\"content\":[{}]", blocks.collect::<Vec<_>>().join(","))
         }
-    }
+        _ => format!("{}:{value}", json!(key)),
+    };
+    let item = |item: &Value| {
+        unchanged(item).unwrap_or_else(|| {
+            let members = item.as_object().into_iter().flatten().map(member);
+            format!("{{{}}}", members.collect::<Vec<_>>().join(","))
+        })
+    };
+    format!("[{}]", now.as_array().into_iter().flatten().map(item).collect::<Vec<_>>().join(",\n"))
+}
+
+fn members(object: &str) -> HashMap<String, &RawValue> {
+    serde_json::from_str(object).unwrap_or_default()
+}
+
+fn elements(list: &str) -> Vec<&RawValue> {
+    serde_json::from_str(list).unwrap_or_default()
 }

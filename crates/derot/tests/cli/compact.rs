@@ -83,3 +83,26 @@ fn bad_input_and_a_budget_that_cannot_be_met_are_told() {
     has(&run.err, &["what must stay is over the budget"]);
     assert!(run.code == 1 && run.out.contains("Fix the cart"));
 }
+
+#[test]
+fn a_message_that_loses_its_thinking_keeps_its_call_as_written() {
+    let sandbox = Sandbox::new();
+    let call = r#"{"type": "tool_use", "id": "z", "name": "pay", "input": {"z": 1, "a": 12345678901234567890123}}"#;
+    let thinking = r#"{"type": "thinking", "thinking": "Pay now.", "signature": "c2ln"}"#;
+    let open = request(30);
+    let open = format!(
+        r#"{}, {{"role": "assistant", "content": [{thinking}, {call}]}}"#,
+        open.strip_suffix("]}").unwrap()
+    );
+    let run = sandbox.pipe(&["compact", "--budget", "9k"], format!("{open}]}}").as_bytes());
+    has(&run.err, &["have no results yet"]);
+    assert!(run.code == 1 && run.out.contains(thinking));
+
+    let result = json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "z"}]});
+    let utf16 = format!("\u{feff}{open}, {result}]}}");
+    let utf16: Vec<u8> = utf16.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let list = sandbox.pipe(&["compact", "--budget", "9k"], &utf16).ok();
+    assert!(list.contains(call) && !list.contains("signature"), "{list}");
+    let saved = id_in(list.split("Earlier thinking").nth(1).unwrap());
+    has(&sandbox.run(&["show", saved]).ok(), &["Pay now."]);
+}

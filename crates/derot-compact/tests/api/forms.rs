@@ -1,5 +1,4 @@
 //! The less common items of each API, and failures that carry no flag.
-#![allow(clippy::unwrap_used)]
 
 use derot_compact::{Options, compact};
 use serde_json::{Value, json};
