@@ -9,8 +9,6 @@ pub(super) struct Deeds<'a> {
     pub accesses: Vec<Access>,
     /// Each command, and again without each of its wrappers.
     pub runs: Vec<Run>,
-    /// The paths among the reads that git takes from its history.
-    pub from_history: Vec<String>,
     /// The command line, if the call is one.
     pub line: &'a str,
     /// Where the line starts.
@@ -24,6 +22,16 @@ pub(super) struct Access {
     pub act: Act,
     /// What is read would be put before the model.
     pub shown: bool,
+    pub versions: Versions,
+}
+
+/// Which versions of a file a read may show.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Versions {
+    Current,
+    /// Only those in git's history, as in a diff between two commits.
+    Committed,
+    Both,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -90,11 +98,11 @@ impl<'a> Deeds<'a> {
 
 impl Access {
     pub fn shown(path: String, act: Act) -> Self {
-        Self { path, act, shown: true }
+        Self { path, act, shown: true, versions: Versions::Current }
     }
 
     pub fn write(path: String, edit: Edit) -> Self {
-        Self { path, act: Act::Write(edit), shown: false }
+        Self { path, act: Act::Write(edit), shown: false, versions: Versions::Current }
     }
 }
 

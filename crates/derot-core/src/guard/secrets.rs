@@ -1,6 +1,6 @@
 //! The `secrets` default: no read may put a secrets file before the model.
 
-use super::deeds::{Access, Act, Deeds, Search};
+use super::deeds::{Access, Act, Deeds, Search, Versions};
 use super::glob::{self, Glob};
 use super::scene::Scene;
 use super::{Denial, Entry, Ground};
@@ -17,27 +17,40 @@ pub(super) fn denial(deeds: &Deeds, allow_read: &[String], scene: &Scene) -> Opt
             glob.matches(&name) || glob.matches_file_name(&name)
         })
     };
-    let once_held_secrets = |path: &str| {
-        deeds.from_history.iter().any(|read| read == path)
-            && is_listed(path)
-            && scene.disk.history(path).is_some_and(|text| version_holds_secrets(path, &text))
-    };
-    let is_secret = |path: &str| {
-        (holds_secrets(path, scene.disk) || once_held_secrets(path)) && !is_allowed(path)
-    };
-    // A search for files by a listed name is harmless if all that it can find is harmless.
-    let is_guarded = |path: &String| match path.split_once("/**/") {
-        Some((folder, name)) if is_listed(path) && scene.disk.entry(folder) == Entry::Folder => {
-            scene.any_below(folder, name, &is_secret) || scene.is_exhausted() && is_secret(path)
+    let exposed = |access: &Access| {
+        let is_secret =
+            |path: &str| shows_secrets(path, access.versions, scene) && !is_allowed(path);
+        // A search for files by a listed name is harmless if all that it can find is harmless.
+        let is_guarded = |path: &String| match path.split_once("/**/") {
+            Some((folder, name))
+                if is_listed(path) && scene.disk.entry(folder) == Entry::Folder =>
+            {
+                scene.any_below(folder, name, &is_secret) || scene.is_exhausted() && is_secret(path)
+            }
+            _ => is_secret(path),
+        };
+        match &access.act {
+            Act::Search(search) => {
+                searched(&access.path, search, scene).into_iter().find(is_guarded)
+            }
+            _ => scene.aliases(access).into_iter().find(is_guarded),
         }
-        _ => is_secret(path),
-    };
-    let exposed = |access: &Access| match &access.act {
-        Act::Search(search) => searched(&access.path, search, scene).into_iter().find(is_guarded),
-        _ => scene.aliases(access).into_iter().find(is_guarded),
     };
     let path = deeds.accesses.iter().filter(|access| access.shown).find_map(exposed)?;
     Some(Denial::new(Ground::Secrets, "secrets", &format!("reading {}", scene.name(&path))))
+}
+
+fn shows_secrets(path: &str, versions: Versions, scene: &Scene) -> bool {
+    let now = || holds_secrets(path, scene.disk);
+    let ever = || {
+        let history = is_listed(path).then(|| scene.disk.history(path))??;
+        Some(version_holds_secrets(path, &history))
+    };
+    match versions {
+        Versions::Current => now(),
+        Versions::Committed => ever().unwrap_or_else(now),
+        Versions::Both => now() || ever() == Some(true),
+    }
 }
 
 /// The listed files directly in a folder of which a search is sure to print a line.

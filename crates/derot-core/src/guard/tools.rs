@@ -38,7 +38,9 @@ pub(super) fn accesses(attempt: &Attempt, scene: &Scene) -> Vec<Access> {
             Verb::Move | Verb::Copy if is_target => {
                 Access::write(path, moved.take().map_or(Edit::Opaque, Edit::Copy))
             }
-            Verb::Copy => Access { path: moved.insert(path).clone(), act: Act::Read, shown: false },
+            Verb::Copy => {
+                Access { shown: false, ..Access::shown(moved.insert(path).clone(), Act::Read) }
+            }
             Verb::Move | Verb::Remove => Access::write(moved.insert(path).clone(), Edit::Remove),
             Verb::Write | Verb::Edit => Access::write(path, edit(attempt, verb)),
             Verb::Read | Verb::Grep => {

@@ -111,15 +111,17 @@ fn adds_token(text: &str, committed: &str) -> bool {
 
 /// The long words that change between letters and digits, or between cases, more than names do.
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
-    let class = |b: &u8| (b.is_ascii_digit(), b.is_ascii_uppercase());
+    let is_change = |rest: &[u8]| match rest {
+        // A capital before two small letters starts a word, as in `camelCase`.
+        [_, b'A'..=b'Z', b'a'..=b'z', b'a'..=b'z', ..] => false,
+        [b'a'..=b'z', b'A'..=b'Z', ..] => true,
+        [b'0'..=b'9', next, ..] => next.is_ascii_alphabetic(),
+        [letter, b'0'..=b'9', ..] => letter.is_ascii_alphabetic(),
+        _ => false,
+    };
     text.split(|c: char| !c.is_ascii_alphanumeric() && !"+/_-".contains(c)).filter(move |word| {
-        let pairs = word.as_bytes().array_windows();
-        let pairs = pairs.filter(|[a, b]| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric());
-        // A capital before a small letter is how any word may start.
-        let changes = pairs.filter(|[a, b]| {
-            class(a) != class(b) && !(a.is_ascii_uppercase() && b.is_ascii_lowercase())
-        });
-        word.len() >= 16 && changes.count() * 4 >= word.len()
+        let changes = || (0..word.len()).filter(|at| is_change(&word.as_bytes()[*at..])).count();
+        word.len() >= 16 && changes() * 5 >= word.len()
     })
 }
 

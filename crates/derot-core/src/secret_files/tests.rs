@@ -69,7 +69,7 @@ fn a_committed_file_counts_only_with_a_secret_in_it() {
     let secret = with(&format!("API_KEY={}", random()));
     let unnamed = with(&format!("STRIPE={}", random()));
     let stock = with("DATABASE_URL=postgres://postgres:postgres@localhost/dev\nDB_PASSWORD=root");
-    let more = with("PORT=3001\nBUCKET=shop-uploads-eu-west-1");
+    let more = with("PORT=3001\nBUCKET=shop-uploads-eu-west-1\nAPP=MyShopFrontEndApp2");
     for (text, committed, expected) in [
         (LOCAL_URL, LOCAL_URL, false),
         (&stock, &stock, false),

@@ -97,8 +97,9 @@ impl Checkpoints {
 
     /// Returns the checkpoint that undoes it, and the files that it changed.
     pub fn restore(&self, to: &Checkpoint) -> Result<(Checkpoint, Vec<Change>), Error> {
-        let (git, now) = (&self.checkout, self.without_ignored(&self.tree()?, &to.tree)?);
-        let changes = git.changes(&now, &to.tree)?;
+        let (git, then) = (&self.checkout, self.without_secrets(&to.tree)?);
+        let now = self.without_ignored(&self.tree()?, &then)?;
+        let changes = git.changes(&now, &then)?;
         if let Some(path) = changes.iter().find_map(|change| self.in_the_way(change, &changes)) {
             return Err(Error::Refused(format!(
                 "nothing is restored: {path} is in the way, and no checkpoint can hold it\n\
@@ -106,9 +107,20 @@ impl Checkpoints {
             )));
         }
         let (undo, _) = self.add(&now, &format!("Before restoring checkpoint {}", to.number))?;
-        git.put_back(&now, &to.tree)?;
+        git.put_back(&now, &then)?;
         self.prune();
         Ok((undo, changes))
+    }
+
+    /// A checkpoint may be older than a name on the list of secrets files.
+    fn without_secrets(&self, tree: &str) -> Result<String, Error> {
+        let (_folder, index) = self.checkout.spare_index()?;
+        let with = |args: &[&str], input: &[u8]| self.checkout.feed(args, Some(&index), input);
+        with(&["read-tree", tree], b"")?;
+        let held = with(&["ls-files", "-z"], b"")?;
+        let secrets = joined(split(&held).filter(|it| secret_files::is_listed(&lossy(it))));
+        with(&["update-index", "--force-remove", "-z", "--stdin"], &secrets)?;
+        Ok(lossy(&with(&["write-tree"], b"")?).trim().to_owned())
     }
 
     /// `now`, less the files that `then` lacks because its own `.gitignore` files hid them.

@@ -40,7 +40,7 @@ pub fn schema() -> Value {
     keys["default_guards"] = json!({
         "type": "object", "additionalProperties": false, "description": "The guards that need no config.",
         "properties": {
-            "secrets": switch("Keep `.env` files and private keys from the model. Default: true."),
+            "secrets": switch("Keep secrets files, such as `.env` and private keys, from the model. Default: true."),
             "derot": switch("Keep the agent from lifting pins, guards and hooks. Default: true."),
             "allow_read": described(strings, "Globs for exceptions to `secrets`."),
         },

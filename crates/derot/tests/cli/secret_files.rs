@@ -58,9 +58,25 @@ fn a_secret_that_was_committed_and_removed_is_not_read_from_git() {
     assert!(!is_denied(&sandbox, "cat .env.production"));
     assert!(is_denied(&sandbox, "git show HEAD~1:.env.production"));
     assert!(is_denied(&sandbox, "git log -p -- .env.production"));
+    assert!(is_denied(&sandbox, "git diff HEAD~1..HEAD -- .env.production"));
+    assert!(!is_denied(&sandbox, "git diff HEAD~1..HEAD -- prod.env"));
     let pack = sandbox.run(&["pack", "--diff", "HEAD~1", "--include", ".env.production"]).ok();
     has(&pack, &[".env.production", "secrets"]);
     lacks(&pack, &["okapi"]);
+}
+
+#[test]
+fn a_checkpoint_that_holds_a_listed_file_is_restored_without_it() {
+    let sandbox = Sandbox::with_git();
+    sandbox.commit(".dev.vars.staging", HARMLESS, "Add settings");
+    sandbox.git(&["update-ref", "refs/derot/checkpoints/main/1", "HEAD"]);
+    sandbox.write(".dev.vars.staging", PRIVATE);
+    sandbox.write("cart.py", "total = 1\n");
+    sandbox.run(&["checkpoint", "restore", "1"]).ok();
+    assert_eq!(
+        [sandbox.read("cart.py"), sandbox.read(".dev.vars.staging")],
+        ["total = 0\n", PRIVATE]
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::{Content, Stream, Walk};
 use crate::guard::Entry;
-use crate::guard::deeds::Edit;
+use crate::guard::deeds::{Edit, Versions};
 use crate::shell::args::{Call, among};
 use crate::shell::git::{GLOBAL_FLAGS, is_path};
 
@@ -59,9 +59,15 @@ impl Walk<'_, '_> {
                 if !call.has(SUMMARIES) || call.has("-p --patch") {
                     paths.extend(self.paths(&call).into_iter().map(str::to_owned));
                 }
-                let located: Vec<_> = paths.iter().map(|path| self.locate(path)).collect();
-                self.deeds.from_history.extend(located);
-                self.read(paths.iter().map(String::as_str))
+                let first = self.deeds.accesses.len();
+                let output = self.read(paths.iter().map(String::as_str));
+                let is_range = |arg: &&str| arg.contains("..") && !arg.contains("../");
+                let versions = match verb == "diff" && call.args.iter().any(is_range) {
+                    true => Versions::Committed,
+                    false => Versions::Both,
+                };
+                self.deeds.accesses[first..].iter_mut().for_each(|read| read.versions = versions);
+                output
             }
             _ => Stream::default(),
         }

@@ -233,7 +233,7 @@ impl Walk<'_, '_> {
         let mut content = self.copies.get(&path).cloned().unwrap_or_default();
         if self.deeds.accesses.len() < MAX_DEEDS && !path.starts_with("/dev/") {
             content.insert(self.deeds.accesses.len());
-            self.deeds.accesses.push(Access { path, act, shown: false });
+            self.deeds.accesses.push(Access { shown: false, ..Access::shown(path, act) });
         }
         content
     }

@@ -99,8 +99,12 @@ impl Walk<'_, '_> {
             }
             value.content.extend(output.content);
         }
-        if word.dynamic {
+        if word.dynamic && word.substitutions.is_empty() {
             text = self.fill_in(&text, &mut value);
+        } else if word.dynamic {
+            // A variable inside a substitution reaches the word only through that command's output.
+            self.fill_in(&outside_substitutions(&word.value), &mut value);
+            text = self.fill_in(&text, &mut Stream::default());
         }
         Stream { text: Some(text), ..value }
     }
@@ -140,6 +144,24 @@ impl Walk<'_, '_> {
 pub(super) fn sounds_secret(name: &str) -> bool {
     let has = |list| name.split('_').any(|part| among(part, list));
     has("KEY TOKEN SECRET PASSWORD") && !has("PUBLIC PATH FILE ID")
+}
+
+/// The text with a space for each `$(…)`.
+fn outside_substitutions(text: &str) -> String {
+    let (mut outside, mut depth) = (String::new(), 0_usize);
+    for c in text.chars() {
+        match c {
+            '(' if depth > 0 => depth += 1,
+            ')' if depth > 0 => depth -= 1,
+            '(' if outside.ends_with('$') => {
+                outside.replace_range(outside.len() - 1.., " ");
+                depth = 1;
+            }
+            c if depth == 0 => outside.push(c),
+            _ => {}
+        }
+    }
+    outside
 }
 
 /// The name after a `$`, and what follows it. `${name%.*}` and the like are not the value.

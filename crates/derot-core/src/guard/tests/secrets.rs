@@ -58,6 +58,8 @@ const SHOWS: &str = r#"
     python3 -c "print(open('.env').read())"
     python - <<'EOF'⏎with open(".env") as f:⏎    for line in f:⏎        print(line)⏎EOF
     node -e "console.log(require('fs').readFileSync('.env', 'utf8'))"
+    source .env; echo "$(date) $API_KEY $(date)"
+    source .env; echo "$(echo $API_KEY | base64)"
     cat prod.env
     cat .dev.vars
     cat terraform.tfvars
@@ -134,6 +136,7 @@ const KEEPS: &str = r#"
     cat ~/.ssh/id_rsa.pub ~/.ssh/config ~/.ssh/known_hosts fullchain.pem public.key
     openssl rsa -in server.key -pubout
     cat tests/fixtures/.env testdata/server.key src/id_generator src/key.rs
+    source .env; code=$(curl -w "%{http_code}" -H "Key: ${API_KEY}" localhost); echo "$code"
     cat .npmrc terraform.tfvars.example; terraform plan -var-file=prod.tfvars
     echo "open; cat .env
     cat .env | cut -d= -f1; if true; then
