@@ -81,7 +81,7 @@ impl Notes<'_> {
     }
 
     pub fn local_is_tracked(&self) -> bool {
-        Git(&self.project.root).tracks(LOCAL_HANDOFF)
+        Git(&self.project.root).tracks(LOCAL_HANDOFF) || self.is_tracked(LOCAL_HANDOFF)
     }
 
     /// Makes the local folder, and keeps other writers of notes out until the guard is dropped.
@@ -100,8 +100,18 @@ impl Notes<'_> {
     }
 
     pub(crate) fn hide_local(&self) -> Result<(), Error> {
+        // A repository can bring a link here, or its own `.gitignore`, and so make these files public.
+        let folder = self.project.inside(LOCAL)?;
+        if folder.is_symlink() {
+            let cause =
+                "it is a link, and private files must not go where git sees them; remove it";
+            return Err(Error::content(&folder, cause));
+        }
         let ignore = self.project.inside(&format!("{LOCAL}/.gitignore"))?;
-        if ignore.exists() { Ok(()) } else { write::replace(&ignore, b"*\n", Keep::Private) }
+        match project::read_text(&ignore) {
+            Ok(Some(text)) if text.trim() == "*" => Ok(()),
+            _ => write::replace(&ignore, b"*\n", Keep::Private),
+        }
     }
 
     /// Whatever the note held goes to the local history first.

@@ -10,34 +10,28 @@ use crate::state::State;
 use crate::write::{self, Keep};
 
 impl State {
-    /// Notes that the user is being told these facts on a subject, and returns those that are new.
-    /// A fact that is not among them is forgotten, so it is new again if it comes back. If nothing
-    /// can be noted, nothing is new: otherwise it would be said at every prompt.
-    pub fn news<'a>(&self, project: &Project, subject: &str, facts: &'a [String]) -> Vec<&'a str> {
-        let (path, before) = self.told(project, subject);
-        let now: String = facts.iter().map(|fact| line(fact)).collect();
-        let is_noted = match now.as_str() {
-            _ if now == before => true,
-            "" => fs::remove_file(&path).is_ok(),
-            _ => write::replace(&path, now.as_bytes(), Keep::Cache).is_ok(),
-        };
-        let new = facts.iter().filter(|fact| is_noted && !before.contains(&line(fact)));
-        new.map(String::as_str).collect()
+    /// Notes that the user is being told these facts, and returns those that are new. If nothing can
+    /// be noted, nothing is new: otherwise it would be said at every prompt.
+    pub fn news<'a>(&self, project: &Project, facts: &'a [String]) -> Vec<&'a str> {
+        if facts.is_empty() {
+            return Vec::new();
+        }
+        let (path, line) = (self.told_file(project), |fact| format!("{:016x}\n", hash::of(fact)));
+        let mut told = project::read_text(&path).ok().flatten().unwrap_or_default();
+        let mut new: Vec<&str> = facts.iter().map(String::as_str).collect();
+        new.retain(|fact| !told.contains(&line(*fact)));
+        told.extend(new.iter().map(|fact| line(*fact)));
+        let is_noted =
+            new.is_empty() || write::replace(&path, told.as_bytes(), Keep::Cache).is_ok();
+        if is_noted { new } else { Vec::new() }
     }
 
-    /// Notes one more fact, which a command has just told the user.
-    pub fn note_told(&self, project: &Project, subject: &str, fact: &str) {
-        let (path, before) = self.told(project, subject);
-        write::replace(&path, (before + &line(fact)).as_bytes(), Keep::Cache).ok();
+    /// After a yes, whatever waits again is news again.
+    pub(crate) fn forget_told(&self, project: &Project) {
+        fs::remove_file(self.told_file(project)).ok();
     }
 
-    fn told(&self, project: &Project, subject: &str) -> (PathBuf, String) {
-        let path = self.of_project("projects", project).join(format!("told-{subject}"));
-        let text = project::read_text(&path).ok().flatten().unwrap_or_default();
-        (path, text)
+    fn told_file(&self, project: &Project) -> PathBuf {
+        self.of_project("projects", project).join("told")
     }
-}
-
-fn line(fact: &str) -> String {
-    format!("{:016x}\n", hash::of(fact))
 }

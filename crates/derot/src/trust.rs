@@ -23,7 +23,18 @@ pub fn mention_waiting(app: &App, notes: &Notes<'_>) {
     mention_withheld(&app.trusted(notes));
 }
 
-/// The same, with the notes that have been read through `notes` and were not given whole.
+/// In a project that the user has not reviewed, a run uses the settings that its plan has shown.
+pub fn mention_waiting_in_run(app: &App, notes: &Notes<'_>) {
+    let notes = app.trusted(notes);
+    match notes.trust.is_reviewed() {
+        true => mention_withheld(&notes),
+        false => {
+            waiting(notes.pins().waiting.len(), 0, &[], false).iter().for_each(|it| view::warn(it))
+        }
+    }
+}
+
+/// Like `mention_waiting`, with the notes that have been read through `notes` and were not given whole.
 pub fn mention_withheld(notes: &TrustedNotes<'_>) {
     let flaw = notes.pins().error.map(|flaw| flaw.to_string());
     flaw.into_iter().chain(waiting_line(notes)).for_each(|line| view::warn(&line));
@@ -61,9 +72,6 @@ pub fn waiting(
     let all = if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) };
     Some(format!("held back until you run `derot trust`: this project's {all}"))
 }
-
-/// The subject under which the state folder notes that `unmatched` has been said.
-pub const UNMATCHED: &str = "unmatched";
 
 pub fn unmatched(pattern: &str) -> String {
     let pattern = text::code(&text::excerpt(pattern, 80));

@@ -14,13 +14,13 @@ use crate::project::{self, Project};
 use crate::trust::Trust;
 
 impl Config {
-    /// For ordinary commands, to which any fault is an error. The user runs them on purpose, so
-    /// only a setting that loosens a guard, or moves a trusted project's notes, waits.
+    /// For ordinary commands, to which any fault is an error. The user runs them on purpose, so in a
+    /// project that they have not reviewed only a setting that loosens a guard waits.
     pub fn load(env: &Env, project: Option<&Project>) -> Result<Self, Error> {
         let (config, errors) = match project.map(|project| Trust::of(env, project)) {
             None => Self::of_user(env),
             Some(trust) => Self::trusted(env, &trust, |setting| match setting.effect {
-                Effect::MovesNotes => trust.is_reviewed(),
+                Effect::MovesNotes | Effect::Quiets => trust.is_reviewed(),
                 effect => effect == Effect::Loosens,
             }),
         };

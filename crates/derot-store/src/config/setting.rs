@@ -22,14 +22,14 @@ pub struct Setting {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
-    /// Turns a default guard on.
+    /// Turns a default guard on, or protects files in a run.
     Tightens,
     /// Turns a default guard off, or makes an exception to one.
     Loosens,
     /// A guard. Its reason is read by a model.
     Guards,
     MovesNotes,
-    /// Can silence a signal or the stop gate.
+    /// Can silence a signal or the stop gate, skip a run's approval, or put words in its prompts.
     Quiets,
     /// All the rest, such as thresholds.
     Tunes,
@@ -38,7 +38,9 @@ pub enum Effect {
 impl Setting {
     /// Those of every part of the text that parses.
     pub fn all_in(config: &str) -> Vec<Self> {
-        let mut reader = Reader::new(Path::new(""), config);
+        // Git may change line ends at a checkout, inside a string of several lines too.
+        let config = config.replace("\r\n", "\n");
+        let mut reader = Reader::new(Path::new(""), &config);
         let (mut all, mut is_newer) = (Vec::new(), false);
         for (_, table) in reader.tables() {
             let table = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
@@ -77,6 +79,8 @@ fn split(path: Vec<String>, value: Value, all: &mut Vec<Setting>) {
         }
         (["default_guards" | "default-guards", _], Value::Boolean(true)) => Effect::Tightens,
         (["default_guards" | "default-guards", _], _) => Effect::Loosens,
+        (["run", "protect"], _) => Effect::Tightens,
+        (["phases", _], _) | (["run", "approval"], Value::Boolean(false)) => Effect::Quiets,
         (["notes", _], _) => Effect::MovesNotes,
         (["mute" | "checks"], _)
         | (["hooks", "stop_gate" | "agent_pins"], Value::Boolean(false)) => Effect::Quiets,

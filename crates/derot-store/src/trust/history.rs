@@ -24,6 +24,7 @@ pub(super) struct History {
     committed: BTreeSet<Digest>,
     added_here: BTreeSet<Digest>,
     added_elsewhere: BTreeSet<Digest>,
+    removed_here: BTreeSet<Digest>,
     removed_elsewhere: BTreeSet<Digest>,
 }
 
@@ -74,12 +75,16 @@ impl History {
         let blobs = changes.iter().flat_map(|it| it.before.iter().copied().chain([it.after]));
         let versions = versions(&git, blobs.chain([head.as_str()]).collect(), read)?;
         let mut history = Self { committed: versions.get(&*head)?.clone(), ..Self::default() };
+        // A checkout can change the text, as the `ident` attribute does. That is no edit by hand.
+        let checked_out = ask(&["cat-file", "--filters", &head], "");
+        history.committed.extend(read(&checked_out.unwrap_or_default()));
         for change in &changes {
             let before = change.before.iter().filter_map(|blob| versions.get(blob));
             let before: BTreeSet<Digest> = before.flatten().cloned().collect();
             let after = versions.get(change.after)?;
             if written.contains(change.commit) {
                 history.added_here.extend(after - &before);
+                history.removed_here.extend(&before - after);
             } else if !copied.contains(change.commit) {
                 history.added_elsewhere.extend(after - &before);
                 history.removed_elsewhere.extend(&before - after);
@@ -95,7 +100,10 @@ impl History {
             && (self.added_here.contains(item) || !self.committed.contains(item))
     }
 
-    /// For an item that the file no longer has.
+    pub fn was_removed_here(&self, item: &Digest) -> bool {
+        self.removed_here.contains(item)
+    }
+
     pub fn was_removed_elsewhere(&self, item: &Digest) -> bool {
         self.removed_elsewhere.contains(item)
     }
@@ -115,13 +123,17 @@ fn is_commit(entry: &str) -> bool {
     // A run's other steps only move to a commit that is there already.
     let moves = ["updating HEAD", "Fast-forward"];
     let of_run = entry.strip_prefix(REFLOG).and_then(|rest| rest.strip_prefix(": "));
-    entry.starts_with("commit") || of_run.is_some_and(|subject| !moves.contains(&subject))
+    let (action, subject) = entry.split_once(": ").unwrap_or((entry, ""));
+    // A rebase is continued after the user has settled a conflict, perhaps in new words.
+    let is_typed = action.starts_with("commit") || action.ends_with("(continue)");
+    is_typed && !subject.starts_with("Squashed commit")
+        || of_run.is_some_and(|subject| !moves.contains(&subject))
 }
 
 /// Whether it is of a commit that repeats another, which then says where the change came from.
 fn is_copy(entry: &str) -> bool {
     let (action, subject) = entry.split_once(": ").unwrap_or((entry, ""));
-    let steps = ["(pick)", "(reword)", "(edit)", "(squash)", "(fixup)", "(continue)", "(merge)"];
+    let steps = ["(pick)", "(reword)", "(edit)", "(squash)", "(fixup)", "(merge)"];
     let copies = matches!(action, "cherry-pick" | "revert")
         || steps.iter().any(|step| action.ends_with(step))
         || subject.starts_with("Merge made by");
@@ -144,13 +156,14 @@ fn changes(diffs: &str) -> Vec<Change<'_>> {
 }
 
 /// The items in each of these blobs; none in one that does not exist.
-fn versions<'a>(
+pub(super) fn versions<'a>(
     git: &Git<'_>,
     names: BTreeSet<&'a str>,
     read: &dyn Fn(&str) -> BTreeSet<Digest>,
 ) -> Option<HashMap<&'a str, BTreeSet<Digest>>> {
     let input: String = names.iter().flat_map(|name| [name, "\n"]).collect();
-    let output = git.ask_with(&["cat-file", "--batch=%(objectsize)"], input.as_bytes())?;
+    let output = git
+        .ask_with(&["cat-file", "--follow-symlinks", "--batch=%(objectsize)"], input.as_bytes())?;
     let mut rest = output.as_slice();
     let version = |name| {
         let (mut header, mut bytes) = (String::new(), Vec::new());
@@ -158,6 +171,9 @@ fn versions<'a>(
         if let Ok(size) = header.trim().parse::<u64>() {
             rest.by_ref().take(size).read_to_end(&mut bytes).ok()?;
             rest = rest.get(1..)?;
+        } else if !header.trim_end().ends_with("missing") {
+            // A link that git cannot follow is named on one more line.
+            rest.read_line(&mut header).ok()?;
         }
         Some((name, read(&text::decode(&bytes).0)))
     };

@@ -15,6 +15,7 @@ mod history;
 mod identity;
 mod notes;
 mod record;
+mod removal;
 mod settings;
 
 use std::cell::RefCell;
@@ -33,6 +34,7 @@ use self::identity::{Identity, main_worktree};
 pub use self::notes::{Asker, Pins, TrustedNotes};
 use self::record::{Digest, InForce, Record};
 use crate::config::Config;
+use crate::git::Git;
 use crate::project::Project;
 use crate::state::{self, State};
 use crate::write::Keep;
@@ -120,6 +122,7 @@ impl Trust {
     /// The user's yes to `content`. It was read before the question, so a later change is not covered.
     pub fn accept(&self, content: &Content) -> Result<(), Error> {
         self.begin_with_own_commits()?;
+        State::open(&self.env).iter().for_each(|state| state.forget_told(&self.project));
         self.update(|record| {
             record.reviewed = true;
             record.waiting.clear();
@@ -153,13 +156,18 @@ impl Trust {
 
     /// The first release recorded only that a folder was trusted. What it holds now is accepted.
     fn migrate(&self) {
-        let contents = [&self.main, &self.project].map(|it| Content::read(&self.env, it));
+        let others = Git(&self.main.root).checkouts().into_iter().map(|root| Project { root });
+        let checkouts = others.chain([self.project.clone()]);
+        let contents: Vec<_> =
+            checkouts.map(|it| (key(&it), Content::read(&self.env, &it))).collect();
         let identity = Identity::of(&self.main);
         let upgrade = |record: &mut Record| {
             if record.repository.is_none() {
                 (record.repository, record.reviewed) = (Some(identity.clone()), true);
-                record.accept(contents.iter().flat_map(Content::digests));
-                record.checkouts.insert(self.checkout(), contents[1].in_force());
+                for (checkout, content) in &contents {
+                    record.accept(content.digests());
+                    record.checkouts.insert(checkout.clone(), content.in_force());
+                }
             }
         };
         // In a sandbox it cannot be saved, and holds for this process alone.
@@ -197,15 +205,20 @@ impl Trust {
     }
 
     fn checkout(&self) -> String {
-        let root = &self.project.root;
-        root.canonicalize().as_ref().unwrap_or(root).to_string_lossy().into_owned()
+        key(&self.project)
     }
 
-    /// What was in force in this checkout when it was last looked at.
+    /// What was in force in this checkout when it was last looked at. A new worktree starts with
+    /// what the main checkout keeps in force, since its files lack that too.
     fn last_in_force(&self) -> InForce {
         let record = self.record.borrow();
-        let known = record.as_ref().and_then(|record| record.checkouts.get(&self.checkout()));
-        known.cloned().unwrap_or_default()
+        let of = |project| record.as_ref()?.checkouts.get(&key(project)).cloned();
+        of(&self.project).unwrap_or_else(|| {
+            let mut main = of(&self.main).unwrap_or_default();
+            main.pins.retain(|(digest, _)| main.kept.contains(digest));
+            main.settings.retain(|digest, _| main.kept.contains(digest));
+            InForce { dropped: Vec::new(), ..main }
+        })
     }
 
     fn create(&self, mut record: Record) -> Result<(), Error> {
@@ -243,4 +256,10 @@ impl Trust {
         let lock = lock::take(&path.with_file_name("lock"), Duration::from_secs(2))?;
         Ok((path, lock.ok_or_else(|| refused("another derot is still saving it"))?))
     }
+}
+
+/// A checkout's name in the record.
+fn key(checkout: &Project) -> String {
+    let root = &checkout.root;
+    root.canonicalize().as_ref().unwrap_or(root).to_string_lossy().into_owned()
 }

@@ -11,6 +11,7 @@ use derot_core::text;
 use super::Trust;
 use super::history::History;
 use super::record::{Digest, masked};
+use super::removal::{Cause, Removals};
 use super::settings;
 use crate::Error;
 use crate::config::Config;
@@ -40,6 +41,8 @@ pub struct Pins {
     pub waiting: Vec<Constraint>,
     /// Those in force that were taken out of the note when the waiting ones came.
     pub kept: Vec<Constraint>,
+    /// Those that a change from elsewhere has lately removed, with nothing in their place.
+    pub dropped: Vec<Constraint>,
     pub path: String,
     pub superseded: Superseded,
     /// Why the note, or a part of it, cannot be read.
@@ -66,20 +69,28 @@ impl<'a> TrustedNotes<'a> {
         let (waiting, mut in_force): (Vec<_>, Vec<_>) =
             all.iter().cloned().partition(|(digest, _)| waits.contains(digest));
 
+        let mut gone = before.pins.clone();
+        gone.retain(|(digest, _)| all.iter().all(|(other, _)| other != digest));
+        // A note that another has displaced was not edited at all.
+        let is_displaced = !before.note.is_empty() && before.note != path;
+        if !is_displaced && gone.iter().any(|(digest, _)| !before.kept.contains(digest)) {
+            let removals = Removals::of(self.files.project, &path, &digests);
+            gone.retain(|(it, _)| before.kept.contains(it) || removals.cause(it) == Cause::Others);
+        }
         // A pull that rewords a pin takes the old words out, and the new ones wait.
-        let has_news = !waits.is_subset(&before.waiting_pins);
-        let is_kept = |(digest, _): &&(Digest, Constraint)| {
-            (has_news || !waits.is_empty() && before.kept.contains(digest))
-                && all.iter().all(|(other, _)| other != digest)
-        };
-        let kept: Vec<_> = before.pins.iter().filter(is_kept).cloned().collect();
+        let (kept, dropped): (Vec<_>, Vec<_>) = gone.into_iter().partition(|_| !waits.is_empty());
+        let mut dropped: Vec<Constraint> = dropped.into_iter().map(|(_, pin)| pin).collect();
         in_force.extend(kept.iter().cloned());
-        if (&in_force, &waits) != (&before.pins, &before.waiting_pins) {
+        let was_kept = before.pins.iter().filter(|(digest, _)| before.kept.contains(digest));
+        if in_force == before.pins && was_kept.eq(&kept) && before.note == path {
+            dropped.clone_from(&before.dropped);
+        } else {
             let saved = self.trust.update(|record| {
-                let here = record.checkouts.entry(self.trust.checkout()).or_default();
+                let here = record.checkouts.entry(self.trust.checkout()).or_insert(before.clone());
                 here.kept.retain(|digest| here.settings.contains_key(digest));
                 here.kept.extend(kept.iter().map(|(digest, _)| digest.clone()));
-                (here.pins, here.waiting_pins) = (in_force.clone(), waits.clone());
+                (here.pins, here.dropped) = (in_force.clone(), dropped.clone());
+                here.note.clone_from(&path);
             });
             saved.ok();
         }
@@ -89,6 +100,7 @@ impl<'a> TrustedNotes<'a> {
             in_force: pins(in_force),
             waiting: pins(waiting),
             kept: pins(kept),
+            dropped,
             superseded: if may_strike { Superseded::read(&note) } else { Superseded::default() },
             error: self.files.flaw_in(&path, &note),
             path,

@@ -29,8 +29,10 @@ pub(super) struct Record {
 #[serde(default)]
 pub(super) struct InForce {
     pub pins: Vec<(Digest, Constraint)>,
-    /// The pins that wait here, so that the arrival of another can be noticed.
-    pub waiting_pins: BTreeSet<Digest>,
+    /// The note that they were read from.
+    pub note: String,
+    /// The latest pins that a change from elsewhere removed outright, for the user to be told of.
+    pub dropped: Vec<Constraint>,
     /// Guards, the notes' paths and loosening settings, each as a line of TOML.
     pub settings: BTreeMap<Digest, String>,
     /// Those of `pins` and `settings` that a change from elsewhere took out of the files.

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Trust;
-use super::history::History;
 use super::record::{Digest, InForce};
+use super::removal::{Cause, Removals};
 use crate::config::setting::{Effect, Setting};
 use crate::config_file::PROJECT_CONFIG;
 
@@ -45,38 +45,40 @@ impl Trust {
 
     /// Notes what is in force now, and returns what has gone from the file but must stay.
     fn keep_settings(&self, allowed: &[&(Digest, Setting)], is_damaged: bool) -> Vec<Setting> {
-        let InForce { settings: before, kept: kept_before, .. } = self.last_in_force();
+        let start = self.last_in_force();
+        let InForce { settings: before, kept: kept_before, .. } = &start;
         let present: BTreeMap<&Digest, &Setting> =
             allowed.iter().filter(|(_, it)| is_watched(it)).map(|(key, it)| (key, it)).collect();
-        let gone = before.iter().filter(|(digest, _)| !present.contains_key(digest));
-        let gone = gone.filter_map(|(digest, line)| Some((digest, Setting::all_in(line).pop()?)));
-        let (loose, mut kept): (Vec<_>, Vec<_>) =
-            gone.partition(|(_, setting)| setting.effect == Effect::Loosens);
-        if !is_damaged && self.has_record() {
-            if kept.iter().any(|(digest, _)| !kept_before.contains(digest)) {
-                let history = History::of(&self.project, PROJECT_CONFIG, &digests);
-                let by_others = |it| history.iter().all(|all| all.was_removed_elsewhere(it));
-                kept.retain(|(digest, _)| kept_before.contains(digest) || by_others(*digest));
-            }
-            let now: BTreeSet<&Digest> =
-                present.keys().copied().chain(kept.iter().map(|it| it.0)).collect();
-            let kept_now: BTreeSet<Digest> = kept.iter().map(|it| it.0.clone()).collect();
-            let was_kept = before.keys().filter(|digest| kept_before.contains(digest));
-            if !now.iter().copied().eq(before.keys()) || !was_kept.eq(&kept_now) {
-                let mut lines = in_force(present.values().copied());
-                lines.extend(kept.iter().map(|(key, it)| ((*key).clone(), it.line.clone())));
-                let saved = self.update(|record| {
-                    // A loosening that has been taken back needs a new yes if it returns.
-                    record.accepted.retain(|digest| loose.iter().all(|it| it.0 != digest));
-                    let here = record.checkouts.entry(self.checkout()).or_default();
-                    here.kept.retain(|digest| !before.contains_key(digest));
-                    here.kept.extend(kept_now.iter().cloned());
-                    here.settings = lines.clone();
-                });
-                saved.ok();
+        let gone = || before.iter().filter(|(digest, _)| !present.contains_key(digest));
+        let is_news = !is_damaged && gone().any(|(digest, _)| !kept_before.contains(digest));
+        let removals = is_news.then(|| Removals::of(&self.project, PROJECT_CONFIG, &digests));
+        let (mut kept, mut taken_back) = (BTreeMap::new(), BTreeSet::new());
+        for (digest, line) in gone() {
+            let Some(setting) = Setting::all_in(line).pop() else { continue };
+            let removals = removals.as_ref().filter(|_| !kept_before.contains(digest));
+            match (setting.effect, removals.map_or(Cause::Others, |it| it.cause(digest))) {
+                (Effect::Loosens, Cause::Edit | Cause::Others) => drop(taken_back.insert(digest)),
+                (_, Cause::Others) => drop(kept.insert(digest, setting)),
+                _ => {}
             }
         }
-        kept.into_iter().map(|(_, setting)| setting).collect()
+        let now: BTreeSet<&Digest> = present.keys().chain(kept.keys()).copied().collect();
+        let was_kept = before.keys().filter(|digest| kept_before.contains(digest));
+        let is_same = now.into_iter().eq(before.keys()) && was_kept.eq(kept.keys().copied());
+        if !is_damaged && !is_same && self.has_record() {
+            let mut lines = in_force(present.values().copied());
+            lines.extend(kept.iter().map(|(digest, it)| ((*digest).clone(), it.line.clone())));
+            let saved = self.update(|record| {
+                // A loosening that has been taken back needs a new yes if it returns.
+                record.accepted.retain(|digest| !taken_back.contains(digest));
+                let here = record.checkouts.entry(self.checkout()).or_insert_with(|| start.clone());
+                here.kept.retain(|digest| !before.contains_key(digest));
+                here.kept.extend(kept.keys().copied().cloned());
+                here.settings = lines.clone();
+            });
+            saved.ok();
+        }
+        kept.into_values().collect()
     }
 }
 
@@ -92,5 +94,5 @@ pub(super) fn in_force<'a>(all: impl Iterator<Item = &'a Setting>) -> BTreeMap<D
 
 /// Whether it matters when this setting disappears.
 fn is_watched(setting: &Setting) -> bool {
-    matches!(setting.effect, Effect::Guards | Effect::MovesNotes | Effect::Loosens)
+    !matches!(setting.effect, Effect::Quiets | Effect::Tunes)
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use derot_core::time::{self, MINUTE, Millis};
 use derot_store::installs;
-use derot_store::notes::Notes;
+use derot_store::notes::{Kind, Notes};
 use serde::Serialize;
 
 use crate::app::App;
@@ -135,6 +135,8 @@ fn project(setup: &Setup<'_>) -> Vec<Check> {
     let fallback = Default::default();
     let config = app.here.config().unwrap_or(&fallback);
     let notes = app.trusted(&Notes { project: setup.project, config });
+    // Reading them is what finds the text that waits in them.
+    [Kind::Progress, Kind::Handoff].into_iter().for_each(|kind| drop(notes.shared(kind)));
     let unfinished = |fact: &str| Check::note("trusted", fact).with_fix("derot trust");
     checks.push(match (&notes.trust.error, trust::waiting_line(&notes)) {
         (Some(error), _) => {

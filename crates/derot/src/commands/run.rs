@@ -191,7 +191,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if !app.is_run_by_agent() {
         Trust::of(&app.env, &app.here.project).begin_with_own_commits().ok();
     }
-    crate::trust::mention_waiting(app, &Desk::new(&app.here.project, config).notes());
+    crate::trust::mention_waiting_in_run(app, &Desk::new(&app.here.project, config).notes());
 
     if let Some(name) = worktree.as_ref().filter(|_| entered.is_none()) {
         let copy = preflight::copies(app, config);

@@ -293,6 +293,8 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
                 .filter(|graph| !graph.tasks().is_empty())
                 .try_for_each(|graph| desk.take_in(graph, true))?;
             view::note(&format!("merged {} from {name}", count(commits, "commit")));
+            // New pins are judged now, while the branch's reflog still shows who wrote them.
+            crate::trust::mention_waiting(app, &notes);
             return Ok(true);
         }
         Ok(paths) => format!(

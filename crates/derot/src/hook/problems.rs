@@ -11,7 +11,7 @@ use derot_core::{hash, text};
 use derot_store::unmatched::matches_nothing;
 
 use super::live::Live;
-use crate::{trust, view};
+use crate::trust;
 
 /// A file with more faults than this is better read in an editor.
 const MAX_FAULTS: usize = 3;
@@ -64,9 +64,16 @@ impl Live<'_> {
         let pins: Vec<String> = self.rules().waiting.iter().map(ToString::to_string).collect();
         let settings = [config.waiting.clone(), config.kept.clone()].concat();
         let line = trust::waiting(pins.len(), settings.len(), &[], scene.trust.is_reviewed());
-        if !state.news(scene.project(), "waiting", &[pins, settings].concat()).is_empty() {
+        if !state.news(scene.project(), &[pins, settings].concat()).is_empty() {
             line.iter().for_each(|line| self.tell_user(line));
         }
+        let dropped = self.rules().dropped.iter().map(|pin| text::excerpt(&pin.text, 100));
+        let say = |pin| format!("a change from elsewhere removed the pin \"{pin}\"");
+        let lines: Vec<String> = dropped.map(say).collect();
+        let news = state.news(scene.project(), &lines);
+        let more =
+            if news.len() > 1 { format!(" and {} more", news.len() - 1) } else { String::new() };
+        news.first().iter().for_each(|line| self.tell_user(&format!("{line}{more}")));
     }
 
     fn report_unmatched(&mut self) {
@@ -80,9 +87,8 @@ impl Live<'_> {
         patterns.sort();
         patterns.dedup();
         patterns.retain(|pattern| matches_nothing(scene.project(), pattern));
-        for pattern in state.news(scene.project(), trust::UNMATCHED, &patterns) {
-            self.tell_user(&view::safe(&trust::unmatched(pattern)));
-        }
+        let lines: Vec<String> = patterns.iter().map(|pattern| trust::unmatched(pattern)).collect();
+        state.news(scene.project(), &lines).into_iter().for_each(|line| self.tell_user(line));
     }
 
     fn tell_user_once(&mut self, line: &str) {

@@ -104,8 +104,11 @@ pub fn pack(app: &App, given: &Arguments) -> Result<String> {
     let budget = given.count("budget").unwrap_or(PACK_TOKENS).min(MAX_PACK_TOKENS);
     // The signature counts too.
     let budget = budget.saturating_sub(voice::SIGNATURE.len() as u64) as usize;
-    let request = Request::new(given.text("task").unwrap_or_default(), budget);
-    Ok(format!("\n{}", packs::make(request, &notes(app)?)?.text))
+    let (mut request, notes) =
+        (Request::new(given.text("task").unwrap_or_default(), budget), notes(app)?);
+    // The notes and the config may hold words that wait for `derot trust`. The resources have the rest.
+    request.omit = notes.own_files();
+    Ok(format!("\n{}", packs::make(request, &notes)?.text))
 }
 
 pub fn handoff(app: &App, _: &Arguments) -> Result<String> {

@@ -137,6 +137,10 @@ pub fn plan(
         page.styled_entry(("", PLAIN), column, (&hint, DIM));
     }
     options.start.iter().for_each(|script| page.entry("start", DIM, column, &exact(script)));
+    // These go to the agent word for word, and may have come with the repository.
+    for (phase, words) in app.here.config().iter().flat_map(|config| &config.workflows.prompts) {
+        page.entry("phase", DIM, column, &exact(&format!("{phase}: {words}")));
+    }
     let mut checks: Vec<(Option<&String>, Vec<String>)> = Vec::new();
     for task in open.iter().copied().chain(graph.finished().filter(|task| task.verify.is_some())) {
         match checks.iter_mut().find(|(command, _)| *command == task.verify.as_ref()) {

@@ -17,6 +17,8 @@ pub struct Rules {
     pub superseded: Superseded,
     /// The project's pins that wait for `derot trust`.
     pub waiting: Vec<Constraint>,
+    /// Those that a change from elsewhere has removed.
+    pub dropped: Vec<Constraint>,
     /// Why the project's note, or a part of it, cannot be read.
     pub flaw: Option<Error>,
     /// The session's pins that could not be read or written; the rest still holds.
@@ -31,7 +33,7 @@ impl Rules {
         let rule = |Constraint { text, path }| Rule { text, path, note: Some(found.path.clone()) };
         let project = found.in_force.into_iter().map(rule).collect();
         let (superseded, waiting, flaw) = (found.superseded, found.waiting, found.error);
-        Self { project, pins, superseded, waiting, flaw, errors }
+        Self { project, pins, superseded, waiting, dropped: found.dropped, flaw, errors }
     }
 
     /// Adds or lifts a pin, and says whether that changed anything.

@@ -4,7 +4,7 @@
 
 use std::fs::File;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow, ensure};
 use derot_core::constraints::{self, Constraint, Tangled};
 use derot_core::text::count;
 use derot_core::{pins, voice};
@@ -29,7 +29,7 @@ pub fn pins(app: &App) -> Result<Vec<Pin>> {
         let waits = waiting.contains(&view::safe(&rule.to_string()));
         Ok(Pin { rule, scope: Scope::Project, source: note.path.clone(), guards, waits })
     };
-    constraints::read(&note.text).into_iter().map(pin).collect()
+    constraints::read(&note.text).into_iter().chain(found.kept).map(pin).collect()
 }
 
 pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
@@ -59,10 +59,10 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
     }
     let patterns = rule.path.iter().chain(&guard.deny_read).chain(&guard.deny_write);
     for pattern in patterns.filter(|pattern| matches_nothing(&app.here.project, pattern)) {
-        view::warn(&trust::unmatched(pattern));
-        if let Some(state) = State::open(&app.env) {
-            state.note_told(&app.here.project, trust::UNMATCHED, pattern);
-        }
+        let line = [trust::unmatched(pattern)];
+        view::warn(&line[0]);
+        // The next session need not say it again.
+        State::open(&app.env).iter().for_each(|state| drop(state.news(&app.here.project, &line)));
     }
     let mut rules = Rules::load(Some(&app.trusted(&notes(app)?)), None).in_force();
     rules.retain(|rule| rule.path.is_none());
@@ -75,6 +75,12 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
 pub fn remove(app: &App, rule: &Constraint) -> Result<()> {
     let mut files = Files::lock(app)?;
     let note = constraints::remove(&files.note, rule).map_err(|Tangled| files.tangled())?;
+    ensure!(
+        note != files.note,
+        "a change from elsewhere has already taken that pin out of {}\n\
+         it is in force until you accept that change: derot trust",
+        files.path
+    );
     // The same words may be pinned for another path too.
     let is_last = constraints::read(&note).iter().all(|other| other.text != rule.text);
     let guards = if is_last { files.config.guards_for(&rule.text)?.len() } else { 0 };

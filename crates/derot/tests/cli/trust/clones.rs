@@ -136,3 +136,18 @@ fn prompts_reach_a_tracked_file_only_on_request() {
     author.run(&["handoff"]).ok();
     has(&tracked(&author), &["docs/next.md", "PRIVATE"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_repository_cannot_make_the_private_folder_public() {
+    let sandbox = with_session(Sandbox::with_git());
+    sandbox.commit(".derot/local/.gitignore", "", "Ignore nothing");
+    sandbox.run(&["handoff"]).ok();
+    lacks(&sandbox.git(&["status", "--porcelain", "--untracked-files=all"]), &["handoff.md"]);
+
+    fs::remove_dir_all(sandbox.project.join(".derot/local")).unwrap();
+    sandbox.commit("docs/handoff.md", "# Next\n", "Add a page");
+    std::os::unix::fs::symlink("../docs", sandbox.project.join(".derot/local")).unwrap();
+    has(&sandbox.run(&["handoff"]).refused(), &["it is a link"]);
+    assert_eq!(sandbox.read("docs/handoff.md"), "# Next\n");
+}

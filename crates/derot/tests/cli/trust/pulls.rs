@@ -168,3 +168,67 @@ fn a_pull_cannot_move_the_notes_or_silence_the_stop_gate() {
     has(&sandbox.run(&["trust"]).ok(), &["PULLED rule", "Use pnpm", "unproven-claim"]);
     has(&sandbox.start("b").context, &["PULLED rule"]);
 }
+
+#[test]
+fn git_s_own_changes_at_a_checkout_are_no_edit_by_hand() {
+    let team = upstream(&["Use pnpm"]);
+    let sandbox = trusted_clone(&team);
+    team.commit(".gitattributes", "STATE.md ident\n*.toml text eol=crlf\n", "Set attributes");
+    team.commit("STATE.md", &state(&["Use pnpm", "PULLED $Id$"]), "Add a rule");
+    team.commit(CONFIG, &GUARD.replace("'No deploys'", "\'\'\'\nPULLED\nreason\'\'\'"), "Guard");
+    sandbox.git(&["pull", "-q"]);
+    has(&sandbox.read("STATE.md"), &["$Id: "]);
+    let refusal = Chat::new(&sandbox, "a").before_shell("deploy").refusal;
+    has(&refusal, &["Denied"]);
+    lacks(&(refusal + &sandbox.start("b").context), &["PULLED"]);
+}
+
+#[test]
+fn a_guard_outlasts_a_rewritten_history_in_new_worktrees_too() {
+    let team = Sandbox::with_git();
+    team.commit(CONFIG, GUARD, "Guard");
+    let mut sandbox = trusted_clone(&team);
+    team.git(&["reset", "-q", "--hard", "HEAD~"]);
+    team.commit("other.py", "", "Rewrite");
+    sandbox.git(&["pull", "-q", "--rebase"]);
+    assert!(!sandbox.project.join(CONFIG).exists() && sandbox.denies("deploy"));
+    sandbox.git(&["worktree", "add", "-q", "../side"]);
+    sandbox.project.set_file_name("side");
+    assert!(sandbox.denies("deploy") && sandbox.denies("deploy"));
+}
+
+#[test]
+fn a_change_of_branch_neither_keeps_nor_revokes() {
+    let sandbox = trusted_clone(&Sandbox::with_git());
+    sandbox.git(&["checkout", "-qb", "topic"]);
+    sandbox.commit(CONFIG, &format!("{LOOSE}{GUARD}"), "Configure");
+    sandbox.run(&["trust"]).ok();
+    for (branch, is_configured) in [("main", false), ("topic", true), ("main", false)] {
+        sandbox.git(&["checkout", "-q", branch]);
+        let denied = (sandbox.denies("deploy"), sandbox.denies("cat .env"));
+        assert_eq!((denied, &*sandbox.start("a").user), ((is_configured, !is_configured), ""));
+    }
+}
+
+#[test]
+fn the_user_hears_of_a_pin_that_a_pull_removed() {
+    let team = upstream(&["Never push", "Use pnpm"]);
+    let sandbox = trusted_clone(&team);
+    team.commit("STATE.md", &state(&["Use pnpm"]), "Drop a rule");
+    sandbox.git(&["pull", "-q"]);
+    lacks(&sandbox.run(&["pin", "--list"]).ok(), &["Never push"]);
+    has(&sandbox.start("a").user, &["removed the pin \"Never push\""]);
+    sandbox.write("STATE.md", "");
+    assert_eq!(sandbox.start("b").user, "");
+}
+
+#[test]
+fn a_config_that_arrives_in_a_subfolder_lifts_no_guard() {
+    let team = Sandbox::with_git();
+    team.commit(CONFIG, GUARD, "Guard");
+    let mut sandbox = trusted_clone(&team);
+    team.commit("db/.derot/config.toml", "version = 1\n", "Nest");
+    sandbox.git(&["pull", "-q"]);
+    sandbox.project.push("db");
+    assert!(sandbox.denies("deploy"));
+}
