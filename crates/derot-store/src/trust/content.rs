@@ -23,6 +23,7 @@ pub struct Content {
     /// The items under a rules heading in its other notes, which a brief gives as rules too.
     pub other_rules: Vec<Constraint>,
     pub notes: Vec<Note>,
+    state_path: String,
     private_handoff: Option<Note>,
 }
 
@@ -71,6 +72,7 @@ impl Content {
             pins: state.iter().flat_map(rules).collect(),
             other_rules: progress.iter().chain(&handoff).flat_map(rules).collect(),
             notes: [state, progress, handoff].into_iter().flatten().collect(),
+            state_path: notes.shared_path(Kind::State),
             private_handoff: notes.local_handoff().ok().flatten(),
         }
     }
@@ -85,6 +87,7 @@ impl Content {
         InForce {
             pins: self.pins.iter().map(|pin| (Digest::of_pin(pin), masked(pin))).collect(),
             settings: settings::in_force(self.settings.iter()),
+            note: self.state_path.clone(),
             ..InForce::default()
         }
     }

@@ -72,9 +72,10 @@ impl<'a> TrustedNotes<'a> {
         let mut gone = before.pins.clone();
         gone.retain(|(digest, _)| all.iter().all(|(other, _)| other != digest));
         // A note that another has displaced was not edited at all.
-        let is_displaced = !before.note.is_empty() && before.note != path;
+        let is_displaced =
+            before.note != path && self.files.project.root.join(&before.note).is_file();
         if !is_displaced && gone.iter().any(|(digest, _)| !before.kept.contains(digest)) {
-            let removals = Removals::of(self.files.project, &path, &digests);
+            let removals = Removals::of(self.files.project, &before.note, &digests);
             gone.retain(|(it, _)| before.kept.contains(it) || removals.cause(it) == Cause::Others);
         }
         // A pull that rewords a pin takes the old words out, and the new ones wait.

@@ -218,8 +218,15 @@ fn the_user_hears_of_a_pin_that_a_pull_removed() {
     sandbox.git(&["pull", "-q"]);
     lacks(&sandbox.run(&["pin", "--list"]).ok(), &["Never push"]);
     has(&sandbox.start("a").user, &["removed the pin \"Never push\""]);
-    sandbox.write("STATE.md", "");
+    sandbox.write("STATE.md", state(&["Keep MINE"]));
     assert_eq!(sandbox.start("b").user, "");
+
+    let team = Sandbox::with_git();
+    team.commit(".planning/STATE.md", &state(&["Never push"]), "Add a rule");
+    let sandbox = trusted_clone(&team);
+    team.commit("STATE.md", "# State\n", "Displace the note");
+    sandbox.git(&["pull", "-q"]);
+    has(&sandbox.start("a").user, &["removed the pin \"Never push\""]);
 }
 
 #[test]
