@@ -21,7 +21,7 @@ mod shape;
 mod tests;
 pub mod worth;
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 use excerpt::Excerpt;
 use rank::{Ranking, Turns};
@@ -189,8 +189,8 @@ impl Summary {
             let shape = line.keys.shape;
             left.entry(shape).or_insert_with(|| self.scan.census.lines_of(shape));
             // The lines that a rare value sets apart are not like the rest of their shape.
-            if !left.contains_key(&standing.kind) {
-                left.insert(standing.kind, standing.lines);
+            if let Entry::Vacant(kind) = left.entry(standing.kind) {
+                kind.insert(standing.lines);
                 left.entry(shape).and_modify(|rest| *rest = rest.saturating_sub(standing.lines));
             }
         }
