@@ -41,6 +41,9 @@ pub struct Args {
     /// For `notes`: a folder of the notes' repositories, each checked out under its commit's name in sources.tsv
     #[arg(long, value_name = "DIR")]
     checkouts: Option<PathBuf>,
+    /// For `guards`: a folder of further logs of Claude Code and Codex
+    #[arg(long, value_name = "DIR")]
+    more_logs: Option<PathBuf>,
     #[command(flatten)]
     recall: recall::Options,
     #[command(flatten)]
@@ -67,6 +70,8 @@ enum Part {
     Rules,
     /// What hooks say and block, when the logs are replayed through them
     Hooks,
+    /// Which real tool calls the default guards deny, and how many rightly
+    Guards,
     /// How far `compact` shrinks real sessions, and what that costs
     Compact,
     /// What `lint` and `audit` say of real notes and rules files, and what `note` changes in them
@@ -103,6 +108,7 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
             Part::Search => search::run(&derot, &raw()?, args.recall.seed)?,
             Part::Hooks => hooks::run(&derot, &raw()?, args.recall.keep.as_deref())?,
+            Part::Guards => hooks::guards::run(&derot, &logs, args.more_logs.as_deref())?,
             Part::Compact => compact::run(&derot, &logs)?,
             Part::Notes => notes::run(&derot, corpus()?, args.checkouts.as_deref())?,
             Part::Rules => rules::run(&derot, corpus()?)?,

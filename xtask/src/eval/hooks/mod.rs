@@ -5,6 +5,7 @@
 
 mod claude;
 mod codex;
+pub mod guards;
 mod stage;
 
 use std::collections::BTreeMap;
@@ -28,7 +29,7 @@ pub fn run(derot: &Derot, logs: &[Raw<'_>], keep: Option<&Path>) -> Result<bool>
     if let Some(folder) = keep {
         replays.iter().try_for_each(|replay| save(replay, folder))?;
     }
-    let mut labels = Labels::load()?;
+    let mut labels = Labels::load("blocks.tsv")?;
     let (stops, blocks) = labels.judge(&replays, "Stop");
     let (calls, denials) = labels.judge(&replays, "PreToolUse");
     let (claims, secrets) = (caught(&replays, "Stop"), caught(&replays, "PreToolUse"));
@@ -92,10 +93,10 @@ struct Labels {
 }
 
 impl Labels {
-    fn load() -> Result<Self> {
+    fn load(file: &str) -> Result<Self> {
         let mut labels = Self::default();
-        for [log, event, line, label, _reason] in super::rows("blocks.tsv")? {
-            ensure!(label == "right" || label == "wrong", "blocks.tsv: bad label `{label}`");
+        for [log, event, line, label, _reason] in super::rows(file)? {
+            ensure!(label == "right" || label == "wrong", "{file}: bad label `{label}`");
             labels.left.insert([log, event, line].join(" "), label == "right");
         }
         Ok(labels)

@@ -23,6 +23,7 @@ pub struct Step {
     pub payload: Value,
 }
 
+#[derive(Default)]
 pub struct Replay {
     pub name: String,
     /// What was planted.
@@ -127,7 +128,7 @@ impl Replay {
 }
 
 impl Heard {
-    fn new(payload: &Value, line: usize, out: &[u8]) -> Self {
+    pub fn new(payload: &Value, line: usize, out: &[u8]) -> Self {
         let plain =
             || json!({"hookSpecificOutput": {"additionalContext": String::from_utf8_lossy(out)}});
         let answer: Value = serde_json::from_slice(out).unwrap_or_else(|_| plain());
@@ -143,7 +144,13 @@ impl Heard {
     }
 }
 
-fn call(derot: &Derot, agent: &str, home: &Path, work: &Path, payload: &Value) -> Result<Output> {
+pub fn call(
+    derot: &Derot,
+    agent: &str,
+    home: &Path,
+    work: &Path,
+    payload: &Value,
+) -> Result<Output> {
     let mut command = derot.command();
     command.args(["hook", agent]).env("HOME", home).current_dir(work);
     command.envs((agent == "claude").then_some(("CLAUDE_PROJECT_DIR", work)));
