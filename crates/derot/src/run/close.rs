@@ -51,6 +51,12 @@ impl Worker<'_> {
         };
         let remarks = self.remarks(&tree)?;
         remarks.iter().for_each(|remark| self.say(view::YELLOW, remark));
+        // Not in the progress note: that is committed, and even the names are the user's.
+        let spared: Vec<String> = self.place.runs.unattributed()?.paths.into_keys().collect();
+        if !spared.is_empty() {
+            let names = view::safe(&page::some(&spared, 6));
+            self.say(view::YELLOW, &format!("Not committed, as they may be yours: {names}"));
+        }
         let lines = [vec![format!("Done: {}; {proof}.", self.task.name())], remarks].concat();
         let entry = self.entry("finished", &lines, Status::Done)?;
         self.flight.closing = Some(Closing::Committing { entry: entry.clone() });

@@ -260,10 +260,6 @@ impl Worker<'_> {
                 hidden.filter(|it| !it.contains(".derot/")).collect(),
             ),
             ("Not committed, as they hold secrets", secrets.collect()),
-            (
-                "Not committed, as they may be yours",
-                self.place.runs.unattributed()?.paths.into_keys().collect(),
-            ),
         ];
         let listed = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
         let listed = listed.map(|(lead, paths)| format!("{lead}: {}", page::some(&paths, 6)));

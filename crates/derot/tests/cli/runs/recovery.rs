@@ -38,7 +38,7 @@ fn a_file_that_the_user_made_since_is_neither_committed_nor_lost() {
         has(&sandbox.prompt(2), &["will not be committed", "mine/plans.txt"]);
         let history = sandbox.git(&["log", "--all", "-m", "-p"]);
         has(&history, &["+half"]);
-        lacks(&history, &["my plans"]);
+        lacks(&history, &["my plans", "plans.txt"]);
         assert_eq!(
             (run.code, sandbox.read("mine/plans.txt")),
             (0, "my plans\n".into()),
