@@ -76,7 +76,8 @@ fn ledger<'t>(list: &List<'_>, turns: impl Iterator<Item = &'t Turn<'t>>) -> Led
     let mut ledger = Ledger::default();
     let mut apply = |item: usize, kind| {
         let place = Place { line: Some(item as u64), ..Place::default() };
-        ledger.apply(Event { place, origin: Origin::Own, kind }, &mut Vec::new());
+        ledger
+            .apply(Event { place, origin: Origin::Own, kind }.with_words_masked(), &mut Vec::new());
     };
     for turn in turns {
         turn.is_agents.then(|| apply(turn.items.start, Kind::Response));

@@ -48,6 +48,7 @@ impl Analysis {
 
 impl Sink for Analysis {
     fn event(&mut self, event: Event) {
+        let event = event.with_words_masked();
         if matches!(event.origin, Origin::Own | Origin::Inherited) {
             self.signals.see(&event, &self.ledger);
         }

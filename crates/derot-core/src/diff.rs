@@ -161,10 +161,11 @@ impl Diff {
             (self.imports_only || !self.changes_code()) && changed.all(|l| is_import(l));
         self.adds |= !added.is_empty();
         self.removes |= !removed.is_empty();
-        // A line from the middle of a key would not be recognised as one.
-        let holds_key = || [old_text, new_text].iter().any(|text| text.contains("PRIVATE KEY"));
-        if self.summary.is_empty() && !holds_key() {
-            self.summary = summary(removed.first().copied(), added.first().copied());
+        if self.summary.is_empty() {
+            let [removed, added] = [(old_text, removed), (new_text, added)].map(|(text, lines)| {
+                lines.first().map(|line| crate::secrets::mask_part(text, line))
+            });
+            self.summary = summary(removed.as_deref(), added.as_deref());
         }
     }
 }

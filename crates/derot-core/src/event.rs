@@ -13,6 +13,23 @@ pub struct Event {
     pub kind: Kind,
 }
 
+impl Event {
+    /// Masks what was said. Readers of it pick out sentences and lines, which would part a secret
+    /// from its name.
+    pub fn with_words_masked(mut self) -> Self {
+        if let Kind::Prompt(words)
+        | Kind::Reply(words)
+        | Kind::Summary(words)
+        | Kind::Slash { args: words, .. }
+        | Kind::PlanAccepted(Plan { text: words, .. }) = &mut self.kind
+            && let std::borrow::Cow::Owned(masked) = crate::secrets::mask(words)
+        {
+            *words = masked;
+        }
+        self
+    }
+}
+
 /// Where and when the log states a fact.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {

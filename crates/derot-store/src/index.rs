@@ -16,7 +16,7 @@ use rusqlite::{
 use crate::{Error, write};
 
 /// A change to the tables, or to what is cut or masked, takes a new number.
-const FOLDER: &str = "recall-3";
+const VERSION: u32 = 3;
 /// Ranking costs time for each match, so of more than this many only the latest are ranked.
 const RANKED: u32 = 1_500;
 /// Notes are numbered from here, so that they are always among the latest.
@@ -78,11 +78,15 @@ impl Index {
     pub fn path(env: &Env, root: &Path) -> Option<PathBuf> {
         let root = fs::canonicalize(root).unwrap_or_else(|_| root.to_owned());
         let name = format!("{:016x}.db", hash::of(root.as_os_str().as_encoded_bytes()));
-        Some(env.xdg("XDG_CACHE_HOME", ".cache")?.join("derot").join(FOLDER).join(name))
+        Some(env.xdg("XDG_CACHE_HOME", ".cache")?.join("derot").join(folder(VERSION)).join(name))
     }
 
     /// A damaged index is started again.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        // An older index may hold secrets that were missed then, and `forget` would not reach it.
+        if let Some(own) = path.parent() {
+            (1..VERSION).for_each(|old| drop(fs::remove_dir_all(own.with_file_name(folder(old)))));
+        }
         let connect = || {
             let mut options = File::options();
             #[cfg(unix)]
@@ -293,6 +297,10 @@ impl Update<'_> {
         }
         self.change.commit().map_err(fault(self.path))
     }
+}
+
+fn folder(version: u32) -> String {
+    format!("recall-{version}")
 }
 
 /// `Content` stands for damage, which removing the file mends.

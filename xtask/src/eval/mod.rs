@@ -5,6 +5,7 @@ mod corpus;
 mod counts;
 mod handoff;
 mod hooks;
+mod masking;
 mod notes;
 mod outcomes;
 mod pack;
@@ -30,7 +31,7 @@ use report::Report;
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder with expected.tsv, and logs under claude/, codex/, gemini/ and opencode/
-    #[arg(required_unless_present_any = ["repos", "url"])]
+    #[arg(required_unless_present_any = ["repos", "url", "source"])]
     corpus: Option<PathBuf>,
     /// Run only these parts
     #[arg(long, value_name = "PART", value_delimiter = ',')]
@@ -50,6 +51,8 @@ pub struct Args {
     pack: pack::Options,
     #[command(flatten)]
     proof: proof::Options,
+    #[command(flatten)]
+    masking: masking::Options,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -80,6 +83,8 @@ enum Part {
     Pack,
     /// Whether a real model recalls its rules, with and without derot's texts
     Proof,
+    /// How many lines of real source are masked although they hold no credential
+    Masking,
 }
 
 /// Whether every target was met.
@@ -99,6 +104,8 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Pack => pack::run(&derot, &args.pack)?,
             Part::Proof if args.only.is_empty() && args.proof.url.is_none() => continue,
             Part::Proof => proof::run(&derot, &args.proof, args.recall.seed)?,
+            Part::Masking if args.only.is_empty() && args.masking.source.is_empty() => continue,
+            Part::Masking => masking::run(&args.masking)?,
             _ if args.only.is_empty() && args.corpus.is_none() => continue,
             _ if let Err(error) = corpus() => return Err(error),
             Part::Counts => counts::run(&logs, &reports())?,

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::output::{Lines, Says};
 use super::{Failure, signature};
-use crate::text;
+use crate::{secrets, text};
 
 /// The line of any failed call's output that best names its cause, with a signature.
 ///
@@ -17,7 +17,8 @@ pub fn cause(output: &str) -> Failure {
     let (start, end) = (text::head(output, EDGE), text::tail(output, EDGE));
     let edges = if output.len() > 2 * EDGE { format!("{start}\n{end}") } else { output.to_owned() };
     let plain = text::plain(&edges);
-    let lines = Lines::new(&plain);
+    let masked = secrets::mask_by_line(&plain);
+    let lines = Lines::new(&masked);
     let found = lines.marks().into_iter().filter_map(|mark| match mark.says {
         Says::Found(found) => Some(found),
         _ => None,

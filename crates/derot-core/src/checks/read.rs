@@ -11,7 +11,7 @@ use super::verdict::Evidence;
 use super::{Check, CheckKind, Commit, Outcome, Reading, Run, commits};
 use crate::shell::wiring::{Fails, Filter, Prints, Stderr, View};
 use crate::shell::{Role, Script, Step};
-use crate::text;
+use crate::{secrets, text};
 
 /// Of a longer output, only this much of each end is read.
 const EDGE_BYTES: usize = 2 << 20;
@@ -26,6 +26,8 @@ pub fn read(script: &Script, output: &str, exit: Option<i32>) -> Reading {
         return Reading::default();
     }
     let text = readable(output, if has_checks { EDGE_BYTES } else { 2048 });
+    // Single lines of it are quoted, and a secret may be on another line than its name.
+    let text = secrets::mask_by_line(&text);
     let lines = Lines::new(&text);
     let mut fates = Fates::new(script, &lines.raw, exit);
     let mut reading = Reading::default();

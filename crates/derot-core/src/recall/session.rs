@@ -60,7 +60,7 @@ impl Cutter {
             self.cut(&event, &mut cut.passages, is_harmless);
         }
         let mut facts = Vec::new();
-        self.ledger.apply(event, &mut facts);
+        self.ledger.apply(event.with_words_masked(), &mut facts);
         let has_failed = |fact: &Fact| match fact {
             Fact::Finished(call) => matches!(call.ending, Ending::Failed(_)),
             Fact::Checked(run) => !run.failures.is_empty(),

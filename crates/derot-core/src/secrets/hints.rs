@@ -1,26 +1,47 @@
 //! Finds the literal hints in a text, in any letter case. The tables are built by the compiler,
 //! since building a searcher would take a hook longer than all the rest of its work.
 
-use super::named;
+use super::commands::COMMANDS;
 use super::rules::RULES;
+use super::{names, positional};
 
 #[derive(Clone, Copy)]
 pub struct Hint {
     pub text: &'static str,
-    /// `None` for a word of `named`.
-    pub rule: Option<usize>,
+    pub of: Of,
     /// Its first two bytes, folded.
     opening: u16,
 }
 
+/// What a hint is a hint of, with its index in `RULES` or `COMMANDS`.
+#[derive(Clone, Copy)]
+pub enum Of {
+    Rule(usize),
+    Command(usize),
+    Name,
+    Call,
+}
+
+const GROUPS: usize = RULES.len() + COMMANDS.len() + 2;
+
+const fn group(index: usize) -> (&'static [&'static str], Of) {
+    match index.checked_sub(RULES.len()) {
+        None => (RULES[index].hints, Of::Rule(index)),
+        Some(index) if index < COMMANDS.len() => (COMMANDS[index].hints, Of::Command(index)),
+        Some(index) if index == COMMANDS.len() => (names::HINTS, Of::Name),
+        Some(_) => (positional::HINTS, Of::Call),
+    }
+}
+
 const COUNT: usize = {
-    let (mut count, mut rule) = (named::HINTS.len(), 0);
-    while rule < RULES.len() {
-        (count, rule) = (count + RULES[rule].hints.len(), rule + 1);
+    let (mut count, mut index) = (0, 0);
+    while index < GROUPS {
+        (count, index) = (count + group(index).0.len(), index + 1);
     }
     count
 };
 
+/// In the order of their openings.
 static HINTS: [Hint; COUNT] = all();
 
 /// For each opening, a bit for each third byte that goes on to a hint.
@@ -42,28 +63,31 @@ pub fn find(text: &str) -> impl Iterator<Item = (usize, Hint)> {
     starts.flat_map(move |(at, three)| {
         let (wanted, rest) = (opening(three), &bytes[at..]);
         let is_here = move |hint: &&Hint| {
-            hint.opening == wanted
-                && rest
-                    .get(..hint.text.len())
-                    .is_some_and(|r| r.eq_ignore_ascii_case(hint.text.as_bytes()))
+            rest.get(..hint.text.len())
+                .is_some_and(|it| it.eq_ignore_ascii_case(hint.text.as_bytes()))
         };
-        HINTS.iter().filter(is_here).map(move |hint| (at, *hint))
+        let alike = HINTS[HINTS.partition_point(|hint| hint.opening < wanted)..].iter();
+        alike
+            .take_while(move |hint| hint.opening == wanted)
+            .filter(is_here)
+            .map(move |hint| (at, *hint))
     })
 }
 
 const fn all() -> [Hint; COUNT] {
-    let mut all = [Hint { text: "", rule: None, opening: 0 }; COUNT];
-    let (mut next, mut rule) = (0, 0);
-    while rule <= RULES.len() {
-        let (texts, of) =
-            if rule < RULES.len() { (RULES[rule].hints, Some(rule)) } else { (named::HINTS, None) };
-        let mut index = 0;
+    let mut all = [Hint { text: "", of: Of::Name, opening: 0 }; COUNT];
+    let (mut count, mut next_group) = (0, 0);
+    while next_group < GROUPS {
+        let ((texts, of), mut index) = (group(next_group), 0);
         while index < texts.len() {
-            all[next] =
-                Hint { text: texts[index], rule: of, opening: opening(texts[index].as_bytes()) };
-            (next, index) = (next + 1, index + 1);
+            let hint = Hint { text: texts[index], of, opening: opening(texts[index].as_bytes()) };
+            let mut at = count;
+            while at > 0 && all[at - 1].opening > hint.opening {
+                (all[at], at) = (all[at - 1], at - 1);
+            }
+            (all[at], count, index) = (hint, count + 1, index + 1);
         }
-        rule += 1;
+        next_group += 1;
     }
     all
 }

@@ -3,19 +3,78 @@
 use std::ops::Range;
 
 use super::MASK;
+use super::literal::{self, Bounds};
+use super::named::{assigned, is_in_name};
 
-/// Empty unless `name` is the `Secret` of `kind: Secret`, in YAML or in indented JSON.
-pub fn secrets_of(text: &str, name: Range<usize>) -> Vec<Range<usize>> {
-    let before = crate::text::tail(&text[..name.start], 80);
-    let label = before.trim_end_matches(['"', '\'', ' ', ':']);
-    if &text[name.clone()] != "Secret" || !label.ends_with("kind") {
-        return Vec::new();
+/// Adds the data if `name` is the `Secret` of `kind: Secret`, and returns how far it has read.
+pub fn find(text: &str, name: Range<usize>, spans: &mut Vec<Range<usize>>) -> usize {
+    if &text[name.clone()] != "Secret" || !is_kind(&text[..name.start]) {
+        return name.end;
     }
-    let start = name.start - before.len() + before.rfind('\n').map_or(0, |at| at + 1);
-    let own = Line::new(&text[start..name.end]);
-    if own.key() != "kind" {
-        return Vec::new();
+    let before = literal::line_before(text, name.start);
+    if Line::new(before).key() == "kind" {
+        spans.extend(indented(text, name.start - before.len(), name.end));
+        return name.end;
     }
+    let start = text[..name.start].rfind('\n').map_or(0, |at| at + 1);
+    let end = text[name.end..].find('\n').map_or(text.len(), |at| name.end + at);
+    on_one_line(&text[..end], start, spans);
+    end
+}
+
+fn is_kind(before: &str) -> bool {
+    crate::text::tail(before, 20).trim_end_matches(['\\', '"', '\'', ' ', ':']).ends_with("kind")
+}
+
+/// JSON or flow YAML from `start` to the end of `text`. Quotes are not followed, so a manifest
+/// within a string is read too, as in the annotation that `kubectl apply` leaves.
+fn on_one_line(text: &str, start: usize, spans: &mut Vec<Range<usize>>) {
+    #[derive(Default)]
+    struct Object {
+        is_secret: bool,
+        is_data: bool,
+        values: Vec<Range<usize>>,
+    }
+    let (mut open, mut at) = (vec![Object::default()], start);
+    while let Some(next) = text[at..].chars().next() {
+        let word = &text[at..text.len() - text[at..].trim_start_matches(is_in_name).len()];
+        let value = assigned(&text[at + word.len()..]).filter(|_| !word.is_empty());
+        at += word.len().max(next.len_utf8());
+        let is_nested = open.len() > 1;
+        let Some(object) = open.last_mut() else { break };
+        match value {
+            Some(value) if object.is_data => {
+                let bounds = Bounds::default();
+                let found = literal::secret_at(text, text.len() - value.len(), bounds, |_| true);
+                let found = found.unwrap_or(at..at);
+                at = found.end;
+                object.values.extend(secret(&text[found], at));
+            }
+            Some(value) if matches!(word, "data" | "stringData") && value.starts_with('{') => {
+                at = text.len() - value.len() + 1;
+                open.push(Object { is_data: true, ..Object::default() });
+            }
+            _ if word == "Secret" => object.is_secret |= is_kind(&text[..at - word.len()]),
+            _ if next == '{' => open.push(Object::default()),
+            _ if next == '}' && is_nested => {
+                let closed = open.pop().unwrap_or_default();
+                match open.last_mut() {
+                    Some(parent) if closed.is_data => parent.values.extend(closed.values),
+                    _ if closed.is_secret => spans.extend(closed.values),
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+    // The line may have been cut short.
+    let unclosed = open.into_iter().skip_while(|object| !object.is_secret);
+    spans.extend(unclosed.flat_map(|object| object.values));
+}
+
+/// YAML or indented JSON, whose line with the kind starts at `start`.
+fn indented(text: &str, start: usize, kind_end: usize) -> Vec<Range<usize>> {
+    let own = Line::new(&text[start..kind_end]);
     // Its members may come in any order, so the object is followed both ways.
     let is_within = |line: &Line<'_>| {
         let is_sibling = line.indent == own.indent;
@@ -24,7 +83,7 @@ pub fn secrets_of(text: &str, name: Range<usize>) -> Vec<Range<usize>> {
     let (mut at, mut is_first) = (start, own.opens_item);
     for raw in text[..start].split_inclusive('\n').rev() {
         let line = Line::new(raw);
-        if is_first || raw.starts_with("---") || !is_within(&line) {
+        if is_first || line.ends_document() || !is_within(&line) {
             break;
         }
         (at, is_first) = (at - raw.len(), line.opens_item && line.indent == own.indent);
@@ -34,7 +93,7 @@ pub fn secrets_of(text: &str, name: Range<usize>) -> Vec<Range<usize>> {
     for raw in text[first..].split_inclusive('\n') {
         let line = Line::new(raw);
         let is_next = at > first && line.opens_item && line.indent == own.indent;
-        if at > start && (raw.starts_with("---") || is_next || !is_within(&line)) {
+        if at > start && (line.ends_document() || is_next || !is_within(&line)) {
             break;
         }
         let end = at + raw.trim_end().len();
@@ -62,7 +121,9 @@ struct Line<'a> {
 
 impl<'a> Line<'a> {
     fn new(raw: &'a str) -> Self {
-        let bare = raw.trim_start_matches([' ', '\t']);
+        // A diff's sign counts as indentation, as the space before an unchanged line does.
+        let raw = if raw.starts_with('+') { raw } else { literal::past_gutter(raw) };
+        let bare = raw.strip_prefix('+').unwrap_or(raw).trim_start_matches([' ', '\t']);
         let text = bare.strip_prefix("- ").unwrap_or(bare);
         Self { indent: raw.len() - text.len(), opens_item: text != bare, text: text.trim_end() }
     }
@@ -70,6 +131,10 @@ impl<'a> Line<'a> {
     /// Comments and a template's directives have no place in the structure.
     fn is_blank(&self) -> bool {
         self.text.is_empty() || self.text.starts_with('#') || self.text.starts_with("{{")
+    }
+
+    fn ends_document(&self) -> bool {
+        self.indent <= 1 && self.text.starts_with("---")
     }
 
     fn key(&self) -> &'a str {

@@ -1,22 +1,43 @@
-//! Masks secrets in place: those with a known shape (`rules`), values whose name says that they are
-//! one (`named`, `apart`), and the data of a Kubernetes Secret (`manifest`).
+//! Finds secrets and masks them in place.
+//!
+//! | A secret is known by | Module |
+//! |---|---|
+//! | Its shape | `rules` |
+//! | Its name (`names`) | `named`, `apart`, `pairs`, `prose` |
+//! | Its place | `urls`, `commands`, `manifest`, `positional` |
+//!
+//! `literal` says where a value ends, and `value` and `code` whether it only stands in for a secret.
 //!
 //! One pass over the text looks for literal hints, and most text has none. A rule's expression is
 //! compiled only once its hint has been seen, because a hook cannot afford them all.
 
 mod apart;
+mod code;
+mod commands;
 mod hints;
+mod literal;
 mod manifest;
 mod named;
+mod names;
+mod pairs;
+mod patch;
+mod positional;
+mod prose;
 mod rules;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod urls;
 mod value;
+mod words;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
+use commands::COMMANDS;
+use hints::Of;
+use named::Site;
+pub use patch::mask_patch;
 use rules::RULES;
 pub use stream::Stream;
 
@@ -30,6 +51,19 @@ pub fn mask(text: &str) -> Cow<'_, str> {
 /// The same, but a secret that spans lines leaves a mask on each, so that line numbers hold.
 pub fn mask_by_line(text: &str) -> Cow<'_, str> {
     replace(text, &split_at_lines(text, find(text).into_iter()))
+}
+
+/// Masks `part`, which is a slice of `text`, knowing all that stands around it.
+pub fn mask_part<'a>(text: &str, part: &'a str) -> Cow<'a, str> {
+    let start = part.as_ptr().addr().wrapping_sub(text.as_ptr().addr());
+    let end = start.saturating_add(part.len());
+    if end > text.len() {
+        return mask(part);
+    }
+    let within = find(text).into_iter().filter(|it| it.start < end && it.end > start);
+    let spans: Vec<_> =
+        within.map(|it| it.start.max(start) - start..it.end.min(end) - start).collect();
+    replace(part, &spans)
 }
 
 /// The text with a star for each byte of a secret, so that every offset and line stays, and where
@@ -74,27 +108,57 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 
 fn find_once(text: &str) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
-    let mut ran = [false; RULES.len()];
-    let mut named_up_to = 0;
+    // No stretch of the text is read twice for the same reason, which keeps the time linear.
+    let (mut ran, mut commands_read) = ([false; RULES.len()], [0; COMMANDS.len()]);
+    let (mut name_end, mut call_end, mut manifest_end, mut secret) = (0, 0, 0, 0..0);
     for (at, hint) in hints::find(text) {
-        match hint.rule {
-            Some(index) if !ran[index] && RULES[index].is_hinted(text, at, hint.text) => {
+        match hint.of {
+            Of::Rule(index) if !ran[index] && RULES[index].is_hinted(text, at, hint.text) => {
                 ran[index] = true;
                 rules::find(index, text, &mut spans);
             }
-            None if at >= named_up_to => {
-                let name = named::name_around(text, at..at + hint.text.len());
-                let secret = named::secret_after(text, name.clone());
-                let secrets =
-                    secret.map_or_else(|| apart::secrets_of(text, name.clone()), |it| vec![it]);
-                named_up_to = secrets.last().unwrap_or(&name).end;
-                spans.extend(secrets);
-                spans.extend(manifest::secrets_of(text, name));
+            Of::Command(index) if at >= commands_read[index] => {
+                commands_read[index] = COMMANDS[index].find(text, at, hint.text, &mut spans);
+            }
+            Of::Call if at >= call_end => {
+                // The hint's own dot and bracket are no part of the name.
+                let word = hint.text.trim_matches(['.', '(']);
+                let start = at + usize::from(hint.text.starts_with('.'));
+                let name = names::around(text, start..start + word.len());
+                call_end = name.end;
+                positional::arguments(text, name, &mut spans);
+            }
+            Of::Name if at >= name_end && !secret.contains(&at) => {
+                let name = names::around(text, at..at + hint.text.len());
+                name_end = name.end;
+                if at >= manifest_end {
+                    manifest_end = manifest::find(text, name.clone(), &mut spans);
+                }
+                let found = Site::new(text, name).map(|site| secrets_of(&site)).unwrap_or_default();
+                if let Some((first, last)) = found.first().zip(found.last()) {
+                    secret = first.start..last.end;
+                }
+                spans.extend(found);
             }
             _ => {}
         }
     }
+    urls::find(text, &mut spans);
+    positional::random_words(text, &mut spans);
     spans
+}
+
+fn secrets_of(site: &Site<'_>) -> Vec<Range<usize>> {
+    let mut secrets = apart::secrets_of(site);
+    // Where those lie within the word after the name, the rest of that word is their brackets.
+    let next =
+        site.value().filter(|value| secrets.last().is_none_or(|last| last.end + 3 < value.end));
+    secrets.splice(..0, next);
+    if secrets.is_empty() {
+        let other = pairs::secret_of(site).or_else(|| apart::within_expression(site));
+        secrets.extend(other.or_else(|| prose::secret_of(site)));
+    }
+    secrets
 }
 
 /// Sorts the ranges, widens them to whole characters, and joins those that touch.

@@ -1,332 +1,313 @@
-//! Values whose name says that they are secret: in assignments, flags, headers, query strings and
-//! prose. Code is full of such names, so the less a place looks like data, the more the value must
-//! look like a secret.
+//! The value that follows a telling name: in assignments, declarations, flags, headers, queries,
+//! connection strings and XML.
 
 use std::ops::Range;
 
-use super::value::{self, is_one_of, words};
+use super::code;
+use super::literal::{self, Bounds, Literal, QUOTES};
+use super::names::{self, Name, Strength};
+use super::value::{self, Place};
+use super::words::{List, is_one_of, randomness, words};
+use crate::text::head;
 
-/// One of these is in every name that counts.
-pub const HINTS: &[&str] = &["pass", "pwd", "secret", "token", "key", "auth", "credential", "sig"];
+pub const BLANK: [char; 2] = [' ', '\t'];
 
-/// A longer value is judged by its start.
-const JUDGED: usize = 128;
-
-/// The whole name of which `hint` is a part.
-pub fn name_around(text: &str, hint: Range<usize>) -> Range<usize> {
-    let in_name = |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'-');
-    let bytes = text.as_bytes();
-    let mut start = hint.start - bytes[..hint.start].iter().rev().take_while(in_name).count();
-    // The letter of an escaped newline or tab is no part of it.
-    if start < hint.start && text[..start].ends_with('\\') {
-        start += 1;
-    }
-    start..hint.end + bytes[hint.end..].iter().take_while(in_name).count()
+/// A telling name in its text. Every `rest` that its methods take is an end of `text`.
+pub struct Site<'a> {
+    pub text: &'a str,
+    pub name: Name<'a>,
+    /// Where the name starts.
+    pub start: usize,
+    /// Its line up to the name, without a prefix such as the `db.` of `db.password`.
+    pub before: &'a str,
+    pub after: &'a str,
 }
 
-pub fn secret_after(text: &str, name: Range<usize>) -> Option<Range<usize>> {
-    let (before, after, name) = (&text[..name.start], &text[name.end..], &text[name]);
-    // The user in a URL, whose password has a rule of its own.
-    if before.ends_with("://") {
-        return None;
-    }
-    let (link, rest) = link(before, name, after)?;
-    let says = says(before, name, link)?;
-    let (quote, rest) = opening_quote(rest);
-    let judged = crate::text::head(rest, JUDGED);
-    let length = value_length(judged, quote, link);
-    let site = Site { before, name, link, quoted: quote.is_some(), after: &rest[length..] };
-    if !site.holds_secret(says, &judged[..length]) {
-        return None;
-    }
-    let start = text.len() - rest.len();
-    Some(start..start + value_length(rest, quote, link))
-}
-
-/// What it takes for a value that stands apart from its name to count as a secret.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Proof {
-    /// Its place holds data, so it is judged as a quoted value is.
-    Data,
-    /// It must also look like one.
-    Looks,
-    /// The same, as an entry of a list, whose name may be a plural.
-    Entry,
-}
-
-/// The value at the start of `rest`, which is an end of `text`, if it is a secret of `name`.
-pub fn secret_at(text: &str, name: &str, rest: &str, proof: Proof) -> Option<Range<usize>> {
-    let link = Link::Assignment;
-    let singular = || name.strip_suffix(['s', 'S']).filter(|_| proof == Proof::Entry);
-    let says = says("", name, link).or_else(|| says("", singular()?, link))?;
-    let (quote, rest) = opening_quote(rest);
-    let judged = crate::text::head(rest, JUDGED);
-    let (value, after) = rest.split_at(value_length(judged, quote, link));
-    let site = Site { before: "", name, link, quoted: true, after };
-    let looks = match says {
-        Says::Password => value::is_credential(value) && !value.to_lowercase().contains("pass"),
-        Says::Secret => value::is_random(value),
-        Says::Maybe => value::is_random(value) && value.len() >= 12,
-    };
-    let is_call = quote.is_none() && after.starts_with(['(', '[']);
-    let is_proven = proof == Proof::Data || looks && !value.contains(' ');
-    let start = text.len() - rest.len();
-    (is_proven && !is_call && site.holds_secret(says, value))
-        .then(|| start..start + value_length(rest, quote, link))
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Says {
-    /// Chosen by a person, so it may be short or a plain word.
-    Password,
-    Secret,
-    /// As often something else, such as a lexer's token or a map's key.
-    Maybe,
-}
-
-/// What joins a name to its value.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Link {
-    /// `NAME=value`, `--name value` or `<name>value`: text, with or without quotes.
-    Setting,
-    /// `?name=value`
-    Query,
-    /// `name = value` or `name: value`: without quotes it is likely code.
-    Assignment,
-    /// `the name is value`
-    Prose,
-    /// `name value`
-    Space,
-}
-
-struct Site<'a> {
-    before: &'a str,
-    name: &'a str,
-    link: Link,
-    quoted: bool,
-    after: &'a str,
-}
-
-impl Site<'_> {
-    fn holds_secret(&self, says: Says, value: &str) -> bool {
-        const NOT_VALUES: &str = "any argon2 auto base64 bcrypt bool boolean bytes default disabled \
-            empty enabled env false hidden include inherit integer invalid missing nil none null \
-            number object omit optional required same-origin set sha256 str string text true \
-            uint8array undefined unknown unset varchar write read";
-        let shortest = if says == Says::Password { 4 } else { 8 };
-        if value.len() < shortest || is_one_of(value, NOT_VALUES) || self.is_code(says, value) {
-            return false;
+impl<'a> Site<'a> {
+    pub fn new(text: &'a str, span: Range<usize>) -> Option<Self> {
+        let (line, word) = (literal::line_before(text, span.start), &text[span.clone()]);
+        // The user in a URL, whose password has a rule of its own.
+        if line.ends_with("://") {
+            return None;
         }
-        if !value::is_literal(value) || value::is_location(value) {
-            return false;
-        }
-        if value.contains(' ') {
-            // A message about a password begins as a sentence does, or mentions it.
-            let message = value.starts_with(|c: char| !c.is_ascii_lowercase())
-                || words(value).any(|word| is_one_of(word, "be is must not password required"));
-            return says == Says::Password && self.link != Link::Space && !message;
-        }
-        let (random, mixed) = (value::is_random(value), value::is_mixed(value));
-        let number = value.bytes().all(|b| b.is_ascii_digit());
-        let says_itself = words(value).last().is_some_and(|last| ends_with(self.name, last));
-        let data = self.quoted || self.is_data();
-        match (says, self.link) {
-            (Says::Password, Link::Prose | Link::Space) => {
-                let term = value.contains('-') && value::is_wordy(value);
-                (self.quoted && self.link == Link::Prose && !value.contains('_') && !says_itself)
-                    || (mixed && value.len() >= 6 && !term)
-                    || (self.quoted && self.name == "PASSWORD")
-                    || (number && value.len() >= 6)
-            }
-            (_, Link::Prose) => random && mixed,
-            (_, Link::Space) => says == Says::Secret && random && mixed && value.len() >= 16,
-            (Says::Password, _) => mixed || number || (data && !says_itself),
-            (Says::Secret, Link::Setting | Link::Query) if data && !self.quoted => true,
-            (Says::Secret, _) => random || (data && (mixed || !says_itself)),
-            (Says::Maybe, _) if self.quoted || self.link != Link::Assignment => {
-                random && (mixed || value.len() >= 16)
-            }
-            (Says::Maybe, _) => random && mixed,
-        }
-    }
-
-    /// Whether a bare word here is the value itself, and not a variable that holds it.
-    fn is_data(&self) -> bool {
-        let capitals = !self.name.contains(char::is_lowercase);
-        let ends_line = self.after.is_empty() || self.after.starts_with(['\n', '\r']);
-        match self.link {
-            Link::Query => true,
-            Link::Setting => {
-                let argument = self.after.starts_with([',', ')']);
-                capitals || self.name.starts_with('-') || !argument
-            }
-            Link::Assignment => {
-                let indent = crate::text::tail(self.before, 64).trim_end_matches([' ', '-']);
-                ends_line && (capitals || indent.is_empty() || indent.ends_with('\n'))
-            }
-            Link::Prose | Link::Space => false,
-        }
-    }
-
-    /// A call, an index, a field of something, a type, or a name in `camelCase` or `snake_case`.
-    fn is_code(&self, says: Says, value: &str) -> bool {
-        if self.quoted {
-            // In `"TOKEN=" + token` the quote closes a string.
-            let outside = value.starts_with([' ', '+', ',', ')', ';', '.']);
-            return outside && (value.len() < 16 || !value::is_random(value));
-        }
-        let name = value.trim_start_matches(['!', '*', '@', '+', '-']).trim_end_matches(['!', '?']);
-        let is_name = |part: &str| {
-            part.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-                && part.bytes().all(|b| b.is_ascii_alphanumeric() || b"_?!".contains(&b))
-                && (part.len() < 8 || value::is_wordy(part))
+        let is_signed = is_one_of(word, "sig signature x-amz-signature x-goog-signature");
+        let name = match line.ends_with(['?', '&']) || line.ends_with("&amp;") {
+            true if is_signed || word == "key" => Name::read("", "token")?,
+            _ if is_one_of(word, "pass") => short_password(line, word, &text[span.end..])?,
+            _ => Name::read(line, word)?,
         };
-        // Such as `Uint8Array` or `ed25519Seed`, which the digits make look random.
-        let noun = words(name).last().filter(|word| word.len() >= 4 && value::is_wordy(word));
-        let numbered = noun.is_some_and(|word| word.starts_with(char::is_uppercase))
-            && words(name).count() <= 3
-            && name.bytes().all(|b| b.is_ascii_alphanumeric());
-        if numbered && self.link == Link::Assignment && says != Says::Password {
-            return true;
-        }
-        if !name.split(['.', ':']).filter(|part| !part.is_empty()).all(is_name) {
-            return value.contains("->") || value.starts_with(['=', '-']);
-        }
-        let env = self.link == Link::Setting && !self.name.contains(char::is_lowercase);
-        let compound = words(name).count() > 1 && !value::is_mixed(name);
-        let capitalised = name.starts_with(char::is_uppercase) && !value::is_mixed(name);
-        (self.after.starts_with(['(', '[', '<']) && !self.after.starts_with("</"))
-            || (name.contains(['.', ':']) && !env)
-            || (self.link == Link::Assignment && (compound || capitalised))
-            || (self.link == Link::Setting && !env && name.eq_ignore_ascii_case(self.name))
+        let before = line.trim_end_matches(|c: char| is_in_name(c) || c == '.');
+        Some(Self { text, name, start: span.start, before, after: &text[span.end..] })
     }
-}
 
-fn link<'a>(before: &str, name: &str, after: &'a str) -> Option<(Link, &'a str)> {
-    let blank = [' ', '\t'];
-    if let Some(rest) = after.strip_prefix('=').filter(|rest| !rest.starts_with(['=', '>', ' '])) {
-        let query = before.ends_with(['?', '&']) || before.ends_with("&amp;");
-        return Some((if query { Link::Query } else { Link::Setting }, rest));
+    pub fn value(&self) -> Option<Range<usize>> {
+        if let Some(rest) = self.after.strip_prefix('=').filter(|it| !it.starts_with([' ', '\t'])) {
+            return self.setting(rest);
+        }
+        // An arm of a `match`, where the name is a variant.
+        if self.after.starts_with(" =>") && self.name.text.starts_with(char::is_uppercase) {
+            return None;
+        }
+        self.element()
+            .or_else(|| self.take_string(self.declared()?, Place::Quoted))
+            .or_else(|| self.assignment(assigned(self.after)?))
+            .or_else(|| self.spaced())
     }
-    if let Some(rest) = after.strip_prefix('>').filter(|_| before.ends_with('<')) {
-        return Some((Link::Setting, rest));
-    }
-    let closed =
-        after.trim_start_matches(['\\', '"', '\'', '`', ']', '*']).trim_start_matches(blank);
-    // A type may stand between the name and its value.
-    let typed = [": str =", ": string =", ": &str =", ": String ="];
-    if let Some(rest) =
-        typed.iter().chain(&[":=", "=>", "=", ":"]).find_map(|s| closed.strip_prefix(s))
-    {
-        let operator = rest.starts_with(['=', ':', '~']);
-        let rest = rest.strip_prefix("** ").unwrap_or(rest);
-        return (!operator).then(|| (Link::Assignment, rest.trim_start_matches(blank)));
-    }
-    let rest = after.strip_prefix(' ')?;
-    if name.starts_with("--") {
-        return Some((Link::Setting, rest));
-    }
-    // "The password for the test account is …"
-    let near = crate::text::head(after, if rest.starts_with("for ") { 60 } else { 8 });
-    let verb = [" is now ", " is: ", " is ", " was ", " to "].iter().find_map(|verb| {
-        let at = near.find(verb).filter(|at| *at == 0 || rest.starts_with("for "))?;
-        Some(&after[at + verb.len()..])
-    });
-    Some(verb.map_or((Link::Space, rest), |rest| (Link::Prose, rest)))
-}
 
-/// What a name says of its value. Its last word decides: a `token_count` is a count.
-fn says(before: &str, name: &str, link: Link) -> Option<Says> {
-    const VARIANTS: &str = "b base dev hex live local new old prod production staging test value";
-    const KEYS: &str = "access account admin api app auth client deploy encryption license master \
-        private role secret service signing subscription";
-    const TOKENS: &str = "access api auth bearer bot github npm oauth private refresh session";
-    let telling = |word: &&str| !is_one_of(word, VARIANTS) && !word.starts_with(char::is_numeric);
-    let name = crate::text::tail(name, 64);
-    let (previous, last) =
-        words(name).filter(telling).fold(("", ""), |(_, last), word| (last, word));
-    // In prose the words stand apart: "API key".
-    let spoken = crate::text::tail(before, 16).strip_suffix(' ').and_then(|s| s.rsplit(' ').next());
-    let qualifier = if previous.is_empty() { spoken.unwrap_or_default() } else { previous };
-    let variable = !previous.is_empty() && !name.contains(char::is_lowercase);
-    let is = |list: &str| list.split(' ').any(|word| ends_with(last, word));
-    if is("password passwd passphrase") {
-        Some(Says::Password)
-    } else if is_one_of(last, "pass pwd") {
-        let account = is_one_of(previous, "admin db ftp mail mysql pg redis root smtp ssh user");
-        let setting = link == Link::Setting && (name.starts_with("--") || before.ends_with(';'));
-        let maybe =
-            matches!(link, Link::Setting | Link::Query | Link::Assignment) && name != "PASS";
-        if account || setting || (variable && link == Link::Setting) {
-            Some(Says::Password)
+    /// The value at the start of `rest`, if it is a secret. With quotes it is judged as standing in
+    /// the first of `places`, and without them in the second.
+    pub fn take(&self, rest: &str, places: [Place; 2], bounds: Bounds) -> Option<Range<usize>> {
+        let start = self.offset(rest);
+        // In `"password=" + password`, the quote closes the string that the name is in.
+        let enclosing = literal::open_quote(literal::line_before(self.text, start));
+        let may_close = enclosing.is_some_and(|quote| rest.starts_with(quote));
+        literal::secret_at(self.text, start, bounds, |literal| {
+            let value = &self.text[literal.span.clone()];
+            let place = places[usize::from(!literal.is_quoted)];
+            if may_close && !(value::is_random(value) && randomness(value) >= 15) {
+                return false;
+            }
+            let may_be_code = !literal.is_quoted
+                && (place != Place::Setting || value.contains(['(', '[']) && randomness(value) < 5);
+            value::is_secret(&self.name, place, value) && !(may_be_code && self.is_code(literal))
+        })
+    }
+
+    /// The same for a value that must have quotes.
+    pub fn take_string(&self, rest: &str, place: Place) -> Option<Range<usize>> {
+        let is_string =
+            literal::string_at(self.text, self.offset(rest)).is_some() || rest.starts_with(QUOTES);
+        is_string.then(|| self.take(rest, [place, Place::Open], Bounds::default()))?
+    }
+
+    pub fn offset(&self, rest: &str) -> usize {
+        self.text.len() - rest.len()
+    }
+
+    /// Nothing but indentation, or a list's dash, comes before the name.
+    pub fn starts_line(&self) -> bool {
+        let line = self.before.rsplit("\\n").next().unwrap_or_default();
+        literal::past_gutter(line).trim_matches([' ', '\t', '-', '"', '\'']).is_empty()
+    }
+
+    /// Whether nothing but a comment follows `at` on its line.
+    pub fn ends_line(&self, at: usize) -> bool {
+        let rest = literal::line_after(self.text, at);
+        rest.trim().is_empty() || rest.starts_with("\\n") || rest.trim_start().starts_with("# ")
+    }
+
+    fn is_code(&self, literal: &Literal) -> bool {
+        let line = literal::line_after(self.text, literal.span.start);
+        let word = line.split(char::is_whitespace).next().unwrap_or_default();
+        let value = &self.text[literal.span.clone()];
+        let goes_on = word.len() < line.trim_end().len() || word.len() >= 64;
+        let is_dense = self.before.ends_with(['{', ',', ';', '(', '"', '/'])
+            && self.text[..literal.span.start].ends_with([':', '=']);
+        let is_operand = self.text[literal.end..].starts_with([',', ';', ')']);
+        let is_variable = value.bytes().all(|b| b.is_ascii_alphanumeric())
+            && words(value).last().is_some_and(names::is_telling);
+        is_operand && is_variable
+            || code::is_expression(value, goes_on || word.len() > value.len(), is_dense)
+    }
+
+    /// `NAME=value`, with no spaces.
+    fn setting(&self, rest: &str) -> Option<Range<usize>> {
+        if rest.starts_with(['=', '>', '~']) && !self.name.is_variable() && !self.name.is_flag() {
+            let word = literal::line_after(self.text, self.offset(rest)).split(' ').next()?;
+            // It is an operator, unless it is the first character of a password.
+            if rest[1..].starts_with(['"', '\'']) || randomness(word) < 5 {
+                return self.assignment(assigned(self.after)?);
+            }
+        }
+        let separator = match self.before.chars().next_back() {
+            Some('?' | '&') => Some('&'),
+            Some(';') if self.before.ends_with("&amp;") => Some('&'),
+            Some(mark @ (';' | ',')) => Some(mark),
+            _ if self.name.is_variable() => None,
+            _ if self.name.text.starts_with(char::is_uppercase) => Some(';'),
+            _ => Some('&').filter(|_| !self.starts_line()),
+        };
+        let word =
+            literal::line_after(self.text, self.offset(rest)).split(' ').next().unwrap_or_default();
+        let is_argument = self.before.trim_end().ends_with(['(', ','])
+            || word.trim_end_matches(':').ends_with([',', ')'])
+            || word.ends_with(';') && separator != Some(';');
+        let is_data =
+            self.name.is_flag() || self.name.is_variable() && !word.ends_with(',') || !is_argument;
+        let is_shell = self.name.is_variable() && self.starts_line() && !is_argument;
+        let places = match (is_shell || self.name.is_flag(), is_data) {
+            (true, _) => [Place::Setting, Place::Setting],
+            (false, true) => [Place::Quoted, Place::Setting],
+            (false, false) => [Place::Quoted, Place::Open],
+        };
+        // ODBC wraps a value that holds a separator in braces.
+        let braced = rest.strip_prefix('{').filter(|_| separator == Some(';')).and_then(|inside| {
+            let line = literal::line_after(self.text, self.offset(inside));
+            let value = &line[..line.find("};").or(line.rfind('}'))?];
+            let start = self.offset(inside);
+            value::is_credential(&value.replace(' ', "")).then(|| start..start + value.len())
+        });
+        let found = self.take(rest, places, Bounds { separator, ..Bounds::default() });
+        let whole = braced.filter(|it| found.as_ref().is_none_or(|found| found.end <= it.end + 1));
+        whole.or_else(|| Some(self.with_groups(found?)))
+    }
+
+    /// `name = value` and `name: value`, where a word without quotes is data only in a config file.
+    fn assignment(&self, rest: &str) -> Option<Range<usize>> {
+        let start = self.offset(rest);
+        let line = literal::line_after(self.text, start);
+        let entry = line.split(" #").next().unwrap_or_default().trim_end();
+        let entry = if self.before.contains("\\n") {
+            entry.split("\\n").next().unwrap_or_default()
         } else {
-            maybe.then_some(Says::Maybe)
-        }
-    } else if is("secret apikey secretkey accesskey authtoken accesstoken") {
-        Some(Says::Secret)
-    } else if is("token") {
-        let sure = is_one_of(qualifier, TOKENS)
-            || name.starts_with("--")
-            || (variable && link == Link::Setting);
-        Some(if sure { Says::Secret } else { Says::Maybe })
-    } else if is_one_of(last, "key") && is_one_of(qualifier, KEYS) {
-        Some(Says::Secret)
-    } else if is_one_of(last, "key") {
-        let harmless = is_one_of(previous, "cache gpg idempotency partition primary public sort");
-        (link == Link::Query || (variable && !harmless)).then_some(Says::Maybe)
-    } else if is_one_of(last, "sig signature") {
-        (link == Link::Query).then_some(Says::Maybe)
+            entry
+        };
+        let is_colon = self.after.trim_start_matches(QUOTES).starts_with(':');
+        let is_top = literal::past_gutter(self.before).is_empty();
+        let is_config = self.starts_line() && (is_colon || is_top) && !entry.ends_with([',', ';']);
+        let is_word =
+            entry.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-');
+        let is_data =
+            is_config && !entry.contains(' ') && (is_word || is_colon && self.name.is_variable());
+        let bare = if is_data { Place::Quoted } else { Place::Open };
+        let is_prose = !self.starts_line() && self.before.ends_with([' ', '*']);
+        let found =
+            self.take(rest, [Place::Quoted, bare], Bounds { is_prose, ..Bounds::default() });
+        let is_phrase = is_config
+            && self.name.strength >= Strength::Secret
+            && !self.name.is_doubtful
+            && !self.name.is_plural
+            && entry.contains(' ')
+            && !entry.starts_with(QUOTES)
+            && (found.is_some()
+                || is_colon
+                    && entry.split(' ').count() >= 3
+                    && entry.bytes().all(|b| b.is_ascii_lowercase() || b == b' '))
+            && value::is_passphrase(entry);
+        if is_phrase { Some(start..start + entry.len()) } else { found }
+    }
+
+    /// What follows `name: Type =`, `name string =` or `name[32] =`.
+    pub fn declared(&self) -> Option<&'a str> {
+        const TYPES: List = List::new("as byte char constant nvarchar progmem string text varchar");
+        let (kind, _) = head(self.after, 60).split_once('=')?;
+        let is_type = kind.starts_with([':', ' ', '[', '?', '!'])
+            && kind.bytes().all(|b| b.is_ascii_alphanumeric() || b" _:&'<>[]()?|.*".contains(&b))
+            && kind.contains(|c: char| c.is_alphanumeric() || c == '[')
+            && kind.matches('(').count() == kind.matches(')').count()
+            && (kind.starts_with(':')
+                || words(kind).all(|word| {
+                    TYPES.has(word) || word.starts_with(char::is_numeric) || kind.starts_with('[')
+                }));
+        let rest = self.after[kind.len() + 1..].trim_start_matches(BLANK);
+        (is_type && kind.ends_with([' ', ']']) && !rest.starts_with(['=', '>'])).then_some(rest)
+    }
+
+    /// `<name>value</name>`, with or without attributes and line breaks.
+    fn element(&self) -> Option<Range<usize>> {
+        let tag =
+            self.before.strip_suffix(':').map_or(self.before, |it| it.trim_end_matches(is_in_name));
+        let (attributes, _) =
+            head(self.after, 200).split_once('>').filter(|_| tag.ends_with('<'))?;
+        let is_tag =
+            attributes.is_empty() || attributes.starts_with(' ') && attributes.ends_with(QUOTES);
+        let rest = skip(&self.after[attributes.len() + 1..], char::is_whitespace);
+        // Without its closing tag, `<password>` is a placeholder in a usage line.
+        let is_closed = head(rest, 8 << 10).contains(&format!("{}>", self.name.text))
+            && head(rest, 8 << 10).contains("</");
+        let is_text = !rest.starts_with('<')
+            || rest.starts_with("<![")
+            || attributes.is_empty()
+                && self.after.len() == rest.len() + 1
+                && !head(rest, 200).split("</").next()?.contains("><");
+        (is_tag && is_text && is_closed).then(|| {
+            self.take(rest, [Place::Quoted; 2], Bounds { is_element: true, ..Bounds::default() })
+        })?
+    }
+
+    /// `--name value`, `ENV NAME value`, `#define NAME "…"` and `.netrc`.
+    fn spaced(&self) -> Option<Range<usize>> {
+        let rest = skip(self.after.strip_prefix(BLANK)?, |c| BLANK.contains(&c));
+        let rest = rest.strip_prefix("\\\n").map_or(rest, |it| skip(it, |c| BLANK.contains(&c)));
+        let mut earlier = self.before.split_whitespace().rev();
+        let verb = earlier.next().unwrap_or_default();
+        let word = head(rest, 40).split(char::is_whitespace).next().unwrap_or_default();
+        let is_metavariable = word.bytes().all(|b| b.is_ascii_uppercase() || b"_[],".contains(&b))
+            && randomness(word) < 5;
+        let is_next_flag = word.starts_with('-') && (word.len() <= 3 || randomness(word) < 5);
+        let is_compound = self.name.is_variable() || self.name.text.contains('_');
+        let is_set = matches!(verb, "ENV" | "ARG" | "setx" | "setenv")
+            || verb == "set" && is_compound && self.ends_line(self.offset(rest) + word.len());
+        let is_directive = is_one_of(self.name.text, "requirepass masterauth")
+            && self.ends_line(self.offset(rest) + word.len())
+            || earlier.next() == Some("login") && self.before.contains("machine ");
+        let is_flag = self.name.is_flag()
+            && self.name.text.len() > 3
+            && !self.name.text.starts_with("--no-")
+            && !self.after.starts_with("  ");
+        let is_prose = self.before.trim_start().starts_with(['#', '/', '*'])
+            && word.bytes().all(|b| b.is_ascii_lowercase());
+        let is_data = is_flag && !is_metavariable && !is_prose || is_set || is_directive;
+        let quoted = if is_data || self.name.is_variable() || verb.eq_ignore_ascii_case("with") {
+            Place::Quoted
+        } else {
+            Place::Open
+        };
+        let bounds = Bounds { is_prose: !is_data && !self.starts_line(), ..Bounds::default() };
+        let is_sure = is_data
+            || self.name.strength == Strength::Password
+                && !self.name.is_doubtful
+                && !self.name.is_plural;
+        let found = self
+            .take(rest, [quoted, if is_data { Place::Setting } else { Place::Open }], bounds)
+            .filter(|_| !is_next_flag)?;
+        let value = &self.text[found.clone()];
+        (is_sure
+            || quoted == Place::Quoted && found.start > self.offset(rest)
+            || value::is_generated(value))
+        .then_some(found)
+    }
+
+    /// Mail providers show an app password as four groups of four letters, and people paste it so.
+    fn with_groups(&self, found: Range<usize>) -> Range<usize> {
+        let line = literal::line_after(self.text, found.start).trim_end();
+        let is_grouped = line.len() == 19 && line.split(' ').all(|group| group.len() == 4);
+        if is_grouped { found.start..found.start + line.len() } else { found }
+    }
+}
+
+/// A bare `pass` may be a field, and is more often the verb or a test's result.
+fn short_password(before: &str, word: &str, after: &str) -> Option<Name<'static>> {
+    let lead = literal::past_gutter(before).trim_end();
+    let is_field = lead.is_empty()
+        || lead.ends_with(['"', '\'', '{', ',', '.', '$'])
+        || is_one_of(lead.rsplit(' ').next().unwrap_or_default(), "const let var");
+    let is_tied = word == "pass" && assigned(after).is_some();
+    let strength = if after.starts_with('=') || is_tied && is_field {
+        Strength::Password
     } else {
-        let stated = !matches!(link, Link::Prose | Link::Space);
-        (stated && is_one_of(last, "auth authorization credential credentials"))
-            .then_some(Says::Maybe)
-    }
+        Strength::Maybe
+    };
+    let name = Name { text: "pass", strength, is_doubtful: false, is_plural: false };
+    (after.starts_with('=') || is_tied).then_some(name)
 }
 
-/// A quote may be escaped, as in JSON within JSON.
-fn opening_quote(rest: &str) -> (Option<&str>, &str) {
-    let bare = rest.trim_start_matches('\\');
-    match bare.strip_prefix(['"', '\'', '`']) {
-        Some(inside) => (Some(&rest[..rest.len() - inside.len()]), inside),
-        None => (None, rest),
-    }
+/// What follows the `=`, `:`, `:=` or `=>` after a name.
+pub fn assigned(after: &str) -> Option<&str> {
+    const TIES: [&str; 8] = ["=>", ":=", "?=", "||=", "??=", "<-", "：", "="];
+    let tie = skip(after, |c| "\\\"'`]* \t".contains(c));
+    let rest = TIES.iter().chain(&[":"]).find_map(|it| tie.strip_prefix(it))?;
+    let is_operator = rest.starts_with(['=', ':', '~']);
+    let rest = rest.strip_prefix("** ").unwrap_or(rest);
+    (!is_operator).then(|| skip(rest, |c| BLANK.contains(&c)))
 }
 
-fn value_length(rest: &str, quote: Option<&str>, link: Link) -> usize {
-    if let Some(quote) = quote {
-        let ends = |at: &usize| {
-            let (before, here) = rest.as_bytes().split_at(*at);
-            matches!(here[0], b'\n' | b'\r')
-                || (here.starts_with(quote.as_bytes()) && !before.ends_with(b"\\"))
-        };
-        return (0..rest.len()).find(ends).unwrap_or(rest.len());
-    }
-    let mut chars = rest.char_indices().peekable();
-    let mut end = rest.len();
-    while let Some((at, c)) = chars.next() {
-        // Within a password, `&` is followed by more of it.
-        let joins = c == '&'
-            && link != Link::Query
-            && at > 0
-            && chars.peek().is_some_and(|(_, next)| next.is_alphanumeric());
-        let pair = || {
-            rest[at..].bytes().skip(1).find(|b| !b.is_ascii_alphanumeric() && *b != b'_')
-                == Some(b'=')
-        };
-        // Scripts from Hangul on are written without spaces, so they are the sentence going on.
-        let written = c.is_ascii_graphic() || (c.is_alphabetic() && c < '\u{1100}');
-        if !written || ("\"'`\\,;&|()[]{}<>".contains(c) && (!joins || pair())) {
-            end = at;
-            break;
-        }
-    }
-    let sentence: &[char] = if link == Link::Prose { &['.', ':', '?', '*'] } else { &['.', ':'] };
-    let trimmed = rest[..end].trim_end_matches(sentence);
-    // An ellipsis marks a placeholder, and stays with it.
-    if rest[trimmed.len()..].starts_with("...") { end } else { trimmed.len() }
+/// Passes over the characters at the start that `is_skipped` picks, within reason.
+pub fn skip(text: &str, is_skipped: impl Fn(char) -> bool) -> &str {
+    let near = head(text, 200);
+    &text[near.len() - near.trim_start_matches(is_skipped).len()..]
 }
 
-fn ends_with(name: &str, word: &str) -> bool {
-    let start = name.len().checked_sub(word.len());
-    start.and_then(|start| name.get(start..)).is_some_and(|end| end.eq_ignore_ascii_case(word))
+pub fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }

@@ -37,9 +37,9 @@ pub const RULES: &[Rule] = &[
     token(&["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], r"gh[pousr]_\w{20,}", "ghp", "_~36"),
     token(&["github_pat_"], r"github_pat_\w{30,}", "github", "_pat_~22_~59"),
     // GitLab
-    token(&["glpat-", "glptt-", "glrt-", "gldt-"], r"gl(?:pat|ptt|rt|dt)-[\w-]{20,}(?:\.\w\w\.\w+)?", "glpat", "-~20"),
+    token(&["glpat-", "glptt-", "glrt-", "gldt-", "glcbt-", "glft-", "glffct-", "glimt-", "glagent-", "gloas-", "glsoat-"], r"gl(?:pat|ptt|rt|dt|cbt|ft|ffct|imt|agent|oas|soat)-[\w-]{20,}(?:\.\w\w\.\w+)?", "glpat", "-~20"),
     // AWS key ids. A secret key has no shape: it is found beside its id, or by its name.
-    token(&["AKIA", "ASIA"], r"A[KS]IA[A-Z0-9]{16}\b", "AK", "IA^16"),
+    token(&["AKIA", "ASIA", "ABIA", "ACCA"], r"A(?:[KSB]I|CC)A[A-Z0-9]{16}\b", "AK", "IA^16"),
     placed(&["AKIA", "ASIA"], r#"A[KS]IA\w{16}[\s,:;"']+([A-Za-z0-9/+]{40,})"#, value::is_random, ["AKIA0000000000000000,", "~20", "/~19", "\n"]),
     // Google: API keys, OAuth secrets and access tokens
     token(&["AIza"], r"AIza[\w-]{30,}", "AI", "za~35"),
@@ -50,7 +50,7 @@ pub const RULES: &[Rule] = &[
     placed(&["webhooks/"], r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})", value::is_literal, ["https://discord.com/api/webhooks/1234/", "~8", "~60", ""]),
     placed(&["telegram.org"], r"telegram\.org/bot(\d+:[\w-]{30,})", value::is_literal, ["https://api.telegram.org/bot", "123456789", ":~35", "/getMe"]),
     // Stripe and Clerk
-    token(&["sk_", "rk_", "whsec_"], r"(?:[sr]k_(?:live_|test_)?|whsec_)[A-Za-z0-9]{16,}", "sk_", "live_~24"),
+    token(&["sk_", "rk_", "whsec_"], r"(?:[sr]k_(?:live_|test_|prod_)?|whsec_)[A-Za-z0-9]{16,}", "sk_", "live_~24"),
     // Package registries: npm, PyPI, RubyGems, Docker Hub
     token(&["npm_"], r"npm_[A-Za-z0-9]{30,}", "npm", "_~36"),
     token(&["pypi-Ag"], r"pypi-Ag[\w-]{30,}", "pypi", "-AgEIcHlwaS5vcmc~60"),
@@ -61,12 +61,32 @@ pub const RULES: &[Rule] = &[
     // SendGrid
     token(&["SG."], r"SG\.[\w-]{16,}\.[\w-]{16,}", "SG", ".~22.~43"),
     // DigitalOcean, Shopify, Supabase, Linear, Notion, Sentry, Grafana, Netlify
-    token(&["dop_v1_", "shpat_", "shpss_", "sbp_"], r"(?:dop_v1|shpat|shpss|sbp)_[a-f0-9]{32,}", "dop", "_v1_#64"),
+    token(&["dop_v1_", "doo_v1_", "dor_v1_", "shpat_", "shpss_", "shpca_", "shppa_", "sbp_"], r"(?:do[por]_v1|shp(?:at|ss|ca|pa)|sbp)_[a-f0-9]{32,}", "dop", "_v1_#64"),
     token(&["sb_secret_", "lin_api_", "ntn_", "sntry", "glsa_", "nfp_"], r"(?:sb_secret|lin_api|ntn|sntry[su]|glsa|nfp)_[\w+/=-]{24,}", "lin", "_api_~40"),
     // Vault, Tailscale, Atlassian, Databricks, age
-    token(&["hvs.", "tskey-", "ATATT3"], r"(?:hvs\.|tskey-|ATATT3)[\w=-]{24,}", "hvs", ".~90"),
+    token(&["hvs.", "hvb.", "tskey-", "ATATT3"], r"(?:hv[sb]\.|tskey-|ATATT3)[\w=-]{24,}", "hvs", ".~90"),
     token(&["dapi"], r"dapi[a-f0-9]{32,}", "da", "pi#32"),
     token(&["AGE-SECRET-"], r"AGE-SECRET-KEY-1[A-Z0-9]{50,}", "AGE-SECRET", "-KEY-1^58"),
+    // Amazon Bedrock, Grafana, 1Password and Fly, whose tokens are base64
+    token(&["ABSK", "bedrock-api-key-", "glc_", "eyJrIjoi", "ops_eyJ", "fm2_", "fm1a_", "fm1r_"], r"(?:ABSK|bedrock-api-key-|glc_|eyJrIjoi|ops_eyJ|fm2_|fm1[ar]_)[\w+/]{32,}=*", "AB", "SK~110"),
+    // PlanetScale, Doppler, Pulumi, Postman, Prefect, ReadMe, Sourcegraph, Heroku, Fly, OpenShift
+    token(&["pscale_", "dp.pt.", "dp.st.", "dp.sa.", "dp.ct."], r"(?:pscale_(?:tkn|oauth|pw)_|dp\.(?:pt|st|sa|ct)\.(?:\w+\.)?)[\w=-]{30,}", "pscale", "_pw_~43"),
+    token(&["pul-", "PMAK-", "pnu_", "rdme_", "sgp_", "HRKU-", "fo1_", "sha256~"], r"(?:pul-|PMAK-|pnu_|rdme_|sgp_|HRKU-|fo1_|sha256~)[\w-]{36,}", "pul", "-#40"),
+    // Brevo, Square, Shippo, Duffel, Flutterwave, EasyPost, Frame.io, Typeform, Scalingo, Infracost
+    token(&["xkeysib-", "sq0atp-", "sq0csp-", "shippo_", "duffel_", "FLWSECK"], r"(?:xkeysib-|sq0(?:atp|csp)-|(?:shippo|duffel)_(?:live|test)_|FLWSECK(?:_TEST)?-)[\w=-]{22,}", "xkeysib", "-#64-~16"),
+    token(&["EZAK", "EZTK", "fio-u-", "tfp_", "tk-us-", "ico-"], r"(?:EZ[AT]K|fio-u-|tfp_|tk-us-)[\w=-]{48,}|ico-[A-Za-z0-9]{32}\b", "EZ", "AK~54"),
+    // Artifactory, Clojars, Alibaba, Adobe, Hugging Face's organisations, GitLab's runners, Meta
+    token(&["AKCp", "cmVmd", "CLOJARS_", "LTAI", "p8e-", "api_org_", "GR1348941", "EAA"], r"(?:AKCp|cmVmd|CLOJARS_|EAA[A-Z])[A-Za-z0-9]{56,}|(?:LTAI|p8e-|api_org_|GR1348941)[\w-]{20,}", "AK", "Cp~69"),
+    // New Relic, Dynatrace, Mailgun, 1Password's secret keys
+    token(&["NRAK-", "NRII-", "dt0c01."], r"NR(?:AK|II)-[\w-]{27,}|dt0c01\.\w{24}\.\w{64}", "NRAK", "-^27"),
+    token(&["key-"], r"key-[a-f0-9]{32}\b", "key", "-#32"),
+    token(&["A3-"], r"A3-[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}\b", "A3", "-^6-^11-^5-^5-^5"),
+    // Terraform Cloud, Microsoft Entra and Mailchimp, whose marks are within the token
+    placed(&[".atlasv1."], r"(\w{14}\.atlasv1\.[\w=-]{50,})", value::is_random, ["use ", "~14.atlas", "v1.~67", " here"]),
+    placed(&["7Q~", "8Q~"], r"([\w~.-]{3}[78]Q~[\w~.-]{31,34})", value::is_random, ["use ", "~3", "8Q~x~33", " here"]),
+    placed(&["-us1", "-us2", "-us3", "-us4", "-us5", "-us6", "-us7", "-us8", "-us9"], r"\b([a-f0-9]{32}-us\d\d?)\b", value::is_random, ["use ", "#32", "-us14", " here"]),
+    // Microsoft Teams
+    placed(&["webhook.office."], r"webhook\.office\.com/webhookb2/([\w@/-]{60,})", value::is_literal, ["https://shop.webhook.office.com/webhookb2/", "#36", "/IncomingWebhook/#32", ""]),
     // JSON Web Tokens, whole or cut short
     token(&["eyJ"], r"eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]+)*", "ey", "J~20.eyJ~40.~43"),
     // A private key's lines, which may be escaped, quoted, numbered or in a diff, and may not end
@@ -82,19 +102,22 @@ pub const RULES: &[Rule] = &[
     ),
     // The short last line of such a key
     placed(&["PRIVATE KEY"], r#"(?:\s|\\[rn])([A-Za-z0-9+/]{4,}=*)(?:\r?\n\s*|(?:\\+[rn])+)-----END[A-Z0-9 ]* PRIVATE KEY"#, value::is_random, ["\n", "~4", "~8", "\n-----END PRIVATE KEY-----"]),
-    // A password in a URL, or a token in place of the user
-    placed(&["://"], r#"://[^\s:/@"'`]*:([^\s/"'`]+)@[\w\[$]"#, value::is_literal, ["postgres://app:", "p@ss", "~6", "@db:5432/shop"]),
-    placed(&["://"], r"://(\w{20,})(?::x-oauth-basic|:)?@", value::is_random, ["https://", "#20", "#20", "@git.internal/shop.git"]),
     // Headers. Those such as `x-api-key` are found by their name.
-    placed(&["authorization"], r#"(?i)authorization[\\"'\]]* ?[:=,] *[\\"'`]*(?:basic|bearer|token|bot|apikey) +([\w.~+/=:|-]{6,})"#, value::is_credential, ["Authorization: Basic ", "~10", "~9=", "\n"]),
+    placed(&["authorization"], r#"(?i)authorization[\\"'\]]* ?[:=,] *[\\"'`]*(?:basic|bearer|token|bot|apikey) +([^\s"'`\\]{5,}[^\s"'`\\,;.)])"#, value::is_credential, ["Authorization: Basic ", "~10", "~9=", "\n"]),
     placed(&["bearer "], r"(?i)\bbearer +([\w~+/=|-]{8,}(?:\.[\w~+/=-]+)*)", value::is_random, ["send Bearer ", "~10", "~20", "."]),
     Rule { hints: &["cookie"], pattern: r#"(?i)cookie[\\"']*[: ] *[\\"']*([\w.-]+=[^;\s"'\\]*(?:; *[\w.-]+=[^;\s"'\\]*)*)"#, shape: Shape::Pairs, example: ["Cookie: theme=dark; sid=", "~10", "~22", "; lang=en"] },
-    // Command lines
-    placed(&["curl"], r#"\bcurl\b(?:[^\n|;]|\\\n)*?\s(?:-[a-zA-Z]*u ?|--user[ =])["']?(?:[^\s:"']*:([^\s"']+)|(\w{20,}):)"#, value::is_literal, ["curl -s -u admin:", "hun", "ter", " https://shop.test"]),
-    placed(&["mysql", "mariadb"], r#"\b(?:mysql|mariadb)[a-z-]* (?:[^\n|;&]*? )??-p(?:'([^'\n]+)'|"([^"\n]+)"|([^\s"'`]+))"#, value::is_password_argument, ["mysql -u root -p", "hun", "ter", " shop"]),
-    placed(&["sshpass", "docker login", "redis-cli"], r#"(?:sshpass -p ?|docker login (?:[^\n|;&]*? )??-p |redis-cli (?:[^\n|;&]*? )??-a )(?:'([^'\n]+)'|"([^"\n]+)"|([^\s"'`]+))"#, value::is_literal, ["sshpass -p '", "hun", "ter", "' ssh shop"]),
     // SQL
-    placed(&["identified by"], r"(?i)identified by '([^'\n]+)'", value::is_literal, ["CREATE USER app IDENTIFIED BY '", "hun", "ter", "';"]),
+    placed(&["identified "], r#"(?i)identified (?:with \w+ )?(?:by|as) (?:'((?:[^'\n]|'[^\s;,])+)'|"([^"\n]+)"|([^\s;'"]+);)"#, value::is_literal, ["CREATE USER app IDENTIFIED BY '", "hun", "ter", "';"]),
+    // A line of `.pgpass`
+    placed(&[":5432:"], r"(?m):5432:[\w*-]+:[\w*.@-]+:(\S+)\r?$", value::is_literal, ["db:5432:shop:app:", "hun", "ter", "\n"]),
+    // PowerShell
+    placed(&["-SecureString "], r#"(?i)ConvertTo-SecureString (?:-String )?(?:'([^'\n]+)'|"([^"\n]+)")"#, value::is_literal, ["ConvertTo-SecureString '", "hun", "ter", "' -AsPlainText"]),
+    // The words that restore a wallet
+    placed(&["mnemonic", "phrase"], r#"(?i)(?:mnemonic|(?:seed|recovery)[ _-]?phrase)["']? *[:=] *["']?((?:[a-z]{3,8} ){11,23}[a-z]{3,8})(?:["'\r\n]|$)"#, value::is_passphrase, ["MNEMONIC=", "oak elm fir ash yew bay ", "box fig gum nut pine palm", "\n"]),
+    // "Password" and "key" in Chinese, Japanese, Korean and Russian
+    placed(&["密码", "密碼", "密钥", "パスワード", "비밀번호", "ароль"], r"(?:密码|密碼|密钥|パスワード|비밀번호|ароль)(?:是|为|は|는)? ?(?:：|:|=)? *([!-~]{6,})", value::is_credential, ["密码是：", "hunter", "2x9", "。"]),
+    // OpenSSL's way to give a password
+    placed(&["pass:"], r#"-pass(?:in|out|word)? ["']?pass:(\S*[^\s"'])"#, value::is_literal, ["openssl rsa -passin pass:", "hun", "ter", " -in a.pem"]),
 ];
 
 /// Adds the secrets that the rule at `index` finds.
@@ -126,7 +149,7 @@ impl Rule {
     /// Whether `hint`, found at `at` in either case, is reason enough to run the rule.
     pub fn is_hinted(&self, text: &str, at: usize, hint: &str) -> bool {
         let (before, rest) = text.as_bytes().split_at(at);
-        // Whether the word that follows is long enough, or holds a user, is cheap to see.
+        // Whether the word that follows is long enough is cheap to see.
         let word = || rest.iter().take(512).take_while(|b| b.is_ascii_graphic());
         match self.shape {
             Shape::Token => {
@@ -135,9 +158,6 @@ impl Rule {
                     [.., last] => !last.is_ascii_alphanumeric(),
                 };
                 starts_word && rest.starts_with(hint.as_bytes()) && word().nth(15).is_some()
-            }
-            Shape::Placed(_) if hint == "://" => {
-                word().skip(hint.len()).take_while(|b| **b != b'/').any(|b| *b == b'@')
             }
             Shape::Placed(_) | Shape::Pairs => true,
         }

@@ -163,6 +163,11 @@ impl Checkout {
         self.git(&[&["diff-tree", "-r", form], &DIFF[..], &[from, to, "--"]].concat())
     }
 
+    /// The content of the file that has this object id.
+    pub fn text_of(&self, id: &str) -> Option<String> {
+        self.git(&["cat-file", "blob", id]).ok().map(|bytes| lossy(&bytes))
+    }
+
     /// From a commit to the files as they are, without writing to the repository.
     pub fn patch_since(&self, base: &str) -> Result<String, Error> {
         let mut patch =

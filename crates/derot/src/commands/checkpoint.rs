@@ -103,7 +103,8 @@ fn diff(all: &Checkpoints, from: Option<u32>, to: Option<u32>, json: bool) -> Re
     let from = find(all, from)?;
     let tree = if to.is_some() { find(all, to)?.tree } else { all.tree()? };
     let patch = all.checkout.patch(&from.tree, &tree, false)?;
-    let patch = secrets::mask(&String::from_utf8_lossy(&patch)).into_owned();
+    let patch =
+        secrets::mask_patch(&String::from_utf8_lossy(&patch), |id| all.checkout.text_of(id));
     if json {
         let files = paths(&all.checkout.changes(&from.tree, &tree)?);
         let from = from.number;

@@ -13,6 +13,7 @@ mod handoff;
 mod hooks;
 mod init;
 mod last_session;
+mod leaks;
 mod lint;
 mod machine;
 mod manual;

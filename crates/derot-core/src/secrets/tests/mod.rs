@@ -1,3 +1,5 @@
+mod forms;
+
 use proptest::prelude::*;
 
 use super::*;
@@ -76,7 +78,7 @@ fn private_keys_are_masked_in_any_wrapping() {
         &format!("{begin}\n«~64\n~64»\n«~12»\n{end}"),
         &format!("{begin}\n«~64\n~30»"),
         &format!("{begin}\n«~64\n~64»\n\nand then it failed"),
-        &format!(r#"{{"private_key": "{begin}\n«~64\n~22==»\n{end}\n", "id": 1}}"#),
+        &format!(r#"{{"private_key": "«{begin}\n~64\n~22==\n{end}\n»", "id": 1}}"#),
         &format!(r#"echo "{begin}\n«~64\n~22==»\n{end}\n""#),
         &format!("1→{begin}\n2→«~64\n3→~64»\n4→{end}"),
         &format!("{begin}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,#32\n\n«~64»\n{end}"),
@@ -189,6 +191,14 @@ fn secrets_in_prose_are_masked() {
         "my API key is «#32»",
         "here's the token: «~24»",
         "**Password:** «hunter2x9»",
+        "user: admin pass: «Zq7(Lm2Xv9Kp4»",
+        "the creds are admin / «Zq7(Lm2X#v9Kp4»",
+        "here is my key: «~24»",
+        "Here is the Stripe key for staging:\n\n```\n«~24»\n```",
+        "I made a new token in the dashboard «~32» for you",
+        "use «#32» as the API key",
+        "«~12» is the password",
+        "| Admin password | «hunter2x9» |",
     ]);
 }
 
@@ -224,7 +234,7 @@ fn ordinary_text_is_borrowed() {
 fn fragments() -> impl Strategy<Value = String> {
     let mut pieces: Vec<String> = RULES.iter().map(|rule| expand(&rule.example.concat())).collect();
     let more = "password|API_KEY|--token|secret| is |=|: | |\"|'|\\|\n|&|?|.|@|$|é|…|~9|hunter2|[masked]|\
-        name: |value: |${|:-|get(|, |(|kind: Secret\n|data:\n  ";
+        name: |value: |${|:-|get(|, |(|kind: Secret\n|data:\n  |{|}|<|>|</|[|mysql -p|curl -u |://|:|→|r#|\r";
     pieces.extend(more.split('|').flat_map(|piece| vec![expand(piece); 4]));
     proptest::collection::vec(proptest::sample::select(pieces), 0..12).prop_map(|p| p.concat())
 }
