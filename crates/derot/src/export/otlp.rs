@@ -9,6 +9,7 @@ use derot_core::time::Millis;
 use serde_json::{Value, json};
 
 use super::metrics::{Labels, Metric};
+use crate::http;
 
 pub fn request(metrics: &[Metric], now: Millis) -> Value {
     let attribute = |key: &str, value: &str| json!({"key": key, "value": {"stringValue": value}});
@@ -31,13 +32,11 @@ pub fn request(metrics: &[Metric], now: Millis) -> Value {
 
 /// `url` is the receiver's, with or without `/v1/metrics`.
 pub fn send(url: &str, request: &Value, env: &Env) -> Result<()> {
-    ensure!(
-        url.starts_with("http://") || url.starts_with("https://"),
-        "--otlp takes a URL, such as http://localhost:4318"
-    );
-    let url = format!("{}/v1/metrics", url.trim_end_matches('/').trim_end_matches("/v1/metrics"));
-    let mut post =
-        crate::http::client(Duration::from_secs(30)).post(&url).content_type("application/json");
+    let url = url.trim().trim_end_matches('/').trim_end_matches("/v1/metrics");
+    let url = format!("{url}/v1/metrics");
+    let uri = http::parse(&url).context("--otlp takes a URL, such as http://localhost:4318")?;
+    let client = http::client(&uri, Duration::from_secs(30));
+    let mut post = client.post(&uri).content_type("application/json");
     for (name, value) in pairs(env, "OTEL_EXPORTER_OTLP_HEADERS") {
         post = post.header(name, value);
     }

@@ -12,6 +12,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use ureq::http::{Response, Uri};
 
+use crate::http;
+
 const TOO_LONG: &str = "context length|context_length|context size|context window|prompt is too long|\
     input is too long|prompt too long|too many tokens|maximum number of tokens";
 
@@ -79,8 +81,7 @@ pub enum Trouble {
 
 impl<'a> Client<'a> {
     pub fn new(options: &'a Options, env: &'a Env) -> Result<Self> {
-        let uri = options.url.trim().parse::<Uri>().ok();
-        let uri = uri.filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        let uri = http::parse(&options.url);
         let uri = uri.context("--url takes a URL, such as http://localhost:8080")?;
         let (host, path) = (uri.host().unwrap_or_default(), uri.path().trim_end_matches('/'));
         let is_anthropic =
@@ -111,9 +112,7 @@ impl<'a> Client<'a> {
             key.is_none_or(is_header),
             "{variable} has a space or another character that no key has"
         );
-        let ip = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-        let is_private =
-            scheme == "https" || host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback());
+        let is_private = scheme == "https" || http::is_loopback(&uri);
         ensure!(options.timeout.0 > 0, "--timeout must be more than nothing");
         Ok(Self {
             options,
@@ -121,7 +120,8 @@ impl<'a> Client<'a> {
             address: format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or(host)),
             key: key.filter(|_| is_private || options.key_env.is_some()).map(|key| (variable, key)),
             url: format!("{scheme}://{authority}{path}{query}"),
-            agent: crate::http::client(
+            agent: http::client(
+&uri,
                 Duration::from_millis(options.timeout.0.min(1 << 32) as u64),
             ),
             refuses_temperature: AtomicBool::new(false),

@@ -25,6 +25,7 @@ mod pack;
 mod pin;
 mod plugin;
 mod probe;
+mod proxy;
 mod readers;
 mod readme;
 mod recall;
