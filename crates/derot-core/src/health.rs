@@ -48,7 +48,7 @@ impl Health {
         let unreadable = skipped > records / 2;
         let reason = if unreadable {
             Some(format!("{skipped} of the log's {records} records were not understood"))
-        } else if active().next().is_some() || ledger.context.peak > 0 {
+        } else if active().next().is_some() || ledger.context.peak().is_some() {
             None
         } else if ledger.counts.responses == 0 && ledger.counts.tool_calls == 0 {
             Some("the model has not answered yet".to_owned())

@@ -24,11 +24,28 @@ pub fn replace(path: &Path, content: &[u8], keep: Keep) -> Result<(), Error> {
     replace_from(None, path, content, keep)
 }
 
+/// Writes a file's content piece by piece.
+pub type Content<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+
+/// As `replace`, for content that is too large to hold in memory.
+pub fn replace_with(path: &Path, content: Content<'_>, keep: Keep) -> Result<(), Error> {
+    stage(None, path, content, keep)
+}
+
 /// The new file is made in `staging`, so that a kill leaves no stray file beside the old one.
 pub(crate) fn replace_from(
     staging: Option<&Path>,
     path: &Path,
     content: &[u8],
+    keep: Keep,
+) -> Result<(), Error> {
+    stage(staging, path, &|file| file.write_all(content), keep)
+}
+
+fn stage(
+    staging: Option<&Path>,
+    path: &Path,
+    content: Content<'_>,
     keep: Keep,
 ) -> Result<(), Error> {
     let attempt = || -> io::Result<()> {
@@ -45,7 +62,7 @@ pub(crate) fn replace_from(
         }
         folders.recursive(true).create(folder)?;
         let mut file = builder.prefix(TEMPORARY).tempfile_in(staging.unwrap_or(folder))?;
-        file.write_all(content)?;
+        content(&mut file)?;
         if let Ok(old) = fs::metadata(&target) {
             file.as_file().set_permissions(old.permissions())?;
         }
@@ -56,7 +73,7 @@ pub(crate) fn replace_from(
     };
     match attempt() {
         // It may be gone, or on another file system.
-        Err(_) if staging.is_some() => replace(path, content, keep),
+        Err(_) if staging.is_some() => replace_with(path, content, keep),
         result => result.map_err(Error::io("write", path)),
     }
 }

@@ -6,7 +6,8 @@ use derot_core::env::Env;
 use derot_core::event::{Action, Kind, Status, ToolResult};
 use serde_json::{Value, json};
 
-use super::wire::{self, Block, Usage};
+use super::usage::Usage;
+use super::wire::{self, Block};
 use super::{Claude, calls, paths, results, user};
 use crate::host::{Answer, Channels, Habits, Hook, Host, Shown, Tool, Trigger};
 use crate::payload::{self, MAX_CONTEXT, Payload, Refusal};
@@ -97,10 +98,7 @@ impl Host for Claude {
         let text = payload::text(payload);
         let payload = Payload::parse(&text).ok()?;
         let usage: Usage = wire::part(payload.within("context_window").raw("current_usage"));
-        let parts =
-            [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens];
-        let tokens = parts.into_iter().flatten().fold(0, u64::saturating_add);
-        let trigger = Trigger::Status((tokens > 0).then_some(tokens));
+        let trigger = Trigger::Status(usage.sizes().map(|sizes| sizes.prompt));
         let mut hook = payload.hook("statusLine".to_owned(), trigger).ok()?;
         let workspace = payload.within("workspace");
         hook.cwd = payload.path("cwd").or(workspace.path("current_dir")).unwrap_or_default();

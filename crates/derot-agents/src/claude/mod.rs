@@ -10,6 +10,7 @@ mod queue;
 mod reader;
 mod results;
 pub mod transcript;
+pub(crate) mod usage;
 mod user;
 mod wire;
 

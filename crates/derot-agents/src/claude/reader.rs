@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use derot_core::event::{Compaction, Kind, Meta, Origin, Usage};
+use derot_core::event::{Compaction, Kind, Meta, Origin};
 use derot_core::{hash, text, time, voice};
 use serde::{Deserialize, Serialize};
 
@@ -186,16 +186,8 @@ impl Reader {
             remember(&mut self.responses, id);
             out.emit(Kind::Response);
         }
-        if let Some(usage) = &message.usage {
-            let parts = [
-                usage.input_tokens,
-                usage.cache_creation_input_tokens,
-                usage.cache_read_input_tokens,
-            ];
-            let prompt = parts.into_iter().flatten().fold(0, u64::saturating_add);
-            if prompt > 0 {
-                out.emit(Kind::Usage(Usage { prompt, output: usage.output_tokens.unwrap_or(0) }));
-            }
+        if let Some(usage) = message.usage.and_then(|usage| usage.sizes()) {
+            out.emit(Kind::Usage(usage));
         }
         let is_blank =
             message.content.0.iter().all(|it| &*it.r#type == "text" && it.text.trim().is_empty());

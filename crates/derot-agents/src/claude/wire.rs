@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::usage::Usage;
 use crate::members;
 
 #[derive(Default)]
@@ -88,15 +88,6 @@ pub struct Message<'a> {
     pub stop_reason: Str<'a>,
     pub content: Content<'a>,
     pub usage: Option<Usage>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub input_tokens: Option<u64>,
-    pub cache_creation_input_tokens: Option<u64>,
-    pub cache_read_input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
 }
 
 #[derive(Default)]

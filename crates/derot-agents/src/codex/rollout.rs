@@ -242,10 +242,12 @@ impl Rollout {
                 if let Some(error) = event.error.get::<Payload>().filter(|_| !self.failed) {
                     out.emit(Kind::ApiError(error.message.text()));
                 }
+                self.meter.end_response(out);
                 self.end_turn(out);
                 out.emit(Kind::TurnEnded);
             }
             "turn_aborted" => {
+                self.meter.abort();
                 self.end_turn(out);
                 let by_user = matches!(event.reason.word(), "interrupted" | "");
                 out.emit(if by_user { Kind::Interrupted } else { Kind::TurnEnded });

@@ -8,8 +8,9 @@ use crate::raw::Raw;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Meter {
-    /// Whether the log has reported tokens at all. Until then, responses are told by their items.
+    /// Whether the log is reporting tokens. While it is not, responses are told by their items.
     metered: bool,
+    report: Report,
     speaking: bool,
     /// The response that the next report is about has been counted.
     counted: bool,
@@ -20,6 +21,17 @@ pub struct Meter {
     /// From a usage record, which a `token_count` will say again.
     recorded: Option<Tokens>,
     window: Option<u64>,
+}
+
+/// What has become of the report on the model's latest output.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+enum Report {
+    #[default]
+    Settled,
+    Due,
+    /// A `token_count` followed the output and had no new input, as when a provider sends no usage.
+    /// Codex also repeats one when rate limits change, so the report may still come.
+    Overdue,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -44,11 +56,27 @@ impl Meter {
 
     /// The model wrote something.
     pub fn output(&mut self, out: &mut Out<'_>) {
+        if !self.speaking {
+            self.end_response(out);
+        }
         if !self.metered && !self.speaking {
             out.emit(Kind::Response);
-            (self.speaking, self.counted) = (true, true);
+            self.counted = true;
         }
-        self.continues = false;
+        (self.speaking, self.report, self.continues) = (true, Report::Due, false);
+    }
+
+    /// Counts a response that has ended with no report on it.
+    pub fn end_response(&mut self, out: &mut Out<'_>) {
+        if std::mem::take(&mut self.report) == Report::Overdue && self.metered {
+            out.emit(Kind::Response);
+            self.metered = false;
+        }
+    }
+
+    /// A response that the user cut short gets no report, and is not counted.
+    pub fn abort(&mut self) {
+        self.report = Report::Settled;
     }
 
     /// The model was told something, so what it writes next is another response.
@@ -77,6 +105,9 @@ impl Meter {
         }
         let Some(last) = info.last_token_usage else { return };
         let total = info.total_token_usage.unwrap_or(last);
+        if self.report == Report::Due {
+            self.report = Report::Overdue;
+        }
         if self.total.replace(total) == Some(total) || self.recorded.take() == Some(last) {
             return;
         }
@@ -94,14 +125,14 @@ impl Meter {
     }
 
     fn report(&mut self, tokens: Tokens, out: &mut Out<'_>) {
-        // Without input it is the estimate that follows a compaction, and no request.
+        // Without input it is the estimate that follows a compaction, or a gateway's empty report.
         if tokens.input_tokens == 0 {
             return;
         }
         if !std::mem::take(&mut self.counted) {
             out.emit(Kind::Response);
         }
-        self.metered = true;
+        (self.metered, self.report) = (true, Report::Settled);
         out.emit(Kind::Usage(Usage { prompt: tokens.input_tokens, output: tokens.output_tokens }));
     }
 }

@@ -3,12 +3,13 @@
 use derot_core::event::{Action, Call, Compaction, Kind, Meta, Usage};
 use derot_core::text;
 use derot_core::time::{self, Millis};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::observation::{self, Observation};
 use crate::json::string;
 use crate::jsonl::{Out, Understood};
-use crate::tools;
+use crate::{claude, tools};
 
 pub struct Conversation {
     /// The agent writes its commands in code blocks, and results come back as the user's messages.
@@ -174,19 +175,16 @@ fn begin_response(message: &Value, out: &mut Out<'_>) {
         .into_iter()
         .for_each(|model| out.emit(Kind::Meta(Meta::Model(model))));
     out.emit(Kind::Response);
-    let sum = |keys: &[&str]| {
-        keys.iter().filter_map(|key| response["usage"][key].as_u64()).fold(0, u64::saturating_add)
-    };
+    let usage = &response["usage"];
     // OpenAI's figure has the cached tokens in it, and Anthropic's has not.
-    let anthropics =
-        sum(&["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]);
-    let prompt = response["usage"]["prompt_tokens"].as_u64().unwrap_or(anthropics);
-    if prompt > 0 {
-        out.emit(Kind::Usage(Usage {
-            prompt,
-            output: sum(&["completion_tokens", "output_tokens"]),
-        }));
-    }
+    let sizes = match usage["prompt_tokens"].as_u64().filter(|prompt| *prompt > 0) {
+        Some(prompt) => {
+            let output = usage["completion_tokens"].as_u64().or(usage["output_tokens"].as_u64());
+            Some(Usage { prompt, output: output.unwrap_or(0) })
+        }
+        None => claude::usage::Usage::deserialize(usage).ok().and_then(|usage| usage.sizes()),
+    };
+    sizes.into_iter().for_each(|sizes| out.emit(Kind::Usage(sizes)));
 }
 
 fn time_of(message: &Value) -> Option<Millis> {

@@ -2,13 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::activity::Activity;
 use crate::bounded::Latest;
 use crate::event::{Kind, Meta, Place, Sizes};
-use crate::time::{MINUTE, Millis};
+use crate::time::Millis;
 use crate::{paths, text};
-
-/// A longer gap between records is a break, not work.
-const IDLE: Millis = 5 * MINUTE;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct About {
@@ -29,7 +27,7 @@ pub struct About {
     pub merged: Option<(String, Place)>,
     pub started: Option<Millis>,
     pub updated: Option<Millis>,
-    pub active: Millis,
+    pub active: Activity,
     pub last_line: Option<u64>,
 }
 
@@ -48,9 +46,8 @@ impl About {
     pub(super) fn see(&mut self, place: &Place, kind: &Kind) {
         self.last_line = self.last_line.max(place.line);
         if let Some(time) = place.time {
-            let gap = time.saturating_sub(self.updated.unwrap_or(time));
-            self.active += if (0..=IDLE).contains(&gap) { gap } else { 0 };
-            self.started.get_or_insert(time);
+            self.active.add(time);
+            self.started = Some(self.started.map_or(time, |started| started.min(time)));
             self.updated = self.updated.max(place.time);
         }
         if let Kind::Meta(meta) = kind {

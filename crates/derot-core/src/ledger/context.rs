@@ -1,4 +1,7 @@
 //! How large the context is, how it grew, and what fills it.
+//!
+//! A provider or gateway may stop reporting sizes in the middle of a session. The size is then the
+//! last one reported plus an estimate for the text logged since, until the next report replaces it.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,18 +15,30 @@ const CURVE_POINTS: usize = 64;
 const LARGEST: usize = 5;
 /// An item below about 1,000 tokens is not worth naming.
 const NOTABLE_BYTES: u64 = 3_500;
+/// One response without a size may be unfinished or interrupted. The last reported size stands for
+/// it, unless the log has grown by this share of that size.
+const NOTABLE_GROWTH: f64 = 0.05;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Context {
-    /// The latest request; `None` before the first and after a compaction.
-    pub latest: Option<(Usage, Place)>,
+    /// The latest request with a reported size; `None` before the first and after a compaction.
+    pub reported: Option<(Usage, Place)>,
+    /// How many responses have begun since the last report or compaction.
+    pub unreported: u64,
+    /// The latest request, if its size had to be estimated.
+    estimated: Option<(Usage, Place)>,
+    /// The estimated tokens in the log when the latest request was made, and the reported one.
+    logged_at_latest: u64,
+    logged_at_reported: u64,
+    /// The largest estimate that a compaction ended before any report could correct it.
+    estimated_peak: u64,
     /// The first prompt's size since the start or the last compaction.
     pub base: Option<u64>,
-    pub peak: u64,
+    peak: u64,
     /// The largest prompt since the model or its window last changed.
     pub model_peak: u64,
     /// Prompt sizes over the session, evenly thinned as it grows.
-    pub curve: Vec<u64>,
+    curve: Vec<u64>,
     pub compactions: Latest<(Compaction, Place), 16>,
     /// How many responses came before the latest compaction.
     pub compacted_after: u64,
@@ -34,6 +49,19 @@ pub struct Context {
     fixed: Option<u64>,
     bytes: [u64; Source::ALL.len()],
     largest: Vec<Item>,
+}
+
+/// Shown as `151k`, or as `~151k` if it is an estimate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Size {
+    pub tokens: u64,
+    pub estimated: bool,
+}
+
+impl std::fmt::Display for Size {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", if self.estimated { "~" } else { "" }, text::tokens(self.tokens))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,8 +101,35 @@ impl Source {
 }
 
 impl Context {
+    /// The latest request, whether its size was reported or is an estimate.
+    pub fn latest(&self) -> Option<&(Usage, Place)> {
+        self.estimated.as_ref().or(self.reported.as_ref())
+    }
+
     pub fn tokens(&self) -> Option<u64> {
-        self.latest.as_ref().map(|(usage, _)| usage.prompt)
+        self.latest().map(|(usage, _)| usage.prompt)
+    }
+
+    /// Whether the reports have stopped, so that `tokens` is an estimate.
+    pub fn is_estimated(&self) -> bool {
+        self.estimated.is_some()
+    }
+
+    /// The largest prompt; `None` if no size is known.
+    pub fn peak(&self) -> Option<Size> {
+        let tokens = self.peak.max(self.estimated_peak).max(self.tokens().unwrap_or(0));
+        (tokens > 0).then_some(Size { tokens, estimated: tokens > self.peak })
+    }
+
+    /// Prompt sizes over the session. The last one is the latest request's.
+    pub fn curve(&self) -> Vec<u64> {
+        let estimate = self.estimated.iter().map(|(usage, _)| usage.prompt);
+        self.curve.iter().copied().chain(estimate).collect()
+    }
+
+    /// Some gateways report a few tokens in place of zero. No context shrinks to that.
+    pub fn is_placeholder(&self, usage: &Usage) -> bool {
+        usage.prompt == 0 || usage.prompt < 100 && self.peak >= 10_000
     }
 
     /// Estimated tokens by kind, largest first. They add up to `tokens`, and are none without it.
@@ -130,11 +185,35 @@ impl Context {
         // A first request far above any system prompt holds history from elsewhere.
         let unlogged = usage.prompt.saturating_sub(self.logged() as u64);
         self.fixed.get_or_insert(if unlogged < 70_000 { unlogged } else { 0 });
+        (self.estimated, self.unreported) = (None, 0);
         let same_request = response == self.response && self.tokens() == Some(usage.prompt);
-        (self.latest, self.response) = (Some((usage, place)), response);
-        if same_request {
-            return;
+        (self.reported, self.response) = (Some((usage, place)), response);
+        self.logged_at_reported = self.logged_at_latest;
+        if !same_request {
+            self.plot(usage.prompt);
         }
+    }
+
+    /// A response has begun. Its size may be reported next, after its tool calls, or never.
+    pub(super) fn await_size(&mut self, place: Place) {
+        if let Some((usage, _)) = self.estimated.take() {
+            self.plot(usage.prompt);
+        }
+        self.unreported += 1;
+        self.logged_at_latest = self.logged() as u64;
+        let growth = self.logged_at_latest.saturating_sub(self.logged_at_reported);
+        let known = match &self.reported {
+            _ if self.unreported > 1 => self.tokens().or(self.fixed),
+            Some((usage, _)) if growth as f64 >= usage.prompt as f64 * NOTABLE_GROWTH => {
+                Some(usage.prompt)
+            }
+            _ => None,
+        };
+        self.estimated =
+            known.map(|known| (Usage { prompt: known.saturating_add(growth), output: 0 }, place));
+    }
+
+    fn plot(&mut self, prompt: u64) {
         // The last point always follows the latest request.
         if !self.requests.is_multiple_of(1 << self.thinned) {
             self.curve.pop();
@@ -142,7 +221,7 @@ impl Context {
             self.curve = self.curve.chunks(2).map(|pair| pair[0].max(pair[1])).collect();
             self.thinned += 1;
         }
-        self.curve.push(usage.prompt);
+        self.curve.push(prompt);
         self.requests += 1;
     }
 
@@ -153,7 +232,12 @@ impl Context {
     pub(super) fn compact(&mut self, mut compaction: Compaction, place: Place) {
         compaction.tokens_before = compaction.tokens_before.or(self.tokens());
         self.compactions.push((compaction, place));
-        (self.latest, self.base, self.bytes) = (None, None, Default::default());
+        if let Some((usage, _)) = self.estimated.take() {
+            self.estimated_peak = self.estimated_peak.max(usage.prompt);
+            self.plot(usage.prompt);
+        }
+        (self.reported, self.base, self.bytes) = (None, None, Default::default());
+        (self.unreported, self.logged_at_latest, self.logged_at_reported) = (0, 0, 0);
         self.largest.clear();
     }
 

@@ -4,6 +4,7 @@
 //! clipped; it is bounded, except that edited paths are never evicted.
 
 pub mod about;
+mod activity;
 pub mod calls;
 pub mod checks;
 mod commands;
@@ -97,6 +98,16 @@ impl Ledger {
         }
     }
 
+    /// Whether the context's latest size is an estimate.
+    pub fn is_size_estimated(&self) -> bool {
+        self.about.sizes != Sizes::Measured || self.context.is_estimated()
+    }
+
+    /// The context's latest size, as it is shown.
+    pub fn size(&self) -> Option<context::Size> {
+        Some(context::Size { tokens: self.context.tokens()?, estimated: self.is_size_estimated() })
+    }
+
     fn count(&mut self, kind: &Kind) {
         use crate::event::Status;
         match kind {
@@ -133,13 +144,15 @@ impl Ledger {
             }
             Kind::Response => {
                 self.calls.response += 1;
-                if self.about.sizes == Sizes::Missing {
-                    self.context.guess(place, self.calls.response);
+                match self.about.sizes {
+                    Sizes::Missing => self.context.guess(place, self.calls.response),
+                    Sizes::Measured | Sizes::Rounded => self.context.await_size(place),
                 }
             }
             Kind::Malformed(text) => {
                 self.context.add(Source::Injected, text.len() as u64, &place, || "error".into());
             }
+            Kind::Usage(usage) if self.context.is_placeholder(&usage) => {}
             Kind::Usage(usage) => self.context.measure(usage, place, self.calls.response),
             Kind::Reply(text) => {
                 self.context.add(Source::Replies, text.len() as u64, &place, || "reply".into());

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ledger::context::Size;
 use crate::moment::Moment;
 use crate::settings::{CRITICAL, Settings};
 use crate::text::tokens;
@@ -36,13 +37,13 @@ impl Levels {
 
     pub fn notice(
         &mut self,
-        used: u64,
+        used: Size,
         window: &Window,
         settings: &Settings,
         moment: &Moment,
     ) -> Notice {
         let Some(usable) = window.usable else { return Notice::default() };
-        let share = used as f64 / usable as f64;
+        let share = used.tokens as f64 / usable as f64;
         let thresholds = [settings.compact_at(), settings.alert_at(), CRITICAL];
         let level =
             |share: f64| thresholds.iter().rposition(|at| share >= *at).map_or(0, |i| i + 1);
@@ -64,7 +65,7 @@ impl Levels {
             }
             _ => "Run `derot handoff` when this step is done.".to_owned(),
         };
-        let (percent, used, usable) = ((share * 100.0).floor(), tokens(used), tokens(usable));
+        let (percent, usable) = ((share * 100.0).floor(), tokens(usable));
         let text =
             format!("the context is at {used}, {percent:.0}% of the {usable} {limit}. {advice}");
         Notice { crossed, text: Some(text) }

@@ -69,7 +69,7 @@ impl Signal for BuriedRule {
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let context = &view.ledger.context;
         let finding = |stated: &Stated| {
-            let (usage, place) = context.latest.as_ref()?;
+            let (usage, place) = context.latest()?;
             let depth = usage.prompt.saturating_sub(stated.size.or(context.base)?);
             let stands = view.ledger.pins.standing().any(|pin| pin.text == stated.pin);
             (stands && depth >= DEPTH).then(|| Finding {

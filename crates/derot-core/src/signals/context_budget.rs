@@ -30,25 +30,27 @@ pub struct ContextBudget;
 
 impl Signal for ContextBudget {
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
-        let Some((usage, place)) = &view.ledger.context.latest else { return Vec::new() };
-        let (used, window) = (usage.prompt, view.window);
+        let Some((size, (_, place))) = view.ledger.size().zip(view.ledger.context.latest()) else {
+            return Vec::new();
+        };
+        let (used, window) = (size.tokens, view.window);
         let share = window.usable.map_or(0.0, |usable| used as f64 / usable as f64);
         let grave = share >= view.settings.alert_at().min(CRITICAL);
         let message = match window.usable {
             Some(usable) if grave || share >= view.settings.compact_at() => format!(
-                "{}{} is {:.0}% of the {} {}",
+                "{}{size} is {:.0}% of the {} {}",
                 if share >= CRITICAL { "critical: " } else { "" },
-                tokens(used),
                 (share * 100.0).floor(),
                 tokens(usable),
                 if window.usable == window.size { "window" } else { "at which the host compacts" },
             ),
             _ if used >= window.budget => {
-                format!("{} is past the {} working budget", tokens(used), tokens(window.budget))
+                format!("{size} is past the {} working budget", tokens(window.budget))
             }
             _ => return Vec::new(),
         };
-        let text = format!("a request of {used} tokens");
+        let text =
+            format!("a request of {}{used} tokens", if size.estimated { "about " } else { "" });
         let evidence = vec![Evidence::new(&place.clone().into(), text)];
         vec![Finding { signal: &INFO, active: true, grave, message, evidence }]
     }

@@ -27,11 +27,11 @@ pub struct LongSession;
 impl Signal for LongSession {
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let (about, limit) = (&view.ledger.about, view.settings.max_session());
-        if limit == 0 || about.active < limit {
+        if limit == 0 || about.active.total() < limit {
             return Vec::new();
         }
         let message =
-            format!("active for {}, past the limit of {}", span(about.active), span(limit));
+            format!("active for {}, past the limit of {}", span(about.active.total()), span(limit));
         let place = Place { line: about.last_line, time: about.updated, file: None };
         let evidence = vec![Evidence::quoting(&place, "the latest record")];
         vec![Finding { signal: &INFO, active: true, grave: false, message, evidence }]

@@ -48,8 +48,11 @@ struct Leap {
 impl Signal for TokenSpike {
     fn see(&mut self, event: &Event, ledger: &Ledger) {
         match &event.kind {
+            Kind::Usage(usage) if ledger.context.is_placeholder(usage) => {}
             Kind::Usage(usage) if self.sizes.last() != Some(&usage.prompt) => {
-                if ledger.context.model_peak == 0 || ledger.context.latest.is_none() {
+                let context = &ledger.context;
+                // Growth over several requests that had no size did not come in one step.
+                if context.model_peak == 0 || context.reported.is_none() || context.unreported > 2 {
                     self.sizes.clear();
                 }
                 self.measure(usage.prompt, &event.place, ledger);
@@ -90,7 +93,7 @@ impl TokenSpike {
         else {
             return;
         };
-        let since = ledger.context.latest.as_ref().map(|(_, place)| place);
+        let since = ledger.context.reported.as_ref().map(|(_, place)| place);
         let is_new =
             |place: &Place| since.is_some_and(|it| (place.line, place.time) >= (it.line, it.time));
         let large = ledger.context.largest().filter(|(item, _)| is_new(&item.place)).take(2);

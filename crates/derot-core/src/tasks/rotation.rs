@@ -18,9 +18,8 @@ pub struct Rotation {
 impl Rotation {
     /// Why the session should end now, if it should.
     pub fn due(&mut self, ledger: &Ledger, health: &Health, settings: &Settings) -> Option<String> {
-        let (calls, size) =
-            (ledger.calls.finished, ledger.context.tokens().zip(health.window.usable));
-        let share = size.map_or(0.0, |(used, usable)| used as f64 / usable as f64);
+        let (calls, size) = (ledger.calls.finished, ledger.size().zip(health.window.usable));
+        let share = size.map_or(0.0, |(used, usable)| used.tokens as f64 / usable as f64);
         let mut active = health.findings.iter().filter(|f| f.active && !f.signal.preview);
         let fault = active
             .find(|finding| finding.signal.kind == SignalKind::Fault)
@@ -36,7 +35,7 @@ impl Rotation {
         }
         match (fault, size) {
             (_, Some((used, usable))) if is_full => {
-                Some(format!("the context is at {} of {}", tokens(used), tokens(usable)))
+                Some(format!("the context is at {used} of {}", tokens(usable)))
             }
             (fault, _) => fault.map(|fault| format!("{}: {}", fault.signal.name, fault.message)),
         }

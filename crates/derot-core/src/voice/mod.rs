@@ -118,8 +118,8 @@ pub fn fault(fault: &Fault) -> String {
     format!("{SIGNATURE} {}: {}.", fault.signal, text::excerpt(&fault.message, 300))
 }
 
-pub fn large_read(size: u64, used: u64, budget: u64) -> String {
-    let [size, used, budget] = [size, used, budget].map(tokens);
+pub fn large_read(size: u64, used: crate::ledger::context::Size, budget: u64) -> String {
+    let [size, budget] = [size, budget].map(tokens);
     format!(
         "{SIGNATURE} This file is about {size} tokens, and the context holds {used} of a {budget} \
          working budget. A subagent could read it, or the user could compact first."

@@ -78,14 +78,18 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             count(metrics.iter().map(|it| it.points.len()).sum::<usize>(), "data point")
         ));
     } else {
-        let text = match args.format {
-            Format::Prometheus => prometheus::text(&measure(app, args)?),
-            Format::Otlp => format!("{}\n", otlp::request(&measure(app, args)?, app.now)),
-            Format::Ndjson => rows::text(app, &logs(app, args)?, args.preview),
-            Format::Alerts => include_str!("../export/alerts.yml").to_owned(),
-            Format::Dashboard => include_str!("../export/dashboard.json").to_owned(),
-        };
-        view::save(args.output.as_deref(), &text, Keep::Shared)?;
+        let to = args.output.as_deref();
+        let save = |text: &str| view::save(to, text, Keep::Shared);
+        match args.format {
+            Format::Prometheus => save(&prometheus::text(&measure(app, args)?)),
+            Format::Otlp => save(&format!("{}\n", otlp::request(&measure(app, args)?, app.now))),
+            Format::Ndjson => {
+                let sessions = rows::read(app, &logs(app, args)?, args.preview);
+                view::save_with(to, &|out| rows::write(&sessions, out), Keep::Shared)
+            }
+            Format::Alerts => save(include_str!("../export/alerts.yml")),
+            Format::Dashboard => save(include_str!("../export/dashboard.json")),
+        }?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -41,7 +41,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 }
 
 fn session(app: &App, args: &Args) -> Result<(String, String)> {
-    let selected = select::select(app, args.session.as_deref(), None)?;
+    let mut selected = select::select(app, args.session.as_deref(), None)?;
+    // The log is read again, request by request, and its ledger need not be in memory twice.
+    selected.session.analysis = Default::default();
     let (session, timeline) = Timeline::read(app, &selected.session.log)?;
     let site = app.site_for(session.project());
     let config = site.checked_config()?;

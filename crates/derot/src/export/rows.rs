@@ -1,12 +1,14 @@
 //! A line of JSON for each request. Fields may be added here, and never removed or redefined.
 
+use std::io::{self, BufWriter, Write};
+
 use derot_agents::Log;
 use derot_core::{paths, time};
 use serde::Serialize;
 
 use crate::app::App;
 use crate::session::report::{Report, SCHEMA};
-use crate::session::timeline::{Request, Timeline};
+use crate::session::timeline::Timeline;
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -24,48 +26,67 @@ struct Row<'a> {
     output_tokens: Option<u64>,
     estimated: bool,
     window: Option<u64>,
-    active_seconds: i64,
+    active_seconds: u32,
     /// Before this request.
-    compactions: u64,
-    tool_calls: u64,
-    failed_calls: u64,
+    compactions: usize,
+    tool_calls: u32,
+    failed_calls: u32,
     faults: Vec<&'a str>,
 }
 
-pub fn text(app: &App, logs: &[Log], preview: bool) -> String {
-    Timeline::of_each(app, logs, |report, timeline| of(&report.with_preview(preview), &timeline))
-        .concat()
+/// One session's rows. They become text only as they are written, since that is many times larger.
+pub struct Rows {
+    report: Report,
+    timeline: Timeline,
+    /// The name of each fault, by the index of its request.
+    faults: Vec<(usize, String)>,
 }
 
-fn of(report: &Report, timeline: &Timeline) -> String {
-    let faults = timeline.faults(report);
-    let row = |(index, request): (usize, &Request)| {
+pub fn read(app: &App, logs: &[Log], preview: bool) -> Vec<Rows> {
+    Timeline::of_each(app, logs, |report, timeline| {
+        let mut report = report.with_preview(preview);
+        let faults = timeline.faults(&report).into_iter();
+        let faults = faults.map(|(request, fault)| (request, fault.signal.clone())).collect();
+        (report.findings, report.context.detail) = Default::default();
+        Rows { report, timeline: timeline.requests_only(), faults }
+    })
+}
+
+pub fn write(sessions: &[Rows], out: &mut dyn Write) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    sessions.iter().try_for_each(|rows| write_session(rows, &mut out))?;
+    out.flush()
+}
+
+fn write_session(rows: &Rows, out: &mut impl Write) -> io::Result<()> {
+    let Rows { report, timeline, faults } = rows;
+    for (index, request) in timeline.requests.iter().enumerate() {
         let row = Row {
             schema: SCHEMA,
             agent: &report.agent,
             session: &report.session,
             parent: report.parent.as_deref(),
             project: report.project.as_deref().map(paths::file_name),
-            model: request.model.as_deref(),
+            model: timeline.model_of(index),
             request: index + 1,
-            time: request.place.time.and_then(time::rfc3339),
-            line: request.place.line,
+            time: request.time.and_then(time::rfc3339),
+            line: request.line,
             tokens: request.tokens,
-            output_tokens: Some(request.output)
-                .filter(|size| *size > 0 || !report.context.estimated),
-            estimated: report.context.estimated,
+            output_tokens: Some(request.output).filter(|size| *size > 0 || !request.estimated),
+            estimated: request.estimated,
             window: report.context.window,
             active_seconds: request.active_seconds,
-            compactions: request.compactions,
+            compactions: timeline.compactions_before(index),
             tool_calls: request.calls,
             failed_calls: request.failed,
             faults: faults
                 .iter()
                 .filter(|(at, _)| *at == index)
-                .map(|(_, it)| &*it.signal)
+                .map(|(_, it)| it.as_str())
                 .collect(),
         };
-        serde_json::to_string(&row).unwrap_or_default() + "\n"
-    };
-    timeline.requests.iter().enumerate().map(row).collect()
+        serde_json::to_writer(&mut *out, &row)?;
+        out.write_all(b"\n")?;
+    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! What a session's size and faults are cause to say: notices for the user, a line for the agent.
 
-use derot_core::text::tokens;
+use derot_core::ledger::context::Size;
 use derot_core::voice;
 
 use super::live::Live;
@@ -20,7 +20,7 @@ impl Live<'_> {
     /// A pause needs a turn that is under way.
     pub fn watch_size(&mut self, mid_turn: bool) {
         let (scene, session) = (self.scene, &self.followed.session);
-        let Some(used) = self.ledger().context.tokens() else { return };
+        let Some(used) = self.ledger().size() else { return };
         // The size is from before a compaction that the log has yet to show.
         if !self.is_main() || self.memory.compactions.is_pending(self.ledger()) {
             return;
@@ -33,7 +33,7 @@ impl Live<'_> {
         let heard = self.channels.user && !settings.is_muted("context-budget");
         let notice = heard.then(|| self.memory.levels.notice(used, &window, &settings, &moment));
         let notice = notice.unwrap_or_default();
-        if mid_turn && self.memory.levels.pause(used, &window, &settings) {
+        if mid_turn && self.memory.levels.pause(used.tokens, &window, &settings) {
             return self.pause(used);
         }
         if notice.crossed {
@@ -42,13 +42,12 @@ impl Live<'_> {
         notice.text.iter().for_each(|text| self.tell_user(text));
     }
 
-    fn pause(&mut self, used: u64) {
+    fn pause(&mut self, used: Size) {
         let next = match self.save_handoff(true) {
             Some(()) => "A handoff is saved: `derot resume` starts a fresh session on it",
             None => "Run `derot handoff` for a fresh session",
         };
-        let text =
-            format!("paused at {} of context, as you set. {next}, or carry on here.", tokens(used));
+        let text = format!("paused at {used} of context, as you set. {next}, or carry on here.");
         if self.channels.pause {
             self.answer.pause = Some(format!("derot: {text}"));
         } else {

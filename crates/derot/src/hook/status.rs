@@ -34,7 +34,7 @@ pub fn line(env: Env, payload: &[u8], journal: &Journal) -> Result<String> {
             && !finding.signal.preview
             && (complete || finding.signal.name != "unproven-claim")
     });
-    let used = session.analysis.ledger.context.tokens();
+    let used = session.analysis.ledger.size();
     let verdict = match health.verdict {
         _ if !health.findings.is_empty() => health.verdict,
         Verdict::Healthy if complete => Verdict::Healthy,
@@ -42,7 +42,8 @@ pub fn line(env: Env, payload: &[u8], journal: &Journal) -> Result<String> {
     };
     let colour = scene.app.env.get("NO_COLOR").is_none();
     let (dim, style) = if colour { (DIM, view::verdict_style(verdict)) } else { (PLAIN, PLAIN) };
-    let (used, budget) = (used.map_or("?".to_owned(), tokens), tokens(health.window.budget));
+    let (used, budget) =
+        (used.map_or("?".to_owned(), |size| size.to_string()), tokens(health.window.budget));
     let mut line = format!("{dim}derot{dim:#} {used}/{budget} {style}{}{style:#}", verdict.name());
     let ledger = &session.analysis.ledger;
     if ledger.context.tokens().is_none() && ledger.counts.responses + session.tally.skipped() == 0 {

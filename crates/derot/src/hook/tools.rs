@@ -35,9 +35,9 @@ impl Live<'_> {
             return;
         }
         self.load_scoped_rules(tool);
-        if let Some((size, used)) = read_size(scene, tool).zip(self.ledger().context.tokens()) {
+        if let Some((size, used)) = read_size(scene, tool).zip(self.ledger().size()) {
             let window = self.followed.session.window(&scene.app, scene.config());
-            if self.is_main() && self.memory.levels.hint(used, size, &window) {
+            if self.is_main() && self.memory.levels.hint(used.tokens, size, &window) {
                 self.tell_agent(voice::large_read(size, used, window.budget));
             }
         }

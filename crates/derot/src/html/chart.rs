@@ -5,7 +5,7 @@ use derot_core::text::tokens;
 use derot_core::time;
 use maud::{Markup, html};
 
-use crate::session::timeline::{Request, Timeline};
+use crate::session::timeline::{Column, Request, Timeline};
 
 /// From the bottom up, each with the ledger's sources that it stands for.
 const LAYERS: [(&str, &[&str]); 8] = [
@@ -18,7 +18,6 @@ const LAYERS: [(&str, &[&str]); 8] = [
     ("replies", &["replies"]),
     ("not in the log", &["not in the log"]),
 ];
-const COLUMNS: usize = 400;
 
 pub struct Limit {
     pub label: &'static str,
@@ -48,14 +47,18 @@ pub fn render(timeline: &Timeline, limits: &[Limit], markers: &[Marker]) -> Mark
         .unwrap_or(magnitude * 10.0);
     let ticks: Vec<u64> =
         (0..=(top / step) as u64).map(|n| n.saturating_mul(step as u64)).collect();
-    let layers: Vec<_> =
-        (0..LAYERS.len()).filter(|at| requests.iter().any(|it| layer(it, *at) > 0)).collect();
+    let layers: Vec<_> = (0..LAYERS.len())
+        .filter(|at| timeline.columns.iter().any(|it| layer(it, *at) > 0))
+        .collect();
     let is_crowded = |at: usize| {
         limits
             .get(at + 1)
             .is_some_and(|next| (next.tokens.abs_diff(limits[at].tokens) as f64) < top * 0.09)
     };
-    let clock = |request: Option<&Request>| request?.place.time.and_then(time::date_time);
+    // Lines in one column would be drawn over each other.
+    let mut cuts: Vec<_> = timeline.cuts.iter().enumerate().collect();
+    cuts.dedup_by_key(|(_, next)| **next / timeline.column_width());
+    let clock = |request: Option<&Request>| request?.time.and_then(time::date_time);
     html! {
         figure {
             div.plot role="img" aria-label={ "Context over " (requests.len()) " requests, peaking at " (tokens(peak)) " tokens" } {
@@ -65,7 +68,7 @@ pub fn render(timeline: &Timeline, limits: &[Limit], markers: &[Marker]) -> Mark
                 }
                 svg viewBox={ "0 0 " (requests.len()) " 1000" } preserveAspectRatio="none" {
                     @for at in layers.iter().rev() {
-                        path d=(area(requests, *at, top)) style={ "fill:var(--s" (at) ")" } {}
+                        path d=(area(timeline, *at, top)) style={ "fill:var(--s" (at) ")" } {}
                     }
                 }
                 @for (at, limit) in limits.iter().enumerate() {
@@ -73,9 +76,9 @@ pub fn render(timeline: &Timeline, limits: &[Limit], markers: &[Marker]) -> Mark
                         b { (limit.label) " " (tokens(limit.tokens)) }
                     }
                 }
-                @for (index, compaction) in timeline.compactions.iter().enumerate() {
-                    span.cut style={ "left:" (across(compaction.next as f64)) } {
-                        @if timeline.compactions.len() <= 12 { b { "C" (index + 1) } }
+                @for (index, next) in &cuts {
+                    span.cut style={ "left:" (across(**next as f64)) } {
+                        @if timeline.cuts.len() <= 12 { b { "C" (index + 1) } }
                     }
                 }
                 @for (index, marker) in markers.iter().enumerate() {
@@ -99,8 +102,8 @@ pub fn render(timeline: &Timeline, limits: &[Limit], markers: &[Marker]) -> Mark
     }
 }
 
-fn layer(request: &Request, at: usize) -> u64 {
-    request
+fn layer(column: &Column, at: usize) -> u64 {
+    column
         .by_source
         .iter()
         .filter(|(source, _)| LAYERS[at].1.contains(source))
@@ -108,13 +111,13 @@ fn layer(request: &Request, at: usize) -> u64 {
         .sum()
 }
 
-/// Up to the top of one layer. Of many requests in one column, the largest stands for all.
-fn area(requests: &[Request], at: usize, top: f64) -> String {
+/// Up to the top of one layer.
+fn area(timeline: &Timeline, at: usize, top: f64) -> String {
     let mut path = "M0 1000".to_owned();
-    for column in requests.chunks(requests.len().div_ceil(COLUMNS).max(1)) {
-        let height = |it: &Request| (0..=at).map(|at| layer(it, at) as f64).sum::<f64>();
-        let size = column.iter().max_by_key(|it| it.tokens).map_or(0.0, height);
-        path += &format!("V{:.0}h{}", 1e3 - size / top * 1e3, column.len());
+    let runs = timeline.requests.chunks(timeline.column_width());
+    for (column, requests) in timeline.columns.iter().zip(runs) {
+        let size: f64 = (0..=at).map(|at| layer(column, at) as f64).sum();
+        path += &format!("V{:.0}h{}", 1e3 - size / top * 1e3, requests.len());
     }
     path + "V1000Z"
 }

@@ -49,8 +49,8 @@ impl Digest {
         let band = |size: u64| BANDS.iter().rposition(|(from, _)| size >= *from).unwrap_or(0);
         let mut bands = [Tally::default(); BANDS.len()];
         for request in &timeline.requests {
-            bands[band(request.tokens)].calls += request.calls;
-            bands[band(request.tokens)].failed += request.failed;
+            bands[band(request.tokens)].calls += u64::from(request.calls);
+            bands[band(request.tokens)].failed += u64::from(request.failed);
         }
         for (at, _) in timeline.faults(report) {
             bands[band(timeline.requests[at].tokens)].faults += 1;
@@ -64,7 +64,7 @@ impl Digest {
             groups: groups.map(|name| name.unwrap_or("unknown").to_owned()),
             started: report.started.as_deref().and_then(time::parse),
             peak: report.context.peak,
-            is_estimated: report.context.estimated,
+            is_estimated: report.context.estimated || report.context.peak_estimated,
             compactions: report.counts.compactions,
             bands,
             signals: report.findings.iter().map(|finding| finding.signal.clone()).collect(),

@@ -1,17 +1,18 @@
 //! The report on one session.
 
 use derot_core::health::Verdict;
+use derot_core::ledger::context::Size;
 use derot_core::settings::Settings;
 use derot_core::signals::SignalKind;
 use derot_core::text::{self, count, tokens};
-use derot_core::{page, paths, time};
+use derot_core::{paths, time};
 use maud::{Markup, html};
 
 use super::chart::{self, Limit, Marker};
 use super::{Prose, Safe};
 use crate::hook::follow::Spent;
 use crate::session::report::{Finding, Report};
-use crate::session::timeline::{Compacted, Timeline};
+use crate::session::timeline::{Compacted, Files, Request, Timeline};
 use crate::view;
 
 pub fn page(
@@ -38,7 +39,9 @@ pub fn page(
         @if findings.is_empty() { p.soft { "None." } }
         @for (number, (_, it)) in (1..).zip(&findings) { (finding(number, it)) }
         @if !timeline.compactions.is_empty() { h2 { "What each compaction lost" } }
-        @for (index, it) in timeline.compactions.iter().enumerate() { (compaction(index, it, timeline, &findings)) }
+        @let earlier = timeline.compactions.dropped() as usize;
+        @if earlier > 0 { p.soft { "These are the latest " (timeline.compactions.len()) " of " (timeline.compactions.total()) "." } }
+        @for (index, it) in (earlier..).zip(timeline.compactions.iter()) { (compaction(index, it, timeline, &findings)) }
         @if !timeline.largest.is_empty() {
             h2 { "The largest items" }
             table {
@@ -79,7 +82,7 @@ fn header(report: &Report, name: &str) -> Markup {
         p { strong class=(report.verdict.name()) { (verdict) ". " } (Prose(report.reason.as_ref().unwrap_or(&moment))) "." }
         (super::figures(&[
             ("Context", size(context.tokens)),
-            ("Peak", size(context.peak)),
+            ("Peak", context.peak_size().unwrap_or("unknown".to_owned())),
             ("Window", context.window.map_or("unknown".to_owned(), tokens)),
             ("Active", report.updated.as_ref().map_or("unknown".to_owned(), |_| time::span(report.active_seconds * 1_000))),
             ("Failed calls", format!("{} of {}", counts.failed_calls.saturating_sub(counts.refused_calls), counts.tool_calls)),
@@ -141,7 +144,7 @@ fn compaction(
     timeline: &Timeline,
     findings: &[(Option<usize>, &Finding)],
 ) -> Markup {
-    let size = |size: Option<u64>| size.map_or("an unknown size".to_owned(), tokens);
+    let size = |size: Option<Size>| size.map_or("an unknown size".to_owned(), |it| it.to_string());
     let is_history = |(source, size): &&(&str, u64)| {
         *size >= 500 && !["system and tools", "not in the log"].contains(source)
     };
@@ -155,22 +158,26 @@ fn compaction(
     let is_its = |(request, finding): &&(Option<usize>, &Finding)| {
         finding.signal == "lost-in-compaction" && request.map(|at| at + 1) == Some(it.next)
     };
-    let files = |paths: &[String]| {
-        page::some(&paths.iter().map(|it| text::code(it)).collect::<Vec<_>>(), 8)
+    let names = |files: &Files| {
+        let first = files.first.iter().map(|it| text::code(it)).collect::<Vec<_>>().join(", ");
+        match files.count - files.first.len() {
+            0 => first,
+            more => format!("{first} and {more} more"),
+        }
     };
     html! {
         article {
             h3 {
-                "C" (index + 1) ": from " (size(it.before)) " to " (size(timeline.requests.get(it.next).map(|it| it.tokens)))
+                "C" (index + 1) ": from " (size(it.before)) " to " (size(timeline.requests.get(it.next).map(Request::size)))
                 @if let Some(line) = it.place.line { span.soft { " · line " (line) } }
             }
             @if !held.is_empty() { p { "It replaced " (held.join(", ")) "." } }
             @for (_, lost) in findings.iter().filter(is_its) { p.hand-off { (Prose(&lost.message)) } }
             @if let Some(omitted) = &it.omitted {
-                @for (verb, paths) in [("edited", &omitted.edited), ("lately read", &omitted.read)] {
-                    @if !paths.is_empty() { p { "The summary does not name " (count(paths.len(), "file")) " " (verb) ": " (Prose(&files(paths))) "." } }
+                @for (verb, files) in [("edited", &omitted.edited), ("lately read", &omitted.read)] {
+                    @if files.count > 0 { p { "The summary does not name " (count(files.count, "file")) " " (verb) ": " (Prose(&names(files))) "." } }
                 }
-                @if omitted.edited.is_empty() { p.soft { "No edited file is missing from the summary." } }
+                @if omitted.edited.count == 0 { p.soft { "No edited file is missing from the summary." } }
             } @else { p.soft { "The summary cannot be read, so what it kept is not known." } }
         }
     }

@@ -120,10 +120,7 @@ impl<'a> Client<'a> {
             address: format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or(host)),
             key: key.filter(|_| is_private || options.key_env.is_some()).map(|key| (variable, key)),
             url: format!("{scheme}://{authority}{path}{query}"),
-            agent: http::client(
-&uri,
-                Duration::from_millis(options.timeout.0.min(1 << 32) as u64),
-            ),
+            agent: http::client(&uri, Duration::from_millis(options.timeout.0.min(1 << 32) as u64)),
             refuses_temperature: AtomicBool::new(false),
             refuses_max_tokens: AtomicBool::new(false),
         })

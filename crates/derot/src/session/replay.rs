@@ -158,7 +158,7 @@ impl<'a> Replay<'a> {
     fn watch_size(&mut self, place: &Place) {
         let settings = self.session.settings(self.app, self.config);
         let heard = !settings.is_muted("context-budget");
-        let Some(used) = self.ledger().context.tokens().filter(|_| heard) else { return };
+        let Some(used) = self.ledger().size().filter(|_| heard) else { return };
         let (window, moment) =
             (self.session.window(self.app, self.config), Moment::of(self.ledger()));
         let notice = self.so_far.levels.notice(used, &window, &settings, &moment);

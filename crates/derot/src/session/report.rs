@@ -2,6 +2,7 @@
 
 use derot_core::event::Sizes;
 use derot_core::health::{Health, Verdict};
+use derot_core::ledger::context::Size;
 use derot_core::signals::{self, Errors, Rot, SignalKind};
 use derot_core::{secrets, text, time, window};
 use serde::{Deserialize, Serialize};
@@ -36,10 +37,11 @@ pub struct Report {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Context {
     pub tokens: Option<u64>,
-    /// The log lacks the sizes, or rounds them.
+    /// The log lacks the latest request's size, or rounds it.
     pub estimated: bool,
     pub last_output: Option<u64>,
     pub peak: Option<u64>,
+    pub peak_estimated: bool,
     pub window: Option<u64>,
     pub usable_window: Option<u64>,
     pub window_source: window::Source,
@@ -112,7 +114,11 @@ pub struct Evidence {
 impl Context {
     /// `151k`, or `~151k` for an estimate.
     pub fn size(&self, tokens: u64) -> String {
-        format!("{}{}", if self.estimated { "~" } else { "" }, text::tokens(tokens))
+        Size { tokens, estimated: self.estimated }.to_string()
+    }
+
+    pub fn peak_size(&self) -> Option<String> {
+        Some(Size { tokens: self.peak?, estimated: self.peak_estimated }.to_string())
     }
 }
 
@@ -146,22 +152,24 @@ impl Report {
             title: about.title.clone().or_else(plan).or_else(first_words).or_else(carried),
             started: about.started.and_then(time::rfc3339),
             updated: about.updated.and_then(time::rfc3339),
-            active_seconds: about.active / 1_000,
+            active_seconds: about.active.total() / 1_000,
             context: Context {
                 tokens: context.tokens(),
-                estimated: about.sizes != Sizes::Measured,
+                estimated: ledger.is_size_estimated(),
                 last_output: context
-                    .latest
-                    .as_ref()
-                    .filter(|_| about.sizes != Sizes::Missing)
+                    .latest()
+                    .filter(|_| about.sizes != Sizes::Missing && !context.is_estimated())
                     .map(|(usage, _)| usage.output),
-                peak: Some(context.peak).filter(|peak| *peak > 0),
+                peak: context.peak().map(|peak| peak.tokens),
+                peak_estimated: context
+                    .peak()
+                    .is_some_and(|peak| peak.estimated || about.sizes != Sizes::Measured),
                 window: health.window.size,
                 usable_window: health.window.usable,
                 window_source: health.window.source,
                 working_budget: health.window.budget,
                 detail: Some(Detail {
-                    history: context.curve.clone(),
+                    history: context.curve(),
                     by_kind: context.fill().into_iter().map(part).collect(),
                     largest: large.collect(),
                 }),

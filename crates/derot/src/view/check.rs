@@ -123,7 +123,7 @@ fn context(page: &mut Page, report: &Report) {
     parts.extend(sparkline(context));
     let limit = report.findings.iter().find(|finding| finding.signal == BUDGET);
     parts.extend(context.tokens.map(|used| match limit {
-        Some(limit) => limit.message.replacen(&format!("{} is ", tokens(used)), "", 1),
+        Some(limit) => limit.message.replacen(&format!("{} is ", context.size(used)), "", 1),
         None => format!("within the {} working budget", tokens(context.working_budget)),
     }));
     let style = match limit {
@@ -142,12 +142,8 @@ fn context(page: &mut Page, report: &Report) {
         Source::Unknown | Source::Log => None,
     });
     remarks.extend(context.estimated.then(|| "sizes are estimates".to_owned()));
-    if let Some(peak) = context.peak.filter(|_| report.counts.compactions > 0) {
-        remarks.push(format!(
-            "{}, peak {}",
-            count(report.counts.compactions, "compaction"),
-            tokens(peak)
-        ));
+    if let Some(peak) = context.peak_size().filter(|_| report.counts.compactions > 0) {
+        remarks.push(format!("{}, peak {peak}", count(report.counts.compactions, "compaction")));
     }
     if !remarks.is_empty() {
         page.styled_entry(("", DIM), LABEL, (&remarks.join("; "), DIM));

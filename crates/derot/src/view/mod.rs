@@ -43,18 +43,23 @@ pub fn data(text: &str) -> Result<()> {
 
 /// To a file, or to standard output for `None` and `-`.
 pub fn save(to: Option<&Path>, text: &str, keep: Keep) -> Result<()> {
+    save_with(to, &|out| out.write_all(text.as_bytes()), keep)
+}
+
+/// The same, for content that is too large to hold in memory.
+pub fn save_with(to: Option<&Path>, content: write::Content<'_>, keep: Keep) -> Result<()> {
     match to.filter(|path| *path != Path::new("-")) {
         // A device or a pipe must not be replaced by a file.
         Some(path) if path.exists() && !path.is_file() => {
             let file = std::fs::File::options().append(true).open(path);
-            let written = file.and_then(|mut file| file.write_all(text.as_bytes()));
+            let written = file.and_then(|mut file| content(&mut file));
             written.with_context(|| format!("cannot write {}", path.display()))
         }
         Some(path) if derot_agents::open(path).is_ok() => {
             anyhow::bail!("{} is a session's log, and derot never writes to one", path.display())
         }
-        Some(path) => Ok(write::replace(&std::path::absolute(path)?, text.as_bytes(), keep)?),
-        None => data(text),
+        Some(path) => Ok(write::replace_with(&std::path::absolute(path)?, content, keep)?),
+        None => finish(content(&mut io::stdout().lock())),
     }
 }
 

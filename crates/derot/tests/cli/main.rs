@@ -41,6 +41,7 @@ mod server;
 mod sessions;
 mod shrink;
 mod signals;
+mod sizes;
 mod stored;
 mod suggest;
 mod task;

@@ -90,3 +90,31 @@ fn a_log_is_never_written_over() {
     }
     assert_eq!(std::fs::read_to_string(path).unwrap(), log.text());
 }
+
+#[test]
+fn a_page_stays_small_however_many_compactions_and_edited_files_there_are() {
+    let sandbox = Sandbox::new();
+    let mut log = sandbox.session("s1");
+    log.user("Rename it everywhere.");
+    for n in 0..900 {
+        log.tokens = if n == 700 { 150_000 } else { 20_000 };
+        log.edit(&format!("m{n}.py"), "old", "new");
+        log.record(json!({"type": "system", "subtype": "compact_boundary"}));
+        let summary = json!({"role": "user", "content": "We began with m0.py."});
+        log.record(json!({"type": "user", "isCompactSummary": true, "message": summary}));
+    }
+    sandbox.save(&log);
+    let page = sandbox.run(&["report"]).ok();
+    has(&page, &["latest 500 of 900", "C900: ", "not name 899 files edited", "and 891 more"]);
+    has(&page, &["over 900 requests, peaking at 150k"]);
+    lacks(&page, &["C400: "]);
+    // The chart's top is a tenth above its highest line, and its areas must reach the peak.
+    let (_, area) = page.split_once("<path d=\"M0 1000").unwrap();
+    let steps = area.split("V1000Z").next().unwrap().split('V').filter_map(|it| it.split_once('h'));
+    let (heights, widths): (Vec<u32>, Vec<u32>) =
+        steps.map(|(y, width)| (y.parse::<u32>().unwrap(), width.parse::<u32>().unwrap())).unzip();
+    assert_eq!((widths.len(), widths.iter().sum::<u32>()), (450, 900));
+    assert!(heights[350] < 200 && heights[349] > 800, "{heights:?}");
+    let rows = sandbox.run(&["export", "--format", "ndjson"]).ok();
+    has(rows.lines().last().unwrap(), &["\"request\":900,", "\"compactions\":899,"]);
+}
