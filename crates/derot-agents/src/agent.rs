@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use derot_core::env::Env;
 use derot_core::event::Sink;
 use derot_core::time::Millis;
+use derot_core::window::Limits;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -12,6 +13,7 @@ use crate::Error;
 use crate::headless::Headless;
 use crate::host::Host;
 use crate::install::Install;
+use crate::limits::Query;
 
 /// An agent that derot also works inside.
 pub trait Agent: Reader + Headless + Host + Install {
@@ -66,9 +68,9 @@ pub trait Reader: Sync {
         None
     }
 
-    /// The prompt size at which the host compacts by itself, where that is known.
-    fn compacts_at(&self, _env: &Env, _model: Option<&str>, _window: u64) -> Option<u64> {
-        None
+    /// The window and where the host compacts by itself, under the host's settings and variables.
+    fn limits(&self, _env: &Env, query: &Query) -> Limits {
+        query.usual()
     }
 }
 

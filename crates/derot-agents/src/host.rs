@@ -7,6 +7,7 @@ use derot_core::env::Env;
 use derot_core::event::{Call, ToolResult};
 
 use crate::Log;
+use crate::limits::ModelLimits;
 
 pub trait Host {
     /// Reads a hook's standard input. `Ok(None)` is an event that derot has no use for; an error
@@ -44,7 +45,8 @@ pub struct Hook {
     /// Where the session was started, if the host says.
     pub project: Option<PathBuf>,
     pub model: Option<String>,
-    pub window: Option<u64>,
+    /// What the payload says of the model's window.
+    pub limits: ModelLimits,
     pub trigger: Trigger,
     /// After a tool: what the host makes of its output.
     pub shown: Shown,

@@ -17,6 +17,7 @@ pub mod host;
 pub mod install;
 mod json;
 mod jsonl;
+pub mod limits;
 mod members;
 mod messages;
 pub mod models;

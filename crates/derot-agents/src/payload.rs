@@ -121,6 +121,7 @@ impl<'a> Payload<'a> {
         if session.is_empty() && !matches!(trigger, Trigger::BeforeTool(_) | Trigger::Status(_)) {
             return Err("the payload has no session_id".to_owned());
         }
+        let limit = |name| self.within("context_window").get(name);
         Ok(Hook {
             name,
             session,
@@ -129,7 +130,11 @@ impl<'a> Payload<'a> {
             cwd: self.path("cwd").unwrap_or_default(),
             project: None,
             model: self.text("model").or_else(|| self.within("model").text("id")),
-            window: self.within("context_window").get("context_window_size").filter(|n| *n > 0),
+            limits: crate::limits::ModelLimits {
+                context: limit("context_window_size").filter(|n| *n > 0),
+                input: limit("input_limit"),
+                output: limit("output_limit"),
+            },
             trigger,
             shown: Shown::default(),
         })

@@ -136,7 +136,9 @@ pub enum Meta {
     Cwd(String),
     Branch(String),
     Model(String),
-    /// The context window, where the log states it.
+    /// Who serves the model, for a host whose limits depend on that.
+    Provider(String),
+    /// The context window, where the log states it. Zero says that it no longer does.
     Window(u64),
     Title(String),
     PullRequest(String),

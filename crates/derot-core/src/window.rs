@@ -14,38 +14,49 @@ pub struct Window {
     pub budget: u64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// What is known of a session's host and model, before the session's own sizes are considered.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Limits {
+    /// The largest prompt that the model takes.
+    pub window: Option<u64>,
+    pub source: Source,
+    /// The prompt size at which the host compacts by itself.
+    pub compacts_at: Option<u64>,
+    /// It also compacts when the prompt has grown by this much since the start or a compaction.
+    pub compacts_after: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
     Config,
+    /// The host told a hook or the status line, or has it in its own settings.
+    Host,
     Log,
     ModelTable,
     /// A request larger than the supposed window went through, so the real one is unknown.
     Contradicted,
+    #[default]
     Unknown,
 }
 
 impl Window {
-    /// `listed` is the model's usual window; `compacts_at` gives the host's threshold for a window.
-    pub fn of(
-        ledger: &Ledger,
-        settings: &Settings,
-        listed: Option<u64>,
-        compacts_at: impl Fn(u64) -> Option<u64>,
-    ) -> Self {
+    pub fn of(ledger: &Ledger, settings: &Settings, limits: Limits) -> Self {
         let peak = ledger.context.model_peak;
-        let (size, source) = match (settings.window, ledger.about.window, listed) {
-            (Some(size), ..) => (Some(size), Source::Config),
-            (_, Some(size), _) => (Some(size), Source::Log),
-            (.., Some(size)) => (Some(size), Source::ModelTable),
+        let (size, source) = match (settings.window, limits.window) {
+            (Some(size), _) => (Some(size), Source::Config),
+            (_, Some(size)) if peak > size => (None, Source::Contradicted),
+            (_, Some(size)) => (Some(size), limits.source),
             _ => (None, Source::Unknown),
         };
-        let (size, source) = match size {
-            Some(size) if peak > size && source != Source::Config => (None, Source::Contradicted),
-            _ => (size, source),
-        };
-        // One large result can carry a request a little past the threshold; far past, it is off.
-        let threshold = size.and_then(compacts_at).filter(|at| *at > 0 && peak <= at + at / 8);
+        let grown = limits.compacts_after.zip(ledger.context.base);
+        let grown = grown.map(|(growth, base)| base.saturating_add(growth));
+        let threshold = limits.compacts_at.into_iter().chain(grown).min().filter(|at| {
+            // One large result can carry a request a little past the threshold; far past, it is off.
+            let holds = *at > 0 && peak <= at.saturating_add(at / 8);
+            holds && source != Source::Contradicted && size.is_none_or(|size| *at < size)
+        });
         let usable = settings.usable_window.or(threshold).or(size);
         Self { size, usable, source, budget: settings.working_budget(size) }
     }

@@ -59,6 +59,19 @@ impl Record {
         state::save(&self.of(subagent, "told.json"), memory, Keep::Cache)
     }
 
+    /// The window and compaction point that the latest hook found.
+    pub fn limits<T: DeserializeOwned>(&self, subagent: Option<&str>) -> Result<Option<T>, Error> {
+        state::read(&self.of(subagent, "window.json"))
+    }
+
+    pub fn keep_limits(
+        &self,
+        subagent: Option<&str>,
+        limits: &impl Serialize,
+    ) -> Result<(), Error> {
+        state::save(&self.of(subagent, "window.json"), limits, Keep::Cache)
+    }
+
     pub fn handoff(&self) -> Result<Option<Note>, Error> {
         let full = self.dir.join("handoff.md");
         let (path, modified) = (full.to_string_lossy().into_owned(), project::modified(&full));

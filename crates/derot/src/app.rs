@@ -7,10 +7,12 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use derot_agents::install::hookless::HOOKLESS;
-use derot_agents::{AGENTS, Agent};
+use derot_agents::limits::Query;
+use derot_agents::{AGENTS, Agent, Reader};
 use derot_core::env::Env;
 use derot_core::settings::Profile;
 use derot_core::time::Millis;
+use derot_core::window::Limits;
 use derot_store::config::Config;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
@@ -27,6 +29,7 @@ pub struct App {
     /// Whether all that it prints goes to a model, as in a hook or the MCP server.
     pub serves_agent: bool,
     sites: Mutex<HashMap<String, Option<Arc<Site>>>>,
+    limits: Mutex<HashMap<(&'static str, Query), Limits>>,
 }
 
 /// A project on this machine.
@@ -41,13 +44,29 @@ impl App {
         let env = environment();
         let cwd = std::env::current_dir().context("cannot tell the current folder")?;
         let here = Arc::new(Site::load(&env, Project::around(&cwd)));
-        Ok(Self { env, now: now(), profile, here, serves_agent: false, sites: Mutex::default() })
+        Ok(Self {
+            env,
+            now: now(),
+            profile,
+            here,
+            serves_agent: false,
+            sites: Mutex::default(),
+            limits: Mutex::default(),
+        })
     }
 
     /// For a hook, which reads only as much of a project's config as the user trusts.
     pub fn with_config(env: Env, project: Project, config: Config) -> Self {
         let here = Arc::new(Site { project, config: Ok(config) });
-        Self { env, now: now(), profile: None, here, serves_agent: true, sites: Mutex::default() }
+        Self {
+            env,
+            now: now(),
+            profile: None,
+            here,
+            serves_agent: true,
+            sites: Mutex::default(),
+            limits: Mutex::default(),
+        }
     }
 
     /// For the MCP server.
@@ -85,6 +104,13 @@ impl App {
         });
         sites.insert(folder.to_owned(), site.clone());
         site
+    }
+
+    /// Many sessions ask the same, and each answer means reading the host's settings.
+    pub fn host_limits(&self, agent: &dyn Reader, query: Query) -> Limits {
+        let mut known = self.limits.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = known.entry((agent.name(), query));
+        *entry.or_insert_with_key(|(_, query)| agent.limits(&self.env, query))
     }
 
     /// A session is judged by its own project's config, or by this one's if its own is gone.

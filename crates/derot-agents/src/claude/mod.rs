@@ -5,6 +5,7 @@ mod headless;
 mod history;
 mod hook;
 mod install;
+mod limits;
 mod paths;
 mod queue;
 mod reader;
@@ -19,15 +20,11 @@ use std::path::{Path, PathBuf};
 use derot_core::env::Env;
 use derot_core::event::Sink;
 use derot_core::time::Millis;
+use derot_core::window::Limits;
 
+use crate::limits::Query;
 use crate::{Agent, Cursor, Error, Launch, Log, Progress, Reader, files, jsonl};
 use wire::{Message, Record};
-
-/// What the client keeps free below its working window, for a reply and the summary.
-const RESERVE: u64 = 33_000;
-
-/// Models that compact far below their window of 1M.
-const EARLY: &[(&str, u64)] = &[("claude-opus-5", 396_000), ("claude-sonnet-5", 367_000)];
 
 pub struct Claude;
 
@@ -78,16 +75,8 @@ impl Reader for Claude {
         env.get("CLAUDE_CODE_SESSION_ID").map(str::to_owned)
     }
 
-    fn compacts_at(&self, env: &Env, model: Option<&str>, window: u64) -> Option<u64> {
-        let chosen = env.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW").and_then(|n| n.parse::<u64>().ok());
-        let early = EARLY.iter().find(|(name, _)| model.is_some_and(|m| m.contains(name)));
-        match (chosen, early) {
-            (Some(chosen), _) => chosen.min(window).checked_sub(RESERVE),
-            (None, Some((_, at))) if *at < window => Some(*at),
-            // These two were seen to fill their windows without compacting.
-            _ if window >= 1_000_000 || model.is_some_and(|m| m.contains("haiku")) => None,
-            _ => window.checked_sub(RESERVE),
-        }
+    fn limits(&self, env: &Env, query: &Query) -> Limits {
+        limits::limits(env, query)
     }
 }
 

@@ -7,6 +7,7 @@ use derot_core::{hash, text, time, voice};
 use serde::{Deserialize, Serialize};
 
 use super::history::{Branches, Node, Replays, Seen};
+use super::limits::LONG_WINDOW;
 use super::queue::Queue;
 use super::wire::{self, Json, Message, Record, member, part};
 use super::{calls, results, user};
@@ -51,7 +52,6 @@ const UNSENT: &[&str] = &[
     "prompt_snapshot",
 ];
 
-const LONG_WINDOW: u64 = 1_000_000;
 const RECENT_IDS: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -60,6 +60,8 @@ pub struct Reader {
     subagent: Option<bool>,
     /// Fingerprints of what was last said, by `Slot`.
     said: [u64; 6],
+    /// Whether the latest request asked for the long window.
+    is_long: bool,
     responses: VecDeque<u64>,
     writes: VecDeque<u64>,
     /// A command that the person ran; its output is in the next record.
@@ -178,8 +180,10 @@ impl Reader {
         }
         self.queue.responded();
         self.say(Slot::Model, &message.model, out);
-        if record.requested_model.ends_with("[1m]") {
-            out.emit(Kind::Meta(Meta::Window(LONG_WINDOW)));
+        let is_long = record.requested_model.ends_with("[1m]");
+        if !record.requested_model.is_empty() && is_long != self.is_long {
+            self.is_long = is_long;
+            out.emit(Kind::Meta(Meta::Window(if is_long { LONG_WINDOW } else { 0 })));
         }
         let id = hash::of(&*message.id);
         if message.id.is_empty() || !self.responses.contains(&id) {

@@ -73,7 +73,8 @@ impl Install for Codex {
             found.push(Obstacle::setting(fact, "take that line out"));
         }
         let ours = || scene.files.iter().filter(|file| file.has_hooks);
-        if ours().all(|file| file.relative.is_some()) && !trusts(&config, scene) {
+        if ours().all(|file| file.relative.is_some()) && !trusts(&config, [scene.root, scene.main])
+        {
             found.push(Obstacle::approval(
                 "Codex does not trust this project, so it ignores the project's hooks",
                 "start `codex` here and trust the folder when it asks",
@@ -88,14 +89,17 @@ impl Install for Codex {
     }
 }
 
-/// Trust in a folder above the project does not count.
-fn trusts(config: &toml::Value, scene: &Scene<'_>) -> bool {
+/// The first of `folders` that the config lists decides. Trust in a folder above them does not count.
+pub(super) fn trusts<'a>(
+    config: &toml::Value,
+    folders: impl IntoIterator<Item = &'a Path>,
+) -> bool {
     let level = |root: &Path| {
         let mut projects = config.get("projects")?.as_table()?.iter();
         let (_, project) = projects.find(|(path, _)| same(path, root))?;
         project.get("trust_level")?.as_str()
     };
-    level(scene.root).or_else(|| level(scene.main)) == Some("trusted")
+    folders.into_iter().find_map(level) == Some("trusted")
 }
 
 fn objection(config: &toml::Value, scene: &Scene<'_>, file: &SceneFile<'_>) -> Option<Obstacle> {

@@ -8,6 +8,7 @@ mod header;
 mod headless;
 mod hook;
 mod install;
+mod limits;
 mod output;
 pub(crate) mod patch;
 mod rollout;
@@ -24,7 +25,9 @@ use std::path::{Path, PathBuf};
 use derot_core::env::Env;
 use derot_core::event::Sink;
 use derot_core::time::Millis;
+use derot_core::window::Limits;
 
+use crate::limits::Query;
 use crate::{Agent, Cursor, Error, Launch, Log, Progress, Reader, files, jsonl};
 use header::Header;
 use rollout::Rollout;
@@ -76,19 +79,7 @@ impl Reader for Codex {
         env.get("CODEX_THREAD_ID").map(str::to_owned)
     }
 
-    /// Codex logs 95% of the model's window and compacts at 90% of it, or sooner if told to.
-    fn compacts_at(&self, env: &Env, _: Option<&str>, window: u64) -> Option<u64> {
-        let built_in = window.saturating_mul(90) / 95;
-        Some(configured_limit(env).map_or(built_in, |limit| limit.min(built_in)))
+    fn limits(&self, env: &Env, query: &Query) -> Limits {
+        limits::limits(env, query)
     }
-}
-
-fn configured_limit(env: &Env) -> Option<u64> {
-    let config = files::head(&store::home(env)?.join("config.toml"), 64 << 10).ok()?;
-    let config = String::from_utf8_lossy(&config);
-    let mut top_level = config.lines().map(str::trim).take_while(|line| !line.starts_with('['));
-    let value = top_level.find_map(|line| {
-        line.strip_prefix("model_auto_compact_token_limit")?.trim_start().strip_prefix('=')
-    })?;
-    value.split('#').next()?.trim().replace('_', "").parse().ok().filter(|limit| *limit > 0)
 }

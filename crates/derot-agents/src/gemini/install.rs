@@ -96,7 +96,7 @@ impl Install for Gemini {
 }
 
 /// Of the rules that cover the folder, the one with the longest path decides.
-fn listed_as_trusted(env: &Env, root: &Path) -> Option<bool> {
+pub(super) fn listed_as_trusted(env: &Env, root: &Path) -> Option<bool> {
     let path = (env.path("GEMINI_CLI_TRUSTED_FOLDERS_PATH"))
         .or_else(|| Some(store::home(env)?.join("trustedFolders.json")))?;
     let rules = Document::parse(install::read(&path)?).ok()?.root?.items;

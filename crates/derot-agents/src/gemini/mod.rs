@@ -7,6 +7,7 @@ mod header;
 mod headless;
 pub(crate) mod hook;
 mod install;
+mod limits;
 mod output;
 mod store;
 mod user;
@@ -16,9 +17,10 @@ use std::path::{Path, PathBuf};
 
 use derot_core::env::Env;
 use derot_core::event::Sink;
+use derot_core::window::Limits;
 
-use crate::prefix::Fields;
-use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, Reader, files, json, jsonl};
+use crate::limits::Query;
+use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, Reader, json, jsonl};
 use chat::Chat;
 use header::Header;
 
@@ -75,13 +77,7 @@ impl Reader for Gemini {
         env.get("GEMINI_SESSION_ID").map(str::to_owned)
     }
 
-    fn compacts_at(&self, env: &Env, _: Option<&str>, window: u64) -> Option<u64> {
-        Some((window as f64 * configured_share(env).unwrap_or(0.5)) as u64)
+    fn limits(&self, env: &Env, query: &Query) -> Limits {
+        limits::limits(env, query)
     }
-}
-
-fn configured_share(env: &Env) -> Option<f64> {
-    let settings = files::head(&store::home(env)?.join("settings.json"), 256 << 10).ok()?;
-    let share = Fields::of(&json::repair(&settings)).within("model").get("compressionThreshold")?;
-    (share > 0.0 && share <= 1.0).then_some(share)
 }

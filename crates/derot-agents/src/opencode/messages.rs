@@ -37,6 +37,7 @@ pub struct State {
     /// The latest response is still being written.
     pub unsettled: bool,
     model: u64,
+    provider: u64,
     cwd: u64,
     prompt_tokens: Option<u64>,
     /// Of the compaction that was asked for and has no summary yet.
@@ -137,6 +138,11 @@ impl<'a> Reader<'a> {
             && is_new(&mut self.state.model, model)
         {
             self.emit(Kind::Meta(Meta::Model(model.clone())));
+        }
+        if let Some(provider) = message.provider.as_ref().filter(|_| !message.summary)
+            && is_new(&mut self.state.provider, provider)
+        {
+            self.emit(Kind::Meta(Meta::Provider(provider.clone())));
         }
     }
 

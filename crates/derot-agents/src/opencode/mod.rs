@@ -6,6 +6,7 @@ mod export;
 mod headless;
 mod hook;
 mod install;
+mod limits;
 mod messages;
 mod sqlite;
 mod storage;
@@ -17,12 +18,11 @@ use std::path::{Path, PathBuf};
 
 use derot_core::env::Env;
 use derot_core::event::Sink;
+use derot_core::window::Limits;
 
+use crate::limits::Query;
 use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, Reader, files};
 use wire::Session;
-
-/// The room that OpenCode keeps for a reply, unless the model cannot write that much.
-const OUTPUT_RESERVE: u64 = 32_000;
 
 pub struct OpenCode;
 
@@ -105,19 +105,8 @@ impl Reader for OpenCode {
         None
     }
 
-    fn compacts_at(&self, env: &Env, model: Option<&str>, window: u64) -> Option<u64> {
-        let off = |value: &str| value == "1" || value.eq_ignore_ascii_case("true");
-        if env.get("OPENCODE_DISABLE_AUTOCOMPACT").is_some_and(off) {
-            return None;
-        }
-        let reserve = env.get("OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX");
-        let reserve = reserve.and_then(|n| n.parse().ok()).unwrap_or(OUTPUT_RESERVE);
-        // A model with its own limit on input is held 20,000 tokens short of that instead.
-        if model.is_some_and(|name| name.contains("gpt-5")) && matches!(window, 272_000 | 400_000) {
-            return Some(272_000 - reserve.min(20_000));
-        }
-        // A model with a window this small has a lower output limit, which the log does not state.
-        (window / 2 > reserve).then(|| window - reserve)
+    fn limits(&self, env: &Env, query: &Query) -> Limits {
+        limits::limits(env, query)
     }
 }
 

@@ -28,7 +28,7 @@ const TIMEOUT_MS = 10_000
  * @property {string} root The session that a person talks to.
  * @property {string} [start] Why it starts, until derot has been told.
  * @property {Message} [prompt] The latest prompt, whose settings our messages must keep.
- * @property {number} [window]
+ * @property {{ id: string, limit: { context: number, input?: number, output?: number } }} [model]
  * @property {boolean} [busy]
  * @property {"begun" | "ended"} [compaction] Until what it dropped is restored.
  * @property {Part} [unstored] Restored text that has to be added to each request.
@@ -58,14 +58,17 @@ export const Derot = async ({ client, directory }) => {
    * @param {Session} session @param {string} event @param {object} [fields] @returns {Answer}
    */
   function ask(session, event, fields) {
+    const model = session.prompt?.model?.modelID
+    // After a change of model, its limits are not known until the next request.
+    const limit = session.model?.id === model ? session.model?.limit : undefined
     const input = JSON.stringify({
       derot_plugin: 1,
       hook_event_name: event,
       session_id: session.root,
       agent_id: session.id === session.root ? undefined : session.id,
       cwd: directory,
-      model: session.prompt?.model?.modelID,
-      context_window: { context_window_size: session.window },
+      model,
+      context_window: { context_window_size: limit?.context, input_limit: limit?.input, output_limit: limit?.output },
       ...fields,
     })
     for (const binary of binaries.toReversed()) {
@@ -189,7 +192,7 @@ export const Derot = async ({ client, directory }) => {
     "chat.params": open(async (/** @type {any} */ { sessionID, model }) => {
       const session = sessions.get(sessionID)
       // Titles and summaries may come from another model.
-      if (session && session.prompt?.model?.modelID === model.id) session.window = model.limit.context
+      if (session && session.prompt?.model?.modelID === model.id) session.model = model
     }),
 
     /** @param {Call} call @param {{ args: unknown }} output */

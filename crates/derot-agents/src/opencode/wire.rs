@@ -54,6 +54,8 @@ pub struct Message {
     pub time: Time,
     #[serde(rename = "modelID", deserialize_with = "lenient")]
     pub model: Option<String>,
+    #[serde(rename = "providerID", deserialize_with = "lenient")]
+    pub provider: Option<String>,
     #[serde(deserialize_with = "lenient")]
     pub path: Folders,
     /// On a user's message this is an object of diffs, which reads as `false`.

@@ -377,12 +377,6 @@ fn discovery_finds_each_session_once() {
         found("/home/dev").iter().map(|l| l.path.file_name().unwrap().to_owned()).collect();
     assert_eq!(names, ["basic.jsonl", "old-0.22.jsonl"]);
     assert!(found("/home/dev/sho").is_empty());
-    assert_eq!(codex().compacts_at(&env, None, 258_400), Some(244_800));
-    write(
-        &home.path().join(".codex/config.toml"),
-        "model_auto_compact_token_limit = 90_000 # low\n",
-    );
-    assert_eq!(codex().compacts_at(&env, None, 258_400), Some(90_000));
 }
 
 const TO_DAMAGE: &[&str] =

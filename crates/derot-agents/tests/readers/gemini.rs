@@ -303,10 +303,6 @@ fn discovery_finds_each_session_once() {
         panic!("not one subagent")
     };
     assert!(metas(&read(child).0).contains(&Meta::Parent(PARENT.into())));
-
-    assert_eq!(gemini().compacts_at(&env, None, 1_000), Some(500));
-    put("settings.json", r#"{"model": {"compressionThreshold": 0.25}}"#.into());
-    assert_eq!(gemini().compacts_at(&env, None, 1_000), Some(250));
 }
 
 const TO_DAMAGE: &[&str] = &["gemini/resumed.jsonl", "gemini/compact.jsonl"];

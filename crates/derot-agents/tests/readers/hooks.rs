@@ -254,7 +254,7 @@ fn the_status_line_counts_cached_tokens_and_knows_no_size_at_first() {
     let sizes = recorded("claude-status").into_iter().map(|line| {
         let hook = named("claude").unwrap().hear_status(line.as_bytes()).unwrap();
         assert_eq!(
-            (hook.model.unwrap().as_str(), hook.window),
+            (hook.model.unwrap().as_str(), hook.limits.context),
             ("claude-opus-5-6", Some(1_000_000))
         );
         let Trigger::Status(tokens) = hook.trigger else { panic!() };

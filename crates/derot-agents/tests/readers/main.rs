@@ -6,6 +6,7 @@ mod codex;
 mod gemini;
 mod hooks;
 mod laws;
+mod limits;
 mod opencode;
 mod properties;
 mod support;

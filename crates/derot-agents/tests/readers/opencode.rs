@@ -434,17 +434,6 @@ fn undone_messages_and_parts_are_rewound() {
 
 #[test]
 fn the_host_is_described() {
-    let at = |vars: &[(&str, &str)], model, window| {
-        agent().compacts_at(&vars.iter().copied().collect(), model, window)
-    };
-    assert_eq!(at(&[], None, 200_000), Some(168_000));
-    assert_eq!(at(&[], Some("gpt-5.3-codex"), 400_000), Some(252_000));
-    assert_eq!(at(&[], None, 32_000), None);
-    assert_eq!(
-        at(&[("OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX", "8000")], None, 100_000),
-        Some(92_000)
-    );
-    assert_eq!(at(&[("OPENCODE_DISABLE_AUTOCOMPACT", "true")], None, 200_000), None);
     assert_eq!(agent().launch("go on").args, ["--prompt", "go on"]);
     assert_eq!(agent().launch("- go on").args, ["--prompt=- go on"]);
 }

@@ -13,7 +13,7 @@ use derot_core::analysis::Analysis;
 use derot_core::handoff::{self, Draft, Sources};
 use derot_core::health::Health;
 use derot_core::settings::Settings;
-use derot_core::window::Window;
+use derot_core::window::{Limits, Window};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -129,7 +129,7 @@ fn the_layout_of_the_json_changes_no_count() {
         let (_dir, path) = scratch(content);
         let Reading { analysis: Analysis { ledger, .. }, tally, .. } =
             Reading::default().go_on(&log(&path));
-        let context = (ledger.context.tokens(), ledger.context.peak, ledger.context.curve);
+        let context = (ledger.context.tokens(), ledger.context.peak(), ledger.context.curve());
         (ledger.counts, context, tally.records, tally.skipped())
     };
     for (name, content) in
@@ -194,7 +194,9 @@ fn conclude(logs: &[Log]) {
     for log in logs {
         let Reading { analysis, tally, .. } = Reading::default().go_on(log);
         let (ledger, settings) = (&analysis.ledger, Settings::default());
-        let window = Window::of(ledger, &settings, Some(200_000), |size| Some(size - size / 6));
+        let limits =
+            Limits { window: Some(200_000), compacts_at: Some(167_000), ..Limits::default() };
+        let window = Window::of(ledger, &settings, limits);
         Health::of(&analysis, &settings, window, (tally.skipped(), tally.records));
         let draft = Draft::new(&Sources {
             agent: log.agent.name(),

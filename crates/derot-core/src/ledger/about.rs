@@ -14,11 +14,14 @@ pub struct About {
     pub parent: Option<String>,
     /// The folder that the session started in; empty if unknown.
     pub project: String,
+    /// The folder that the host was started in, which may be below the project's root.
+    pub first_cwd: String,
     pub cwd: String,
     pub branch: Option<String>,
     /// In the order last visited.
     pub branches: Latest<String, 12>,
     pub model: Option<String>,
+    pub provider: Option<String>,
     pub window: Option<u64>,
     pub sizes: Sizes,
     pub title: Option<String>,
@@ -103,12 +106,15 @@ impl About {
             Meta::Parent(id) => self.parent = short(id),
             Meta::Cwd(folder) => {
                 self.cwd = paths::resolve("", &text::plain(text::head(folder, 1_024)));
-                if self.project.is_empty() {
-                    self.project.clone_from(&self.cwd);
+                for first in [&mut self.project, &mut self.first_cwd] {
+                    if first.is_empty() {
+                        first.clone_from(&self.cwd);
+                    }
                 }
             }
             Meta::Branch(branch) => self.switch(branch),
             Meta::Model(model) => self.model = short(model),
+            Meta::Provider(provider) => self.provider = short(provider),
             Meta::Window(window) => self.window = Some(*window).filter(|window| *window > 0),
             Meta::Title(title) => self.title = short(title),
             Meta::PullRequest(url) => self.link(url),

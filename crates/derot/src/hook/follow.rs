@@ -15,6 +15,7 @@ use derot_core::env::Env;
 use derot_core::event::{Event, Kind, Reach, Sink};
 use derot_core::ledger::unlogged::Unlogged;
 use derot_core::signals::Previews;
+use derot_core::window::Limits;
 use derot_core::{paths, voice};
 use derot_store::cache::Cache;
 use derot_store::slots::Slots;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Scene;
+use crate::session::limits::{Learnt, Logged};
 use crate::session::{Fold, Session};
 
 /// What a hook on a tool's behalf reads at most.
@@ -47,8 +49,6 @@ struct Saved {
     unlogged: Unlogged,
     tally: Tally,
     extent: Extent,
-    /// Only some payloads state it.
-    window: Option<u64>,
     calls: u32,
     spent: Spent,
 }
@@ -122,15 +122,13 @@ pub fn follow(scene: &Scene<'_>, need: Need, save: bool) -> Followed {
     });
     if let Some(whole) = &whole {
         small.unlogged.rebase(&small.analysis.ledger, &whole.analysis.ledger);
-        small = Saved { unlogged: small.unlogged, window: small.window, ..whole.clone() };
+        small = Saved { unlogged: small.unlogged, ..whole.clone() };
     }
     small.analysis.shed();
     small.spent = Spent { hooks: hooks + 1, micros: micros + STARTED.elapsed().as_micros() as u64 };
     keep(&small, small_slots);
     match whole {
-        Some(whole) => {
-            Saved { unlogged: small.unlogged, window: small.window, ..whole }.overlaid(scene, true)
-        }
+        Some(whole) => Saved { unlogged: small.unlogged, ..whole }.overlaid(scene, true),
         None => small.overlaid(scene, false),
     }
 }
@@ -172,7 +170,6 @@ impl Saved {
         tell(self, &mut unlogged, true);
         unlogged.settle(&self.analysis.ledger);
         self.hear_user(scene);
-        self.window = scene.hook.window.or(self.window);
         (self.unlogged, self.calls) = (unlogged, self.calls.wrapping_add(1));
     }
 
@@ -226,8 +223,6 @@ impl Saved {
         let complete = self.extent == Extent::Whole && understood && self.unlogged.is_complete();
         analysis.assume(self.unlogged);
         let about = &mut analysis.ledger.about;
-        about.window = self.window.or(about.window);
-        about.model = about.model.take().or(hook.model.clone());
         // The log may have been copied from another session's.
         about.id = Some(hook.subagent.as_ref().unwrap_or(&hook.session).clone());
         let unwritten = || Log {
@@ -240,12 +235,32 @@ impl Saved {
             bytes: 0,
         };
         let log = hook.log.clone().unwrap_or_else(unwritten);
-        Followed {
-            session: Session { log, analysis, tally: self.tally },
-            complete,
-            whole: complete && unshed,
-        }
+        let mut session = Session { log, analysis, tally: self.tally, limits: None };
+        let logged = Logged::of(&session);
+        let model = &mut session.analysis.ledger.about.model;
+        *model = model.take().or(hook.model.clone());
+        session.limits = Some(learn_limits(scene, &session, logged));
+        Followed { session, complete, whole: complete && unshed }
     }
+}
+
+/// Works out the session's window, and saves it for the commands that have no payload to go by.
+fn learn_limits(scene: &Scene<'_>, session: &Session, logged: Logged) -> Limits {
+    let (hook, subagent) = (&scene.hook, scene.hook.subagent.as_deref());
+    let state = scene.state().filter(|_| !hook.session.is_empty());
+    let record = state.map(|state| state.record(scene.agent.name(), &hook.session));
+    let before = Learnt::read(record.as_ref(), subagent);
+    let is_frequent = matches!(
+        hook.trigger,
+        Trigger::BeforeTool(_) | Trigger::AfterTool(..) | Trigger::Status(_)
+    );
+    let settings = session.settings(&scene.app, scene.config());
+    let learnt =
+        logged.learn(&scene.app, scene.agent, &settings, hook, before.as_ref(), is_frequent);
+    if let Some(record) = record.filter(|_| before.as_ref() != Some(&learnt)) {
+        scene.journal.kept(record.keep_limits(subagent, &learnt));
+    }
+    learnt.limits
 }
 
 impl Sink for Following<'_> {

@@ -36,9 +36,7 @@ impl Live<'_> {
         let foreseen = !self.scene.agent.habits().announces_compaction && {
             let (app, config, session) = (&self.scene.app, self.scene.config(), &followed.session);
             // Not the usable window: a long turn may pass the threshold by far and still compact.
-            let model = ledger.about.model.as_deref();
-            let own =
-                || self.scene.agent.compacts_at(&app.env, model, session.window(app, config).size?);
+            let own = || session.limits(app, config).compacts_at;
             let threshold = session.settings(app, config).usable_window.or_else(own);
             threshold.is_some_and(|at| compactions.foresee(ledger, at, new_turn))
         };

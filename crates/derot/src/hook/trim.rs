@@ -109,7 +109,8 @@ fn again(derot: &str, command: &str) -> String {
 fn prune(scene: &Scene<'_>, messages: &str) -> Result<Option<String>> {
     let messages: Value = serde_json::from_str(messages).context("the request has no messages")?;
     let settings = scene.config().settings(scene.hook.model.as_deref(), None);
-    let options = Options::within(settings.working_budget(settings.window.or(scene.hook.window)));
+    let options =
+        Options::within(settings.working_budget(settings.window.or(scene.hook.limits.context)));
     let compacted = derot_compact::compact(
         &messages,
         &options.keep_recent(settings.keep_recent()).results_only(),

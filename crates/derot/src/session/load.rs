@@ -2,20 +2,21 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use derot_agents::{Cursor, Log, Tally, models};
+use derot_agents::{Cursor, Log, Tally};
 use derot_core::analysis::Analysis;
 use derot_core::event::{Event, Kind, Meta, Sink};
 use derot_core::health::Health;
 use derot_core::ledger::Setup;
 use derot_core::settings::Settings;
 use derot_core::signals::Previews;
-use derot_core::window::Window;
+use derot_core::window::{Limits, Window};
 use derot_store::cache::Cache;
 use derot_store::config::Config;
 use derot_store::record::Record;
 use derot_store::state::State;
 use serde::{Deserialize, Serialize};
 
+use super::limits::Logged;
 use crate::app::App;
 
 /// A smaller log is read again faster than its state is saved and loaded.
@@ -25,6 +26,8 @@ pub struct Session {
     pub log: Log,
     pub analysis: Analysis,
     pub tally: Tally,
+    /// Set by a hook, which has worked them out already.
+    pub limits: Option<Limits>,
 }
 
 /// Cursor and state are only ever saved together.
@@ -79,7 +82,7 @@ impl Session {
         if let (Some(cache), Some(cursor)) = (cache, progress.cursor) {
             cache.put(&key, &Saved { cursor, analysis: &fold.analysis });
         }
-        Ok(Self { log, analysis: fold.analysis, tally: progress.tally })
+        Ok(Self { log, analysis: fold.analysis, tally: progress.tally, limits: None })
     }
 
     pub fn id(&self) -> &str {
@@ -102,11 +105,13 @@ impl Session {
         config.settings(self.analysis.ledger.about.model.as_deref(), app.profile)
     }
 
+    pub fn limits(&self, app: &App, config: &Config) -> Limits {
+        let find = || Logged::of(self).limits(app, self.log.agent, &self.settings(app, config));
+        self.limits.unwrap_or_else(find)
+    }
+
     pub fn window(&self, app: &App, config: &Config) -> Window {
-        let ledger = &self.analysis.ledger;
-        let model = ledger.about.model.as_deref();
-        let compacts_at = |window| self.log.agent.compacts_at(&app.env, model, window);
-        Window::of(ledger, &self.settings(app, config), model.and_then(models::window), compacts_at)
+        Window::of(&self.analysis.ledger, &self.settings(app, config), self.limits(app, config))
     }
 
     pub fn health(&self, app: &App, config: &Config) -> Health {

@@ -5,6 +5,7 @@ pub mod brief;
 pub mod case;
 pub mod draft;
 pub mod history;
+pub mod limits;
 mod load;
 pub mod replay;
 pub mod report;

@@ -92,7 +92,7 @@ impl<'a> Replay<'a> {
             state_note: config.notes.state.clone(),
         };
         let analysis = Analysis::new(config.setup());
-        let session = Session { log, analysis, tally: Tally::default() };
+        let session = Session { log, analysis, tally: Tally::default(), limits: None };
         Self { app, config, own, line, session, so_far: SoFar::default() }
     }
 

@@ -13,6 +13,7 @@ use derot_store::config::Config;
 use serde::{Deserialize, Serialize};
 
 use super::Session;
+use super::limits::Logged;
 use super::report::Report;
 use crate::app::App;
 use crate::{progress, view};
@@ -26,6 +27,7 @@ struct Entry {
     stamp: u64,
     /// Of the settings that the report was made with.
     settings: u64,
+    logged: Logged,
     previews: Previews,
     report: Report,
 }
@@ -36,7 +38,9 @@ pub fn scan(app: &App, logs: Vec<Log>, cache: Option<&Cache>, preview: bool) -> 
     let mut index: HashMap<String, Entry> = cache.and_then(|c| c.get(INDEX)).unwrap_or_default();
     let is_current = |log: &&Log| {
         let entry = index.get(&key(log)).filter(|entry| entry.previews >= previews);
-        entry.is_some_and(|e| e.stamp == log.stamp && e.settings == settings(app, log, &e.report))
+        entry.is_some_and(|e| {
+            e.stamp == log.stamp && e.settings == settings(app, log, &e.logged, &e.report)
+        })
     };
     let mut changed: Vec<&Log> = logs.iter().filter(|log| !is_current(log)).collect();
     // The largest first, so that no core is left to finish one alone.
@@ -85,18 +89,16 @@ fn entry(
     let session = Session::read_with(previews, app, log.clone(), cache, &AtomicU64::new(0))?;
     let health = with_config(app, session.project(), |config| session.health(app, config));
     let report = Report::new(&session, "", health).without_evidence();
-    Ok(Entry { stamp: log.stamp, settings: settings(app, log, &report), previews, report })
+    let logged = Logged::of(&session);
+    let settings = settings(app, log, &logged, &report);
+    Ok(Entry { stamp: log.stamp, settings, logged, previews, report })
 }
 
-fn settings(app: &App, log: &Log, report: &Report) -> u64 {
-    let model = report.model.as_deref();
-    let compacts_at =
-        report.context.window.map(|size| log.agent.compacts_at(&app.env, model, size));
+fn settings(app: &App, log: &Log, logged: &Logged, report: &Report) -> u64 {
     with_config(app, report.project.as_deref().unwrap_or_default(), |config| {
-        hash::of(format!(
-            "{:?}",
-            (config.settings(model, app.profile), config.setup(), compacts_at)
-        ))
+        let settings = config.settings(report.model.as_deref(), app.profile);
+        let limits = logged.limits(app, log.agent, &settings);
+        hash::of(format!("{:?}", (settings, config.setup(), limits)))
     })
 }
 

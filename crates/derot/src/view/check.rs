@@ -139,7 +139,7 @@ fn context(page: &mut Page, report: &Report) {
         Source::Config => Some("window from config".to_owned()),
         Source::Contradicted => Some(format!("window unknown: larger than is usual for {model}")),
         Source::Unknown if context.peak.is_some() => Some(format!("window of {model} unknown")),
-        Source::Unknown | Source::Log => None,
+        Source::Unknown | Source::Host | Source::Log => None,
     });
     remarks.extend(context.estimated.then(|| "sizes are estimates".to_owned()));
     if let Some(peak) = context.peak_size().filter(|_| report.counts.compactions > 0) {

@@ -32,8 +32,9 @@ pub struct Live {
     seen: Seen,
 }
 
-/// The size and time of a log, and of the file that SQLite writes to first.
-type Seen = [Option<(u64, Millis)>; 2];
+/// The size and time of a log, of the file that SQLite writes to first, and of the folder in which
+/// hooks save the session's window.
+type Seen = [Option<(u64, Millis)>; 3];
 
 impl Fleet {
     pub fn new(window: Millis, preview: bool) -> Self {
@@ -44,7 +45,7 @@ impl Fleet {
     pub fn refresh(&mut self, app: &App, now: Millis) -> bool {
         let mut has_changed = Instant::now() >= self.next_search && self.search(app, now);
         for live in &mut self.sessions {
-            let now = seen(&live.session.log);
+            let now = seen(app, &live.session);
             if now != live.seen {
                 live.seen = now;
                 live.read_on(app, self.preview);
@@ -77,8 +78,9 @@ impl Fleet {
 
 impl Live {
     fn new(app: &App, key: String, log: Log, preview: bool) -> Self {
-        let (seen, analysis) = (seen(&log), Fold::new(app, &AtomicU64::new(0)).analysis);
-        let session = Session { log, analysis, tally: Default::default() };
+        let analysis = Fold::new(app, &AtomicU64::new(0)).analysis;
+        let session = Session { log, analysis, tally: Default::default(), limits: None };
+        let seen = seen(app, &session);
         let mut live =
             Self { key, report: report(app, &session, preview), session, cursor: None, seen };
         live.read_on(app, preview);
@@ -110,9 +112,10 @@ fn report(app: &App, session: &Session, preview: bool) -> Report {
     Report::new(session, &session.log.path.to_string_lossy(), health).with_preview(preview)
 }
 
-fn seen(log: &Log) -> Seen {
-    let mut ahead = log.path.clone().into_os_string();
+fn seen(app: &App, session: &Session) -> Seen {
+    let mut ahead = session.log.path.clone().into_os_string();
     ahead.push("-wal");
-    [log.path.clone(), PathBuf::from(ahead)]
+    let record = session.record(app).map(|record| record.dir().to_owned()).unwrap_or_default();
+    [session.log.path.clone(), PathBuf::from(ahead), record]
         .map(|path| Some((path.metadata().ok()?.len(), project::modified(&path)?)))
 }

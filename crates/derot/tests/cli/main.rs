@@ -48,6 +48,7 @@ mod task;
 mod trust;
 mod uninstall;
 mod watch;
+mod windows;
 mod worktree;
 
 #[test]

@@ -5,6 +5,8 @@ mod session;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use derot_agents::limits::Query;
+use derot_core::env::Env;
 use derot_core::handoff::{self, Draft, Sources};
 use derot_store::config::Config;
 
@@ -31,7 +33,10 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if args.log {
         return view::print(log.text()).map(|()| ExitCode::SUCCESS);
     }
-    let session = select::from_stream(app, log.text().as_bytes(), LOG)?.session;
+    let mut session = select::from_stream(app, log.text().as_bytes(), LOG)?.session;
+    // The demo is the same for everyone, whatever their own agent's settings.
+    let query = Query { model: Some(log.model.clone()), ..Query::default() };
+    session.limits = Some(session.log.agent.limits(&Env::default(), &query));
     let report =
         Report::new(&session, LOG, session.health(app, &Config::default())).with_preview(false);
     if args.json {
