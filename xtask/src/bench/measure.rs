@@ -32,7 +32,7 @@ pub fn race<const N: usize>(runs: u8, mut commands: [Command; N]) -> Result<[Cos
     }))
 }
 
-fn once(command: &mut Command) -> Result<Cost> {
+pub fn once(command: &mut Command) -> Result<Cost> {
     let start = Instant::now();
     let child = command
         .stdout(Stdio::null())

@@ -7,6 +7,7 @@ pub mod layout;
 mod measure;
 mod pack;
 mod recall;
+mod report;
 mod shrink;
 
 use std::path::{Path, PathBuf};
@@ -48,6 +49,8 @@ pub struct Args {
 enum Part {
     /// `sessions` and `check` on large inputs
     Logs,
+    /// The memory of `report` on a log of 500 MB, beside that of `check`
+    Report,
     /// `recall` beside ripgrep
     Recall,
     /// Hooks and the status line
@@ -88,6 +91,9 @@ pub fn run(args: &Args) -> Result<bool> {
         met.extend(
             [bench.history(usize::MAX)?, bench.history(SHORT_LOG)?, bench.one_log()?].concat(),
         );
+    }
+    if wants(Part::Report) {
+        met.extend(report::run(&derot, &logs)?);
     }
     if wants(Part::Recall) {
         met.extend(recall::run(&derot, &logs, args.runs)?);
