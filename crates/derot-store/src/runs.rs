@@ -160,6 +160,8 @@ pub struct Pulse {
     pub phase: String,
     pub session: Option<String>,
     pub tokens: Option<u64>,
+    #[serde(default)]
+    pub estimated: bool,
     pub working_budget: Option<u64>,
     pub verdict: Option<Verdict>,
     pub finding: Option<String>,

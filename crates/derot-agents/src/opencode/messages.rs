@@ -39,7 +39,6 @@ pub struct State {
     model: u64,
     provider: u64,
     cwd: u64,
-    prompt_tokens: Option<u64>,
     /// Of the compaction that was asked for and has no summary yet.
     auto: Option<bool>,
     user_shell: bool,
@@ -279,8 +278,8 @@ impl<'a> Reader<'a> {
     }
 
     fn compaction(&mut self, seen: Seen) {
-        let (auto, tokens_before) = (self.state.auto.take(), self.state.prompt_tokens.take());
-        self.emit(Kind::Compaction(Compaction { auto, tokens_before, keeps_prompts: false }));
+        let auto = self.state.auto.take();
+        self.emit(Kind::Compaction(Compaction { auto, ..Compaction::default() }));
         if let Some((place, text)) = seen.text {
             self.place = Place { time: self.place.time, ..place };
             self.emit(Kind::Summary(text));
@@ -297,7 +296,6 @@ impl<'a> Reader<'a> {
         let Some(usage) = usage else { return };
         self.respond(seen);
         seen.usage = true;
-        self.state.prompt_tokens = Some(usage.prompt);
         self.emit(Kind::Usage(usage));
     }
 

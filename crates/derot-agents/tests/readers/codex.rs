@@ -379,6 +379,23 @@ fn discovery_finds_each_session_once() {
     assert!(found("/home/dev/sho").is_empty());
 }
 
+#[test]
+fn responses_are_counted_when_the_provider_stops_sending_usage() {
+    let text = fs::read_to_string(fixture("codex/basic.jsonl")).unwrap();
+    let is_count = |line: &&str| line.contains("\"token_count\"");
+    // Codex then writes no usage record, and repeats its last count.
+    let first = text.lines().find(is_count).unwrap();
+    let lines = text.lines().filter(|line| !line.contains("\"token_usage_record\""));
+    let silent: String =
+        lines.flat_map(|line| [if is_count(&line) { first } else { line }, "\n"]).collect();
+    let responses = |log: &str| {
+        let events = laws::in_pieces(log.as_bytes(), 700);
+        events.iter().filter(|event| event.kind == Kind::Response).count()
+    };
+    assert!(responses(&text) > 3);
+    assert_eq!(responses(&silent), responses(&text));
+}
+
 const TO_DAMAGE: &[&str] =
     &["codex/code-mode.jsonl", "codex/compact-local.jsonl", "codex/old-0.97.jsonl"];
 

@@ -112,14 +112,14 @@ fn a_summary_is_neither_a_reply_nor_the_context_size() {
         .into_iter()
         .filter_map(|kind| match kind {
             Kind::Usage(usage) => Some(usage.prompt.to_string()),
-            Kind::Compaction(c) => Some(format!("{:?} {:?}", c.auto, c.tokens_before)),
+            Kind::Compaction(c) => Some(format!("{:?}", c.auto)),
             Kind::Summary(text) => Some(format!("summary {}", &text[..12])),
             Kind::Reply(text) => Some(text),
             Kind::TurnEnded => Some("end".to_owned()),
             _ => None,
         })
         .collect();
-    let compaction = "Some(true) Some(95000)";
+    let compaction = "Some(true)";
     let summary = "summary MOCK_SUMMARY";
     assert_eq!(story, ["10000", "95000", compaction, summary, "9000", "Done.", "9500", "end"]);
 }

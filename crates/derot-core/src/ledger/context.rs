@@ -124,7 +124,7 @@ impl Context {
     /// Prompt sizes over the session. The last one is the latest request's.
     pub fn curve(&self) -> Vec<u64> {
         let estimate = self.estimated.iter().map(|(usage, _)| usage.prompt);
-        self.curve.iter().copied().chain(estimate).collect()
+        self.curve.iter().copied().take(CURVE_POINTS - estimate.len()).chain(estimate).collect()
     }
 
     /// Some gateways report a few tokens in place of zero. No context shrinks to that.
@@ -229,8 +229,7 @@ impl Context {
         self.measure(Usage { prompt: self.logged().max(1.0) as u64, output: 0 }, place, response);
     }
 
-    pub(super) fn compact(&mut self, mut compaction: Compaction, place: Place) {
-        compaction.tokens_before = compaction.tokens_before.or(self.tokens());
+    pub(super) fn compact(&mut self, compaction: Compaction, place: Place) {
         self.compactions.push((compaction, place));
         if let Some((usage, _)) = self.estimated.take() {
             self.estimated_peak = self.estimated_peak.max(usage.prompt);

@@ -135,6 +135,11 @@ impl Sink for Counting<'_, '_> {
             _ => {}
         }
         self.fold.event(event);
+        // The cap on tokens must also hold behind a gateway that reports none.
+        let context = &self.fold.analysis.ledger.context;
+        if let Some(estimate) = context.tokens().filter(|_| context.is_estimated()) {
+            self.used.latest = estimate;
+        }
     }
 
     fn reset(&mut self) {

@@ -246,6 +246,7 @@ impl Worker<'_> {
         Pulse {
             session: Some(session.log.id.clone()),
             tokens: session.analysis.ledger.context.tokens(),
+            estimated: session.analysis.ledger.is_size_estimated(),
             working_budget: Some(health.window.budget),
             verdict: Some(health.verdict),
             finding: top.map(|finding| finding.message.clone()),

@@ -1,5 +1,6 @@
 //! Tasks by status, and within that by track.
 
+use derot_core::ledger::context::Size;
 use derot_core::tasks::Status;
 use derot_core::text::{self, count, tokens};
 use derot_store::runs::Pulse;
@@ -108,7 +109,8 @@ fn health(pulse: &Pulse) -> String {
     line.extend(pulse.session.as_ref().map(|id| format!(" {}", text::short_id(id))));
     line += &format!(", {}", pulse.phase);
     if let Some((used, budget)) = pulse.tokens.zip(pulse.working_budget) {
-        line += &format!(", {}/{}", tokens(used), tokens(budget));
+        let used = Size { tokens: used, estimated: pulse.estimated };
+        line += &format!(", {used}/{}", tokens(budget));
     }
     line += &format!(", {}", pulse.verdict.map_or("no log yet", |verdict| verdict.name()));
     line.extend(pulse.finding.as_ref().map(|finding| format!(": {finding}")));

@@ -56,7 +56,11 @@ fn it_follows_sessions_as_they_grow_shows_tasks_and_hands_off() {
 
     let mut log = sandbox.session("aaaa1111");
     sandbox.save(log.user("Fix the \u{1b}[2Jtotal.").edit("cart.py", "rate = 1", "rate = 2"));
-    tmux.after(wait, "healthy");
+    has(&tmux.after(wait, "healthy"), &["/200k"]);
+    let status =
+        r#"{"session_id": "aaaa1111", "context_window": {"context_window_size": 1000000}}"#;
+    sandbox.pipe(&["statusline"], status.as_bytes()).ok();
+    tmux.after(wait, "/1M");
     sandbox.save(
         log.shell("pytest", 1, &fail("test_total", "assert 4 == 3")).reply("All tests pass."),
     );
