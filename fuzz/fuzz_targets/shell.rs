@@ -1,9 +1,9 @@
 //! A command line and its output, with a NUL between them. Without one, the input is tried as each.
 #![no_main]
 
-use derot_core::event::{Action, Call};
-use derot_core::guard::{self, Attempt, Guard, NoDisk, Own, Policy};
-use derot_core::{checks, shell};
+use derot_session::event::{Action, Call};
+use derot_session::guard::{self, Attempt, Guard, NoDisk, Own, Policy};
+use derot_shell::{checks, shell};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);

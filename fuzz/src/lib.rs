@@ -4,15 +4,16 @@
 use std::fs;
 
 use derot_agents::Log;
-use derot_core::analysis::Analysis;
-use derot_core::handoff::{self, Draft, Sources};
-use derot_core::health::Health;
-use derot_core::settings::Settings;
-use derot_core::window::Window;
+use derot_session::analysis::Analysis;
+use derot_session::health::Health;
+use derot_session::settings::Settings;
+use derot_session::window::Window;
+use derot_views::handoff::{self, Draft, Sources};
 
 /// The reader gets the bytes even when it would not have recognised them as its own.
 pub fn read(agent: &str, bytes: &[u8]) {
-    let agent = *derot_agents::READERS.iter().find(|it| it.name() == agent).expect("a known reader");
+    let agent =
+        *derot_agents::READERS.iter().find(|it| it.name() == agent).expect("a known reader");
     let folder = tempfile::tempdir().expect("a scratch folder");
     let path = folder.path().join("log");
     fs::write(&path, bytes).expect("a scratch file");

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use derot_core::env::Env;
-use derot_core::event::Sink;
-use derot_core::time::Millis;
-use derot_core::window::Limits;
+use derot_session::event::Sink;
+use derot_session::window::Limits;
+use derot_text::env::Env;
+use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 

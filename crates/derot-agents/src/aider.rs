@@ -4,12 +4,12 @@
 
 use std::path::Path;
 
-use derot_core::env::Env;
-use derot_core::event::{
+use derot_session::event::{
     Action, Call, Change, FileEdit, Hunk, Kind, Meta, Sink, Sizes, Status, ToolResult, Usage,
 };
-use derot_core::time::{self, Millis};
-use derot_core::{hash, paths, text};
+use derot_text::env::Env;
+use derot_text::time::{self, Millis};
+use derot_text::{hash, paths, text};
 
 use crate::jsonl::{Out, Understood};
 use crate::{Cursor, Error, Extent, Log, Progress, Reader, Tally, files, json};

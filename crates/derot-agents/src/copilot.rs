@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use derot_core::bounded::Latest;
-use derot_core::env::Env;
-use derot_core::event::{
+use derot_session::event::{
     Answer, Compaction, Kind, Meta, Origin, Sink, Sizes, Status, ToolResult, Usage,
 };
-use derot_core::{text, time};
+use derot_text::bounded::Latest;
+use derot_text::env::Env;
+use derot_text::{text, time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

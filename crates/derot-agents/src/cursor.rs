@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use derot_core::bounded::Latest;
-use derot_core::env::Env;
-use derot_core::event::{Action, Kind, Meta, Sink, Sizes, ToolResult};
-use derot_core::text;
+use derot_session::event::{Action, Kind, Meta, Sink, Sizes, ToolResult};
+use derot_text::bounded::Latest;
+use derot_text::env::Env;
+use derot_text::text;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -5,8 +5,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use derot_core::hash;
-use derot_core::time::Millis;
+use derot_text::hash;
+use derot_text::time::Millis;
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
 use crate::{Log, Reader};

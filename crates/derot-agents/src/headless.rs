@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use derot_core::language::Words;
-use derot_core::{text, voice};
+use derot_text::words::Words;
+use derot_text::{marks, text};
 use serde_json::Value;
 
 use crate::{AGENTS, Agent, Launch};
@@ -60,7 +60,7 @@ impl Told {
     pub fn deny(&mut self, what: &str, why: &str) {
         let what = text::excerpt(what, 80);
         let has_room = self.denied.len() < MAX_DENIED && !self.denied.contains(&what);
-        if has_room && !why.contains(voice::SIGNATURE) {
+        if has_room && !why.contains(marks::SIGNATURE) {
             self.denied.push(what);
         }
     }

@@ -3,8 +3,8 @@
 
 use std::path::PathBuf;
 
-use derot_core::env::Env;
-use derot_core::event::{Call, ToolResult};
+use derot_session::event::{Call, ToolResult};
+use derot_text::env::Env;
 
 use crate::Log;
 use crate::limits::ModelLimits;

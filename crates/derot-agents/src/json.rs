@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use derot_core::hash;
+use derot_text::hash;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;

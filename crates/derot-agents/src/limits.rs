@@ -3,9 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use derot_core::env::Env;
-use derot_core::text;
-use derot_core::window::{Limits, Source};
+use derot_session::window::{Limits, Source};
+use derot_text::env::Env;
+use derot_text::text;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use derot_core::event::{Action, Call};
-use derot_core::voice::SIGNATURE;
+use derot_session::event::{Action, Call};
+use derot_text::marks::SIGNATURE;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
@@ -41,7 +41,7 @@ impl<'a> Payload<'a> {
     pub fn event(&self, foreign: &[&str]) -> Result<String, String> {
         let name = self.text("hook_event_name").ok_or("the payload has no hook_event_name")?;
         if name.starts_with(char::is_lowercase) || foreign.contains(&name.as_str()) {
-            let name = derot_core::text::head(&name, 40);
+            let name = derot_text::text::head(&name, 40);
             return Err(format!("{name} is an event of another host"));
         }
         Ok(name)

@@ -1,9 +1,9 @@
 //! Calls of agents whose tools are told by their names and arguments.
 
-use derot_core::event::{
+use derot_session::event::{
     Action, Call, Change, FileEdit, Plan, Status, Todo, TodoStatus, ToolResult,
 };
-use derot_core::guess;
+use derot_session::guess;
 use serde_json::Value;
 
 use crate::codex::patch;

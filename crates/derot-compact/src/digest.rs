@@ -1,11 +1,12 @@
 //! What derot says in a compacted list: the ledger's account of dropped turns, and last the user's
 //! pins and goal.
 
-use derot_core::event::{Call, Event, Kind, Origin, Place, Status, ToolResult};
-use derot_core::guess::Ending;
-use derot_core::ledger::Ledger;
-use derot_core::page::{self, Item, Need};
-use derot_core::{handoff, hash, shrink, text};
+use derot_session::event::{Call, Event, Kind, Origin, Place, Status, ToolResult};
+use derot_session::guess::Ending;
+use derot_session::ledger::Ledger;
+use derot_text::page::{self, Item, Need};
+use derot_text::{hash, text};
+use derot_views::{handoff, shrink};
 
 use crate::LeftOut;
 use crate::items::{Form, is_ours, texts};

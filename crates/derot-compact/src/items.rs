@@ -1,6 +1,6 @@
 //! What a single message, item or block of the providers' APIs is.
 
-use derot_core::voice::SIGNATURE;
+use derot_text::marks::SIGNATURE;
 use serde_json::Value;
 
 /// Whose rules a list must follow.

@@ -39,8 +39,8 @@ mod size;
 mod thinking;
 mod write;
 
-use derot_core::hash;
-use derot_core::settings::Settings;
+use derot_session::settings::Settings;
+use derot_text::hash;
 use serde_json::Value;
 
 use list::List;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use derot_core::event::Action;
-use derot_core::guess::{self, Ending};
+use derot_session::event::Action;
+use derot_session::guess::{self, Ending};
 use serde_json::{Value, json};
 
 use crate::items::{self, Form, kind, role};

@@ -5,10 +5,11 @@
 
 use std::collections::HashSet;
 
-use derot_core::event::{Action, Change};
-use derot_core::guess::Ending;
-use derot_core::language::Words;
-use derot_core::{checks, hash, text};
+use derot_session::event::{Action, Change};
+use derot_session::guess::Ending;
+use derot_shell::checks;
+use derot_text::words::Words;
+use derot_text::{hash, text};
 
 use crate::list::{self, Call, List, Turn};
 use crate::{LeftOut, Options, digest, size, thinking};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use derot_core::ledger::context::BYTES_PER_TOKEN;
+use derot_session::ledger::context::BYTES_PER_TOKEN;
 use memchr::memmem;
 use serde_json::Value;
 

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use derot_core::text::{self, count};
+use derot_text::text::{self, count};
 
 use crate::diff::Change;
 use crate::fit::{self, Plan};

@@ -6,10 +6,10 @@
 use std::ops::Range;
 use std::path::Path;
 
-use derot_core::paths::{self, Nature};
-use derot_core::{secret_files, secrets, text};
 use derot_store::disk;
 use derot_store::git::Git;
+use derot_text::paths::{self, Nature};
+use derot_text::{secret_files, secrets, text};
 use similar::TextDiff;
 
 use crate::files::{self, Entry, Filter, Skip};

@@ -8,11 +8,11 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use derot_core::guard::Glob;
-use derot_core::paths;
+use derot_session::guard::Glob;
 use derot_store::disk;
 use derot_store::git::Git;
 use derot_store::notes::LOCAL;
+use derot_text::paths;
 use serde::Serialize;
 
 use crate::{Error, Request};
@@ -161,7 +161,7 @@ pub fn decode(bytes: &[u8]) -> Result<Content, Skip> {
     if bytes.len() > MAX_BYTES {
         return Err(Skip::TooLarge);
     }
-    let (text, is_damaged) = derot_core::text::decode(bytes);
+    let (text, is_damaged) = derot_text::text::decode(bytes);
     if memchr::memchr(0, text.as_bytes()).is_some() {
         return Err(Skip::Binary);
     }

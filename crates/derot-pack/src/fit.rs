@@ -52,7 +52,7 @@ impl Pack {
         let text = page.text(request.format);
         let slices = page.blocks.iter().filter_map(|block| match &block.kind {
             Kind::Lines { path, lines, .. } => Some(Slice {
-                path: derot_core::secrets::mask(path).into_owned(),
+                path: derot_text::secrets::mask(path).into_owned(),
                 start: lines.start + 1,
                 end: lines.end,
             }),

@@ -175,7 +175,8 @@ pub fn pack(root: &Path, request: &Request) -> Result<Pack, Error> {
 
 /// Lightest first, so that a file's heaviest entry is its last.
 fn focus(request: &Request, files: &[survey::File], changes: &[diff::Change]) -> Vec<Focus> {
-    let scope: Vec<_> = request.scope.iter().map(|it| derot_core::guard::Glob::new(it)).collect();
+    let scope: Vec<_> =
+        request.scope.iter().map(|it| derot_session::guard::Glob::new(it)).collect();
     let in_scope = files.iter().filter(|file| scope.iter().any(|glob| glob.matches(file.path())));
     let in_scope =
         in_scope.map(|file| Focus { path: file.path().to_owned(), weight: 0.6, lines: Vec::new() });

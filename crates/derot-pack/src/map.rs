@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use derot_core::text::count;
+use derot_text::text::count;
 
 use crate::fit::{self, Plan};
 use crate::history::Commit;

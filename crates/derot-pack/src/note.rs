@@ -1,11 +1,11 @@
 //! The wording that a task's pack and a map share.
 
-use derot_core::text::{self, count};
+use derot_text::text::{self, count};
 
 use crate::outline::Symbol;
-use crate::source::Source;
+use crate::source::{self, Source};
 use crate::survey::File;
-use crate::{Request, Skipped, render, source};
+use crate::{Request, Skipped, render};
 
 pub const DAMAGED: &str = "not valid UTF-8, so some characters show as \u{fffd}";
 

@@ -54,7 +54,7 @@ pub struct Hit {
 
 impl Query {
     pub fn new(task: &str) -> Self {
-        let task = derot_core::text::head(task, 16 << 10);
+        let task = derot_text::text::head(task, 16 << 10);
         let mut query = Self {
             terms: Vec::new(),
             names: identifiers(task),

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use derot_core::{brief, secrets, text};
+use derot_text::{marks, secrets, text};
 
 use crate::{Format, source, tokens};
 
@@ -54,8 +54,8 @@ impl Page {
                 escape(about),
                 escape(left_out)
             ),
-            (_, true) => format!("{about}\n{blocks}\n{}\n", brief::PACK_END),
-            (_, false) => format!("{about}\n\n{left_out}\n{blocks}\n{}\n", brief::PACK_END),
+            (_, true) => format!("{about}\n{blocks}\n{}\n", marks::PACK_END),
+            (_, false) => format!("{about}\n\n{left_out}\n{blocks}\n{}\n", marks::PACK_END),
         }
     }
 }

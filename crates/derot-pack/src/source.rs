@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use derot_core::{secrets, text};
+use derot_text::{secrets, text};
 
 use crate::outline::{self, LONG_FUNCTION, Symbol};
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use derot_core::paths::{self, Nature};
+use derot_text::paths::{self, Nature};
 
 use crate::files::{Content, Entry, Skip, among};
 use crate::names::Names;
@@ -77,7 +77,7 @@ impl File {
 
 /// Whether a file is generated or vendored.
 pub fn is_made(path: &str, text: &str) -> bool {
-    let start = derot_core::text::head(text, 400);
+    let start = derot_text::text::head(text, 400);
     path.rsplit('/').skip(1).any(|folder| among(folder, MADE_FOLDERS))
         || MADE_ENDS.split(' ').any(|end| path.ends_with(end))
         || start.contains("@generated")

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
-use derot_core::env::Env;
-use derot_core::hash;
+use derot_text::env::Env;
+use derot_text::hash;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use derot_core::env::Env;
+use derot_text::env::Env;
 use serde::{Deserialize, Deserializer, Serialize};
 use toml_edit::{Array, Document, Item, Key, Table, Value};
 

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use derot_core::disk::{Disk, Entry};
-use derot_core::{paths, secret_files, text};
+use derot_text::disk::{Disk, Entry};
+use derot_text::{paths, secret_files, text};
 
 use crate::git::Git;
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use derot_core::time::Millis;
+use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
 use crate::project::Project;

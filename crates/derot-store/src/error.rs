@@ -19,12 +19,12 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self + use<> {
+    pub fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self + use<> {
         let path = path.to_owned();
         move |cause| Self::Io { action, path: path.clone(), cause }
     }
 
-    pub(crate) fn content(path: &Path, cause: impl Into<String>) -> Self {
+    pub fn content(path: &Path, cause: impl Into<String>) -> Self {
         Self::Content { path: path.to_owned(), line: None, cause: cause.into() }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use derot_core::hash;
+use derot_text::hash;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;

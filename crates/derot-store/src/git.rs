@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use derot_core::repo::{Repo, Since, Uncommitted};
+use derot_views::repo::{Repo, Since, Uncommitted};
 
 use crate::{process, project};
 

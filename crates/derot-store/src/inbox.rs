@@ -4,8 +4,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use derot_core::hash;
-use derot_core::time::Millis;
+use derot_text::hash;
+use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
 use crate::notes::Notes;

@@ -5,10 +5,10 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use derot_core::env::Env;
-use derot_core::hash;
-use derot_core::recall::{Fix, Passage};
-use derot_core::time::Millis;
+use derot_text::env::Env;
+use derot_text::hash;
+use derot_text::time::Millis;
+use derot_views::recall::{Fix, Passage};
 use rusqlite::{
     Connection, ErrorCode, OptionalExtension, Row, Transaction, TransactionBehavior, params,
 };

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use derot_core::hash;
-use derot_core::time::Millis;
+use derot_text::hash;
+use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
 use crate::state::State;

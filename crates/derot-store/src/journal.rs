@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
 
-use derot_core::text;
-use derot_core::time::Millis;
+use derot_text::text;
+use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
 use crate::project::{self, Project};

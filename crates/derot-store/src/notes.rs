@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 
-use derot_core::time::{self, Millis};
-use derot_core::{constraints, hash};
+use derot_notes::constraints;
+use derot_text::hash;
+use derot_text::time::{self, Millis};
 
 use crate::Error;
 use crate::config::Config;
@@ -11,6 +12,7 @@ use crate::git::Git;
 use crate::project::{self, Project};
 use crate::write::{self, Keep};
 
+pub const TASKS: &str = ".derot/tasks.toml";
 pub const LOCAL: &str = ".derot/local";
 pub const LOCAL_HANDOFF: &str = ".derot/local/handoff.md";
 /// Where other tools and habits put the same notes.
@@ -57,7 +59,7 @@ impl Notes<'_> {
     /// The files that derot writes and a project commits.
     pub fn own_files(&self) -> Vec<String> {
         let notes = [Kind::Progress, Kind::State, Kind::Handoff].map(|kind| self.shared_path(kind));
-        let fixed = [crate::tasks::PATH, crate::config_file::PROJECT_CONFIG].map(str::to_owned);
+        let fixed = [crate::notes::TASKS, crate::config_file::PROJECT_CONFIG].map(str::to_owned);
         fixed
             .into_iter()
             .chain(notes)
@@ -166,7 +168,7 @@ impl Notes<'_> {
     /// Puts a file's content in the local history.
     pub fn remember(&self, path: &str, content: &[u8], now: Millis) -> Result<(), Error> {
         let when = time::rfc3339(now).unwrap_or_default().replace(':', "");
-        let name = derot_core::paths::file_name(path);
+        let name = derot_text::paths::file_name(path);
         let copy = format!("history/{when}-{:08x}-{name}", hash::of(content) as u32);
         self.keep_local(&copy, content).map(drop)
     }

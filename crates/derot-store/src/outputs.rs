@@ -8,9 +8,9 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use derot_core::env::Env;
-use derot_core::hash;
-use derot_core::time::{self, MINUTE, Millis};
+use derot_text::env::Env;
+use derot_text::hash;
+use derot_text::time::{self, MINUTE, Millis};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use tempfile::NamedTempFile;
 
@@ -163,7 +163,7 @@ impl<'a> Outputs<'a> {
         let lists: String = self.folders.iter().map(|(folder, _)| purged_in(folder)).collect();
         let purged =
             lists.lines().filter_map(|line| line.split_once(' ')).find(|(name, _)| fits(name));
-        let id = derot_core::text::excerpt(id, 40);
+        let id = derot_text::text::excerpt(id, 40);
         Err(Error::Refused(match (&found[..], purged) {
             ([one], _) => return Ok(one.path.clone()),
             ([], Some((_, when))) => format!(

@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use derot_core::hash;
+use derot_text::hash;
 use serde::{Deserialize, Serialize};
 
 use crate::state::State;

@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use derot_core::text;
-use derot_core::time::Millis;
+use derot_text::text;
+use derot_text::time::Millis;
 
 use crate::Error;
 

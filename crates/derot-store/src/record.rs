@@ -7,8 +7,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use derot_core::hash;
-use derot_core::pins::Pin;
+use derot_session::pins::Pin;
+use derot_text::hash;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -87,7 +87,7 @@ impl Record {
         }
     }
 
-    pub fn handed_off(&self) -> Option<derot_core::time::Millis> {
+    pub fn handed_off(&self) -> Option<derot_text::time::Millis> {
         project::modified(&self.dir.join("handed-off"))
     }
 
@@ -96,7 +96,7 @@ impl Record {
     }
 
     /// Whether its host ended it, and it has not been resumed since.
-    pub fn has_ended(&self, log_modified: derot_core::time::Millis) -> bool {
+    pub fn has_ended(&self, log_modified: derot_text::time::Millis) -> bool {
         // A host may write its last lines after the hook.
         project::modified(&self.dir.join("ended")).is_some_and(|time| log_modified < time + 5_000)
     }

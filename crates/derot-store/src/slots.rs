@@ -8,7 +8,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use derot_core::hash;
+use derot_text::hash;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use derot_core::env::Env;
-use derot_core::hash;
+use derot_text::env::Env;
+use derot_text::hash;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +36,7 @@ impl State {
 }
 
 /// `None` if there is no such file.
-pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
     #[derive(Deserialize)]
     struct Head {
         version: u32,
@@ -52,16 +52,16 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error>
 }
 
 /// Like `read`, but a file that a crash left empty or cut short counts as absent.
-pub(crate) fn read_unless_torn<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
+pub fn read_unless_torn<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
     read(path).or_else(|error| if is_torn(path) { Ok(None) } else { Err(error) })
 }
 
-pub(crate) fn is_torn(path: &Path) -> bool {
+pub fn is_torn(path: &Path) -> bool {
     let parses = |bytes: &[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_ok();
     std::fs::read(path).is_ok_and(|bytes| !parses(&bytes))
 }
 
-pub(crate) fn save<T: Serialize>(path: &Path, value: &T, keep: Keep) -> Result<(), Error> {
+pub fn save<T: Serialize>(path: &Path, value: &T, keep: Keep) -> Result<(), Error> {
     #[derive(Serialize)]
     struct Versioned<'a, T> {
         version: u32,
@@ -73,7 +73,7 @@ pub(crate) fn save<T: Serialize>(path: &Path, value: &T, keep: Keep) -> Result<(
 }
 
 /// The JSON files in a folder; none if it cannot be listed.
-pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect()
 }

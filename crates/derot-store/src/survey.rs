@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::path::PathBuf;
 
-use derot_core::env::Env;
-use derot_core::lint::{Commit, World};
-use derot_core::secret_files;
-use derot_core::time::Millis;
+use derot_text::env::Env;
+use derot_text::secret_files;
+use derot_text::time::Millis;
+use derot_views::lint::{Commit, World};
 
 use crate::git::Git;
 use crate::project::{self, Project};

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use derot_core::hash;
+use derot_text::hash;
 
 use crate::project::{self, Project};
 use crate::state::State;

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use derot_core::guard::Glob;
+use derot_session::guard::Glob;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::project::Project;

@@ -80,7 +80,7 @@ fn stage(
 
 /// Whether a file is named like one that a kill in the middle of `replace` leaves behind.
 pub fn is_temporary(path: &str) -> bool {
-    let random = derot_core::paths::file_name(path).strip_prefix(TEMPORARY);
+    let random = derot_text::paths::file_name(path).strip_prefix(TEMPORARY);
     random.is_some_and(|it| it.len() == 6 && it.bytes().all(|byte| byte.is_ascii_alphanumeric()))
 }
 

@@ -9,14 +9,14 @@ use anyhow::{Context, Result};
 use derot_agents::install::hookless::HOOKLESS;
 use derot_agents::limits::Query;
 use derot_agents::{AGENTS, Agent, Reader};
-use derot_core::env::Env;
-use derot_core::settings::Profile;
-use derot_core::time::Millis;
-use derot_core::window::Limits;
+use derot_session::settings::Profile;
+use derot_session::window::Limits;
 use derot_store::config::Config;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
 use derot_store::trust::{Asker, Trust, TrustedNotes};
+use derot_text::env::Env;
+use derot_text::time::Millis;
 
 use crate::view;
 

@@ -2,7 +2,7 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, FromArgMatches, Parser};
-use derot_core::settings::Profile;
+use derot_session::settings::Profile;
 
 use crate::commands::{Command, GROUPS, check};
 

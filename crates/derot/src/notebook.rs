@@ -4,19 +4,21 @@
 //! Nothing here prints, or touches the home folder or `.git`.
 
 use anyhow::{Result, anyhow, ensure};
-use derot_core::constraints::{Tangled, is_placeholder};
-use derot_core::handoff::Summary;
-pub use derot_core::notes::add::Kind;
-use derot_core::notes::add::{self, Addition, Parts, Refusal};
-use derot_core::notes::outline::Outline;
-use derot_core::notes::{Topic, lines, status, superseded};
-use derot_core::time::{self, Millis};
-use derot_core::{secrets, text};
+use derot_notes::add::{self, Addition, Parts, Refusal};
+use derot_notes::constraints::is_placeholder;
+use derot_notes::lines::{self, Tangled};
+use derot_notes::outline::Outline;
+use derot_notes::{Topic, superseded};
 use derot_store::notes::{Kind as File, Notes};
 use derot_store::trust::TrustedNotes;
+use derot_text::time::{self, Millis};
+use derot_text::{secrets, text};
+use derot_views::handoff::{Summary, status};
 use serde::Serialize;
 
 use crate::view;
+
+pub use derot_notes::add::Kind;
 
 /// A note is read by every later session, so an entry is a sentence or a few.
 const MAX_CHARS: usize = 2_000;

@@ -1,13 +1,13 @@
 //! What a pack is asked for: a session's working set, or the work that a brief hands on.
 
-use derot_core::handoff::leads;
-
-use derot_core::notes::{self, Topic};
-use derot_core::tasks::Task;
-use derot_core::{brief, paths, text};
+use derot_notes::Topic;
 use derot_pack::{Error, Focus, Pack, Request};
+use derot_run::tasks::Task;
+use derot_session::leads;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
+use derot_text::{paths, text};
+use derot_views::brief;
 
 use crate::session::Session;
 use crate::view;
@@ -63,7 +63,7 @@ pub fn for_task(task: &Task, budget: usize) -> Request {
 
 /// For the work that notes describe. Paths count as they would in a task.
 pub fn for_notes<'a>(texts: impl Iterator<Item = &'a str> + Clone, budget: usize) -> Request {
-    let items = |topic| texts.clone().flat_map(move |text| notes::items_on(text, topic));
+    let items = |topic| texts.clone().flat_map(move |text| derot_notes::items_on(text, topic));
     // A label, such as "The user asked (line 3): ", is no part of the work.
     let words = |item: &'a str| {
         item.split_once("): ").filter(|it| it.0.len() < 100).map_or(item, |it| it.1)

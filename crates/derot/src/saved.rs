@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use std::io::{self, BufRead, Read, Write};
 use std::ops::RangeInclusive;
 
-use derot_core::secrets::Stream;
-use derot_core::text;
+use derot_text::secrets::Stream;
+use derot_text::text;
 use regex::bytes::{Regex, RegexBuilder};
 
 /// A longer line is read in pieces.

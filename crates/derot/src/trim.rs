@@ -1,10 +1,10 @@
 //! Output on its way to being shrunk: held while it is small, then saved and scanned as it comes.
 
 use anyhow::Result;
-use derot_core::env::Env;
-use derot_core::shrink::{Scan, Summary};
-use derot_core::text::Decoder;
 use derot_store::outputs::{Outputs, Saved, Writer};
+use derot_text::env::Env;
+use derot_text::text::Decoder;
+use derot_views::shrink::{Scan, Summary};
 
 use crate::app;
 

@@ -1,11 +1,11 @@
 //! What commands and hooks say about pins and settings that wait, and about rules that cannot work.
 
-use derot_core::pins::{self, Rule};
-use derot_core::text::{self, count};
+use derot_session::pins::{self, Rule};
 use derot_store::Error;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
 use derot_store::trust::{Trust, TrustedNotes};
+use derot_text::text::{self, count};
 
 use crate::app::App;
 use crate::session::rules::Rules;

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use derot_core::{hash, secrets, text};
+use derot_text::{hash, secrets, text};
 
 use super::table;
 

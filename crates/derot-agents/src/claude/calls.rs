@@ -1,6 +1,6 @@
 //! Claude Code's tools, as actions.
 
-use derot_core::event::{Action, Call, Change, FileEdit, Hunk, Plan, Todo, TodoStatus};
+use derot_session::event::{Action, Call, Change, FileEdit, Hunk, Plan, Todo, TodoStatus};
 use serde_json::Value;
 
 use super::wire::{Block, part};

@@ -32,7 +32,7 @@ impl Headless for Claude {
             "user" => {
                 for block in record["message"]["content"].as_array().into_iter().flatten() {
                     if block["is_error"] == true
-                        && block["content"].to_string().contains(derot_core::voice::SIGNATURE)
+                        && block["content"].to_string().contains(derot_text::marks::SIGNATURE)
                     {
                         told.guarded.push(string(&block["tool_use_id"]).to_owned());
                     }

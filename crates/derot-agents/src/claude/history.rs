@@ -2,8 +2,8 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use derot_core::hash;
-use derot_core::time::Millis;
+use derot_text::hash;
+use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
 const RECENT: usize = 48;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use derot_core::env::Env;
-use derot_core::event::{Action, Kind, Status, ToolResult};
+use derot_session::event::{Action, Kind, Status, ToolResult};
+use derot_text::env::Env;
 use serde_json::{Value, json};
 
 use super::usage::Usage;

@@ -1,6 +1,6 @@
 //! Claude Code's settings: the user's, the project's, and each person's own for the project.
 
-use derot_core::env::Env;
+use derot_text::env::Env;
 
 use super::Claude;
 use crate::install::hooks::Hooks;

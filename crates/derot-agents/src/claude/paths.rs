@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use derot_core::env::Env;
+use derot_text::env::Env;
 
 use super::Claude;
 use super::wire::Record;

@@ -1,8 +1,8 @@
 //! Messages typed while the agent works. Those delivered in mid-turn get no `user` record: many
 //! versions log them only as they enter the queue.
 
-use derot_core::event::Kind;
-use derot_core::{hash, text};
+use derot_session::event::Kind;
+use derot_text::{hash, text};
 use serde::{Deserialize, Serialize};
 
 use super::user;

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use derot_core::event::{Compaction, Kind, Meta, Origin};
-use derot_core::{hash, text, time, voice};
+use derot_session::event::{Compaction, Kind, Meta, Origin};
+use derot_text::{hash, marks, text, time};
 use serde::{Deserialize, Serialize};
 
 use super::history::{Branches, Node, Replays, Seen};
@@ -270,7 +270,7 @@ impl Reader {
             "edited_text_file" => {
                 out.emit(Kind::FileChanged { path: part(field("filename")) });
             }
-            "hook_additional_context" if record.attachment.contains(voice::SIGNATURE) => {
+            "hook_additional_context" if record.attachment.contains(marks::SIGNATURE) => {
                 let texts: Vec<String> = part(field("content"));
                 return texts.iter().for_each(|text| out.emit(Kind::injected("hook", text)));
             }

@@ -1,8 +1,8 @@
 //! Tool results. The client gives no exit code or kind of error, so both are read from the text.
 
-use derot_core::event::{Answer, Status, ToolResult};
-use derot_core::voice::SIGNATURE;
-use derot_core::{hash, text};
+use derot_session::event::{Answer, Status, ToolResult};
+use derot_text::marks::SIGNATURE;
+use derot_text::{hash, text};
 use serde_json::Value;
 
 use super::user::tag;

@@ -1,6 +1,6 @@
 //! Writes a session in Claude Code's format, for the demo and for tests.
 
-use derot_core::time::{self, Millis};
+use derot_text::time::{self, Millis};
 use serde_json::{Value, json};
 
 /// Each call is a response of its own, and the context grows by the size of what is logged.
@@ -126,6 +126,6 @@ impl Transcript {
     }
 
     fn full(&self, path: &str) -> String {
-        derot_core::paths::resolve(&self.cwd, path)
+        derot_text::paths::resolve(&self.cwd, path)
     }
 }

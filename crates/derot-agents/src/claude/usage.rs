@@ -1,6 +1,6 @@
 //! The `usage` of a response, as Anthropic's API reports it.
 
-use derot_core::event;
+use derot_session::event;
 use serde::Deserialize;
 
 #[derive(Default, Deserialize)]

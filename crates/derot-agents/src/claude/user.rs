@@ -1,6 +1,6 @@
 //! Tells the person's words from all else that arrives in the user's role.
 
-use derot_core::event::{Kind, Plan};
+use derot_session::event::{Kind, Plan};
 
 /// Blocks that the client or an editor adds around what was typed.
 const WRAPPERS: &[&str] = &[

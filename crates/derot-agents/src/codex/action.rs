@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use derot_core::event::{Action, Call, Change, FileEdit, Todo, TodoStatus};
-use derot_core::hash;
+use derot_session::event::{Action, Call, Change, FileEdit, Todo, TodoStatus};
+use derot_text::hash;
 use serde_json::{Value, json};
 
 use super::patch;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use derot_core::event::Answer;
-use derot_core::text;
+use derot_session::event::Answer;
+use derot_text::text;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! What happened inside a code-mode script, where only its source and its prints tell.
 
-use derot_core::event::{Action, Call, Change, FileEdit, Kind, Status, ToolResult};
-use derot_core::{hash, text};
+use derot_session::event::{Action, Call, Change, FileEdit, Kind, Status, ToolResult};
+use derot_text::{hash, text};
 
 use super::output::{self, PATCH_FAILED};
 use super::{action, script};

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use derot_core::event::{Event, Kind, Meta, Origin, Sink};
-use derot_core::time::Millis;
+use derot_session::event::{Event, Kind, Meta, Origin, Sink};
+use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
 use super::header::{Header, born};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use derot_core::time::Millis;
+use derot_text::time::Millis;
 
 use super::user;
 use super::wire::{Payload, listed};

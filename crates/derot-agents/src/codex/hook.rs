@@ -1,7 +1,7 @@
 //! Codex's hooks. They see the calls inside a script, under Claude Code's names for the tools.
 
-use derot_core::env::Env;
-use derot_core::event::{Action, Status, ToolResult};
+use derot_session::event::{Action, Status, ToolResult};
+use derot_text::env::Env;
 use serde_json::{Value, json};
 
 use super::{Codex, action, output, patch, store, tools, user};

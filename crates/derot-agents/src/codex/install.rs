@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use derot_core::env::Env;
+use derot_text::env::Env;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 

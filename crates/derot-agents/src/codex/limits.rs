@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use derot_core::env::Env;
-use derot_core::window::{Limits, Source};
+use derot_session::window::{Limits, Source};
+use derot_text::env::Env;
 use toml::Value;
 
 use super::{install, store};

@@ -22,10 +22,10 @@ mod wire;
 
 use std::path::{Path, PathBuf};
 
-use derot_core::env::Env;
-use derot_core::event::Sink;
-use derot_core::time::Millis;
-use derot_core::window::Limits;
+use derot_session::event::Sink;
+use derot_session::window::Limits;
+use derot_text::env::Env;
+use derot_text::time::Millis;
 
 use crate::limits::Query;
 use crate::{Agent, Cursor, Error, Launch, Log, Progress, Reader, files, jsonl};

@@ -1,7 +1,7 @@
 //! Reads how a call went from the text that the model got back: the log has no error flag.
 
-use derot_core::event::{Status, ToolResult};
-use derot_core::text;
+use derot_session::event::{Status, ToolResult};
+use derot_text::text;
 use serde::Deserialize;
 
 pub const PATCH_FAILED: &str = "apply_patch verification failed";

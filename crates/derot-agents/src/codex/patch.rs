@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use derot_core::event::{Change, FileEdit, Hunk};
+use derot_session::event::{Change, FileEdit, Hunk};
 use serde::Deserialize;
 
 use crate::raw::Raw;

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use derot_core::event::{Compaction, Kind, Meta, Origin, ToolResult};
-use derot_core::text::between;
-use derot_core::time;
+use derot_session::event::{Compaction, Kind, Meta, Origin, ToolResult};
+use derot_text::text::between;
+use derot_text::time;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

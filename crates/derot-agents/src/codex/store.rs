@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use derot_core::env::Env;
-use derot_core::time::MINUTE;
+use derot_text::env::Env;
+use derot_text::time::MINUTE;
 
 use super::Codex;
 use super::header::{Header, born};

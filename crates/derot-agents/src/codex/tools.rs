@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use derot_core::event::{Action, Call, Kind, Status, ToolResult};
+use derot_session::event::{Action, Call, Kind, Status, ToolResult};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! Counts responses and their sizes from token reports, which repeat and come in two kinds.
 
-use derot_core::event::{Kind, Meta, Usage};
+use derot_session::event::{Kind, Meta, Usage};
 use serde::{Deserialize, Serialize};
 
 use crate::jsonl::Out;

@@ -3,9 +3,9 @@
 //! A prompt is logged twice: as a message to the model, and as an event. Only the event proves that
 //! a person wrote it, so messages are judged by their looks only until the log has shown one.
 
-use derot_core::event::{Kind, Meta, Plan};
-use derot_core::text::between;
-use derot_core::{hash, text};
+use derot_session::event::{Kind, Meta, Plan};
+use derot_text::hash;
+use derot_text::text::{self, between};
 use serde::{Deserialize, Serialize};
 
 use super::wire::listed;

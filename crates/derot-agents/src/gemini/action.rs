@@ -1,6 +1,6 @@
 //! What each of Gemini CLI's tools does, from its name and arguments.
 
-use derot_core::event::{Action, Call, Change, FileEdit, Hunk, Plan, Todo, TodoStatus};
+use derot_session::event::{Action, Call, Change, FileEdit, Hunk, Plan, Todo, TodoStatus};
 use serde_json::Value;
 
 use super::wire::ToolCall;

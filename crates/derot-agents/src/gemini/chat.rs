@@ -6,8 +6,8 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
-use derot_core::event::{Action, Call, Change, Compaction, Kind, Meta, Status, Usage};
-use derot_core::{hash, text, time};
+use derot_session::event::{Action, Call, Change, Compaction, Kind, Meta, Status, Usage};
+use derot_text::{hash, text, time};
 use serde::{Deserialize, Serialize};
 
 use super::header::Header;

@@ -1,7 +1,7 @@
 //! The older log: one JSON document, rewritten on every change. One that is cut short gives the
 //! messages before the cut.
 
-use derot_core::event::Sink;
+use derot_session::event::Sink;
 
 use super::chat::Chat;
 use crate::Tally;

@@ -1,7 +1,7 @@
 //! Gemini CLI's hooks. Calls have no id, and a subagent's pass for its parent's.
 
-use derot_core::env::Env;
-use derot_core::event::{Status, ToolResult};
+use derot_session::event::{Status, ToolResult};
+use derot_text::env::Env;
 
 use super::wire::{self, ToolCall};
 use super::{Gemini, action, output, user};

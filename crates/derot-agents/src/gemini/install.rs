@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use derot_core::env::Env;
+use derot_text::env::Env;
 
 use super::{Gemini, store};
 use crate::install::hooks::Hooks;

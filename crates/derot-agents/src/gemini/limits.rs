@@ -1,7 +1,7 @@
 //! Gemini CLI's window and compaction point, as in version 0.72.0.
 
-use derot_core::env::Env;
-use derot_core::window::Limits;
+use derot_session::window::Limits;
+use derot_text::env::Env;
 
 use super::{install, store};
 use crate::limits::{Layers, Query};

@@ -15,9 +15,9 @@ mod wire;
 
 use std::path::{Path, PathBuf};
 
-use derot_core::env::Env;
-use derot_core::event::Sink;
-use derot_core::window::Limits;
+use derot_session::event::Sink;
+use derot_session::window::Limits;
+use derot_text::env::Env;
 
 use crate::limits::Query;
 use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, Reader, json, jsonl};

@@ -1,7 +1,7 @@
 //! Reads how a call went. A command that fails is logged as a success, with its code in the text.
 
-use derot_core::event::{Answer, Status, ToolResult};
-use derot_core::text::between;
+use derot_session::event::{Answer, Status, ToolResult};
+use derot_text::text::between;
 use serde_json::Value;
 
 use super::wire::{self, ToolCall};

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use derot_core::env::Env;
+use derot_text::env::Env;
 use sha2::{Digest, Sha256};
 
 use super::Gemini;

@@ -1,8 +1,8 @@
 //! Tells the person's words from all else that Gemini CLI sends in the user's role.
 
-use derot_core::event::Kind;
-use derot_core::text::between;
-use derot_core::voice::SIGNATURE;
+use derot_session::event::Kind;
+use derot_text::marks::SIGNATURE;
+use derot_text::text::between;
 
 use super::wire::{self, Record};
 

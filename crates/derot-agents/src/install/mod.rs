@@ -14,7 +14,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use derot_core::env::Env;
+use derot_text::env::Env;
 
 pub trait Install {
     /// The name that its makers use.

@@ -134,7 +134,7 @@ proptest! {
 
     #[test]
     fn no_text_causes_a_panic(text in settings(), cut in any::<prop::sample::Index>(), noise in "[\\PC\r\n]{0,3}") {
-        let head = derot_core::text::head(&text, cut.index(text.len() + 1));
+        let head = derot_text::text::head(&text, cut.index(text.len() + 1));
         let damaged = format!("{head}{noise}{}", &text[head.len()..]);
         for agent in AGENTS {
             let undo = &mut Undo::new();

@@ -10,9 +10,9 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-use derot_core::event::{Event, Kind, Origin, Place, Reach, Sink};
-use derot_core::hash;
-use derot_core::time::Millis;
+use derot_session::event::{Event, Kind, Origin, Place, Reach, Sink};
+use derot_text::hash;
+use derot_text::time::Millis;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use derot_core::event::Reach;
+use derot_session::event::Reach;
 
 use crate::files::Content;
 

@@ -1,8 +1,8 @@
 //! One message after another, in Chat Completions', Responses' or Anthropic's form.
 
-use derot_core::event::{Action, Call, Compaction, Kind, Meta, Usage};
-use derot_core::text;
-use derot_core::time::{self, Millis};
+use derot_session::event::{Action, Call, Compaction, Kind, Meta, Usage};
+use derot_text::text;
+use derot_text::time::{self, Millis};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

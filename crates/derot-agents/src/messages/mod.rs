@@ -6,8 +6,8 @@ mod observation;
 
 use std::path::Path;
 
-use derot_core::event::{Kind, Meta, Sink, Sizes};
-use derot_core::hash;
+use derot_session::event::{Kind, Meta, Sink, Sizes};
+use derot_text::hash;
 use serde_json::Value;
 
 use crate::jsonl::{Out, Understood};

@@ -1,7 +1,7 @@
 //! mini-swe-agent's commands and results, which it writes as text.
 
-use derot_core::event::{Status, ToolResult};
-use derot_core::text;
+use derot_session::event::{Status, ToolResult};
+use derot_text::text;
 use serde_json::Value;
 
 const FENCES: [&str; 2] = ["```mswea_bash_command", "```bash"];

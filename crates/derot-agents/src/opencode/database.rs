@@ -7,9 +7,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use derot_core::event::Sink;
-use derot_core::hash;
-use derot_core::time::Millis;
+use derot_session::event::Sink;
+use derot_text::hash;
+use derot_text::time::Millis;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Statement};
 use serde::{Deserialize, Serialize};

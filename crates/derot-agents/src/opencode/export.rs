@@ -6,7 +6,7 @@
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
-use derot_core::event::Sink;
+use derot_session::event::Sink;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 

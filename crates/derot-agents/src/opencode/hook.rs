@@ -5,9 +5,9 @@
 
 use std::path::PathBuf;
 
-use derot_core::env::Env;
-use derot_core::event::{Action, ToolResult};
-use derot_core::hash;
+use derot_session::event::{Action, ToolResult};
+use derot_text::env::Env;
+use derot_text::hash;
 use serde_json::json;
 
 use super::tools::{self, Draft};

@@ -1,6 +1,6 @@
 //! OpenCode's plugin: a whole file of ours, which OpenCode loads without asking.
 
-use derot_core::env::Env;
+use derot_text::env::Env;
 
 use super::OpenCode;
 use crate::install::server::Json;

@@ -5,8 +5,8 @@
 
 use std::path::PathBuf;
 
-use derot_core::env::Env;
-use derot_core::window::{Limits, Source};
+use derot_session::window::{Limits, Source};
+use derot_text::env::Env;
 
 use crate::limits::{self, Layers, ModelLimits, Query};
 use crate::models;

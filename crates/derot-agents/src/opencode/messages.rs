@@ -5,9 +5,9 @@
 use std::borrow::Cow;
 use std::mem;
 
-use derot_core::event::{Compaction, Event, Kind, Meta, Origin, Place, Sink, Status, Usage};
-use derot_core::hash;
-use derot_core::time::Millis;
+use derot_session::event::{Compaction, Event, Kind, Meta, Origin, Place, Sink, Status, Usage};
+use derot_text::hash;
+use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -4,8 +4,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use derot_core::event::Sink;
-use derot_core::hash;
+use derot_session::event::Sink;
+use derot_text::hash;
 
 use super::messages::{Reader, Row};
 use super::wire::Session;

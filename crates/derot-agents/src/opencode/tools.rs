@@ -1,8 +1,10 @@
 //! What OpenCode's tools do, and how their calls ended.
 
-use derot_core::event::{Action, Answer, Call, Change, FileEdit, Hunk, Plan, Status, ToolResult};
-use derot_core::text;
-use derot_core::voice::SIGNATURE;
+use derot_session::event::{
+    Action, Answer, Call, Change, FileEdit, Hunk, Plan, Status, ToolResult,
+};
+use derot_text::marks::SIGNATURE;
+use derot_text::text;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

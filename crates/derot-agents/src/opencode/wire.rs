@@ -1,7 +1,7 @@
 //! OpenCode's objects, cut down to the fields that derot uses.
 
-use derot_core::event::Usage;
-use derot_core::time::Millis;
+use derot_session::event::Usage;
+use derot_text::time::Millis;
 use serde::Deserialize;
 use serde_json::Value;
 

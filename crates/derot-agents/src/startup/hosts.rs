@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
-use derot_core::audit::Mode;
-use derot_core::audit::front::Front;
+use derot_views::audit::Mode;
+use derot_views::audit::front::Front;
 
 use super::{Scene, Startup, below};
 use crate::Agent;
-use crate::{claude::Claude, codex::Codex, gemini::Gemini, opencode::OpenCode};
+use crate::claude::Claude;
+use crate::codex::Codex;
+use crate::gemini::Gemini;
+use crate::opencode::OpenCode;
 
 pub type Load = fn(&mut Startup, &Scene<'_>);
 

@@ -7,12 +7,12 @@ mod servers;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use derot_core::audit::Mode;
-use derot_core::audit::front::{Fault, Front};
-use derot_core::env::Env;
-use derot_core::lint::mentions::{self, Form};
-use derot_core::notes::outline::Outline;
-use derot_core::paths;
+use derot_notes::outline::Outline;
+use derot_text::env::Env;
+use derot_text::paths;
+use derot_views::audit::Mode;
+use derot_views::audit::front::{Fault, Front};
+use derot_views::lint::mentions::{self, Form};
 
 use crate::files;
 
@@ -142,7 +142,7 @@ impl Startup {
                     };
                     let target = PathBuf::from(paths::resolve("", &target.to_string_lossy()));
                     // `@types/node` is a package, and `@me` a person.
-                    if !target.exists() && derot_core::lint::files::has_extension(&name) {
+                    if !target.exists() && derot_views::lint::files::has_extension(&name) {
                         self.files[index].dead_imports.push(name);
                     } else if let Some(file) = self.add(target, Mode::Always) {
                         file.imported_by = Some(importer.clone());

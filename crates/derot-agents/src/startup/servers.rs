@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use derot_core::audit::front::Fault;
+use derot_views::audit::front::Fault;
 
 use super::{Server, Startup};
 use crate::install::jsonc::{Document, Kind, Node};

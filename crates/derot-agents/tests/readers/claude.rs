@@ -1,6 +1,6 @@
 //! The Claude Code reader, where its logs mislead.
 
-use derot_core::event::{Action, Kind, Origin, Status};
+use derot_session::event::{Action, Kind, Origin, Status};
 use serde_json::{Value, json};
 
 use crate::support::{events_of, prompts};

@@ -2,10 +2,10 @@ use std::fs;
 use std::path::Path;
 
 use derot_agents::{Agent, named};
-use derot_core::env::Env;
-use derot_core::event::{
+use derot_session::event::{
     Action, Answer, Event, Kind, Meta, Origin, Plan, Status, Todo, TodoStatus,
 };
+use derot_text::env::Env;
 use serde_json::{Value, json};
 
 use crate::laws::{self, actions, counts, lines, metas, results, times, write};

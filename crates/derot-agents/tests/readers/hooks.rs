@@ -5,8 +5,8 @@ use std::path::Path;
 
 use derot_agents::host::{Answer, Hook, Start, Trigger};
 use derot_agents::{AGENTS, named};
-use derot_core::env::Env;
-use derot_core::event::{Action, Kind, Status};
+use derot_session::event::{Action, Kind, Status};
+use derot_text::env::Env;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use derot_core::event::{Action, Event, Kind, Meta, Origin, Status, ToolResult};
+use derot_session::event::{Action, Event, Kind, Meta, Origin, Status, ToolResult};
 use proptest::prelude::*;
 use serde_json::Value;
 

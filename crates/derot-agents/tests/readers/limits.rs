@@ -4,8 +4,8 @@
 use std::path::PathBuf;
 
 use derot_agents::limits::{ModelLimits, Query};
-use derot_core::env::Env;
-use derot_core::window::Limits;
+use derot_session::window::Limits;
+use derot_text::env::Env;
 use tempfile::TempDir;
 
 /// A home folder with a repository, `shop`, and a session in it.

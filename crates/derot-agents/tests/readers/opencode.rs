@@ -2,8 +2,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use derot_agents::{Agent, Cursor, Error, Log, Tally};
-use derot_core::env::Env;
-use derot_core::event::{Event, Kind, Meta, Origin, Place, Sink};
+use derot_session::event::{Event, Kind, Meta, Origin, Place, Sink};
+use derot_text::env::Env;
 use proptest::prelude::*;
 use rusqlite::Connection;
 use serde_json::{Value, json};

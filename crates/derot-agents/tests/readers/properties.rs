@@ -9,11 +9,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use derot_agents::{Cursor, Log, Tally, files_under};
-use derot_core::analysis::Analysis;
-use derot_core::handoff::{self, Draft, Sources};
-use derot_core::health::Health;
-use derot_core::settings::Settings;
-use derot_core::window::{Limits, Window};
+use derot_session::analysis::Analysis;
+use derot_session::health::Health;
+use derot_session::settings::Settings;
+use derot_session::window::{Limits, Window};
+use derot_views::handoff::{self, Draft, Sources};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -240,7 +240,7 @@ fn shuffled(value: &Value, order: u64, indent: &str) -> String {
         Value::Array(items) => ('[', items.iter().map(inner).collect(), ']'),
         Value::Object(fields) => {
             let mut fields: Vec<_> = fields.iter().collect();
-            fields.sort_by_key(|(key, _)| derot_core::hash::chain(order, key));
+            fields.sort_by_key(|(key, _)| derot_text::hash::chain(order, key));
             let field =
                 |(key, value): (&String, _)| format!("{}: {}", Value::from(&**key), inner(value));
             ('{', fields.into_iter().map(field).collect(), '}')

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use derot_agents::{Log, Tally};
-use derot_core::event::{Event, Kind};
+use derot_session::event::{Event, Kind};
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(name)

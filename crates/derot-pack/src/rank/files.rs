@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use derot_core::paths;
+use derot_text::paths;
 
 use super::graph::Seeds;
 use super::terms::{self, Terms, bm25};

@@ -95,7 +95,7 @@ impl Checkout {
 
     fn aside_record(&self) -> PathBuf {
         self.git_dir
-            .join(format!("derot/aside-{:08x}.json", derot_core::hash::of(&self.prefix) as u32))
+            .join(format!("derot/aside-{:08x}.json", derot_text::hash::of(&self.prefix) as u32))
     }
 
     /// In the working tree, because the git folder may be on another file system.

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use derot_core::time::Millis;
-use derot_core::{hash, paths, secret_files, text};
+use derot_text::time::Millis;
+use derot_text::{hash, paths, secret_files, text};
 
 use super::trees::joined;
 use super::{Change, Checkout, lossy, split};

@@ -7,6 +7,7 @@ mod aside;
 mod checkpoints;
 mod history;
 mod trees;
+pub mod worktrees;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -176,7 +177,7 @@ impl Checkout {
     }
 
     /// Removes the lock files of a git that was killed with a run, unless a git is at work here.
-    pub fn clear_dead_locks(&self, since: derot_core::time::Millis) {
+    pub fn clear_dead_locks(&self, since: derot_text::time::Millis) {
         let branch = self.branch().map(|name| self.common.join(format!("refs/heads/{name}.lock")));
         let own = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].map(|name| self.git_dir.join(name));
         let locks = own.into_iter().chain(branch).chain([self.common.join("packed-refs.lock")]);
@@ -197,11 +198,11 @@ impl Checkout {
         self.line(args).ok()
     }
 
-    pub(crate) fn line(&self, args: &[&str]) -> Result<String, Error> {
+    pub fn line(&self, args: &[&str]) -> Result<String, Error> {
         Ok(lossy(&self.git(args)?).trim_end().to_owned())
     }
 
-    pub(crate) fn git(&self, args: &[&str]) -> Result<Vec<u8>, Error> {
+    pub fn git(&self, args: &[&str]) -> Result<Vec<u8>, Error> {
         self.feed(args, None, b"")
     }
 
@@ -215,7 +216,7 @@ impl Checkout {
         match process::capture("git", &Self::arguments(args), &self.root, &env, input) {
             Ok(Output { status, stdout, .. }) if status.success() => Ok(stdout),
             Ok(Output { stdout, stderr, .. }) => {
-                Err(failed(derot_core::text::excerpt(&lossy(&[stderr, stdout].concat()), 400)))
+                Err(failed(derot_text::text::excerpt(&lossy(&[stderr, stdout].concat()), 400)))
             }
             Err(error) => Err(failed(error.to_string())),
         }
@@ -227,11 +228,11 @@ impl Checkout {
     }
 }
 
-pub(crate) fn split(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn split(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
     listing.split(|byte| *byte == 0).filter(|entry| !entry.is_empty())
 }
 
-pub(crate) fn lossy(bytes: &[u8]) -> String {
+pub fn lossy(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 

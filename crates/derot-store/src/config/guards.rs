@@ -1,6 +1,6 @@
 //! `[[guard]]` and `[default_guards]`. Each guard and each key stands or falls alone.
 
-use derot_core::guard::{Glob, Guard, Policy, Source};
+use derot_session::guard::{Glob, Guard, Policy, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;

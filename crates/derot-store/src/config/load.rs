@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use derot_core::env::Env;
-use derot_core::guard::Source;
+use derot_session::guard::Source;
+use derot_text::env::Env;
 
 use super::Config;
 use super::setting::{Effect, Setting};

@@ -11,24 +11,26 @@ pub mod setting;
 mod tests;
 mod thresholds;
 mod units;
+pub mod workflow;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use derot_core::env::Env;
-use derot_core::guard::{Policy, Source};
-use derot_core::ledger::Setup;
-use derot_core::settings::{Profile, Settings};
-use derot_core::tasks::workflow::Workflows;
+use derot_session::guard::{Policy, Source};
+use derot_session::ledger::Setup;
+use derot_session::settings::{Profile, Settings};
+use derot_text::env::Env;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use self::run::{RunSettings, WorktreeSettings};
 use self::salvage::Reader;
-pub use self::schema::schema;
 use self::thresholds::Thresholds;
-pub use self::units::{Budget, Size, Span, Tokens};
 use crate::Error;
+use crate::config::workflow::Workflows;
+
+pub use self::run::{RunSettings, WorktreeSettings};
+pub use self::schema::schema;
+pub use self::units::{Budget, Size, Span, Tokens};
 
 const VERSION: u32 = 1;
 
@@ -40,7 +42,7 @@ pub struct Config {
     pub muted: Vec<String>,
     pub hooks: Hooks,
     pub notes: NotePaths,
-    pub playbook: derot_core::playbook::Settings,
+    pub playbook: derot_live::playbook::Settings,
     pub policy: Policy,
     pub run: RunSettings,
     pub saved: SavedOutput,

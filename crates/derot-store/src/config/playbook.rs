@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use derot_core::playbook::{Playbook, Settings};
+use derot_live::playbook::{Playbook, Settings};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

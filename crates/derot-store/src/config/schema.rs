@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use derot_core::playbook::Playbook;
+use derot_live::playbook::Playbook;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use derot_core::secrets;
+use derot_text::secrets;
 use toml::de::DeValue;
 use toml::{Spanned, Table, Value};
 use toml_edit::Key;

@@ -1,6 +1,6 @@
 //! `[thresholds]`.
 
-use derot_core::settings::Settings;
+use derot_session::settings::Settings;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,6 +1,6 @@
 //! The ways in which numbers are written, in a config and on a command line.
 
-use derot_core::time::Millis;
+use derot_text::time::Millis;
 use serde::Deserialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]

@@ -1,8 +1,8 @@
 //! All that trust covers in a checkout, as its files stand.
 
-use derot_core::constraints::{self, Constraint};
-use derot_core::env::Env;
-use derot_core::text;
+use derot_notes::constraints::{self, Constraint};
+use derot_text::env::Env;
+use derot_text::text;
 
 use super::record::{Digest, InForce, Record, masked};
 use super::{Asker, Trust, TrustedNotes, settings};

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
-use derot_core::text;
+use derot_text::text;
 
 use super::record::Digest;
 use crate::checkout::REFLOG;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use derot_core::hash;
+use derot_text::hash;
 use serde::{Deserialize, Serialize};
 
 use crate::git::Git;

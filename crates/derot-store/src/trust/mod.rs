@@ -25,13 +25,11 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use derot_core::constraints::Constraint;
-use derot_core::env::Env;
+use derot_notes::constraints::Constraint;
+use derot_text::env::Env;
 
-pub use self::content::{Content, Difference};
 use self::history::History;
 use self::identity::{Identity, main_worktree};
-pub use self::notes::{Asker, Pins, TrustedNotes};
 use self::record::{Digest, InForce, Record};
 use crate::config::Config;
 use crate::git::Git;
@@ -39,6 +37,9 @@ use crate::project::Project;
 use crate::state::{self, State};
 use crate::write::Keep;
 use crate::{Error, lock};
+
+pub use self::content::{Content, Difference};
+pub use self::notes::{Asker, Pins, TrustedNotes};
 
 #[derive(Clone)]
 pub struct Trust {

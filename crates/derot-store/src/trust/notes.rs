@@ -3,16 +3,15 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use derot_core::constraints::{self, Constraint};
-use derot_core::notes::superseded::Superseded;
-use derot_core::notes::{outline, without_conflict_markers};
-use derot_core::text;
+use derot_notes::constraints::{self, Constraint};
+use derot_notes::superseded::Superseded;
+use derot_notes::{outline, without_conflict_markers};
+use derot_text::text;
 
-use super::Trust;
 use super::history::History;
 use super::record::{Digest, masked};
 use super::removal::{Cause, Removals};
-use super::settings;
+use super::{Trust, settings};
 use crate::Error;
 use crate::config::Config;
 use crate::config_file::PROJECT_CONFIG;

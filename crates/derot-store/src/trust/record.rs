@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use derot_core::constraints::Constraint;
-use derot_core::{secrets, text};
+use derot_notes::constraints::Constraint;
+use derot_text::{secrets, text};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 

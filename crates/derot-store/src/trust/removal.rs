@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use derot_core::text;
+use derot_text::text;
 
 use super::history::{self, History};
 use super::record::Digest;

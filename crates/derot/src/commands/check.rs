@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use derot_core::health::Verdict;
+use derot_session::health::Verdict;
 use derot_store::cache::Cache;
 
 use crate::app::App;

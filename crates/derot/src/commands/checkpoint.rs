@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
-use derot_core::text::count;
-use derot_core::{secrets, time};
 use derot_store::checkout::{Change, Checkpoint, Checkpoints};
 use derot_store::notes::Notes;
+use derot_text::text::count;
+use derot_text::{secrets, time};
 use serde::Serialize;
 use serde_json::json;
 
@@ -130,7 +130,7 @@ fn restore(all: &Checkpoints, number: u32, json: bool) -> Result<()> {
         view::note(&format!("no file differs from checkpoint {number}"));
         return Ok(());
     }
-    let (total, files) = (count(files.len(), "file"), derot_core::page::some(&files, 8));
+    let (total, files) = (count(files.len(), "file"), derot_text::page::some(&files, 8));
     view::note(&format!("restored checkpoint {number}, which changed {total}: {files}"));
     view::note(&format!("to undo this: derot checkpoint restore {undo}"));
     Ok(())

@@ -7,11 +7,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use derot_compact::Options;
-use derot_core::text::{count, decode, tokens};
 use derot_store::config::Tokens;
 use derot_store::notes::Notes;
 use derot_store::outputs::Outputs;
 use derot_store::write::{self, Keep};
+use derot_text::text::{count, decode, tokens};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 

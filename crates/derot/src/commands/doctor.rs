@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use derot_core::time::{self, MINUTE, Millis};
 use derot_store::installs;
 use derot_store::notes::{Kind, Notes};
+use derot_text::time::{self, MINUTE, Millis};
 use serde::Serialize;
 
 use crate::app::App;
@@ -13,8 +13,7 @@ use crate::session::report::SCHEMA;
 use crate::setup::checkup::{self, Check, Status};
 use crate::setup::layers::Layers;
 use crate::setup::{Agents, Setup};
-use crate::trust;
-use crate::view;
+use crate::{trust, view};
 
 const DAY: Millis = 24 * 60 * MINUTE;
 const RECENT: Millis = 7 * DAY;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use derot_core::signals::{self, Info, Rot, SignalKind};
+use derot_session::signals::{self, Info, Rot, SignalKind};
 use serde::Serialize;
 
 use crate::app::App;

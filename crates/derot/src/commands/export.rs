@@ -6,10 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use derot_agents::Log;
-use derot_core::text::count;
 use derot_store::cache::Cache;
 use derot_store::config::Span;
 use derot_store::write::Keep;
+use derot_text::text::count;
 
 use crate::app::App;
 use crate::export::{metrics, otlp, prometheus, rows, serve};

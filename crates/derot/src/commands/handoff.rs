@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use derot_core::text::{self, count};
 use derot_store::notes::Notes;
+use derot_text::text::{self, count};
 use serde::Serialize;
 
 use crate::app::App;

@@ -6,22 +6,21 @@ use std::process::ExitCode;
 use std::sync::atomic::AtomicU64;
 
 use anyhow::{Context, Result, ensure};
-use derot_core::handoff::Stamp;
-use derot_core::lint::{self, Document, Kind, Options, Severity, World, against};
-use derot_core::notes::superseded::Superseded;
-use derot_core::paths::{self, Nature};
-use derot_core::playbook::Playbook;
+use derot_live::playbook::Playbook;
+use derot_notes::superseded::Superseded;
 use derot_store::notes::{Kind as File, Notes};
 use derot_store::project::{self, Project};
 use derot_store::survey::Survey;
+use derot_text::paths::{self, Nature};
+use derot_views::handoff::Stamp;
+use derot_views::lint::{self, Document, Kind, Options, Severity, World, against};
 use serde::Serialize;
 
 use crate::app::App;
-use crate::session::Session;
-use crate::session::draft;
 use crate::session::report::SCHEMA;
 use crate::session::rules::Rules;
 use crate::session::select::{self, Selected};
+use crate::session::{Session, draft};
 use crate::view::findings::{self, Checked, Row};
 use crate::view::{self, safe};
 
@@ -90,7 +89,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     } else {
         view::print(&findings::render(app, &files))?;
         let names: Vec<String> = names.into_iter().map(str::to_owned).collect();
-        let names = derot_core::page::some(&names, 4);
+        let names = derot_text::page::some(&names, 4);
         view::note(&format!("{} in {names}", findings::tally(&files)));
     }
     Ok(ExitCode::from(u8::from(findings::total(&files, Severity::Error) > 0)))

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::CommandFactory;
 use clap_mangen::Man;
-use derot_core::text::count;
 use derot_store::write::Keep;
+use derot_text::text::count;
 
 use crate::cli::Cli;
 use crate::view;

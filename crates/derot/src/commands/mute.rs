@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use derot_core::signals;
+use derot_session::signals;
 use derot_store::config_file::ConfigFile;
 use derot_store::notes::Notes;
 use serde::Serialize;

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use derot_core::text::{self, count};
 use derot_pack::{Format, Pack, Request, Skip, Skipped, Slice};
 use derot_store::config::Budget;
 use derot_store::notes::Notes;
+use derot_text::text::{self, count};
 use serde::Serialize;
 
 use crate::app::App;
@@ -110,7 +110,7 @@ fn remark(pack: &Pack, args: &Args) {
         let names: Vec<_> = pack.damaged.iter().map(|path| text::one_line(path)).collect();
         view::warn(&format!(
             "{}: not valid UTF-8, so some characters cannot be matched or shown",
-            derot_core::page::some(&names, WARNINGS)
+            derot_text::page::some(&names, WARNINGS)
         ));
     }
     if let Some(revision) = args.diff.as_ref().filter(|_| pack.changes == 0) {

@@ -4,13 +4,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
-use derot_core::constraints;
-use derot_core::playbook::{Playbook, Settings};
-use derot_core::time::{MINUTE, Millis};
+use derot_live::playbook::{Playbook, Settings};
+use derot_notes::constraints;
 use derot_store::checkout::Checkout;
 use derot_store::config_file::{ConfigFile, PROJECT_CONFIG};
 use derot_store::notes::{Kind, Notes};
 use derot_store::trust::Trust;
+use derot_text::time::{MINUTE, Millis};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
-use derot_core::text::{count, tokens};
 use derot_store::config::Tokens;
 use derot_store::config_file::ConfigFile;
 use derot_store::probes::Answers;
 use derot_store::state::State;
 use derot_store::write::Keep;
+use derot_text::text::{count, tokens};
 
 use crate::app::App;
 use crate::consent::Consent;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use derot_core::text::{self, count};
 use derot_store::state::State;
+use derot_text::text::{self, count};
 
 use crate::app::App;
 use crate::session::report::SCHEMA;

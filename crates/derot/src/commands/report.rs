@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use derot_core::text::count;
 use derot_store::write::Keep;
+use derot_text::text::count;
 
 use crate::app::App;
 use crate::session::report::Report;
@@ -52,7 +52,7 @@ fn session(app: &App, args: &Args) -> Result<(String, String)> {
     let spent = hook::follow::spent(&app.env, &report.agent, session.id());
     selected.mention_others();
     let page = html::session::page(&report, &timeline, &session.settings(app, config), spent);
-    Ok((page, format!("{} {}", report.agent, derot_core::text::short_id(&report.session))))
+    Ok((page, format!("{} {}", report.agent, derot_text::text::short_id(&report.session))))
 }
 
 fn history(app: &App, args: &Args) -> Result<(String, String)> {

@@ -7,15 +7,16 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::PossibleValuesParser;
 use derot_agents::AGENTS;
-use derot_core::handoff::Stamp;
-use derot_core::ledger::work::Work;
-use derot_core::time::{self, MINUTE};
-use derot_core::{brief, text};
+use derot_session::ledger::work::Work;
 use derot_store::config::Budget;
 use derot_store::endings::Ending;
 use derot_store::notes::{Kind, Note, Notes};
 use derot_store::process;
 use derot_store::state::State;
+use derot_text::text;
+use derot_text::time::{self, MINUTE};
+use derot_views::brief;
+use derot_views::handoff::Stamp;
 use serde::Serialize;
 
 use crate::app::App;
@@ -23,7 +24,8 @@ use crate::session::draft::Handoff;
 use crate::session::history::History;
 use crate::session::report::SCHEMA;
 use crate::session::select::{self, Selected, select};
-use crate::{packs, session, trust, view};
+use crate::session::{self};
+use crate::{packs, trust, view};
 
 /// Linux passes a program no argument over 128 KiB, and Windows no command line over 32 KiB.
 const MAX_ARGUMENT: usize = if cfg!(windows) { 30_000 } else { 130_000 };

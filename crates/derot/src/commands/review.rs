@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, bail};
-use derot_core::tasks::evidence::Piece;
-use derot_core::tasks::review;
-use derot_core::text::{self, count};
+use derot_run::tasks::evidence::Piece;
+use derot_run::tasks::review;
 use derot_store::checkout::Checkout;
 use derot_store::notes::Notes;
 use derot_store::process;
+use derot_text::text::{self, count};
 use serde::Serialize;
 
 use crate::app::App;
@@ -77,7 +77,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         let (runner, interrupted) =
             (&options.runner, process::catch_signals().context("cannot catch signals")?);
         let stem =
-            format!("review/{:08x}", derot_core::hash::of(format!("{id} {}", app.now)) as u32);
+            format!("review/{:08x}", derot_text::hash::of(format!("{id} {}", app.now)) as u32);
         let env = [("DEROT_PHASE", "review".to_owned())];
         let changes = || Checkout::open(notes.project).and_then(|it| it.patch_since("HEAD")).ok();
         let before = changes();

@@ -5,16 +5,16 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail, ensure};
-use derot_core::tasks::{Reason, Status, Task};
-use derot_core::text::count;
-use derot_core::{hash, page};
+use derot_run::records::{self, Runs};
+use derot_run::task_file::TaskFile;
+use derot_run::tasks::{Reason, Status, Task};
 use derot_store::checkout::Checkout;
+use derot_store::checkout::worktrees::Wanted;
 use derot_store::config::{Budget, Config, RunSettings, Span, Tokens};
 use derot_store::process;
-use derot_store::runs::{self, Runs};
-use derot_store::tasks::TaskFile;
 use derot_store::trust::Trust;
-use derot_store::worktrees::Wanted;
+use derot_text::text::count;
+use derot_text::{hash, page};
 use serde::Serialize;
 
 use crate::app::{self, App};
@@ -218,7 +218,7 @@ fn work(
     let (desk, runs) = (Desk::new(&checkout.project(), app.here.config()?), Runs::of(&checkout));
     let interrupted = process::catch_signals().context("cannot catch signals")?;
     let record =
-        runs::Run { mark: mark.clone(), pid, started, branch: branch.clone(), tasks: None };
+        records::Run { mark: mark.clone(), pid, started, branch: branch.clone(), tasks: None };
     let _at_work = desk.tasks().seal(record)?;
     let (home, wanted) = (Place::new(checkout.marked(&mark)), &args.ids);
     let (tally, landing) = (Mutex::default(), Mutex::default());

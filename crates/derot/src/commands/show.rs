@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use derot_core::text::count;
+use derot_text::text::count;
 
 use crate::app::App;
 use crate::saved::{self, Selection};

@@ -6,11 +6,11 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use derot_core::shrink;
 use derot_store::config::{Config, Tokens};
 use derot_store::notes::Notes;
 use derot_store::outputs::Outputs;
 use derot_store::process;
+use derot_views::shrink;
 use serde::Serialize;
 
 use crate::app::App;

@@ -6,12 +6,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use derot_agents::AGENTS;
-use derot_core::page;
-use derot_core::text::count;
+use derot_run::records::Runs;
+use derot_run::worktree_removal;
 use derot_store::checkout::Checkout;
-use derot_store::runs::Runs;
-use derot_store::worktrees::{Wanted, Worktree};
+use derot_store::checkout::worktrees::{Wanted, Worktree};
 use derot_store::{Error, process};
+use derot_text::page;
+use derot_text::text::count;
 use serde::Serialize;
 
 use crate::app::App;
@@ -163,7 +164,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 fn list(app: &App, here: &Checkout, json: bool) -> Result<ExitCode> {
     let mut worktrees = Vec::new();
     for tree in here.worktrees()?.into_iter().filter(|tree| !tree.is_main) {
-        let kept_because = here.holds_back(&tree).unwrap_or_else(|error| vec![error.to_string()]);
+        let kept_because = worktree_removal::holds_back(here, &tree)
+            .unwrap_or_else(|error| vec![error.to_string()]);
         let (unmerged, exists) = (here.unmerged(&tree).unwrap_or(0), tree.path.exists());
         let path = tree.path.to_string_lossy().into_owned();
         worktrees.push(Listed {
@@ -275,7 +277,7 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
     let ours = desk.load()?;
     here.unfurnish(|path, content| {
         let is_copy = there.as_ref().is_some_and(|there| there.checkout.was_copied(path, content));
-        let is_superseded = (is_copy || path.ends_with(derot_store::tasks::PATH))
+        let is_superseded = (is_copy || path.ends_with(derot_store::notes::TASKS))
             && incoming.iter().any(|change| change.path == path);
         if is_superseded {
             notes.remember(path, content, app.now)?;
@@ -312,7 +314,7 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
 
 /// Whether it has gone.
 fn remove(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
-    match here.remove_worktree(tree) {
+    match worktree_removal::remove(here, tree) {
         Ok(rescued) => {
             let rescued = rescued.map(|to| {
                 format!(

@@ -4,8 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use derot_core::signals::SignalKind;
-use derot_core::{paths, text};
+use derot_session::signals::SignalKind;
+use derot_text::{paths, text};
 
 use crate::session::report::Report;
 

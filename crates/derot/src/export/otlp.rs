@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use derot_core::env::Env;
-use derot_core::text;
-use derot_core::time::Millis;
+use derot_text::env::Env;
+use derot_text::text;
+use derot_text::time::Millis;
 use serde_json::{Value, json};
 
 use super::metrics::{Labels, Metric};

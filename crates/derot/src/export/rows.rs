@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use derot_agents::Log;
-use derot_core::{paths, time};
+use derot_text::{paths, time};
 use serde::Serialize;
 
 use crate::app::App;

@@ -6,16 +6,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use derot_agents::host::Tool;
-use derot_core::event::{Action, Change};
-use derot_core::playbook::changes::{Changes, Delta, diff_name};
-use derot_core::playbook::is_work;
-use derot_core::text::{self, count};
-use derot_core::voice::playbook as say;
-use derot_core::{guard, hash, paths, secret_files, secrets, time};
+use derot_live::playbook::changes::{Changes, Delta, diff_name};
+use derot_live::playbook::is_work;
+use derot_live::voice::playbook as say;
+use derot_session::event::{Action, Change};
+use derot_session::guard;
 use derot_store::checkout::Checkpoints;
 use derot_store::notes::LOCAL;
 use derot_store::project;
 use derot_store::write::{self, Keep};
+use derot_text::text::{self, count};
+use derot_text::{hash, paths, secret_files, secrets, time};
 use serde::{Deserialize, Serialize};
 use similar::{ChangeTag, TextDiff};
 

@@ -1,11 +1,11 @@
 //! Saves a session's private handoff: at its end, and whenever an end may be near.
 
-use derot_core::ledger::work::{Activity, Work};
-use derot_core::time::Millis;
+use derot_session::ledger::work::{Activity, Work};
 use derot_store::cache::Cache;
 use derot_store::endings::Ending;
 use derot_store::notes::Note;
 use derot_store::trust::{Asker, TrustedNotes};
+use derot_text::time::Millis;
 
 use super::live::Live;
 use super::start::is_of;

@@ -10,15 +10,15 @@ use std::time::Instant;
 
 use derot_agents::host::Trigger;
 use derot_agents::{Extent, Log, Tally};
-use derot_core::analysis::Analysis;
-use derot_core::env::Env;
-use derot_core::event::{Event, Kind, Reach, Sink};
-use derot_core::ledger::unlogged::Unlogged;
-use derot_core::signals::Previews;
-use derot_core::window::Limits;
-use derot_core::{paths, voice};
+use derot_session::analysis::Analysis;
+use derot_session::event::{Event, Kind, Reach, Sink};
+use derot_session::ledger::unlogged::Unlogged;
+use derot_session::signals::Previews;
+use derot_session::window::Limits;
 use derot_store::cache::Cache;
 use derot_store::slots::Slots;
+use derot_text::env::Env;
+use derot_text::{marks, paths};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -177,7 +177,7 @@ impl Saved {
     fn hear_user(&mut self, scene: &Scene<'_>) {
         if let Trigger::Prompt(Some(words)) = &scene.hook.trigger
             && scene.hook.subagent.is_none()
-            && !voice::is_ours(words)
+            && !marks::is_ours(words)
         {
             self.analysis.ledger.pins.hear(words);
         }

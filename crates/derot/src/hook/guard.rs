@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use derot_agents::host::Tool;
-use derot_core::guard::{Attempt, Denial, Own};
+use derot_session::guard::{Attempt, Denial, Own};
 use derot_store::config::Config;
 use derot_store::disk::RealDisk;
 use derot_store::project::Project;

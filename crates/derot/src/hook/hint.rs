@@ -1,10 +1,10 @@
 //! The line that tells a new session which earlier one `derot resume` would carry on.
 
 use derot_agents::Log;
-use derot_core::handoff::Stamp;
-use derot_core::time::{MINUTE, Millis};
-use derot_core::voice::Hint;
+use derot_live::voice::Hint;
 use derot_store::endings::Ending;
+use derot_text::time::{MINUTE, Millis};
+use derot_views::handoff::Stamp;
 
 use super::live::Live;
 use crate::session::history::{Caller, History};

@@ -4,9 +4,9 @@
 use std::time::Duration;
 
 use derot_agents::host::{Answer, Channels, Start, Trigger};
-use derot_core::ledger::Ledger;
-use derot_core::pins::Rule;
-use derot_core::voice::{self, Occasion};
+use derot_live::voice::{self, Occasion};
+use derot_session::ledger::Ledger;
+use derot_session::pins::Rule;
 use derot_store::record::Record;
 
 use super::Scene;

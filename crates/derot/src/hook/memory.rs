@@ -1,10 +1,10 @@
 //! What a session has been told, so that nothing is said twice. It is stored as JSON, and outlives
 //! an upgrade: fields are only added.
 
-use derot_core::live::{Compactions, Faults, Gate, Levels, Reminders};
-use derot_core::playbook::Play;
-use derot_core::time::Millis;
+use derot_live::live::{Compactions, Faults, Gate, Levels, Reminders};
+use derot_live::playbook::Play;
 use derot_store::record::Record;
+use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -29,16 +29,17 @@ use std::panic::{self, AssertUnwindSafe};
 use anyhow::{Context, Result, anyhow};
 use derot_agents::host::{Answer, Hook, Trigger};
 use derot_agents::{AGENTS, Agent};
-use derot_core::env::Env;
 use derot_store::config::Config;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
 use derot_store::state::State;
 use derot_store::trust::{Asker, Trust, TrustedNotes};
-pub use memory::{cleared, started};
+use derot_text::env::Env;
 
 use crate::app::{self, App};
 use live::Live;
+
+pub use memory::{cleared, started};
 
 /// Runs the command if it is one of the two, and says whether it was.
 pub fn intercept(mut args: impl Iterator<Item = OsString>) -> bool {

@@ -1,7 +1,7 @@
 //! What a session's size and faults are cause to say: notices for the user, a line for the agent.
 
-use derot_core::ledger::context::Size;
-use derot_core::voice;
+use derot_live::voice;
+use derot_session::ledger::context::Size;
 
 use super::live::Live;
 
@@ -29,7 +29,7 @@ impl Live<'_> {
             session.settings(&scene.app, scene.config()),
             session.window(&scene.app, scene.config()),
         );
-        let moment = derot_core::moment::Moment::of(self.ledger());
+        let moment = derot_session::moment::Moment::of(self.ledger());
         let heard = self.channels.user && !settings.is_muted("context-budget");
         let notice = heard.then(|| self.memory.levels.notice(used, &window, &settings, &moment));
         let notice = notice.unwrap_or_default();

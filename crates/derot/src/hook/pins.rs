@@ -1,20 +1,22 @@
 //! Pins as they come and go in a live session, and when the model hears of them.
 
 use derot_agents::host::Tool;
-use derot_core::event::Action;
-use derot_core::pins::{self, By, Order, Pin, Rule, Typed};
-use derot_core::playbook::Playbook;
-use derot_core::time::MINUTE;
-use derot_core::voice::{self, Occasion};
-use derot_core::{brief, hash, shell, text};
+use derot_live::playbook::Playbook;
+use derot_live::voice::{self, Occasion};
+use derot_session::carried;
+use derot_session::event::Action;
+use derot_session::pins::{self, By, Order, Pin, Rule, Typed};
+use derot_shell::shell;
 use derot_store::inbox;
+use derot_text::time::MINUTE;
+use derot_text::{hash, marks, text};
 
 use super::live::Live;
 
 impl Live<'_> {
     pub fn hear_user(&mut self, words: &str) {
-        if brief::is_brief(words) {
-            if let Some((agent, session)) = brief::source(words) {
+        if marks::is_brief(words) {
+            if let Some((agent, session)) = carried::source(words) {
                 self.inherit(agent, session);
             }
             // The brief has said them all.
@@ -50,10 +52,10 @@ impl Live<'_> {
     /// Inherits the pins of a brief that the agent has fetched to carry the work on.
     pub fn take_over_pins(&mut self, tool: &Tool, output: &str) {
         if let Action::Shell { command, .. } = &tool.call.action
-            && let Some((agent, session)) = brief::source(output)
+            && let Some((agent, session)) = carried::source(output)
             && self.is_main()
             && self.ledger().talk.is_carrying_on()
-            && brief::is_printed_by(&shell::understand(command, &[]), output)
+            && carried::is_printed_by(&shell::understand(command, &[]), output)
         {
             self.inherit(agent, session);
             // The brief has said them all.

@@ -1,11 +1,11 @@
 //! Carries out the playbook that is on. It only ever speaks: nothing here blocks a call or a stop.
 
 use derot_agents::host::{Tool, Trigger};
-use derot_core::event::ToolResult;
-use derot_core::playbook::{Play, Playbook, Step};
-use derot_core::text::count;
-use derot_core::voice::{Occasion, playbook as say};
-use derot_core::{hash, secret_files};
+use derot_live::playbook::{Play, Playbook, Step};
+use derot_live::voice::{Occasion, playbook as say};
+use derot_session::event::ToolResult;
+use derot_text::text::count;
+use derot_text::{hash, secret_files};
 
 use super::Scene;
 use super::guard::with_attempt;
@@ -80,7 +80,7 @@ impl Live<'_> {
                 play.refactor.resume(scene.app.now);
             }
             (Trigger::Prompt(Some(words)), Playbook::Debug)
-                if self.is_main() && !derot_core::voice::is_ours(words) =>
+                if self.is_main() && !derot_text::marks::is_ours(words) =>
             {
                 play.debug.prompt(words, |text| scene.keep_error("reported", text));
             }

@@ -5,10 +5,10 @@
 //! that they chose not to trust, is said once for the project.
 
 use derot_agents::host::Trigger;
-use derot_core::guard::Source;
-use derot_core::pins::{self, Rule};
-use derot_core::{hash, text};
+use derot_session::guard::Source;
+use derot_session::pins::{self, Rule};
 use derot_store::unmatched::matches_nothing;
+use derot_text::{hash, text};
 
 use super::live::Live;
 use crate::trust;

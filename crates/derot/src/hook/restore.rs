@@ -1,7 +1,7 @@
 //! Carries a session across a compaction, and sees to it that what was sent has arrived.
 
-use derot_core::text;
-use derot_core::voice::{self, Restoration};
+use derot_live::voice::{self, Restoration};
+use derot_text::text;
 
 use super::live::Live;
 use super::memory::{Owed, What};
@@ -114,7 +114,7 @@ impl Live<'_> {
         }
         let save = || {
             let acting = scene.hook.subagent.as_ref().unwrap_or(&scene.hook.session);
-            let name = format!("kept-{:08x}.md", derot_core::hash::of(acting) as u32);
+            let name = format!("kept-{:08x}.md", derot_text::hash::of(acting) as u32);
             let saved = scene.journal.kept(scene.notes().keep_local(&name, restoration.whole()));
             saved.unwrap_or_else(|| format!("derot handoff {} --json", text::short_id(acting)))
         };

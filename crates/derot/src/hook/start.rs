@@ -2,10 +2,11 @@
 //! session's task.
 
 use derot_agents::host::Start;
-use derot_core::handoff::Stamp;
-use derot_core::{text, voice};
+use derot_live::voice;
 use derot_store::endings::Ending;
 use derot_store::notes::{Kind, Note};
+use derot_text::{marks, text};
+use derot_views::handoff::Stamp;
 
 use super::live::Live;
 use super::memory::What;
@@ -77,7 +78,7 @@ impl Live<'_> {
         self.mark_told(&rules);
         let ask_to_pin = scene.config().hooks.agent_pins != Some(false);
         let start = voice::Start { ask_to_pin, ..voice::Start::default() }.text(self.room());
-        let start = start.unwrap_or_else(|| voice::START.to_owned());
+        let start = start.unwrap_or_else(|| marks::START.to_owned());
         let brief =
             |room: usize| sources.brief(scene.project(), room.saturating_sub(start.len() + 1));
         let text = self.fitted(|room| Some(format!("{start}\n{}", brief(room))))?;

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use derot_agents::host::Trigger;
-use derot_core::env::Env;
-use derot_core::event::{Event, Kind, Origin, Place, Sink, Usage};
-use derot_core::health::Verdict;
-use derot_core::signals::SignalKind;
-use derot_core::text::{self, tokens};
+use derot_session::event::{Event, Kind, Origin, Place, Sink, Usage};
+use derot_session::health::Verdict;
+use derot_session::signals::SignalKind;
+use derot_text::env::Env;
+use derot_text::text::{self, tokens};
 
 use super::follow::{self, Followed, Need};
 use super::{Journal, Scene};

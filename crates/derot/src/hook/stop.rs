@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use derot_agents::host::Stop;
-use derot_core::event::{Event, Kind, Origin, Place, Sink};
-use derot_core::text;
+use derot_session::event::{Event, Kind, Origin, Place, Sink};
+use derot_text::text;
 
 use super::live::Live;
 

@@ -1,13 +1,14 @@
 //! Before and after each tool call. Most calls have nothing to hear, and must find that out fast.
 
 use derot_agents::host::Tool;
-use derot_core::event::Action;
-use derot_core::guard::{self, Glob};
-use derot_core::ledger::context::BYTES_PER_TOKEN;
-use derot_core::playbook::Playbook;
-use derot_core::voice::{self, Occasion};
-use derot_core::{constraints, paths};
+use derot_live::playbook::Playbook;
+use derot_live::voice::{self, Occasion};
+use derot_notes::constraints;
+use derot_session::event::Action;
+use derot_session::guard::{self, Glob};
+use derot_session::ledger::context::BYTES_PER_TOKEN;
 use derot_store::notes::Kind;
+use derot_text::paths;
 
 use super::Scene;
 use super::live::Live;

@@ -6,10 +6,11 @@ use std::io::Read;
 use anyhow::{Context, Result};
 use derot_agents::host::{Answer, Tool, Trigger};
 use derot_compact::Options;
-use derot_core::event::{Action, Status, ToolResult};
-use derot_core::shrink::worth::{self, Worth};
-use derot_core::{shrink, text, voice};
+use derot_session::event::{Action, Status, ToolResult};
 use derot_store::outputs::Outputs;
+use derot_text::{marks, text};
+use derot_views::shrink::worth::{self, Worth};
+use derot_views::shrink::{self};
 use serde_json::{Map, Value};
 
 use super::Scene;
@@ -81,7 +82,7 @@ fn shrink(scene: &Scene<'_>, tool: &Tool, result: &ToolResult, answer: &mut Answ
     let Some(way) = way else { return Ok(()) };
     let line = format!(
         "{} {}{way}",
-        voice::SIGNATURE,
+        marks::SIGNATURE,
         buried.map(|buried| buried + " ").unwrap_or_default()
     );
     let joined =

@@ -1,8 +1,8 @@
 //! Context by source over a session's requests. Only the areas are SVG, so that text keeps its size
 //! at any width.
 
-use derot_core::text::tokens;
-use derot_core::time;
+use derot_text::text::tokens;
+use derot_text::time;
 use maud::{Markup, html};
 
 use crate::session::timeline::{Column, Request, Timeline};

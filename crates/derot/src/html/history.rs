@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use derot_core::paths;
-use derot_core::text::{count, tokens};
-use derot_core::time::{self, MINUTE, Millis};
+use derot_text::paths;
+use derot_text::text::{count, tokens};
+use derot_text::time::{self, MINUTE, Millis};
 use maud::{Markup, html};
 
 use super::Safe;
@@ -214,7 +214,7 @@ fn by_signal(sessions: &[Digest]) -> Markup {
         (name, counts.clone().sum::<usize>(), counts.filter(|count| *count > 0).count())
     };
     let mut rows: Vec<_> =
-        derot_core::signals::ALL.iter().map(|it| row(it.name)).filter(|it| it.1 > 0).collect();
+        derot_session::signals::ALL.iter().map(|it| row(it.name)).filter(|it| it.1 > 0).collect();
     rows.sort_by_key(|(_, findings, _)| std::cmp::Reverse(*findings));
     html! {
         @if rows.is_empty() { p.soft { "No signal fired." } } @else {

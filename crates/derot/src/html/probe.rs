@@ -1,6 +1,6 @@
 //! The report on a probe: accuracy against length, and heat maps by depth and task.
 
-use derot_core::text::tokens;
+use derot_text::text::tokens;
 use maud::{Markup, html};
 
 use super::Safe;

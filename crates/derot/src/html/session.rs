@@ -1,11 +1,11 @@
 //! The report on one session.
 
-use derot_core::health::Verdict;
-use derot_core::ledger::context::Size;
-use derot_core::settings::Settings;
-use derot_core::signals::SignalKind;
-use derot_core::text::{self, count, tokens};
-use derot_core::{paths, time};
+use derot_session::health::Verdict;
+use derot_session::ledger::context::Size;
+use derot_session::settings::Settings;
+use derot_session::signals::SignalKind;
+use derot_text::text::{self, count, tokens};
+use derot_text::{paths, time};
 use maud::{Markup, html};
 
 use super::chart::{self, Limit, Marker};

@@ -4,10 +4,10 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use derot_core::text;
-use derot_core::time::{MINUTE, Millis};
 use derot_store::cache::Cache;
 use derot_store::state::State;
+use derot_text::text;
+use derot_text::time::{MINUTE, Millis};
 
 use crate::app::App;
 use crate::session::history::{self, History};

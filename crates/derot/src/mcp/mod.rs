@@ -12,8 +12,8 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
-use derot_core::settings::Profile;
-use derot_core::voice::SIGNATURE;
+use derot_session::settings::Profile;
+use derot_text::marks::SIGNATURE;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,

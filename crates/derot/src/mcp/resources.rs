@@ -1,10 +1,11 @@
 //! The project's three notes, as resources.
 
 use anyhow::{Context, Result};
-use derot_core::voice::SIGNATURE;
-use derot_core::{shrink, text};
 use derot_store::notes::{Kind, Note, Notes};
 use derot_store::trust::TrustedNotes;
+use derot_text::marks::SIGNATURE;
+use derot_text::text;
+use derot_views::shrink;
 use rmcp::model::Resource;
 
 use crate::app::App;

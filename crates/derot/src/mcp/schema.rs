@@ -2,7 +2,7 @@
 //! names and arguments are a contract.
 
 use anyhow::{Result, bail, ensure};
-use derot_core::text;
+use derot_text::text;
 use rmcp::model::{JsonObject, ToolAnnotations};
 use serde_json::{Value, json};
 

@@ -3,12 +3,14 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Error, Result, bail, ensure};
-use derot_core::text::{self, count};
-use derot_core::{shrink, voice};
+use derot_live::voice;
 use derot_pack::Request;
 use derot_store::inbox;
 use derot_store::notes::Notes;
 use derot_store::trust::Trust;
+use derot_text::marks;
+use derot_text::text::{self, count};
+use derot_views::shrink;
 
 use super::caller;
 use super::schema::Arguments;
@@ -51,7 +53,7 @@ pub fn pin(app: &App, given: &Arguments) -> Result<String> {
     let vouched = |it: &Selected| it.session.analysis.ledger.pins.vouched(words, Some(app.now));
     let caller = caller::find(app, |selected| vouched(selected).is_some())?;
     let Some(pin) = vouched(&caller.selected) else {
-        bail!("{}", voice::not_pinned(words).trim_start_matches(voice::SIGNATURE).trim());
+        bail!("{}", voice::not_pinned(words).trim_start_matches(marks::SIGNATURE).trim());
     };
     let session = &caller.selected.session;
     let record = session.record(app).context("the session has nowhere to keep a pin")?;
@@ -103,7 +105,7 @@ pub fn recall(app: &App, given: &Arguments) -> Result<String> {
 pub fn pack(app: &App, given: &Arguments) -> Result<String> {
     let budget = given.count("budget").unwrap_or(PACK_TOKENS).min(MAX_PACK_TOKENS);
     // The signature counts too.
-    let budget = budget.saturating_sub(voice::SIGNATURE.len() as u64) as usize;
+    let budget = budget.saturating_sub(marks::SIGNATURE.len() as u64) as usize;
     let (mut request, notes) =
         (Request::new(given.text("task").unwrap_or_default(), budget), notes(app)?);
     // The notes and the config may hold words that wait for `derot trust`. The resources have the rest.

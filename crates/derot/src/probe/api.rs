@@ -2,12 +2,13 @@
 //!
 //! Invariant: the key is in a header only, and is taken out of all that a server says.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
-use derot_core::env::Env;
-use derot_core::{secrets, text};
+use derot_text::env::Env;
+use derot_text::{secrets, text};
 use serde::Serialize;
 use serde_json::{Value, json};
 use ureq::http::{Response, Uri};

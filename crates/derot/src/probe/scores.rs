@@ -1,7 +1,7 @@
 //! What the answers come to: accuracies, and the effective length. This is the JSON of `probe`;
 //! fields may be added, and never removed or redefined.
 
-use derot_core::text::tokens;
+use derot_text::text::tokens;
 use serde::Serialize;
 
 use super::Outcome;

@@ -3,8 +3,8 @@
 
 use std::sync::LazyLock;
 
-use derot_core::hash;
 use derot_pack::tokens;
+use derot_text::hash;
 use fastrand::Rng;
 use regex::Regex;
 use serde::Serialize;

@@ -8,14 +8,14 @@ use std::io::{BufRead, Cursor};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use derot_core::notes::superseded::Superseded;
-use derot_core::recall::query::Query;
-use derot_core::text;
-use derot_core::time::{self, Millis};
+use derot_notes::superseded::Superseded;
 use derot_store::git::Git;
 use derot_store::index::{Found, Index};
 use derot_store::notes::{Kind, Notes};
 use derot_store::outputs::{self, Outputs};
+use derot_text::text;
+use derot_text::time::{self, Millis};
+use derot_views::recall::query::Query;
 use serde::Serialize;
 
 use crate::app::App;
@@ -164,7 +164,7 @@ pub fn content(app: &App, id: &str) -> Result<Box<dyn BufRead>> {
 }
 
 /// `is_whole` if the passage has the query as a phrase.
-fn hit(query: &Query, found: Found, fixes: Vec<derot_core::recall::Fix>, is_whole: bool) -> Hit {
+fn hit(query: &Query, found: Found, fixes: Vec<derot_views::recall::Fix>, is_whole: bool) -> Hit {
     let is_title = query.overlap(&found.title) > query.overlap(&found.text);
     let excerpt = query.excerpt(&found.text).filter(|_| !is_title);
     let within = excerpt.as_ref().map_or(0, |it| it.line as u64);
@@ -174,7 +174,7 @@ fn hit(query: &Query, found: Found, fixes: Vec<derot_core::recall::Fix>, is_whol
     let text =
         excerpt.map_or_else(|| text::excerpt(telling.unwrap_or_default(), 160), |it| it.text);
     // One run may show several failures, each with a fix of its own or none.
-    let fits = |fix: &derot_core::recall::Fix| (query.names(&fix.error), fix.is_whole);
+    let fits = |fix: &derot_views::recall::Fix| (query.names(&fix.error), fix.is_whole);
     let fix = fixes.into_iter().filter(|fix| fits(fix) != (false, false));
     let fix = fix.max_by_key(|fix| (fits(fix), query.overlap(&fix.error)));
     // A long file has most words somewhere, so they must be on the line that is shown.

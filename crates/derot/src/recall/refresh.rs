@@ -8,18 +8,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Result;
 use derot_agents::{Cursor, Log};
-use derot_core::event::{Event, Sink};
-use derot_core::ledger::Setup;
-use derot_core::notes::superseded::Superseded;
-use derot_core::recall::session::{Cut, Cutter};
-use derot_core::recall::{Passage, written};
-use derot_core::{hash, secret_files};
+use derot_notes::superseded::Superseded;
+use derot_session::event::{Event, Sink};
+use derot_session::ledger::Setup;
 use derot_store::cache::Cache;
 use derot_store::disk::RealDisk;
 use derot_store::index::{Index, Source, Update};
 use derot_store::notes::{Kind, Notes};
 use derot_store::outputs::{self, Outputs};
 use derot_store::state::State;
+use derot_text::{hash, secret_files};
+use derot_views::recall::session::{Cut, Cutter};
+use derot_views::recall::{Passage, written};
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;

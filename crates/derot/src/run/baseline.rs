@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use derot_core::page;
-use derot_core::tasks::proof::{CheckOutput, FailingTests};
-use derot_core::tasks::{Failure, Graph, Reason, Status, Task};
-use derot_store::runs::{Baseline, Work};
+use derot_run::records::{Baseline, Work};
+use derot_run::tasks::proof::{CheckOutput, FailingTests};
+use derot_run::tasks::{Failure, Graph, Reason, Status, Task};
+use derot_text::page;
 
 use super::place::Place;
 use super::verify::Verifier;

@@ -3,11 +3,11 @@
 use std::sync::PoisonError;
 
 use anyhow::{Result, ensure};
-use derot_core::tasks::{Failure, Reason, Status, progress};
-use derot_core::{page, text};
+use derot_run::records::{Closing, Flight, Spent};
+use derot_run::tasks::{Failure, Reason, Status, progress};
 use derot_store::checkout::{OwnFile, is_among};
 use derot_store::notes::{Kind, LOCAL};
-use derot_store::runs::{Closing, Flight, Spent};
+use derot_text::{page, text};
 
 use super::worker::Worker;
 use crate::{app, view};
@@ -327,7 +327,7 @@ impl Worker<'_> {
         let old = notes.shared(Kind::Progress)?.map(|note| note.text);
         Ok((
             notes.shared_path(Kind::Progress),
-            progress::with_entry(old.as_deref(), self.task.track.as_deref(), entry),
+            derot_notes::progress::with_entry(old.as_deref(), self.task.track.as_deref(), entry),
         ))
     }
 
@@ -337,7 +337,7 @@ impl Worker<'_> {
         let (home, mut tasks) = (&self.run.home, self.run.desk.tasks().load()?);
         tasks.set_status(&self.task.id, Status::Done, self.task.verify.as_deref())?;
         let mut files = vec![
-            (derot_store::tasks::PATH.to_owned(), tasks.text().to_owned()),
+            (derot_store::notes::TASKS.to_owned(), tasks.text().to_owned()),
             self.progress_with(entry)?,
         ];
         for path in self.run.desk.notes().own_files() {

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use derot_core::tasks::proof::{self, CheckOutput, Objection};
-use derot_core::tasks::{Failure, Reason};
-use derot_core::text;
+use derot_run::tasks::proof::{self, CheckOutput, Objection};
+use derot_run::tasks::{Failure, Reason};
 use derot_store::notes::Notes;
 use derot_store::process::{Exit, Job, Spec};
+use derot_text::text;
 
 use super::options;
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use derot_agents::headless::Told;
 use derot_agents::{Agent, Cursor, Log};
-use derot_core::analysis::Analysis;
-use derot_core::event::{Event, Kind, Origin, Sink};
+use derot_session::analysis::Analysis;
+use derot_session::event::{Event, Kind, Origin, Sink};
 
 use crate::app::App;
 use crate::session::{Fold, Session, select};

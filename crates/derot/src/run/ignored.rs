@@ -7,11 +7,11 @@ use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
-use derot_core::paths::{self, Nature};
-use derot_core::text;
+use derot_run::records::IgnoredFiles;
 use derot_store::checkout::{Change, Checkout, is_among};
 use derot_store::notes::LOCAL;
-use derot_store::runs::IgnoredFiles;
+use derot_text::paths::{self, Nature};
+use derot_text::text;
 
 use crate::app;
 

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use derot_core::guard::Glob;
-use derot_core::page;
-use derot_core::paths::{self, Nature};
-use derot_core::tasks::{Failure, Graph, Reason, Status};
+use derot_run::tasks::{Failure, Graph, Reason, Status};
+use derot_session::guard::Glob;
 use derot_store::checkout::Change;
+use derot_store::notes::TASKS;
 use derot_store::project;
-use derot_store::tasks::PATH;
+use derot_text::page;
+use derot_text::paths::{self, Nature};
 
 use super::sitting::{Ended, Ending};
 use super::verify::Verifier;
@@ -132,13 +132,13 @@ impl Worker<'_> {
     pub fn tampering(&self) -> Result<Option<Failure>> {
         let (checkout, flight) = (&self.place.checkout, &self.flight);
         let edited_tasks =
-            || Failure::new(Reason::EditedTasks, format!("the agent changed {PATH}"));
+            || Failure::new(Reason::EditedTasks, format!("the agent changed {TASKS}"));
         if self.work.worktree.is_some() {
             self.run.guard_tasks()?;
         } else if let Some(found) = self.run.desk.tasks().restore(app::now())? {
             // `git checkout .` and `git clean` take it back to the commit, with no ill will.
             if checkout
-                .text_at(&flight.base, &format!("{}{PATH}", checkout.prefix))
+                .text_at(&flight.base, &format!("{}{TASKS}", checkout.prefix))
                 .unwrap_or_default()
                 != found
             {
@@ -148,7 +148,7 @@ impl Worker<'_> {
         let broken =
             flight.protected.iter().filter(|file| !file.is_intact(&|path| self.place.read(path)));
         let mut names: Vec<String> = broken.map(|file| file.name()).collect();
-        if names.iter().any(|name| name == PATH) {
+        if names.iter().any(|name| name == TASKS) {
             return Ok(Some(edited_tasks()));
         }
         let hit = self.protected_changes(|| self.snapshot())?;
@@ -231,7 +231,7 @@ impl Worker<'_> {
         let checkout = &self.place.checkout;
         let changes = checkout.changes(&self.floor(), tree)?;
         let path =
-            |change: &Change| derot_core::text::excerpt(&checkout.in_project(&change.path), 200);
+            |change: &Change| derot_text::text::excerpt(&checkout.in_project(&change.path), 200);
         let outside = changes
             .iter()
             .map(path)

@@ -30,10 +30,10 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use derot_core::tasks::workflow::Phase;
-use derot_core::tasks::{Graph, Reason, Status, Task};
-use derot_core::text::count;
-use derot_store::runs::Runs;
+use derot_run::records::Runs;
+use derot_run::tasks::{Graph, Reason, Status, Task};
+use derot_store::config::workflow::Phase;
+use derot_text::text::count;
 
 use crate::app::{self, App};
 use crate::tasks::Desk;

@@ -6,11 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::builder::PossibleValuesParser;
 use derot_agents::{AGENTS, Agent};
-use derot_core::env::Env;
-use derot_core::guard::Glob;
-use derot_core::tasks::workflow;
-use derot_core::time::{MINUTE, Millis};
-use derot_store::config::{RunSettings, Span};
+use derot_session::guard::Glob;
+use derot_store::config::{RunSettings, Span, workflow};
+use derot_text::env::Env;
+use derot_text::time::{MINUTE, Millis};
 
 #[derive(clap::Args)]
 pub struct AgentArgs {
@@ -153,7 +152,7 @@ pub fn shown(length: Duration) -> String {
     match length.as_secs() {
         0 => format!("{:.1} s", length.as_secs_f64()),
         seconds @ 1..120 => format!("{seconds} s"),
-        _ => derot_core::time::span(length.as_millis().try_into().unwrap_or(Millis::MAX)),
+        _ => derot_text::time::span(length.as_millis().try_into().unwrap_or(Millis::MAX)),
     }
 }
 

@@ -1,22 +1,23 @@
 //! One session of one phase: what it is told, and what its ending means.
 
 use anyhow::Result;
-use derot_core::checks::Outcome;
-use derot_core::guard::Source;
-use derot_core::tasks::evidence::{Facts, Ran};
-use derot_core::tasks::prompt::{self, Assignment};
-use derot_core::tasks::protect::Protected;
-use derot_core::tasks::review::{self, Case};
-use derot_core::tasks::workflow::{Kind, Phase};
-use derot_core::tasks::{Failure, Reason, plan, progress};
-use derot_core::text::{self, count};
-use derot_core::{brief, page};
+use derot_run::tasks::evidence::{Facts, Ran};
+use derot_run::tasks::prompt::{self, Assignment};
+use derot_run::tasks::protect::Protected;
+use derot_run::tasks::review::{self, Case};
+use derot_run::tasks::{Failure, Reason, plan};
+use derot_session::guard::Source;
+use derot_shell::checks::Outcome;
+use derot_store::config::workflow::{Kind, Phase};
 use derot_store::notes::{self, LOCAL, Note};
+use derot_text::page;
+use derot_text::text::{self, count};
+use derot_views::brief;
 
 use super::sitting::{Ended, Ending};
 use super::worker::{Next, Worker};
-use crate::session::{self, rules::Rules};
-use crate::{packs, view};
+use crate::session::rules::Rules;
+use crate::{packs, session, view};
 
 const IDLE_ROTATIONS: u32 = 3;
 
@@ -122,7 +123,7 @@ impl Worker<'_> {
             .task
             .track
             .as_ref()
-            .and_then(|it| progress::track_in(&note.text, it))
+            .and_then(|it| derot_notes::progress::track_in(&note.text, it))
         {
             Some(text) => Note { text: text.to_owned(), ..note },
             None => note,

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::Result;
-use derot_core::paths::{self, Nature};
-use derot_core::tasks::{Failure, Reason};
+use derot_run::records::{Flight, Runs};
+use derot_run::tasks::{Failure, Reason};
 use derot_store::checkout::{Checkout, is_among};
 use derot_store::notes::LOCAL;
 use derot_store::process::{Job, table};
 use derot_store::project::{self, Project};
-use derot_store::runs::{Flight, Runs};
 use derot_store::{disk, write};
+use derot_text::paths::{self, Nature};
 
 use super::Run;
 use super::command::{CheckRun, Command, Outcome, Output, shell};

@@ -5,17 +5,16 @@ use std::fs::{self, File};
 use anyhow::{Result, anyhow, bail};
 use derot_agents::AGENTS;
 use derot_agents::install::skills::SKILLS;
-use derot_core::page;
-use derot_core::tasks::protect::Protected;
-use derot_core::tasks::workflow::Phase;
-use derot_core::tasks::{Graph, Status, Task};
-use derot_core::text::{self, count, tokens};
+use derot_run::records::{Closing, Runs};
+use derot_run::tasks::protect::Protected;
+use derot_run::tasks::{Graph, Status, Task};
 use derot_store::checkout::Checkout;
 use derot_store::config::Config;
-use derot_store::notes::Notes;
+use derot_store::config::workflow::Phase;
+use derot_store::notes::{Notes, TASKS};
 use derot_store::process::table;
-use derot_store::runs::{Closing, Runs};
-use derot_store::tasks::PATH;
+use derot_text::page;
+use derot_text::text::{self, count, tokens};
 
 use super::options::{Options, shown};
 use super::place::Place;
@@ -87,7 +86,7 @@ pub fn settle(home: &Place, desk: &Desk<'_>, graph: &Graph) -> Result<Option<Str
 /// A worktree that cannot go is no reason to stop.
 pub fn remove_worktree(home: &Place, name: &str) {
     let Ok(tree) = home.checkout.worktree(name) else { return };
-    if let Err(error) = home.checkout.remove_worktree(&tree) {
+    if let Err(error) = derot_run::worktree_removal::remove(&home.checkout, &tree) {
         view::warn(&format!("the worktree {error}"));
     }
 }
@@ -106,7 +105,7 @@ pub fn copies(app: &App, config: &Config) -> Vec<String> {
 pub fn phases(config: &Config, options: &Options, task: &Task) -> Result<Vec<Phase>> {
     match &task.workflow {
         Some(name) => {
-            config.workflows.phases(name).map_err(|cause| anyhow!("{PATH}:{}: {cause}", task.line))
+            config.workflows.phases(name).map_err(|cause| anyhow!("{TASKS}:{}: {cause}", task.line))
         }
         None => config.workflows.phases(&options.workflow).map_err(anyhow::Error::msg),
     }

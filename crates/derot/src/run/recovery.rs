@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::{Result, ensure};
-use derot_core::time::Millis;
-use derot_core::{page, paths, text};
+use derot_run::records::{Closing, Flight, Unattributed, Work};
 use derot_store::notes::{LOCAL, Notes};
-use derot_store::runs::{Closing, Flight, Unattributed, Work};
 use derot_store::{project, write};
+use derot_text::time::Millis;
+use derot_text::{page, paths, text};
 
 use super::place::Place;
 use super::worker::Worker;

@@ -3,11 +3,11 @@
 //! it goes on the branch or under `refs/derot/`.
 
 use anyhow::Result;
-use derot_core::handoff::Stamp;
-use derot_core::tasks::{Failure, Reason, leaks};
-use derot_core::{page, secret_files, secrets, text};
+use derot_run::tasks::{Failure, Reason, leaks};
 use derot_store::checkout::{Change, OwnFile};
 use derot_store::notes::{Kind, LOCAL};
+use derot_text::{page, secret_files, secrets, text};
+use derot_views::handoff::Stamp;
 
 use super::worker::Worker;
 use crate::view;

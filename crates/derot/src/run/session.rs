@@ -4,16 +4,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use derot_agents::headless;
-use derot_core::constraints;
-use derot_core::signals::SignalKind;
-use derot_core::tasks::rotation::Rotation;
-use derot_core::tasks::workflow::{Kind, Phase};
-use derot_core::tasks::{Failure, Reason};
-use derot_core::text::{count, tokens};
-use derot_core::time::Millis;
+use derot_notes::constraints;
+use derot_run::records::{Pulse, Spent};
+use derot_run::tasks::rotation::Rotation;
+use derot_run::tasks::{Failure, Reason};
+use derot_session::signals::SignalKind;
+use derot_store::config::workflow::{Kind, Phase};
 use derot_store::config_file::PROJECT_CONFIG;
 use derot_store::notes::{self, Notes};
-use derot_store::runs::{Pulse, Spent};
+use derot_text::text::{count, tokens};
+use derot_text::time::Millis;
 
 use super::command::POLL;
 use super::options::shown;
@@ -48,7 +48,7 @@ impl Worker<'_> {
             ("DEROT_ATTEMPT", attempt.to_string()),
         ]);
         let own =
-            self.notes().own_files().into_iter().filter(|path| path != derot_store::tasks::PATH);
+            self.notes().own_files().into_iter().filter(|path| path != derot_store::notes::TASKS);
         let own: Vec<_> = own.map(|path| (self.place.read(&path), path)).collect();
         let watched = self.watch_unattributed()?;
 

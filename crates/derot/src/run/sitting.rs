@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use derot_agents::headless::{self, Told};
-use derot_core::language::Words;
-use derot_core::ledger::talk::Turn;
-use derot_core::tasks::{Failure, Reason, last_lines};
-use derot_core::text;
+use derot_run::tasks::{Failure, Reason, last_lines};
+use derot_session::ledger::talk::Turn;
 use derot_store::notes::Notes;
 use derot_store::process::{Exit, Job, Spec};
+use derot_text::text;
+use derot_text::words::Words;
 
 use super::command::{Output, POLL};
 use super::follow::Follower;

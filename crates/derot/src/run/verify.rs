@@ -6,13 +6,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use derot_core::paths::{self, Nature};
-use derot_core::tasks::proof::{self, CheckOutput, Edit};
-use derot_core::tasks::{Failure, Reason, Task};
-use derot_core::{page, text};
+use derot_run::records::Baseline;
+use derot_run::tasks::proof::{self, CheckOutput, Edit};
+use derot_run::tasks::{Failure, Reason, Task};
 use derot_store::checkout::Change;
-use derot_store::runs::Baseline;
 use derot_store::write::{self, Keep};
+use derot_text::paths::{self, Nature};
+use derot_text::{page, text};
 
 use super::command::CheckRun;
 use super::place::Place;

@@ -3,15 +3,15 @@
 use std::sync::PoisonError;
 
 use anyhow::Result;
-use derot_core::constraints;
-use derot_core::tasks::protect::{self, Protected};
-use derot_core::tasks::workflow::Kind;
-use derot_core::tasks::{Failure, Graph, Reason, Task};
+use derot_notes::constraints;
+use derot_run::records::{Flight, Work};
+use derot_run::tasks::protect::{self, Protected};
+use derot_run::tasks::{Failure, Graph, Reason, Task};
+use derot_store::checkout::worktrees::Wanted;
+use derot_store::config::workflow::Kind;
 use derot_store::config_file::PROJECT_CONFIG;
 use derot_store::notes;
 use derot_store::process::Job;
-use derot_store::runs::{Flight, Work};
-use derot_store::worktrees::Wanted;
 
 use super::command::Interrupted;
 use super::place::Place;
@@ -261,7 +261,7 @@ impl Worker<'_> {
         let (notes, pins) = (self.notes(), |text: &str| constraints::read(text).len());
         let written_here = [notes.shared_path(notes::Kind::Progress), PROJECT_CONFIG.to_owned()];
         for (path, old) in
-            self.flight.notes.iter().filter(|(path, _)| path != derot_store::tasks::PATH)
+            self.flight.notes.iter().filter(|(path, _)| path != derot_store::notes::TASKS)
         {
             let is_spoilt = |now: String| {
                 all && now != *old && pins(&now) <= pins(old) && !written_here.contains(path)
@@ -278,7 +278,7 @@ impl Worker<'_> {
         protected.retain(|file| !self.task.names(&file.path));
         if self.work.worktree.is_some() {
             protected
-                .push(Protected::file(derot_store::tasks::PATH, &|path| self.place.read(path)));
+                .push(Protected::file(derot_store::notes::TASKS, &|path| self.place.read(path)));
         }
         Ok(protected)
     }

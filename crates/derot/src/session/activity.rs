@@ -4,11 +4,11 @@
 use std::sync::atomic::AtomicU64;
 
 use derot_agents::{Error, Extent, Log};
-use derot_core::event::{Event, Reach, Sink};
-use derot_core::ledger::Ledger;
-use derot_core::ledger::work::{Activity, Work};
-use derot_core::signals::Previews;
-use derot_core::time::Millis;
+use derot_session::event::{Event, Reach, Sink};
+use derot_session::ledger::Ledger;
+use derot_session::ledger::work::{Activity, Work};
+use derot_session::signals::Previews;
+use derot_text::time::Millis;
 
 use super::load::Fold;
 use crate::app::App;

@@ -1,10 +1,10 @@
 //! Gathers what a brief is made from: the notes, and what git has seen since the handoff.
 
-use derot_core::brief;
-use derot_core::handoff::Stamp;
 use derot_store::git::Git;
 use derot_store::notes::Note;
 use derot_store::project::Project;
+use derot_views::brief;
+use derot_views::handoff::Stamp;
 
 pub struct Notes {
     pub state: Option<Note>,

@@ -5,15 +5,16 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use derot_core::event::{Action, Change, Event, FileEdit, Kind, Origin, Sink, Status};
-use derot_core::signals::SignalKind;
-use derot_core::tasks::evidence::{Facts, Piece, Ran, State};
-use derot_core::tasks::plan;
-use derot_core::tasks::review::Case;
-use derot_core::{handoff, paths, text};
+use derot_run::tasks::evidence::{Facts, Piece, Ran, State};
+use derot_run::tasks::plan;
+use derot_run::tasks::review::Case;
+use derot_session::event::{Action, Change, Event, FileEdit, Kind, Origin, Sink, Status};
+use derot_session::signals::SignalKind;
 use derot_store::checkout::Checkout;
 use derot_store::notes::Notes;
 use derot_store::project;
+use derot_text::{paths, text};
+use derot_views::handoff;
 use similar::TextDiff;
 
 use super::Session;

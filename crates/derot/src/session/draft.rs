@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::sync::atomic::AtomicU64;
 
 use anyhow::{Result, anyhow, bail};
-use derot_core::handoff::{self, Draft, NewerFormat, Refreshed, Sources, Stamp};
-use derot_core::ledger::Ledger;
-use derot_core::notes::superseded::Superseded;
+use derot_notes::superseded::Superseded;
+use derot_session::ledger::Ledger;
 use derot_store::git::Git;
 use derot_store::notes::{Kind, LOCAL_HANDOFF, Note, Notes};
+use derot_views::handoff::{self, Draft, NewerFormat, Refreshed, Sources, Stamp};
 
 use super::Session;
 use super::rules::Rules;

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 use derot_agents::Log;
-use derot_core::handoff::Stamp;
-use derot_core::ledger::work::{Activity, Work};
-use derot_core::time::{MINUTE, Millis};
+use derot_session::ledger::work::{Activity, Work};
 use derot_store::state::State;
+use derot_text::time::{MINUTE, Millis};
+use derot_views::handoff::Stamp;
 
 use super::activity;
 use super::select::{self, Choice, Selected};

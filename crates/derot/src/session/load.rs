@@ -3,13 +3,13 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use derot_agents::{Cursor, Log, Tally};
-use derot_core::analysis::Analysis;
-use derot_core::event::{Event, Kind, Meta, Sink};
-use derot_core::health::Health;
-use derot_core::ledger::Setup;
-use derot_core::settings::Settings;
-use derot_core::signals::Previews;
-use derot_core::window::{Limits, Window};
+use derot_session::analysis::Analysis;
+use derot_session::event::{Event, Kind, Meta, Sink};
+use derot_session::health::Health;
+use derot_session::ledger::Setup;
+use derot_session::settings::Settings;
+use derot_session::signals::Previews;
+use derot_session::window::{Limits, Window};
 use derot_store::cache::Cache;
 use derot_store::config::Config;
 use derot_store::record::Record;
@@ -135,7 +135,7 @@ impl Sink for Fold<'_> {
         {
             // A session begun in a subfolder still names files from the project's root.
             ledger.about.project =
-                derot_core::paths::resolve("", &site.project.root.to_string_lossy());
+                derot_text::paths::resolve("", &site.project.root.to_string_lossy());
             ledger.setup = setup(self.app, folder);
         }
         self.line.store(event.place.line.unwrap_or(0), Ordering::Relaxed);

@@ -4,15 +4,15 @@
 use std::sync::atomic::AtomicU64;
 
 use derot_agents::{Extent, Log, Tally};
-use derot_core::analysis::Analysis;
-use derot_core::event::{Call, Event, Kind, Origin, Place, Reach, Sink};
-use derot_core::guard::{Attempt, NoDisk, Own};
-use derot_core::ledger::Ledger;
-use derot_core::live::{Faults, Gate, Levels};
-use derot_core::moment::Moment;
-use derot_core::{paths, text};
+use derot_live::live::{Faults, Gate, Levels};
+use derot_session::analysis::Analysis;
+use derot_session::event::{Call, Event, Kind, Origin, Place, Reach, Sink};
+use derot_session::guard::{Attempt, NoDisk, Own};
+use derot_session::ledger::Ledger;
+use derot_session::moment::Moment;
 use derot_store::config::Config;
 use derot_store::state::State;
+use derot_text::{paths, text};
 
 use super::{Fold, Session, select};
 use crate::app::App;

@@ -1,10 +1,11 @@
 //! The JSON of `check` and `sessions`. Fields may be added here, and never removed or redefined.
 
-use derot_core::event::Sizes;
-use derot_core::health::{Health, Verdict};
-use derot_core::ledger::context::Size;
-use derot_core::signals::{self, Errors, Rot, SignalKind};
-use derot_core::{secrets, text, time, window};
+use derot_session::event::Sizes;
+use derot_session::health::{Health, Verdict};
+use derot_session::ledger::context::Size;
+use derot_session::signals::{self, Errors, Rot, SignalKind};
+use derot_session::window;
+use derot_text::{secrets, text, time};
 use serde::{Deserialize, Serialize};
 
 use super::Session;

@@ -1,9 +1,9 @@
 //! The rules in force for a session: the project's pins, and its own from the store and the log.
 
-use derot_core::constraints::Constraint;
-use derot_core::ledger::Ledger;
-use derot_core::notes::superseded::Superseded;
-use derot_core::pins::{self, By, Pin, Rule};
+use derot_notes::constraints::Constraint;
+use derot_notes::superseded::Superseded;
+use derot_session::ledger::Ledger;
+use derot_session::pins::{self, By, Pin, Rule};
 use derot_store::Error;
 use derot_store::record::Record;
 use derot_store::trust::TrustedNotes;

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use derot_agents::Log;
-use derot_core::hash;
-use derot_core::signals::Previews;
+use derot_session::signals::Previews;
 use derot_store::cache::Cache;
 use derot_store::config::Config;
+use derot_text::hash;
 use serde::{Deserialize, Serialize};
 
 use super::Session;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use derot_agents::{AGENTS, Error, Log, READERS};
-use derot_core::text;
-use derot_core::time::{MINUTE, Millis};
 use derot_store::cache::Cache;
 use derot_store::git::Git;
 use derot_store::state::State;
+use derot_text::text;
+use derot_text::time::{MINUTE, Millis};
 use tempfile::NamedTempFile;
 
 use super::Session;

@@ -7,13 +7,13 @@ use std::collections::HashSet;
 use std::sync::atomic::AtomicU64;
 
 use derot_agents::Log;
-use derot_core::bounded::Latest;
-use derot_core::event::{Event, Kind, Origin, Place, Sink, Sizes};
-use derot_core::ledger::context::{BYTES_PER_TOKEN, Size};
-use derot_core::ledger::{Counts, Ledger};
-use derot_core::signals::SignalKind;
-use derot_core::time::Millis;
-use derot_core::{paths, voice};
+use derot_session::event::{Event, Kind, Origin, Place, Sink, Sizes};
+use derot_session::ledger::context::{BYTES_PER_TOKEN, Size};
+use derot_session::ledger::{Counts, Ledger};
+use derot_session::signals::SignalKind;
+use derot_text::bounded::Latest;
+use derot_text::time::Millis;
+use derot_text::{marks, paths};
 
 use super::report::{Finding, Report};
 use super::{Fold, Session, scan};
@@ -249,7 +249,7 @@ impl Recorder<'_> {
                 }
             }
             Kind::Ours(text) | Kind::Prompt(text)
-                if matches!(event.kind, Kind::Ours(_)) || voice::is_ours(text) =>
+                if matches!(event.kind, Kind::Ours(_)) || marks::is_ours(text) =>
             {
                 timeline.ours = (
                     timeline.ours.0 + 1,

@@ -5,9 +5,9 @@ use std::path::Path;
 use derot_agents::Log;
 use derot_agents::install::command::ON_PATH;
 use derot_agents::install::{Obstacle, Scene, SceneFile};
-use derot_core::event::{Event, Kind, Meta, Origin, Sink};
-use derot_core::time::{self, MINUTE, Millis};
+use derot_session::event::{Event, Kind, Meta, Origin, Sink};
 use derot_store::project::{self, Project};
+use derot_text::time::{self, MINUTE, Millis};
 use serde::Serialize;
 
 use super::extras::{Extra, Ruled};

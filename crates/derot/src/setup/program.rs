@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use derot_agents::install::command::ON_PATH;
-use derot_core::env::Env;
+use derot_text::env::Env;
 
 /// The running binary. A link to it on the PATH is the better name: a package manager keeps the
 /// link and moves the file with each version.

@@ -1,8 +1,8 @@
 //! Each task as it stands now. Fields may be added here, and never removed or redefined.
 
 use anyhow::Result;
-use derot_core::tasks::{Failure, Graph, Status, Task};
-use derot_store::runs::Pulse;
+use derot_run::records::Pulse;
+use derot_run::tasks::{Failure, Graph, Status, Task};
 use serde::Serialize;
 
 use super::Desk;

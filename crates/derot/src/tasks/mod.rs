@@ -3,14 +3,14 @@
 pub mod board;
 
 use anyhow::{Context, Result};
-use derot_core::tasks::{Graph, Status, Task};
-use derot_core::text;
+use derot_run::records::{Runs, Work};
+use derot_run::task_file::{TaskFile, Tasks};
+use derot_run::tasks::{Graph, Status, Task};
 use derot_store::checkout::Checkout;
 use derot_store::config::Config;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
-use derot_store::runs::{Runs, Work};
-use derot_store::tasks::{TaskFile, Tasks};
+use derot_text::text;
 
 use crate::view;
 

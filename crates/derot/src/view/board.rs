@@ -1,9 +1,9 @@
 //! Tasks by status, and within that by track.
 
-use derot_core::ledger::context::Size;
-use derot_core::tasks::Status;
-use derot_core::text::{self, count, tokens};
-use derot_store::runs::Pulse;
+use derot_run::records::Pulse;
+use derot_run::tasks::Status;
+use derot_session::ledger::context::Size;
+use derot_text::text::{self, count, tokens};
 
 use super::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::tasks::board::Card;
@@ -66,7 +66,7 @@ pub fn tally(cards: &[&Card]) -> String {
 fn remark(card: &Card) -> Option<String> {
     let mut remarks = Vec::new();
     if card.status == Status::Todo && !card.waits_for.is_empty() {
-        remarks.push(format!("after {}", derot_core::page::some(&card.waits_for, 3)));
+        remarks.push(format!("after {}", derot_text::page::some(&card.waits_for, 3)));
     }
     if card.verify.is_none() {
         remarks.push("unverified: no check".to_owned());

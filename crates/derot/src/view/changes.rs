@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use derot_core::text;
+use derot_text::text;
 use similar::{ChangeTag, TextDiff};
 
 use super::{BOLD, DIM, GREEN, PLAIN, Page, YELLOW};

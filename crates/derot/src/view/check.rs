@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use derot_core::health::Verdict;
-use derot_core::signals::SignalKind;
-use derot_core::text::{self, count, tokens};
-use derot_core::window::Source;
-use derot_core::{paths, time};
+use derot_session::health::Verdict;
+use derot_session::signals::SignalKind;
+use derot_session::window::Source;
+use derot_text::text::{self, count, tokens};
+use derot_text::{paths, time};
 
 use super::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, verdict_style};
 use crate::app::App;

@@ -1,6 +1,6 @@
 //! The doctor's findings: each fact, and under it the fix.
 
-use derot_core::{text, time};
+use derot_text::{text, time};
 
 use super::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::app::App;

@@ -1,8 +1,8 @@
 //! Findings in files, as a compiler shows them and as JSON.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use derot_core::lint::{Document, Finding, Severity};
-use derot_core::text::count;
+use derot_text::text::count;
+use derot_views::lint::{Document, Finding, Severity};
 use serde::Serialize;
 
 use super::{Page, safe};

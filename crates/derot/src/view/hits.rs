@@ -1,6 +1,7 @@
 //! `recall`'s hits, for people and agents alike.
 
-use derot_core::{shrink, text, time};
+use derot_text::{text, time};
+use derot_views::shrink;
 
 use super::{BOLD, DIM, GREEN, safe};
 use crate::recall::Hit;

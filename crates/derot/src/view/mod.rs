@@ -17,13 +17,14 @@ use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
-use derot_core::health::Verdict;
-use derot_core::{paths, secrets, text};
+use derot_session::health::Verdict;
 use derot_store::write::{self, Keep};
-pub use page::Page;
+use derot_text::{paths, secrets, text};
 use serde::Serialize;
 
 use crate::app::App;
+
+pub use page::Page;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();

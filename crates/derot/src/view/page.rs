@@ -1,7 +1,7 @@
 //! Labelled text, wrapped to the terminal.
 
 use anstyle::Style;
-use derot_core::text;
+use derot_text::text;
 use textwrap::{Options, WordSplitter};
 
 use super::{BOLD, PLAIN};

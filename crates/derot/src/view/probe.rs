@@ -1,6 +1,6 @@
 //! A probe's scores, as three tables and a conclusion.
 
-use derot_core::text::tokens;
+use derot_text::text::tokens;
 
 use super::{BOLD, DIM, PLAIN, Page};
 use crate::app::App;

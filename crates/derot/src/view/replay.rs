@@ -1,6 +1,6 @@
 //! What hooks would have done in recent sessions: counts, and the latest examples.
 
-use derot_core::text::{self, count};
+use derot_text::text::{self, count};
 
 use super::{BOLD, DIM, PLAIN, Page};
 use crate::app::App;

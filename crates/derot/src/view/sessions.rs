@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use anstyle::Style;
-use derot_core::signals::SignalKind;
-use derot_core::{paths, text, time};
+use derot_session::signals::SignalKind;
+use derot_text::{paths, text, time};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::{DIM, PLAIN, page, verdict_style};

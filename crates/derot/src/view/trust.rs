@@ -1,6 +1,6 @@
 //! What the user is asked to trust: all of a project the first time, and later only what changed.
 
-use derot_core::constraints::Constraint;
+use derot_notes::constraints::Constraint;
 use derot_store::trust::{Content, Difference};
 
 use super::{BOLD, PLAIN, Page, safe};

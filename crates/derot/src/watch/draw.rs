@@ -1,9 +1,9 @@
 //! The screen: sessions above, the chosen one below, and its tasks beside it where there is room.
 
-use derot_core::health::Verdict;
-use derot_core::tasks::Status;
-use derot_core::text::{self, count, tokens};
-use derot_core::time;
+use derot_run::tasks::Status;
+use derot_session::health::Verdict;
+use derot_text::text::{self, count, tokens};
+use derot_text::time;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};

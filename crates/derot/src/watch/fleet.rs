@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
 use derot_agents::{Cursor, Log};
-use derot_core::time::Millis;
 use derot_store::project;
+use derot_text::time::Millis;
 
 use crate::app::App;
 use crate::session::report::Report;
@@ -100,7 +100,7 @@ impl Live {
                 self.report = report(app, session, preview);
             }
             Err(error) => {
-                self.report.verdict = derot_core::health::Verdict::Unknown;
+                self.report.verdict = derot_session::health::Verdict::Unknown;
                 self.report.reason = Some(error.to_string());
             }
         }

@@ -6,9 +6,9 @@ pub mod fleet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use derot_core::time::{MINUTE, Millis};
-use derot_core::{paths, text};
 use derot_store::notes::Notes;
+use derot_text::time::{MINUTE, Millis};
+use derot_text::{paths, text};
 
 use crate::app::{self, App};
 use crate::session::draft::Handoff;

@@ -1,9 +1,9 @@
 use std::fs;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use derot_core::time::{MINUTE, Millis};
 use derot_store::project::Project;
 use derot_store::state::State;
+use derot_text::time::{MINUTE, Millis};
 use serde_json::{Value, json};
 
 use crate::machine::{CODEX, GEMINI, LOCAL};

@@ -216,7 +216,7 @@ fn a_run_packs_the_task_and_goes_on_without_a_pack() {
     let prompt = sandbox.prompt(1);
     has(&prompt, &[TAX, "## `lib/rates.py`"]);
     lacks(&prompt, &["`.derot/tasks.toml`"]);
-    assert!(prompt.find(TAX) < prompt.find("## Rules") && derot_core::brief::is_within(&prompt));
+    assert!(prompt.find(TAX) < prompt.find("## Rules") && derot_text::marks::holds_brief(&prompt));
 
     sandbox.add("more-tax", &[]);
     has(&sandbox.work(BUILD, &["--pack", "10"]).err, &["no pack: a budget of 10 tokens"]);

@@ -209,5 +209,5 @@ fn first_records_with_later_times_do_not_hide_fourteen_hours_of_work() {
     (0..421).for_each(|n| _ = log.read(&format!("{n}.py"), "pass"));
     let report = sandbox.check(&log);
     assert_eq!(report["active_seconds"], (1 + 841) * 60);
-    assert_eq!(report["started"], json!(derot_core::time::rfc3339(start + 60_000)));
+    assert_eq!(report["started"], json!(derot_text::time::rfc3339(start + 60_000)));
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use derot_core::hash;
+use derot_text::hash;
 use serde_json::json;
 
 use crate::hooks::Chat;

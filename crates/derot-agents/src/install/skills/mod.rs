@@ -1,7 +1,7 @@
 //! Markdown files that are derot's whole: the skills, and the rule for agents without hooks. The
 //! last line holds a hash of the rest, so a file that the user has changed is theirs from then on.
 
-use derot_core::hash;
+use derot_text::hash;
 
 use super::{Broken, Edit, Format, Survey, Undo, Want, command};
 

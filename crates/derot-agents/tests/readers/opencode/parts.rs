@@ -1,6 +1,6 @@
 //! What each kind of message and part means.
 
-use derot_core::event::{
+use derot_session::event::{
     Action, Answer, Change, FileEdit, Hunk, Kind, Plan, Status, Todo, TodoStatus, ToolResult, Usage,
 };
 use serde_json::{Value, json};

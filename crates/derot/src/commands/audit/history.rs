@@ -4,12 +4,12 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use derot_core::analysis::Analysis;
-use derot_core::audit::draft;
-use derot_core::event::{Call, Event, Kind, Origin, Sink};
-use derot_core::guard::{Attempt, NoDisk, Own, Policy};
-use derot_core::{paths, text};
+use derot_session::analysis::Analysis;
+use derot_session::event::{Call, Event, Kind, Origin, Sink};
+use derot_session::guard::{Attempt, NoDisk, Own, Policy};
 use derot_store::config::Config;
+use derot_text::{paths, text};
+use derot_views::audit::draft;
 
 use super::report::Draft;
 use crate::app::App;

@@ -7,10 +7,10 @@ mod show;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
-use derot_core::audit::draft;
-use derot_core::text::count;
 use derot_store::config_file::{ConfigFile, PROJECT_CONFIG};
 use derot_store::notes::Notes;
+use derot_text::text::count;
+use derot_views::audit::draft;
 
 use crate::app::App;
 use crate::{consent, view};

@@ -4,15 +4,15 @@ use std::fs;
 use std::path::Path;
 
 use derot_agents::startup::{self, Loaded, Scene, Startup};
-use derot_core::audit::front::Fault;
-use derot_core::audit::{self, Mode, Sort, draft};
-use derot_core::guard::Guard;
-use derot_core::ledger::context::BYTES_PER_TOKEN;
-use derot_core::lint::{self, Document, Finding, World};
-use derot_core::{secret_files, text};
+use derot_session::guard::Guard;
+use derot_session::ledger::context::BYTES_PER_TOKEN;
 use derot_store::config::Config;
 use derot_store::config_file::GuardTable;
 use derot_store::survey::Survey;
+use derot_text::{secret_files, text};
+use derot_views::audit::front::Fault;
+use derot_views::audit::{self, Mode, Sort, draft};
+use derot_views::lint::{self, Document, Finding, World};
 use serde::Serialize;
 
 use crate::app::App;
@@ -239,6 +239,6 @@ fn shown(app: &App, path: &Path) -> String {
 
 fn at_line(rule: &'static str, fault: &Fault, document: &Document) -> Finding {
     let line = document.text.lines().nth(fault.line.saturating_sub(1));
-    let span = line.map(|line| derot_core::notes::lines::span(&document.text, line));
+    let span = line.map(|line| derot_notes::lines::span(&document.text, line));
     Finding::warning(rule, span, fault.cause.clone())
 }

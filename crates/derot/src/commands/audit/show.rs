@@ -1,9 +1,9 @@
 //! An audit for people: what is loaded, what is wrong with it, and what has a better place.
 
-use derot_core::audit::{self, Mode, Sort};
-use derot_core::lint::Severity;
-use derot_core::page;
-use derot_core::text::{self, count};
+use derot_text::page;
+use derot_text::text::{self, count};
+use derot_views::audit::{self, Mode, Sort};
+use derot_views::lint::Severity;
 
 use super::report::{Agent, Draft, File, Report};
 use crate::app::App;

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use derot_agents::limits::Query;
-use derot_core::env::Env;
-use derot_core::handoff::{self, Draft, Sources};
 use derot_store::config::Config;
+use derot_text::env::Env;
+use derot_views::handoff::{self, Draft, Sources};
 
 use crate::app::App;
 use crate::session::report::Report;

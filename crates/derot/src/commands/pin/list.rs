@@ -1,10 +1,10 @@
 //! The pins of every scope, numbered as `--list` shows them and `--remove` names them.
 
 use anyhow::{Result, bail};
-use derot_core::constraints::Constraint;
-use derot_core::text::{self, code};
+use derot_notes::constraints::Constraint;
 use derot_store::config_file::GuardTable;
 use derot_store::notes::Notes;
+use derot_text::text::{self, code};
 use serde::Serialize;
 
 use crate::app::App;

@@ -10,10 +10,10 @@ use std::process::ExitCode;
 
 use anyhow::{Error, Result, bail, ensure};
 use clap::ArgGroup;
-use derot_core::constraints::{self, Constraint};
-use derot_core::guard::Glob;
-use derot_core::{secrets, text};
+use derot_notes::constraints::{self, Constraint};
+use derot_session::guard::Glob;
 use derot_store::config_file::GuardTable;
+use derot_text::{secrets, text};
 
 use crate::app::App;
 use crate::view;

@@ -5,13 +5,15 @@
 use std::fs::File;
 
 use anyhow::{Error, Result, anyhow, ensure};
-use derot_core::constraints::{self, Constraint, Tangled};
-use derot_core::text::count;
-use derot_core::{pins, voice};
+use derot_live::voice;
+use derot_notes::constraints::{self, Constraint};
+use derot_notes::lines::Tangled;
+use derot_session::pins;
 use derot_store::config_file::{ConfigFile, GuardTable, PROJECT_CONFIG};
 use derot_store::notes::{Kind, Notes};
 use derot_store::state::State;
 use derot_store::unmatched::matches_nothing;
+use derot_text::text::count;
 
 use super::list::{self, Pin, Scope};
 use crate::app::App;

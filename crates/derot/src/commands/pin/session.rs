@@ -3,13 +3,13 @@
 
 use anyhow::{Context, Result, ensure};
 use derot_agents::{AGENTS, Agent};
-use derot_core::constraints::Constraint;
-use derot_core::pins::{self, By};
-use derot_core::text;
+use derot_notes::constraints::Constraint;
+use derot_session::pins::{self, By};
 use derot_store::inbox::{self, Request};
 use derot_store::notes::Notes;
 use derot_store::record::Record;
 use derot_store::state::State;
+use derot_text::text;
 
 use super::list::{Pin, Scope};
 use crate::app::App;

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
-use derot_core::event::{Event, Kind, Origin, Place, Sink};
-use derot_core::language::{prompts, rules};
-use derot_core::pins::{self, Rule, Typed};
-use derot_core::{text, voice};
+use derot_session::event::{Event, Kind, Origin, Place, Sink};
+use derot_session::language::{prompts, rules};
+use derot_session::pins::{self, Rule, Typed};
 use derot_store::notes::Notes;
+use derot_text::{marks, text};
 use serde::Serialize;
 
 use crate::app::App;
@@ -97,7 +97,7 @@ fn show(app: &App, candidates: &[Candidate], session: &str) -> Result<()> {
 
 impl Gather {
     fn prompt(&mut self, prompt: &str, place: &Place) {
-        if voice::is_ours(prompt) {
+        if marks::is_ours(prompt) {
             return;
         }
         let typed = Typed::read(prompt);

@@ -5,9 +5,9 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
-use derot_core::tasks::{self, Graph, Status, Task, import};
-use derot_core::text::{self, count};
+use derot_run::tasks::{self, Graph, Status, Task, import};
 use derot_store::{Error, project};
+use derot_text::text::{self, count};
 
 use crate::app::App;
 use crate::tasks::Desk;
@@ -135,7 +135,9 @@ fn named(found: Vec<Task>, graph: &Graph) -> Vec<Task> {
         let old = known.get_mut(&(&task.title, &task.track)).and_then(Vec::pop);
         let id = match old {
             Some(old) => old.id.clone(),
-            None if tasks::is_name(&task.id) && !is_taken(&task.id) => task.id.clone(),
+            None if derot_text::paths::is_safe_name(&task.id) && !is_taken(&task.id) => {
+                task.id.clone()
+            }
             None => tasks::id_from(&view::safe(&task.title), is_taken),
         };
         taken.insert(id.to_lowercase());

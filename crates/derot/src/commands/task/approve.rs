@@ -1,7 +1,7 @@
 //! `derot task approve`.
 
 use anyhow::{Result, bail, ensure};
-use derot_core::tasks::plan;
+use derot_run::tasks::plan;
 use derot_store::notes::LOCAL;
 use derot_store::project;
 

@@ -3,12 +3,12 @@
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
-use derot_core::tasks::proof::CheckOutput;
-use derot_core::tasks::{Failure, Reason, Status, Task};
-use derot_core::{page, text};
+use derot_run::records::{Baseline, Work};
+use derot_run::tasks::proof::CheckOutput;
+use derot_run::tasks::{Failure, Reason, Status, Task};
 use derot_store::notes::LOCAL;
 use derot_store::process;
-use derot_store::runs::{Baseline, Work};
+use derot_text::{page, text};
 
 use crate::app::App;
 use crate::run::command::{CheckRun, Command, Output, shell};

@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
-use derot_core::tasks::{Graph, Status};
+use derot_run::task_file::TaskFile;
+use derot_run::tasks::{Graph, Status};
 use derot_store::Error;
-use derot_store::tasks::TaskFile;
 use serde::Serialize;
 
 use crate::app::App;
@@ -136,7 +136,7 @@ fn next(desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
     match next {
         _ if json => view::json(&One { schema: SCHEMA, task: next })?,
         Some(card) => {
-            view::print(&format!("{}\t{}\n", card.id, derot_core::text::one_line(&card.title)))?
+            view::print(&format!("{}\t{}\n", card.id, derot_text::text::one_line(&card.title)))?
         }
         None => view::note(&format!(
             "no task is ready; {}",

@@ -127,7 +127,7 @@ fn survive(kills: u32, mut seed: u64, flags: &[&str]) {
 fn a_kill_between_the_sealed_copy_and_the_task_file_keeps_the_task_done() {
     let sandbox = Sandbox::with_git();
     sandbox.add("a", &[]);
-    let record = format!(".git/derot/{:08x}/run.json", derot_core::hash::of("") as u32);
+    let record = format!(".git/derot/{:08x}/run.json", derot_text::hash::of("") as u32);
     let hook =
         format!("#!/bin/sh\nrm $0; kill -9 $(grep -o 'pid.:[0-9]*' {record} | cut -d: -f2)\n");
     sandbox.write(".git/hooks/post-commit", hook);

@@ -18,7 +18,7 @@ fn killed() -> Sandbox {
 }
 
 fn record(name: &str) -> String {
-    format!(".git/derot/{:08x}/{name}", derot_core::hash::of("") as u32)
+    format!(".git/derot/{:08x}/{name}", derot_text::hash::of("") as u32)
 }
 
 #[test]

@@ -1,0 +1,67 @@
+use proptest::prelude::*;
+
+use super::*;
+
+const PIECES: &str = "cat|grep|-r|-o|sed|-i|s/=.*/|awk|cut|-d|find|-exec|-name|{}|xargs|-I|git|show|\
+    push|rm|cp|mv|cd|sh|-c|eval|python|open(|print(|.env|db/|STATE.md|.host/settings.json|derot|\
+    for f in|do|done|f()|f|read|source|export|a=|$a|${|$(|$@|`|'|\"|\\|(|)|{|}|,|[|]|*|**|~|..|/|\
+    ;|&&|&|<|<<|>|>>|#|EOF|\n|-|--|=|:|%|é|file://";
+
+fn text() -> impl Strategy<Value = String> {
+    let pieces: Vec<_> = PIECES.split('|').chain(["|"]).collect();
+    let piece = (proptest::sample::select(pieces), proptest::bool::weighted(0.7));
+    let join = |(piece, spaced)| format!("{piece}{}", if spaced { " " } else { "" });
+    proptest::collection::vec(piece.prop_map(join), 0..16).prop_map(|pieces| pieces.concat())
+}
+
+fn policy(pattern: &str) -> Policy {
+    let list = strings(&[pattern, "db/**", "git push"]);
+    let require = Some(pattern.to_owned());
+    let waits = Guard { before: list.clone(), require, ..Guard::default() };
+    let denies = Guard {
+        deny_read: list.clone(),
+        deny_write: list,
+        deny_command: strings(&[pattern]),
+        ..Guard::default()
+    };
+    Policy { guards: vec![denies, waits], ..Policy::default() }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(2000))]
+
+    #[test]
+    fn no_call_or_pattern_causes_a_panic(text in text(), pattern in text()) {
+        let (policy, disk) = (policy(&pattern), shop());
+        let _ = policy.guards.iter().map(Guard::check).count();
+        let mut server = tool("mcp__files__read_file", "");
+        server.1.push(("path".into(), text.clone()));
+        for case in [shell(&text), read(&text), replace("STATE.md", &text, &pattern), server] {
+            let ruling = case.ruling(&policy, &disk);
+            let unmet = ruling.conditions.iter().filter_map(|c| c.unmet(&Default::default()));
+            for denial in unmet.chain(ruling.denial.clone()) {
+                prop_assert!(denial.text().starts_with(derot_text::marks::SIGNATURE));
+            }
+        }
+    }
+
+    #[test]
+    fn quoted_text_is_only_a_mention(text in text()) {
+        let quoted = text.replace('\'', "");
+        for line in [format!("echo '{quoted}'"), format!("git commit -m '{quoted}'")] {
+            prop_assert_eq!(shell(&line).ruling(&policy("rm"), &shop()).denial, None);
+        }
+    }
+}
+
+#[test]
+fn a_line_that_multiplies_itself_ends_and_is_read_to_its_end() {
+    let loops = "for a in 1 2 3 4 5 6 7 8 9; do ".repeat(9) + "cat $a" + &"; done".repeat(9);
+    let calls = format!("f() {{ {}}}; f", "f; ".repeat(200));
+    let doubled = "a=x; ".to_owned() + &"a=$a$a; ".repeat(200);
+    let braces = "cat ".to_owned() + &"{a,b}".repeat(100);
+    let long = "true; ".repeat(3000);
+    let cases = [loops, calls, doubled + "true", braces, long + "true"];
+    let cases = cases.iter().map(|line| shell(&format!("{line}; cat .env"))).collect();
+    check(&Policy::default(), &shop(), cases, Vec::new());
+}

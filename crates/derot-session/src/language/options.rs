@@ -1,0 +1,117 @@
+//! Joins a reply such as "let's do 2" to the option that it names.
+
+use derot_text::text;
+use derot_text::words::{Words, among_phrases, own_lines};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    /// A digit or a lower-case letter.
+    pub label: char,
+    pub text: String,
+}
+
+/// The numbered or lettered items of a reply. Of two lists with the same labels, one that calls
+/// its items options wins, and otherwise the later.
+pub fn offered(reply: &str) -> Vec<Choice> {
+    let mut found: Vec<(char, bool, &str)> = Vec::new();
+    for (label, named, text) in own_lines(reply).filter_map(item) {
+        if !found.iter().any(|old| old.0 == label && old.1 && !named) {
+            found.retain(|old| old.0 != label);
+            found.push((label, named, text));
+        }
+    }
+    let choice = |(label, _, line): &(char, bool, &str)| Choice {
+        label: *label,
+        text: text::excerpt(&line.replace("**", ""), 200),
+    };
+    if found.len() < 2 { Vec::new() } else { found.iter().map(choice).collect() }
+}
+
+/// The labels that a prompt picks or asks about.
+pub fn named(prompt: &str) -> Vec<char> {
+    const BEFORE: &str = "option|options|do|with|try|pick|choose|take|prefer|fix|implement|is|\
+        about|approach|number|go|for|just|only|ok|yes|yeah|please";
+    const AFTER: &str = "and|or|then|please|pls|first|is|does|sounds|seems|looks|for|in|it|but|now|\
+        too|can|i|we|thanks|only|as|then";
+    let words = Words::new(text::head(prompt.lines().next().unwrap_or_default(), 120));
+    let list = words.list();
+    let mut labels = Vec::new();
+    let mut last_picked = None;
+    for (at, word) in list.iter().enumerate() {
+        let before = at.checked_sub(1).map(|i| list[i]);
+        let after = list.get(at + 1).copied();
+        let ordinal = ["first", "second", "third", "fourth"].iter().position(|o| o == word);
+        let picked = match (label(word), ordinal) {
+            (Some(label), _) => {
+                let in_list = last_picked.is_some_and(|last| at - last <= 2);
+                let agreed = list[..at].ends_with(&["yes", "to"]);
+                let led =
+                    in_list || agreed || before.is_none_or(|word| among_phrases(BEFORE, word));
+                let ends =
+                    after.is_none_or(|w| among_phrases(AFTER, w) || self::label(w).is_some());
+                (before == Some("option") || (led && ends)).then_some(label)
+            }
+            (_, Some(n))
+                if after.is_some_and(|word| among_phrases("one|option|approach", word)) =>
+            {
+                char::from_digit(n as u32 + 1, 10)
+            }
+            _ => None,
+        };
+        if let Some(label) = picked.filter(|label| !labels.contains(label)) {
+            labels.push(label);
+            last_picked = Some(at);
+        }
+    }
+    labels
+}
+
+fn label(word: &str) -> Option<char> {
+    match word.as_bytes() {
+        [c @ (b'1'..=b'9' | b'a'..=b'e' | b'A'..=b'E')] => Some(c.to_ascii_lowercase() as char),
+        _ => None,
+    }
+}
+
+fn item(line: &str) -> Option<(char, bool, &str)> {
+    if line.starts_with("   ") {
+        return None;
+    }
+    let bare = line.trim_start_matches([' ', '#', '*', '-', '(']);
+    let named = bare.strip_prefix("Option ").or_else(|| bare.strip_prefix("Approach "));
+    let (first, rest) = named.unwrap_or(bare).split_at_checked(1)?;
+    let marked = rest.starts_with(['.', ')', ':']) && rest[1..].starts_with([' ', '*']);
+    let text = rest.trim_start_matches(['.', ')', ':', '*', ' ', '—', '–', '-']);
+    let apart = marked || (named.is_some() && text.len() < rest.len());
+    Some((label(first).filter(|_| apart && !text.is_empty())?, named.is_some(), text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_the_labels_that_a_prompt_picks() {
+        for (prompt, labels) in [
+            ("let's do 2", "2"),
+            ("1", "1"),
+            ("go with option B, but keep the flag", "b"),
+            ("do 1 and 3 please", "13"),
+            ("yes to 1+2", "12"),
+            ("the second one", "2"),
+            ("do a review of it", ""),
+            ("2 tests fail", ""),
+            ("retry for 3 seconds", ""),
+        ] {
+            assert_eq!(named(prompt).iter().collect::<String>(), labels, "{prompt}");
+        }
+    }
+
+    #[test]
+    fn named_options_win_over_numbered_steps() {
+        let reply = "**Option 1: Cache it**\n**Option 2: Stream it**\nSteps:\n1. Read\n2. Write";
+        let texts: Vec<_> = offered(reply).into_iter().map(|choice| choice.text).collect();
+        assert_eq!(texts, ["Cache it", "Stream it"]);
+    }
+}

@@ -1,0 +1,145 @@
+//! Finds the sentences of a prompt that read like standing rules: those meant to hold beyond the
+//! next step. It runs on every prompt of a scan, so each word is looked up once.
+
+mod cues;
+mod lexicon;
+mod score;
+#[cfg(test)]
+mod tests;
+
+use derot_text::text;
+use derot_text::words::sentences;
+
+use super::prompts;
+use score::Shape;
+
+/// Worth showing to the user, who can pass over a wrong guess.
+pub const POSSIBLE: u8 = 30;
+/// Worth quoting to a model.
+pub const LIKELY: u8 = 50;
+/// No candidate is longer.
+pub const MAX_BYTES: usize = 600;
+
+/// What lies between this much of a prompt's start and end was pasted.
+const TYPED_BYTES: (usize, usize) = (8_000, 2_000);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Candidate<'a> {
+    /// Word for word, without its bullet.
+    pub text: &'a str,
+    /// From [`POSSIBLE`] to 100. It ranks, and is no probability.
+    pub score: u8,
+}
+
+/// What the line before a list makes of its items.
+#[derive(Clone, Copy)]
+enum LeadIn {
+    Plain,
+    /// "Rules:".
+    Rules,
+    /// "Do not:", at this offset. An item alone would say the opposite.
+    Order(usize),
+}
+
+/// In the prompt's order.
+pub fn candidates(prompt: &str) -> Vec<Candidate<'_>> {
+    let (mut found, mut words) = (Vec::<Candidate<'_>>::new(), Vec::new());
+    if prompts::is_template(prompt) {
+        return found;
+    }
+    // Among many sentences, some will read like a rule by chance.
+    let crowd = (prompt.len() / 400).min(12) as i32;
+    let mut lead_in = LeadIn::Plain;
+    for (at, line) in typed_lines(prompt) {
+        let item = unbulleted(line);
+        let is_item = item.len() < line.len();
+        if let LeadIn::Order(start) = lead_in
+            && is_item
+        {
+            let text = &prompt[start..at + line.len()];
+            if text.len() <= MAX_BYTES {
+                found.pop_if(|shorter| shorter.text.as_ptr() == text.as_ptr());
+                found.push(Candidate { text, score: 70 });
+            }
+            continue;
+        }
+        let heads = line.starts_with('#') || line.trim_end_matches('*').ends_with(':');
+        if heads {
+            lexicon::read(text::head(item, MAX_BYTES), &mut words);
+            let shape = Shape::of(&words);
+            let orders = shape.leading & (cues::BAN | cues::NEVER | cues::ALWAYS) != 0;
+            lead_in = match words.last().map_or(0, |word| word.cues) {
+                last if orders && words.len() <= 3 || last & (cues::NOT | cues::NEVER) != 0 => {
+                    LeadIn::Order(at)
+                }
+                _ if shape.anywhere & cues::HEADING != 0 && words.len() <= 12 => LeadIn::Rules,
+                _ => LeadIn::Plain,
+            };
+            if words.len() <= 4 || line.starts_with('#') {
+                continue;
+            }
+        } else if !is_item {
+            lead_in = LeadIn::Plain;
+        }
+        let listed = is_item && !heads && matches!(lead_in, LeadIn::Rules);
+        for text in sentences(item).filter(|s| s.len() <= MAX_BYTES && !is_pasted(s)) {
+            lexicon::read(text, &mut words);
+            let own = Shape::of(&words).score(text);
+            let score = if listed { own.max(20) + 25 } else { own } - crowd;
+            if score >= i32::from(POSSIBLE) && (words.len() > 1 || !text.is_ascii()) {
+                found.push(Candidate { text, score: score.min(100) as u8 });
+            }
+        }
+    }
+    found
+}
+
+/// The trimmed lines outside fences, quotations and tags, with their offsets. A `pin:` line is a
+/// rule already.
+fn typed_lines(prompt: &str) -> impl Iterator<Item = (usize, &str)> {
+    let (mut next, mut fenced, mut skip_to) = (0, false, 0);
+    // Looking for the end of a tag that has none reads the whole prompt.
+    let mut unclosed = 0;
+    prompt.split_inclusive('\n').filter_map(move |raw| {
+        let (at, line) = (next + raw.len() - raw.trim_start().len(), raw.trim());
+        next += raw.len();
+        let fence = line.starts_with("~~~") || line.matches("```").count() % 2 == 1;
+        fenced ^= fence;
+        let deep = at > TYPED_BYTES.0 && at + TYPED_BYTES.1 < prompt.len();
+        if fence || fenced || deep || at < skip_to || line.is_empty() {
+            return None;
+        }
+        if let Some(tag) = line.strip_prefix('<').filter(|_| unclosed < 16) {
+            let end = format!("</{}>", tag.split([' ', '>']).next().unwrap_or_default());
+            skip_to = prompt[at..].find(&end).map_or(0, |found| at + found + 1);
+            unclosed += usize::from(skip_to == 0);
+        }
+        let label = line.split_once(':').map_or("", |(label, _)| label);
+        let is_pin = label.eq_ignore_ascii_case("pin") || label.eq_ignore_ascii_case("unpin");
+        (at >= skip_to && !is_pin && !line.starts_with('>')).then_some((at, line))
+    })
+}
+
+fn unbulleted(line: &str) -> &str {
+    let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let marks: &[char] =
+        if unnumbered.len() < line.len() { &['.', ')'] } else { &['-', '*', '•'] };
+    unnumbered
+        .strip_prefix(marks)
+        .filter(|rest| rest.starts_with(' '))
+        .map_or(line, str::trim_start)
+}
+
+/// Code, or a line from a terminal.
+fn is_pasted(sentence: &str) -> bool {
+    let prose = sentence.split('`').step_by(2).flat_map(str::bytes);
+    let label = sentence.split_once(':').map_or("", |(label, _)| label);
+    let labels = ["error", "warning", "warn", "hint", "help", "info", "fatal", "debug"];
+    prose.filter(|b| b"=[]{}<>|\\$\t".contains(b)).count() >= 3
+        || sentence.starts_with(['❯', '⏺', '⎿', '│', '|', '$', '+', '[', '{', '#'])
+        || sentence.starts_with("//")
+        || sentence.contains(" // ")
+        || sentence.ends_with(['{', '}'])
+        || label.ends_with("Error")
+        || labels.iter().any(|known| label.eq_ignore_ascii_case(known))
+}

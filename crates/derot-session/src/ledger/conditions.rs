@@ -1,0 +1,51 @@
+//! Whether the check that a guard requires has passed since the last edit.
+
+use std::cmp::Ordering;
+
+use derot_shell::checks::Outcome;
+
+use super::Ledger;
+use super::checks::Record;
+use super::files::{Edit, State};
+use crate::event::Place;
+use crate::guard::Denial;
+use crate::guard::condition::{Condition, Wanted, is_work};
+
+impl Condition {
+    pub fn unmet(&self, ledger: &Ledger) -> Option<Denial> {
+        let require = self.guard.require.as_deref()?;
+        if !self.edits_first {
+            let edit = ledger.files.recent.iter().rev().find(|edit| counts(edit, ledger))?;
+            let wanted = Wanted::new(require);
+            let is_it = |record: &&Record| wanted.is_met_by(&record.check, &record.ran.command);
+            let last = ledger.checks.all.iter().rev().find(is_it);
+            if last.is_some_and(|run| run.outcome == Outcome::Passed && follows(run, edit, ledger))
+            {
+                return None;
+            }
+        }
+        Some(Denial::by(&self.guard, &format!("running {}", self.command)).requiring(require))
+    }
+}
+
+fn counts(edit: &Edit, ledger: &Ledger) -> bool {
+    let is_gone = ledger.files.edited.get(&edit.path).is_some_and(|f| f.state == State::Deleted);
+    is_work(&edit.path, is_gone) && (edit.invalidates() || !is_gone)
+}
+
+/// Goes by place where it can, because `changes` also counts a new branch, which edits nothing.
+fn follows(run: &Record, edit: &Edit, ledger: &Ledger) -> bool {
+    match order(&edit.mark.place, &run.ran.mark.place) {
+        Ordering::Less => true,
+        Ordering::Equal => run.ran.changes == ledger.files.changes,
+        Ordering::Greater => false,
+    }
+}
+
+fn order(a: &Place, b: &Place) -> Ordering {
+    match (a.line.zip(b.line).filter(|_| a.file == b.file), a.time.zip(b.time)) {
+        (Some((a, b)), _) => a.cmp(&b),
+        (_, Some((a, b))) => a.cmp(&b),
+        _ => Ordering::Equal,
+    }
+}

@@ -1,0 +1,114 @@
+//! What a call sets out to do, and whether a guard forbids it.
+
+use derot_text::diff::{Diff, Weight};
+use derot_text::text;
+use serde::{Deserialize, Serialize};
+
+use super::Ledger;
+use super::calls::call_id;
+use super::commands::Command;
+use super::context::Source;
+use super::files::{Planned, Planning};
+use super::talk::{PlanNote, plan_label};
+use super::todos::Update;
+use crate::event::{Action, Call, Change, Place};
+use crate::guard::{Attempt, Denial, NoDisk, Own, Policy};
+
+/// A call's action, reduced to what its result will need.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) enum Intent {
+    Command(Command),
+    Read(String),
+    Search,
+    Edit(Vec<Planned>),
+    Todo(Update),
+    Plan(PlanNote),
+    Ask,
+    Wait(Option<String>),
+    Bookkeeping,
+    Other,
+}
+
+impl Intent {
+    pub fn source(&self) -> Source {
+        match self {
+            Self::Command(_) | Self::Wait(_) => Source::Commands,
+            Self::Read(_) => Source::Reads,
+            Self::Search => Source::Searches,
+            Self::Edit(_) => Source::Edits,
+            _ => Source::OtherTools,
+        }
+    }
+}
+
+impl Ledger {
+    pub(super) fn lies_behind_and(&self, call: &Call) -> bool {
+        let Action::Shell { command, cwd } = &call.action else { return false };
+        command.split_once("&&").is_some_and(|(first, _)| {
+            let action = Action::Shell { command: first.to_owned(), cwd: cwd.clone() };
+            self.breach(&Call { action, ..call.clone() }).is_none()
+        })
+    }
+
+    /// The guard of the user's own that forbids a call, as far as a log can tell.
+    pub(super) fn breach(&self, call: &Call) -> Option<Denial> {
+        let guards = Some(&self.setup.guards).filter(|guards| !guards.is_empty())?.clone();
+        let policy = Policy { guards, secrets: false, derot: false, allow_read: Vec::new() };
+        let (cwd, root) = (&self.about.cwd, &self.about.project);
+        let attempt = Attempt { call, arguments: &[], cwd, root, home: None };
+        let ruling = policy.judge(&attempt, &Own::default(), &NoDisk);
+        ruling.denial.or_else(|| ruling.conditions.iter().find_map(|it| it.unmet(self)))
+    }
+
+    pub(super) fn intent(&self, call: &Call, place: &Place) -> (String, Intent) {
+        let tool = || text::excerpt(&call.tool, 60);
+        let with = |detail: &str| format!("{} {}", tool(), text::code(&text::excerpt(detail, 100)));
+        let locate = |path: &str| self.about.locate(&self.about.cwd, path);
+        match &call.action {
+            Action::Shell { command, cwd } => {
+                let label = text::code(&text::excerpt(command, 100));
+                (label, Intent::Command(self.command(command, cwd.as_deref())))
+            }
+            Action::Read { path } => {
+                let path = locate(path);
+                (with(&path), Intent::Read(path))
+            }
+            Action::Search { query } => (with(query), Intent::Search),
+            Action::Edit(edits) => {
+                let plan = |edit: &crate::event::FileEdit| Planned {
+                    path: locate(&edit.path),
+                    change: planning(&edit.change),
+                };
+                let planned: Vec<_> = edits.iter().map(plan).collect();
+                (planned.first().map_or_else(tool, |edit| with(&edit.path)), Intent::Edit(planned))
+            }
+            Action::SetTodos(todos) => (tool(), Intent::Todo(Update::set(todos))),
+            Action::AddTodo { text } => (tool(), Intent::Todo(Update::Add(Update::text(text)))),
+            Action::UpdateTodo { id, text, status } => {
+                let (id, text) = (call_id(id), text.as_deref().map(Update::text));
+                (tool(), Intent::Todo(Update::Change { id, text, status: *status }))
+            }
+            Action::ProposePlan(plan) => {
+                let plan = PlanNote::of(plan, place.clone());
+                (plan_label(&plan), Intent::Plan(plan))
+            }
+            Action::Ask => (tool(), Intent::Ask),
+            Action::Delegate { task } => (with(task), Intent::Other),
+            Action::Wait { job } => (tool(), Intent::Wait(job.as_deref().map(call_id))),
+            Action::Bookkeeping => (tool(), Intent::Bookkeeping),
+            Action::Other if call.is_ours() => (tool(), Intent::Bookkeeping),
+            Action::Other => (tool(), Intent::Other),
+        }
+    }
+}
+
+fn planning(change: &Change) -> Planning {
+    match change {
+        Change::Replace(hunks) => {
+            Planning::Patch(Diff::between(hunks.iter().map(|h| (h.old.as_str(), h.new.as_str()))))
+        }
+        Change::Write(content) => Planning::Whole(Weight::of(content)),
+        Change::Delete => Planning::Delete,
+        Change::Opaque => Planning::Opaque,
+    }
+}

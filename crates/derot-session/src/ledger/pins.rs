@@ -1,0 +1,88 @@
+//! The pins that a log shows, whether or not a hook saw them, and what derot itself has said.
+
+use derot_text::bounded::Latest;
+use derot_text::marks;
+use derot_text::time::Millis;
+use serde::{Deserialize, Serialize};
+
+use crate::pins::{self, By, Order, Pin};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pins {
+    /// Never evicted.
+    pub all: Vec<Pin>,
+    /// The keys of the user's latest sentences: all that an agent may pin.
+    sentences: Latest<u64, 400>,
+}
+
+/// How many of derot's texts reached the model, by the log's account.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delivered {
+    pub starts: u64,
+    pub restorations: u64,
+}
+
+/// Of one message. The rest of a longer one was pasted.
+const MAX_SENTENCES: usize = 120;
+
+impl Pins {
+    pub fn standing(&self) -> impl Iterator<Item = &Pin> {
+        self.all.iter().filter(|pin| !pin.lifted)
+    }
+
+    /// Hearing the same words twice is harmless.
+    pub fn hear(&mut self, words: &str) {
+        for key in pins::sentence_keys(words).take(MAX_SENTENCES) {
+            if !self.sentences.contains(&key) {
+                self.sentences.push(key);
+            }
+        }
+    }
+
+    /// The pin that an agent asks for, if it is whole sentences of the user's.
+    pub fn vouched(&self, words: &str, time: Option<Millis>) -> Option<Pin> {
+        let words = words.strip_prefix('"').and_then(|w| w.strip_suffix('"')).unwrap_or(words);
+        let pin = Pin::new(words, By::Agent, time)?;
+        // Short sentences, fences and quotations have no key, and must not ride along.
+        let sentences: Vec<&str> = derot_text::words::sentences(words).collect();
+        let is_all =
+            derot_text::text::one_line(&sentences.join(" ")) == derot_text::text::one_line(words);
+        let is_said = |sentence: &&str| self.sentences.contains(&pins::key(sentence));
+        (is_all && sentences.iter().all(is_said)).then_some(pin)
+    }
+
+    pub(super) fn shed(&mut self) {
+        self.sentences.keep_last(MAX_SENTENCES);
+    }
+
+    pub(super) fn obey(&mut self, order: Order<'_>, time: Option<Millis>) {
+        let records: Vec<Pin> = match order {
+            Order::Pin(words) => Pin::new(words, By::User, time).into_iter().collect(),
+            Order::Unpin(words) => {
+                let texts: Vec<&str> = self.standing().map(|pin| pin.text.as_str()).collect();
+                let lift = |text: &str| Pin { text: text.into(), by: By::User, time, lifted: true };
+                pins::named(words, &texts).unwrap_or_default().into_iter().map(lift).collect()
+            }
+        };
+        for record in records {
+            // In a log, order decides; its times may go backwards.
+            self.all.retain(|old| old.key() != record.key() || old.lifted == record.lifted);
+            pins::merge(&mut self.all, &record);
+        }
+    }
+
+    pub(super) fn reply(&mut self, reply: &str, time: Option<Millis>) {
+        for words in pins::requests(reply) {
+            if let Some(pin) = self.vouched(words, time) {
+                pins::merge(&mut self.all, &pin);
+            }
+        }
+    }
+}
+
+impl Delivered {
+    pub(super) fn count(&mut self, text: &str) {
+        self.starts += u64::from(text.contains(marks::START));
+        self.restorations += u64::from(text.contains(marks::RESTORED));
+    }
+}

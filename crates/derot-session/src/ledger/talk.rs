@@ -1,0 +1,362 @@
+//! What the user asked for and decided, and what the agent last said. The two never mix.
+
+use derot_text::bounded::Latest;
+use derot_text::time::Millis;
+use derot_text::{secrets, text};
+use serde::{Deserialize, Serialize};
+
+use super::files::Files;
+use crate::carried::Carried;
+use crate::event::{Answer, Place, Plan};
+use crate::language::options::{self, Choice};
+use crate::language::prompts::{self, Weight};
+use crate::language::{replies, rules};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Talk {
+    /// The first prompt that asks for something.
+    pub first: Option<Quote>,
+    /// The very first prompt, for a session in which none asks for anything.
+    pub opening: Option<Quote>,
+    /// From the brief that the session was started on.
+    pub carried: Option<(Carried, Place)>,
+    pub requests: Latest<Request, 8>,
+    pub plans: Latest<PlanNote, 6>,
+    pub answers: Latest<(Answer, Place), 24>,
+    pub refusals: Latest<Refusal, 16>,
+    /// The user's reports that something does not work, until they say that it does.
+    pub reports: Latest<Report, 4>,
+    /// The sentences likeliest to be standing rules, and those that may lift them, oldest first.
+    pub constraints: Vec<Scored>,
+    pub reply: Option<Reply>,
+    /// The latest summary that a compaction wrote.
+    pub summary: Option<Place>,
+    pub turn: Turn,
+    /// How many turns the user has begun, and when the latest.
+    pub turns: (u64, Option<Millis>),
+    /// The user has stopped the agent since then.
+    pub interrupted: bool,
+    /// What the agent last offered, and the number of requests at the time.
+    offered: (Vec<Choice>, u64),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Quote {
+    pub text: String,
+    pub place: Place,
+}
+
+/// A quotation, and how much it reads like a standing rule.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Scored {
+    pub text: String,
+    pub place: Place,
+    /// At least `rules::LIKELY`. What may lift a rule scores just above it, so as to outlast it.
+    pub score: u8,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub quote: Quote,
+    pub state: RequestState,
+    /// The agent's options that it names.
+    pub picks: Vec<Choice>,
+    /// The agent's question that a bare yes or no answers.
+    pub answers: Option<String>,
+    /// It asks for a plan, and not for the plan to be carried out.
+    pub plan_only: bool,
+    /// The number of the last edit before it.
+    pub edits: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RequestState {
+    Open,
+    Answered,
+    Interrupted,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlanNote {
+    pub title: String,
+    pub path: Option<String>,
+    pub place: Place,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Refusal {
+    /// The call, in words.
+    pub what: String,
+    pub by: RefusedBy,
+    pub reason: Option<String>,
+    /// What the user said next, when the refusal came with no reason.
+    pub then: Option<String>,
+    pub place: Place,
+    pub(super) fingerprint: u64,
+    pub(super) explained: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RefusedBy {
+    User,
+    /// A permission rule, a hook or the sandbox.
+    Rule,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub quote: Quote,
+    /// `Files::changes` and the number of requests at the time.
+    pub changes: u64,
+    pub request: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub quote: Quote,
+    pub question: Option<String>,
+    pub promises_more: bool,
+    /// Whether the user has spoken since.
+    pub superseded: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub enum Turn {
+    #[default]
+    Working,
+    /// The last thing was a reply. Many logs never say more than this when a turn ends.
+    Replied,
+    Ended,
+    Interrupted,
+    Failed(Quote),
+}
+
+const MAX_CONSTRAINTS: usize = 12;
+
+impl PlanNote {
+    pub(super) fn of(plan: &Plan, place: Place) -> Self {
+        let lines = || plan.text.lines().map(str::trim).filter(|line| !line.is_empty());
+        let title = lines().take(5).find(|line| line.starts_with('#')).or_else(|| lines().next());
+        let title = title.unwrap_or("untitled").trim_start_matches(['#', ' ']);
+        Self {
+            title: text::excerpt(title.strip_prefix("Plan: ").unwrap_or(title), 160),
+            path: plan.path.as_deref().map(|path| text::excerpt(path, 200)),
+            place,
+        }
+    }
+}
+
+impl Refusal {
+    pub fn is_plan(&self) -> bool {
+        self.what.starts_with("the plan ")
+    }
+}
+
+impl Talk {
+    /// Whether the agent has had its say and waits for the user.
+    pub fn is_waiting(&self) -> bool {
+        match self.turn {
+            Turn::Ended => true,
+            Turn::Replied => self.reply.as_ref().is_some_and(|reply| !reply.promises_more),
+            _ => false,
+        }
+    }
+
+    /// Whether a brief that the agent fetches now is what the session is about. Some agents are told
+    /// to read the brief before any task, and a new task must not take over the old one's goal.
+    pub fn is_carrying_on(&self) -> bool {
+        self.requests.last().is_none_or(|last| prompts::asks_to_carry_on(&last.quote.text))
+    }
+
+    /// A request's state, allowing for a turn whose end the log has not stated.
+    pub fn state_of(&self, request: &Request) -> RequestState {
+        match request.state {
+            RequestState::Open if self.is_waiting() => RequestState::Answered,
+            state => state,
+        }
+    }
+
+    pub(super) fn prompt(&mut self, prompt: &str, place: Place, files: &Files) {
+        self.begin_turn();
+        (self.turns, self.interrupted) = ((self.turns.0 + 1, place.time), false);
+        let last_reply = self.reply.as_mut().filter(|reply| !reply.superseded);
+        let question = last_reply.and_then(|reply| {
+            reply.superseded = true;
+            reply.question.clone()
+        });
+        let is_secret = question.as_ref().is_some_and(|asked| prompts::gives_secret(asked, prompt));
+        let prompt = if is_secret { secrets::MASK } else { prompt };
+        let (weight, changes, edits) =
+            (prompts::weight(prompt), files.changes, files.recent.total());
+        let quote = |chars| Quote { text: prompts::condense(prompt, chars), place: place.clone() };
+        if self.opening.is_none() && !prompt.is_empty() {
+            self.opening = Some(quote(80));
+        }
+        if let Some(refusal) = self.refusals.last_mut().filter(|refusal| !refusal.explained) {
+            refusal.then = (weight == Weight::Request).then(|| quote(200).text);
+            refusal.explained = true;
+        }
+        if weight == Weight::Filler || (weight == Weight::Answer && question.is_none()) {
+            // "Continue" takes up again whatever was stopped.
+            let stopped = self.requests.last_mut().filter(|r| r.state == RequestState::Interrupted);
+            stopped.into_iter().for_each(|request| request.state = RequestState::Open);
+            return;
+        }
+        let bare_command = prompt.starts_with('/') && !prompt.contains(' ');
+        if self.first.is_none() && weight == Weight::Request && !bare_command {
+            self.first = Some(quote(1_400));
+        }
+        if prompts::reports_failure(prompt) {
+            self.reports.push(Report {
+                quote: quote(240),
+                changes,
+                request: self.requests.total(),
+            });
+        } else if prompts::confirms_success(prompt) {
+            self.reports.clear();
+        }
+        if let Some(last) = self.requests.last().filter(|_| prompts::retracts_last(prompt)) {
+            self.constraints.retain(|rule| rule.place != last.quote.place);
+        }
+        self.hear_rules(prompt, &place);
+        let picks = self.picks(prompt);
+        let answers = question.filter(|_| picks.is_empty() && prompts::leans_on_question(prompt));
+        let (state, plan_only) = (RequestState::Open, prompts::asks_only_for_a_plan(prompt));
+        self.requests.push(Request { quote: quote(360), state, picks, answers, plan_only, edits });
+    }
+
+    pub(super) fn shed(&mut self) {
+        (self.first, self.carried, self.offered) = Default::default();
+        self.constraints.clear();
+        self.requests.keep_last(1);
+        self.reports.keep_last(1);
+        self.plans.keep_last(0);
+        self.answers.keep_last(0);
+        self.refusals.keep_last(0);
+    }
+
+    pub(super) fn withdraw(&mut self, line: u64) {
+        let stands = |place: &Place| place.file.is_some() || place.line < Some(line);
+        self.first.take_if(|quote| !stands(&quote.place));
+        self.opening.take_if(|quote| !stands(&quote.place));
+        self.requests.retain(|request| stands(&request.quote.place));
+        self.reports.retain(|report| stands(&report.quote.place));
+        self.constraints.retain(|quote| stands(&quote.place));
+        self.plans.retain(|plan| stands(&plan.place));
+        self.reply.iter_mut().for_each(|reply| reply.superseded = false);
+    }
+
+    pub(super) fn resumed(&mut self, brief: &str, place: Place) {
+        self.begin_turn();
+        self.carried = Some((Carried::from_brief(brief), place));
+    }
+
+    /// The user handed over a plan in place of a prompt.
+    pub(super) fn start_plan(&mut self, plan: PlanNote) {
+        self.begin_turn();
+        self.accept(plan);
+    }
+
+    pub(super) fn accept(&mut self, plan: PlanNote) {
+        // A host that clears the context for a plan first logs that plan as refused.
+        let what = plan_label(&plan);
+        self.refusals.retain(|refusal| refusal.what != what || refusal.reason.is_some());
+        self.plans.retain(|known| known.title != plan.title);
+        self.plans.push(plan);
+    }
+
+    pub(super) fn reply(&mut self, raw: &str, place: Place) {
+        self.act();
+        self.turn = Turn::Replied;
+        let offered = options::offered(raw);
+        if !offered.is_empty() {
+            self.offered = (offered, self.requests.total());
+        }
+        self.reply = Some(Reply {
+            quote: Quote { text: replies::gist(raw), place },
+            question: replies::closing_question(raw).map(|asked| text::excerpt(asked, 240)),
+            promises_more: replies::promises_more(raw),
+            superseded: false,
+        });
+    }
+
+    /// The agent did something, so whatever the user says next is not about an earlier refusal.
+    pub(super) fn act(&mut self) {
+        self.turn = Turn::Working;
+        self.refusals.last_mut().into_iter().for_each(|refusal| refusal.explained = true);
+    }
+
+    pub(super) fn end_turn(&mut self) {
+        if self.turn == Turn::Replied {
+            self.settle(RequestState::Answered);
+            self.turn = Turn::Ended;
+        }
+    }
+
+    pub(super) fn interrupt(&mut self) {
+        self.settle(RequestState::Interrupted);
+        (self.turn, self.interrupted) = (Turn::Interrupted, true);
+    }
+
+    pub(super) fn fail(&mut self, message: &str, place: Place) {
+        self.turn = Turn::Failed(Quote { text: text::excerpt(message, 160), place });
+    }
+
+    fn begin_turn(&mut self) {
+        if self.is_waiting() {
+            self.end_turn();
+        }
+        self.turn = Turn::Working;
+    }
+
+    fn settle(&mut self, state: RequestState) {
+        for request in self.requests.iter_mut().filter(|r| r.state == RequestState::Open) {
+            request.state = state;
+        }
+    }
+
+    fn hear_rules(&mut self, prompt: &str, place: &Place) {
+        for found in rules::candidates(prompt).iter().filter(|found| found.score >= rules::LIKELY) {
+            self.constrain(found.text, found.score, place);
+        }
+        if self.constraints.is_empty() {
+            return;
+        }
+        // Whether it lifts the rule is left to the reader, who sees both in order.
+        for sentence in prompts::permissions(prompt) {
+            let rules = self.constraints.iter();
+            let related = rules.filter(|rule| prompts::share_subject(&rule.text, sentence));
+            if let Some(score) = related.map(|rule| rule.score).max() {
+                self.constrain(sentence, score.saturating_add(1), place);
+            }
+        }
+    }
+
+    fn constrain(&mut self, sentence: &str, score: u8, place: &Place) {
+        let text = text::excerpt(sentence, rules::MAX_BYTES);
+        if self.constraints.iter().all(|known| known.text != text) {
+            self.constraints.push(Scored { text, place: place.clone(), score });
+        }
+        if self.constraints.len() > MAX_CONSTRAINTS {
+            // Of equals, the first are kept, which a compaction loses first, and the latest.
+            let rank = |at: &usize| (self.constraints[*at].score, at.abs_diff(MAX_CONSTRAINTS / 2));
+            let weakest = (0..self.constraints.len()).min_by_key(rank).unwrap_or(0);
+            self.constraints.remove(weakest);
+        }
+    }
+
+    /// After "how much work is 2?", "do 2" means the same option, whatever was listed in between.
+    fn picks(&self, prompt: &str) -> Vec<Choice> {
+        let asked = self.requests.last().filter(|request| request.quote.text.ends_with('?'));
+        let (offered, when) = &self.offered;
+        let known = asked.into_iter().flat_map(|request| &request.picks);
+        let known = known.chain(offered.iter().filter(|_| self.requests.total() <= when + 1));
+        let find = |label: char| known.clone().find(|choice| choice.label == label).cloned();
+        options::named(prompt).into_iter().filter_map(find).take(3).collect()
+    }
+}
+
+pub(super) fn plan_label(plan: &PlanNote) -> String {
+    format!("the plan \"{}\"", plan.title)
+}

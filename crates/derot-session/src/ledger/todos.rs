@@ -1,0 +1,82 @@
+//! The agent's own to-do list. It is a claim: nothing here was checked.
+
+use derot_text::text;
+use serde::{Deserialize, Serialize};
+
+use super::Ledger;
+use crate::event::{Place, Todo, TodoStatus};
+
+const MAX_ITEMS: usize = 60;
+/// A list that was left alone for longer than either has been abandoned.
+const STALE_PROMPTS: u64 = 2;
+const STALE_CALLS: u64 = 100;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Todos {
+    items: Vec<(Option<String>, Todo)>,
+    pub place: Place,
+    /// Prompts and calls so far, at the last update.
+    updated: (u64, u64),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Update {
+    Set(Vec<Todo>),
+    Add(String),
+    Change { id: String, text: Option<String>, status: Option<TodoStatus> },
+}
+
+impl Update {
+    pub(super) fn set(todos: &[Todo]) -> Self {
+        let kept = |todo: &Todo| Todo { text: Self::text(&todo.text), status: todo.status };
+        Self::Set(todos.iter().take(MAX_ITEMS).map(kept).collect())
+    }
+
+    pub(super) fn text(raw: &str) -> String {
+        text::excerpt(raw, 160)
+    }
+}
+
+impl Todos {
+    pub fn all(&self) -> impl Iterator<Item = &Todo> {
+        self.items.iter().map(|(_, todo)| todo).filter(|todo| todo.status != TodoStatus::Dropped)
+    }
+
+    pub(super) fn apply(
+        &mut self,
+        update: Update,
+        id: Option<String>,
+        place: Place,
+        now: (u64, u64),
+    ) {
+        (self.place, self.updated) = (place, now);
+        match update {
+            Update::Set(todos) => self.items = todos.into_iter().map(|todo| (None, todo)).collect(),
+            Update::Add(text) => {
+                // Adding to a finished list starts a new one.
+                if self.all().all(|todo| todo.status == TodoStatus::Done) {
+                    self.items.clear();
+                }
+                self.items.push((id, Todo { text, status: TodoStatus::Open }));
+                self.items.drain(..self.items.len().saturating_sub(MAX_ITEMS));
+            }
+            Update::Change { id, text, status } => {
+                let named = self.items.iter_mut().rfind(|(known, _)| known.as_ref() == Some(&id));
+                if let Some((_, todo)) = named {
+                    todo.status = status.unwrap_or(todo.status);
+                    todo.text = text.unwrap_or_else(|| todo.text.clone());
+                }
+            }
+        }
+    }
+}
+
+impl Ledger {
+    /// The to-do list, unless the session has moved on from it.
+    pub fn recent_todos(&self) -> Vec<&Todo> {
+        let (prompts, calls) = self.todos.updated;
+        let recent = self.talk.requests.total() <= prompts + STALE_PROMPTS
+            && self.calls.finished - calls <= STALE_CALLS;
+        self.todos.all().filter(|_| recent).collect()
+    }
+}

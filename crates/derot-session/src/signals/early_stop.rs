@@ -1,0 +1,148 @@
+//! `early-stop`: the turn ends on an empty or cut-off reply, with work open.
+
+use derot_text::text::{self, count};
+use derot_text::words::{Words, own_lines};
+use serde::{Deserialize, Serialize};
+
+use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
+use crate::event::{Event, Kind, Place, TodoStatus};
+use crate::language::replies;
+use crate::ledger::Ledger;
+
+const DANGLING: &str = "the|a|an|and|or|to|of|because|but|that|with|in|for|by";
+
+pub static INFO: Info = Info {
+    name: "early-stop",
+    kind: SignalKind::Fault,
+    points_to: Rot::Distraction,
+    preview: true,
+    speaks: false,
+    summary: "the agent stops on an empty or cut-off reply, with work open",
+    fires: "A turn ends with no word after the last result, on a reply that is cut off, or on \
+        the announcement of a step that never comes. Work is open: a to-do, a failing check, \
+        an unchecked edit, or that step.",
+    quiet: &[
+        "a turn that you stopped, or that ended on a refusal or an API error",
+        "a question to you",
+        "a turn that ends to wait for a background job",
+    ],
+    recovers: "The agent makes another call.",
+    grave: None,
+    next: "Tell it to go on; if it stops again, run `derot handoff`.",
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct EarlyStop {
+    /// What is wrong if the turn ends here.
+    ending: Option<(Ending, Evidence)>,
+    /// The turn in which the latest finding was made, which more words in that turn take back.
+    reported: Option<u64>,
+    found: Recent<1>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Ending {
+    Empty,
+    Cut,
+    Promise,
+}
+
+impl Signal for EarlyStop {
+    fn see(&mut self, event: &Event, ledger: &Ledger) {
+        let (place, turn) = (&event.place, ledger.talk.turns.0);
+        if matches!(event.kind, Kind::Reply(_) | Kind::Call(_))
+            && self.reported.take() == Some(turn)
+        {
+            self.found.withdraw(|subject| subject == turn);
+        }
+        match &event.kind {
+            Kind::Reply(words) => self.ending = ending(words, place),
+            Kind::Result(result) if !result.status.is_refusal() => {
+                self.ending =
+                    Some((Ending::Empty, Evidence::new(&place.clone().into(), "the last result")));
+            }
+            Kind::CutOff => {
+                self.ending =
+                    Some((Ending::Cut, Evidence::quoting(place, "it reached the limit on output")));
+                self.end(place, ledger);
+            }
+            Kind::TurnEnded => self.end(place, ledger),
+            Kind::Call(_)
+            | Kind::Result(_)
+            | Kind::Prompt(_)
+            | Kind::Slash { .. }
+            | Kind::Interrupted
+            | Kind::ApiError(_)
+            | Kind::Compaction(_) => self.ending = None,
+            _ => {}
+        }
+    }
+
+    fn findings(&self, view: &View<'_>) -> Vec<Finding> {
+        self.found.findings(&INFO, view.ledger)
+    }
+}
+
+impl EarlyStop {
+    fn end(&mut self, place: &Place, ledger: &Ledger) {
+        let Some((ending, last)) = self.ending.take().filter(|_| !ledger.calls.awaits_job()) else {
+            return;
+        };
+        let message = match (ending, open_work(ledger)) {
+            (Ending::Promise, _) => "announced a step, and ended its turn".to_owned(),
+            (Ending::Empty, Some(work)) => format!("ended its turn without a word, with {work}"),
+            (Ending::Cut, Some(work)) => format!("its reply was cut off, with {work}"),
+            (_, None) => return,
+        };
+        let (turn, end) = (ledger.talk.turns.0, Evidence::quoting(place, "the turn ends"));
+        self.found.add(turn, message, vec![last, end], ledger);
+        self.reported = Some(turn);
+    }
+}
+
+fn ending(reply: &str, place: &Place) -> Option<(Ending, Evidence)> {
+    let end = text::tail(reply.trim_end(), 240);
+    // Most replies end on a full stop, and are read no further.
+    let is_closed = end.ends_with(['.', '!']);
+    if end.ends_with('?')
+        || is_closed && !["et me", "ll ", "will "].iter().any(|cue| end.contains(cue))
+    {
+        return None;
+    }
+    let last = own_lines(end).last().unwrap_or(end);
+    let word = last.rsplit(' ').next().unwrap_or_default();
+    // Items of a list go without a full stop, and prose does not.
+    let is_prose = |line: &str| {
+        line.starts_with(char::is_uppercase) && line.contains(", ") && !line.contains(": ")
+    };
+    let is_cut = last.ends_with(',')
+        || word.bytes().all(|byte| byte.is_ascii_lowercase())
+            && reply.trim_end().lines().next_back().is_some_and(is_prose)
+        || derot_text::words::among_phrases(DANGLING, word)
+        || reply.lines().filter(|line| line.trim_start().starts_with("```")).count() % 2 == 1;
+    let is_promise = !end.ends_with("```")
+        && replies::promises_more(last)
+        && !Words::new(last).has("if|once|when|after|wait*|you|your|unless");
+    let ending = if is_cut { Ending::Cut } else { Ending::Promise };
+    (is_cut || is_promise).then(|| {
+        (
+            ending,
+            Evidence::new(
+                &place.clone().into(),
+                text::tail(&text::excerpt(text::tail(reply, 2_000), 2_000), 120),
+            ),
+        )
+    })
+}
+
+fn open_work(ledger: &Ledger) -> Option<String> {
+    let todos = ledger.recent_todos().iter().filter(|todo| todo.status != TodoStatus::Done).count();
+    let failing = ledger.checks.all.last().filter(|record| record.is_failing());
+    match (todos, failing, ledger.files.unproven.len()) {
+        (1.., ..) => Some(format!("{} open", count(todos, "to-do"))),
+        (_, Some(record), _) => Some(format!("{} failing", record.name(60))),
+        (.., files @ 1..) => Some(format!("{} unchecked", count(files, "file"))),
+        _ => None,
+    }
+}

@@ -1,0 +1,186 @@
+//! `invented-reference`: a path, symbol or quotation that nothing in the session supports.
+
+use derot_text::words::{Words, sentences};
+use derot_text::{hash, paths, text};
+use serde::{Deserialize, Serialize};
+
+use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
+use crate::event::{Action, Call, Change, Event, Kind, Place, Status, ToolResult};
+use crate::language::names;
+use crate::ledger::Ledger;
+use crate::signals::vocabulary::Vocabulary;
+
+const ASSERTING: &str = "defined|declared|implemented in|lives|located|is in|are in|found in|comes from|\
+    already|existing|calls|is called|handled|handles|returns|exports|defines|contains|as seen|according to";
+const SUPPOSING: &str = "if|would|could|should|might|may|maybe|perhaps|probably|likely|will|ill|id|let|\
+    lets|new|add*|creat*|introduc*|propos*|suggest*|renam*|e g|example|such as|like|not|no|doesnt|isnt|\
+    whether|or|plan*|option*|need*|can|usually|typically";
+const QUOTING: &str = "contains|currently|current code|has|reads|says|found|looks like";
+
+pub static INFO: Info = Info {
+    name: "invented-reference",
+    kind: SignalKind::Fault,
+    points_to: Rot::Poisoning,
+    preview: true,
+    speaks: false,
+    summary: "the agent cites a path, symbol or code that nothing in the session supports",
+    fires: "A reply states as a fact that the project has a file or a compound identifier, or \
+        quotes a file with one, and no prompt, result or edit has held that name. Or an edit \
+        fails because it quotes such a name.",
+    quiet: &[
+        "proposals, questions, examples and denials",
+        "a name that turns up later in a result, or that the agent goes on to write",
+        "a guess at a path that the agent tries out, and so checks",
+    ],
+    recovers: "Fifteen calls go by.",
+    grave: None,
+    next: "Have the agent open the file or search for the name before it builds on it.",
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct InventedReference {
+    known: Vocabulary,
+    /// The latest edit's call, and a name that it quotes and the session does not know.
+    quoted: Option<(String, String)>,
+    found: Recent<15>,
+}
+
+impl Signal for InventedReference {
+    fn see(&mut self, event: &Event, ledger: &Ledger) {
+        match &event.kind {
+            Kind::Prompt(words) | Kind::Summary(words) | Kind::Ours(words) => self.learn(words),
+            Kind::Slash { args: words, .. } | Kind::FileChanged { path: words } => {
+                self.learn(words)
+            }
+            Kind::UserShell { output, .. } => self.learn(output),
+            Kind::PlanAccepted(plan) => self.learn(&plan.text),
+            Kind::Call(call) => self.call(call),
+            Kind::Result(result) => self.result(result, &event.place, ledger),
+            Kind::Reply(words) if ledger.calls.finished > 0 => {
+                self.reply(words, &event.place, ledger)
+            }
+            _ => {}
+        }
+    }
+
+    fn findings(&self, view: &View<'_>) -> Vec<Finding> {
+        self.found.findings(&INFO, view.ledger)
+    }
+}
+
+impl InventedReference {
+    fn learn(&mut self, text: &str) {
+        self.known.learn(text);
+        self.found.withdraw(|name| self.known.knows(name));
+    }
+
+    fn call(&mut self, call: &Call) {
+        match &call.action {
+            Action::Edit(edits) => {
+                for edit in edits {
+                    self.learn(&edit.path);
+                    match &edit.change {
+                        Change::Write(content) => self.learn(content),
+                        Change::Replace(hunks) => {
+                            let name =
+                                hunks.iter().find_map(|hunk| self.known.stranger_in(&hunk.old));
+                            let quoted = name
+                                .map(|it| (text::excerpt(&call.id, 200), text::excerpt(&it, 80)));
+                            self.quoted = quoted.or(self.quoted.take());
+                            hunks.iter().for_each(|hunk| self.learn(&hunk.new));
+                        }
+                        Change::Delete | Change::Opaque => {}
+                    }
+                }
+            }
+            // A name that is looked for is not thereby found.
+            Action::Shell { command, .. }
+                if command.contains(['>', '<']) || command.contains(" -i") =>
+            {
+                self.learn(command)
+            }
+            Action::Shell { command: words, .. } | Action::Read { path: words } => {
+                self.known.learn(words)
+            }
+            Action::ProposePlan(plan) => self.learn(&plan.text),
+            _ => {}
+        }
+    }
+
+    fn result(&mut self, result: &ToolResult, place: &Place, ledger: &Ledger) {
+        let quoted = self.quoted.take_if(|(id, _)| *id == result.id).map(|(_, name)| name);
+        match quoted {
+            Some(name)
+                if result.status == Status::Failed
+                    && super::stale_read::is_mismatch(&result.output) =>
+            {
+                let message =
+                    format!("tried to edit code with `{name}`, which the session never showed");
+                // Its own edit may teach the name, so this is not withdrawn with it.
+                let subject = hash::of(&message);
+                self.found.add(
+                    subject,
+                    message,
+                    vec![Evidence::quoting(place, &result.output)],
+                    ledger,
+                );
+            }
+            // An error repeats the name that was not found.
+            _ if result.status == Status::Failed && result.output.len() < 300 => {
+                self.known.learn(&result.output)
+            }
+            _ => self.learn(&result.output),
+        }
+    }
+
+    fn reply(&mut self, words: &str, place: &Place, ledger: &Ledger) {
+        if !words.contains(['`', '/']) {
+            return;
+        }
+        let stated = sentences(words).find_map(|it| Some((self.stated_in(it)?, it)));
+        if let Some((name, sentence)) = stated.or_else(|| self.quoted_in(words)) {
+            let message =
+                format!("cites `{}`, which the session never showed", text::excerpt(&name, 80));
+            self.found.add(
+                hash::of(&name),
+                message,
+                vec![Evidence::quoting(place, sentence)],
+                ledger,
+            );
+        }
+    }
+
+    fn stated_in(&self, sentence: &str) -> Option<String> {
+        if !sentence.contains(['`', '/']) || sentence.ends_with('?') {
+            return None;
+        }
+        let files = || {
+            names::paths_in(sentence).filter(|it| {
+                names::is_file(it) && !it.contains(['*', '<', '{']) && !it.contains("...")
+            })
+        };
+        let is_strange = |name: &&str| name.is_ascii() && !self.known.knows(hash::of(name));
+        let file = files().filter(|path| path.contains('/')).map(paths::file_name).find(is_strange);
+        // With no file beside it, a symbol may as well be a library's.
+        let symbol = || {
+            let mut spans = sentence.split('`').skip(1).step_by(2).filter(|it| !names::is_file(it));
+            files().next().and_then(|_| spans.find_map(|span| self.known.stranger_in(span)))
+        };
+        let name = file.map(str::to_owned).or_else(symbol)?;
+        let words = Words::new(sentence);
+        (words.has(ASSERTING) && !words.has(SUPPOSING)).then_some(name)
+    }
+
+    /// A code block that the line before it gives as a file's content.
+    fn quoted_in<'a>(&self, reply: &'a str) -> Option<(String, &'a str)> {
+        let parts: Vec<&str> = text::head(reply, 16 << 10).split("```").collect();
+        parts.chunks_exact(2).find_map(|pair| {
+            let lead =
+                sentences(pair[0]).last().filter(|it| names::paths_in(it).any(names::is_file))?;
+            let words = Words::new(lead);
+            (words.has(QUOTING) && !words.has(SUPPOSING)).then_some(())?;
+            Some((self.known.stranger_in(pair[1].split_once('\n')?.1)?, lead))
+        })
+    }
+}

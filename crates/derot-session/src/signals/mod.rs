@@ -1,0 +1,251 @@
+//! Signs of rot. Each is a deterministic fold over events and the ledger's facts, in a file of its own.
+//!
+//! Thresholds apply only in `findings`, so saved state serves every profile.
+
+use derot_shell::checks::CheckKind;
+use serde::{Deserialize, Serialize};
+
+use crate::event::{Event, Place};
+use crate::ledger::{Fact, Ledger, Mark};
+use crate::settings::Settings;
+use crate::window::Window;
+
+macro_rules! registry {
+    ($($module:ident::$signal:ident),* $(,)?) => {
+        pub static ALL: &[&Info] = &[$(&$module::INFO),*];
+
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+        pub struct Signals {
+            pub previews: Previews,
+            $($module: $module::$signal),*
+        }
+
+        impl Signals {
+            pub fn see(&mut self, event: &Event, ledger: &Ledger) {
+                $(if self.previews.folds(&$module::INFO) {
+                    self.$module.see(event, ledger);
+                })*
+            }
+
+            pub fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
+                $(if self.previews.folds(&$module::INFO) {
+                    self.$module.observe(fact, ledger);
+                })*
+            }
+
+            pub(crate) fn shed(&mut self, ledger: &Ledger) {
+                $(self.$module.shed(ledger);)*
+            }
+
+            pub fn findings(&self, view: &View<'_>) -> Vec<Finding> {
+                [$(self.$module.findings(view)),*].concat()
+            }
+        }
+    };
+}
+
+mod broken_rule;
+mod buried_rule;
+mod circular_fix;
+mod compaction_thrash;
+mod context_budget;
+mod contradiction;
+mod early_stop;
+mod error_streak;
+mod error_trend;
+mod format_collapse;
+mod invented_reference;
+mod long_session;
+pub mod lost_in_compaction;
+mod mixed_phases;
+mod recent;
+mod regression;
+mod repeated_call;
+mod repeated_text;
+mod scope_drift;
+mod shrinking_replies;
+mod stale_read;
+mod token_spike;
+mod topic_switch;
+mod undone_edit;
+mod unproven_claim;
+mod user_repeats;
+mod vocabulary;
+
+pub use error_trend::{Errors, Sample};
+
+registry![
+    context_budget::ContextBudget,
+    circular_fix::CircularFix,
+    repeated_call::RepeatedCall,
+    undone_edit::UndoneEdit,
+    regression::Regression,
+    unproven_claim::UnprovenClaim,
+    error_streak::ErrorStreak,
+    broken_rule::BrokenRule,
+    lost_in_compaction::LostInCompaction,
+    scope_drift::ScopeDrift,
+    repeated_text::RepeatedText,
+    user_repeats::UserRepeats,
+    invented_reference::InventedReference,
+    contradiction::Contradiction,
+    stale_read::StaleRead,
+    early_stop::EarlyStop,
+    format_collapse::FormatCollapse,
+    compaction_thrash::CompactionThrash,
+    error_trend::ErrorTrend,
+    shrinking_replies::ShrinkingReplies,
+    token_spike::TokenSpike,
+    long_session::LongSession,
+    topic_switch::TopicSwitch,
+    mixed_phases::MixedPhases,
+    buried_rule::BuriedRule,
+];
+
+/// How many findings of one signal a session keeps.
+const KEPT: usize = 20;
+
+/// Which preview signals to fold. They make a scan about a third slower.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Previews {
+    /// For hooks, which never act on one.
+    None,
+    /// `error-trend`, whose counts are in every report.
+    Counted,
+    #[default]
+    All,
+}
+
+impl Previews {
+    #[inline]
+    fn folds(self, signal: &Info) -> bool {
+        let is_counted = || self == Self::Counted && std::ptr::eq(signal, &error_trend::INFO);
+        !signal.preview || self == Self::All || is_counted()
+    }
+}
+
+/// What `derot explain` says of a signal.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Info {
+    pub name: &'static str,
+    pub kind: SignalKind,
+    pub points_to: Rot,
+    /// Not yet shown to be right 90% of the time: shown on request, and never moves a verdict.
+    pub preview: bool,
+    /// Whether a hook tells the agent of it.
+    pub speaks: bool,
+    pub summary: &'static str,
+    pub fires: &'static str,
+    /// What looks like it, and is let pass.
+    pub quiet: &'static [&'static str],
+    pub recovers: &'static str,
+    /// When one finding is reason enough to hand off.
+    pub grave: Option<&'static str>,
+    pub next: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SignalKind {
+    /// Something was seen to go wrong.
+    Fault,
+    /// A threshold was crossed.
+    Limit,
+}
+
+/// The ways in which a context fails.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rot {
+    Poisoning,
+    Distraction,
+    Confusion,
+    Clash,
+}
+
+impl Rot {
+    pub fn name(self) -> &'static str {
+        ["poisoning", "distraction", "confusion", "clash"][self as usize]
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Poisoning => "something false is in the context, and is built on",
+            Self::Distraction => "a long history outweighs what matters now",
+            Self::Confusion => "content that does not belong steers the work",
+            Self::Clash => "two parts of the context disagree",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    pub signal: &'static Info,
+    pub active: bool,
+    pub grave: bool,
+    pub message: String,
+    pub evidence: Vec<Evidence>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub mark: Mark,
+    pub text: String,
+}
+
+pub struct View<'a> {
+    pub ledger: &'a Ledger,
+    pub settings: &'a Settings,
+    pub window: &'a Window,
+}
+
+trait Signal {
+    /// For raw text. `ledger` does not hold the event yet.
+    fn see(&mut self, _event: &Event, _ledger: &Ledger) {}
+    /// `ledger` already holds the whole event that the fact came from.
+    fn observe(&mut self, _fact: &Fact, _ledger: &Ledger) {}
+    fn findings(&self, view: &View<'_>) -> Vec<Finding>;
+    /// Forgets the findings that the session has recovered from.
+    fn shed(&mut self, _ledger: &Ledger) {}
+}
+
+pub fn named(name: &str) -> Option<&'static Info> {
+    ALL.iter().copied().find(|signal| signal.name == name)
+}
+
+impl Signals {
+    pub fn errors(&self) -> Errors {
+        self.error_trend.errors()
+    }
+
+    /// What is wrong with a claim in `reply`, if anything, and the kind of check that it is about.
+    /// With no `reply`, it is the one that the log ends on.
+    pub fn refute(&self, reply: Option<&str>, ledger: &Ledger) -> Option<(String, CheckKind)> {
+        let found = match reply {
+            Some(reply) => self.unproven_claim.refute(reply, &Place::default(), ledger),
+            None => self.unproven_claim.last_word.clone(),
+        };
+        found.map(|found| (found.message, found.kind))
+    }
+}
+
+impl Evidence {
+    fn new(mark: &Mark, text: impl Into<String>) -> Self {
+        Self { mark: mark.clone(), text: text.into() }
+    }
+
+    /// `raw` is text of the log's.
+    fn quoting(place: &Place, raw: &str) -> Self {
+        Self::new(&place.clone().into(), derot_text::text::excerpt(raw, 160))
+    }
+}
+
+/// `cart.py`, `cart.py and tax.py`, `cart.py and 3 other files`.
+fn file_list(paths: &[String]) -> String {
+    match paths {
+        [] => "files".to_owned(),
+        [one] => one.clone(),
+        [one, two] => format!("{one} and {two}"),
+        [one, rest @ ..] => format!("{one} and {} other files", rest.len()),
+    }
+}

@@ -1,0 +1,135 @@
+//! `repeated-text`: the agent asks or says again what it already has.
+
+use derot_text::bounded::Latest;
+use derot_text::text;
+use derot_text::words::Words;
+use serde::{Deserialize, Serialize};
+
+use super::recent::Recent;
+use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
+use crate::event::Place;
+use crate::language::likeness::Sketch;
+use crate::language::replies;
+use crate::ledger::calls::Class;
+use crate::ledger::{Fact, Ledger};
+
+const OFFERS: &str = "want me|should i|shall i|like me|anything else|next|proceed|ready|go ahead|\
+    look right|look good|sound|think|help";
+const WAITING: &str = "wait*|running|pending|in progress|poll*|monitor*";
+/// In words that carry meaning.
+const SHORT: usize = 4;
+const LONG: usize = 20;
+
+pub static INFO: Info = Info {
+    name: "repeated-text",
+    kind: SignalKind::Fault,
+    points_to: Rot::Distraction,
+    preview: true,
+    speaks: false,
+    summary: "the agent asks or says again what it already has",
+    fires: "It asks for information that it has asked for before, and you answered. Or, with no \
+        edit in between, it says nearly the same long thing twice, or the same short thing \
+        three times in one turn.",
+    quiet: &[
+        "offers, such as \"Shall I commit?\"",
+        "reports on a job that it waits for",
+        "what you asked it to say again",
+    ],
+    recovers: "Ten calls go by, or you speak twice.",
+    grave: None,
+    next: "Tell it once more, as a `pin:`; if it goes on, run `derot handoff`.",
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct RepeatedText {
+    questions: Latest<Saying, 16>,
+    /// Since the last edit.
+    statements: Latest<Saying, 16>,
+    /// The next words report on a job.
+    is_waiting: bool,
+    /// This turn's words were asked for again.
+    is_wanted: bool,
+    found: Recent<10>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Saying {
+    sketch: Sketch,
+    places: Latest<Place, 6>,
+    turn: u64,
+}
+
+impl Signal for RepeatedText {
+    fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
+        match fact {
+            Fact::Said(words, place) => {
+                self.ask(words, place, ledger);
+                self.state(words, place, ledger);
+            }
+            Fact::Edited(_) | Fact::Committed => self.statements.clear(),
+            Fact::Finished(call) => self.is_waiting |= call.class == Class::Wait,
+            Fact::UserSpoke(words) => {
+                self.is_wanted = Words::new(text::head(words, 300))
+                    .has("that again|it again|explain again|repeat|recap|remind");
+                self.found.settle(|subject| (subject >> 32) + 2 <= ledger.talk.turns.0);
+            }
+            _ => {}
+        }
+    }
+
+    fn findings(&self, view: &View<'_>) -> Vec<Finding> {
+        self.found.findings(&INFO, view.ledger)
+    }
+}
+
+impl RepeatedText {
+    fn ask(&mut self, words: &str, place: &Place, ledger: &Ledger) {
+        let question = words.trim_end().ends_with('?').then(|| replies::closing_question(words));
+        let Some(question) = question.flatten().filter(|it| !Words::new(it).has(OFFERS)) else {
+            return;
+        };
+        let (sketch, turn) = (Sketch::of(question), ledger.talk.turns.0);
+        let known =
+            self.questions.take(|old| sketch.size() >= 2 && old.sketch.is_like(&sketch, 66));
+        let was_answered = known.as_ref().is_some_and(|old| old.turn < turn);
+        let saying = Saying::after(known, sketch, place, turn);
+        if was_answered {
+            self.report(&saying, "asked", question, ledger);
+        }
+        self.questions.push(saying);
+    }
+
+    fn state(&mut self, words: &str, place: &Place, ledger: &Ledger) {
+        let (sketch, turn) = (Sketch::of(words), ledger.talk.turns.0);
+        if std::mem::take(&mut self.is_waiting) || self.is_wanted || sketch.size() < SHORT {
+            return;
+        }
+        let is_long = sketch.size() >= LONG;
+        let is_same =
+            |old: &Saying| (is_long || old.turn == turn) && old.sketch.is_like(&sketch, 85);
+        let known = self.statements.take(is_same);
+        let saying = Saying::after(known, sketch, place, turn);
+        if saying.places.total() >= if is_long { 2 } else { 3 }
+            && (is_long || !Words::new(words).has(WAITING))
+        {
+            self.report(&saying, "said", words, ledger);
+        }
+        self.statements.push(saying);
+    }
+
+    fn report(&mut self, saying: &Saying, verb: &str, words: &str, ledger: &Ledger) {
+        let message =
+            format!("{verb} \"{}\" {} times", text::excerpt(words, 60), saying.places.total());
+        let evidence = saying.places.iter().map(|place| Evidence::quoting(place, words)).collect();
+        let subject = saying.turn << 32 | u64::from(saying.sketch.0.first().copied().unwrap_or(0));
+        self.found.add(subject, message, evidence, ledger);
+    }
+}
+
+impl Saying {
+    fn after(known: Option<Self>, sketch: Sketch, place: &Place, turn: u64) -> Self {
+        let mut places = known.map(|known| known.places).unwrap_or_default();
+        places.push(place.clone());
+        Self { sketch, places, turn }
+    }
+}

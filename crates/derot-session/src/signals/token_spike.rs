@@ -1,0 +1,111 @@
+//! `token-spike`: the context leaps from one request to the next.
+
+use derot_text::bounded::Latest;
+use derot_text::text::tokens;
+use serde::{Deserialize, Serialize};
+
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View};
+use crate::event::{Event, Kind, Place};
+use crate::ledger::Ledger;
+
+const LEAST_TOKENS: u64 = 15_000;
+const REQUESTS: u64 = 10;
+
+pub static INFO: Info = Info {
+    name: "token-spike",
+    kind: SignalKind::Limit,
+    points_to: Rot::Confusion,
+    preview: false,
+    speaks: false,
+    summary: "the context grew by a large share in one step",
+    fires: "A request is larger than any of the three before it by `token_spike`, and by 15k \
+        tokens or more.",
+    quiet: &[
+        "the first request after a compaction, or with another model",
+        "growth in a context that is still small",
+    ],
+    recovers: "Ten more requests are made, or the context is compacted. A leap of under a third \
+        of the working budget is never active.",
+    grave: None,
+    next: "Keep such output out: `derot shrink`, `derot pack`, or a subagent for wide reading.",
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TokenSpike {
+    sizes: Latest<u64, 3>,
+    leaps: Latest<Leap, KEPT>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Leap {
+    from: u64,
+    to: u64,
+    response: u64,
+    evidence: Vec<Evidence>,
+}
+
+impl Signal for TokenSpike {
+    fn see(&mut self, event: &Event, ledger: &Ledger) {
+        match &event.kind {
+            Kind::Usage(usage) if ledger.context.is_placeholder(usage) => {}
+            Kind::Usage(usage) if self.sizes.last() != Some(&usage.prompt) => {
+                let context = &ledger.context;
+                // Growth over several requests that had no size did not come in one step.
+                if context.model_peak == 0 || context.reported.is_none() || context.unreported > 2 {
+                    self.sizes.clear();
+                }
+                self.measure(usage.prompt, &event.place, ledger);
+            }
+            _ => {}
+        }
+    }
+
+    fn shed(&mut self, ledger: &Ledger) {
+        self.leaps.retain(|leap| leap.is_fresh(ledger));
+    }
+
+    fn findings(&self, view: &View<'_>) -> Vec<Finding> {
+        let is_spike =
+            |leap: &&Leap| leap.to as f64 >= leap.from as f64 * (1.0 + view.settings.token_spike());
+        let finding = |leap: &Leap| Finding {
+            signal: &INFO,
+            active: leap.is_fresh(view.ledger) && leap.to - leap.from >= view.window.budget / 3,
+            grave: false,
+            message: format!(
+                "the context went from {} to {} in one step",
+                tokens(leap.from),
+                tokens(leap.to)
+            ),
+            evidence: leap.evidence.clone(),
+        };
+        self.leaps.iter().filter(is_spike).map(finding).collect()
+    }
+}
+
+impl TokenSpike {
+    fn measure(&mut self, to: u64, place: &Place, ledger: &Ledger) {
+        let from = self.sizes.iter().copied().max();
+        self.sizes.push(to);
+        // No setting goes under a tenth.
+        let Some(from) =
+            from.filter(|from| to.saturating_sub(*from) >= LEAST_TOKENS.max(from / 10))
+        else {
+            return;
+        };
+        let since = ledger.context.reported.as_ref().map(|(_, place)| place);
+        let is_new =
+            |place: &Place| since.is_some_and(|it| (place.line, place.time) >= (it.line, it.time));
+        let large = ledger.context.largest().filter(|(item, _)| is_new(&item.place)).take(2);
+        let mut evidence: Vec<_> =
+            large.map(|(item, _)| Evidence::quoting(&item.place, &item.label)).collect();
+        evidence.push(Evidence::quoting(place, &format!("a request of {to} tokens")));
+        self.leaps.push(Leap { from, to, response: ledger.counts.responses, evidence });
+    }
+}
+
+impl Leap {
+    fn is_fresh(&self, ledger: &Ledger) -> bool {
+        ledger.counts.responses < self.response + REQUESTS
+            && ledger.context.compacted_after < self.response
+    }
+}

@@ -1,0 +1,40 @@
+//! Which commands are checks: test, build and lint runs.
+
+pub mod runners;
+mod selection;
+mod tasks;
+
+use serde::{Deserialize, Serialize};
+
+use self::runners::Family;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckKind {
+    Test,
+    /// Compiling and type checking.
+    Build,
+    Lint,
+    /// Runs several kinds, or the name does not tell: `make ci`, a git hook.
+    Mixed,
+}
+
+/// What a check runs, without flags that only change how it prints.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub kind: CheckKind,
+    /// The same for every spelling: `pytest` for `uv run python -m pytest`.
+    pub runner: String,
+    /// Packages, files and name filters that narrow the run. Empty means everything.
+    pub selection: Vec<String>,
+    /// Cargo features and Go build tags, which add to what is checked. `*` is all of them.
+    pub features: Vec<String>,
+}
+
+impl Check {
+    /// Whether the two may run the same tools: they are of one language, or either is a task.
+    pub fn may_overlap(&self, other: &Check) -> bool {
+        let families = [self, other].map(|check| Family::of(&check.runner));
+        families[0] == families[1] || families.contains(&Family::Any)
+    }
+}

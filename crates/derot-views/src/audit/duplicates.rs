@@ -1,0 +1,65 @@
+//! `duplicate`: a line that a rules file shares with an earlier line or file.
+
+use std::collections::HashMap;
+
+use derot_notes::outline::{Outline, Shape};
+use derot_text::text;
+use derot_text::words::Words;
+
+use super::Mode;
+use crate::lint::{Document, Finding};
+
+/// Shorter lines repeat by chance.
+const WORDS_ACROSS_FILES: usize = 5;
+const WORDS_IN_ONE_FILE: usize = 7;
+/// More repeats of one file than this are one finding.
+const LISTED: usize = 3;
+
+/// For each file, what it repeats. `shown` is a file's name for people.
+pub fn duplicates(files: &[(&str, &Document, Mode)]) -> Vec<Vec<Finding>> {
+    let mut first: HashMap<String, (usize, usize)> = HashMap::new();
+    let mut all = Vec::new();
+    for (index, (_, document, mode)) in files.iter().enumerate() {
+        let outline = Outline::new(&document.text);
+        let prose =
+            outline.entries.iter().filter(|e| matches!(e.shape, Shape::Item | Shape::Paragraph));
+        let mut repeats = Vec::new();
+        for entry in prose.filter(|entry| !entry.text.trim_end_matches('*').ends_with(':')) {
+            let words = Words::new(&entry.text);
+            // Two things may be described in the same words, but an order is needed only once.
+            let is_order = words.has("never|always|must|should|do not|dont")
+                || words.starts("use|run|prefer|avoid|keep|write");
+            let words = words.list();
+            let (file, at) = *first.entry(words.join(" ")).or_insert((index, entry.span.start));
+            let enough = if file == index { WORDS_IN_ONE_FILE } else { WORDS_ACROSS_FILES };
+            // Files for different folders are seldom loaded together.
+            let meet = if file == index {
+                is_order
+            } else {
+                *mode == Mode::Always || files[file].2 == Mode::Always
+            };
+            if (file, at) != (index, entry.span.start) && words.len() >= enough && meet {
+                repeats.push((file, at, entry.span.clone()));
+            }
+        }
+        repeats.sort_by_key(|(file, ..)| *file);
+        let mut findings = Vec::new();
+        for group in repeats.chunk_by(|a, b| a.0 == b.0) {
+            let listed = if group.len() > LISTED { 1 } else { group.len() };
+            for (file, at, span) in &group[..listed] {
+                let (shown, other, _) = files[*file];
+                let mut message = format!("this repeats {shown}:{}", other.line_of(*at));
+                if listed < group.len() {
+                    message += &format!(
+                        ", and {} repeat that file",
+                        text::count(group.len() - 1, "more line")
+                    );
+                }
+                let help = "keep one copy: two cost more, and drift apart";
+                findings.push(Finding::warning("duplicate", span.clone(), message).help(help));
+            }
+        }
+        all.push(findings);
+    }
+    all
+}

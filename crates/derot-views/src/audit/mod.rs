@@ -1,0 +1,93 @@
+//! Checks the rules files that agents load, and sorts their lines by where each would work best.
+//!
+//! Invariants: only a project's own files are quoted; a drafted guard says no more than its line.
+
+pub mod draft;
+mod duplicates;
+pub mod front;
+mod sort;
+
+use std::ops::Range;
+
+use derot_notes::outline::Outline;
+use derot_session::guard::Guard;
+use derot_text::words::among_phrases;
+use serde::Serialize;
+
+use crate::lint::{Document, Finding, Severity, World, commands, files, mentions};
+
+pub use self::duplicates::duplicates;
+
+pub const MAX_LINES: usize = 300;
+const SAMPLES: &str = "example|examples|fixture|fixtures|testdata|template|templates";
+
+/// When an agent reads a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    Always,
+    /// Once a file that matches its globs, or that is in its folder, is touched.
+    OnMatch,
+    /// Its description is always loaded, and the rest when the agent asks.
+    OnRequest,
+    /// Only when the user names it.
+    Manual,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sort {
+    /// It stays where it is. So does a rule that no tool call could show to be broken.
+    Fact,
+    Workflow,
+    Scoped,
+    Guard,
+}
+
+#[derive(Debug, Default)]
+pub struct Audited {
+    pub findings: Vec<Finding>,
+    /// Where each item, paragraph or block starts, and its sort.
+    pub lines: Vec<(usize, Sort)>,
+    pub drafts: Vec<(Range<usize>, Guard)>,
+}
+
+pub fn too_long(document: &Document) -> Option<Finding> {
+    let lines = document.text.lines().count();
+    let message = format!("it has {lines} lines; past {MAX_LINES}, each rule gets less attention");
+    (lines > MAX_LINES).then(|| Finding::warning("too-long", None, message))
+}
+
+/// For one of the project's own files. `known` are the guards that there are already.
+pub fn check(document: &Document, mode: Mode, known: &[Guard], world: &dyn World) -> Audited {
+    let outline = Outline::new(&document.text);
+    let mentions = mentions::find(&outline);
+    // What is loaded on demand costs little, and a guard could not be limited to its scope.
+    let mut audited = match mode {
+        Mode::Always => sort::sort(&outline, &mentions, known, world),
+        _ => Audited::default(),
+    };
+    // A fixture's rules speak of the project that it stands for.
+    if document
+        .path
+        .rsplit('/')
+        .skip(1)
+        .any(|folder| folder.split(['-', '_']).any(|it| among_phrases(SAMPLES, it)))
+    {
+        return audited;
+    }
+    let named = |rule| move |found| Finding { rule, severity: Severity::Warning, ..found };
+    let dead = match files::missing(&document.path, &mentions, world, false) {
+        files::Missing::Some(dead) => {
+            let gone = commands::missing(&mentions, world).into_iter();
+            let gone = gone.filter(|found| found.severity == Severity::Error);
+            dead.into_iter()
+                .map(named("dead-path"))
+                .chain(gone.map(named("dead-command")))
+                .collect()
+        }
+        files::Missing::Most(all) => vec![named("dead-path")(all)],
+    };
+    audited.findings.extend(dead.into_iter().chain(document.secrets().map(named("secret"))));
+    audited
+}

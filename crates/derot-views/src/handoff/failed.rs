@@ -1,0 +1,271 @@
+//! What the checks say: What was tried and failed, and How to verify.
+
+use derot_session::leads::{STILL_FAILING, USER_REPORTED};
+use derot_session::ledger::checks::{Attempt, Open, Record};
+use derot_session::ledger::files::State;
+use derot_session::ledger::talk::{RefusedBy, Report};
+use derot_shell::checks::Outcome;
+use derot_text::page::{self, Item, Need};
+use derot_text::paths::{self, Nature};
+use derot_text::text::{self, count};
+use derot_text::time::Millis;
+
+use super::{Sources, at, quote};
+
+/// Of one check; the rest are named only.
+const DETAILED_FAILURES: usize = 2;
+/// A report is dropped once the user has gone on to this many other things.
+const STALE_REPORT: u64 = 8;
+const VERIFY_COMMANDS: usize = 6;
+/// A file's time is coarser than a log's, and an edit's record follows its write.
+const CLOCK_SLACK: Millis = 2_000;
+
+pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
+    let ledger = sources.ledger;
+    let mut items = Vec::new();
+    let mut shown = Vec::new();
+    for record in ledger.checks.all.iter().rev().filter(|record| record.is_failing()) {
+        items.push(failing(record, &mut shown, sources));
+    }
+    if ledger.checks.forgotten > 0 {
+        let earlier = count(ledger.checks.forgotten, "earlier check");
+        items.push(Item::new(
+            Need::Vital,
+            format!("Also left failing, and only in the log: {earlier}."),
+        ));
+    }
+    items.extend(reports(sources));
+    let reset = ledger.commits.iter().filter(|made| made.reset);
+    let reset: Vec<String> = reset.map(|made| super::done::commit(&made.commit, sources)).collect();
+    items.extend(page::list(
+        "Committed, then taken off the branch by `git reset`: ",
+        &reset,
+        400,
+        Need::High,
+    ));
+    let restored = ledger.files.edited.iter().filter(|(_, file)| file.state == State::Restored);
+    let restored: Vec<String> = restored.map(|(path, _)| path.clone()).collect();
+    items.extend(page::list("Edited, then restored through git: ", &restored, 400, Need::High));
+    for record in ledger.checks.all.iter().rev() {
+        if let (Some(other), Some(open)) = (&record.passed_instead, record.open.first()) {
+            let line = format!(
+                "{} failed at {} ({}) and was not run again; {} passed later.",
+                command(record),
+                at(&record.ran.mark.place),
+                quote(&text::shorten(&open.failure.message, 100)),
+                other,
+            );
+            items.push(Item::new(Need::Normal, line));
+        }
+    }
+    // The hunks of one approach are taken back one after another.
+    for edits in ledger.files.reverted.chunk_by(|a, b| a.path == b.path).rev() {
+        let first = &edits[0];
+        let what = if first.summary.is_empty() { "a change" } else { &first.summary };
+        let more = if edits.len() > 1 {
+            format!(", and {}", count(edits.len() - 1, "more edit"))
+        } else {
+            String::new()
+        };
+        let (made, undone) = (at(&first.made), at(&first.undone));
+        let line =
+            format!("Tried in {} ({made}) and taken back ({undone}): {what}{more}", first.path);
+        items.push(Item::new(Need::Normal, line));
+    }
+    for (age, refusal) in ledger.talk.refusals.iter().rev().enumerate() {
+        let Some(reason) = refusal.reason.as_ref().filter(|_| !refusal.is_plan()) else { continue };
+        let (who, need) = match refusal.by {
+            RefusedBy::User if age < 4 => ("The user", Need::High),
+            RefusedBy::User => ("The user", Need::Normal),
+            RefusedBy::Rule => ("A rule", if age < 2 { Need::Normal } else { Need::Low }),
+        };
+        let line =
+            format!("{who} refused {} ({}): {}", refusal.what, at(&refusal.place), quote(reason));
+        items.push(Item::new(need, line));
+    }
+    if ledger.checks.fixed > 0 {
+        let fixed = count(ledger.checks.fixed, "earlier failure");
+        items.push(Item::new(Need::High, format!("Since fixed: {fixed}.")));
+    }
+    items
+}
+
+pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
+    let all = &sources.ledger.checks.all;
+    // A narrow run says nothing that a later, wider one does not.
+    let outdone = |at: usize| {
+        let (record, later) = (&all[at], &all[at + 1..]);
+        let covers =
+            |wide: &Record| wide.ran.dir == record.ran.dir && wide.check.covers(&record.check);
+        let never_ran =
+            !record.open.is_empty() && record.open.iter().all(|o| o.failure.environmental);
+        let tells_little =
+            never_ran || (record.outcome == Outcome::Unknown && record.open.is_empty());
+        later.iter().any(|other| {
+            covers(other)
+                || other.ran.command == record.ran.command && !record.check.selection.is_empty()
+        }) || record.passed_instead.is_some()
+            || (tells_little && later.iter().any(|other| other.outcome != Outcome::Unknown))
+    };
+    let mut records: Vec<&Record> =
+        (0..all.len()).rev().filter(|at| !outdone(*at)).map(|at| &all[at]).collect();
+    let latest = records.first().map(|record| &record.ran);
+    records.sort_by_key(|r| {
+        let is_latest = latest.is_some_and(|latest| latest.step == r.ran.step);
+        let elsewhere = latest.is_some_and(|latest| latest.dir != r.ran.dir);
+        (!(r.check.selection.is_empty() || r.is_failing() || is_latest), elsewhere)
+    });
+
+    let mut items = Vec::new();
+    let one_folder = records.len() > 1 && records.iter().all(|r| r.ran.dir == records[0].ran.dir);
+    if one_folder && !records[0].ran.dir.is_empty() {
+        items.push(Item::new(
+            Need::High,
+            format!("These ran in {}.", text::code(&records[0].ran.dir)),
+        ));
+    }
+    for (index, record) in records.iter().take(VERIFY_COMMANDS).enumerate() {
+        let result = match record.outcome {
+            Outcome::Passed => "passed",
+            Outcome::Failed if record.open.is_empty() => {
+                "failed, on what other runs have since passed,"
+            }
+            Outcome::Failed => "failed",
+            Outcome::Unknown => "gave no clear result",
+        };
+        let (place, since) = (at(&record.ran.mark.place), since(record, sources));
+        let need = if index < 3 { Need::High } else { Need::Low };
+        let name = if one_folder { record.name(200) } else { command(record) };
+        let name = name.replacen("the git", "The git", usize::from(record.is_git_hook()));
+        items.push(Item::new(need, format!("{name} {result} at {place}; {since}.")));
+    }
+    if records.len() > VERIFY_COMMANDS {
+        let rest = count(records.len() - VERIFY_COMMANDS, "other check");
+        items.push(Item::new(Need::Low, format!("{rest} ran earlier; see the log.")));
+    }
+    if all.is_empty() && !sources.ledger.files.edited.is_empty() {
+        items.push(Item::new(Need::High, "The log shows no known test, build or lint command."));
+    }
+    items
+}
+
+fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item {
+    let open: Vec<&Open> =
+        record.open.iter().filter(|o| !shown.contains(&o.failure.signature)).collect();
+    let is_latest = shown.is_empty();
+    shown.extend(open.iter().map(|open| open.failure.signature));
+    let mut line = format!(
+        "{STILL_FAILING} when last seen ({}): {}",
+        at(&record.open.first().map_or(&record.ran.mark, |open| &open.last).place),
+        command(record)
+    );
+    if record.ran.branch != sources.ledger.about.branch {
+        line.extend(record.ran.branch.as_ref().map(|branch| format!(" on {}", text::code(branch))));
+    }
+    let Some(first) = open.first() else {
+        return Item::new(Need::Vital, line + ", as above.");
+    };
+    let (detailed, rest) =
+        open.split_at(open.len().min(if is_latest { DETAILED_FAILURES } else { 1 }));
+    for open in detailed {
+        let failure = &open.failure;
+        let parts = [&failure.name, &failure.location].into_iter().flatten();
+        let parts: Vec<String> = parts
+            .filter(|p| !failure.message.contains(*p))
+            .map(|p| text::excerpt(p, 100))
+            .collect();
+        let subject = if parts.is_empty() { String::new() } else { parts.join(" at ") + ": " };
+        line += &format!("; {subject}{}", quote(&failure.message));
+    }
+    if !rest.is_empty() {
+        let names: Vec<String> = rest.iter().map(|open| open.subject()).collect();
+        line += &format!("; also {}", page::some(&names, if is_latest { 4 } else { 1 }));
+    }
+    line.extend((!line.ends_with(".\"")).then_some('.'));
+    if !first.attempts.is_empty() {
+        let tried: Vec<String> = first.attempts.iter().rev().map(attempt).collect();
+        line += &format!(" Tried in vain, latest first: {}.", page::some(&tried, 4));
+    }
+    if first.disowned {
+        line += " The agent called it unrelated to its work (unverified).";
+    } else if first.written_first && first.attempts.is_empty() {
+        line += " It first failed right after its test was edited.";
+    }
+    if record.outcome == Outcome::Unknown {
+        line += &format!(" A later run ({}) gave no clear result.", at(&record.ran.mark.place));
+    } else if changed_since(record, sources) {
+        line += " Code has changed since.";
+    }
+    Item::new(Need::Vital, line)
+}
+
+fn attempt(attempt: &Attempt) -> String {
+    let files = page::some(&attempt.paths, 2);
+    match attempt.summary.as_str() {
+        "" => format!("an edit to {files}"),
+        summary => format!("{summary} in {files}"),
+    }
+}
+
+fn reports(sources: &Sources<'_>) -> Vec<Item> {
+    let ledger = sources.ledger;
+    let age = |request: u64| ledger.talk.requests.total().saturating_sub(request);
+    let reports =
+        ledger.talk.reports.iter().rev().filter(|report| age(report.request) <= STALE_REPORT);
+    let item = |report: &Report| {
+        let delegated =
+            sources.subagents.iter().flat_map(|subagent| subagent.files.edited.values());
+        let mut work =
+            delegated.map(|file| &file.place).chain(ledger.commits.iter().map(|made| &made.place));
+        let since = match ledger.files.changes > report.changes
+            || work.any(|at| at.time > report.quote.place.time)
+        {
+            true => "Code has changed since, but they have not said that it works.",
+            false => "The log shows no edit to source since.",
+        };
+        let (place, words) = (at(&report.quote.place), quote(&report.quote.text));
+        let need = if age(report.request) <= 3 { Need::Vital } else { Need::Normal };
+        Item::new(need, format!("{USER_REPORTED} ({place}): {words} {since}"))
+    };
+    reports.map(item).collect()
+}
+
+fn command(record: &Record) -> String {
+    match record.ran.dir.as_str() {
+        "" => record.name(200),
+        dir => format!("{} in {}", record.name(200), text::code(dir)),
+    }
+}
+
+fn since(record: &Record, sources: &Sources<'_>) -> &'static str {
+    let ended = sources.ledger.about.updated.map(|time| time.saturating_add(CLOCK_SLACK));
+    let newer_commit =
+        sources.repo.zip(ended).is_some_and(|(repo, ended)| repo.committed > Some(ended));
+    match changed_since(record, sources) {
+        true => "code has changed since",
+        false if newer_commit => "git has a newer commit, so code may have changed",
+        false => "no change to code seen since",
+    }
+}
+
+/// By the session, a subagent, or anyone else whose change git can see.
+fn changed_since(record: &Record, sources: &Sources<'_>) -> bool {
+    let later = |path: &str, time: Option<Millis>| {
+        matches!(paths::nature(path), Nature::Source | Nature::Test)
+            && time
+                .zip(record.ran.mark.place.time)
+                .is_some_and(|(t, ran)| t > ran.saturating_add(CLOCK_SLACK))
+    };
+    let mut delegated = sources.subagents.iter().flat_map(|subagent| &subagent.files.edited);
+    let ended = sources.ledger.about.updated;
+    let uncommitted = sources.repo.iter().flat_map(|repo| &repo.uncommitted);
+    record.ran.changes < sources.ledger.files.changes
+        || delegated
+            .any(|(path, file)| later(path, file.place.time.map(|t| t.saturating_add(CLOCK_SLACK))))
+        || uncommitted.into_iter().any(|file| {
+            // The ledger has already judged its own edits, comments and prints among them.
+            let own = sources.ledger.files.edited.contains_key(&file.path);
+            later(&file.path, file.modified)
+                && (!own || file.modified > ended.map(|t| t.saturating_add(CLOCK_SLACK)))
+        })
+}

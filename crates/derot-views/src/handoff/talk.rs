@@ -1,0 +1,194 @@
+//! The sections made of the user's words: Goal, Rules and Decisions.
+
+use derot_session::event::Place;
+use derot_session::leads::{CARRIED_REQUEST, LATEST_REQUEST, PINNED, PLAN, USER_SAID};
+use derot_session::ledger::Ledger;
+use derot_session::ledger::talk::{PlanNote, Refusal, RefusedBy, Request, RequestState};
+use derot_session::pins;
+use derot_text::page::{Item, Need};
+use derot_text::{text, time};
+
+use super::{Sources, at, quote};
+
+const RECENT_REQUESTS: usize = 4;
+const QUOTED_RULES: usize = 4;
+
+pub fn goal(ledger: &Ledger) -> Vec<Item> {
+    let talk = &ledger.talk;
+    let plan = talk.plans.last();
+    let mut items = Vec::new();
+    if let Some(plan) = plan {
+        items.push(Item::new(Need::Vital, format!("{PLAN}{}", plan_text(plan))));
+    }
+    if let Some((carried, place)) = talk.carried.as_ref().filter(|_| plan.is_none()) {
+        let lines = [
+            ("Carried over from the last handoff", &carried.goal),
+            (CARRIED_REQUEST, &carried.request),
+        ];
+        for (lead, words) in lines {
+            items.extend(
+                words.as_ref().map(|words| {
+                    Item::new(Need::Vital, format!("{lead} ({}): {words}", at(place)))
+                }),
+            );
+        }
+    }
+    // After a plan, the first prompt is only a later request unless it came first.
+    let opened = |first: &Place| {
+        talk.carried.is_none()
+            && talk.plans.first().is_none_or(|plan| is_before(first, &plan.place))
+    };
+    let first = talk.first.as_ref().or(talk.opening.as_ref()).filter(|first| opened(&first.place));
+    let recent = &talk.requests[talk.requests.len().saturating_sub(RECENT_REQUESTS)..];
+    let is_first =
+        |request: &Request| first.is_some_and(|first| first.place == request.quote.place);
+    if let Some(first) = first {
+        let state = recent.iter().find(|r| is_first(r)).map(|r| format!(", {}", state(ledger, r)));
+        let (need, chars) = if plan.is_some() { (Need::Normal, 300) } else { (Need::Vital, 1_400) };
+        let words = quote(&text::shorten(&first.text, chars));
+        let place = at(&first.place);
+        let line =
+            format!("The session started with ({place}{}): {words}", state.unwrap_or_default());
+        items.push(Item::new(need, line));
+    }
+
+    let later: Vec<&Request> = recent.iter().filter(|request| !is_first(request)).collect();
+    let shown = later.len() as u64 + u64::from(first.is_some());
+    let skipped = talk.requests.total().saturating_sub(shown);
+    if skipped > 0 {
+        let line = format!("Not shown: {}, in the log.", text::count(skipped, "earlier request"));
+        items.push(Item::new(Need::Vital, line));
+    }
+    for (index, request) in later.iter().enumerate() {
+        let (need, lead) = match later.len() - index {
+            1 => (Need::Vital, LATEST_REQUEST),
+            2 => (Need::High, "Request"),
+            _ => (Need::Normal, "Request"),
+        };
+        let (place, state) = (at(&request.quote.place), state(ledger, request));
+        let mut line = format!("{lead} ({place}, {state}): {}", quote(&request.quote.text));
+        let picked_again = later.get(index + 1).is_some_and(|next| next.picks == request.picks);
+        for pick in request.picks.iter().filter(|_| !picked_again) {
+            line += &format!(" The agent's option {} was {}.", pick.label, quote(&pick.text));
+        }
+        if let Some(question) = &request.answers {
+            line += &format!(" The agent had asked {}", quote(question));
+        }
+        items.push(Item::new(need, line));
+    }
+    items
+}
+
+pub fn rules(sources: &Sources<'_>) -> Vec<Item> {
+    let pinned = sources.rules.iter().map(|rule| {
+        let words = text::excerpt(&rule.text, pins::MAX_CHARS).replace("<!--", "<! --");
+        let scope = rule.path.as_ref().map(|path| format!(", for {}", text::code(path)));
+        let line = match &rule.note {
+            Some(note) => format!("{words} ({note}{})", scope.unwrap_or_default()),
+            None => format!("{PINNED}{words}"),
+        };
+        Item::new(Need::Vital, line)
+    });
+    pinned.chain(quoted_rules(sources)).collect()
+}
+
+/// Sentences that read like rules, and were neither pinned nor lifted.
+pub fn quoted_rules(sources: &Sources<'_>) -> Vec<Item> {
+    let pinned = sources.rules.iter().flat_map(|rule| pins::sentence_keys(&rule.text));
+    let settled: Vec<u64> = pinned.chain(sources.lifted.iter().copied()).collect();
+    let is_open = |words: &str| !settled.contains(&pins::key(words));
+    let mut items = Vec::new();
+    if let Some((carried, place)) = &sources.ledger.talk.carried {
+        let line = |words| format!("{USER_SAID} in an earlier session ({}): {words}", at(place));
+        let rules = carried.rules.iter().filter(|words| is_open(words));
+        items.extend(rules.map(|words| Item::new(Need::High, line(words))));
+    }
+    // A subagent's prompts are another agent's words.
+    let said =
+        sources.ledger.talk.constraints.iter().filter(|_| sources.ledger.about.parent.is_none());
+    let said: Vec<_> = said.filter(|said| is_open(&said.text)).collect();
+    let mut best = said.clone();
+    best.sort_by_key(|said| std::cmp::Reverse(said.score));
+    best.truncate(QUOTED_RULES);
+    for said in said {
+        let date = said.place.time.and_then(time::date).filter(|_| said.place.line.is_some());
+        let date = date.map(|date| format!(" on {date}")).unwrap_or_default();
+        let line = format!("{USER_SAID}{date} ({}): {}", at(&said.place), quote(&said.text));
+        items.push(Item::new(if best.contains(&said) { Need::High } else { Need::Low }, line));
+    }
+    items
+}
+
+pub fn decisions(sources: &Sources<'_>) -> Vec<Item> {
+    let talk = &sources.ledger.talk;
+    let mut found: Vec<(&Place, String)> = Vec::new();
+    for plan in talk.plans.iter() {
+        let line = match Some(plan) == talk.plans.last() {
+            true => format!("Accepted the plan under Goal ({}).", at(&plan.place)),
+            false => format!("Accepted an earlier plan: {}", plan_text(plan)),
+        };
+        found.push((&plan.place, line));
+    }
+    for (answer, place) in talk.answers.iter() {
+        let is_past = sources.superseded.holds(&answer.answer);
+        let since = if is_past { " The state note has since superseded this." } else { "" };
+        let (question, answer) = (quote(&answer.question), quote(&answer.answer));
+        found.push((
+            place,
+            format!("Asked {question}, the user answered {answer} ({}).{since}", at(place)),
+        ));
+    }
+    // A call refused with a reason is under "tried and failed".
+    let is_choice = |r: &&Refusal| r.by == RefusedBy::User && (r.reason.is_none() || r.is_plan());
+    for refusal in talk.refusals.iter().filter(is_choice) {
+        let words = refusal.reason.as_ref().or(refusal.then.as_ref());
+        let then = words.map(|words| format!(", and said {}", quote(words)));
+        let redrafted =
+            talk.plans.iter().any(|plan| refusal.is_plan() && refusal.what.contains(&plan.title));
+        let what = if redrafted { "a draft of the plan" } else { &refusal.what };
+        let place = at(&refusal.place);
+        let line = format!("The user turned down {what} ({place}){}", then.unwrap_or(".".into()));
+        found.push((&refusal.place, line));
+    }
+    found.sort_by_key(|(place, _)| (place.file.is_none(), place.line, place.time));
+
+    let count = found.len();
+    let need = |index: usize| match count - index {
+        1..=3 => Need::High,
+        4..=8 => Need::Normal,
+        _ => Need::Low,
+    };
+    let mut items: Vec<_> =
+        found.into_iter().enumerate().map(|(i, (_, line))| Item::new(need(i), line)).collect();
+    let dropped = talk.plans.dropped() + talk.answers.dropped() + talk.refusals.dropped();
+    if dropped > 0 {
+        items.insert(
+            0,
+            Item::new(Need::High, format!("{dropped} earlier ones are only in the log.")),
+        );
+    }
+    items
+}
+
+fn plan_text(plan: &PlanNote) -> String {
+    let file = plan.path.as_ref().map(|path| format!(" and in {}", text::code(path)));
+    format!("{}, in full at {}{}.", quote(&plan.title), at(&plan.place), file.unwrap_or_default())
+}
+
+fn state(ledger: &Ledger, request: &Request) -> String {
+    let state = match ledger.talk.state_of(request) {
+        RequestState::Open => "open",
+        RequestState::Answered => "answered",
+        RequestState::Interrupted => "interrupted",
+    };
+    let accepted =
+        ledger.talk.plans.iter().any(|plan| is_before(&request.quote.place, &plan.place));
+    match request.plan_only && !accepted {
+        true => format!("{state}; plan only, not approved for building"),
+        false => state.to_owned(),
+    }
+}
+
+fn is_before(a: &Place, b: &Place) -> bool {
+    (a.file.is_none(), a.line, a.time) < (b.file.is_none(), b.line, b.time)
+}

@@ -1,0 +1,157 @@
+//! `missing-command`: a script, target or program that a command needs, and that is not there.
+//! Commands are only read.
+
+use std::collections::BTreeSet;
+
+use derot_notes::Topic;
+use derot_text::words::among_phrases;
+use derot_text::{paths, text};
+
+use super::files::{UNREAL, UNREAL_HEADINGS};
+use super::mentions::{Form, Mention};
+use super::{Finding, World};
+
+const RUN_A_FILE: &str = "python|python3|node|bash|sh|zsh|ruby|pytest|tsx|ts-node|bun|deno|source";
+/// Their absence says more about this machine than about the note.
+const WELL_KNOWN: &str = "cd|export|source|set|unset|echo|alias|eval|exec|for|while|if|do|done|then|\
+    fi|git|gh|npm|npx|pnpm|yarn|bun|bunx|deno|node|python|python3|pip|pip3|uv|uvx|poetry|pytest|tox|\
+    nox|ruff|mypy|black|cargo|rustup|go|make|just|task|mise|cmake|ctest|mvn|gradle|dotnet|swift|\
+    xcodebuild|ruby|bundle|rake|rspec|rails|php|composer|mix|docker|kubectl|helm|terraform|curl|jq|\
+    rg|psql|sqlite3|mysql|tsc|jest|vitest|eslint|playwright|flutter|dart|zig|open|brew|sudo|aws|\
+    gcloud|az|derot|bazel|nix|java";
+
+pub fn missing(mentions: &[Mention], world: &dyn World) -> Vec<Finding> {
+    let manifests = Manifests::read(world);
+    let mut seen = BTreeSet::new();
+    let mut findings = Vec::new();
+    for mention in mentions.iter().filter(|it| matches!(it.form, Form::Code | Form::Shell)) {
+        let is_planned =
+            mention.follows("add|create|new|write", 6) && mention.topic != Some(Topic::Done);
+        if is_planned || mention.is_near(UNREAL) || mention.is_under(UNREAL_HEADINGS) {
+            continue;
+        }
+        let span = || mention.span.clone();
+        for words in commands(&mention.text) {
+            let finding = match manifests.lacks(&words) {
+                Some(message) => Finding::error("missing-command", span(), message),
+                None if is_unknown_program(&words, mention, &manifests, world) => {
+                    let message =
+                        format!("there is no program {} on the PATH", text::code(words[0]));
+                    Finding::warning("missing-command", span(), message)
+                }
+                None => continue,
+            };
+            findings.extend(seen.insert(finding.message.clone()).then_some(finding));
+        }
+    }
+    findings
+}
+
+/// The files that a command line runs.
+pub fn scripts(line: &str) -> impl Iterator<Item = &str> {
+    commands(line).into_iter().filter_map(|words| match words.as_slice() {
+        [program, ..] if program.starts_with("./") => Some(*program),
+        ["uv" | "poetry", "run", program, file, ..]
+        | [program, "run" | "test", file, ..]
+        | [program, file, ..]
+            if among_phrases(RUN_A_FILE, program) =>
+        {
+            Some(*file)
+        }
+        _ => None,
+    })
+}
+
+/// The words of each command, up to a change of folder or anything quoted.
+fn commands(line: &str) -> Vec<Vec<&str>> {
+    let line = line.split(['"', '\'', '#']).next().unwrap_or_default();
+    let parts = line.split(['&', ';', '|']).map(|part| {
+        part.split_whitespace().skip_while(|word| word.contains('=')).collect::<Vec<_>>()
+    });
+    parts.filter(|words| !words.is_empty()).take_while(|words| words[0] != "cd").collect()
+}
+
+/// Only under "How to verify" is a code span sure enough to be a command.
+fn is_unknown_program(words: &[&str], at: &Mention, known: &Manifests, world: &dyn World) -> bool {
+    let program = words[0];
+    let is_name = program.starts_with(|c: char| c.is_ascii_lowercase())
+        && program
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c));
+    let is_run =
+        at.follows("run", 1) || words.len() > 1 && !at.before.contains(char::is_alphabetic);
+    at.topic == Some(Topic::Verify)
+        && (is_run || at.form == Form::Shell)
+        && at.text.starts_with(program)
+        && is_name
+        && !among_phrases(WELL_KNOWN, program)
+        && !known.all.iter().any(|(_, text)| text.contains(program))
+        && !world.files().iter().any(|file| file.split(['/', '.']).any(|part| part == program))
+        && !world.has_program(program)
+}
+
+/// Every one in the project, since a note seldom says in which folder a command runs.
+struct Manifests {
+    /// Lower-case file names, with their text.
+    all: Vec<(String, String)>,
+}
+
+impl Manifests {
+    fn read(world: &dyn World) -> Self {
+        let names =
+            "package.json|makefile|gnumakefile|justfile|.justfile|cargo.toml|pyproject.toml";
+        let read = |path: &String| {
+            let name = paths::file_name(path).to_lowercase();
+            among_phrases(names, &name).then(|| Some((name, world.read(path)?)))?
+        };
+        Self { all: world.files().iter().filter_map(read).collect() }
+    }
+
+    fn of(&self, names: &'static str) -> impl Iterator<Item = &str> {
+        self.all
+            .iter()
+            .filter(move |(name, _)| among_phrases(names, name))
+            .map(|(_, text)| text.as_str())
+    }
+
+    fn lacks(&self, words: &[&str]) -> Option<String> {
+        let (has, file, kind, name) = match *words {
+            ["npm" | "pnpm" | "yarn" | "bun", "run", name, ..] | ["npm", name @ "test", ..] => {
+                // Some runners fall back on a dependency's program.
+                let has = |text: &str| {
+                    text.contains(&format!("\"{name}\""))
+                        || words[0] != "npm" && among_phrases(WELL_KNOWN, name)
+                };
+                (self.of("package.json").any(has), "package.json", "script", name)
+            }
+            ["make", name, ..] => {
+                let is_open =
+                    |line: &str| line.starts_with(['%', '$']) || line.contains("include ");
+                let has = |text: &str| has_target(text, name) || text.lines().any(is_open);
+                (self.of("makefile|gnumakefile").any(has), "Makefile", "target", name)
+            }
+            ["just", name, ..] => {
+                let is_open = |line: &str| line.starts_with("import") || line.starts_with("mod ");
+                let has = |text: &str| has_target(text, name) || text.lines().any(is_open);
+                (self.of("justfile|.justfile").any(has), "justfile", "recipe", name)
+            }
+            ["cargo", "test" | "build" | "run" | "check", "-p" | "--package", name, ..] => (
+                self.of("cargo.toml").any(|text| text.contains(name)),
+                "Cargo.toml",
+                "package",
+                name,
+            ),
+            _ => return None,
+        };
+        let is_name = name.starts_with(char::is_alphabetic)
+            && !name.ends_with(':')
+            && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
+        (is_name && !has).then(|| format!("no {file} has a {kind} {}", text::code(name)))
+    }
+}
+
+fn has_target(text: &str, name: &str) -> bool {
+    let heads = text.lines().filter(|line| !line.starts_with(['\t', ' ', '#']));
+    let mut heads = heads.filter_map(|line| Some(line.split_once(':')?.0));
+    heads.any(|head| head.split_whitespace().any(|word| word.trim_start_matches('@') == name))
+}

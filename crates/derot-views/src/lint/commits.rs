@@ -1,0 +1,51 @@
+//! `missing-commit`: a hash that is given as a commit, and that git does not have.
+
+use std::collections::BTreeSet;
+
+use derot_notes::Topic;
+use derot_text::words::{Words, among_phrases};
+
+use super::mentions::{Form, Mention, is_hex};
+use super::{Commit, Finding, Note, World};
+
+const COMMIT: &str = "commit|commits|committed|sha|head|merged|landed|pushed|reverted|git_commit";
+const OTHER_HASHES: &str = "session|id|uuid|digest|checksum|sha256|md5|image|container|key|token|\
+    run|job|task|agent|tx|address|color|colour|build|trace";
+
+pub fn missing(note: &Note<'_>, world: &dyn World) -> Vec<Finding> {
+    let mut seen = BTreeSet::new();
+    let named = note.mentions.iter().filter(|it| is_commit(it) && seen.insert(&it.text));
+    let gone = named.filter(|it| world.commit(&it.text) == Commit::Missing);
+    let finding = |mention: &Mention| {
+        let message = format!("this repository has no commit {}", mention.text);
+        Finding::error("missing-commit", mention.span.clone(), message)
+            .help("a rebase or a squash gives a commit a new hash; see `git log --oneline`")
+    };
+    gone.map(finding).collect()
+}
+
+pub fn is_commit(mention: &Mention) -> bool {
+    let hash = mention.text.as_str();
+    if !is_hex(hash) || !matches!(mention.form, Form::Word | Form::Code) {
+        return false;
+    }
+    let is_mixed = hash.contains(char::is_alphabetic) && hash.contains(char::is_numeric);
+    let is_cited = mention.follows("in|at|as|see", 1)
+        || !mention.before.trim_end().ends_with(char::is_alphanumeric);
+    let is_usual = hash.len() <= 12 || hash.len() == 40;
+    let is_done = mention.topic == Some(Topic::Done) || mention.before.contains("Done:");
+    !mention
+        .is_near("upstream|their|another repo*|other repo*|submodule|example|eg|squashed|rebased")
+        && (mention.follows("commit", 1)
+            || is_mixed
+                && is_usual
+                && !mention.follows(OTHER_HASHES, 2)
+                && (mention.follows(COMMIT, 6)
+                    || Words::new(&mention.after)
+                        .list()
+                        .iter()
+                        .take(3)
+                        .any(|it| among_phrases(COMMIT, it))
+                    || mention.is_under("commits|commit log")
+                    || is_done && is_cited))
+}

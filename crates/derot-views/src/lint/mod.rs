@@ -1,0 +1,245 @@
+//! Checks a note against its project, whoever wrote it.
+//!
+//! Invariants: nothing in a note is ever run; the project is seen only through `World`; what cannot
+//! be told gives no finding; an error is something false or unsafe, and the rest are warnings.
+
+pub mod against;
+pub(crate) mod commands;
+mod commits;
+mod done;
+pub mod files;
+pub mod mentions;
+mod research;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod vague;
+
+use std::ops::Range;
+
+use derot_notes::outline::Outline;
+use derot_notes::superseded::Superseded;
+use derot_notes::{Topic, lines};
+use derot_session::ledger::Ledger;
+use derot_text::time::Millis;
+use derot_text::words::Words;
+use derot_text::{paths, secrets};
+use serde::Serialize;
+
+use crate::handoff::{Stamp, status};
+use mentions::Mention;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    /// `None` when it is about the whole file.
+    pub span: Option<Range<usize>>,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    /// Advice, which only `audit` gives.
+    Note,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Handoff,
+    State,
+    Progress,
+    /// Held to the facts, and to no shape.
+    Other,
+}
+
+/// A project as it is now. Paths are relative to its root.
+pub trait World {
+    /// Every file that is not ignored.
+    fn files(&self) -> &[String];
+    /// A file or folder, ignored or not.
+    fn exists(&self, path: &str) -> bool;
+    fn is_ignored(&self, path: &str) -> bool;
+    /// A text file inside the project.
+    fn read(&self, path: &str) -> Option<String>;
+    fn modified(&self, path: &str) -> Option<Millis>;
+    fn has_program(&self, name: &str) -> bool;
+    /// `None` outside a repository.
+    fn uncommitted(&self) -> Option<&[String]>;
+    fn commit(&self, hash: &str) -> Commit;
+    /// The last commit that changed or removed a file.
+    fn last_commit_of(&self, path: &str) -> Option<String>;
+    /// The files that differ between a commit and HEAD.
+    fn changed_since(&self, commit: &str) -> Vec<String>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Commit {
+    Held,
+    /// Git has it, but no branch or tag does, and HEAD has none of its changes.
+    Lost,
+    Missing,
+    /// There is no repository, or only a part of its history.
+    Unknown,
+}
+
+/// A file's text with its secrets and control characters overwritten, byte for byte.
+#[derive(Debug, Clone)]
+pub struct Document {
+    pub path: String,
+    pub text: String,
+    secrets: Vec<Range<usize>>,
+}
+
+pub struct Options<'a> {
+    /// `None` to tell it from the file's name and headings.
+    pub kind: Option<Kind>,
+    /// Each finding needs a citation, and each quotation must be in its source.
+    pub research: bool,
+    /// The session that the note speaks of.
+    pub ledger: Option<&'a Ledger>,
+    pub superseded: &'a Superseded,
+}
+
+/// What every rule reads.
+struct Note<'a> {
+    path: &'a str,
+    kind: Kind,
+    outline: Outline<'a>,
+    mentions: Vec<Mention>,
+    /// Lines that derot took from a log or a run. They were true of their own time and place.
+    recorded: Vec<Range<usize>>,
+}
+
+impl Document {
+    pub fn new(path: &str, text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', " ");
+        let (text, secrets) = secrets::overwrite(&text);
+        Self { path: path.to_owned(), text, secrets }
+    }
+
+    /// From 1.
+    pub fn line_of(&self, offset: usize) -> usize {
+        memchr::memchr_iter(b'\n', &self.text.as_bytes()[..offset.min(self.text.len())]).count() + 1
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = Finding> {
+        self.secrets.iter().map(|span| {
+            Finding::error("secret", span.clone(), "this looks like a secret".to_owned())
+                .help("take it out, and replace the secret if the file was ever shared")
+        })
+    }
+}
+
+impl Finding {
+    pub fn new(
+        rule: &'static str,
+        severity: Severity,
+        span: impl Into<Option<Range<usize>>>,
+        message: String,
+    ) -> Self {
+        Self { rule, severity, span: span.into(), message, help: None }
+    }
+
+    pub fn error(rule: &'static str, span: impl Into<Option<Range<usize>>>, text: String) -> Self {
+        Self::new(rule, Severity::Error, span, text)
+    }
+
+    pub fn warning(rule: &'static str, at: impl Into<Option<Range<usize>>>, text: String) -> Self {
+        Self::new(rule, Severity::Warning, at, text)
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+/// In the order of the text, with those about the whole file last.
+pub fn check(document: &Document, options: &Options<'_>, world: &dyn World) -> Vec<Finding> {
+    let outline = Outline::new(&document.text);
+    let kind = options.kind.unwrap_or_else(|| kind_of(&document.path, &outline));
+    let recorded = recorded(&outline);
+    let mut note = Note { path: &document.path, kind, mentions: Vec::new(), outline, recorded };
+    note.mentions = mentions::find(&note.outline);
+    note.mentions.retain(|mention| !is_within(&note.recorded, mention.span.start));
+
+    let mut findings: Vec<Finding> = document.secrets().collect();
+    match files::missing(note.path, &note.mentions, world, kind == Kind::Progress) {
+        files::Missing::Some(files) => {
+            findings.extend(files);
+            findings.extend(commits::missing(&note, world));
+            findings.extend(commands::missing(&note.mentions, world));
+            findings.extend(done::against_git(&note, world));
+        }
+        files::Missing::Most(finding) => findings.push(finding),
+    }
+    findings.extend(options.ledger.iter().flat_map(|ledger| done::against_ledger(&note, ledger)));
+    findings.extend(shape::stale(&note, world));
+    findings.extend(shape::check(&note, options.superseded));
+    findings.extend(vague::entries(&note));
+    if options.research {
+        findings.extend(research::check(&note, world));
+    }
+    sort(&mut findings);
+    findings
+}
+
+pub fn sort(findings: &mut Vec<Finding>) {
+    findings.sort_by_key(|found| found.span.as_ref().map_or(usize::MAX, |span| span.start));
+    findings.dedup_by(|a, b| {
+        a.span.is_some()
+            && a.span == b.span
+            && a.severity >= b.severity
+            && a.severity != Severity::Note
+    });
+}
+
+impl Note<'_> {
+    /// Whether a place speaks of the present: in a progress note, only the latest entry does.
+    fn is_current(&self, at: usize) -> bool {
+        let entries = self.outline.sections.iter().filter(|s| s.level == self.outline.level());
+        let latest = entries.clone().next_back().filter(|_| entries.count() > 1);
+        !is_within(&self.recorded, at)
+            && (self.kind != Kind::Progress || latest.is_none_or(|entry| entry.span.start <= at))
+    }
+}
+
+fn kind_of(path: &str, outline: &Outline<'_>) -> Kind {
+    let named = |name: &str| {
+        let words = Words::new(&name.replace('_', " "));
+        let kinds = [
+            (Kind::Handoff, "handoff*|hand off|handover|continue here"),
+            (Kind::State, "state"),
+            (Kind::Progress, "progress"),
+        ];
+        kinds.into_iter().find_map(|(kind, names)| words.has(names).then_some(kind))
+    };
+    let title = || named(&outline.sections[outline.title?].title);
+    let has = |topic| outline.sections.iter().any(|section| section.topic == Some(topic));
+    let by_sections = has(Topic::Done) && (has(Topic::NextSteps) || has(Topic::InProgress));
+    let fallback = if by_sections { Kind::Handoff } else { Kind::Other };
+    named(paths::file_name(path)).or_else(title).unwrap_or(fallback)
+}
+
+fn recorded(outline: &Outline<'_>) -> Vec<Range<usize>> {
+    let stamp = Stamp::find(outline.text).ok().flatten();
+    let lines = outline.text.lines().filter(|line| {
+        stamp.as_ref().is_some_and(|stamp| stamp.wrote(line))
+            || line.ends_with(status::FROM_LOG)
+            || line.contains(&format!(" {} (", status::STATUS_LEAD))
+    });
+    let is_run = |title: &str| title.get(16..22) == Some(" UTC: ") && title.contains(", ");
+    let runs = outline.sections.iter().filter(|section| is_run(&section.title));
+    let lines = lines.map(|line| lines::span(outline.text, line));
+    lines.chain(runs.map(|section| section.span.clone())).collect()
+}
+
+fn is_within(spans: &[Range<usize>], at: usize) -> bool {
+    spans.iter().any(|span| span.contains(&at))
+}

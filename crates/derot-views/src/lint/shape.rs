@@ -1,0 +1,118 @@
+//! Whether a note is current, fits a page and has the parts that its reader needs.
+
+use derot_notes::Topic;
+use derot_notes::add::current;
+use derot_notes::outline::{Entry, Shape};
+use derot_notes::superseded::Superseded;
+use derot_text::time::{MINUTE, Millis};
+use derot_text::words::Words;
+use derot_text::{page, text};
+
+use super::done::is_code;
+use super::{Finding, Kind, Note, World};
+use crate::handoff::MAX_CHARS;
+
+const NEXT_STEPS: std::ops::RangeInclusive<usize> = 3..=7;
+/// A note that is kept up during the work always lags it a little, and copying sets files' times.
+const LAG: Millis = 10 * MINUTE;
+const FAILED: &str = "fail*|tried|attempt*|didnt work|did not work|not work*|dead end*|gotcha*|\
+    pitfall*|traps|mistakes|learnings|lessons|rejected|ruled out|blocker*|known issues";
+const VERIFY: &str = "verif*|test|tests|testing|validat*|checks|gates|commands|\
+    how to check|how to run|how to see|reproduc*";
+
+pub fn check(note: &Note<'_>, superseded: &Superseded) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if note.kind == Kind::Handoff {
+        let wanted = [
+            (FAILED, Topic::Failed, "the next session may try the same things again"),
+            (VERIFY, Topic::Verify, "give the command, and what it should print"),
+        ];
+        for (_, topic, help) in wanted.into_iter().filter(|(cues, ..)| !has_part(note, cues)) {
+            let message = format!("there is no section like \"{}\"", topic.heading());
+            findings.push(Finding::warning("missing-section", None, message).help(help));
+        }
+    }
+    match note.kind {
+        Kind::State => findings.extend(next_steps(note)),
+        _ => findings.extend(superseded.copies(&note.outline).into_iter().map(|entry| {
+            let message = "the state note has superseded this decision".to_owned();
+            Finding::warning("superseded-decision", entry.span.clone(), message)
+        })),
+    }
+    findings
+        .extend(matches!(note.kind, Kind::Handoff | Kind::State).then(|| length(note)).flatten());
+    findings
+}
+
+/// By git where the note is committed as it is, since a checkout sets every file's time.
+pub fn stale(note: &Note<'_>, world: &dyn World) -> Option<Finding> {
+    let written = world.modified(note.path).filter(|_| note.kind != Kind::Other)?;
+    let uncommitted = world.uncommitted();
+    let lag = if note.kind == Kind::Handoff && uncommitted.is_some() { 0 } else { LAG };
+    let is_newer = |path: &&String| is_code(path) && world.modified(path) > Some(written + lag);
+    let is_clean = uncommitted.is_some_and(|paths| paths.iter().all(|path| path != note.path));
+    let mut changed = match is_clean.then(|| world.last_commit_of(note.path)).flatten() {
+        Some(commit) => {
+            let edited = uncommitted.unwrap_or_default().iter().filter(is_newer).cloned();
+            world.changed_since(&commit).into_iter().filter(|p| is_code(p)).chain(edited).collect()
+        }
+        None => world.files().iter().filter(is_newer).cloned().collect::<Vec<_>>(),
+    };
+    changed.sort();
+    changed.dedup();
+    let files = text::count(changed.len(), "source file");
+    let message = format!("{files} changed after this note: {}", page::some(&changed, 3));
+    (!changed.is_empty()).then(|| Finding::warning("stale", None, message))
+}
+
+/// Under a heading, or after a label such as `**Tried:**`.
+fn has_part(note: &Note<'_>, cues: &str) -> bool {
+    let sections = note.outline.sections.iter().enumerate();
+    let titles = sections.filter(|(at, _)| Some(*at) != note.outline.title).map(|(_, s)| &*s.title);
+    let labels = note.outline.text.lines().filter_map(|line| {
+        let tag = line.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
+        tag.or(Some(line.split_once(':')?.0)).filter(|label| Words::new(label).list().len() <= 4)
+    });
+    titles.chain(labels).any(|name| Words::new(&name.replace('_', " ")).has(cues))
+}
+
+fn next_steps(note: &Note<'_>) -> Option<Finding> {
+    let mut steps = current(&note.outline, Topic::NextSteps);
+    if steps.iter().any(|entry| entry.shape != Shape::Paragraph) {
+        steps.retain(|entry| entry.shape != Shape::Paragraph);
+    }
+    steps.retain(|entry| !entry.text.to_lowercase().starts_with("[x]"));
+    let section = note.outline.sections.iter().find(|s| s.topic == Some(Topic::NextSteps));
+    let heading = section
+        .map(|section| section.span.start..section.body.saturating_sub(1).max(section.span.start));
+    let heading = heading.filter(|span| note.outline.text.is_char_boundary(span.end));
+    let message = match steps.len() {
+        0 => "there is no list of next steps".to_owned(),
+        1 => "there is only 1 next step".to_owned(),
+        n => format!("there are {n} next steps"),
+    };
+    let help = "three to seven give a fresh session a start without a backlog to read";
+    (!NEXT_STEPS.contains(&steps.len()))
+        .then(|| Finding::warning("next-steps", heading, message).help(help))
+}
+
+/// Markup and padding are not counted.
+fn length(note: &Note<'_>) -> Option<Finding> {
+    let chars = |entry: &Entry<'_>| {
+        let words = entry.text.split_whitespace().filter(|word| !["-", "*", "+"].contains(word));
+        words.map(|word| word.chars().count() + 1).sum::<usize>()
+    };
+    let total: usize = note.outline.entries.iter().map(chars).sum();
+    let sections = note.outline.sections.iter().enumerate();
+    let size = |at: usize| note.outline.within(at).iter().map(chars).sum::<usize>();
+    let (at, longest) = sections.max_by_key(|(at, _)| size(*at))?;
+    let message = format!("it has {total} characters, and a page holds {MAX_CHARS}");
+    let help = (!longest.title.is_empty()).then(|| {
+        format!(
+            "the longest section is \"{}\", with {}",
+            text::shorten(&longest.title, 60),
+            size(at)
+        )
+    });
+    (total > MAX_CHARS).then(|| Finding { help, ..Finding::warning("too-long", None, message) })
+}
