@@ -20,8 +20,6 @@ enum Task {
     Eval(eval::Args),
     /// Run the four real clients against a scripted model, with derot's hooks installed
     Hosts(hosts::Args),
-    /// List the functions that a hook runs, for the linker to put side by side
-    Layout(bench::layout::Args),
 }
 
 /// Exits 1 when a target is missed, and 2 when the task could not run.
@@ -30,7 +28,6 @@ fn main() -> ExitCode {
         Task::Bench(args) => bench::run(&args),
         Task::Eval(args) => eval::run(&args),
         Task::Hosts(args) => hosts::run(&args),
-        Task::Layout(args) => bench::layout::run(&args),
     };
     match met {
         Ok(met) => ExitCode::from(u8::from(!met)),

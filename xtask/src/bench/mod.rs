@@ -3,7 +3,6 @@
 
 mod history;
 mod hooks;
-pub mod layout;
 mod measure;
 mod pack;
 mod recall;
