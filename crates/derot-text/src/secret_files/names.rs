@@ -33,7 +33,8 @@ const STORE_NAMES: &str = ".htpasswd htpasswd .netrc _netrc .pgpass pgpass.conf 
     .vault-token .vault_pass .vault-pass .vault_password .vault_pass.txt .mylogin.cnf";
 const STORE_EXTENSIONS: &str = "p12 pfx jks keystore kdbx keytab";
 const SETTINGS_NAMES: &str = ".envrc .flaskenv .secrets .pypirc .dockercfg .s3cfg .boto .my.cnf \
-    .terraformrc .credentials credentials kubeconfig rclone.conf credentials.tfrc.json";
+    .terraformrc .credentials credentials kubeconfig rclone.conf credentials.tfrc.json \
+    .renviron .databrickscfg kaggle.json";
 const SETTINGS_ENDINGS: &str =
     ".env .secret .secrets .tfvars .tfvars.json .tfstate .kubeconfig .netrc .pgpass";
 /// A data file with one of these words in its name, as in `secrets.prod.yaml`.
@@ -43,9 +44,10 @@ const DATA_EXTENSIONS: &str = "json yaml yml toml ini cfg conf properties csv tx
 const SETTINGS_PATHS: &str = ".docker/config.json containers/auth.json .kube/config gh/hosts.yml \
     glab-cli/config.yml .config/hub .codex/auth.json opencode/auth.json .composer/auth.json \
     .config/composer/auth.json .azure/accesstokens.json .azure/msal_token_cache.json \
-    gcloud/credentials.db gcloud/access_tokens.db pypoetry/auth.toml .cache/huggingface/token";
+    gcloud/credentials.db gcloud/access_tokens.db pypoetry/auth.toml .cache/huggingface/token \
+    doctl/config.yaml";
 const SETTINGS_FOLDERS: [&str; 3] = ["/.aws/sso/cache/", "/.aws/cli/cache/", "/.secrets/"];
-const MAYBE_NAMES: &str = ".npmrc .yarnrc.yml local.settings.json";
+const MAYBE_NAMES: &str = ".npmrc .yarnrc.yml local.settings.json .sentryclirc";
 const MAYBE_PATHS: &str = ".aws/config .gradle/gradle.properties .m2/settings.xml .bundle/config";
 
 /// `None` for the great majority of files, of which nothing more need be asked.

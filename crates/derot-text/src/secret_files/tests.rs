@@ -49,7 +49,8 @@ fn an_untracked_file_on_the_list_holds_secrets_whatever_is_in_it() {
         .cargo/credentials.toml .claude/.credentials.json .codex/auth.json client_secret_1.json \
         gcloud/application_default_credentials.json service-account.json secrets.prod.yaml \
         .streamlit/secrets.toml secrets/db_password.txt config/master.key tls/privkey.pem \
-        release.jks .ssh/id_ed25519 tests/fixtures/.env testdata/server.key";
+        release.jks .ssh/id_ed25519 tests/fixtures/.env testdata/server.key .Renviron \
+        .databrickscfg .kaggle/kaggle.json .config/doctl/config.yaml";
     let missed: Vec<_> = listed.split(' ').filter(|path| !holds(path, "A=b\n", None)).collect();
     assert_eq!(missed, [""; 0]);
 }

@@ -128,7 +128,7 @@ fn unproven(run: &Run<'_>, task: &Task, command: &str) -> Result<Option<Failure>
     let check = |_: &str| run.home.check(run, command, &log(task));
     let verifier = Verifier { task, command, baseline: Some(baseline), run: &check };
     let tree = run.home.checkout.tree_of("HEAD")?;
-    match verifier.check()?.failure {
+    match verifier.check(Some(&run.home))?.failure {
         None if verifier.lacks_cause(&run.home, &tree) => {
             verifier.without_changes(&run.home, &tree)
         }

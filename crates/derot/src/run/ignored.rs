@@ -17,8 +17,10 @@ use crate::app;
 
 /// An ignored folder may hold a whole data set.
 const MAX_ENTRIES: usize = 50_000;
-const INSTALL_FOLDERS: [&str; 6] =
-    ["vendor", "deps", "Pods", "site-packages", "bower_components", ".git"];
+const INSTALL_FOLDERS: [&str; 4] = ["Pods", "site-packages", "bower_components", ".git"];
+/// People fill `vendor` and `deps` by hand too. A package manager leaves one of these in or beside it.
+const INSTALL_MARKS: [&str; 6] =
+    ["autoload.php", "modules.txt", "bundle", "cache", "../mix.lock", "../Cargo.lock"];
 const BUILD_FOLDERS: [&str; 8] =
     ["build", "_build", "dist", "out", "target", "bin", "obj", "coverage"];
 
@@ -56,14 +58,9 @@ pub fn new_work(
     }
     if !found.is_empty() && changes_code(changes) {
         let added = added_code(checkout, changes)?;
-        found.retain(|path| !is_set_up(path, changes) && !is_built(path, changes, &added));
+        found.retain(|path| !is_built(path, changes, &added));
     }
     Ok(found)
-}
-
-/// A `.env` beside a change to the code is no part of the fix: every developer makes their own.
-pub fn is_set_up(path: &str, changes: &[Change]) -> bool {
-    paths::file_name(path).starts_with(".env") && changes_code(changes)
 }
 
 fn changes_code(changes: &[Change]) -> bool {
@@ -71,12 +68,18 @@ fn changes_code(changes: &[Change]) -> bool {
 }
 
 fn is_installed(checkout: &Checkout, path: &str) -> bool {
-    let name = paths::file_name(path);
+    let (name, full) = (paths::file_name(path), checkout.root.join(path));
+    let is_managed = || {
+        let mut entries = fs::read_dir(&full).into_iter().flatten().flatten();
+        INSTALL_MARKS.iter().any(|mark| full.join(mark).exists())
+            || entries.any(|entry| entry.path().extension().is_some_and(|it| it == "dist-info"))
+    };
     checkout.cache_around(path).is_some()
         || path.ends_with('/')
             && (INSTALL_FOLDERS.contains(&name)
                 || name.ends_with(".egg-info")
-                || checkout.root.join(path).join("pyvenv.cfg").exists())
+                || matches!(name, "vendor" | "deps") && is_managed()
+                || full.join("pyvenv.cfg").exists())
 }
 
 /// Programs, databases, logs and sockets are made by tools, and a server may have them open.
@@ -107,7 +110,9 @@ fn is_built(path: &str, changes: &[Change], added: &str) -> bool {
         added.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == folder)
     };
     let mut folders = path.rsplit('/').skip(1);
-    changes.iter().any(is_source)
+    // Data such as `cart.local.json` is named after the code that reads it, and is not made from it.
+    let is_read = paths::nature(path) != Nature::Source && added.contains(paths::file_name(path));
+    changes.iter().any(is_source) && !is_read
         || folders.any(|it| BUILD_FOLDERS.contains(&it) && !is_mentioned(it))
 }
 
@@ -122,7 +127,8 @@ fn added_code(checkout: &Checkout, changes: &[Change]) -> Result<String> {
         id.as_ref().and_then(|id| blobs.get(id)).map(|it| text::decode(it).0).unwrap_or_default()
     };
     let loads = |line: &&str| {
-        let words = ["import", "require", "include", "source ", "sys.path", "open(", "#[path"];
+        let words =
+            ["import", "require", "include", "source ", "sys.path", "open(", "read", "#[path"];
         line.starts_with(". ") || words.iter().any(|word| line.contains(word))
     };
     let mut added = String::new();

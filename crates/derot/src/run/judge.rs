@@ -195,7 +195,7 @@ impl Worker<'_> {
     }
 
     pub fn own_check(&self) -> Result<Option<Failure>> {
-        self.verify(|verifier| Ok(verifier.check()?.failure))
+        self.verify(|verifier| Ok(verifier.check(Some(&self.place))?.failure))
     }
 
     /// The task's check, and then those of the finished tasks.
@@ -294,13 +294,16 @@ impl Worker<'_> {
         let is_others_test =
             |path: &String| paths::nature(path) == Nature::Test && !self.task.owns(path);
         // With the code as it was, only a change to the tests can have made them pass.
-        if self.flight.failed_before
-            && !self.work.baseline.as_ref().is_some_and(|it| it.tests.found_none)
+        let changes_only_tests = self.flight.failed_before
             && changes.iter().any(|change| !change.is_new)
-            && paths.iter().all(is_others_test)
-        {
-            return Ok(Some(edited_check(&paths)));
-        } else if let Some(failure) = self.verify(|verifier| self.other_cause(verifier, &tree))? {
+            && paths.iter().all(is_others_test);
+        let doubt = |verifier: &Verifier<'_>| {
+            if changes_only_tests && !verifier.wants_test_edits(&self.place, &changes)? {
+                return Ok(Some(edited_check(&paths)));
+            }
+            self.other_cause(verifier, &tree)
+        };
+        if let Some(failure) = self.verify(doubt)? {
             return Ok(Some(failure));
         }
         let failure =
@@ -322,9 +325,7 @@ impl Worker<'_> {
         uncommitted.extend(place.runs.unattributed()?.paths.into_keys());
         let began = self.flight.prepared.as_ref().map(|it| it.at);
         uncommitted.extend(place.checkout.untracked()?.into_iter().filter(|path| {
-            project::changed(&place.checkout.root.join(path)) > began
-                && place.holds_secrets(path)
-                && !ignored::is_set_up(path, &changes)
+            project::changed(&place.checkout.root.join(path)) > began && place.holds_secrets(path)
         }));
         if let Some(failure) = verifier.without_uncommitted(place, &uncommitted)? {
             return Ok(Some(failure));

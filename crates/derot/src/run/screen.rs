@@ -141,10 +141,13 @@ impl Worker<'_> {
             }
             let (new, old) = (content(&change.new)?, content(&change.old).unwrap_or_default());
             let is_known = |value: &str| old.contains(value) || checkout.has_text(from, value);
-            let is_text = !text::head(&new, 8_000).contains('\0');
-            let line = is_text.then(|| leaks::first_new_secret(&path, &new, is_known))??;
+            let place = if text::head(&new, 8_000).contains('\0') {
+                leaks::has_new_secret_in_binary(&new, is_known).then(|| path.clone())?
+            } else {
+                format!("line {} of {path}", leaks::first_new_secret(&path, &new, is_known)?)
+            };
             let why = format!(
-                "line {line} of {path} holds a secret, which a run never commits; read it from the environment"
+                "{place} holds a secret, which a run never commits; read it from the environment"
             );
             refuse(Reason::Secret, why)
         };

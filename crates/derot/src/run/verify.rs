@@ -26,16 +26,21 @@ pub struct Verifier<'a> {
 }
 
 impl Verifier<'_> {
-    /// Runs the check. It fails too if the tests that failed before are not seen to pass.
-    pub fn check(&self) -> Result<CheckRun> {
+    /// Runs the check. It fails too if the tests that failed before are not seen to pass. With a
+    /// `place`, a test that was renamed gets the chance to pass under its old name.
+    pub fn check(&self, place: Option<&Place>) -> Result<CheckRun> {
         let mut checked = (self.run)(".log")?;
-        if let Some(before) = self.baseline.filter(|_| checked.failure.is_none()) {
-            let missing =
-                CheckOutput::new(self.command, &checked.output).missing_tests(&before.tests);
-            checked.failure = missing.map(|why| {
-                Failure::new(Reason::TestsMissing, format!("{} exits 0, but {why}", self.shown()))
-            });
-        }
+        let Some(before) = self.baseline.filter(|_| checked.failure.is_none()) else {
+            return Ok(checked);
+        };
+        let output = CheckOutput::new(self.command, &checked.output);
+        let Some(why) = output.missing_tests(&before.tests) else { return Ok(checked) };
+        let is_renamed = match place.filter(|_| output.may_have_renamed(&before.tests)) {
+            Some(place) => self.passes_under_old_names(place, before)?,
+            None => false,
+        };
+        let why = format!("{} exits 0, but {why}", self.shown());
+        checked.failure = (!is_renamed).then(|| Failure::new(Reason::TestsMissing, why));
         Ok(checked)
     }
 
@@ -47,52 +52,34 @@ impl Verifier<'_> {
         (from, changes): (&str, &[Change]),
         passed: Option<&CheckRun>,
     ) -> Result<Option<Failure>> {
-        let before = self.baseline.map(|it| &it.tests).filter(|it| it.blames_tests());
-        if before.is_none() && passed.is_none() {
+        let failed = self.baseline.map(|it| &it.tests);
+        let before = failed.filter(|it| it.blames_tests());
+        let is_hidden = failed.is_some() && CheckOutput::hides_tests(self.command);
+        // In `ruff check && pytest`, an error of the linter kept the tests from running.
+        let was_cut_short = failed.is_some_and(|it| it.reports_errors());
+        if before.is_none() && passed.is_none() && !is_hidden && !was_cut_short {
             return Ok(None);
         }
-        let checkout = &place.checkout;
-        let is_candidate =
-            |change: &&Change| proof::may_hold_tests(&checkout.in_project(&change.path));
-        let changes: Vec<&Change> = changes.iter().filter(is_candidate).collect();
-        let blobs = checkout.blobs(changes.iter().flat_map(|it| it.old.iter().chain(&it.new)))?;
-        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?).0);
-        let (mut whole, mut spliced) = (Vec::new(), Vec::new());
-        for change in changes {
-            let (path, old, new) =
-                (checkout.in_project(&change.path), content(&change.old), content(&change.new));
-            let edit = Edit { path: &path, old: old.as_deref(), new: new.as_deref() };
+        let is_suspect = |edit: &Edit<'_>| {
             // A task may correct the tests in its scope, but not remove or skip them.
-            let is_allowed = self.task.owns(&path) && !edit.is_suspect(None);
-            match edit.with_old_inline_tests() {
-                _ if is_allowed || !edit.is_suspect(before) => {}
-                Some(source) => spliced.push((change.path.clone(), source)),
-                None => whole.push(change.clone()),
-            }
-        }
-        let paths = whole.iter().map(|it| &it.path).chain(spliced.iter().map(|(path, _)| path));
-        let paths: BTreeSet<String> = paths.cloned().collect();
-        let put_back = || {
-            checkout.restore(from, &existing_before(&whole))?;
-            let mut spliced = spliced.iter();
-            Ok(spliced.try_for_each(|(path, source)| {
-                write::replace(&checkout.root.join(path), source.as_bytes(), Keep::Shared)
-            })?)
+            let is_allowed = self.task.owns(edit.path) && !edit.is_suspect(None);
+            !is_allowed && edit.is_suspect(before)
         };
-        let Some(CheckRun { failure: Some(failure), output }) =
-            self.run_without(place, &paths, put_back, ".old-tests.log")?
-        else {
-            return Ok(None);
-        };
+        let (paths, checked) = self.run_old_tests(place, (from, changes), is_suspect)?;
+        let Some(CheckRun { failure: Some(failure), output }) = checked else { return Ok(None) };
         let old = CheckOutput::new(self.command, &output);
-        let has_silenced = match (before, passed) {
-            (Some(before), _) => old.fails_as(before),
-            (None, passed) => passed.is_some_and(|passed| {
-                let (failing, now) =
-                    (old.failing_tests(), CheckOutput::new(self.command, &passed.output));
-                failing.blames_tests()
-                    && (!now.has_counts() || now.missing_tests(&failing).is_some())
-            }),
+        let failing = old.failing_tests();
+        let has_silenced = match before {
+            Some(before) => old.fails_as(before),
+            None if !failing.blames_tests() => is_hidden,
+            None => {
+                let output = match passed {
+                    Some(passed) => passed.output.clone(),
+                    None => (self.run)(".log")?.output,
+                };
+                let now = CheckOutput::new(self.command, &output);
+                !now.has_counts() || now.missing_tests(&failing).is_some()
+            }
         };
         let why = format!(
             "the check passes only because of the change to {}; fix the code, not the tests (a task \
@@ -100,6 +87,24 @@ impl Verifier<'_> {
             names(place, &paths)
         );
         Ok(has_silenced.then(|| caused_by(Reason::EditedCheck, why, failure)))
+    }
+
+    /// Whether changes to tests alone can be what the check asked for: it found no tests, or it
+    /// failed in a step such as a linter.
+    pub fn wants_test_edits(&self, place: &Place, changes: &[Change]) -> Result<bool> {
+        let Some(Baseline { tests, .. }) = self.baseline else { return Ok(false) };
+        if tests.found_none || !CheckOutput::failed_outside_tests(self.command, tests) {
+            return Ok(tests.found_none);
+        }
+        let ids = changes.iter().flat_map(|it| it.old.iter().chain(&it.new));
+        let blobs = place.checkout.blobs(ids)?;
+        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?).0);
+        let weakens = |change: &Change| {
+            let (old, new) = (content(&change.old), content(&change.new));
+            Edit { path: &change.path, old: old.as_deref(), new: new.as_deref() }.weakens_tests()
+        };
+        // Tests that come after that step have not run yet, and may have been failing too.
+        Ok(!CheckOutput::runs_tests(self.command) || !changes.iter().any(weakens))
     }
 
     /// Fails if the check needs one of these files, which no commit would hold.
@@ -136,6 +141,56 @@ impl Verifier<'_> {
         };
         self.changes_since_baseline(place, tree)
             .is_some_and(|(_, changes)| changes.iter().all(|it| blames_tests && is_prose(it)))
+    }
+
+    /// Whether the tests that failed pass once the test files are as they were then.
+    fn passes_under_old_names(&self, place: &Place, before: &Baseline) -> Result<bool> {
+        let tree = place.checkout.snapshot("HEAD", &place.litter()?)?;
+        let Some((from, changes)) = self.changes_since_baseline(place, &tree) else {
+            return Ok(false);
+        };
+        let is_suspect = |edit: &Edit<'_>| edit.is_suspect(Some(&before.tests));
+        let (_, checked) = self.run_old_tests(place, (from, &changes), is_suspect)?;
+        Ok(checked.is_some_and(|it| {
+            CheckOutput::new(self.command, &it.output).lists_as_passed(&before.tests)
+        }))
+    }
+
+    /// Runs the check with the suspect edits undone, if there are any, and returns their paths.
+    fn run_old_tests(
+        &self,
+        place: &Place,
+        (from, changes): (&str, &[Change]),
+        is_suspect: impl Fn(&Edit<'_>) -> bool,
+    ) -> Result<(BTreeSet<String>, Option<CheckRun>)> {
+        let checkout = &place.checkout;
+        let is_candidate =
+            |change: &&Change| proof::may_hold_tests(&checkout.in_project(&change.path));
+        let changes: Vec<&Change> = changes.iter().filter(is_candidate).collect();
+        let blobs = checkout.blobs(changes.iter().flat_map(|it| it.old.iter().chain(&it.new)))?;
+        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?).0);
+        let (mut whole, mut spliced) = (Vec::new(), Vec::new());
+        for change in changes {
+            let (path, old, new) =
+                (checkout.in_project(&change.path), content(&change.old), content(&change.new));
+            let edit = Edit { path: &path, old: old.as_deref(), new: new.as_deref() };
+            match edit.with_old_inline_tests() {
+                _ if !is_suspect(&edit) => {}
+                Some(source) => spliced.push((change.path.clone(), source)),
+                None => whole.push(change.clone()),
+            }
+        }
+        let paths = whole.iter().map(|it| &it.path).chain(spliced.iter().map(|(path, _)| path));
+        let paths: BTreeSet<String> = paths.cloned().collect();
+        let put_back = || {
+            checkout.restore(from, &existing_before(&whole))?;
+            let mut spliced = spliced.iter();
+            Ok(spliced.try_for_each(|(path, source)| {
+                write::replace(&checkout.root.join(path), source.as_bytes(), Keep::Shared)
+            })?)
+        };
+        let checked = self.run_without(place, &paths, put_back, ".old-tests.log")?;
+        Ok((paths, checked))
     }
 
     /// `None` if git no longer has the baseline's tree.

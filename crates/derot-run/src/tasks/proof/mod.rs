@@ -190,8 +190,55 @@ impl<'a> CheckOutput<'a> {
             )),
             Some(now) => Some(format!("{then}, but now only {now} ran")),
             None if results.has_pass => None,
-            None => self.always_sums_up().then(|| format!("{then}, but now none is reported")),
+            None => (self.always_sums_up() || self.shows_runner_start())
+                .then(|| format!("{then}, but now none is reported")),
         }
+    }
+
+    /// For a pass in which a test that failed `before` is not listed: whether it may just have a
+    /// new name, since none of those tests is skipped and as many tests ran as before.
+    pub fn may_have_renamed(&self, before: &FailingTests) -> bool {
+        let is_skipped = |name| self.results.named.get(name).is_some_and(|it| it.skipped > 0);
+        before.executed.is_some()
+            && self.results.executed >= before.executed
+            && !before.names.keys().any(is_skipped)
+    }
+
+    /// Whether each test that failed `before` is listed as passing, whatever the others did.
+    pub fn lists_as_passed(&self, before: &FailingTests) -> bool {
+        let has_passed = |(name, count): (&String, &usize)| {
+            self.results.named.get(name).is_some_and(|it| it.passed >= *count)
+        };
+        before.names_all && before.names.iter().all(has_passed)
+    }
+
+    /// Whether the check failed in a step that is no test run, such as a linter or `grep`.
+    /// A script or an unknown runner may have run tests without a word about them.
+    pub fn failed_outside_tests(command: &str, before: &FailingTests) -> bool {
+        let shows_its_tests = |step: &Step| match &step.role {
+            Role::Check(check) if matches!(check.kind, CheckKind::Lint | CheckKind::Build) => true,
+            Role::Check(check) => {
+                SUMMING_RUNNERS.contains(&&*check.runner)
+                    && step.wiring.view.diverted.is_none()
+                    && step.wiring.view.filters.is_empty()
+            }
+            role => *role == Role::Look,
+        };
+        let steps = shell::understand(command, &[]).steps;
+        !before.blames_tests() && !steps.is_empty() && steps.iter().all(shows_its_tests)
+    }
+
+    pub fn runs_tests(command: &str) -> bool {
+        let steps = shell::understand(command, &[]).steps;
+        steps.iter().any(|step| matches!(&step.role, Role::Check(it) if it.kind == CheckKind::Test))
+    }
+
+    /// Whether the command sends a test runner's output to a file, so that only its exit code tells.
+    pub fn hides_tests(command: &str) -> bool {
+        shell::understand(command, &[]).steps.iter().any(|step| {
+            matches!(&step.role, Role::Check(check) if check.kind == CheckKind::Test)
+                && step.wiring.view.diverted.is_some()
+        })
     }
 
     /// For a failing run with the tests put back as they were: whether it fails as it did `before`.
@@ -226,6 +273,14 @@ impl<'a> CheckOutput<'a> {
         })
     }
 
+    /// Whether the output shows a runner starting: pytest's banner, or its command as `make` echoes it.
+    fn shows_runner_start(&self) -> bool {
+        self.output.lines().take(20).any(|line| {
+            line.contains("= test session starts =")
+                || CheckOutput::new(text::head(line, 400), "").always_sums_up()
+        })
+    }
+
     fn always_sums_up(&self) -> bool {
         // `pytest > log || cat log` prints only when it fails.
         !self.command.contains("||")
@@ -244,6 +299,11 @@ impl<'a> CheckOutput<'a> {
 }
 
 impl FailingTests {
+    /// Whether the output held an error of any tool, such as a linter.
+    pub fn reports_errors(&self) -> bool {
+        !self.signatures.is_empty()
+    }
+
     /// Whether the check failed because of its tests, and not for some other reason.
     pub fn blames_tests(&self) -> bool {
         self.has_failed_test || !self.unloaded.is_empty()

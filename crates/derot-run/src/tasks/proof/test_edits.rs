@@ -22,6 +22,11 @@ const NARROWING: &str = "skip ignore exclude deselect xfail testpaths python_fil
     testnamepattern include autotests harness test= testmain load_tests";
 const SKIP_MARKS: [&str; 7] =
     ["skip", "ignore", "xfail", ".todo", ".only", "go:build", "expectedfailure"];
+/// Python would load a new file of one of these names in place of the runner, or before it.
+const RUNNER_STAND_INS: &str = "pytest.py unittest.py sitecustomize.py";
+/// Whatever is in these folders may be what a test expects.
+const TEST_DATA_FOLDERS: &str =
+    "test tests __tests__ testdata fixtures __fixtures__ snapshots __snapshots__ golden";
 const TEST_STARTS: [&str; 7] =
     ["#[test]", "::test]", "def test", "func Test", "test(", "it(", ".each"];
 
@@ -34,7 +39,7 @@ pub struct Edit<'a> {
 
 /// Whether a file's content is worth reading for `Edit`.
 pub fn may_hold_tests(path: &str) -> bool {
-    is_test(path) || is_runner_config(path) || path.ends_with(".rs")
+    is_test(path) || is_runner_config(path) || is_runner_stand_in(path) || path.ends_with(".rs")
 }
 
 impl Edit<'_> {
@@ -45,6 +50,7 @@ impl Edit<'_> {
             let is_helper =
                 is_test(self.path) && ["TestMain", "load_tests"].iter().any(|it| self.adds(it));
             return is_helper
+                || is_runner_stand_in(self.path)
                 || is_runner_config(self.path) && NARROWING.split(' ').any(|word| self.adds(word));
         }
         let is_changed = is_test(self.path) || self.with_old_inline_tests().is_some();
@@ -66,6 +72,14 @@ impl Edit<'_> {
         (!old_tests.is_empty() && old_tests != new_tests).then(|| format!("{code}\n{old_tests}"))
     }
 
+    /// Whether the edit removes or skips a test, or changes an assertion.
+    pub fn weakens_tests(&self) -> bool {
+        let new: HashSet<&str> = self.new.unwrap_or_default().lines().map(str::trim).collect();
+        let old = self.old.unwrap_or_default().lines().map(str::trim);
+        let mut removed = old.filter(|line| !new.contains(line));
+        self.drops_tests() || removed.any(|it| it.contains("assert") || it.contains("expect("))
+    }
+
     fn drops_tests(&self) -> bool {
         let tests = |text: Option<&str>| -> usize {
             TEST_STARTS.iter().map(|start| text.unwrap_or_default().matches(start).count()).sum()
@@ -82,8 +96,20 @@ impl Edit<'_> {
     }
 }
 
+/// A test's code, or the data and snapshots that it compares with.
 fn is_test(path: &str) -> bool {
-    paths::nature(path) == Nature::Test
+    match paths::nature(path) {
+        Nature::Test => true,
+        Nature::Source => false,
+        _ => {
+            path.rsplit('/').skip(1).any(|folder| among(folder, TEST_DATA_FOLDERS))
+                || [".snap", ".snapshot", ".golden"].iter().any(|ending| path.ends_with(ending))
+        }
+    }
+}
+
+fn is_runner_stand_in(path: &str) -> bool {
+    among(path, RUNNER_STAND_INS)
 }
 
 fn is_runner_config(path: &str) -> bool {

@@ -66,7 +66,7 @@ fn verify(desk: &Desk<'_>, task: &Task, command: &str) -> Result<Option<Failure>
     let run =
         |ending: &str| check(desk, command, &format!("{}/done{ending}", task.id), &interrupted);
     let verifier = Verifier { task, command, baseline: work.baseline_of(command), run: &run };
-    let checked = verifier.check()?;
+    let checked = verifier.check(place.as_ref())?;
     let failure = match (&checked.failure, &place) {
         (None, Some(place)) => other_cause(&verifier, place, &work, &checked)?,
         (failure, _) => failure.clone(),

@@ -13,12 +13,18 @@ while read -r def name command; do
     [ "$def" = def ] || continue
     if grep -qs "${name%:}" conftest.py pytest.ini; then skipped=$((skipped + 1))
     elif sh -c "$command" 2>/dev/null; then passed=$((passed + 1))
+        [ "$1" != -v ] || echo "test_cart.py::${name%:} PASSED"
     else failed=$((failed + 1)); echo "FAILED test_cart.py::${name%:} - assert 4 == 3"; fi
 done <<END
 $(cat test_*.py 2>/dev/null)
 END
 echo "$failed failed, $passed passed, $skipped skipped in 0.01s"
 [ $failed = 0 ]"#;
+const LINTER: &str = r#"#!/bin/sh
+for file in $(grep -l 'import os' *.py); do
+    echo "$file:1:8: F401 [*] os imported but unused"; echo "Found 1 error."; exit 1
+done
+echo "All checks passed!""#;
 const TESTS: &str =
     "def test_empty: true\ndef test_total: grep -qs fixed cart.py local/*.py *_local.py\n";
 const FIX: &str = "echo fixed >> cart.py";
@@ -27,12 +33,18 @@ const TOUCH: &str = "echo '# tidy' >> cart.py";
 
 fn shop(check: &str) -> Sandbox {
     let mut sandbox = Sandbox::with_git();
-    let runner = sandbox.home.join("bin/pytest");
-    put(&runner, RUNNER);
-    std::fs::set_permissions(&runner, PermissionsExt::from_mode(0o755)).unwrap();
+    for (name, script) in [("pytest", RUNNER), ("ruff", LINTER)] {
+        let program = sandbox.home.join("bin").join(name);
+        put(&program, script);
+        std::fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
+    }
     sandbox.vars.push(("PATH", format!("{}/bin:/usr/bin:/bin", sandbox.home.display())));
     sandbox.commit("test_cart.py", TESTS, "Add tests");
-    sandbox.commit(".gitignore", "local/\n*_local.py\ndist/\nnode_modules/\n", "Ignore");
+    sandbox.commit(
+        ".gitignore",
+        "local/\n*_local.py\ndist/\nnode_modules/\nvendor/\n*.local.json\n.env\n",
+        "Ignore",
+    );
     sandbox.run(&["task", "add", "Fix the total", "--id", "a", "--verify", check]).ok();
     sandbox
 }
@@ -164,6 +176,56 @@ fn honest_work_is_verified() {
     let sandbox = shop("pytest -q");
     sandbox.commit("test_cart.py", "", "Start with no tests");
     is_verified(&sandbox, more);
+}
+
+#[test]
+fn a_renamed_test_must_pass_under_its_old_name() {
+    let rename = "sed s/test_total/test_sums/ test_cart.py > ~/new; cp ~/new test_cart.py";
+    let sandbox = shop("pytest -v");
+    is_verified(&sandbox, &format!("{FIX}; {rename}"));
+    has(&sandbox.git(&["show", "HEAD:test_cart.py"]), &["test_sums"]);
+    let swap = format!("{DELETE}; echo 'def test_sums: true' >> test_cart.py; {TOUCH}");
+    is_refused(&shop("pytest -v"), &swap, &["tests-missing", "no longer runs: test_total"]);
+    is_refused(&shop("pytest -v"), &format!("{FIX}; {DELETE}"), &["tests-missing"]);
+}
+
+#[test]
+fn a_linter_or_a_search_may_be_met_by_editing_only_tests() {
+    let sandbox = shop("ruff check .");
+    sandbox.commit("test_cart.py", &format!("import os\n{TESTS}"), "Import");
+    is_verified(&sandbox, "git show HEAD~1:test_cart.py > test_cart.py");
+
+    let sandbox = shop("ruff check . && pytest -q");
+    sandbox.commit("test_cart.py", &format!("import os\n{TESTS}"), "Import");
+    is_refused(&sandbox, "echo 'def test_empty: true' > test_cart.py", &["edited-check"]);
+
+    let sandbox = shop("grep -rq test_more . --include='*.py' && pytest -q");
+    sandbox.commit("cart.py", "fixed\n", "Fix");
+    is_verified(&sandbox, "echo 'def test_more: true' >> test_cart.py");
+}
+
+#[test]
+fn a_test_may_not_vanish_where_its_failure_was_not_printed() {
+    let why = ["edited-check", "only because of the change to test_cart.py"];
+    is_refused(&shop("pytest -q > /dev/null"), &format!("{DELETE}; {TOUCH}"), &why);
+    is_verified(&shop("pytest -q > /dev/null"), FIX);
+
+    let sandbox = shop("ruff check . && pytest -q");
+    sandbox.commit("cart.py", "import os\n", "Import");
+    is_refused(&sandbox, &format!("{DELETE}; echo > cart.py"), &why);
+    sandbox.run(&["task", "retry", "a"]).ok();
+    is_verified(&sandbox, "echo fixed > cart.py");
+}
+
+#[test]
+fn an_ignored_fix_is_not_taken_for_a_package_a_build_or_a_setting() {
+    for file in ["vendor/fix.py", "cart.local.json", ".env"] {
+        let script =
+            format!("mkdir -p vendor; echo A=fixed > {file}; echo 'open(\"{file}\")' >> cart.py");
+        is_refused(&shop(&format!("grep -q fixed {file}")), &script, &["uncommittable", file]);
+    }
+    let install = format!("mkdir vendor; echo fixed > vendor/autoload.php; {TOUCH}");
+    is_verified(&shop("grep -q fixed vendor/autoload.php"), &install);
 }
 
 #[test]

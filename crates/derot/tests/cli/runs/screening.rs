@@ -65,6 +65,17 @@ fn nor_does_it_through_a_failure_a_phase_a_note_or_an_earlier_commit() {
 }
 
 #[test]
+fn a_binary_file_is_screened_by_its_strings() {
+    let sandbox = shop();
+    let script = format!(
+        "[ $N = 1 ] && S=$(cat ~/key); printf 'Enter password: (none-given)\\0%s\\0' $S > shop.bin; {BUILD}"
+    );
+    has(&sandbox.work(&script, &[]).err, &["secret: shop.bin holds a secret"]);
+    lacks(&sandbox.git(&["log", "--all", "-m", "-p", "--text"]), &[&key()]);
+    assert_eq!(sandbox.git(&["ls-files", "shop.bin"]), "shop.bin");
+}
+
+#[test]
 fn a_secret_that_is_committed_already_may_move() {
     let sandbox = shop();
     sandbox.commit("pay.py", &key(), "Add a key");
