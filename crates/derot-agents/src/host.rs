@@ -1,18 +1,17 @@
-//! An agent as the host of derot's hooks: what it tells a hook, and what a hook can tell it, in no
-//! agent's own terms.
+//! An agent as the host of derot's hooks: turns its payloads into hooks, and answers into its JSON.
 
-use std::path::PathBuf;
-
-use derot_session::event::{Call, ToolResult};
+use derot_live::hook::{Answer, Capabilities, Channels, Hook};
 use derot_text::env::Env;
 
 use crate::Log;
-use crate::limits::ModelLimits;
 
 pub trait Host {
     /// Reads a hook's standard input. `Ok(None)` is an event that derot has no use for; an error
     /// says why this is not a payload of this host.
     fn hear(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String>;
+
+    /// The log of whichever is acting, if it exists yet.
+    fn log(&self, env: &Env, hook: &Hook) -> Option<Log>;
 
     /// What an answer to this hook can carry.
     fn channels(&self, hook: &Hook) -> Channels;
@@ -20,7 +19,7 @@ pub trait Host {
     /// What to print; empty when there is nothing to say. It never allows or rewrites a call.
     fn answer(&self, hook: &Hook, answer: &Answer) -> String;
 
-    fn habits(&self) -> Habits;
+    fn capabilities(&self) -> Capabilities;
 
     /// Whether this host is running the current process as one of its agent's commands.
     fn is_calling(&self, env: &Env) -> bool;
@@ -29,125 +28,4 @@ pub trait Host {
     fn hear_status(&self, _payload: &[u8]) -> Option<Hook> {
         None
     }
-}
-
-#[derive(Debug, Clone)]
-pub struct Hook {
-    /// The host's own name for the event.
-    pub name: String,
-    /// The session that a person talks to, also when one of its subagents is acting.
-    pub session: String,
-    pub subagent: Option<String>,
-    /// The log of whichever is acting, if it exists yet.
-    pub log: Option<Log>,
-    /// Where its commands run.
-    pub cwd: PathBuf,
-    /// Where the session was started, if the host says.
-    pub project: Option<PathBuf>,
-    pub model: Option<String>,
-    /// What the payload says of the model's window.
-    pub limits: ModelLimits,
-    pub trigger: Trigger,
-    /// After a tool: what the host makes of its output.
-    pub shown: Shown,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Shown {
-    /// `Answer::output` can take its place, with no sign of an error.
-    pub is_replaceable: bool,
-    /// The hook was given only a part of it.
-    pub is_cut: bool,
-    /// The file in which the host has all of it.
-    pub whole: Option<PathBuf>,
-}
-
-#[derive(Debug, Clone)]
-pub enum Trigger {
-    Start(Start),
-    /// What a person typed, without the harness's wrapping; `None` if a machine wrote it.
-    Prompt(Option<String>),
-    BeforeTool(Tool),
-    /// The result's id is the call's. Both are empty where the host gives none.
-    AfterTool(Tool, ToolResult),
-    /// A compaction is really about to happen.
-    BeforeCompaction,
-    SubagentStart,
-    Stop(Stop),
-    Interrupt,
-    /// The turn ended on an API error, such as a rate limit.
-    TurnFailed,
-    End {
-        cleared: bool,
-    },
-    /// A request is about to be sent with these messages, as JSON in OpenAI's form. `Answer::output`
-    /// is then an object of the results to replace, by call id.
-    Request(String),
-    /// The status line is being drawn, at this context size.
-    Status(Option<u64>),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Start {
-    New,
-    Resumed,
-    Forked,
-    Cleared,
-    Compacted,
-}
-
-#[derive(Debug, Clone)]
-pub struct Tool {
-    /// As the log's reader will give it, with the same id and fingerprint.
-    pub call: Call,
-    /// Each string among the arguments with the key that holds it, for a `Search` or an `Other`.
-    pub arguments: Vec<(String, String)>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Stop {
-    /// The last reply, which may be empty; `None` where the payload does not tell it.
-    pub reply: Option<String>,
-    /// A stop hook has already sent the agent back in this turn.
-    pub continued: bool,
-    /// Jobs or subagents are still running.
-    pub waiting: bool,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Channels {
-    /// How many bytes of `Answer::context` reach the model whole; 0 for none.
-    pub context: usize,
-    pub user: bool,
-    pub pause: bool,
-}
-
-/// Hosts drop the parts that a hook has no channel for.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Answer {
-    /// For the model; before a compaction, for the summariser.
-    pub context: Option<String>,
-    /// For the user alone.
-    pub user: Option<String>,
-    /// Denies the call or, at a stop, sends the agent back, with this reason.
-    pub refusal: Option<String>,
-    /// Ends the turn, with this reason for the user.
-    pub pause: Option<String>,
-    /// Takes the place of a tool's output.
-    pub output: Option<String>,
-    /// Asks a host that can to send `Trigger::Request`.
-    pub wants_requests: bool,
-}
-
-/// How hosts differ in what derot must do for them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Habits {
-    /// A `Start::Compacted` hook follows each compaction. If not, only the log tells of one.
-    pub announces_compaction: bool,
-    /// The user's prompts outlive a compaction.
-    pub keeps_prompts: bool,
-    /// Subagents have a start hook and an id. If not, their calls pass for the parent's.
-    pub names_subagents: bool,
-    /// Text for the model cannot be given at a session's start, and waits for the next prompt.
-    pub defers_start_text: bool,
 }

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use derot_session::window::ModelLimits;
 use derot_session::window::{Limits, Source};
 use derot_text::env::Env;
 use derot_text::text;
@@ -23,15 +24,6 @@ pub struct Query {
     pub folder: Option<PathBuf>,
     /// What derot's config, a hook or the log says of the model. It wins over any table.
     pub stated: ModelLimits,
-}
-
-/// In tokens, and under the names that OpenCode gives them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ModelLimits {
-    pub context: Option<u64>,
-    /// Set if a prompt may not fill the whole context.
-    pub input: Option<u64>,
-    pub output: Option<u64>,
 }
 
 impl Query {

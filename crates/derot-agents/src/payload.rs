@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
+use derot_live::hook::{Answer, Channels, Hook, Shown, Start, Stop, Tool, Trigger};
 use derot_session::event::{Action, Call};
 use derot_text::marks::SIGNATURE;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::host::{Answer, Channels, Hook, Shown, Start, Stop, Tool, Trigger};
 use crate::{Log, files, json, members};
 
 /// No answer puts more before a model, whatever its host would take.
@@ -114,7 +114,7 @@ impl<'a> Payload<'a> {
         Trigger::End { cleared: self.text("reason").as_deref() == Some("clear") }
     }
 
-    /// The hook, still without its log.
+    /// The fields that all hosts share.
     pub fn hook(&self, name: String, trigger: Trigger) -> Result<Hook, String> {
         let session = self.text("session_id").unwrap_or_default();
         // Guards need no session, and must hold whatever else is missing.
@@ -126,11 +126,11 @@ impl<'a> Payload<'a> {
             name,
             session,
             subagent: self.text("agent_id"),
-            log: None,
+            transcript: self.path("transcript_path"),
             cwd: self.path("cwd").unwrap_or_default(),
             project: None,
             model: self.text("model").or_else(|| self.within("model").text("id")),
-            limits: crate::limits::ModelLimits {
+            limits: derot_session::window::ModelLimits {
                 context: limit("context_window_size").filter(|n| *n > 0),
                 input: limit("input_limit"),
                 output: limit("output_limit"),
@@ -141,27 +141,21 @@ impl<'a> Payload<'a> {
     }
 }
 
-impl Hook {
-    /// The log at `path`, as that of whichever is acting.
-    pub(crate) fn log_at(
-        &self,
-        agent: &'static dyn crate::Agent,
-        path: &std::path::Path,
-    ) -> Option<Log> {
-        let id = self.subagent.clone().unwrap_or_else(|| self.session.clone());
-        let parent = self.subagent.as_ref().map(|_| self.session.clone());
-        files::regular_log(agent, path, id, parent).filter(|_| !self.session.is_empty())
-    }
+/// The log at `path`, as that of whichever is acting.
+pub fn log_at(
+    hook: &Hook,
+    agent: &'static dyn crate::Agent,
+    path: &std::path::Path,
+) -> Option<Log> {
+    let parent = hook.subagent.as_ref().map(|_| hook.session.clone());
+    files::regular_log(agent, path, hook.acting().to_owned(), parent)
+        .filter(|_| !hook.session.is_empty())
+}
 
-    /// Whether a log that is not where the payload says is worth looking for by its id.
-    pub(crate) fn may_search(&self) -> bool {
-        let is_frequent = matches!(
-            self.trigger,
-            Trigger::BeforeTool(_) | Trigger::AfterTool(..) | Trigger::Status(_)
-        );
-        let is_new = matches!(self.trigger, Trigger::Start(Start::New | Start::Cleared));
-        !is_frequent && !is_new && self.subagent.is_none()
-    }
+/// Whether a log that is not where the payload says is worth looking for by its id.
+pub fn may_search(hook: &Hook) -> bool {
+    let is_new = matches!(hook.trigger, Trigger::Start(Start::New | Start::Cleared));
+    !hook.trigger.is_frequent() && !is_new && hook.subagent.is_none()
 }
 
 /// `input` is the JSON of the call's arguments.

@@ -3,6 +3,8 @@
 //! Internal to derot: nothing here is a stable API. Use the `derot` commands and their JSON.
 #![doc(hidden)]
 
+pub mod config;
+pub mod hook;
 pub mod live;
 pub mod playbook;
 pub mod voice;

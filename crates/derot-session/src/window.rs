@@ -27,6 +27,15 @@ pub struct Limits {
     pub compacts_after: Option<u64>,
 }
 
+/// In tokens, and under the names that OpenCode gives them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ModelLimits {
+    pub context: Option<u64>,
+    /// Set if a prompt may not fill the whole context.
+    pub input: Option<u64>,
+    pub output: Option<u64>,
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {

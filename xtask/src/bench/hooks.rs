@@ -81,15 +81,6 @@ pub fn run(derot: &Derot, logs: &[PathBuf]) -> Result<Vec<bool>> {
     Ok(met)
 }
 
-/// Sets up a session, calls `begin`, and then makes each call on each kind of turn.
-pub fn exercise(derot: &Derot, logs: &[PathBuf], begin: impl FnOnce() -> Result<()>) -> Result<()> {
-    pin(derot)?;
-    let mut session = Session::new(derot, logs, 1)?;
-    session.hook("UserPromptSubmit", json!({"prompt": "Go on."}))?;
-    begin()?;
-    CALLS.iter().cycle().take(24).try_for_each(|(call, _)| session.call(*call).map(drop))
-}
-
 fn pin(derot: &Derot) -> Result<()> {
     for pin in PINS {
         ensure!(

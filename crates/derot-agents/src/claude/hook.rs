@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use derot_live::hook::{Answer, Capabilities, Channels, Hook, Shown, Tool, Trigger};
 use derot_session::event::{Action, Kind, Status, ToolResult};
 use derot_text::env::Env;
 use serde_json::{Value, json};
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 use super::usage::Usage;
 use super::wire::{self, Block};
 use super::{Claude, calls, paths, results, user};
-use crate::host::{Answer, Channels, Habits, Hook, Host, Shown, Tool, Trigger};
+use crate::host::Host;
 use crate::payload::{self, MAX_CONTEXT, Payload, Refusal};
 use crate::{Log, files, gemini};
 
@@ -39,8 +40,11 @@ impl Host for Claude {
         let mut hook = payload.hook(name, trigger)?;
         hook.project = env.path("CLAUDE_PROJECT_DIR");
         hook.shown = shown(&hook, &payload);
-        hook.log = named_log(&hook, &payload).or_else(|| searched_log(env, &hook));
         Ok(Some(hook))
+    }
+
+    fn log(&self, env: &Env, hook: &Hook) -> Option<Log> {
+        named_log(hook).or_else(|| searched_log(env, hook))
     }
 
     fn channels(&self, hook: &Hook) -> Channels {
@@ -77,8 +81,8 @@ impl Host for Claude {
         }
     }
 
-    fn habits(&self) -> Habits {
-        Habits {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             announces_compaction: true,
             keeps_prompts: false,
             names_subagents: true,
@@ -103,7 +107,6 @@ impl Host for Claude {
         let workspace = payload.within("workspace");
         hook.cwd = payload.path("cwd").or(workspace.path("current_dir")).unwrap_or_default();
         hook.project = workspace.path("project_dir");
-        hook.log = named_log(&hook, &payload);
         Some(hook)
     }
 }
@@ -189,18 +192,20 @@ fn failure(payload: &Payload<'_>) -> ToolResult {
 }
 
 /// A subagent's hooks name its parent's log.
-fn named_log(hook: &Hook, payload: &Payload<'_>) -> Option<Log> {
-    let mut path = payload.path("transcript_path")?;
+fn named_log(hook: &Hook) -> Option<Log> {
+    let mut path = hook.transcript.clone()?;
     if let Some(id) = &hook.subagent {
         path = path.with_extension("").join(format!("subagents/agent-{id}.jsonl"));
     }
-    hook.log_at(&Claude, &path)
+    payload::log_at(hook, &Claude, &path)
 }
 
 /// After a resume from another folder, the first payload names a file that does not exist.
 fn searched_log(env: &Env, hook: &Hook) -> Option<Log> {
     let name = format!("{}.jsonl", hook.session);
-    let name = Path::new(&name).file_name().filter(|_| hook.may_search())?;
+    let name = Path::new(&name).file_name().filter(|_| payload::may_search(hook))?;
     let folders = paths::stores(env).into_iter().flat_map(|store| files::entries(&store));
-    folders.filter_map(|dir| hook.log_at(&Claude, &dir.join(name))).max_by_key(|log| log.modified)
+    folders
+        .filter_map(|dir| payload::log_at(hook, &Claude, &dir.join(name)))
+        .max_by_key(|log| log.modified)
 }

@@ -1,17 +1,18 @@
 //! Codex's hooks. They see the calls inside a script, under Claude Code's names for the tools.
 
+use derot_live::hook::{Answer, Capabilities, Channels, Hook, Tool, Trigger};
 use derot_session::event::{Action, Status, ToolResult};
 use derot_text::env::Env;
 use serde_json::{Value, json};
 
 use super::{Codex, action, output, patch, store, tools, user};
-use crate::host::{Answer, Channels, Habits, Hook, Host, Tool, Trigger};
+use crate::host::Host;
 use crate::payload::{self, MAX_CONTEXT, Payload, Refusal};
 use crate::raw::Raw;
-use crate::{Reader, gemini};
+use crate::{Log, Reader, gemini};
 
 impl Host for Codex {
-    fn hear(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
+    fn hear(&self, _: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
         let text = payload::text(payload);
         let payload = Payload::parse(&text)?;
         let name = payload.event(gemini::hook::OWN_EVENTS)?;
@@ -38,17 +39,17 @@ impl Host for Codex {
         if let Trigger::AfterTool(_, result) = &hook.trigger {
             hook.shown.is_cut = result.output.contains(" truncated…");
         }
-        // No path means that the session keeps no log.
-        hook.log = payload.path("transcript_path").and_then(|named| {
-            hook.log_at(&Codex, &named).or_else(|| {
-                let stores = hook.may_search().then(|| self.stores(env))?;
-                hook.log_at(&Codex, &store::of_thread(&stores, &hook.session)?)
-            })
-        });
         Ok(Some(hook))
     }
 
-    /// Codex cuts context at 2,500 tokens, which it takes to be 10,000 bytes.
+    fn log(&self, env: &Env, hook: &Hook) -> Option<Log> {
+        // No path means that the session keeps no log.
+        payload::log_at(hook, &Codex, hook.transcript.as_ref()?).or_else(|| {
+            let stores = payload::may_search(hook).then(|| self.stores(env))?;
+            payload::log_at(hook, &Codex, &store::of_thread(&stores, &hook.session)?)
+        })
+    }
+
     fn channels(&self, hook: &Hook) -> Channels {
         let (context, user) = match hook.trigger {
             Trigger::Start(_)
@@ -71,8 +72,8 @@ impl Host for Codex {
         payload::answer(&hook.name, payload::carried(hook, self.channels(hook), answer), form)
     }
 
-    fn habits(&self) -> Habits {
-        Habits {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             announces_compaction: true,
             keeps_prompts: true,
             names_subagents: true,

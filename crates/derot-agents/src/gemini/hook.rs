@@ -1,14 +1,15 @@
 //! Gemini CLI's hooks. Calls have no id, and a subagent's pass for its parent's.
 
+use derot_live::hook::{Answer, Capabilities, Channels, Hook, Tool, Trigger};
 use derot_session::event::{Status, ToolResult};
 use derot_text::env::Env;
 
 use super::wire::{self, ToolCall};
 use super::{Gemini, action, output, user};
-use crate::Reader;
-use crate::host::{Answer, Channels, Habits, Hook, Host, Tool, Trigger};
+use crate::host::Host;
 use crate::payload::{self, MAX_CONTEXT, Payload, Refusal};
 use crate::raw::Raw;
+use crate::{Log, Reader};
 
 /// Events that no other host has.
 pub const OWN_EVENTS: &[&str] =
@@ -37,13 +38,16 @@ impl Host for Gemini {
         };
         let mut hook = payload.hook(name, trigger)?;
         hook.project = env.path("GEMINI_PROJECT_DIR");
-        let named = payload.path("transcript_path").and_then(|path| hook.log_at(&Gemini, &path));
-        hook.log = named.or_else(|| {
-            let project = hook.project.as_ref().unwrap_or(&hook.cwd);
-            let logs = hook.may_search().then(|| self.discover(env, Some(project)))?;
-            logs.into_iter().find(|log| log.id == hook.session)
-        });
         Ok(Some(hook))
+    }
+
+    fn log(&self, env: &Env, hook: &Hook) -> Option<Log> {
+        let named = hook.transcript.as_ref().and_then(|path| payload::log_at(hook, &Gemini, path));
+        named.or_else(|| {
+            let project = hook.project.as_ref().unwrap_or(&hook.cwd);
+            let logs = payload::may_search(hook).then(|| self.discover(env, Some(project)))?;
+            logs.into_iter().find(|log| log.id == hook.session)
+        })
     }
 
     fn channels(&self, hook: &Hook) -> Channels {
@@ -62,8 +66,8 @@ impl Host for Gemini {
         payload::answer(&hook.name, answer, Refusal::Decision("deny"))
     }
 
-    fn habits(&self) -> Habits {
-        Habits {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             announces_compaction: false,
             keeps_prompts: false,
             names_subagents: false,

@@ -5,6 +5,7 @@
 
 use std::path::PathBuf;
 
+use derot_live::hook::{Answer, Capabilities, Channels, Hook, Tool, Trigger};
 use derot_session::event::{Action, ToolResult};
 use derot_text::env::Env;
 use derot_text::hash;
@@ -13,14 +14,14 @@ use serde_json::json;
 use super::tools::{self, Draft};
 use super::wire::{Part, ToolState};
 use super::{OpenCode, databases, messages, sqlite};
-use crate::host::{Answer, Channels, Habits, Hook, Host, Tool, Trigger};
+use crate::host::Host;
 use crate::payload::{self, MAX_CONTEXT, Payload};
 use crate::{Log, gemini};
 
 const VERSION: u64 = 1;
 
 impl Host for OpenCode {
-    fn hear(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
+    fn hear(&self, _: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
         let text = payload::text(payload);
         let payload = Payload::parse(&text)?;
         let name = payload.event(gemini::hook::OWN_EVENTS)?;
@@ -56,8 +57,21 @@ impl Host for OpenCode {
             hook.shown.whole = response.within("metadata").path("outputPath");
             hook.shown.is_cut = hook.shown.whole.is_some();
         }
-        hook.log = log(env, &hook);
         Ok(Some(hook))
+    }
+
+    /// The database that was written last, unopened. Its stamp changes with any session in it.
+    fn log(&self, env: &Env, hook: &Hook) -> Option<Log> {
+        let with_journal = |path: PathBuf| {
+            let mut log = payload::log_at(hook, &OpenCode, &path)?;
+            if let Some(journal) = payload::log_at(hook, &OpenCode, &sqlite::beside(&path, "-wal"))
+            {
+                log.stamp = hash::chain(log.stamp, journal.stamp.to_le_bytes());
+                log.modified = log.modified.max(journal.modified);
+            }
+            Some(Log { bytes: 0, ..log })
+        };
+        databases(env).into_iter().filter_map(with_journal).max_by_key(|log| log.modified)
     }
 
     fn channels(&self, hook: &Hook) -> Channels {
@@ -89,8 +103,8 @@ impl Host for OpenCode {
         payload::printed(said.collect())
     }
 
-    fn habits(&self) -> Habits {
-        Habits {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             announces_compaction: true,
             keeps_prompts: false,
             names_subagents: true,
@@ -117,17 +131,4 @@ fn result(mut part: Part, payload: &Payload<'_>) -> ToolResult {
     part.state.output = response.text("output").unwrap_or_default();
     part.state.metadata = response.get("metadata").unwrap_or_default();
     tools::result(part).unwrap_or_default()
-}
-
-/// The database that was written last, unopened. Its stamp changes with any session in it.
-fn log(env: &Env, hook: &Hook) -> Option<Log> {
-    let with_journal = |path: PathBuf| {
-        let mut log = hook.log_at(&OpenCode, &path)?;
-        if let Some(journal) = hook.log_at(&OpenCode, &sqlite::beside(&path, "-wal")) {
-            log.stamp = hash::chain(log.stamp, journal.stamp.to_le_bytes());
-            log.modified = log.modified.max(journal.modified);
-        }
-        Some(Log { bytes: 0, ..log })
-    };
-    databases(env).into_iter().filter_map(with_journal).max_by_key(|log| log.modified)
 }

@@ -5,10 +5,10 @@
 
 use std::path::PathBuf;
 
-use derot_session::window::{Limits, Source};
+use derot_session::window::{Limits, ModelLimits, Source};
 use derot_text::env::Env;
 
-use crate::limits::{self, Layers, ModelLimits, Query};
+use crate::limits::{self, Layers, Query};
 use crate::models;
 use crate::prefix::Fields;
 

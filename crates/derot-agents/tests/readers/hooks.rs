@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use derot_agents::host::{Answer, Hook, Start, Trigger};
 use derot_agents::{AGENTS, named};
+use derot_live::hook::{Answer, Hook, Start, Trigger};
 use derot_session::event::{Action, Kind, Status};
 use derot_text::env::Env;
 use proptest::prelude::*;
@@ -196,7 +196,7 @@ fn a_log_is_the_actors_own_and_is_searched_for_only_between_tools() {
     }
     let found = |agent, event, path: &Path, child: &str| {
         let fields = json!({"transcript_path": path, "agent_id": child, "tool_name": "Bash"});
-        hear_in(&env, agent, event, fields).log.map(|log| log.path)
+        named(agent).unwrap().log(&env, &hear_in(&env, agent, event, fields)).map(|log| log.path)
     };
     let gone = home.path().join("gone.jsonl");
     assert_eq!(found("claude", "PreToolUse", &own, "a1"), Some(child));

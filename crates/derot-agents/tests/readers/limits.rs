@@ -3,8 +3,8 @@
 
 use std::path::PathBuf;
 
-use derot_agents::limits::{ModelLimits, Query};
-use derot_session::window::Limits;
+use derot_agents::limits::Query;
+use derot_session::window::{Limits, ModelLimits};
 use derot_text::env::Env;
 use tempfile::TempDir;
 

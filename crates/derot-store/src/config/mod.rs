@@ -16,6 +16,7 @@ pub mod workflow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use derot_live::config::HookConfig;
 use derot_session::guard::{Policy, Source};
 use derot_session::ledger::Setup;
 use derot_session::settings::{Profile, Settings};
@@ -40,7 +41,7 @@ pub struct Config {
     pub checks: Vec<String>,
     /// Signals that give no finding.
     pub muted: Vec<String>,
-    pub hooks: Hooks,
+    pub hooks: HookConfig,
     pub notes: NotePaths,
     pub playbook: derot_live::playbook::Settings,
     pub policy: Policy,
@@ -180,12 +181,12 @@ impl Config {
     fn lay(&mut self, file: File) {
         self.checks.extend(file.checks.iter().filter(|check| !check.trim().is_empty()).cloned());
         self.muted.extend(file.mute.iter().cloned());
-        self.hooks = Hooks {
-            stop_gate: file.hooks.stop_gate.or(self.hooks.stop_gate),
-            agent_pins: file.hooks.agent_pins.or(self.hooks.agent_pins),
-            read_hint: file.hooks.read_hint.or(self.hooks.read_hint),
-            shrink: file.hooks.shrink.or(self.hooks.shrink),
-            prune: file.hooks.prune.or(self.hooks.prune),
+        self.hooks = HookConfig {
+            stop_gate: file.hooks.stop_gate.unwrap_or(self.hooks.stop_gate),
+            agent_pins: file.hooks.agent_pins.unwrap_or(self.hooks.agent_pins),
+            read_hint: file.hooks.read_hint.unwrap_or(self.hooks.read_hint),
+            shrink: file.hooks.shrink.unwrap_or(self.hooks.shrink),
+            prune: file.hooks.prune.unwrap_or(self.hooks.prune),
         };
         self.saved = SavedOutput {
             max_size: file.saved.max_size.or(self.saved.max_size),

@@ -172,7 +172,7 @@ fn left_out(
 ) -> Result<Vec<lint::Finding>> {
     let (session, ledger) = (&selected.session, &selected.session.analysis.ledger);
     let mut rules = Rules::load(None, session.record(app).as_ref());
-    rules.take_in(ledger, notes.config.hooks.agent_pins != Some(false), None);
+    rules.take_in(ledger, notes.config.hooks.agent_pins, None);
     let pins: Vec<String> = rules.in_force().into_iter().map(|rule| rule.text).collect();
     let handoff = draft::Handoff::with_rules(app, session, &selected.shown, notes, &rules)?;
     let mut edited = handoff.draft.edited;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use derot_agents::host::Tool;
+use derot_live::hook::Tool;
 use derot_live::playbook::changes::{Changes, Delta, diff_name};
 use derot_live::playbook::is_work;
 use derot_live::voice::playbook as say;

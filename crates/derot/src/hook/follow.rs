@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
-use derot_agents::host::Trigger;
 use derot_agents::{Extent, Log, Tally};
+use derot_live::hook::Trigger;
 use derot_session::analysis::Analysis;
 use derot_session::event::{Event, Kind, Reach, Sink};
 use derot_session::ledger::unlogged::Unlogged;
@@ -136,7 +136,7 @@ pub fn follow(scene: &Scene<'_>, need: Need, save: bool) -> Followed {
 impl Saved {
     /// What was saved, unless it is of another log or was folded under another config.
     fn fitting(saved: Option<Self>, scene: &Scene<'_>) -> Self {
-        let log = scene.hook.log.as_ref().map(|log| log.path.as_os_str().as_encoded_bytes());
+        let log = scene.log.as_ref().map(|log| log.path.as_os_str().as_encoded_bytes());
         let setup = scene.config().setup();
         let mut saved = match saved {
             Some(saved)
@@ -184,7 +184,7 @@ impl Saved {
     }
 
     fn read(&mut self, scene: &Scene<'_>, reach: Reach, unlogged: &mut Unlogged) {
-        let Some(log) = &scene.hook.log else { return };
+        let Some(log) = &scene.log else { return };
         let cursor = self.cursor.take().and_then(|json| RawValue::from_string(json).ok());
         let mut analysis = std::mem::take(&mut self.analysis);
         analysis.signals.previews = Previews::None;
@@ -234,7 +234,7 @@ impl Saved {
             stamp: 0,
             bytes: 0,
         };
-        let log = hook.log.clone().unwrap_or_else(unwritten);
+        let log = scene.log.clone().unwrap_or_else(unwritten);
         let mut session = Session { log, analysis, tally: self.tally, limits: None };
         let logged = Logged::of(&session);
         let model = &mut session.analysis.ledger.about.model;

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use derot_agents::host::Tool;
+use derot_live::hook::Tool;
 use derot_session::guard::{Attempt, Denial, Own};
 use derot_store::config::Config;
 use derot_store::disk::RealDisk;

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use derot_agents::host::{Answer, Channels, Start, Trigger};
+use derot_live::hook::{Answer, Channels, Start, Trigger};
 use derot_live::voice::{self, Occasion};
 use derot_session::ledger::Ledger;
 use derot_session::pins::Rule;
@@ -101,7 +101,7 @@ impl<'a> Live<'a> {
     fn react(&mut self) {
         match &self.scene.hook.trigger {
             Trigger::Start(Start::Compacted) => self.compacted(),
-            Trigger::Start(how) if self.scene.agent.habits().defers_start_text => {
+            Trigger::Start(how) if self.scene.agent.capabilities().defers_start_text => {
                 // A session that is resumed before its first prompt still has text waiting.
                 self.answer.context = self.memory.held.take();
                 self.start(*how);

@@ -27,8 +27,8 @@ use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Context, Result, anyhow};
-use derot_agents::host::{Answer, Hook, Trigger};
 use derot_agents::{AGENTS, Agent};
+use derot_live::hook::{Answer, Hook, Trigger};
 use derot_store::config::Config;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
@@ -98,6 +98,7 @@ pub struct Scene<'a> {
     app: App,
     agent: &'static dyn Agent,
     hook: Hook,
+    log: Option<derot_agents::Log>,
     trust: Trust,
     /// What is wrong in the config files.
     config_errors: Vec<String>,
@@ -133,7 +134,15 @@ impl<'a> Scene<'a> {
         let config_errors: Vec<String> = errors.iter().map(ToString::to_string).collect();
         config_errors.iter().for_each(|error| journal.note(error));
         let app = App::with_config(env, project, config);
-        Ok(Self { app, agent, hook, trust, config_errors, journal })
+        Ok(Self {
+            log: agent.log(&app.env, &hook),
+            app,
+            agent,
+            hook,
+            trust,
+            config_errors,
+            journal,
+        })
     }
 
     fn project(&self) -> &Project {

@@ -1,6 +1,6 @@
 //! Pins as they come and go in a live session, and when the model hears of them.
 
-use derot_agents::host::Tool;
+use derot_live::hook::Tool;
 use derot_live::playbook::Playbook;
 use derot_live::voice::{self, Occasion};
 use derot_session::carried;
@@ -72,7 +72,7 @@ impl Live<'_> {
         if !self.is_main() || std::mem::replace(&mut self.memory.logged_pins, logged) == logged {
             return;
         }
-        let by_agent = self.scene.config().hooks.agent_pins != Some(false);
+        let by_agent = self.scene.config().hooks.agent_pins;
         let (rules, record, followed) = self.rules_and_rest();
         for pin in rules.take_in(&followed.session.analysis.ledger, by_agent, record) {
             self.announce(&pin);
@@ -87,7 +87,7 @@ impl Live<'_> {
             self.widen();
             let is_ours = request.session.as_ref().map(|id| *id == scene.hook.session);
             let pin = self.ledger().pins.vouched(&request.pin, Some(now));
-            match pin.filter(|_| scene.config().hooks.agent_pins != Some(false)) {
+            match pin.filter(|_| scene.config().hooks.agent_pins) {
                 Some(pin) if is_ours != Some(false) => self.pin(&pin),
                 _ if is_ours == Some(true) => self.tell_agent(voice::not_pinned(&request.pin)),
                 // It may be another session's, whose next hook will take it.

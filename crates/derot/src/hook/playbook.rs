@@ -1,6 +1,6 @@
 //! Carries out the playbook that is on. It only ever speaks: nothing here blocks a call or a stop.
 
-use derot_agents::host::{Tool, Trigger};
+use derot_live::hook::{Tool, Trigger};
 use derot_live::playbook::{Play, Playbook, Step};
 use derot_live::voice::{Occasion, playbook as say};
 use derot_session::event::ToolResult;
@@ -56,7 +56,7 @@ impl Live<'_> {
             return;
         }
         let is_heard = match scene.hook.trigger {
-            Trigger::Start(_) => !scene.agent.habits().defers_start_text,
+            Trigger::Start(_) => !scene.agent.capabilities().defers_start_text,
             Trigger::SubagentStart | Trigger::Prompt(_) => true,
             Trigger::BeforeTool(_) => self.channels.context > 0,
             // What is said now would reach a subagent, and be remembered as the parent's.

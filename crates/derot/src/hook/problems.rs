@@ -4,7 +4,7 @@
 //! A fault that the user must mend is said once in each session. What may be meant, such as a pin
 //! that they chose not to trust, is said once for the project.
 
-use derot_agents::host::Trigger;
+use derot_live::hook::Trigger;
 use derot_session::guard::Source;
 use derot_session::pins::{self, Rule};
 use derot_store::unmatched::matches_nothing;

@@ -33,7 +33,7 @@ impl Live<'_> {
         let (followed, compactions) = (&self.followed, &mut self.memory.compactions);
         let ledger = &followed.session.analysis.ledger;
         let missed = followed.complete && compactions.is_missed(ledger);
-        let foreseen = !self.scene.agent.habits().announces_compaction && {
+        let foreseen = !self.scene.agent.capabilities().announces_compaction && {
             let (app, config, session) = (&self.scene.app, self.scene.config(), &followed.session);
             // Not the usable window: a long turn may pass the threshold by far and still compact.
             let own = || session.limits(app, config).compacts_at;
@@ -99,7 +99,7 @@ impl Live<'_> {
         self.memory.reminders.compacted(Some(&self.followed.session.analysis.ledger));
         self.memory.levels.compacted();
 
-        let keeps_prompts = scene.agent.habits().keeps_prompts;
+        let keeps_prompts = scene.agent.capabilities().keeps_prompts;
         let (rules, _, followed) = self.rules_and_rest();
         let gathered = followed.whole.then(|| {
             let (session, notes) = (&followed.session, scene.notes());

@@ -1,7 +1,7 @@
 //! What a session is told at its start. Only a `/clear` that leaves no doubt gets another
 //! session's task.
 
-use derot_agents::host::Start;
+use derot_live::hook::Start;
 use derot_live::voice;
 use derot_store::endings::Ending;
 use derot_store::notes::{Kind, Note};
@@ -43,7 +43,7 @@ impl Live<'_> {
         let notes = self.scene.notes();
         let exists = |kind| notes.project.root.join(notes.shared_path(kind)).exists();
         let start = voice::Start {
-            ask_to_pin: notes.config.hooks.agent_pins != Some(false),
+            ask_to_pin: notes.config.hooks.agent_pins,
             handoff,
             withheld: !self.scene.trust.has_record()
                 && [Kind::State, Kind::Handoff, Kind::Progress].into_iter().any(exists),
@@ -76,7 +76,7 @@ impl Live<'_> {
         self.inherit(&agent, &session);
         let rules = self.standing();
         self.mark_told(&rules);
-        let ask_to_pin = scene.config().hooks.agent_pins != Some(false);
+        let ask_to_pin = scene.config().hooks.agent_pins;
         let start = voice::Start { ask_to_pin, ..voice::Start::default() }.text(self.room());
         let start = start.unwrap_or_else(|| marks::START.to_owned());
         let brief =

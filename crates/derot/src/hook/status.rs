@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use derot_agents::host::Trigger;
+use derot_live::hook::Trigger;
 use derot_session::event::{Event, Kind, Origin, Place, Sink, Usage};
 use derot_session::health::Verdict;
 use derot_session::signals::SignalKind;

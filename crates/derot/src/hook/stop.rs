@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use derot_agents::host::Stop;
+use derot_live::hook::Stop;
 use derot_session::event::{Event, Kind, Origin, Place, Sink};
 use derot_text::text;
 
@@ -31,7 +31,7 @@ impl Live<'_> {
             return;
         }
         let scene = self.scene;
-        let is_on = scene.config().hooks.stop_gate != Some(false);
+        let is_on = scene.config().hooks.stop_gate;
         let session = &mut self.followed.session;
         if is_on && self.followed.whole && !stop.continued && !stop.waiting {
             let usual = || {

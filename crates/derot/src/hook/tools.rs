@@ -1,6 +1,6 @@
 //! Before and after each tool call. Most calls have nothing to hear, and must find that out fast.
 
-use derot_agents::host::Tool;
+use derot_live::hook::Tool;
 use derot_live::playbook::Playbook;
 use derot_live::voice::{self, Occasion};
 use derot_notes::constraints;
@@ -85,7 +85,8 @@ impl Live<'_> {
 }
 
 fn hides_subagent(scene: &Scene<'_>, tool: &Tool) -> bool {
-    matches!(tool.call.action, Action::Delegate { .. }) && !scene.agent.habits().names_subagents
+    matches!(tool.call.action, Action::Delegate { .. })
+        && !scene.agent.capabilities().names_subagents
 }
 
 /// The globs of the project's pins that this call's files match.
@@ -102,7 +103,7 @@ fn scopes(scene: &Scene<'_>, tool: &Tool) -> Vec<String> {
 
 /// The tokens that a read would add, if the user asked for hints.
 fn read_size(scene: &Scene<'_>, tool: &Tool) -> Option<u64> {
-    scene.config().hooks.read_hint.filter(|on| *on)?;
+    scene.config().hooks.read_hint.then_some(())?;
     let path = match &tool.call.action {
         Action::Read { path } => path,
         Action::Shell { command, .. } => command.trim().strip_prefix("cat ")?,

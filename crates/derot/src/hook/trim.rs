@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Read;
 
 use anyhow::{Context, Result};
-use derot_agents::host::{Answer, Tool, Trigger};
 use derot_compact::Options;
+use derot_live::hook::{Answer, Tool, Trigger};
 use derot_session::event::{Action, Status, ToolResult};
 use derot_store::outputs::Outputs;
 use derot_text::{marks, text};
@@ -21,8 +21,7 @@ const MAX_WHOLE: u64 = 32 << 20;
 const BURIED_CHARS: usize = 600;
 
 pub fn add_to(scene: &Scene<'_>, answer: &mut Answer) -> Result<()> {
-    let (shrinks, prunes) =
-        (scene.config().hooks.shrink == Some(true), scene.config().hooks.prune == Some(true));
+    let (shrinks, prunes) = (scene.config().hooks.shrink, scene.config().hooks.prune);
     match &scene.hook.trigger {
         Trigger::AfterTool(tool, result) if shrinks => return shrink(scene, tool, result, answer),
         Trigger::Prompt(_) => answer.wants_requests = prunes,

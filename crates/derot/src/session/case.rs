@@ -117,7 +117,7 @@ pub fn of(app: &App, session: &Session, notes: &Notes<'_>, sources: &Sources<'_>
     }
 
     let mut rules = Rules::load(Some(&app.trusted(notes)), session.record(app).as_ref());
-    rules.take_in(ledger, notes.config.hooks.agent_pins != Some(false), None);
+    rules.take_in(ledger, notes.config.hooks.agent_pins, None);
     rules.errors.iter().for_each(|error| view::warn(&format!("a pin is left out: {error}")));
     let (request, rules) = handoff::asked(ledger, &rules.in_force(), &rules.lifted());
     let plan =

@@ -47,7 +47,7 @@ impl Handoff {
         notes.shared(Kind::State)?;
         let mut rules = Rules::load(Some(&app.trusted(notes)), record.as_ref());
         rules.errors.drain(..).for_each(|error| view::warn(&format!("a pin is left out: {error}")));
-        let by_agent = notes.config.hooks.agent_pins != Some(false);
+        let by_agent = notes.config.hooks.agent_pins;
         rules.take_in(&session.analysis.ledger, by_agent, record.as_ref());
         Self::with_rules(app, session, &selected.shown, notes, &rules)
     }

@@ -6,11 +6,11 @@
 
 use std::path::PathBuf;
 
-use derot_agents::host::Hook;
-use derot_agents::limits::{ModelLimits, Query};
+use derot_agents::limits::Query;
 use derot_agents::{Reader, models};
+use derot_live::hook::Hook;
 use derot_session::settings::Settings;
-use derot_session::window::{Limits, Source};
+use derot_session::window::{Limits, ModelLimits, Source};
 use derot_store::record::Record;
 use derot_store::state::State;
 use derot_text::text;

@@ -136,7 +136,7 @@ impl<'a> Replay<'a> {
         let Some(place) = self.so_far.reply.take() else { return };
         let (analysis, so_far) = (&self.session.analysis, &mut self.so_far);
         let settings = self.session.settings(self.app, self.config);
-        let is_on = self.config.hooks.stop_gate != Some(false);
+        let is_on = self.config.hooks.stop_gate;
         match is_on.then(|| so_far.gate.judge(analysis, &settings, None, || None)).flatten() {
             Some(sent) => {
                 so_far.faults.told("unproven-claim", &analysis.ledger);

@@ -75,7 +75,7 @@ fn current(app: &App) -> Option<Current> {
     if let Some(log) = logs.into_iter().find(|log| log.id == id)
         && let Ok(selected) = select::named(app, log, None)
     {
-        let by_agent = app.here.config().is_ok_and(|config| config.hooks.agent_pins != Some(false));
+        let by_agent = app.here.config().is_ok_and(|config| config.hooks.agent_pins);
         rules.take_in(&selected.session.analysis.ledger, by_agent, None);
     }
     Some(Current {
