@@ -6,9 +6,10 @@ use std::ops::Range;
 use super::literal::{self, Bounds, QUOTES};
 use super::named::{BLANK, Site, assigned, is_in_name, skip};
 use super::names::{self, Strength};
+use super::noise::is_noise;
 use super::value::{self, Place};
-use super::words::{List, is_one_of, words};
-use crate::slice::head;
+use super::words::{List, is_one_of, randomness, words};
+use crate::head;
 
 /// How far the end of a list or a block may be from its start.
 const LONGEST: usize = 16 << 10;
@@ -18,7 +19,9 @@ pub fn secrets_of(site: &Site<'_>) -> Vec<Range<usize>> {
         .or_else(|| second_argument(site))
         .or_else(|| site.take_string(alternative(site.after)?, Place::Quoted))
         .or_else(|| only_argument(site))
-        .or_else(|| compared(site));
+        .or_else(|| compared(site))
+        .or_else(|| unpacked(site))
+        .or_else(|| next_field(site));
     if let Some(secret) = alone {
         return vec![secret];
     }
@@ -28,7 +31,7 @@ pub fn secrets_of(site: &Site<'_>) -> Vec<Range<usize>> {
         secrets = listed(site, rest);
     }
     if secrets.is_empty() {
-        secrets.extend(looked_up(site, rest));
+        secrets.extend(looked_up(site, rest).or_else(|| here_document(site, rest)));
     }
     secrets
 }
@@ -57,9 +60,15 @@ fn substituted(site: &Site<'_>, before: &str, after: &str) -> Option<Range<usize
 /// `define("NAME", "…")`, `environ.get("NAME", "…")` and `("name", "…")`.
 fn second_argument(site: &Site<'_>) -> Option<Range<usize>> {
     const SETTERS: List = List::new(
-        "config define env fetch get getenv getattr header insert property put putenv set setdefault setenv",
+        "config define env fetch fill get getenv getattr header insert property put putenv set \
+        setdefault setenv type",
     );
-    let opened = site.before.strip_suffix(['"', '\'', ':'])?.trim_end();
+    // A browser test names the field by its id, and Erlang's pairs have no quotes around the name.
+    let before = site.before.trim_end_matches('#');
+    let opened = before
+        .strip_suffix(['"', '\'', ':'])
+        .or(before.ends_with('{').then_some(before))?
+        .trim_end();
     let after = site.after.strip_prefix(QUOTES).unwrap_or(site.after);
     let callee = opened.strip_suffix('(').unwrap_or_default();
     let is_setter = words(last_name(callee)).any(|word| SETTERS.has(word));
@@ -71,16 +80,48 @@ fn second_argument(site: &Site<'_>) -> Option<Range<usize>> {
     (is_setter
         || is_first && !value.ends_with(['1', '2'])
         || is_first && value::is_random(value)
-        || value::is_generated(value))
+        || value::is_generated(value)
+        || is_noise(value))
     .then_some(found)
 }
 
 /// `setPassword("…")` and `.api_key("…")`. A getter's argument is a name or a prompt.
 fn only_argument(site: &Site<'_>) -> Option<Range<usize>> {
-    let rest = skip(site.after.strip_prefix('(')?, char::is_whitespace);
+    let rest = skip(site.after.strip_prefix(['(', '{'])?, char::is_whitespace);
     let first = words(site.name.text).next()?;
     let is_setter = is_one_of(first, "set with api") || names::is_telling(first);
     site.take_string(rest, if is_setter { Place::Quoted } else { Place::Open })
+}
+
+/// `user, password = "ann", "…"`
+fn unpacked(site: &Site<'_>) -> Option<Range<usize>> {
+    let other = site.before.strip_suffix(", ")?.trim_start();
+    let first =
+        assigned(site.after).filter(|_| other.chars().all(|c| is_in_name(c) || c == '.'))?;
+    let first = literal::string_at(site.text, site.offset(first))?;
+    site.take_string(next_argument(&site.text[first.end..])?, Place::Quoted)
+}
+
+/// A name that is alone in its field or on its line, as in a table that was copied from a web page
+/// or a spreadsheet, and the argument after a flag in a list.
+fn next_field(site: &Site<'_>) -> Option<Range<usize>> {
+    let rest = site.after.strip_prefix([',', '\n']).or(site.after.strip_prefix("\r\n"))?;
+    let rest = skip(rest, |c| c == ' ');
+    let rest = rest.strip_prefix("- ").filter(|_| site.name.is_flag()).unwrap_or(rest);
+    let found =
+        site.starts_line().then(|| site.take(rest, [Place::Open; 2], Bounds::default()))??;
+    let value = &site.text[found.clone()];
+    let is_entry = assigned(skip(value, is_in_name)).is_some() && randomness(value) < 25;
+    let is_sure = site.name.is_flag() && !value.starts_with('-')
+        || value::is_random(value) && randomness(value) >= 10;
+    (is_sure && !is_entry && !site.name.is_doubtful && site.ends_line(found.end)).then_some(found)
+}
+
+/// The first line after `NAME = <<EOF`.
+fn here_document(site: &Site<'_>, value: &str) -> Option<Range<usize>> {
+    let mark = skip(value.strip_prefix("<<")?, |c| "<-~'\"".contains(c));
+    let below = skip(mark, |c| is_in_name(c) || "'\"\r".contains(c)).strip_prefix('\n')?;
+    site.take(skip(below, |c| BLANK.contains(&c)), [Place::Open; 2], Bounds::default())
 }
 
 /// `password == "…"` and `password.equals("…")`.
@@ -132,6 +173,7 @@ pub fn within_expression(site: &Site<'_>) -> Option<Range<usize>> {
             b'(' | b'[' => depth += 1,
             b')' | b']' if depth > 0 => depth -= 1,
             b',' if depth > 0 => {}
+            b'=' if depth > 0 && site.text[at + 1..].starts_with(QUOTES) => {}
             b',' | b';' | b')' | b']' | b'{' | b'}' | b'#' | b'=' | b'<' => break,
             _ => {}
         }
@@ -210,7 +252,7 @@ pub fn block(site: &Site<'_>, key: usize, rest: &str) -> Vec<Range<usize>> {
             secrets.push(span);
             continue;
         }
-        let is_mapping = entry.ends_with(':')
+        let is_mapping = entry.ends_with(':') && !is_noise(entry)
             || entry.contains(": ")
             || !is_indented && entry.trim_end_matches('=').contains(['=', ':']);
         let is_string = entry.starts_with(QUOTES) && entry.ends_with(QUOTES);
@@ -233,8 +275,21 @@ fn next_argument(after_first: &str) -> Option<&str> {
 }
 
 fn alternative(after: &str) -> Option<&str> {
-    const WAYS: [&str; 7] =
-        ["||", "??", "?:", "or ", ".unwrap_or(", ".unwrap_or_else(|_|", ".orElse("];
+    const WAYS: [&str; 9] = [
+        "||",
+        "??",
+        "?:",
+        "or ",
+        ".unwrap_or(",
+        ".unwrap_or_else(|_|",
+        ".orElse(",
+        ".type(",
+        ".fill(",
+    ];
+    // Ruby's `fetch` takes its default as a block.
+    if let Some(block) = after.strip_prefix(QUOTES).and_then(|it| it.strip_prefix(") { ")) {
+        return Some(block);
+    }
     let rest = skip(after, |c| c.is_whitespace() || "\"')]".contains(c));
     Some(past_space(WAYS.iter().find_map(|way| rest.strip_prefix(way))?))
 }

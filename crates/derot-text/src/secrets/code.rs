@@ -19,6 +19,10 @@ pub fn is_expression(value: &str, goes_on: bool, is_dense: bool) -> bool {
     let is_readable = identifiers(value).all(|name| name.len() < 5 || randomness(name) < 12);
     let Some((length, is_compound)) = parse(value, goes_on) else { return false };
     let (head, rest) = value.split_at(length);
+    // People end a password in a question mark, but a name in code seldom ends in a number.
+    if rest == "?" && head.ends_with(|c: char| c.is_ascii_digit()) && !goes_on {
+        return false;
+    }
     let ends = rest.bytes().all(|b| b",;:)]}>?".contains(&b));
     // In dense code the next argument or statement follows with no space.
     let is_followed = rest.starts_with([',', ';', ')', '}', '|', '&', '=', '?'])

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::literal::{self, Bounds, Literal};
+use super::noise::is_noise;
 use super::value;
 use super::words::{is_one_of, randomness};
 
@@ -24,6 +25,10 @@ enum Argument {
     Login(&'static str, char),
     /// The last argument, if one of these words comes before it.
     Last(&'static str),
+    /// The value of the flag that is the hint, on a line that also names a user.
+    WithUser,
+    /// The argument at this index, not counting flags.
+    Nth(usize),
     /// What follows `user/` in an argument.
     Slashed,
     /// What `echo` pipes into the program.
@@ -33,7 +38,16 @@ enum Argument {
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
     Command { hints: &["mysql", "mariadb", "7z ", "7za ", "unrar ", "rar "], secret: Argument::Joined("-p") },
-    Command { hints: &["mongo", "sshpass", "login ", "cqlsh ", "cypher-shell ", "rabbitmqadmin ", "xfreerdp ", "rdesktop "], secret: Argument::After("-p") },
+    Command { hints: &["mongo", "sshpass", "login ", "cqlsh ", "cypher-shell ", "rabbitmqadmin ", "rdesktop "], secret: Argument::After("-p") },
+    Command { hints: &[" -p "], secret: Argument::WithUser },
+    Command { hints: &["xfreerdp"], secret: Argument::Joined("/p:") },
+    Command { hints: &["nuget push "], secret: Argument::Apart("-k") },
+    Command { hints: &["etcdctl "], secret: Argument::Login("--user", ':') },
+    Command { hints: &["redis-cli "], secret: Argument::Last("AUTH auth") },
+    Command { hints: &["cargo login "], secret: Argument::Last("login") },
+    Command { hints: &["net user ", "user-secrets set "], secret: Argument::Nth(2) },
+    Command { hints: &["net use "], secret: Argument::Nth(3) },
+    Command { hints: &["mc alias set "], secret: Argument::Nth(5) },
     Command { hints: &["redis-cli", "valkey-cli", "keydb-cli ", "redis-benchmark "], secret: Argument::After("-a") },
     Command { hints: &["sqlcmd", "bcp ", "osql ", "isql ", "mosquitto_", "zip ", "unzip ", "ipmitool "], secret: Argument::After("-P") },
     Command { hints: &["ldap", "add-generic-password "], secret: Argument::After("-w") },
@@ -58,6 +72,10 @@ const WORDS: usize = 40;
 impl Command {
     /// Adds the secrets of the command whose `hint` is at `at`, and returns how far it has read.
     pub fn find(&self, text: &str, at: usize, hint: &str, spans: &mut Vec<Range<usize>>) -> usize {
+        if matches!(self.secret, Argument::WithUser) {
+            spans.extend(beside_user(text, at + hint.len()));
+            return at;
+        }
         let is_program = text[at..].starts_with(hint)
             && !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_')
             || text[..at].ends_with("\\n");
@@ -70,6 +88,7 @@ impl Command {
         }
         let program = word_at(text, at);
         let (mut previous, mut end, mut is_armed, mut last) = ("", program.end, false, None);
+        let mut arguments = 0;
         for _ in 0..WORDS {
             let Some(word) = next_word(text, end) else { break };
             let own = &text[word.span.clone()];
@@ -82,7 +101,10 @@ impl Command {
                         Some(word.clone())
                     }
                     Some(rest)
-                        if !rest.is_empty() && (flag.len() == 2 || rest.starts_with('=')) =>
+                        if !rest.is_empty()
+                            && (flag.len() == 2
+                                || flag.ends_with(':')
+                                || rest.starts_with('=')) =>
                     {
                         Some(word_at(
                             text,
@@ -113,7 +135,13 @@ impl Command {
                     is_armed |= words.split(' ').any(|it| it == own);
                     None
                 }
-                Argument::Piped => None,
+                Argument::Nth(index) => {
+                    let is_flag = own.starts_with(['-', '/']) && !is_noise(own);
+                    arguments += usize::from(!is_flag);
+                    (!is_flag && arguments == index + 1 && value::is_credential(own))
+                        .then(|| word.span.clone())
+                }
+                Argument::Piped | Argument::WithUser => None,
             };
             (previous, end) = (own, word.end.max(found.as_ref().map_or(0, |it| it.end)));
             spans.extend(found.filter(|it| is_password(&text[it.clone()])));
@@ -124,7 +152,8 @@ impl Command {
         }
         spans.extend(last.filter(|it| {
             is_password(&text[it.clone()])
-                && (hint != "vault " || value::is_credential(&text[it.clone()]))
+                && (!matches!(hint, "vault " | "cargo login ")
+                    || value::is_credential(&text[it.clone()]))
         }));
         end
     }
@@ -134,7 +163,11 @@ impl Command {
 fn next_word(text: &str, end: usize) -> Option<Literal> {
     let rest = &text[end..];
     // The arguments may be a list of strings, as in a program or a compose file.
-    let start = rest.strip_prefix("\",").unwrap_or(rest).trim_start_matches([' ', '\t', ',']);
+    let start = rest
+        .strip_prefix("\",")
+        .or(rest.strip_prefix("',"))
+        .unwrap_or(rest)
+        .trim_start_matches([' ', '\t', ',']);
     let start = ["\\\n", "\\\r\n"]
         .iter()
         .find_map(|it| start.strip_prefix(it))
@@ -181,6 +214,21 @@ fn past_user(text: &str, login: Range<usize>, mark: char) -> Option<Range<usize>
     }
 }
 
+/// `any-program -u ann -p …`, where the value at `start` must look like a password.
+fn beside_user(text: &str, start: usize) -> Option<Range<usize>> {
+    let word = word_at(text, start).span;
+    let around = [literal::line_before(text, start), literal::line_after(text, word.end)];
+    let mut words = around.iter().flat_map(|it| it.split(' '));
+    let value = &text[word.clone()];
+    let is_path = value.contains(['/', ':']) && randomness(value) < 10;
+    (words.any(|it| is_one_of(it, "-u --user --username"))
+        && text[..start].ends_with("-p ")
+        && !is_path
+        && is_password(value)
+        && value::is_credential(value))
+    .then_some(word)
+}
+
 /// `echo … | program`
 fn piped(text: &str, at: usize) -> Option<Range<usize>> {
     let line = literal::line_before(text, at);
@@ -203,8 +251,9 @@ fn is_password(value: &str) -> bool {
     let is_port = value.len() <= 5
         && value.parse::<u16>().is_ok_and(|port| port != 1234 && port != 12345)
         || value.contains(':') && value.bytes().all(|b| b.is_ascii_digit() || b":.".contains(&b));
-    let is_other =
-        value.starts_with(['-', '/', '.']) && (value.len() <= 3 || randomness(value) < 0);
+    let is_plain = value.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-./=:${}".contains(&b));
+    let is_other = value.starts_with(['-', '/', '.'])
+        && (value.len() <= 3 || is_plain && randomness(value) < 0);
     value.len() >= 3
         && value::is_literal(value)
         && !is_port

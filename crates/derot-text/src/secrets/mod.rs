@@ -6,7 +6,7 @@
 //! | Its name (`names`) | `named`, `apart`, `pairs`, `prose` |
 //! | Its place | `urls`, `commands`, `manifest`, `positional` |
 //!
-//! `literal` says where a value ends, and `value` and `code` whether it only stands in for a secret.
+//! `literal` says where a value ends, and `value`, `code` and `noise` whether it only stands in for a secret.
 //!
 //! One pass over the text looks for literal hints, and most text has none. A rule's expression is
 //! compiled only once its hint has been seen, because a hook cannot afford them all.
@@ -19,6 +19,7 @@ mod literal;
 mod manifest;
 mod named;
 mod names;
+mod noise;
 mod pairs;
 mod patch;
 mod positional;
@@ -129,7 +130,7 @@ fn find_once(text: &str) -> Vec<Range<usize>> {
                 positional::arguments(text, name, &mut spans);
             }
             Of::Name if at >= name_end && !secret.contains(&at) => {
-                let name = names::around(text, at..at + hint.text.len());
+                let name = names::around(text, at..at + hint.text.trim_end_matches('=').len());
                 name_end = name.end;
                 if at >= manifest_end {
                     manifest_end = manifest::find(text, name.clone(), &mut spans);
@@ -155,7 +156,8 @@ fn secrets_of(site: &Site<'_>) -> Vec<Range<usize>> {
         site.value().filter(|value| secrets.last().is_none_or(|last| last.end + 3 < value.end));
     secrets.splice(..0, next);
     if secrets.is_empty() {
-        let other = pairs::secret_of(site).or_else(|| apart::within_expression(site));
+        let paired = pairs::secret_of(site).or_else(|| pairs::nested(site));
+        let other = paired.or_else(|| apart::within_expression(site));
         secrets.extend(other.or_else(|| prose::secret_of(site)));
     }
     secrets

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::code;
 use super::literal::{self, Bounds, Literal, QUOTES};
 use super::names::{self, Name, Strength};
+use super::noise::{self, is_noise};
 use super::value::{self, Place};
 use super::words::{List, is_one_of, randomness, words};
 use crate::slice::head;
@@ -30,9 +31,15 @@ impl<'a> Site<'a> {
         if line.ends_with("://") {
             return None;
         }
+        // In `ok ? "pass" : "fail"`, the colon ties no value to a name.
+        if line.strip_suffix(QUOTES).is_some_and(|it| it.trim_end().ends_with('?')) {
+            return None;
+        }
         let is_signed = is_one_of(word, "sig signature x-amz-signature x-goog-signature");
         let name = match line.ends_with(['?', '&']) || line.ends_with("&amp;") {
             true if is_signed || word == "key" => Name::read("", "token")?,
+            // OAuth's codes and the keys of Azure's functions.
+            true if word == "code" => Name::read("", "key")?,
             _ if is_one_of(word, "pass") => short_password(line, word, &text[span.end..])?,
             _ => Name::read(line, word)?,
         };
@@ -61,7 +68,7 @@ impl<'a> Site<'a> {
         // In `"password=" + password`, the quote closes the string that the name is in.
         let enclosing = literal::open_quote(literal::line_before(self.text, start));
         let may_close = enclosing.is_some_and(|quote| rest.starts_with(quote));
-        literal::secret_at(self.text, start, bounds, |literal| {
+        let found = literal::secret_at(self.text, start, bounds, |literal| {
             let value = &self.text[literal.span.clone()];
             let place = places[usize::from(!literal.is_quoted)];
             if may_close && !(value::is_random(value) && randomness(value) >= 15) {
@@ -70,7 +77,8 @@ impl<'a> Site<'a> {
             let may_be_code = !literal.is_quoted
                 && (place != Place::Setting || value.contains(['(', '[']) && randomness(value) < 5);
             value::is_secret(&self.name, place, value) && !(may_be_code && self.is_code(literal))
-        })
+        });
+        noise::missed(self, start, found.as_ref()).filter(|_| !bounds.is_element).or(found)
     }
 
     /// The same for a value that must have quotes.
@@ -115,10 +123,11 @@ impl<'a> Site<'a> {
         if rest.starts_with(['=', '>', '~']) && !self.name.is_variable() && !self.name.is_flag() {
             let word = literal::line_after(self.text, self.offset(rest)).split(' ').next()?;
             // It is an operator, unless it is the first character of a password.
-            if rest[1..].starts_with(['"', '\'']) || randomness(word) < 5 {
+            if (rest[1..].starts_with(['"', '\'']) || randomness(word) < 5) && !is_noise(word) {
                 return self.assignment(assigned(self.after)?);
             }
         }
+        let rest = rest.strip_prefix("\\\n").map_or(rest, |it| skip(it, |c| BLANK.contains(&c)));
         let separator = match self.before.chars().next_back() {
             Some('?' | '&') => Some('&'),
             Some(';') if self.before.ends_with("&amp;") => Some('&'),
@@ -129,9 +138,11 @@ impl<'a> Site<'a> {
         };
         let word =
             literal::line_after(self.text, self.offset(rest)).split(' ').next().unwrap_or_default();
-        let is_argument = self.before.trim_end().ends_with(['(', ','])
-            || word.trim_end_matches(':').ends_with([',', ')'])
-            || word.ends_with(';') && separator != Some(';');
+        let is_in_env_file = self.before.is_empty() && self.name.is_variable();
+        let is_argument = !is_in_env_file
+            && (self.before.trim_end().ends_with(['(', ','])
+                || word.trim_end_matches(':').ends_with([',', ')'])
+                || word.ends_with(';') && separator != Some(';'));
         let is_data =
             self.name.is_flag() || self.name.is_variable() && !word.ends_with(',') || !is_argument;
         let is_shell = self.name.is_variable() && self.starts_line() && !is_argument;
@@ -236,7 +247,7 @@ impl<'a> Site<'a> {
             && randomness(word) < 5;
         let is_next_flag = word.starts_with('-') && (word.len() <= 3 || randomness(word) < 5);
         let is_compound = self.name.is_variable() || self.name.text.contains('_');
-        let is_set = matches!(verb, "ENV" | "ARG" | "setx" | "setenv")
+        let is_set = matches!(verb, "ENV" | "ARG" | "setx" | "setenv" | "proxy_set_header")
             || verb == "set" && is_compound && self.ends_line(self.offset(rest) + word.len());
         let is_directive = is_one_of(self.name.text, "requirepass masterauth")
             && self.ends_line(self.offset(rest) + word.len())
@@ -295,7 +306,10 @@ fn short_password(before: &str, word: &str, after: &str) -> Option<Name<'static>
 /// What follows the `=`, `:`, `:=` or `=>` after a name.
 pub fn assigned(after: &str) -> Option<&str> {
     const TIES: [&str; 8] = ["=>", ":=", "?=", "||=", "??=", "<-", "：", "="];
-    let tie = skip(after, |c| "\\\"'`]* \t".contains(c));
+    // A property in C# has its accessors before its value.
+    let accessors =
+        after.strip_prefix(" { get;").and_then(|it| head(it, 20).find('}').map(|at| &it[at + 1..]));
+    let tie = skip(accessors.unwrap_or(after), |c| "\\\"'`]* \t".contains(c));
     let rest = TIES.iter().chain(&[":"]).find_map(|it| tie.strip_prefix(it))?;
     let is_operator = rest.starts_with(['=', ':', '~']);
     let rest = rest.strip_prefix("** ").unwrap_or(rest);

@@ -8,6 +8,7 @@ use crate::slice::tail;
 /// One of these is in every name that says something.
 pub const HINTS: &[&str] = &[
     "pass", "pw", "psw", "psk", "secret", "token", "key", "auth", "cred", "sig", "salt", "pepper",
+    "_pat", "jwt", "bearer", "hmac", "appid", "_cookie", "code=",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,8 +59,10 @@ const OPEN_KEYS: List = List::new(
     "cache foreign gpg host idempotency lookup object partition pgp pub public publishable recv row \
     site socket sort ssh unique verifying",
 );
+/// These name a scheme more often than the secret that it carries.
+const CARRIERS: List = List::new("appid bearer cookie hmac jwt pat");
 const ACCOUNTS: List = List::new(
-    "account admin app auth broker database db default dest email ftp http key keystore ldap login \
+    "account admin app auth bind broker database db default dest email ftp http key keystore ldap login \
     mail master mongo mqtt my mysql pg postgres proxy rabbit rabbitmq redis require root sa sftp smtp \
     sql src ssh store sudo user vpn wifi",
 );
@@ -86,10 +89,12 @@ impl<'a> Name<'a> {
         let mut name =
             Self { text, strength: Strength::Faint, is_doubtful: false, is_plural: false };
         let (mut found, mut previous, mut is_joined) = (None, apart.unwrap_or_default(), false);
+        let mut set_aside = None;
         for word in words(tail(text, 80)) {
             let singular = word.strip_suffix(['s', 'S']).filter(|it| !it.ends_with(['s', 'S']));
-            if let Some(strength) = name.strength_of(singular.unwrap_or(word), previous, is_joined)
-            {
+            let own = name.strength_of(singular.unwrap_or(word), previous, is_joined);
+            // In `secret_jwt` the last word only says what the secret is for.
+            if let Some(strength) = own.filter(|_| found.is_none() || !CARRIERS.has(word)) {
                 // In `password_key` the last word decides, and in `secret_token` both agree.
                 (found, name.is_doubtful, name.is_plural) =
                     (Some(strength), false, singular.is_some());
@@ -97,7 +102,10 @@ impl<'a> Name<'a> {
                 // Vault's name for the password of a role.
                 found = Some(Strength::Maybe);
             } else if ATTRIBUTES.has(word) && !(is_one_of(word, "user") && name.is_variable()) {
-                found = None;
+                set_aside = found.take().or(set_aside);
+            } else if found.is_none() && set_aside >= Some(Strength::Secret) {
+                // In `API_KEY_URL_SHORTENER`, the attribute was the start of a service's name.
+                found = Some(Strength::Faint);
             } else if !VARIANTS.has(word) && !word.starts_with(char::is_numeric) {
                 name.is_doubtful = true;
             }
@@ -141,7 +149,10 @@ impl<'a> Name<'a> {
                 _ => None,
             }
         } else if stem("secret").is_some() || is_one_of(word, "masterauth") {
-            Some(Strength::Secret)
+            // A Helm chart's `existingSecret` is the name of one.
+            (!is_one_of(previous, "existing")).then_some(Strength::Secret)
+        } else if CARRIERS.has(word) {
+            Some(Strength::Faint)
         } else if let Some(stem) = stem("token") {
             let is_sure = qualifier(stem, &SECRET_TOKENS) || self.is_flag();
             Some(if is_sure { Strength::Secret } else { Strength::Maybe })

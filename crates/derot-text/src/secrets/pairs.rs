@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::literal::{self, Bounds, QUOTES};
 use super::named::{Site, assigned, is_in_name, skip};
+use super::names::Strength;
 use super::value::Place;
 use super::words::{is_one_of, words};
 use crate::text::{head, tail};
@@ -18,12 +19,28 @@ pub fn secret_of(site: &Site<'_>) -> Option<Range<usize>> {
     let labelled = lead.trim_end_matches(['\\', '"', '\'', ' ', ':', '=', '>']);
     let label = &labelled[labelled.trim_end_matches(is_in_name).len()..];
     let is_tied = lead[labelled.len()..].contains([':', '=', '>', '"']) || label.starts_with("--");
-    if !is_name_label(label) || !is_tied {
+    let is_input = label == "type" && site.before.contains("<input");
+    if !(is_name_label(label) || is_input) || !is_tied {
         return None;
     }
     let line = literal::line_before(site.text, site.start);
     let label_start = site.start - line.len() + labelled.len() - label.len();
     later(site).or_else(|| earlier(site, label_start)).or_else(|| content(site))
+}
+
+/// The name is the key of an object that has the value, as in the parameters of a cloud's template.
+pub fn nested(site: &Site<'_>) -> Option<Range<usize>> {
+    let rest = assigned(site.after).filter(|it| it.starts_with(['{', '\n', '\r']))?;
+    let (at, label) = labels(head(rest, NEAR)).find(|(_, it)| is_value_label(it))?;
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let own = indent(literal::past_gutter(literal::line_before(site.text, site.start)));
+    let mut lines = rest[..at + 1].lines().skip(1).map(literal::past_gutter);
+    let is_within =
+        !rest[1..at.max(1)].contains(['{', '}']) && lines.all(|line| indent(line) > own);
+    let is_own =
+        site.name.strength >= Strength::Secret && !site.name.is_plural && label != "string";
+    (is_within && is_own && is_one_object(&rest[..at]))
+        .then(|| value_after(site, site.offset(rest) + at, label))?
 }
 
 fn later(site: &Site<'_>) -> Option<Range<usize>> {

@@ -16,7 +16,11 @@ pub fn secret_of(site: &Site<'_>) -> Option<Range<usize>> {
     let stands_alone = line.is_empty()
         || line.ends_with([' ', '\t', '(', '*', '`', '"', '\'', '|', '/'])
         || !line.ends_with(|c: char| c.is_ascii());
-    stands_alone.then(|| later(site).or_else(|| earlier(site, line)))?
+    // A string that holds only the name is an entry in a list, and no part of a sentence.
+    let is_entry = line.ends_with(['"', '\''])
+        && site.after.starts_with(QUOTES)
+        && site.after[1..].starts_with(',');
+    (stands_alone && !is_entry).then(|| later(site).or_else(|| earlier(site, line)))?
 }
 
 fn later(site: &Site<'_>) -> Option<Range<usize>> {
@@ -68,9 +72,10 @@ fn later(site: &Site<'_>) -> Option<Range<usize>> {
             || word.contains('=') && word.len() > 2
             || word.trim_start_matches('(').contains('(');
         let is_attribute = ATTRIBUTES.has(plain) && !is_one_of(plain, "at user env");
+        let points_down = is_one_of(word, "below below. follows.");
         if is_code
             || is_attribute
-            || word.ends_with(['.', '?'])
+            || word.ends_with(['.', '?']) && !points_down
             || index > 0 && word.ends_with(',')
             || index == 0 && !matches!(word, "" | ":" | "," | "'s" | "s")
         {
@@ -78,7 +83,7 @@ fn later(site: &Site<'_>) -> Option<Range<usize>> {
         }
         rest = skip(&rest[word.len()..], |c| c == ' ' || c == '\t');
         // A sentence that ends in a colon goes on below, perhaps in a code block.
-        if rest.starts_with(['\n', '\r']) && (word.ends_with(':') || word == "is") {
+        if rest.starts_with(['\n', '\r']) && (word.ends_with(':') || word == "is" || points_down) {
             rest = skip(rest, char::is_whitespace);
             if rest.starts_with("```") {
                 rest = skip(skip(rest, |c| c != '\n'), char::is_whitespace);

@@ -81,6 +81,25 @@ pub const RULES: &[Rule] = &[
     token(&["NRAK-", "NRII-", "dt0c01."], r"NR(?:AK|II)-[\w-]{27,}|dt0c01\.\w{24}\.\w{64}", "NRAK", "-^27"),
     token(&["key-"], r"key-[a-f0-9]{32}\b", "key", "-#32"),
     token(&["A3-"], r"A3-[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}\b", "A3", "-^6-^11-^5-^5-^5"),
+    // Twilio, Octopus, SettleMint, SonarQube, Defined Networking, Yandex, Dropbox, 42
+    token(&["SK"], r"SK[a-f0-9]{32}\b", "S", "K#32"),
+    token(&["API-"], r"API-[A-Z0-9]{26,32}\b", "API", "-^26"),
+    token(&["sm_aat_", "sm_pat_", "sm_sat_", "squ_", "sqp_", "sqa_"], r"(?:sm_[aps]at|sq[upa])_[A-Za-z0-9]{16,}", "squ", "_#40"),
+    token(&["dnkey-", "AQVN", "y0_", "sl.", "s-s4t2"], r"(?:dnkey-|AQVN|y0_|s-s4t2|sl\.(?:u\.)?)[\w=-]{35,}", "AQ", "VN~36"),
+    // Airtable, Harness, Cloudflare's origin keys, MaxMind and Authress, whose tokens have several parts
+    token(&["pat", "sat."], r"pat[A-Za-z0-9]{14}\.[a-f0-9]{64}|[ps]at\.[\w-]{22}\.\w{24}\.\w{20}", "pat", "~14.#64"),
+    token(&["v1.0-"], r"v1\.0-[a-f0-9]{24}-[a-f0-9]{100,}", "v1", ".0-#24-#146"),
+    placed(&["_mmk"], r"\b([A-Za-z0-9]{6}_\w{29}_mmk)\b", value::is_random, ["use ", "~6_", "~29_mmk", " here"]),
+    placed(&[".acc_", ".acc-"], r"\b((?:sc|scauth|ext|authress)_\w+\.\w+\.acc[_-][\w-]+\.[\w+/=-]{30,})", value::is_random, ["use ", "sc_~10.~4", ".acc_~12.~60", " here"]),
+    // Vendors whose keys have no mark, when the vendor's name is all of the setting's name
+    placed(
+        &["algolia", "cloudflare", "codecov", "datadog", "fastly", "heroku", "hubspot", "mailgun", "okta", "snyk", "twilio", "zendesk"],
+        r#"(?i)(?:algolia|cloudflare|codecov|datadog|fastly|heroku|hubspot|mailgun|okta|snyk|twilio|zendesk)["']? *[:=] *["']?([\w-]{20,})"#,
+        value::is_generated,
+        ["datadog: ", "#16", "#16", "\n"],
+    ),
+    // Infura and Alchemy take the key as the end of the path
+    placed(&["infura.io/", "alchemy.com/"], r"(?:infura\.io|alchemy\.com)/(?:ws/)?v\d/([\w-]{20,})", value::is_random, ["https://mainnet.infura.io/v3/", "#16", "#16", ""]),
     // Terraform Cloud, Microsoft Entra and Mailchimp, whose marks are within the token
     placed(&[".atlasv1."], r"(\w{14}\.atlasv1\.[\w=-]{50,})", value::is_random, ["use ", "~14.atlas", "v1.~67", " here"]),
     placed(&["7Q~", "8Q~"], r"([\w~.-]{3}[78]Q~[\w~.-]{31,34})", value::is_random, ["use ", "~3", "8Q~x~33", " here"]),
@@ -130,6 +149,7 @@ pub fn find(index: usize, text: &str, spans: &mut Vec<Range<usize>>) {
         let Some(found) = groups.iter().flatten().last() else { continue };
         let Some(candidate) = text.get(found.range()) else { continue };
         match rule.shape {
+            Shape::Token if is_in_data(text, found.start()) => {}
             Shape::Token => spans.extend(value::is_token(candidate).then(|| found.range())),
             Shape::Placed(agrees) => spans.extend(agrees(candidate).then(|| found.range())),
             Shape::Pairs => {
@@ -145,6 +165,12 @@ pub fn find(index: usize, text: &str, spans: &mut Vec<Range<usize>>) {
     }
 }
 
+/// Whether `at` is deep in base64, where any short prefix turns up by chance.
+fn is_in_data(text: &str, at: usize) -> bool {
+    let before = text.as_bytes()[..at].iter().rev();
+    before.take_while(|b| b.is_ascii_alphanumeric() || b"+/".contains(b)).nth(200).is_some()
+}
+
 impl Rule {
     /// Whether `hint`, found at `at` in either case, is reason enough to run the rule.
     pub fn is_hinted(&self, text: &str, at: usize, hint: &str) -> bool {
@@ -157,7 +183,13 @@ impl Rule {
                     [.., b'\\', b'n' | b'r' | b't'] | [.., b'%', _, _] | [] => true,
                     [.., last] => !last.is_ascii_alphanumeric(),
                 };
-                starts_word && rest.starts_with(hint.as_bytes()) && word().nth(15).is_some()
+                // These two also start ordinary words, such as `path` and `SKIP`.
+                let shortest = match hint {
+                    "pat" => 70,
+                    "SK" => 33,
+                    _ => 15,
+                };
+                starts_word && rest.starts_with(hint.as_bytes()) && word().nth(shortest).is_some()
             }
             Shape::Placed(_) | Shape::Pairs => true,
         }

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::named::is_in_name;
 use super::value;
 use super::words::{is_one_of, randomness};
 use crate::text::{head, tail};
@@ -32,6 +33,16 @@ pub fn find(text: &str, spans: &mut Vec<Range<usize>>) {
 fn password(word: &str, first: usize) -> Option<Range<usize>> {
     let end = host_sign(word, first)?;
     let (login, host) = (&word[..end], &word[end + 1..]);
+    let is_dsn =
+        ["tcp(", "unix(", "tcp4(", "tcp6(", "cloudsql("].iter().any(|it| host.starts_with(it));
+    // With nothing before the user, the first colon is the one, whatever the password holds.
+    let plain = login.split_once(':').filter(|(user, secret)| {
+        let is_url = secret.starts_with("//") && is_one_of(user, "mysql mariadb tidb");
+        is_dsn && user.chars().all(is_in_name) && !is_url && !is_one_of(user, "dsn url uri")
+    });
+    if let Some((_, secret)) = plain {
+        return value::is_literal(secret).then(|| end - secret.len()..end);
+    }
     if let Some(scheme) = word[..first].rmatch_indices("://").map(|(at, _)| at).find(|at| {
         !word[..*at]
             .rsplit_once("://")
@@ -54,8 +65,6 @@ fn password(word: &str, first: usize) -> Option<Range<usize>> {
             && !is_path
     })?;
     let secret = &login[colon + 1..];
-    let is_dsn =
-        ["tcp(", "unix(", "tcp4(", "tcp6(", "cloudsql("].iter().any(|it| host.starts_with(it));
     let name = host_name(host);
     let port =
         host[name.len()..].strip_prefix(':').is_some_and(|it| it.starts_with(char::is_numeric))
@@ -63,12 +72,14 @@ fn password(word: &str, first: usize) -> Option<Range<usize>> {
     let is_address = port
         || host.starts_with(['/', '('])
         || host.starts_with("localhost")
-        || name.contains('.')
-            && name.ends_with(char::is_alphabetic)
+        || (name.contains('.') && name.ends_with(char::is_alphabetic)
+            || host[name.len()..].starts_with('/') && host.contains('?'))
             && value::is_random(secret)
             && randomness(secret) >= 15;
     let is_plain = login[..colon].ends_with("mailto")
-        || secret.contains(['(', '"']) && randomness(secret) < 10;
+        || secret.contains(['(', '"']) && randomness(secret) < 10
+        // A pattern such as `/^(a:b|c)@/`.
+        || login.contains("/^");
     (is_dsn && value::is_literal(secret) || is_address && !is_plain && value::is_credential(secret))
         .then(|| colon + 1..end)
 }

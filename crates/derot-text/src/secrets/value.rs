@@ -5,6 +5,7 @@
 
 use super::MASK;
 use super::names::{self, Name, Strength};
+use super::noise;
 use super::words::{List, is_one_of, randomness, words};
 
 /// What the place of a value says about it.
@@ -43,7 +44,7 @@ pub fn is_secret(name: &Name<'_>, place: Place, value: &str) -> bool {
         || !is_literal(value)
         || is_location(value)
         || is_number(value)
-        || NOT_VALUES.has(value)
+        || NOT_VALUES.has(value.trim_end_matches('.'))
     {
         return false;
     }
@@ -54,6 +55,7 @@ pub fn is_secret(name: &Name<'_>, place: Place, value: &str) -> bool {
     };
     match (name.strength, place) {
         (Strength::Faint, _) => is_generated(value),
+        (Strength::Maybe, _) if is_login(name, value) || is_alternating(value) => true,
         (Strength::Maybe, Place::Setting) if name.is_variable() => {
             is_random(value) || is_credential(value)
         }
@@ -72,7 +74,7 @@ pub fn is_secret(name: &Name<'_>, place: Place, value: &str) -> bool {
 
 /// Written out in full: no variable, template, placeholder or mask.
 pub fn is_literal(value: &str) -> bool {
-    !value.is_empty() && !is_reference(value) && !is_placeholder(value)
+    !value.is_empty() && (!is_reference(value) && !is_placeholder(value) || noise::is_noise(value))
 }
 
 /// With a vendor's prefix, only a name or an obvious stand-in is let through.
@@ -119,6 +121,26 @@ pub fn is_random(value: &str) -> bool {
         && value.bytes().any(|b| b.is_ascii_alphabetic())
         && (is_hex || randomness(value) > needed)
         && !is_filler(value)
+}
+
+/// Letters and digits that take turns more often than in any name, even if they spell a word.
+fn is_alternating(value: &str) -> bool {
+    let turns =
+        value.as_bytes().windows(2).filter(|it| it[0].is_ascii_digit() != it[1].is_ascii_digit());
+    value.len() >= 20
+        && value.bytes().all(|b| b.is_ascii_alphanumeric())
+        && turns.count() >= 5
+        && randomness(value) > -10
+}
+
+/// `user:password`, under a name such as `BASIC_AUTH`.
+fn is_login(name: &Name<'_>, value: &str) -> bool {
+    words(name.text).any(|word| is_one_of(word, "auth cred creds credential credentials"))
+        && value.split_once(':').is_some_and(|(user, password)| {
+            user.chars().all(char::is_alphanumeric)
+                && !password.contains([':', '('])
+                && is_credential(password)
+        })
 }
 
 /// Long, and in one of the encodings that keys are issued in.
@@ -175,7 +197,7 @@ fn is_label(name: &Name<'_>, value: &str) -> bool {
 }
 
 /// A regular expression or a format, as a lexer's tokens are.
-fn is_pattern(value: &str) -> bool {
+pub fn is_pattern(value: &str) -> bool {
     let classes = [r"\d", r"\s", r"\w", r"\b", r"\S", r"\.", ".*", ".+", "[^", "%s", "%d", "{}"];
     ["a-z", "A-Z", "0-9"].iter().any(|range| value.contains(range) && value.contains('['))
         || value.contains("(?:")
@@ -187,7 +209,10 @@ fn is_pattern(value: &str) -> bool {
 
 /// A version, a colour or a short constant in hex.
 fn is_number(value: &str) -> bool {
-    let version = value.trim_start_matches(['^', '~', '>', '=', 'v']);
+    let value = value.trim_end_matches(',');
+    // A lock file of pnpm lists a package's peers after its version.
+    let version = value.split("(@").next().unwrap_or_default();
+    let version = version.trim_start_matches(['^', '~', '>', '=', 'v']);
     let is_version =
         version.contains('.') && version.bytes().all(|b| b.is_ascii_digit() || b == b'.');
     let is_hex = |digits: &str| digits.len() <= 8 && digits.bytes().all(|b| b.is_ascii_hexdigit());
@@ -267,6 +292,7 @@ fn is_reference(value: &str) -> bool {
         && randomness(value) < 10;
     is_variable
         || is_template
+        || noise::is_template(value) && randomness(value) < 15
         || is_spliced
         || ["${{", "<%=", "process.env", "os.environ"].iter().any(|it| value.contains(it))
 }

@@ -87,8 +87,8 @@ fn bits_as_word(word: &str) -> i32 {
     }
     // These turn up around secrets far more often than their letters suggest.
     const COMMON: List = List::new(
-        "api auth aws cfg ctx db env github http id json jwt key mysql oauth passwd password pwd sql \
-        ssh ssl tls token url your",
+        "api auth aws cfg ctx db ecdsa env github hkdf hmac http id json jwt key mysql oauth passwd \
+        password pbkdf pwd sql ssh ssl tls token url your",
     );
     if COMMON.has(word) {
         return 10;

@@ -135,6 +135,63 @@ fn pairs_and_plain_words_apart_from_their_name_are_masked() {
 }
 
 #[test]
+fn a_generated_password_is_masked_although_it_starts_like_code() {
+    check(&[
+        "DB_PASSWORD=«I8HC(f${{W+,*\"»",
+        "DB_PASSWORD=«_Neslt0TSK[,»",
+        "db:\n  password: «VJt['8&:c1@IM[»\n  port: 1",
+        "password = «{x587Al1`)7=*<»",
+        "- value: «w0{@int$P-r,»\n  name: DB_PASSWORD",
+        "my password is «m_W.{<-`7G_ym»",
+        "mongosh -u admin -p «/eAs%Lil_70*c{)X-»",
+        "app:«//=7Drun?sYz.»@tcp(db:3306)/shop",
+        r#"TOKEN_RE = re.compile(r"^\s*([^=\s;,]+)")"#,
+        r#"return []byte("user=ann\npassword=«s3cret»\n"), nil"#,
+    ]);
+}
+
+#[test]
+fn less_common_places_are_known() {
+    check(&[
+        "GITHUB_PAT=«#40» API_KEY_URL_SHORTENER=«#32» creds: «admin:Summer2024»",
+        "https://shop.test/api?code=«#32»&appid=«#32»",
+        "ann:«Zq7#Lm2Xv9Kp4»@account/shop?warehouse=a",
+        r#"public string Password { get; set; } = "«hunter»";"#,
+        r#"std::string password{"«hunter»"};"#,
+        r#"user, password = "«admin»", "«hunter»""#,
+        r#"password: str = Field(default="«Zq7^Lm2Xv9»")"#,
+        r#"ENV.fetch("DB_PASSWORD") { "«hunter»" }"#,
+        "page.fill('#password', '«hunter2x9»'); cy.get('#password').type('«hunter»')",
+        "password = <<EOF\n«Zq7Lm2Xv9»\nEOF",
+        "DBPassword:\n  Type: String\n  Default: «hunter2x9»\nPort:\n  Default: db1234",
+        "\"adminPassword\": {\n  \"value\": \"«hunter»\"\n}",
+        "args:\n  - --password\n  - «hunter2x9»",
+        "DB_PASSWORD\n«~14»",
+        "./migrate.sh -u admin -p «hunter2x9»",
+        "run(['mongosh', '-u', 'ann', '-p', '«hunter»'])",
+        "net user ann «hunter2x9» /add",
+        "redis-cli AUTH «hunter»",
+        "./deploy.sh «~20/~9+~9» «~20-~9_~9»",
+        "STRIPE=«~32»\nshop: «~32»",
+    ]);
+}
+
+#[test]
+fn what_only_resembles_those_places_is_left_alone() {
+    check(&[
+        r#"return ok ? "pass" : "fail";"#,
+        "TLS_PSK_WITH_AES_128_CCM => 0xc0a4,",
+        "existingSecret: shop-database-login",
+        "'@inquirer/password': 4.0.23(@types/node@22.19.7)",
+        r#"CONFIG_KEY="${KEY_TUPLE##*:}""#,
+        "{ API_KEY: 'secret', MODEL: 'gpt-5-mini' }",
+        "password:\n  type: string\nport:\n  default: db1234",
+        "docker run -u 1000 -p 8080:80 shop; sudo -u ann mkdir -p /srv/app2",
+        "nonce: ~32\netag: ~32\nid: msg_~24",
+    ]);
+}
+
+#[test]
 fn failures_and_ordinary_prompts_are_left_alone() {
     check(&[
         "error[E0425]: cannot find value `api_key` in this scope\n  --> src/auth/token.rs:12:5",
