@@ -25,9 +25,10 @@ pub fn is_expression(value: &str, goes_on: bool, is_dense: bool) -> bool {
     }
     let ends = rest.bytes().all(|b| b",;:)]}>?".contains(&b));
     // In dense code the next argument or statement follows with no space.
+    let is_lone_ampersand = rest.starts_with('&') && !rest.starts_with("&&");
     let is_followed = rest.starts_with([',', ';', ')', '}', '|', '&', '=', '?'])
         && !rest.contains(['#', '@', '^', '~', '%'])
-        && (randomness(value) < 0 || is_dense && value.len() >= 16);
+        && (randomness(value) < 0 || is_dense && value.len() >= 16 && !is_lone_ampersand);
     let is_name = !head.contains(|c: char| c.is_ascii_digit())
         && head.contains(['_', '$'])
         && randomness(head) < 5;

@@ -6,7 +6,8 @@
 //! | Its name (`names`) | `named`, `apart`, `pairs`, `prose` |
 //! | Its place | `urls`, `commands`, `manifest`, `positional` |
 //!
-//! `literal` says where a value ends, and `value`, `code` and `noise` whether it only stands in for a secret.
+//! `literal` says where a value ends, and `value`, `code`, `labels` and `noise` whether it only stands in
+//! for a secret.
 //!
 //! One pass over the text looks for literal hints, and most text has none. A rule's expression is
 //! compiled only once its hint has been seen, because a hook cannot afford them all.
@@ -15,6 +16,7 @@ mod apart;
 mod code;
 mod commands;
 mod hints;
+mod labels;
 mod literal;
 mod manifest;
 mod named;

@@ -3,13 +3,13 @@
 
 use std::ops::Range;
 
-use super::code;
 use super::literal::{self, Bounds, Literal, QUOTES};
 use super::names::{self, Name, Strength};
 use super::noise::{self, is_noise};
 use super::value::{self, Place};
 use super::words::{List, is_one_of, randomness, words};
-use crate::slice::head;
+use super::{code, labels};
+use crate::head;
 
 pub const BLANK: [char; 2] = [' ', '\t'];
 
@@ -74,9 +74,17 @@ impl<'a> Site<'a> {
             if may_close && !(value::is_random(value) && randomness(value) >= 15) {
                 return false;
             }
-            let may_be_code = !literal.is_quoted
-                && (place != Place::Setting || value.contains(['(', '[']) && randomness(value) < 5);
-            value::is_secret(&self.name, place, value) && !(may_be_code && self.is_code(literal))
+            let is_call = value.contains(['(', '['])
+                && (value.contains([')', ']'])
+                    || value.ends_with(['(', '['])
+                    || !self.ends_line(literal.end))
+                && randomness(value) < 5;
+            let may_be_code = !literal.is_quoted && (place != Place::Setting || is_call);
+            // A file of variables holds settings, whatever their values look like.
+            let may_be_label = !self.name.is_variable() || self.after.starts_with(QUOTES);
+            value::is_secret(&self.name, place, value)
+                && !(may_be_code && self.is_code(literal))
+                && !(may_be_label && labels::is_label(self.text, literal.span.clone()))
         });
         noise::missed(self, start, found.as_ref()).filter(|_| !bounds.is_element).or(found)
     }
@@ -143,8 +151,10 @@ impl<'a> Site<'a> {
             && (self.before.trim_end().ends_with(['(', ','])
                 || word.trim_end_matches(':').ends_with([',', ')'])
                 || word.ends_with(';') && separator != Some(';'));
-        let is_data =
-            self.name.is_flag() || self.name.is_variable() && !word.ends_with(',') || !is_argument;
+        let is_last_argument = self.before.trim_end().ends_with(['(', ',']) && word.ends_with(')');
+        let is_data = self.name.is_flag()
+            || self.name.is_variable() && !word.ends_with(',') && !is_last_argument
+            || !is_argument;
         let is_shell = self.name.is_variable() && self.starts_line() && !is_argument;
         let places = match (is_shell || self.name.is_flag(), is_data) {
             (true, _) => [Place::Setting, Place::Setting],
@@ -273,7 +283,9 @@ impl<'a> Site<'a> {
             .take(rest, [quoted, if is_data { Place::Setting } else { Place::Open }], bounds)
             .filter(|_| !is_next_flag)?;
         let value = &self.text[found.clone()];
-        (is_sure
+        let is_exclaimed = !is_data
+            && value.strip_suffix("ed!").is_some_and(|it| it.chars().all(char::is_lowercase));
+        (is_sure && !is_exclaimed
             || quoted == Place::Quoted && found.start > self.offset(rest)
             || value::is_generated(value))
         .then_some(found)

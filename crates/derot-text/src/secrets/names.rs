@@ -8,7 +8,7 @@ use crate::slice::tail;
 /// One of these is in every name that says something.
 pub const HINTS: &[&str] = &[
     "pass", "pw", "psw", "psk", "secret", "token", "key", "auth", "cred", "sig", "salt", "pepper",
-    "_pat", "jwt", "bearer", "hmac", "appid", "_cookie", "code=",
+    "_pat", "jwt", "bearer", "appid", "_cookie", "code=",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +60,7 @@ const OPEN_KEYS: List = List::new(
     site socket sort ssh unique verifying",
 );
 /// These name a scheme more often than the secret that it carries.
-const CARRIERS: List = List::new("appid bearer cookie hmac jwt pat");
+const CARRIERS: List = List::new("appid bearer cookie jwt pat");
 const ACCOUNTS: List = List::new(
     "account admin app auth bind broker database db default dest email ftp http key keystore ldap login \
     mail master mongo mqtt my mysql pg postgres proxy rabbit rabbitmq redis require root sa sftp smtp \

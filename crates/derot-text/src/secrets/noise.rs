@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::literal::{self, QUOTES};
 use super::named::Site;
 use super::names::Strength;
-use super::words::randomness;
+use super::words::{randomness, words};
 use super::{MASK, value};
 
 /// The `disorder` from which a word is no code.
@@ -25,29 +25,33 @@ pub fn missed(site: &Site<'_>, start: usize, found: Option<&Range<usize>>) -> Op
         || name.strength == Strength::Maybe && name.is_variable();
     // Minified code is as disorderly as a password, but has no space before a name.
     let is_dense = site.before.ends_with(['{', ',', ';', '(', '&', '|', '?', '!', '}', ')']);
-    if !is_named || is_dense || found.is_some_and(|it| it.len() * 3 > word.len() * 2) {
+    let disorder = (is_named && !is_dense).then(|| disorder(word))??;
+    if found.is_some_and(|it| it.len() * 3 > word.len() * 2) {
         return None;
     }
-    // In a program's string, `\n` ends the value, and the rest of the word is code.
-    let is_in_string = literal::open_quote(literal::line_before(text, start)).is_some();
-    let is_cut_well = found.is_some_and(|it| {
-        let rest = text.get(it.end..end).unwrap_or_default();
-        !rest.contains(char::is_alphanumeric) && is_in_string
-            || rest.starts_with("\\n")
-                && (site.before.contains(QUOTES) || site.before.contains("\\n"))
-            || it.len() >= 8 && !is_noise(rest)
-    });
-    let is_string = literal::string_at(text, start).is_some_and(|it| {
-        let rest = text.get(it.end..end).unwrap_or_default();
-        rest.len() <= 3 || rest.starts_with(['.', ')', ',']) && !is_noise(rest)
-    });
-    let is_first = site.starts_line()
-        || literal::line_before(text, start).trim_start_matches([' ', '-']) == "value: ";
+    let line = literal::line_before(text, start);
+    let is_first = site.starts_line() || line.trim_start_matches([' ', '-']) == "value: ";
     let is_setting = (site.ends_line(end) && is_first || name.is_flag())
         && word.contains(char::is_uppercase)
         && (word.contains(char::is_numeric) || flaws(word) >= 8);
+    // Whether the word is only syntax from `at` on.
+    let is_syntax = |at: usize| {
+        let rest = text.get(at..end).unwrap_or_default();
+        let is_escape = rest.starts_with("\\n") && (line.contains(QUOTES) || line.contains("\\n"));
+        is_escape || !is_noise(rest) && (randomness(rest) + flaws(rest) < 8 || !is_setting)
+    };
+    let is_cut_well = found.is_some_and(|it| {
+        (it.len() >= 8 || literal::open_quote(line).is_some() || line.contains("\\n"))
+            && is_syntax(it.end)
+    });
+    // Where the name has quotes too, they can be relied on.
+    let is_string = literal::string_at(text, start).is_some_and(|it| {
+        site.after.starts_with(QUOTES)
+            || it.end + 3 >= end
+            || text[it.end..].starts_with(['.', ')', ',']) && is_syntax(it.end)
+    });
     let needed = if is_setting { IN_SETTING } else { ANYWHERE };
-    (disorder(word)? >= needed && !is_cut_well && !is_string && !value::is_pattern(word))
+    (disorder >= needed && !is_cut_well && !is_string && !value::is_pattern(word))
         .then_some(start..end)
 }
 
@@ -70,10 +74,11 @@ fn disorder(word: &str) -> Option<i32> {
 
 /// `compile("…`, whose string may hold anything.
 fn is_call(word: &str) -> bool {
-    word.split_once('(').is_some_and(|(callee, rest)| {
-        let is_name = callee.bytes().all(|b| b.is_ascii_alphabetic() || b"_.:".contains(&b));
-        let is_string = rest.trim_start_matches(['r', 'b', 'f']).starts_with(QUOTES);
-        is_name && is_string && callee.len() >= 4 && randomness(callee) < 0
+    word.split_once(QUOTES).is_some_and(|(lead, _)| {
+        let is_opened = lead.trim_end_matches(['r', 'b', 'f']).ends_with(['(', '[', '=']);
+        is_opened
+            && words(lead).any(|it| it.len() >= 3 && randomness(it) < 0)
+            && randomness(lead) < 10
     })
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::literal::{self, Bounds, QUOTES};
 use super::named::{Site, assigned, is_in_name, skip};
-use super::names::Strength;
+use super::names::{Name, Strength};
 use super::value::Place;
 use super::words::{is_one_of, words};
 use crate::text::{head, tail};
@@ -20,7 +20,10 @@ pub fn secret_of(site: &Site<'_>) -> Option<Range<usize>> {
     let label = &labelled[labelled.trim_end_matches(is_in_name).len()..];
     let is_tied = lead[labelled.len()..].contains([':', '=', '>', '"']) || label.starts_with("--");
     let is_input = label == "type" && site.before.contains("<input");
-    if !(is_name_label(label) || is_input) || !is_tied {
+    // What follows `SECRET_KEY=` is the secret, and not the name of one.
+    let is_value = label.contains('_')
+        && Name::read("", label).is_some_and(|it| it.strength >= Strength::Secret);
+    if !(is_name_label(label) || is_input) || !is_tied || is_value {
         return None;
     }
     let line = literal::line_before(site.text, site.start);

@@ -138,7 +138,10 @@ fn is_unlabelled_key(text: &str, span: Range<usize>) -> bool {
 
 /// Whether `lead` ends as `NAME=` does.
 fn is_variable(lead: &str) -> bool {
-    lead.strip_suffix('=').is_some_and(|name| name.ends_with(|c: char| c.is_ascii_uppercase()))
+    lead.strip_suffix('=').is_some_and(|rest| {
+        let name = &rest[rest.trim_end_matches(is_in_name).len()..];
+        !name.is_empty() && !name.contains(char::is_lowercase)
+    })
 }
 
 /// Whether a part of `word` is readable, as in a path or an id such as `msg_…`.

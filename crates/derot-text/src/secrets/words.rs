@@ -87,7 +87,7 @@ fn bits_as_word(word: &str) -> i32 {
     }
     // These turn up around secrets far more often than their letters suggest.
     const COMMON: List = List::new(
-        "api auth aws cfg ctx db ecdsa env github hkdf hmac http id json jwt key mysql oauth passwd \
+        "api auth aws byte cfg ctx db ecdsa env github hkdf hmac http id json jwt key mysql oauth passwd \
         password pbkdf pwd sql ssh ssl tls token url your",
     );
     if COMMON.has(word) {

@@ -16,7 +16,7 @@ const DJANGO: &str = "abcdefghijklmnopqrstuvwxyz0123456789!@#$%^&*(-_=+)";
 const SYMBOLS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~";
 
 /// Each with the characters and the length of its value, which takes the place of `«»`.
-const FORMS: [(&str, &str, usize); 13] = [
+const FORMS: [(&str, &str, usize); 14] = [
     ("postgres://app:«»@db", BASE64, 24),
     ("SECRET_KEY=«»", DJANGO, 50),
     ("DB_PASSWORD=«»", SYMBOLS, 16),
@@ -29,6 +29,7 @@ const FORMS: [(&str, &str, usize); 13] = [
     ("- name: DB_PASSWORD\n  value: «»", SYMBOLS, 16),
     ("- value: «»\n  name: DB_PASSWORD", SYMBOLS, 16),
     (r#"{"data":{"a":"«»"},"kind":"Secret"}"#, BASE64, 24),
+    ("password:\n  «»", SYMBOLS, 16),
     ("./deploy.sh «»", LETTERS, 32),
 ];
 
@@ -125,6 +126,28 @@ fn a_thousand_of_each_form_are_masked_in_packs_and_diffs() {
     secrets.masked_in("pack", &pack, count / 2);
 }
 
+/// The messages that `compact` keeps are the caller's own, and stay as they are.
+#[test]
+fn what_compact_writes_and_what_show_gives_back_of_it_is_masked() {
+    let (sandbox, secrets) = (Sandbox::with_git(), Secrets::new(4, 5));
+    let mut messages = vec![json!({"role": "user", "content": "Connect the shop"})];
+    let filler = "built one more part\n".repeat(200);
+    for (id, text) in secrets.written.iter().enumerate() {
+        let input = json!({"command": format!("pytest\n{text}")});
+        let call =
+            json!({"type": "tool_use", "id": id.to_string(), "name": "Bash", "input": input});
+        let output = filler.clone() + &fail("test_login", text);
+        let result = json!({"type": "tool_result", "tool_use_id": id.to_string(), "content": output, "is_error": true});
+        messages.push(json!({"role": "assistant", "content": [call]}));
+        messages.push(json!({"role": "user", "content": [result]}));
+    }
+    sandbox.write("messages.json", json!(messages).to_string());
+    let compacted = sandbox.run(&["compact", "messages.json", "--budget", "30000"]).ok();
+    let written: String = compacted.lines().filter(|line| line.contains("[derot]")).collect();
+    secrets.masked_in("compact", &written, 1);
+    secrets.masked_in("show", &sandbox.run(&["show", id_in(&written)]).ok(), 1);
+}
+
 #[test]
 fn no_excerpt_of_a_session_holds_a_secret() {
     (0..2).for_each(|seed| excerpts(seed, 2));
@@ -150,27 +173,31 @@ fn excerpts(seed: u64, each: usize) {
     }
     said += &format!("{:?}", chat.prompt(&format!("pin: Always use {}", all.replace('\n', " "))));
     said += &format!("{:?}", chat.stop(&format!("All tests pass.\n{all}")));
-    said += &format!("{:?}", chat.compact(&all));
-    secrets.masked_in("hooks", &said, 1);
+    secrets.absent_from("hooks", said.as_bytes());
+    secrets.masked_in("a restoration", &format!("{:?}", chat.compact(&all)), 1);
+    sandbox.write("setup.md", &all);
 
     let quoting: [&[&str]; 7] = [
         &["check", "--json"],
         &["handoff", "--stdout"],
         &["resume"],
         &["report", "-o", "-"],
+        &["review"],
         &["pin", "--suggest"],
         &["note", "decision", &all, "--json"],
-        &["review"],
     ];
-    for (index, args) in quoting.into_iter().chain([&["check"][..], &["export"]]).enumerate() {
+    let others: [&[&str]; 4] =
+        [&["check"], &["sessions", "--json"], &["export"], &["export", "--format", "ndjson"]];
+    for (index, args) in quoting.into_iter().chain(others).enumerate() {
         let run = sandbox.run(args);
         assert!(run.code < 2, "{run:?}");
-        secrets.masked_in(args[0], &(run.out + &run.err), usize::from(index < 4));
+        secrets.masked_in(args[0], &(run.out + &run.err), usize::from(index < 5));
     }
     let mut client = Client::new(&sandbox);
     let tools = ["health", "handoff"].map(|tool| client.call(tool, json!({}))).concat();
     let found = client.call("recall", json!({"query": "mongosh admin"}));
     secrets.masked_in("mcp", &(tools + &found + &client.read("derot://notes/state")), 2);
+    secrets.masked_in("mcp's pack", &client.call("pack", json!({"task": "setup mongosh"})), 1);
     secrets.absent_from("STATE.md", sandbox.read("STATE.md").as_bytes());
     secrets.absent_from_files(&sandbox.home);
     secrets.absent_from_files(&sandbox.project.join(".derot"));

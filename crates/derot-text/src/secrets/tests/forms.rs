@@ -172,6 +172,8 @@ fn less_common_places_are_known() {
         "net user ann «hunter2x9» /add",
         "redis-cli AUTH «hunter»",
         "./deploy.sh «~20/~9+~9» «~20-~9_~9»",
+        r#"{"Host":"db","Name":"Shop","Password":"«Swordfish»","Port":5432}"#,
+        r#"{"Name":"Ann","Role":"Owner","Password":"«Swordfish9»","City":"Paris"}"#,
         "STRIPE=«~32»\nshop: «~32»",
     ]);
 }
@@ -187,6 +189,10 @@ fn what_only_resembles_those_places_is_left_alone() {
         "{ API_KEY: 'secret', MODEL: 'gpt-5-mini' }",
         "password:\n  type: string\nport:\n  default: db1234",
         "docker run -u 1000 -p 8080:80 shop; sudo -u ann mkdir -p /srv/app2",
+        r#"{"PT":"Portugal","PW":"Palau","PY":"Paraguay","QA":"Qatar"}"#,
+        "'name' => 'Nama',\n'password' => 'Kata Sandi',\n'email' => 'Surel',\n'log_in' => 'Masuk',",
+        "client.get(url, HTTP_X_API_KEY=self.project.api_key)",
+        r#"println("Password changed!"); get "/reset_password" => "login#reset_password""#,
         "nonce: ~32\netag: ~32\nid: msg_~24",
     ]);
 }
