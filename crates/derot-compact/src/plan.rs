@@ -253,7 +253,9 @@ impl Maskable {
         let can_go = result.holding("").is_some() && !is_ours && !holds_users_words(call);
         let stub = (size > 80 && can_go).then(|| {
             let is_run = matches!(action, Action::Shell { .. });
-            let named = is_run.then(|| checks::survey(&output)).filter(|seen| seen.says_failed);
+            // One line of it is quoted, and a secret may be on another line than its name.
+            let survey = || checks::survey(&derot_text::secrets::mask_by_line(&output));
+            let named = is_run.then(survey).filter(|seen| seen.says_failed);
             let failure = named.and_then(|seen| seen.failures.first().cloned());
             let failure = failure.or_else(|| failed.then(|| checks::cause(&output)));
             let failure = failure

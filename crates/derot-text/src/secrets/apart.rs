@@ -9,7 +9,7 @@ use super::names::{self, Strength};
 use super::noise::is_noise;
 use super::value::{self, Place};
 use super::words::{List, is_one_of, randomness, words};
-use crate::head;
+use crate::slice::head;
 
 /// How far the end of a list or a block may be from its start.
 const LONGEST: usize = 16 << 10;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::literal::QUOTES;
 use super::words::randomness;
-use crate::text::{head, tail};
+use crate::slice::{head, tail};
 
 /// How many bytes on each side of a value show what kind of table it is in.
 const AROUND: usize = 300;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::words::{is_one_of, randomness};
-use crate::text::{head, tail};
+use crate::slice::{head, tail};
 
 pub const QUOTES: [char; 3] = ['"', '\'', '`'];
 /// A longer value is judged by its start, so that no name costs more than a fixed time.

@@ -9,7 +9,7 @@ use super::noise::{self, is_noise};
 use super::value::{self, Place};
 use super::words::{List, is_one_of, randomness, words};
 use super::{code, labels};
-use crate::head;
+use crate::slice::head;
 
 pub const BLANK: [char; 2] = [' ', '\t'];
 

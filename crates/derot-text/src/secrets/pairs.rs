@@ -8,7 +8,7 @@ use super::named::{Site, assigned, is_in_name, skip};
 use super::names::{Name, Strength};
 use super::value::Place;
 use super::words::{is_one_of, words};
-use crate::text::{head, tail};
+use crate::slice::{head, tail};
 
 /// How far apart the two halves of a pair may be.
 const NEAR: usize = 400;

@@ -7,7 +7,7 @@ use super::named::{is_in_name, skip};
 use super::names::ATTRIBUTES;
 use super::value;
 use super::words::{List, randomness, words};
-use crate::text::tail;
+use crate::slice::tail;
 
 /// One of these is in the name of every function that takes a login.
 pub const HINTS: &[&str] = &[

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::named::is_in_name;
 use super::value;
 use super::words::{is_one_of, randomness};
-use crate::text::{head, tail};
+use crate::slice::{head, tail};
 
 /// How far the scheme and the host may be from the first `@`.
 const REACH: usize = 512;

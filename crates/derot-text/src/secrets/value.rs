@@ -177,7 +177,7 @@ fn is_label(name: &Name<'_>, value: &str) -> bool {
         "adgangskode haslo heslo kennwort parola parole passord passwort salasana senha wachtwoord",
     );
     let unnumbered = value.strip_suffix(['1', '2']).unwrap_or(value);
-    let is_name = unnumbered.bytes().all(|b| b.is_ascii_alphabetic() || b"_-.:/#".contains(&b));
+    let is_name = unnumbered.bytes().all(|b| b.is_ascii_alphabetic() || b"_-.:/".contains(&b));
     let is_foreign = !value.is_ascii() && !value.contains(|c: char| c.is_ascii_digit());
     let stem = |word: &str| word.trim_end_matches(['s', 'S']).to_ascii_lowercase();
     let is_own = |word: &str| {

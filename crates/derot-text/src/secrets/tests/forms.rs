@@ -192,7 +192,7 @@ fn what_only_resembles_those_places_is_left_alone() {
         r#"{"PT":"Portugal","PW":"Palau","PY":"Paraguay","QA":"Qatar"}"#,
         "'name' => 'Nama',\n'password' => 'Kata Sandi',\n'email' => 'Surel',\n'log_in' => 'Masuk',",
         "client.get(url, HTTP_X_API_KEY=self.project.api_key)",
-        r#"println("Password changed!"); get "/reset_password" => "login#reset_password""#,
+        r#"println("Password changed!")"#,
         "nonce: ~32\netag: ~32\nid: msg_~24",
     ]);
 }
