@@ -141,6 +141,8 @@ fn what_compact_writes_and_what_show_gives_back_of_it_is_masked() {
         messages.push(json!({"role": "assistant", "content": [call]}));
         messages.push(json!({"role": "user", "content": [result]}));
     }
+    messages.push(json!({"role": "assistant", "content": "The login still fails."}));
+    messages.push(json!({"role": "user", "content": "Go on"}));
     sandbox.write("messages.json", json!(messages).to_string());
     let compacted = sandbox.run(&["compact", "messages.json", "--budget", "30000"]).ok();
     let written: String = compacted.lines().filter(|line| line.contains("[derot]")).collect();
