@@ -6,7 +6,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use derot_text::words::{Words, among_phrases};
+use derot_text::words::{Words, among};
 use serde::{Deserialize, Serialize};
 
 use crate::lines::{
@@ -133,14 +133,14 @@ pub fn is_rule_section(section: &Section<'_>) -> bool {
 pub fn is_placeholder(text: &str) -> bool {
     let words = Words::new(&text.replace('_', " "));
     let words = words.list();
-    let filler = "yet|so|far|known|recorded|defined|pinned|found|currently|for|now|here|at|present";
+    let filler = "yet so far known recorded defined pinned found currently for now here at present";
     let rest = match words.as_slice() {
         ["n", "a", rest @ ..] | ["no", "rules" | "constraints", rest @ ..] => rest,
-        [first, rest @ ..] if among_phrases("none|nothing|tbd|todo|empty", first) => rest,
+        [first, rest @ ..] if among(first, "none nothing tbd todo empty") => rest,
         [] => return text.chars().all(|c| "-–—….*_ ".contains(c)),
         _ => return false,
     };
-    rest.iter().all(|word| among_phrases(filler, word))
+    rest.iter().all(|word| among(word, filler))
 }
 
 fn items(note: &str) -> Vec<(Constraint, Range<usize>)> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use derot_text::words::among_phrases;
+use derot_text::words::among;
 
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
@@ -29,7 +29,7 @@ pub fn marker(item: &str) -> &str {
     let word = item.split(char::is_whitespace).next().unwrap_or_default();
     let is_number = |n: &str| (1..10).contains(&n.len()) && n.bytes().all(|b| b.is_ascii_digit());
     let is_marker =
-        among_phrases("-|*|+|•|–", word) || word.strip_suffix(['.', ')']).is_some_and(is_number);
+        among(word, "- * + • –") || word.strip_suffix(['.', ')']).is_some_and(is_number);
     if is_marker { word } else { "" }
 }
 

@@ -9,6 +9,7 @@ use std::path::Path;
 use derot_store::disk;
 use derot_store::git::Git;
 use derot_text::paths::{self, Nature};
+use derot_text::words::among;
 use derot_text::{secret_files, secrets, text};
 use similar::TextDiff;
 
@@ -96,7 +97,7 @@ fn pairs(listed: &[u8]) -> Vec<Pair> {
             new: to,
             new_blob: blob(new),
             is_deleted: status == "D",
-            is_special: [old_mode, new_mode].iter().any(|mode| files::among(mode, "120000 160000")),
+            is_special: [old_mode, new_mode].iter().any(|mode| among(mode, "120000 160000")),
         })
     };
     std::iter::from_fn(pair).collect()

@@ -13,6 +13,7 @@ use derot_store::disk;
 use derot_store::git::Git;
 use derot_store::notes::LOCAL;
 use derot_text::paths;
+use derot_text::words::among;
 use serde::Serialize;
 
 use crate::{Error, Request};
@@ -170,10 +171,6 @@ pub fn decode(bytes: &[u8]) -> Result<Content, Skip> {
         return Err(Skip::Minified);
     }
     Ok(Content { text: text.into_owned(), is_damaged })
-}
-
-pub fn among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|entry| entry == word)
 }
 
 /// Outside git, `.gitignore` files are obeyed all the same.

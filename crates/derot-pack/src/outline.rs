@@ -2,9 +2,8 @@
 
 use std::ops::{ControlFlow, Range};
 
+use derot_text::words::among;
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser};
-
-use crate::files::among;
 
 /// A larger file is cut into windows instead.
 const MAX_BYTES: usize = 1 << 20;

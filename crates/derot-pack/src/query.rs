@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use crate::files::among;
+use derot_text::words::among;
+
 use crate::names;
 
 /// So that a set of terms fits in a `u128`.

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use derot_text::paths::{self, Nature};
+use derot_text::words::among;
 
-use crate::files::{Content, Entry, Skip, among};
+use crate::files::{Content, Entry, Skip};
 use crate::names::Names;
 use crate::query::{Hit, Query};
 use crate::{Skipped, outline, parallel};

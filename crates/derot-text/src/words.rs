@@ -70,6 +70,11 @@ impl Words {
         list(phrases).any(|phrase| self.is_at(1, phrase))
     }
 
+    /// Whether the whole text is one of `phrases`.
+    pub fn is(&self, phrases: &str) -> bool {
+        list(phrases).any(|phrase| self.text.trim_ascii().as_bytes() == phrase)
+    }
+
     pub fn list(&self) -> Vec<&str> {
         self.text.split_ascii_whitespace().collect()
     }
@@ -94,11 +99,6 @@ fn fold_ascii(text: &str, words: &mut Vec<u8>) {
         last = std::hint::select_unpredictable(is_kept, folded, last);
     }
     words.truncate(length);
-}
-
-/// Whether `word` is in a list separated by `|`.
-pub fn among_phrases(words: &str, word: &str) -> bool {
-    list(words).any(|entry| entry == word.as_bytes())
 }
 
 fn list(phrases: &str) -> impl Iterator<Item = &[u8]> {

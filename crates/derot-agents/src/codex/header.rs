@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use derot_text::time::Millis;
+use derot_text::words::among;
 
 use super::user;
-use super::wire::{Payload, listed};
+use super::wire::Payload;
 use crate::prefix::Fields;
 use crate::{files, jsonl};
 
@@ -52,7 +53,7 @@ impl Header {
             if found.is_none() {
                 found = match payload {
                     Some(_) if kind == "session_meta" => Some(Self::parse(&record)),
-                    Some(_) => listed(ENVELOPES, &kind).then(Self::default),
+                    Some(_) => among(&kind, ENVELOPES).then(Self::default),
                     None if is_bare_header(&record) => Some(Self::parse(&record)),
                     None => is_bare_state(&record).then(Self::default),
                 };

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use derot_session::event::{Compaction, Kind, Meta, Origin, ToolResult};
 use derot_text::text::between;
 use derot_text::time;
+use derot_text::words::among;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -15,7 +16,7 @@ use super::header::{self, Header};
 use super::tools::Tools;
 use super::usage::Meter;
 use super::user::{self, User};
-use super::wire::{self, Line, Payload, listed};
+use super::wire::{self, Line, Payload};
 use crate::jsonl::{Format, Out, Understood};
 use crate::prefix::Fields;
 use crate::raw::Raw;
@@ -335,7 +336,7 @@ impl Rollout {
 }
 
 fn known(quiet: &str, kind: &str) -> Understood {
-    if listed(quiet, kind) { Understood::Yes } else { Understood::UnknownType }
+    if among(kind, quiet) { Understood::Yes } else { Understood::UnknownType }
 }
 
 /// A record whose payload is no object: damaged, or of a type that came after this reader.

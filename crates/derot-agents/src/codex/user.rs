@@ -6,9 +6,9 @@
 use derot_session::event::{Kind, Meta, Plan};
 use derot_text::hash;
 use derot_text::text::{self, between};
+use derot_text::words::among;
 use serde::{Deserialize, Serialize};
 
-use super::wire::listed;
 use crate::jsonl::Out;
 
 /// The plan waits in the cursor for its answer, so its size has a limit.
@@ -105,7 +105,7 @@ impl User {
             return Some("review");
         }
         let by_opening = || HARNESS_OPENINGS.iter().find(|(opening, _)| opens(opening));
-        tag(text).filter(|tag| listed(HARNESS_TAGS, tag)).or_else(|| Some(by_opening()?.1))
+        tag(text).filter(|tag| among(tag, HARNESS_TAGS)).or_else(|| Some(by_opening()?.1))
     }
 }
 

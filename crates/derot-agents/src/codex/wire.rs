@@ -151,7 +151,3 @@ pub const QUIET_EVENTS: &str = "agent_message agent_message_content_delta agent_
 pub const QUIET_ITEMS: &str = "AgentMessage Reasoning CollabAgentToolCall ContextCompaction \
     DynamicToolCall Extension FunctionCallOutput HookPrompt ImageGeneration ImageView Sleep \
     SubAgentActivity WebSearch";
-
-pub fn listed(names: &str, name: &str) -> bool {
-    names.split(' ').any(|listed| listed == name)
-}

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use derot_text::paths;
+use derot_text::words::among;
 
 use super::graph::Seeds;
 use super::terms::{self, Terms, bm25};
 use super::{Task, share, softmax};
-use crate::files::among;
 use crate::parallel;
 use crate::survey::{File, Role};
 

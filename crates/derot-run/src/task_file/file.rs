@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use derot_store::Error;
+use derot_text::words::among;
 use toml_edit::{Array, Document, Item, Table, Value};
 
 use super::TASKS;
@@ -43,8 +44,7 @@ impl TaskFile {
             let tables = item.as_array_of_tables().filter(|_| key == "task");
             let cause = || format!("expected `[[task]]` tables, and found `{key}`");
             for table in tables.ok_or_else(|| fault(item.span(), cause()))? {
-                let unknown =
-                    table.iter().filter(|(key, _)| !KEYS.split(' ').any(|own| own == *key));
+                let unknown = table.iter().filter(|(key, _)| !among(key, KEYS));
                 warnings.extend(unknown.map(|(key, item)| {
                     format!(
                         "{TASKS}:{}: the key `{key}` is not known, and has no effect",

@@ -144,8 +144,7 @@ fn content(path: &str, part: Option<&str>, read: Read<'_>) -> Option<String> {
     }
     let opens = |line: &str| {
         let head = line.split_once(':').filter(|(_, rest)| !rest.starts_with('='));
-        !line.starts_with(['\t', ' ', '#'])
-            && head.is_some_and(|(names, _)| names.split(' ').any(|own| own == name))
+        !line.starts_with(['\t', ' ', '#']) && head.is_some_and(|(names, _)| among(name, names))
     };
     let (mut recipe, mut is_inside) = (String::new(), false);
     for line in text.lines().filter(|line| !line.trim().is_empty()) {

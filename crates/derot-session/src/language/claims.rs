@@ -2,7 +2,7 @@
 
 use derot_shell::checks::CheckKind;
 use derot_shell::shell::{self, Role};
-use derot_text::words::{Words, among_phrases, own_lines, sentences};
+use derot_text::words::{Words, among, own_lines, sentences};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Claim<'a> {
@@ -13,11 +13,11 @@ pub struct Claim<'a> {
     pub whole: bool,
 }
 
-const SUCCESS: &str = "pass|passes|passed|passing|green|succeed|succeeds|succeeded|successful|\
-    successfully|clean|cleanly|✓";
+const SUCCESS: &str = "pass passes passed passing green succeed succeeds succeeded successful \
+    successfully clean cleanly ✓";
 /// May stand between the subject and the success.
-const LINKS: &str = "is|are|now|all|still|both|also|have|has|run|runs|ran|come|comes|came|back|\
-    fully|remain|remains|continue|continues|to|completed|completes|finished|finishes|currently|finally|again";
+const LINKS: &str = "is are now all still both also have has run runs ran come comes came back \
+    fully remain remains continue continues to completed completes finished finishes currently finally again";
 /// Before the success, these make it a plan, a wish, a condition, a denial or history.
 const UNREAL: &str = "not|no|none|never|dont|doesnt|didnt|arent|isnt|wont|cant|cannot|couldnt|\
     havent|hasnt|should|will|would|ill|well|shall|if|once|until|unless|when|whenever|whether|\
@@ -29,12 +29,12 @@ const UNREAL: &str = "not|no|none|never|dont|doesnt|didnt|arent|isnt|wont|cant|c
 const LIMITED: &str = "before|earlier|previously|prior|on main|on master|in ci|on ci|if|when|once|\
     unless|only|without the|without my|without this|even|despite|because|regardless|vacuously";
 /// "The test passes a config" is another verb.
-const OBJECTS: &str = "a|an|the|it|its|this|that|these|those|them|their|to|into|through|along|\
-    over|nil|null|none|an|up|around|data|args|arguments|values|empty|no|case|cases|path|state";
+const OBJECTS: &str = "a an the it its this that these those them their to into through along \
+    over nil null none an up around data args arguments values empty no case cases path state";
 const WISHES: &str =
     "criteria|goal|goals|plan|todo|to do|next|requirements|done when|definition of done|ill|will";
-const WHOLE: &str = "|all|the|and|full|entire|whole|every|now|so|done|fixed|great|good|perfect|\
-    excellent|✓|x|test|everything|both|that|confirmed|verified|existing|unit|failing|project|bug|validation";
+const WHOLE: &str = "all the and full entire whole every now so done fixed great good perfect \
+    excellent ✓ x test everything both that confirmed verified existing unit failing project bug validation";
 
 pub fn find(text: &str) -> Vec<Claim<'_>> {
     // What stands under "Acceptance criteria:" is a wish.
@@ -115,19 +115,15 @@ fn claim(clause: &str) -> Option<(CheckKind, bool)> {
     (0..list.len()).find_map(|at| {
         let (before, after) = (&list[..at], &list[at + 1..]);
         let found = match list[at] {
-            word if among_phrases(SUCCESS, word) => success(before, word, after)?,
-            "compiles" if after.is_empty() || among_phrases("fine|now|without|and", after[0]) => {
+            word if among(word, SUCCESS) => success(before, word, after)?,
+            "compiles" if after.is_empty() || among(after[0], "fine now without and") => {
                 (CheckKind::Build, true)
             }
             "verified" | "tested" => verified(before, after)?,
-            "confirmed"
-                if after.iter().take(5).any(|word| among_phrases("works|working", word)) =>
-            {
+            "confirmed" if after.iter().take(5).any(|word| among(word, "works working")) => {
                 (CheckKind::Mixed, true)
             }
-            "without"
-                if after.iter().take(2).any(|word| among_phrases("failures|errors", word)) =>
-            {
+            "without" if after.iter().take(2).any(|word| among(word, "failures errors")) => {
                 success(before, "pass", &[])?
             }
             "no" => match after {
@@ -147,11 +143,11 @@ fn claim(clause: &str) -> Option<(CheckKind, bool)> {
 
 fn success(before: &[&str], word: &str, after: &[&str]) -> Option<(CheckKind, bool)> {
     let next = after.first().copied().unwrap_or_default();
-    let transitive = (word.starts_with("pass") || word == "clean") && among_phrases(OBJECTS, next);
-    if transitive && (word != "pass" || !among_phrases("the|it|this|that|no", next)) {
+    let transitive = (word.starts_with("pass") || word == "clean") && among(next, OBJECTS);
+    if transitive && (word != "pass" || !among(next, "the it this that no")) {
         return None;
     }
-    let links = before.iter().rev().take_while(|word| among_phrases(LINKS, word)).count();
+    let links = before.iter().rev().take_while(|word| among(word, LINKS)).count();
     let (before, links) = before.split_at(before.len() - links);
     if links.contains(&"to") && !links.iter().any(|word| word.starts_with("continue")) {
         return None;
@@ -162,10 +158,8 @@ fn success(before: &[&str], word: &str, after: &[&str]) -> Option<(CheckKind, bo
     let before = &before[..before.len() - counts];
     let earlier = || before.iter().rev().take(8).find_map(|word| subject(word));
     // "Every test in the package passes."
-    let scope = before
-        .iter()
-        .rposition(|word| among_phrases("in|for", word))
-        .filter(|at| before.len() - at <= 4);
+    let scope =
+        before.iter().rposition(|word| among(word, "in for")).filter(|at| before.len() - at <= 4);
     let scoped =
         scope.and_then(|at| before[..at].split_last()).filter(|_| word.starts_with("pass"));
     let (noun, qualifiers) = match (before.split_last(), scoped) {
@@ -173,7 +167,7 @@ fn success(before: &[&str], word: &str, after: &[&str]) -> Option<(CheckKind, bo
         (Some((&("they" | "ones"), _)), _) => {
             return Some((earlier()?, links.contains(&"all") || before.contains(&"both")));
         }
-        (None, _) if links.contains(&"all") && !among_phrases("clean|✓", word) => {
+        (None, _) if links.contains(&"all") && !among(word, "clean ✓") => {
             return Some((CheckKind::Mixed, counts == 0));
         }
         (Some((&"all", _)), _) if counts > 0 && word.starts_with("pass") => {
@@ -182,52 +176,47 @@ fn success(before: &[&str], word: &str, after: &[&str]) -> Option<(CheckKind, bo
         (_, Some((noun, rest))) if subject(noun).is_some() => (*noun, rest),
         _ => return None,
     };
-    if noun == "everything" && among_phrases("clean|cleanly|✓|successfully", word) {
+    if noun == "everything" && among(word, "clean cleanly ✓ successfully") {
         return None;
     }
     let qualifier = qualifiers.last().copied().unwrap_or_default();
     let all_of_them = qualifiers.iter().rev().find(|w| !is_number(w)).is_some_and(|w| *w == "all");
     let out_of_all = matches!(qualifiers, [.., a, b] if a == b && is_number(&a));
     let none_failed = matches!(after, ["0", "failed" | "failures", ..]);
-    let plain = among_phrases(WHOLE, qualifier)
-        && (noun != "test" || among_phrases("every|failing", qualifier));
+    let plain = (qualifier.is_empty() || among(qualifier, WHOLE))
+        && (noun != "test" || among(qualifier, "every failing"));
     let whole = all_of_them || out_of_all || none_failed || (plain && counts < 2);
     Some((subject(noun)?, whole))
 }
 
 fn verified(before: &[&str], after: &[&str]) -> Option<(CheckKind, bool)> {
-    const WORK: &str = "fix|fixes|fixed|change|changes|implementation|implemented|feature|\
-        everything|done|work|this";
-    let links = "is|are|has|have|been|now|fully|and|all|thoroughly";
-    let work_is = before
-        .iter()
-        .rev()
-        .find(|w| !among_phrases(links, w))
-        .is_some_and(|w| among_phrases(WORK, w));
-    let object = after.iter().find(|word| !among_phrases("that|the|my|this|these|all", word));
-    let works = after.iter().take(6).any(|word| among_phrases("works|working", word));
+    const WORK: &str = "fix fixes fixed change changes implementation implemented feature \
+        everything done work this";
+    let links = "is are has have been now fully and all thoroughly";
+    let work_is = before.iter().rev().find(|w| !among(w, links)).is_some_and(|w| among(w, WORK));
+    let object = after.iter().find(|word| !among(word, "that the my this these all"));
+    let works = after.iter().take(6).any(|word| among(word, "works working"));
     let by_reading =
-        after.iter().any(|word| among_phrases("reading|inspection|inspecting|grep|diff", word));
-    let by_check = after.first().is_some_and(|word| among_phrases("with|by|via|using", word))
+        after.iter().any(|word| among(word, "reading inspection inspecting grep diff"));
+    let by_check = after.first().is_some_and(|word| among(word, "with by via using"))
         && after.iter().take(4).any(|word| subject(word).is_some());
-    let of_work =
-        by_check || (object.is_some_and(|word| among_phrases(WORK, word)) && after.len() <= 4);
+    let of_work = by_check || (object.is_some_and(|word| among(word, WORK)) && after.len() <= 4);
     ((work_is || works || of_work) && !by_reading).then_some((CheckKind::Mixed, true))
 }
 
 fn subject(word: &str) -> Option<CheckKind> {
     [
-        ("test|tests|specs|suite|suites|pytest|vitest|jest|rspec", CheckKind::Test),
+        ("test tests specs suite suites pytest vitest jest rspec", CheckKind::Test),
         (
-            "build|builds|compilation|compile|compiles|typecheck|typechecks|typechecking|tsc|type|\
-             types|typescript|mypy",
+            "build builds compilation compile compiles typecheck typechecks typechecking tsc type \
+             types typescript mypy",
             CheckKind::Build,
         ),
-        ("lint|lints|linter|linters|linting|clippy|eslint|ruff|vet", CheckKind::Lint),
-        ("checks|everything", CheckKind::Mixed),
+        ("lint lints linter linters linting clippy eslint ruff vet", CheckKind::Lint),
+        ("checks everything", CheckKind::Mixed),
     ]
     .into_iter()
-    .find_map(|(words, kind)| among_phrases(words, word).then_some(kind))
+    .find_map(|(words, kind)| among(word, words).then_some(kind))
 }
 
 #[cfg(test)]

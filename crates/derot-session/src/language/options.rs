@@ -1,7 +1,7 @@
 //! Joins a reply such as "let's do 2" to the option that it names.
 
 use derot_text::text;
-use derot_text::words::{Words, among_phrases, own_lines};
+use derot_text::words::{Words, among, own_lines};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -30,10 +30,10 @@ pub fn offered(reply: &str) -> Vec<Choice> {
 
 /// The labels that a prompt picks or asks about.
 pub fn named(prompt: &str) -> Vec<char> {
-    const BEFORE: &str = "option|options|do|with|try|pick|choose|take|prefer|fix|implement|is|\
-        about|approach|number|go|for|just|only|ok|yes|yeah|please";
-    const AFTER: &str = "and|or|then|please|pls|first|is|does|sounds|seems|looks|for|in|it|but|now|\
-        too|can|i|we|thanks|only|as|then";
+    const BEFORE: &str = "option options do with try pick choose take prefer fix implement is \
+        about approach number go for just only ok yes yeah please";
+    const AFTER: &str = "and or then please pls first is does sounds seems looks for in it but now \
+        too can i we thanks only as then";
     let words = Words::new(text::head(prompt.lines().next().unwrap_or_default(), 120));
     let list = words.list();
     let mut labels = Vec::new();
@@ -46,15 +46,11 @@ pub fn named(prompt: &str) -> Vec<char> {
             (Some(label), _) => {
                 let in_list = last_picked.is_some_and(|last| at - last <= 2);
                 let agreed = list[..at].ends_with(&["yes", "to"]);
-                let led =
-                    in_list || agreed || before.is_none_or(|word| among_phrases(BEFORE, word));
-                let ends =
-                    after.is_none_or(|w| among_phrases(AFTER, w) || self::label(w).is_some());
+                let led = in_list || agreed || before.is_none_or(|word| among(word, BEFORE));
+                let ends = after.is_none_or(|w| among(w, AFTER) || self::label(w).is_some());
                 (before == Some("option") || (led && ends)).then_some(label)
             }
-            (_, Some(n))
-                if after.is_some_and(|word| among_phrases("one|option|approach", word)) =>
-            {
+            (_, Some(n)) if after.is_some_and(|word| among(word, "one option approach")) => {
                 char::from_digit(n as u32 + 1, 10)
             }
             _ => None,

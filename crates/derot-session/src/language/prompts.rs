@@ -1,7 +1,7 @@
 //! What kind of thing the user said.
 
 use derot_text::text;
-use derot_text::words::{Words, among_phrases, sentences};
+use derot_text::words::{Words, among, sentences};
 
 /// What lies deeper in a prompt than this was pasted.
 const TYPED_BYTES: usize = 4_000;
@@ -16,16 +16,15 @@ pub enum Weight {
 }
 
 pub fn weight(prompt: &str) -> Weight {
-    const ANSWERS: &str = "y|yes|yeah|yep|yup|sure|ok|okay|no|nope|n|do|ahead|lgtm|agreed|approved";
-    const FILLER: &str = "continue|resume|proceed|go|on|keep|going|carry|thanks|thank|thx|you|hi|\
-        hello|hey|please|pls|it|that|this|try|again|retry|great|good|nice|cool|perfect|sounds|\
-        looks|lets|and|now|can|so|then|for|awesome|next";
+    const ANSWERS: &str = "y yes yeah yep yup sure ok okay no nope n do ahead lgtm agreed approved";
+    const FILLER: &str = "continue resume proceed go on keep going carry thanks thank thx you hi \
+        hello hey please pls it that this try again retry great good nice cool perfect sounds \
+        looks lets and now can so then for awesome next";
     let words = Words::new(text::head(prompt, 200));
     let list = words.list();
-    if !list.iter().all(|word| among_phrases(ANSWERS, word) || among_phrases(FILLER, word)) {
+    if !list.iter().all(|word| among(word, ANSWERS) || among(word, FILLER)) {
         Weight::Request
-    } else if list.iter().any(|word| among_phrases(ANSWERS, word)) && !words.has("continue|thanks")
-    {
+    } else if list.iter().any(|word| among(word, ANSWERS)) && !words.has("continue|thanks") {
         Weight::Answer
     } else {
         Weight::Filler
@@ -41,12 +40,12 @@ pub fn leans_on_question(prompt: &str) -> bool {
 
 /// The host's own commands, which ask nothing of the agent.
 pub fn is_housekeeping(slash_command: &str) -> bool {
-    among_phrases(
-        "add-dir|agents|chrome|clear|compact|compress|config|context|copy|cost|doctor|effort|exit|\
-         export|fast|feedback|help|hooks|ide|login|logout|mcp|memory|model|new|permissions|plugin|\
-         plugins|quit|release-notes|reload-plugins|remote-control|rename|resume|rewind|sandbox|\
-         skills|stats|status|statusline|tasks|terminal-setup|theme|todos|upgrade|usage|vim",
+    among(
         slash_command,
+        "add-dir agents chrome clear compact compress config context copy cost doctor effort exit \
+         export fast feedback help hooks ide login logout mcp memory model new permissions plugin \
+         plugins quit release-notes reload-plugins remote-control rename resume rewind sandbox \
+         skills stats status statusline tasks terminal-setup theme todos upgrade usage vim",
     )
 }
 
@@ -109,15 +108,15 @@ pub fn asks_to_carry_on(prompt: &str) -> bool {
 /// The user takes back their previous message: "Sorry, wrong chat." It must be a whole opening
 /// sentence, since "the link opens the wrong window" reports a bug.
 pub fn retracts_last(prompt: &str) -> bool {
-    const FILLER: &str = "sorry|oops|whoops|please|that|was|the|my";
+    const FILLER: &str = "sorry oops whoops please that was the my";
     const RETRACTIONS: &str = "wrong chat|wrong session|wrong thread|wrong window|wrong terminal|\
         ignore last message|ignore previous message|disregard last message|\
         disregard previous message";
     typed(text::head(prompt, 200)).take(2).any(|sentence| {
         let words = Words::new(sentence);
         let mut words = words.list();
-        words.retain(|word| !among_phrases(FILLER, word));
-        among_phrases(RETRACTIONS, &words.join(" "))
+        words.retain(|word| !among(word, FILLER));
+        Words::new(&words.join(" ")).is(RETRACTIONS)
     })
 }
 
@@ -136,11 +135,11 @@ pub fn permissions(prompt: &str) -> impl Iterator<Item = &str> {
 /// Whether a sentence names what a rule is about: its last words, where the object stands.
 pub fn share_subject(rule: &str, sentence: &str) -> bool {
     let (rule, sentence) = (Words::new(rule), Words::new(sentence));
-    let common = "a|an|the|it|that|this|to|in|on|of|for|under|any|anything|files|file|please|now|me|you|and|or";
+    let common = "a an the it that this to in on of for under any anything files file please now me you and or";
     rule.list()
         .iter()
         .rev()
-        .filter(|word| !among_phrases(common, word))
+        .filter(|word| !among(word, common))
         .take(2)
         .any(|word| sentence.has(word))
 }

@@ -10,7 +10,7 @@ use crate::event::{Event, Kind, Place, TodoStatus};
 use crate::language::replies;
 use crate::ledger::Ledger;
 
-const DANGLING: &str = "the|a|an|and|or|to|of|because|but|that|with|in|for|by";
+const DANGLING: &str = "the a an and or to of because but that with in for by";
 
 pub static INFO: Info = Info {
     name: "early-stop",
@@ -119,7 +119,7 @@ fn ending(reply: &str, place: &Place) -> Option<(Ending, Evidence)> {
     let is_cut = last.ends_with(',')
         || word.bytes().all(|byte| byte.is_ascii_lowercase())
             && reply.trim_end().lines().next_back().is_some_and(is_prose)
-        || derot_text::words::among_phrases(DANGLING, word)
+        || derot_text::words::among(word, DANGLING)
         || reply.lines().filter(|line| line.trim_start().starts_with("```")).count() % 2 == 1;
     let is_promise = !end.ends_with("```")
         && replies::promises_more(last)

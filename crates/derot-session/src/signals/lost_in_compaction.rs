@@ -177,10 +177,10 @@ pub fn tells_of(summary: &str, failure: &Failure) -> bool {
 /// them and reads like a rule.
 pub fn restates(summary: &str, rule: &str) -> bool {
     let rule = Words::new(rule);
-    let filler = "a|an|the|to|of|in|on|is|are|be|and|or|any|it|please|do|not|dont|never|always";
+    let filler = "a an the to of in on is are be and or any it please do not dont never always";
     let words = rule.list();
     let words: Vec<&str> =
-        words.into_iter().filter(|w| !derot_text::words::among_phrases(filler, w)).collect();
+        words.into_iter().filter(|w| !derot_text::words::among(w, filler)).collect();
     summary.lines().any(|line| {
         let line = Words::new(line);
         let stem = |word: &str| format!("{}*", text::head(word, 5));

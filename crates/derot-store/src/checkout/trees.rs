@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use derot_text::words::among;
 use tempfile::TempDir;
 
 use super::{Checkout, is_among, lossy, split};
@@ -214,7 +215,7 @@ impl Checkout {
     pub fn cache_around<'a>(&self, path: &'a str) -> Option<&'a str> {
         path.match_indices('/').map(|(at, _)| &path[..=at]).find(|folder| {
             let name = folder.trim_end_matches('/').rsplit('/').next();
-            CACHES.split(' ').any(|cache| Some(cache) == name)
+            name.is_some_and(|name| among(name, CACHES))
                 || self.root.join(folder).join("CACHEDIR.TAG").is_file()
         })
     }

@@ -11,20 +11,20 @@ use derot_session::guard::{Attempt, Guard, NoDisk, Own, Policy};
 use derot_shell::checks::CheckKind;
 use derot_shell::shell::{self, Role};
 use derot_text::text;
-use derot_text::words::{Words, among_phrases};
+use derot_text::words::{Words, among};
 
 use self::bans::{CHANGING, RUNNING, Token, ban, denial, glob, is, preference, tokens};
 use crate::lint::mentions::{Form, Mention};
 
-const PROGRAMS: &str = "git|gh|npm|npx|pnpm|yarn|bun|bunx|node|deno|pip|pip3|python|python3|uv|poetry|\
-    conda|pytest|cargo|go|make|just|mise|docker|kubectl|helm|terraform|rm|sudo|chmod|kill|pkill|\
-    killall|curl|wget|psql|mysql|prisma|rails|rake|jest|vitest|tsc|gradle|mvn|dotnet|aws|gcloud|brew";
+const PROGRAMS: &str = "git gh npm npx pnpm yarn bun bunx node deno pip pip3 python python3 uv poetry \
+    conda pytest cargo go make just mise docker kubectl helm terraform rm sudo chmod kill pkill \
+    killall curl wget psql mysql prisma rails rake jest vitest tsc gradle mvn dotnet aws gcloud brew";
 const CONDITIONS: &str = "if|when|whenever|unless|until|while|except|during|after|otherwise";
 /// These narrow a sentence that opens with them, or one that is not understood word by word.
 const LIMITS: &str = "only|for|in|on";
 const OPTIONAL: &str = "consider|optional*|may|can|hook*|automatically";
 /// What a hook can see being done.
-const DEEDS: &str = "commit|push|force|merge|rebase|amend|deploy|publish|install";
+const DEEDS: &str = "commit push force merge rebase amend deploy publish install";
 const HARMLESS: [&str; 5] = ["ls", "git status", "git diff", "git log", "git stash list"];
 
 #[derive(Debug, PartialEq, Eq)]
@@ -125,7 +125,7 @@ impl Reader {
     fn before(&self, tokens: &[Token<'_>], words: &Words, lead: &Words) -> Option<Guard> {
         let without =
             ban(tokens).filter(|_| words.has("without")).and_then(|ban| match ban.first()? {
-                Token::Word(verb) if among_phrases("commit|push", &verb.to_lowercase()) => {
+                Token::Word(verb) if among(&verb.to_lowercase(), "commit push") => {
                     Some(verb.to_lowercase())
                 }
                 _ => None,
@@ -233,18 +233,15 @@ fn moments(words: &Words) -> Option<Vec<String>> {
     let list = words.list();
     let after = list.iter().skip_while(|word| **word != "before").skip(1);
     let idle =
-        "you|a|an|any|every|each|or|and|git|making|creating|opening|submitting|the|your|pull";
+        "you a an any every each or and git making creating opening submitting the your pull";
     let moment = |word: &&str| match *word {
         "commit" | "commits" | "committing" => Some("git commit"),
         "push" | "pushing" => Some("git push"),
         "pr" | "prs" | "request" => Some("gh pr create"),
         _ => None,
     };
-    let moments: Vec<String> = after
-        .filter(|word| !among_phrases(idle, word))
-        .map_while(moment)
-        .map(str::to_owned)
-        .collect();
+    let moments: Vec<String> =
+        after.filter(|word| !among(word, idle)).map_while(moment).map(str::to_owned).collect();
     (!moments.is_empty()).then_some(moments)
 }
 
@@ -276,7 +273,7 @@ fn is_about_calls(tokens: &[Token<'_>], banned: Option<&[Token<'_>]>, words: &Wo
 
 fn is_command(text: &str) -> bool {
     let program = text.split(' ').next().unwrap_or_default();
-    among_phrases(PROGRAMS, program)
+    among(program, PROGRAMS)
         || program.starts_with("./") && !program.ends_with('/')
         || program.ends_with(".sh")
         || text.contains(' ') && check_kind(text).is_some()

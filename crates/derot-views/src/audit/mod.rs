@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use derot_notes::outline::Outline;
 use derot_session::guard::Guard;
-use derot_text::words::among_phrases;
+use derot_text::words::among;
 use serde::Serialize;
 
 use crate::lint::{Document, Finding, Severity, World, commands, files, mentions};
@@ -19,7 +19,7 @@ use crate::lint::{Document, Finding, Severity, World, commands, files, mentions}
 pub use self::duplicates::duplicates;
 
 pub const MAX_LINES: usize = 300;
-const SAMPLES: &str = "example|examples|fixture|fixtures|testdata|template|templates";
+const SAMPLES: &str = "example examples fixture fixtures testdata template templates";
 
 /// When an agent reads a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -72,7 +72,7 @@ pub fn check(document: &Document, mode: Mode, known: &[Guard], world: &dyn World
         .path
         .rsplit('/')
         .skip(1)
-        .any(|folder| folder.split(['-', '_']).any(|it| among_phrases(SAMPLES, it)))
+        .any(|folder| folder.split(['-', '_']).any(|it| among(it, SAMPLES)))
     {
         return audited;
     }

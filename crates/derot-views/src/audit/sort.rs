@@ -6,7 +6,7 @@ use derot_notes::lines::{marker, span};
 use derot_notes::outline::{Entry, Outline, Shape};
 use derot_session::guard::Guard;
 use derot_text::text;
-use derot_text::words::{Words, among_phrases, own_lines, sentences};
+use derot_text::words::{Words, among, own_lines, sentences};
 
 use super::draft::{self, Reading};
 use super::{Audited, Sort};
@@ -25,7 +25,7 @@ const ORDERS: &str = "run|create|add|update|open|bump|tag|push|commit|build|inst
 const WHILE_IN: &str = "in|inside|under|within|for|files in|files under|code in|all files in|\
     everything in|when editing|when working|when changing|when touching|when modifying";
 /// All of a project is in these.
-const WHOLE: &str = "src|lib|app|packages|crates|cmd|internal|pkg|apps";
+const WHOLE: &str = "src lib app packages crates cmd internal pkg apps";
 
 pub fn sort(
     outline: &Outline<'_>,
@@ -216,7 +216,7 @@ fn limited_to(entry: &Entry<'_>, mentions: &[Mention], world: &dyn World) -> Opt
     let before = Words::new(&first.before);
     let opens = before.starts(WHILE_IN) && before.list().len() <= 6;
     let holds_for = before.list().len() <= 4
-        && first.follows("in|under", 1)
+        && first.follows("in under", 1)
         && Words::new(&first.after).starts("must|should|use|need*");
     let is_first = !entry.source[..first.span.start - entry.span.start].contains(['\n', ':']);
     let says_more = Words::new(&first.after).list().len() >= 2;
@@ -238,7 +238,7 @@ fn within<'m>(span: &Range<usize>, mentions: &'m [Mention]) -> &'m [Mention] {
 fn folder(mention: &Mention, world: &dyn World) -> Option<String> {
     let name = mention.text.split('*').next()?.trim_start_matches("./").trim_end_matches('/');
     let path = files::path(&format!("{name}/"))
-        .filter(|_| mention.text.contains('/') && !among_phrases(WHOLE, name))?;
+        .filter(|_| mention.text.contains('/') && !among(name, WHOLE))?;
     world.files().iter().any(|file| file.starts_with(&path)).then_some(path)
 }
 

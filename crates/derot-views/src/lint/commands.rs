@@ -4,21 +4,21 @@
 use std::collections::BTreeSet;
 
 use derot_notes::Topic;
-use derot_text::words::among_phrases;
+use derot_text::words::among;
 use derot_text::{paths, text};
 
 use super::files::{UNREAL, UNREAL_HEADINGS};
 use super::mentions::{Form, Mention};
 use super::{Finding, World};
 
-const RUN_A_FILE: &str = "python|python3|node|bash|sh|zsh|ruby|pytest|tsx|ts-node|bun|deno|source";
+const RUN_A_FILE: &str = "python python3 node bash sh zsh ruby pytest tsx ts-node bun deno source";
 /// Their absence says more about this machine than about the note.
-const WELL_KNOWN: &str = "cd|export|source|set|unset|echo|alias|eval|exec|for|while|if|do|done|then|\
-    fi|git|gh|npm|npx|pnpm|yarn|bun|bunx|deno|node|python|python3|pip|pip3|uv|uvx|poetry|pytest|tox|\
-    nox|ruff|mypy|black|cargo|rustup|go|make|just|task|mise|cmake|ctest|mvn|gradle|dotnet|swift|\
-    xcodebuild|ruby|bundle|rake|rspec|rails|php|composer|mix|docker|kubectl|helm|terraform|curl|jq|\
-    rg|psql|sqlite3|mysql|tsc|jest|vitest|eslint|playwright|flutter|dart|zig|open|brew|sudo|aws|\
-    gcloud|az|derot|bazel|nix|java";
+const WELL_KNOWN: &str = "cd export source set unset echo alias eval exec for while if do done then \
+    fi git gh npm npx pnpm yarn bun bunx deno node python python3 pip pip3 uv uvx poetry pytest tox \
+    nox ruff mypy black cargo rustup go make just task mise cmake ctest mvn gradle dotnet swift \
+    xcodebuild ruby bundle rake rspec rails php composer mix docker kubectl helm terraform curl jq \
+    rg psql sqlite3 mysql tsc jest vitest eslint playwright flutter dart zig open brew sudo aws \
+    gcloud az derot bazel nix java";
 
 pub fn missing(mentions: &[Mention], world: &dyn World) -> Vec<Finding> {
     let manifests = Manifests::read(world);
@@ -26,7 +26,7 @@ pub fn missing(mentions: &[Mention], world: &dyn World) -> Vec<Finding> {
     let mut findings = Vec::new();
     for mention in mentions.iter().filter(|it| matches!(it.form, Form::Code | Form::Shell)) {
         let is_planned =
-            mention.follows("add|create|new|write", 6) && mention.topic != Some(Topic::Done);
+            mention.follows("add create new write", 6) && mention.topic != Some(Topic::Done);
         if is_planned || mention.is_near(UNREAL) || mention.is_under(UNREAL_HEADINGS) {
             continue;
         }
@@ -54,7 +54,7 @@ pub fn scripts(line: &str) -> impl Iterator<Item = &str> {
         ["uv" | "poetry", "run", program, file, ..]
         | [program, "run" | "test", file, ..]
         | [program, file, ..]
-            if among_phrases(RUN_A_FILE, program) =>
+            if among(program, RUN_A_FILE) =>
         {
             Some(*file)
         }
@@ -84,7 +84,7 @@ fn is_unknown_program(words: &[&str], at: &Mention, known: &Manifests, world: &d
         && (is_run || at.form == Form::Shell)
         && at.text.starts_with(program)
         && is_name
-        && !among_phrases(WELL_KNOWN, program)
+        && !among(program, WELL_KNOWN)
         && !known.all.iter().any(|(_, text)| text.contains(program))
         && !world.files().iter().any(|file| file.split(['/', '.']).any(|part| part == program))
         && !world.has_program(program)
@@ -99,19 +99,16 @@ struct Manifests {
 impl Manifests {
     fn read(world: &dyn World) -> Self {
         let names =
-            "package.json|makefile|gnumakefile|justfile|.justfile|cargo.toml|pyproject.toml";
+            "package.json makefile gnumakefile justfile .justfile cargo.toml pyproject.toml";
         let read = |path: &String| {
             let name = paths::file_name(path).to_lowercase();
-            among_phrases(names, &name).then(|| Some((name, world.read(path)?)))?
+            among(&name, names).then(|| Some((name, world.read(path)?)))?
         };
         Self { all: world.files().iter().filter_map(read).collect() }
     }
 
     fn of(&self, names: &'static str) -> impl Iterator<Item = &str> {
-        self.all
-            .iter()
-            .filter(move |(name, _)| among_phrases(names, name))
-            .map(|(_, text)| text.as_str())
+        self.all.iter().filter(move |(name, _)| among(name, names)).map(|(_, text)| text.as_str())
     }
 
     fn lacks(&self, words: &[&str]) -> Option<String> {
@@ -120,7 +117,7 @@ impl Manifests {
                 // Some runners fall back on a dependency's program.
                 let has = |text: &str| {
                     text.contains(&format!("\"{name}\""))
-                        || words[0] != "npm" && among_phrases(WELL_KNOWN, name)
+                        || words[0] != "npm" && among(name, WELL_KNOWN)
                 };
                 (self.of("package.json").any(has), "package.json", "script", name)
             }
@@ -128,12 +125,12 @@ impl Manifests {
                 let is_open =
                     |line: &str| line.starts_with(['%', '$']) || line.contains("include ");
                 let has = |text: &str| has_target(text, name) || text.lines().any(is_open);
-                (self.of("makefile|gnumakefile").any(has), "Makefile", "target", name)
+                (self.of("makefile gnumakefile").any(has), "Makefile", "target", name)
             }
             ["just", name, ..] => {
                 let is_open = |line: &str| line.starts_with("import") || line.starts_with("mod ");
                 let has = |text: &str| has_target(text, name) || text.lines().any(is_open);
-                (self.of("justfile|.justfile").any(has), "justfile", "recipe", name)
+                (self.of("justfile .justfile").any(has), "justfile", "recipe", name)
             }
             ["cargo", "test" | "build" | "run" | "check", "-p" | "--package", name, ..] => (
                 self.of("cargo.toml").any(|text| text.contains(name)),

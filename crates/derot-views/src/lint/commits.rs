@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use derot_notes::Topic;
-use derot_text::words::{Words, among_phrases};
+use derot_text::words::{Words, among};
 
 use super::mentions::{Form, Mention, is_hex};
 use super::{Commit, Finding, Note, World};
 
-const COMMIT: &str = "commit|commits|committed|sha|head|merged|landed|pushed|reverted|git_commit";
-const OTHER_HASHES: &str = "session|id|uuid|digest|checksum|sha256|md5|image|container|key|token|\
-    run|job|task|agent|tx|address|color|colour|build|trace";
+const COMMIT: &str = "commit commits committed sha head merged landed pushed reverted git_commit";
+const OTHER_HASHES: &str = "session id uuid digest checksum sha256 md5 image container key token \
+    run job task agent tx address color colour build trace";
 
 pub fn missing(note: &Note<'_>, world: &dyn World) -> Vec<Finding> {
     let mut seen = BTreeSet::new();
@@ -30,7 +30,7 @@ pub fn is_commit(mention: &Mention) -> bool {
         return false;
     }
     let is_mixed = hash.contains(char::is_alphabetic) && hash.contains(char::is_numeric);
-    let is_cited = mention.follows("in|at|as|see", 1)
+    let is_cited = mention.follows("in at as see", 1)
         || !mention.before.trim_end().ends_with(char::is_alphanumeric);
     let is_usual = hash.len() <= 12 || hash.len() == 40;
     let is_done = mention.topic == Some(Topic::Done) || mention.before.contains("Done:");
@@ -45,7 +45,7 @@ pub fn is_commit(mention: &Mention) -> bool {
                         .list()
                         .iter()
                         .take(3)
-                        .any(|it| among_phrases(COMMIT, it))
+                        .any(|it| among(it, COMMIT))
                     || mention.is_under("commits|commit log")
                     || is_done && is_cited))
 }

@@ -43,7 +43,7 @@ pub fn against_git(note: &Note<'_>, world: &dyn World) -> Vec<Finding> {
         for path in files::paths_in(mention) {
             // "Removed `x` from `y`" and "removed `y`'s cache" leave `y` there.
             let is_whole = !mention.after.starts_with(|c: char| c.is_alphabetic() || c == '\'');
-            let is_removed = mention.follows("removed|deleted", 1) && is_whole && is_done(mention);
+            let is_removed = mention.follows("removed deleted", 1) && is_whole && is_done(mention);
             if is_removed && world.files().contains(&path) && was_so(&path) {
                 add(format!("{} is said to be removed, and is still there", text::code(&path)));
             } else if mention.is_near("committed") && uncommitted.contains(&&path) {

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use derot_notes::Topic;
 use derot_text::paths::{self, Nature};
 use derot_text::text;
-use derot_text::words::{Words, among_phrases};
+use derot_text::words::{Words, among};
 
 use super::mentions::{Form, Mention};
 use super::{Finding, Severity, World};
 
 /// Before a path, these say that it is still to be made.
-const TO_MAKE: &str = "create|creates|creating|add|adds|write|writes|generate|generates|new|\
-    introduce|extract|split|move|rename|save|saves|copy|output|outputs|scaffold|produce|produces";
+const TO_MAKE: &str = "create creates creating add adds write writes generate generates new \
+    introduce extract split move rename save saves copy output outputs scaffold produce produces";
 /// Anywhere in its sentence, these say that it is gone, elsewhere or only an example.
 pub(super) const UNREAL: &str = "remov*|delet*|renam*|moved|replac*|dropped|no longer|formerly|\
     previously|was|old|legacy|not exist*|doesnt exist|missing|not found|no such|not yet|will|would|\
@@ -21,12 +21,12 @@ pub(super) const UNREAL: &str = "remov*|delet*|renam*|moved|replac*|dropped|no l
 pub(super) const UNREAL_HEADINGS: &str = "example*|remov*|delet*|planned|propos*|future|to create|\
     new files|template*|upstream|external|roadmap|ideas";
 /// Without one of these, a bare word such as `coverage.py` may be a product.
-const ABOUT_FILES: &str = "in|see|file|edit|edited|updated|fixed|changed|added|created|done";
+const ABOUT_FILES: &str = "in see file edit edited updated fixed changed added created done";
 /// Under a heading or a lead with one of these, a file may be what the work is to make.
 const PLANS: &str = "add|create|implement|write|build|extract|task|plan|design|needed|to be";
-const DOCUMENTS: &str = "md|mdx|mdc|json|toml|yaml|yml|txt|csv|xml|ini|cfg|lock|rst";
-const STAND_INS: &str = "foo|bar|baz|xxx|xx|nn|x|path|your|my|example|name|file|yyyy";
-const MADE_BY_TOOLS: &str = "dist|build|out|target|coverage|tmp|temp|logs|vendor|origin|upstream";
+const DOCUMENTS: &str = "md mdx mdc json toml yaml yml txt csv xml ini cfg lock rst";
+const STAND_INS: &str = "foo bar baz xxx xx nn x path your my example name file yyyy";
+const MADE_BY_TOOLS: &str = "dist build out target coverage tmp temp logs vendor origin upstream";
 /// With fewer paths than this, missing ones are no sign of another project.
 const ENOUGH_TO_TELL: usize = 6;
 
@@ -106,7 +106,7 @@ pub fn has_extension(path: &str) -> bool {
     paths::file_name(path).rsplit_once('.').is_some_and(|(stem, extension)| {
         !stem.is_empty()
             && !stem.starts_with(['.', '-'])
-            && (among_phrases(DOCUMENTS, extension)
+            && (among(extension, DOCUMENTS)
                 || paths::nature(&format!("a.{extension}")) == Nature::Source)
     })
 }
@@ -120,7 +120,7 @@ fn is_asserted(mention: &Mention) -> bool {
     !(is_to_make && !is_done
         || mention.topic == Some(Topic::Failed)
         || mention.before.contains("Tried and failed")
-        || mention.follows("no|not|without", 3)
+        || mention.follows("no not without", 3)
         || mention.is_near(UNREAL)
         || mention.is_under(UNREAL_HEADINGS))
 }
@@ -170,9 +170,9 @@ impl<'a> Tree<'a> {
     fn severity(&self, path: &str, mention: &Mention) -> Option<Severity> {
         let lower = path.to_lowercase();
         let first = path.split('/').next().unwrap_or_default();
-        if lower.split(['/', '.', '-', '_']).any(|part| among_phrases(STAND_INS, part))
+        if lower.split(['/', '.', '-', '_']).any(|part| among(part, STAND_INS))
             || paths::nature(path) == Nature::Scratch
-            || among_phrases(MADE_BY_TOOLS, first)
+            || among(first, MADE_BY_TOOLS)
             || path.starts_with("../")
         {
             return None;

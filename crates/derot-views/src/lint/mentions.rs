@@ -7,7 +7,7 @@ use derot_notes::lines::{line_start, next_line, span};
 use derot_notes::outline::{Outline, Shape};
 use derot_notes::superseded::is_struck;
 use derot_text::text;
-use derot_text::words::{Words, among_phrases};
+use derot_text::words::{Words, among};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 /// Words further away than this say little about a mention.
@@ -48,8 +48,8 @@ impl Mention {
         Words::new(&self.above).has(phrases)
     }
 
-    /// Whether one of the last `words` words before it is among these.
-    pub fn follows(&self, phrases: &str, words: usize) -> bool {
+    /// Whether one of the last `words` words before it is in the space-separated `list`.
+    pub fn follows(&self, list: &str, words: usize) -> bool {
         let before = Words::new(&self.before);
         before
             .list()
@@ -57,7 +57,7 @@ impl Mention {
             .rev()
             .filter(|word| !is_hex(word))
             .take(words)
-            .any(|word| among_phrases(phrases, word))
+            .any(|word| among(word, list))
     }
 }
 
@@ -71,7 +71,7 @@ pub fn find(outline: &Outline<'_>) -> Vec<Mention> {
     for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
         match event {
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(name))) => {
-                block = Some(among_phrases("sh|bash|zsh|shell|console", name.trim()));
+                block = Some(among(name.trim(), "sh bash zsh shell console"));
             }
             Event::Start(Tag::CodeBlock(_) | Tag::MetadataBlock(_)) => block = Some(false),
             Event::End(TagEnd::CodeBlock | TagEnd::MetadataBlock(_)) => block = None,

@@ -4,19 +4,19 @@ use derot_notes::Topic;
 use derot_notes::add::Parts;
 use derot_notes::lines::{marker, span};
 use derot_notes::outline::Shape;
-use derot_text::words::{Words, among_phrases};
+use derot_text::words::{Words, among};
 
 use super::{Finding, Kind, Note, is_within};
 
-const VERBS: &str = "made|make|making|did|do|finish|finished|finishing|continue|continued|\
-    continuing|keep|work|worked|working|fix|fixed|fixing|improve|improved|update|updated|clean|\
-    cleaned|cleanup|polish|polished|refactor|refactored|complete|wrap|tweak|tweaked|implement|\
-    implemented|various|misc|miscellaneous|some|minor|general|tried|handle|address|addressed|good";
-const OBJECTS: &str = "progress|app|application|project|it|thing|things|stuff|work|working|going|\
-    bug|bugs|issue|issues|problems|code|codebase|feature|features|rest|everything|changes|fixes|\
-    improvements|updates|tweaks|cleanup|refactoring|implementation|development|tasks|up|better";
-const FILLER: &str = "the|a|an|on|with|of|to|and|more|few|several|lot|lots|bit|remaining|other|\
-    small|great|all|this|that|as|needed|etc|i|we|still|further|overall|today|off|where|left";
+const VERBS: &str = "made make making did do finish finished finishing continue continued \
+    continuing keep work worked working fix fixed fixing improve improved update updated clean \
+    cleaned cleanup polish polished refactor refactored complete wrap tweak tweaked implement \
+    implemented various misc miscellaneous some minor general tried handle address addressed good";
+const OBJECTS: &str = "progress app application project it thing things stuff work working going \
+    bug bugs issue issues problems code codebase feature features rest everything changes fixes \
+    improvements updates tweaks cleanup refactoring implementation development tasks up better";
+const FILLER: &str = "the a an on with of to and more few several lot lots bit remaining other \
+    small great all this that as needed etc i we still further overall today off where left";
 const LABELS: &str = "done|next|todo|status|progress|goal|objective|tried|tried and failed";
 
 pub fn entries(note: &Note<'_>) -> Vec<Finding> {
@@ -39,9 +39,7 @@ pub fn entries(note: &Note<'_>) -> Vec<Finding> {
         // Lines that follow an entry say more about it, unless each has its own label.
         let lines: Vec<&str> = body.lines().map(str::trim).collect();
         for line in &lines {
-            let labelled = line
-                .split_once(':')
-                .filter(|(label, _)| among_phrases(LABELS, &Words::new(label).list().join(" ")));
+            let labelled = line.split_once(':').filter(|(label, _)| Words::new(label).is(LABELS));
             let words = match labelled {
                 Some((_, rest)) => rest.trim_start_matches(['*', ' ']),
                 None if is_report && lines.len() == 1 => line,
@@ -62,9 +60,8 @@ pub fn entries(note: &Note<'_>) -> Vec<Finding> {
 fn is_vague(text: &str) -> bool {
     let words = Words::new(text);
     let list = words.list();
-    let is_empty =
-        |word: &&str| [VERBS, OBJECTS, FILLER].iter().any(|known| among_phrases(known, word));
-    let has = |known: &str| list.iter().any(|word| among_phrases(known, word));
+    let is_empty = |word: &&str| [VERBS, OBJECTS, FILLER].iter().any(|known| among(word, known));
+    let has = |known: &str| list.iter().any(|word| among(word, known));
     let only_progress =
         words.starts("made progress|made some progress|made good progress") && list.len() <= 6;
     let is_label = text.trim_end_matches('*').ends_with(':') || text.starts_with("**");

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use derot_text::words::among;
 use derot_text::{secrets, text};
 
 const LONGEST_PHRASE: usize = 48;
@@ -88,7 +89,7 @@ impl Query {
     fn telling(&self) -> Vec<&str> {
         let mut words: Vec<&str> = self.words.iter().map(String::as_str).collect();
         words.retain(|word| word.len() > 1 && !word.starts_with(|c: char| c.is_ascii_digit()));
-        words.retain(|word| !FILLER.split(' ').any(|filler| filler == *word));
+        words.retain(|word| !among(word, FILLER));
         words.sort_by_key(|word| (std::cmp::Reverse(word.len()), *word));
         words.dedup();
         words.truncate(12);

@@ -1,19 +1,19 @@
 //! A sentence as tokens, and the guard for what it forbids.
 
 use derot_session::guard::Guard;
-use derot_text::words::among_phrases;
+use derot_text::words::among;
 
 use super::{PROGRAMS, is_command, is_literal};
 
-const INSTALLERS: &str = "npm|pnpm|yarn|bun|pip|pip3|poetry|uv|conda";
-pub const CHANGING: &str = "edit|modify|change|touch|write|hand-edit|overwrite|alter|update";
-const READING: &str = "read|open|cat|print";
-pub const RUNNING: &str = "run|use|execute|invoke|do";
-const GENERATED: &str = "gen|generated|autogen|codegen|dist|build|out|target";
-const APPEND_ONLY: &str = "migration|migrations|migrate|versions";
+const INSTALLERS: &str = "npm pnpm yarn bun pip pip3 poetry uv conda";
+pub const CHANGING: &str = "edit modify change touch write hand-edit overwrite alter update";
+const READING: &str = "read open cat print";
+pub const RUNNING: &str = "run use execute invoke do";
+const GENERATED: &str = "gen generated autogen codegen dist build out target";
+const APPEND_ONLY: &str = "migration migrations migrate versions";
 /// These add nothing to a ban.
-const IDLE: &str = "the|any|anything|file|files|folder|directory|in|under|inside|to|or|and|ever|\
-    directly|manually|by|hand|yourself|command|flag|this|repo|repository|project|here|generated|branch|a";
+const IDLE: &str = "the any anything file files folder directory in under inside to or and ever \
+    directly manually by hand yourself command flag this repo repository project here generated branch a";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Token<'a> {
@@ -33,7 +33,7 @@ pub fn tokens(sentence: &str) -> Vec<Token<'_>> {
         for word in part.split_inclusive('—').flat_map(str::split_whitespace) {
             let bare =
                 word.trim_start_matches(['(', '"']).trim_end_matches(|c| ".,;:!)\"—–".contains(c));
-            let is_dash = among_phrases("-|--|—|–|→", word);
+            let is_dash = among(word, "- -- — – →");
             tokens.extend((word.starts_with('(') || is_dash).then_some(Token::Stop));
             tokens.extend(
                 (!is_dash && bare.contains(char::is_alphanumeric)).then_some(Token::Word(bare)),
@@ -45,35 +45,35 @@ pub fn tokens(sentence: &str) -> Vec<Token<'_>> {
 }
 
 pub fn is(token: &Token<'_>, words: &str) -> bool {
-    matches!(token, Token::Word(word) if among_phrases(words, &word.to_lowercase()))
+    matches!(token, Token::Word(word) if among(&word.to_lowercase(), words))
 }
 
 /// What follows a "never" that opens a clause. In "the server never writes", it does not.
 pub fn ban<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
     let at = (0..tokens.len()).find(|at| {
-        is(&tokens[*at], "never|don't")
-            || is(&tokens[*at], "not") && *at > 0 && is(&tokens[at - 1], "do|must")
+        is(&tokens[*at], "never don't")
+            || is(&tokens[*at], "not") && *at > 0 && is(&tokens[at - 1], "do must")
     })?;
     let subject = tokens[..at].rsplit(|token| *token == Token::Stop).next()?;
     let is_addressed =
-        subject.iter().all(|t| is(t, "you|agents|we|do|must|should|please|and|but|so|important"));
+        subject.iter().all(|t| is(t, "you agents we do must should please and but so important"));
     is_addressed.then_some(&tokens[at + 1..])
 }
 
 pub fn denial(ban: &[Token<'_>]) -> Option<Guard> {
     let ends = |token: &Token<'_>| {
-        *token == Token::Stop || is(token, "because|since|as|it|they|instead|always")
+        *token == Token::Stop || is(token, "because since as it they instead always")
     };
     let mut clause = ban.split(ends).next()?;
     // "Never run X, use Y".
-    if let Some(at) = clause.iter().skip(1).position(|token| is(token, "use|prefer")) {
+    if let Some(at) = clause.iter().skip(1).position(|token| is(token, "use prefer")) {
         clause = &clause[..=at];
     }
     let is_of_generated = clause.iter().any(|token| is(token, "generated"));
     let clause: Vec<Token<'_>> = clause.iter().copied().filter(|token| !is(token, IDLE)).collect();
     let verbs = clause
         .iter()
-        .take_while(|t| [CHANGING, READING, RUNNING, "commit|delete"].iter().any(|v| is(t, v)));
+        .take_while(|t| [CHANGING, READING, RUNNING, "commit delete"].iter().any(|v| is(t, v)));
     let (verbs, objects) = clause.split_at(verbs.count());
     let has = |list: &str| verbs.iter().any(|verb| is(verb, list));
     let mut guard = Guard::default();
@@ -82,11 +82,10 @@ pub fn denial(ban: &[Token<'_>]) -> Option<Guard> {
     } else if has(CHANGING) || has(READING) {
         let globs = objects.iter().map(glob).collect::<Option<Vec<_>>>()?;
         let is_wider = |glob: &String| {
-            let has_part =
-                |parts| glob.split(['/', '_', '-', '.']).any(|part| among_phrases(parts, part));
+            let has_part = |parts| glob.split(['/', '_', '-', '.']).any(|part| among(part, parts));
             // Not all in `src/` is generated, and whoever may not edit a migration must add one.
             glob.ends_with("/**") && is_of_generated && !has_part(GENERATED)
-                || glob.contains('*') && has_part(APPEND_ONLY) && !has("write|touch")
+                || glob.contains('*') && has_part(APPEND_ONLY) && !has("write touch")
         };
         if has(CHANGING) && globs.iter().any(is_wider) {
             return None;
@@ -114,7 +113,7 @@ fn git_ban(clause: &[Token<'_>]) -> Option<Vec<String>> {
     };
     let pattern = |token: &Token<'_>| match token {
         Token::Word(name) | Token::Code(name) => {
-            among_phrases("main|master|develop|trunk", name).then(|| format!("{push} * {name}"))
+            among(name, "main master develop trunk").then(|| format!("{push} * {name}"))
         }
         Token::Stop => None,
     };
@@ -129,15 +128,15 @@ fn git_ban(clause: &[Token<'_>]) -> Option<Vec<String>> {
 pub fn preference(tokens: &[Token<'_>]) -> Option<Guard> {
     let installer = |token: &Token<'_>| match token {
         Token::Word(name) | Token::Code(name) => {
-            among_phrases(INSTALLERS, name).then(|| (*name).to_owned())
+            among(name, INSTALLERS).then(|| (*name).to_owned())
         }
         Token::Stop => None,
     };
     let start = tokens.iter().position(|token| is(token, "use"))?;
     let mut rest = tokens[start + 1..].iter().filter(|token| **token != Token::Stop);
     installer(rest.next().filter(|_| ban(&tokens[..=start]).is_none())?)?;
-    rest.next().filter(|token| is(token, "not|never|instead|rather"))?;
-    let others = rest.filter(|token| !is(token, "of|than|or|and|use")).map_while(installer);
+    rest.next().filter(|token| is(token, "not never instead rather"))?;
+    let others = rest.filter(|token| !is(token, "of than or and use")).map_while(installer);
     let installs = |name: String| match name.as_str() {
         "npm" => vec!["npm install".to_owned(), "npm i".to_owned(), "npm ci".to_owned()],
         "pip" | "pip3" | "conda" => vec![format!("{name} install")],
@@ -163,10 +162,10 @@ fn commands(objects: &[Token<'_>]) -> Option<Vec<String>> {
             // A command that is written without backticks.
             (Token::Word(word), Some(last))
                 if word.starts_with('-')
-                    || among_phrases(PROGRAMS, last)
-                        && among_phrases(
-                            "push|reset|install|publish|clean|stash|rebase|destroy|apply",
+                    || among(last, PROGRAMS)
+                        && among(
                             word,
+                            "push reset install publish clean stash rebase destroy apply",
                         ) =>
             {
                 last.extend([" ", word]);
