@@ -5,13 +5,14 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use derot_text::hash;
 use derot_text::time::Millis;
+use derot_text::{hash, text};
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
 use crate::{Log, Reader};
 
-pub const BOM: &[u8] = b"\xef\xbb\xbf";
+/// OpenCode's catalogue of models is the largest file of settings, at about 6 MB.
+const MAX_SETTINGS: u64 = 64 << 20;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// A file's bytes, decompressed if they are zstd.
@@ -72,10 +73,15 @@ fn frame(source: io::BufReader<File>) -> io::Result<Frame> {
 pub fn head(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(limit.min(1 << 16) as usize);
     Content::open(path)?.take(limit).read_to_end(&mut bytes)?;
-    if bytes.starts_with(BOM) {
-        bytes.drain(..BOM.len());
-    }
+    bytes.drain(..bytes.len() - text::without_bom(&bytes).len());
     Ok(bytes)
+}
+
+/// The text of a small file, such as a host's settings. `None` unless it is a regular file that can
+/// be read.
+pub fn read(path: &Path) -> Option<String> {
+    let bytes = path.is_file().then(|| head(path, MAX_SETTINGS).ok())??;
+    Some(text::decode(&bytes).into_owned())
 }
 
 /// A folder's entries in name order; none if it cannot be listed.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use derot_text::hash;
+use derot_text::text;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -18,7 +19,7 @@ const MAX_DOCUMENT: u64 = 256 << 20;
 pub fn repair(bytes: &[u8]) -> Cow<'_, str> {
     let mut text = match simdutf8::basic::from_utf8(bytes) {
         Ok(text) => Cow::Borrowed(text),
-        Err(_) => String::from_utf8_lossy(bytes),
+        Err(_) => text::decode(bytes),
     };
     for at in lone_surrogates(text.as_bytes()) {
         text.to_mut().replace_range(at + 2..at + 6, "fffd");

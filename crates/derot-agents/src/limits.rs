@@ -6,15 +6,11 @@ use std::path::{Path, PathBuf};
 use derot_session::window::ModelLimits;
 use derot_session::window::{Limits, Source};
 use derot_text::env::Env;
-use derot_text::text;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::install::jsonc::Document;
 use crate::{files, models};
-
-/// OpenCode's catalogue of models is the largest file read here, at about 6 MB.
-const MAX_FILE: u64 = 64 << 20;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Query {
@@ -53,7 +49,7 @@ impl Layers {
     }
 
     pub fn read(paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self::new(paths.into_iter().filter_map(|path| read(&path)))
+        Self::new(paths.into_iter().filter_map(|path| files::read(&path)))
     }
 
     /// A value of another type counts as absent.
@@ -62,12 +58,6 @@ impl Layers {
             serde_json::from_str(&document.text[document.at(keys)?.value.clone()]).ok()
         })
     }
-}
-
-/// `None` unless it is a regular file that can be read.
-pub(crate) fn read(path: &Path) -> Option<String> {
-    let bytes = path.is_file().then(|| files::head(path, MAX_FILE).ok())??;
-    Some(text::decode(&bytes).0.into_owned())
 }
 
 pub(crate) fn is_on(env: &Env, variable: &str) -> bool {

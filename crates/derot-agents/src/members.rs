@@ -2,6 +2,8 @@
 //!
 //! Most of a log's bytes are text that no event needs. `serde_json` stops at each escape while
 //! skipping it; this stops only at quotes, and so checks structure but not the inside of strings.
+//! On real Claude Code logs it takes 6 instructions a byte, where derived structs with `RawValue`
+//! fields take 16. That difference would put a scan over its target.
 
 use std::borrow::Cow;
 

@@ -15,7 +15,8 @@ pub fn open(path: &Path) -> Result<Vec<Log>, Error> {
         if let Some(logs) = READERS.iter().find_map(|agent| agent.recognise(path, &head)) {
             return logs;
         }
-        let whole = head.len() + files::BOM.len() < limit as usize;
+        // A byte order mark, which is three bytes, may have been dropped.
+        let whole = head.len() + 3 < limit as usize;
         if whole || !head.contains(&b'{') {
             break;
         }

@@ -16,7 +16,7 @@ pub const MAX_CONTEXT: usize = 8_000;
 
 /// A payload as text that can be parsed.
 pub fn text(bytes: &[u8]) -> Cow<'_, str> {
-    json::repair(bytes.strip_prefix(files::BOM).unwrap_or(bytes).trim_ascii())
+    json::repair(derot_text::text::without_bom(bytes).trim_ascii())
 }
 
 /// An object's members, each parsed only when asked for. One of the wrong type is absent.

@@ -269,10 +269,10 @@ mod tests {
     fn an_entry_follows_the_style_that_is_there() {
         let cases = [
             ("", "# State\n\n## Decisions\n\n- NEW\n"),
-            ("\u{feff}## DECISIONS\r\n1) a", "\u{feff}## DECISIONS\r\n1) a\r\n2) NEW"),
+            ("## DECISIONS\r\n1) a", "## DECISIONS\r\n1) a\r\n2) NEW"),
             ("# S\n### Next\n* a\n", "# S\n\n### Decisions\n\n- NEW\n\n### Next\n* a\n"),
             ("## Decisions\n|a|b|\n|-|-|\n|c|d|\n", "## Decisions\n|a|b|\n|-|-|\n|c|d|\n\n- NEW\n"),
-            ("\u{feff}## Next\n", "\u{feff}## Decisions\n\n- NEW\n\n## Next\n"),
+            ("## Next\n", "## Decisions\n\n- NEW\n\n## Next\n"),
         ];
         for (old, new) in cases {
             let added = addition(Kind::Decision, "x").apply(old, "").unwrap();
@@ -290,7 +290,7 @@ mod tests {
             kind in prop::sample::select(Kind::ALL.to_vec()),
             note in prop::sample::select(vec![
                 "", "## Constraints\n- a\n\n## Next\n- b\n", "## Constraints",
-                "\u{feff}# S\r\n\r\n## RULES\r\n\r\n1. a\r\n2. c",
+                "# S\r\n\r\n## RULES\r\n\r\n1. a\r\n2. c",
             ]),
         ) {
             let text = parts.concat();

@@ -114,8 +114,9 @@ pub fn without(note: &str, unwanted: impl Fn(&Constraint) -> bool) -> Option<Str
 
 /// The line of a rules heading that a code fence or a comment hides by never being closed.
 pub fn hidden_heading(note: &str) -> Option<usize> {
-    let fences = note.match_indices("```").map(|(at, _)| at);
-    let fence = fences.fold(None, |open: Option<usize>, at| open.xor(Some(at)));
+    let unclosed =
+        derot_text::markdown::code_blocks(note).into_iter().find(|block| !block.is_closed);
+    let fence = unclosed.map(|block| block.span.start);
     let comment = note.rfind("<!--").filter(|at| !note[*at..].contains("-->"));
     let seen: Vec<usize> = rule_sections(note).iter().map(|section| section.span.start).collect();
     let from = next_line(note, fence.into_iter().chain(comment).min()?);
@@ -178,7 +179,7 @@ fn place(note: &str, eol: &str) -> (usize, String) {
     let sections = rule_sections(note);
     let homes = sections.iter().filter(|section| is_home(section));
     let Some(section) = homes.min_by_key(|section| section.title.split_whitespace().count()) else {
-        let title = match note.trim_start_matches('\u{feff}') {
+        let title = match note {
             "" => format!("# State{eol}{eol}"),
             text if text.ends_with(&eol.repeat(2)) => String::new(),
             _ => eol.to_owned(),
@@ -249,7 +250,7 @@ mod tests {
             ("", "# State\n\n## Constraints\n\n- new\n"),
             ("# Shop\ntext", "# Shop\ntext\n\n## Constraints\n\n- new"),
             ("## Rules\n* a\n\nEnd.\n", "## Rules\n* a\n* new\n\nEnd.\n"),
-            ("\u{feff}## Rules\r\n 9) a", "\u{feff}## Rules\r\n 9) a\r\n 10) new"),
+            ("## Rules\r\n 9) a", "## Rules\r\n 9) a\r\n 10) new"),
             ("## Rules\n- a\n  - b\n## Next\n", "## Rules\n- a\n  - b\n- new\n## Next\n"),
             ("Rules\n-----\n\n## Next\n", "Rules\n-----\n- new\n\n## Next\n"),
         ];
@@ -304,7 +305,7 @@ mod tests {
             path in prop::option::of(Just("db/**")),
             note in prop::sample::select(vec![
                 "## Constraints\n- a\n\n## Next\n- b\n",
-                "\u{feff}# S\r\n\r\n## RULES\r\n\r\n1. a\r\n2. c",
+                "# S\r\n\r\n## RULES\r\n\r\n1. a\r\n2. c",
                 "## Constraints\nNone\n## Next\n",
                 "## Constraints",
             ]),

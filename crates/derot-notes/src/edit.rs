@@ -50,7 +50,7 @@ pub fn add_on(note: &str, topic: Topic, line: &str) -> Result<String, Tangled> {
         section.level == level && section.topic.is_some_and(|topic| later.contains(&topic))
     });
     let at = follower.map_or(note.len(), |section| line_start(note, section.span.start));
-    let before = note[..at].trim_start_matches('\u{feff}');
+    let before = &note[..at];
     let gap = match before {
         "" if follower.is_none() => format!("# State{eol}{eol}"),
         _ if before.is_empty() || before.ends_with(&eol.repeat(2)) => String::new(),

@@ -54,12 +54,11 @@ pub fn line_end(note: &str) -> &'static str {
 }
 
 pub fn is_open_ended(note: &str) -> bool {
-    !note.trim_start_matches('\u{feff}').is_empty() && !note.ends_with(LINE_ENDS)
+    !note.is_empty() && !note.ends_with(LINE_ENDS)
 }
 
 pub fn line_start(note: &str, at: usize) -> usize {
-    let bom = note.len() - note.trim_start_matches('\u{feff}').len();
-    note[..at].rfind(LINE_ENDS).map_or(bom.min(at), |end| end + 1)
+    note[..at].rfind(LINE_ENDS).map_or(0, |end| end + 1)
 }
 
 pub fn next_line(note: &str, at: usize) -> usize {

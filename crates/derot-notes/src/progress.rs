@@ -59,14 +59,13 @@ mod tests {
 
     #[test]
     fn entries_go_to_their_track_once_and_keep_line_ends() {
-        let mut note = "\u{feff}# Log\r\nmine".to_owned();
+        let mut note = "# Log\r\nmine".to_owned();
         for (track, entry) in
             [("api", "### 1\n"), ("ui", "### 2\n"), ("api", "### 3\n"), ("ui", "### 2\n")]
         {
             note = with_entry(Some(&note), Some(track), entry);
         }
-        let expected =
-            "\u{feff}# Log\nmine\n\n## Track: api\n\n### 1\n\n### 3\n\n## Track: ui\n\n### 2\n";
+        let expected = "# Log\nmine\n\n## Track: api\n\n### 1\n\n### 3\n\n## Track: ui\n\n### 2\n";
         assert_eq!(note, expected.replace('\n', "\r\n"));
         assert!(track_in(&note, "api").unwrap().ends_with("### 3\r\n\r\n"));
     }

@@ -93,7 +93,6 @@ impl Topic {
 }
 
 pub fn sections(text: &str) -> Vec<Section<'_>> {
-    let start = text.len() - text.trim_start_matches('\u{feff}').len();
     let open = |title: String, level, topic, at: Range<usize>| Section {
         title,
         level,
@@ -102,11 +101,10 @@ pub fn sections(text: &str) -> Vec<Section<'_>> {
         body: at.end,
         items: Vec::new(),
     };
-    let mut sections = vec![open(String::new(), 0, None, 0..start)];
+    let mut sections = vec![open(String::new(), 0, None, 0..0)];
     let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     let mut covered = 0;
-    for (event, range) in Parser::new_ext(&text[start..], options).into_offset_iter() {
-        let range = range.start + start..range.end + start;
+    for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
         let Event::Start(tag) = event else { continue };
         if range.start < covered || matches!(tag, Tag::List(_)) {
             continue;
@@ -165,7 +163,7 @@ mod tests {
     fn other_headings_line_ends_and_bullets_read_alike() {
         let plain =
             "# State\n\n## Constraints\n- no new crates\n- keep the API\n\n## Next\n- ship\n";
-        let other = "\u{feff}RULES\r\n=====\r\n* no new crates\r\n* keep the API\r\n# Next\r\nship";
+        let other = "RULES\r\n=====\r\n* no new crates\r\n* keep the API\r\n# Next\r\nship";
         for note in [plain, other] {
             assert_eq!(items_on(note, Topic::Rules), ["no new crates", "keep the API"]);
             assert_eq!(items_on(note, Topic::NextSteps), ["ship"]);

@@ -11,10 +11,11 @@ use derot_store::git::Git;
 use derot_text::paths::{self, Nature};
 use derot_text::words::among;
 use derot_text::{secret_files, secrets, text};
+use rayon::prelude::*;
 use similar::TextDiff;
 
 use crate::files::{self, Entry, Filter, Skip};
-use crate::{Error, note, parallel, source, survey};
+use crate::{Error, note, source, survey};
 
 /// Further files are only named. Source comes first.
 const MOST_FILES: usize = 300;
@@ -53,7 +54,7 @@ pub fn changes(root: &Path, revision: &str, filter: &Filter<'_>) -> Result<Vec<C
     };
     let before_first_commit = || {
         let empty = git.ask(&["hash-object", "-t", "tree", "--stdin"])?;
-        raw(String::from_utf8_lossy(&empty).trim())
+        raw(text::decode(&empty).trim())
     };
     let listed = raw(revision).or_else(|| (revision == "HEAD").then(before_first_commit)?);
     let mut pairs = pairs(&listed.ok_or_else(|| Error::Revision(text::excerpt(revision, 80)))?);
@@ -72,14 +73,14 @@ pub fn changes(root: &Path, revision: &str, filter: &Filter<'_>) -> Result<Vec<C
         (paths::nature(&pair.new.path) != Nature::Source, pair.new.clone())
     });
     let rest = pairs.split_off(pairs.len().min(MOST_FILES));
-    let compared = parallel::map(&pairs, |pair| pair.compare(root)).into_iter().flatten();
-    Ok(compared.chain(rest.iter().map(|pair| pair.remarked("not compared"))).collect())
+    let compared = pairs.par_iter().filter_map(|pair| pair.compare(root));
+    Ok(compared.chain(rest.par_iter().map(|pair| pair.remarked("not compared"))).collect())
 }
 
 fn pairs(listed: &[u8]) -> Vec<Pair> {
     let mut records = files::records(listed);
     let pair = || {
-        let head = String::from_utf8_lossy(records.next()?);
+        let head = text::decode(records.next()?);
         let [old_mode, new_mode, old, new, status] =
             head.split([':', ' ']).skip(1).collect::<Vec<_>>()[..]
         else {
@@ -156,7 +157,7 @@ impl Pair {
         }
         let blob = |entry: &Entry, id: &str| {
             let bytes = Git(root).ask(&["cat-file", "blob", id]).ok_or(Skip::Unreadable)?;
-            match secret_files::version_holds_secrets(&entry.path, &text::decode(&bytes).0) {
+            match secret_files::version_holds_secrets(&entry.path, &text::decode(&bytes)) {
                 true => Err(Skip::Secrets),
                 false => Ok(bytes),
             }

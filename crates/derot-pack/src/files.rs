@@ -13,6 +13,7 @@ use derot_store::disk;
 use derot_store::git::Git;
 use derot_store::notes::LOCAL;
 use derot_text::paths;
+use derot_text::text;
 use derot_text::words::among;
 use serde::Serialize;
 
@@ -94,7 +95,7 @@ impl<'a> Filter<'a> {
 
 impl Entry {
     pub fn from_git(path: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(path).trim_end_matches('/').to_owned();
+        let text = text::decode(path).trim_end_matches('/').to_owned();
         #[cfg(unix)]
         let real = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path).into();
         #[cfg(not(unix))]
@@ -162,7 +163,7 @@ pub fn decode(bytes: &[u8]) -> Result<Content, Skip> {
     if bytes.len() > MAX_BYTES {
         return Err(Skip::TooLarge);
     }
-    let (text, is_damaged) = derot_text::text::decode(bytes);
+    let (text, is_damaged) = derot_text::text::decode_checked(bytes);
     if memchr::memchr(0, text.as_bytes()).is_some() {
         return Err(Skip::Binary);
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use derot_store::git::Git;
+use derot_text::text;
 
 const COMMITS: &str = "--max-count=600";
 /// A wider commit is a reformatting or an import, and says nothing of how files belong together.
@@ -27,7 +28,7 @@ pub fn commits(root: &Path) -> Vec<Commit> {
         let paths = paths.trim_start_matches('\n').split_terminator('\0').map(str::to_owned);
         Some(Commit { subject: subject.to_owned(), paths: paths.collect() })
     };
-    let log = String::from_utf8_lossy(&log);
+    let log = text::decode(&log);
     log.split('\x01')
         .filter_map(commit)
         .filter(|it| (1..=WIDEST).contains(&it.paths.len()))
@@ -47,7 +48,7 @@ pub fn fresh_lines(root: &Path, paths: &[&str]) -> HashMap<String, Vec<Range<usi
         let start = start.parse::<usize>().ok()?.saturating_sub(1);
         Some(start..start + length.parse::<usize>().ok()?.max(1))
     };
-    for line in String::from_utf8_lossy(&patch).lines() {
+    for line in text::decode(&patch).lines() {
         if let Some(name) = line.strip_prefix("+++ ") {
             path = name.strip_prefix("b/").unwrap_or(name).trim_end_matches('\t');
         } else if let Some(range) = hunk(line) {

@@ -15,7 +15,7 @@ mod map;
 mod names;
 mod note;
 mod outline;
-mod parallel;
+
 mod query;
 mod rank;
 mod render;
@@ -128,7 +128,7 @@ pub fn pack(root: &Path, request: &Request) -> Result<Pack, Error> {
     let changes = request.diff.as_ref().map(|it| diff::changes(root, it, &filter)).transpose()?;
     let changes = changes.unwrap_or_default();
     let query = query::Query::new(&format!("{}\n{}", request.task, request.hints));
-    let (commits, (listed, (files, skipped))) = parallel::both(
+    let (commits, (listed, (files, skipped))) = rayon::join(
         || history::commits(root),
         || {
             let mut entries = files::list(root);

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use derot_text::text::count;
+use rayon::prelude::*;
 
 use crate::fit::{self, Plan};
 use crate::history::Commit;
 use crate::render::{self, Block, Kind, Page};
 use crate::source::Source;
 use crate::survey::{File, Role};
-use crate::{Request, Skipped, names, note, outline, parallel, rank};
+use crate::{Request, Skipped, names, note, outline, rank};
 
 /// Per cent of the budget that the list of files or folders may take.
 const LIST_SHARE: usize = 45;
@@ -74,8 +75,9 @@ impl<'a> Map<'a> {
             let outline = note::outline(file.path(), &source, most, worth)?;
             Some((request.format.cost(&outline), outline))
         };
-        for (cost, outline) in
-            code.chunks(BATCH).flat_map(|batch| parallel::map(batch, outline)).flatten()
+        for (cost, outline) in code
+            .chunks(BATCH)
+            .flat_map(|batch| batch.par_iter().filter_map(outline).collect::<Vec<_>>())
         {
             let Some(left) = room.checked_sub(cost) else {
                 return map;

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use derot_text::text;
 use derot_text::words::among;
 
 use crate::names;
@@ -67,7 +68,7 @@ impl Query {
         let (mut all, mut before) = (Vec::new(), None::<(String, usize)>);
         words(task.as_bytes(), |span, _| all.push(span));
         for span in all {
-            let word = String::from_utf8_lossy(&task.as_bytes()[span.clone()]).to_ascii_lowercase();
+            let word = text::decode(&task.as_bytes()[span.clone()]).to_ascii_lowercase();
             if among(&word, FILLER) || word.len() < 2 {
                 before = None;
                 continue;

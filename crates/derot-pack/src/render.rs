@@ -83,8 +83,7 @@ impl Block {
                 (heading, if is_tidy { extension } else { "" })
             }
         };
-        let longest = self.body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest.max(2) + 1);
+        let fence = derot_text::markdown::fence_for(&self.body);
         format!("\n## {heading}\n{fence}{language}\n{}{fence}\n", self.body)
     }
 

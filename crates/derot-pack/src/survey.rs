@@ -4,11 +4,12 @@ use std::path::Path;
 
 use derot_text::paths::{self, Nature};
 use derot_text::words::among;
+use rayon::prelude::*;
 
 use crate::files::{Content, Entry, Skip};
 use crate::names::Names;
 use crate::query::{Hit, Query};
-use crate::{Skipped, outline, parallel};
+use crate::{Skipped, outline};
 
 const MADE_FOLDERS: &str =
     "vendor vendored third_party third-party node_modules dist __snapshots__";
@@ -45,7 +46,7 @@ pub fn survey(root: &Path, entries: &[Entry], query: &Query) -> (Vec<File>, Vec<
         Some(entry.read(root)?.map(|content| File::new(entry, content, query)))
     };
     let (mut files, mut skipped) = (Vec::new(), Vec::new());
-    for (entry, seen) in entries.iter().zip(parallel::map(entries, look)) {
+    for (entry, seen) in entries.iter().zip(entries.par_iter().map(look).collect::<Vec<_>>()) {
         match seen {
             Some(Ok(file)) => files.push(file),
             Some(Err(why)) => skipped.push(Skipped { path: entry.path.clone(), why }),

@@ -65,14 +65,14 @@ impl Disk for RealDisk {
         let size = fs::metadata(path).ok().filter(fs::Metadata::is_file)?.len();
         let mut start = Vec::new();
         fs::File::open(path).ok()?.take(size.min(bytes as u64)).read_to_end(&mut start).ok()?;
-        Some(text::decode(&start).0.into_owned())
+        Some(text::decode(&start).into_owned())
     }
 
     fn committed(&self, path: &str) -> Option<String> {
         let real = fs::canonicalize(path).ok()?;
         let blob = format!("HEAD:./{}", real.file_name()?.to_str()?);
         let bytes = Git(real.parent()?).ask(&["cat-file", "blob", &blob])?;
-        Some(text::decode(&bytes).0.into_owned())
+        Some(text::decode(&bytes).into_owned())
     }
 
     fn history(&self, path: &str) -> Option<String> {
@@ -80,7 +80,7 @@ impl Disk for RealDisk {
         let log = ["--literal-pathspecs", "log", "--all", "--patch", "--format="];
         let plain = ["--no-color", "--no-ext-diff", "--no-textconv", "--no-show-signature"];
         let patches = Git(Path::new(folder)).ask(&[&log[..], &plain, &["--", name]].concat())?;
-        let patches = text::decode(&patches).0;
+        let patches = text::decode(&patches);
         let added = patches.split_inclusive('\n').filter(|line| !line.starts_with("+++ "));
         Some(added.filter_map(|line| line.strip_prefix('+')).collect())
     }

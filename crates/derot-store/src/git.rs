@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use derot_text::text;
 use derot_views::repo::{Repo, Since, Uncommitted};
 
 use crate::{process, project};
@@ -85,6 +86,6 @@ impl Git<'_> {
 
     fn run(&self, args: &[&str]) -> Option<String> {
         let args = [&["--no-optional-locks", "-c", "core.fsmonitor=false"], args].concat();
-        Some(String::from_utf8_lossy(&process::output("git", &args, self.0)?).into_owned())
+        Some(text::decode(&process::output("git", &args, self.0)?).into_owned())
     }
 }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use derot_text::hash;
+use derot_text::text;
 use serde::{Deserialize, Serialize};
 
 use crate::state::State;
@@ -50,9 +51,8 @@ impl Answers {
     pub fn read(&self) -> HashMap<String, Answer> {
         let mut bytes = Vec::new();
         File::open(&self.path).and_then(|mut file| file.read_to_end(&mut bytes)).ok();
-        let text = String::from_utf8_lossy(&bytes);
-        let lines = text.trim_start_matches('\u{feff}').lines();
-        let lines = lines.filter_map(|line| serde_json::from_str::<Line>(line).ok());
+        let text = text::decode(&bytes);
+        let lines = text.lines().filter_map(|line| serde_json::from_str::<Line>(line).ok());
         lines.filter(|it| it.version <= VERSION).map(|it| (it.question, it.answer)).collect()
     }
 

@@ -68,7 +68,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
 /// U+FFFD, and the error beside the text says where it is.
 pub fn read_lossy(path: &Path) -> Result<Option<(String, Option<Error>)>, Error> {
     let Some(bytes) = read_bytes(path)? else { return Ok(None) };
-    let (text, is_damaged) = text::decode(&bytes);
+    let (text, is_damaged) = text::decode_checked(&bytes);
     let flaw = |at: usize| Error::Content {
         path: path.to_owned(),
         line: Some(text[..at].matches('\n').count() + 1),
@@ -83,7 +83,6 @@ pub fn read_lossy(path: &Path) -> Result<Option<(String, Option<Error>)>, Error>
 
 /// The bytes that put `text` in this file's place with its encoding and byte order mark.
 pub(crate) fn encoded_like(path: &Path, text: &str) -> Vec<u8> {
-    let text = text.trim_start_matches('\u{feff}');
     let units = || std::iter::once(0xfeff).chain(text.encode_utf16());
     match read_bytes(path).ok().flatten().as_deref() {
         Some([0xff, 0xfe, ..]) => units().flat_map(u16::to_le_bytes).collect(),

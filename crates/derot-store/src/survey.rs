@@ -1,7 +1,6 @@
 //! A project as `lint` and `audit` see it. Each question is put to git once, and only when asked.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
 
 use derot_text::env::Env;
 use derot_text::secret_files;
@@ -17,17 +16,16 @@ const UNWALKED: [&str; 5] = [".git", "node_modules", "target", ".venv", "__pycac
 
 pub struct Survey<'a> {
     project: &'a Project,
-    programs: Vec<PathBuf>,
+    env: &'a Env,
     files: OnceCell<Vec<String>>,
     uncommitted: OnceCell<Option<Vec<String>>>,
     has_history: OnceCell<bool>,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(project: &'a Project, env: &Env) -> Self {
-        let programs = std::env::split_paths(env.get("PATH").unwrap_or_default()).collect();
+    pub fn new(project: &'a Project, env: &'a Env) -> Self {
         let (files, uncommitted, has_history) = Default::default();
-        Self { project, programs, files, uncommitted, has_history }
+        Self { project, env, files, uncommitted, has_history }
     }
 
     fn git(&self) -> Git<'_> {
@@ -87,9 +85,9 @@ impl World for Survey<'_> {
     }
 
     fn has_program(&self, name: &str) -> bool {
-        let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-        let own = ["node_modules/.bin", ".venv/bin"].map(|folder| self.project.root.join(folder));
-        self.programs.iter().chain(&own).any(|folder| folder.join(&file).is_file())
+        let is_in = |folder| which::which(self.project.root.join(folder).join(name)).is_ok();
+        crate::process::is_installed(self.env, name)
+            || ["node_modules/.bin", ".venv/bin"].iter().any(is_in)
     }
 
     fn uncommitted(&self) -> Option<&[String]> {

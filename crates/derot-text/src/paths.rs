@@ -138,6 +138,15 @@ fn is_throwaway(path: &str) -> bool {
         || ["debug_", "tmp_", "temp_"].iter().any(|s| top.starts_with(s))
 }
 
+/// The path that a `file:` URL names, given what follows `file://`.
+pub fn of_file_url(rest: &str) -> String {
+    let path = rest.strip_prefix("localhost").unwrap_or(rest);
+    let path = path.split(['?', '#']).next().unwrap_or(path);
+    // On Windows a slash comes before the drive: `file:///C:/src`.
+    let path = path.strip_prefix('/').filter(|rest| rest.get(1..2) == Some(":")).unwrap_or(path);
+    percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

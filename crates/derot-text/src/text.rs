@@ -5,12 +5,23 @@ use std::borrow::Cow;
 use crate::secrets;
 pub use crate::slice::{between, head, tail};
 
-/// The one way from a file's or a program's bytes to text. A byte order mark selects UTF-16 and is
-/// dropped; anything else is UTF-8. The flag says whether some bytes were not valid and became
-/// U+FFFD, which matters to a caller that shows the text or writes it back.
-pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+/// The one way from a file's or a program's bytes to text. A byte order mark selects UTF-8 or
+/// UTF-16 and is dropped, so no later code has to look for one. Without a mark the bytes are UTF-8.
+/// Invalid bytes become U+FFFD.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    decode_checked(bytes).0
+}
+
+/// [`decode`], and whether some bytes were invalid. That matters to a caller that shows the text or
+/// writes it back.
+pub fn decode_checked(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
     (text, damaged)
+}
+
+/// For logs, which are split into records and searched before any part of them is decoded.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
 }
 
 /// [`decode`] for bytes that arrive in pieces, which may end in the middle of a character.
@@ -170,9 +181,9 @@ mod tests {
 
     #[test]
     fn decoding_follows_the_byte_order_mark_and_survives_a_bad_byte() {
-        assert_eq!(decode(b"\xef\xbb\xbfok"), ("ok".into(), false));
-        assert_eq!(decode(b"\xff\xfeo\0k\0"), ("ok".into(), false));
-        assert_eq!(decode(b"caf\xe9 ok"), ("caf\u{fffd} ok".into(), true));
+        assert_eq!(decode_checked(b"\xef\xbb\xbfok"), ("ok".into(), false));
+        assert_eq!(decode_checked(b"\xff\xfeo\0k\0"), ("ok".into(), false));
+        assert_eq!(decode_checked(b"caf\xe9 ok"), ("caf\u{fffd} ok".into(), true));
     }
 
     #[test]

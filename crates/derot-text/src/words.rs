@@ -1,6 +1,6 @@
 //! Finds words, phrases and sentences in prose.
 
-use crate::slice;
+use crate::{markdown, slice};
 
 /// No more of a message than this is read for meaning.
 const MAX_BYTES: usize = 16 << 10;
@@ -19,6 +19,9 @@ static FOLDED: [u8; 128] = {
 };
 
 /// Lower-case words between single spaces, so that a phrase matches whole words.
+///
+/// Callers pass short lists of phrases, and a hook uses each list once or twice. An Aho-Corasick
+/// automaton would never repay its building, which takes 300,000 instructions for ten phrases.
 pub struct Words {
     text: String,
     /// A bit for the first two bytes of each word, which rules out most phrases unsearched.
@@ -112,12 +115,9 @@ fn opening(word: &[u8]) -> usize {
 
 /// The lines outside code fences and block quotes.
 pub fn own_lines(text: &str) -> impl Iterator<Item = &str> {
-    let mut fenced = false;
-    slice::head(text, MAX_BYTES).lines().filter(move |line| {
-        let line = line.trim_start();
-        let fence = line.starts_with("```") || line.starts_with("~~~");
-        fenced ^= fence;
-        !(fence || fenced || line.is_empty() || line.starts_with('>'))
+    markdown::lines(slice::head(text, MAX_BYTES)).filter_map(|(_, line, is_code)| {
+        let is_own = !is_code && line.trim_start().starts_with(|first| first != '>');
+        is_own.then(|| line.trim_end_matches(['\r', '\n']))
     })
 }
 

@@ -144,3 +144,13 @@ impl Site {
         Ok(config)
     }
 }
+
+/// All of standard input, as text.
+pub fn read_input() -> Result<String> {
+    let mut bytes = Vec::new();
+    std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes)
+        .context("cannot read standard input")?;
+    let (text, is_damaged) = derot_text::text::decode_checked(&bytes);
+    anyhow::ensure!(!is_damaged, "cannot read standard input: it is not UTF-8 text");
+    Ok(text.into_owned())
+}

@@ -1,33 +1,26 @@
 //! A line on the terminal for work that takes over a second.
 
-use std::io::{IsTerminal, Write};
+use std::fmt::Write;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-/// Runs `work`, showing `describe` of the counter that it advances.
-pub fn show<T>(describe: impl Fn(u64) -> String + Sync, work: impl FnOnce(&AtomicU64) -> T) -> T {
-    let counter = AtomicU64::new(0);
-    if !std::io::stderr().is_terminal() {
-        return work(&counter);
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+
+/// Runs `work` and shows `message`, in which `{n}` stands for the counter that `work` advances.
+pub fn show<T>(message: &str, work: impl FnOnce(&AtomicU64) -> T) -> T {
+    let counter = Arc::new(AtomicU64::new(0));
+    let (message, count) = (message.to_owned(), Arc::clone(&counter));
+    let line = move |state: &ProgressState, out: &mut dyn Write| {
+        if state.elapsed() >= Duration::from_secs(1) {
+            out.write_str(&message.replace("{n}", &count.load(Ordering::Relaxed).to_string())).ok();
+        }
+    };
+    // The bar clears its line when it is dropped.
+    let bar = ProgressBar::no_length();
+    if let Some(style) = ProgressStyle::with_template("{line}").ok().filter(|_| !bar.is_hidden()) {
+        bar.set_style(style.with_key("line", line));
+        bar.enable_steady_tick(Duration::from_millis(100));
     }
-    let (running, stopped) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        let (counter, describe) = (&counter, &describe);
-        scope.spawn(move || {
-            let (mut pause, mut width) = (Duration::from_secs(1), 0);
-            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                let line = describe(counter.load(Ordering::Relaxed));
-                (pause, width) = (Duration::from_millis(100), width.max(line.len()));
-                // The cursor goes back, so that a message writes over the line.
-                write!(std::io::stderr(), "{line:width$}\r").ok();
-            }
-            if width > 0 {
-                write!(std::io::stderr(), "\r{:width$}\r", "").ok();
-            }
-        });
-        let result = work(counter);
-        drop(running);
-        result
-    })
+    work(&counter)
 }

@@ -67,7 +67,7 @@ impl Selection {
             };
             // Colour codes would get between the words of a pattern.
             let seen = if line.contains(&0x1b) {
-                text::plain(&String::from_utf8_lossy(&line)).into_owned().into_bytes()
+                text::plain(&text::decode(&line)).into_owned().into_bytes()
             } else {
                 line.clone()
             };
@@ -79,9 +79,8 @@ impl Selection {
             if text.len() > LONG_MATCH {
                 let at = grep.find(&text).map_or(0, |found| found.start());
                 let part = &text[at.saturating_sub(300)..text.len().min(at + 700)];
-                text =
-                    format!("…{}…", String::from_utf8_lossy(part).trim_matches(['\u{fffd}', '\n']))
-                        .into_bytes();
+                text = format!("…{}…", text::decode(part).trim_matches(['\u{fffd}', '\n']))
+                    .into_bytes();
             }
             text.extend((!text.ends_with(b"\n")).then_some(b'\n'));
             before.push_back(
@@ -125,7 +124,7 @@ impl<R: BufRead> Source<'_, R> {
                 return Ok((!is_end).then_some(line));
             }
             if !is_end {
-                let plain = text::plain(&String::from_utf8_lossy(&line)).into_owned();
+                let plain = text::plain(&text::decode(&line)).into_owned();
                 self.masking.push(&plain, "", line);
             }
             // A line with no secret keeps every byte, its colours included.

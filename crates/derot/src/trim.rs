@@ -114,8 +114,7 @@ pub fn way_back(env: &Env, saved: &Saved) -> String {
 
 /// How a command of the agent's reaches this binary.
 pub fn program(env: &Env) -> String {
-    let is_found = std::env::split_paths(&env.path("PATH").unwrap_or_default())
-        .any(|dir| dir.join("derot").is_file());
+    let is_found = derot_store::process::is_installed(env, "derot");
     let own =
         std::env::current_exe().ok().and_then(|path| path.into_os_string().into_string().ok());
     let is_plain = |path: &String| path.len() < 80 && !path.contains([' ', '\'', '"', '$', '`']);

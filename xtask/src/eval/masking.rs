@@ -38,7 +38,7 @@ pub fn run(options: &Options) -> Result<bool> {
                 continue;
             }
             let bytes = fs::read(&path)?;
-            let (source, _) = text::decode(&bytes);
+            let source = text::decode(&bytes);
             let shown = secrets::mask_by_line(&source);
             for (number, (line, shown)) in (1..).zip(source.lines().zip(shown.lines())) {
                 lines += 1;

@@ -10,8 +10,9 @@ use derot_text::env::Env;
 use serde_json::Value;
 
 use super::Claude;
+use crate::files;
 use crate::install::Install;
-use crate::limits::{self, Layers, Query};
+use crate::limits::{Layers, Query};
 use crate::models;
 use crate::prefix::Fields;
 
@@ -102,7 +103,7 @@ impl<'a> Settings<'a> {
     }
 
     fn compacts(&self) -> bool {
-        let saved = || Fields::of(&limits::read(self.state.as_ref()?)?).get("autoCompactEnabled");
+        let saved = || Fields::of(&files::read(self.state.as_ref()?)?).get("autoCompactEnabled");
         !self.is_on("DISABLE_AUTO_COMPACT")
             && self.files.get(&["autoCompactEnabled"]).or_else(saved).unwrap_or(true)
     }

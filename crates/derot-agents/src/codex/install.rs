@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{Codex, store};
+use crate::files;
 use crate::install::hooks::{Entry, Hooks};
 use crate::install::jsonc::{Document, Node};
 use crate::install::{self, Format, Install, Obstacle, Places, Scene, SceneFile, Servers};
@@ -61,7 +62,7 @@ impl Install for Codex {
         let Some(path) = store::home(env).map(|home| home.join("config.toml")) else {
             return Vec::new();
         };
-        let Ok(config) = install::read(&path).unwrap_or_default().parse().map(toml::Value::Table)
+        let Ok(config) = files::read(&path).unwrap_or_default().parse().map(toml::Value::Table)
         else {
             let fact = format!("{} is not valid TOML, so approvals cannot be read", path.display());
             return vec![Obstacle::setting(fact, "run `codex`, which names the line")];

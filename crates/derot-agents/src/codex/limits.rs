@@ -7,7 +7,8 @@ use derot_text::env::Env;
 use toml::Value;
 
 use super::{install, store};
-use crate::limits::{self, Query};
+use crate::files;
+use crate::limits::Query;
 
 /// Codex logs this share of the model's window, in percent, and compacts at the second.
 const LOGGED: u64 = 95;
@@ -39,7 +40,7 @@ pub fn limits(env: &Env, query: &Query) -> Limits {
 /// The user's config and then, if the user trusts the project, each of the project's.
 fn configs(env: &Env, query: &Query) -> Vec<Value> {
     let read =
-        |folder: PathBuf| limits::read(&folder.join("config.toml"))?.parse().ok().map(Value::Table);
+        |folder: PathBuf| files::read(&folder.join("config.toml"))?.parse().ok().map(Value::Table);
     let Some(user) = store::home(env).and_then(read) else { return Vec::new() };
     let folders = query.folders();
     let main = folders.first().and_then(|root| main_checkout(root));
@@ -51,7 +52,7 @@ fn configs(env: &Env, query: &Query) -> Vec<Value> {
 
 /// The checkout that a linked worktree belongs to.
 fn main_checkout(root: &Path) -> Option<PathBuf> {
-    let link = limits::read(&root.join(".git"))?;
+    let link = files::read(&root.join(".git"))?;
     let git_dir = root.join(link.strip_prefix("gitdir:")?.trim());
     Some(git_dir.ancestors().find(|folder| folder.ends_with(".git"))?.parent()?.to_owned())
 }

@@ -258,15 +258,7 @@ fn status(item: &Payload<'_>) -> Status {
 
 /// Items give their folder as a `file:` URL.
 fn file_path(url: &str) -> String {
-    let Some(path) = url.strip_prefix("file://") else { return url.to_owned() };
-    let path = path.strip_prefix('/').filter(|rest| rest.get(1..2) == Some(":")).unwrap_or(path);
-    let mut pieces = path.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        let (hex, rest) = piece.split_at_checked(2).unwrap_or(("", piece));
-        bytes.extend(u8::from_str_radix(hex, 16).into_iter().chain(rest.bytes()));
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
+    url.strip_prefix("file://").map_or_else(|| url.to_owned(), derot_text::paths::of_file_url)
 }
 
 fn push<T>(queue: &mut VecDeque<T>, item: T) {

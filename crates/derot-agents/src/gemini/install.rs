@@ -5,6 +5,7 @@ use std::path::Path;
 use derot_text::env::Env;
 
 use super::{Gemini, store};
+use crate::files;
 use crate::install::hooks::Hooks;
 use crate::install::jsonc::{Document, Extra, Node};
 use crate::install::server::Json;
@@ -99,7 +100,7 @@ impl Install for Gemini {
 pub(super) fn listed_as_trusted(env: &Env, root: &Path) -> Option<bool> {
     let path = (env.path("GEMINI_CLI_TRUSTED_FOLDERS_PATH"))
         .or_else(|| Some(store::home(env)?.join("trustedFolders.json")))?;
-    let rules = Document::parse(install::read(&path)?).ok()?.root?.items;
+    let rules = Document::parse(files::read(&path)?).ok()?.root?.items;
     let root = install::real(root);
     let covers = |rule: &&Node| {
         let path = Path::new(&rule.key);

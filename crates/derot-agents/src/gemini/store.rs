@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use derot_text::env::Env;
+use derot_text::text;
 use sha2::{Digest, Sha256};
 
 use super::Gemini;
@@ -91,7 +92,7 @@ fn registry(home: &Path) -> Registry {
 
 fn root(folder: &Path, registry: &Registry) -> Option<String> {
     let marker = files::head(&folder.join(".project_root"), 4 << 10).unwrap_or_default();
-    let marked = String::from_utf8_lossy(&marker).trim().to_owned();
+    let marked = text::decode(&marker).trim().to_owned();
     if !marked.is_empty() {
         return Some(marked);
     }

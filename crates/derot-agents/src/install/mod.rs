@@ -173,12 +173,6 @@ impl Obstacle {
     }
 }
 
-/// One of a host's own config files, if it is there.
-pub(crate) fn read(path: &Path) -> Option<String> {
-    let bytes = path.is_file().then(|| crate::files::head(path, 8 << 20).ok())??;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
-}
-
 pub(crate) fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use crate::files::BOM;
+use derot_text::text;
 
 /// A longer record is skipped without being held in memory.
 pub const MAX_RECORD: usize = 32 << 20;
@@ -92,5 +92,5 @@ impl<R: Read> Records<R> {
 }
 
 fn trim(line: &[u8]) -> &[u8] {
-    line.strip_prefix(BOM).unwrap_or(line).trim_ascii()
+    text::without_bom(line).trim_ascii()
 }

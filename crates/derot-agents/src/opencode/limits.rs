@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use derot_session::window::{Limits, ModelLimits, Source};
 use derot_text::env::Env;
 
+use crate::files;
 use crate::limits::{self, Layers, Query};
 use crate::models;
 use crate::prefix::Fields;
@@ -93,7 +94,7 @@ fn known(env: &Env, query: &Query, config: &Layers) -> (ModelLimits, Source) {
 /// From the copy of models.dev that OpenCode keeps.
 fn catalogued(env: &Env, provider: &str, model: &str) -> Option<ModelLimits> {
     let cached = || Some(env.xdg("XDG_CACHE_HOME", ".cache")?.join("opencode/models.json"));
-    let text = limits::read(&env.path("OPENCODE_MODELS_PATH").or_else(cached)?)?;
+    let text = files::read(&env.path("OPENCODE_MODELS_PATH").or_else(cached)?)?;
     Fields::of(&text).within(provider).within("models").within(model).get("limit")
 }
 
@@ -119,5 +120,5 @@ fn config(env: &Env, query: &Query) -> Layers {
     paths.extend(hidden.flat_map(|folder| files(folder.join(".opencode"))));
     paths.extend(env.path("OPENCODE_CONFIG_DIR").into_iter().flat_map(files));
     let inline = env.get("OPENCODE_CONFIG_CONTENT").map(str::to_owned);
-    Layers::new(paths.iter().filter_map(|path| limits::read(path)).chain(inline))
+    Layers::new(paths.iter().filter_map(|path| files::read(path)).chain(inline))
 }

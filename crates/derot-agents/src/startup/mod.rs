@@ -156,7 +156,10 @@ impl Startup {
         let size = fs::metadata(path).ok().filter(|meta| meta.is_file())?.len();
         let read = match size > MAX_BYTES {
             true => Err("it is over 8 MiB".to_owned()),
-            false => fs::read_to_string(path).map_err(|error| error.to_string()),
+            false => fs::read(path).map_err(|error| error.to_string()).and_then(|bytes| {
+                let (text, is_damaged) = derot_text::text::decode_checked(&bytes);
+                (!is_damaged).then(|| text.into_owned()).ok_or("it is not UTF-8 text".to_owned())
+            }),
         };
         let fault = |cause| Fault { line: 1, cause: format!("it cannot be read: {cause}") };
         read.map_err(|cause| self.unreadable.push((path.to_owned(), fault(cause)))).ok()
@@ -164,7 +167,7 @@ impl Startup {
 }
 
 fn imports(text: &str) -> Vec<String> {
-    let words = mentions::find(&Outline::new(text.trim_start_matches('\u{feff}'))).into_iter();
+    let words = mentions::find(&Outline::new(text)).into_iter();
     words.filter(|it| it.form == Form::Word && it.text.starts_with('@')).map(|it| it.text).collect()
 }
 

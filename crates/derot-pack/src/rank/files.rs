@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use derot_text::paths;
 use derot_text::words::among;
+use rayon::prelude::*;
 
 use super::graph::Seeds;
 use super::terms::{self, Terms, bm25};
 use super::{Task, share, softmax};
-use crate::parallel;
 use crate::survey::{File, Role};
 
 /// Files that are named for their folder.
@@ -110,7 +110,7 @@ pub fn evidence(task: &Task<'_>, terms: &Terms) -> Vec<Evidence> {
     let focus: HashMap<_, _> = task.focus.iter().map(|it| (it.path.as_str(), it.weight)).collect();
     let wants = |words: &str| query.terms_in(words) != 0;
     let (tests, docs) = (wants("test spec"), wants("doc documentation document readme guide"));
-    let mut all = parallel::map(files, |file| {
+    let evidence = files.par_iter().map(|file| {
         let (folder, name) = name_of(file.path());
         let (in_name, in_folder) = (query.terms_in(name), query.terms_in(folder));
         let mentioned =
@@ -150,6 +150,7 @@ pub fn evidence(task: &Task<'_>, terms: &Terms) -> Vec<Evidence> {
             ..Evidence::default()
         }
     });
+    let mut all: Vec<_> = evidence.collect();
     let best = files
         .iter()
         .zip(&all)

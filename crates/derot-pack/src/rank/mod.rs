@@ -10,13 +10,14 @@ mod terms;
 use std::ops::Range;
 use std::path::Path;
 
+use crate::Focus;
 use crate::history::{self, Commit};
 use crate::query::Query;
 use crate::source::Source;
 use crate::survey::File;
-use crate::{Focus, parallel};
 use graph::Seeds;
 pub use graph::centrality;
+use rayon::prelude::*;
 use terms::Terms;
 
 /// How many of the best files the graph and the history are followed from.
@@ -72,7 +73,7 @@ pub fn rank<'a>(task: &Task<'a>) -> Ranking<'a> {
 
     let mut best = files::chances(&evidence);
     best.truncate(SEED_FILES);
-    let first = best.iter().zip(parallel::map(&best, read));
+    let first = best.iter().zip(best.par_iter().map(read).collect::<Vec<_>>());
     let first: Vec<_> =
         first.map(|(it, source)| judge(*it, source, &Seeds::default(), &[])).collect();
     let seeds = Seeds::new(&first, task.files);
@@ -88,12 +89,12 @@ pub fn rank<'a>(task: &Task<'a>) -> Ranking<'a> {
     let rest = order.split_off(wanted.count());
     let paths: Vec<_> = order.iter().map(|(index, _)| task.files[*index].path()).collect();
     let known = |index: usize| best.iter().position(|(seed, _)| *seed == index);
-    let (fresh, sources) = parallel::both(
+    let (fresh, sources) = rayon::join(
         || match task.commits.is_empty() || paths.is_empty() {
             true => Default::default(),
             false => history::fresh_lines(task.root, &paths),
         },
-        || parallel::map(&order, |it| known(it.0).is_none().then(|| read(it))),
+        || order.par_iter().map(|it| known(it.0).is_none().then(|| read(it))).collect::<Vec<_>>(),
     );
     let mut first: Vec<_> = first.into_iter().map(|it| Some(it.source)).collect();
     let ranked = order.iter().zip(sources).filter_map(|(it, source)| {

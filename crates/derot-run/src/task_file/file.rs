@@ -62,7 +62,7 @@ impl TaskFile {
     }
 
     pub fn add(&mut self, tasks: &[Task]) -> Result<(), Error> {
-        let mut more = match self.text.trim_start_matches('\u{feff}') {
+        let mut more = match self.text.as_str() {
             "" => format!("version = {VERSION}\n"),
             text if text.ends_with('\n') => String::new(),
             _ => "\n".to_owned(),

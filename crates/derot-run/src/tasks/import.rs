@@ -9,7 +9,6 @@ const LISTS: [&str; 5] = ["userStories", "features", "tasks", "stories", "items"
 
 /// A task's id is empty where the list gives none. What the list calls finished is unverified.
 pub fn read(text: &str) -> Result<Vec<Task>, String> {
-    let text = text.trim_start_matches('\u{feff}');
     let start: String = text.chars().filter(|c| !c.is_whitespace()).take(2).collect();
     let is_json = start.starts_with('{') || matches!(&*start, "[{" | "[\"" | "[]");
     let tasks = if is_json { json(text)? } else { checklist(text) };

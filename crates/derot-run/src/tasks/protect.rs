@@ -138,8 +138,7 @@ fn content(path: &str, part: Option<&str>, read: Read<'_>) -> Option<String> {
     let text = read(path)?;
     let Some(name) = part else { return Some(text) };
     if path.ends_with(".json") {
-        let package: serde_json::Value =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+        let package: serde_json::Value = serde_json::from_str(&text).ok()?;
         return package["scripts"][name].as_str().map(str::to_owned);
     }
     let opens = |line: &str| {

@@ -77,8 +77,7 @@ impl Case {
         let kept = page::fit(&[&items], DIFF_CHARS, 1, 0).pop().unwrap_or_default().kept;
         files.retain(|(_, item)| !kept.contains(&item.text.as_str()));
         let body = kept.join("\n");
-        let fence =
-            "`".repeat(body.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+        let fence = derot_text::markdown::fence_for(&body);
         let names: Vec<String> = files.into_iter().map(|(path, _)| path).collect();
         let rest = (!names.is_empty()).then(|| {
             format!("\nToo large to show: {}. See `{}`.", page::some(&names, 20), self.diff_command)

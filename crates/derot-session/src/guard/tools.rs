@@ -90,7 +90,9 @@ fn named_paths<'a>(attempt: &Attempt<'a>, verb: Verb) -> Vec<(&'a str, String)> 
             || is_search && verb == Verb::Read && last == "include"
             || matches!(verb, Verb::Move | Verb::Copy) && among(&last, "from to");
         let path = match value.strip_prefix("file://") {
-            Some(uri) if is_path || among(&last, "uri uris url urls") => decoded(uri),
+            Some(uri) if is_path || among(&last, "uri uris url urls") => {
+                derot_text::paths::of_file_url(uri)
+            }
             _ if is_path && !value.contains("://") => value.clone(),
             _ => return None,
         };
@@ -156,18 +158,4 @@ fn words(name: &str) -> Vec<String> {
         after_lower = c.is_lowercase();
     }
     spaced.split_whitespace().map(str::to_owned).collect()
-}
-
-/// The path of a `file://` URI, given without its scheme.
-fn decoded(uri: &str) -> String {
-    let path = uri.strip_prefix("localhost").unwrap_or(uri);
-    let mut pieces = path.split(['?', '#']).next().unwrap_or(path).split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        match piece.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
-            Some(byte) => bytes.extend([byte].into_iter().chain(piece[2..].bytes())),
-            None => bytes.extend("%".bytes().chain(piece.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

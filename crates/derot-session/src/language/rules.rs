@@ -7,8 +7,8 @@ mod score;
 #[cfg(test)]
 mod tests;
 
-use derot_text::text;
 use derot_text::words::sentences;
+use derot_text::{markdown, text};
 
 use super::prompts;
 use score::Shape;
@@ -97,16 +97,13 @@ pub fn candidates(prompt: &str) -> Vec<Candidate<'_>> {
 /// The trimmed lines outside fences, quotations and tags, with their offsets. A `pin:` line is a
 /// rule already.
 fn typed_lines(prompt: &str) -> impl Iterator<Item = (usize, &str)> {
-    let (mut next, mut fenced, mut skip_to) = (0, false, 0);
+    let mut skip_to = 0;
     // Looking for the end of a tag that has none reads the whole prompt.
     let mut unclosed = 0;
-    prompt.split_inclusive('\n').filter_map(move |raw| {
-        let (at, line) = (next + raw.len() - raw.trim_start().len(), raw.trim());
-        next += raw.len();
-        let fence = line.starts_with("~~~") || line.matches("```").count() % 2 == 1;
-        fenced ^= fence;
+    markdown::lines(prompt).filter_map(move |(start, raw, is_code)| {
+        let (at, line) = (start + raw.len() - raw.trim_start().len(), raw.trim());
         let deep = at > TYPED_BYTES.0 && at + TYPED_BYTES.1 < prompt.len();
-        if fence || fenced || deep || at < skip_to || line.is_empty() {
+        if is_code || deep || at < skip_to || line.is_empty() {
             return None;
         }
         if let Some(tag) = line.strip_prefix('<').filter(|_| unclosed < 16) {

@@ -21,21 +21,16 @@ impl<'a> Typed<'a> {
             return Self { orders: Vec::new(), rest: prompt.into() };
         }
         let (mut orders, mut rest) = (Vec::new(), String::new());
-        let (mut closer, mut read) = (None::<String>, 0);
-        for line in prompt.split_inclusive('\n') {
-            read += line.len();
-            match closer.as_deref() {
-                Some(end) if closes(line, end) => closer = None,
-                Some(_) => {}
-                None => match order(line) {
-                    Some(order) => {
-                        orders.push(order);
-                        continue;
-                    }
-                    None => {
-                        closer = opens(line, derot_text::text::head(&prompt[read..], LOOK_AHEAD))
-                    }
-                },
+        let mut closer = None::<String>;
+        for (at, line, is_code) in derot_text::markdown::lines(prompt) {
+            if closer.is_some() {
+                closer = closer.take_if(|end| !line.contains(end.as_str()));
+            } else if let Some(order) = order(line).filter(|_| !is_code) {
+                orders.push(order);
+                continue;
+            } else if !is_code {
+                closer =
+                    opens(line, derot_text::text::head(&prompt[at + line.len()..], LOOK_AHEAD));
             }
             rest.push_str(line);
         }
@@ -90,33 +85,20 @@ fn order(line: &str) -> Option<Order<'_>> {
     }
 }
 
-/// What will end the fence, quotation or tag that this line leaves open.
+/// What will end the quotation or tag that this line leaves open.
 fn opens(line: &str, following: &str) -> Option<String> {
     let line = derot_text::words::unbulleted(line.trim());
-    for mark in ['`', '~'] {
-        let run = line.len() - line.trim_start_matches(mark).len();
-        if run >= 3 && !line[run..].contains(mark) {
-            return Some(line[..run].to_owned());
-        }
-    }
+
     let tag = line.strip_prefix('<').and_then(|rest| rest.split([' ', '>']).next());
     let quote = line.rmatch_indices('"').next().filter(|_| line.matches('"').count() % 2 == 1);
     let end = match (tag, quote) {
-        _ if line.matches("```").count() % 2 == 1 => "``` ".to_owned(),
         (Some(name), _) if !line.contains(&format!("</{name}")) => format!("</{name}"),
         // After a digit it means inches.
         (_, Some((at, _))) if !line[..at].ends_with(char::is_alphanumeric) => "\"".to_owned(),
         _ if line.matches('“').count() > line.matches('”').count() => "”".to_owned(),
         _ => return None,
     };
-    following.contains(end.trim()).then_some(end)
-}
-
-fn closes(line: &str, end: &str) -> bool {
-    match end.chars().next().filter(|mark| matches!(mark, '`' | '~') && !end.ends_with(' ')) {
-        Some(mark) => line.trim().starts_with(end) && line.trim().chars().all(|c| c == mark),
-        None => line.contains(end.trim()),
-    }
+    following.contains(&end).then_some(end)
 }
 
 #[cfg(test)]

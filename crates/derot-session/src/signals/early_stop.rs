@@ -120,7 +120,7 @@ fn ending(reply: &str, place: &Place) -> Option<(Ending, Evidence)> {
         || word.bytes().all(|byte| byte.is_ascii_lowercase())
             && reply.trim_end().lines().next_back().is_some_and(is_prose)
         || derot_text::words::among(word, DANGLING)
-        || reply.lines().filter(|line| line.trim_start().starts_with("```")).count() % 2 == 1;
+        || derot_text::markdown::code_blocks(reply).last().is_some_and(|block| !block.is_closed);
     let is_promise = !end.ends_with("```")
         && replies::promises_more(last)
         && !Words::new(last).has("if|once|when|after|wait*|you|your|unless");

@@ -174,13 +174,15 @@ impl InventedReference {
 
     /// A code block that the line before it gives as a file's content.
     fn quoted_in<'a>(&self, reply: &'a str) -> Option<(String, &'a str)> {
-        let parts: Vec<&str> = text::head(reply, 16 << 10).split("```").collect();
-        parts.chunks_exact(2).find_map(|pair| {
+        let (reply, mut prose_start) = (text::head(reply, 16 << 10), 0);
+        derot_text::markdown::code_blocks(reply).into_iter().find_map(|block| {
+            let prose = &reply[prose_start..block.span.start];
+            prose_start = block.span.end;
             let lead =
-                sentences(pair[0]).last().filter(|it| names::paths_in(it).any(names::is_file))?;
+                sentences(prose).last().filter(|it| names::paths_in(it).any(names::is_file))?;
             let words = Words::new(lead);
             (words.has(QUOTING) && !words.has(SUPPOSING)).then_some(())?;
-            Some((self.known.stranger_in(pair[1].split_once('\n')?.1)?, lead))
+            Some((self.known.stranger_in(reply[block.span].split_once('\n')?.1)?, lead))
         })
     }
 }

@@ -3,6 +3,7 @@
 //! It may take a name for known that is not, and never the other way round.
 
 use derot_text::hash;
+use derot_text::text;
 use serde::{Deserialize, Serialize};
 
 const WORDS: usize = 1 << 13;
@@ -32,7 +33,7 @@ impl Vocabulary {
         each_name(text.as_bytes(), |name| {
             let is_identifier = !name.contains(&b'.') && !name.contains(&b'-') && name.len() >= 6;
             if found.is_none() && is_identifier && !self.knows(hash::of(name)) {
-                found = Some(String::from_utf8_lossy(name).into_owned());
+                found = Some(text::decode(name).into_owned());
             }
         });
         found
@@ -98,7 +99,7 @@ mod tests {
         #[test]
         fn the_blocks_do_not_show(text in "[a-c1 é_A/]{0,300}") {
             let mut found = Vec::new();
-            each_name(text.as_bytes(), |name| found.push(String::from_utf8_lossy(name).into_owned()));
+            each_name(text.as_bytes(), |name| found.push(text::decode(name).into_owned()));
             let names = text.split([' ', 'é', '/']).filter(|word| word.get(1..).is_some_and(|it| it.contains(['_', 'A'])));
             prop_assert_eq!(found, names.collect::<Vec<_>>());
         }

@@ -18,6 +18,8 @@ pub use checkpoints::{Checkpoint, Checkpoints};
 pub use history::OwnFile;
 pub use trees::Change;
 
+use derot_text::text;
+
 use crate::Error;
 use crate::process::{self, table};
 use crate::project::Project;
@@ -65,7 +67,7 @@ impl Checkout {
             "--show-prefix",
         ];
         let output = process::output("git", &args, &project.root).unwrap_or_default();
-        let output = String::from_utf8_lossy(&output);
+        let output = text::decode(&output);
         let [root, git_dir, common, prefix] = output.lines().collect::<Vec<_>>()[..] else {
             return Err(Error::Refused(format!(
                 "{} is not in a git repository, or git is missing\nrun `git init`, and make a first commit",
@@ -233,7 +235,7 @@ pub fn split(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub fn lossy(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
+    text::decode(bytes).into_owned()
 }
 
 /// Whether `path` is one of `listed`, or lies in one that ends in a slash.

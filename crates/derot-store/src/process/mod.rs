@@ -7,13 +7,25 @@ pub mod table;
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use derot_text::env::Env;
+
 pub use job::{Exit, Job, Spec};
 pub use piped::piped;
+
+/// The executables that a shell would find for this name, in the order of the PATH. A name with a slash is a
+/// path.
+pub fn find(env: &Env, program: &str) -> impl Iterator<Item = PathBuf> {
+    which::which_in_all(program, env.path("PATH"), ".").into_iter().flatten()
+}
+
+pub fn is_installed(env: &Env, program: &str) -> bool {
+    find(env, program).next().is_some()
+}
 
 /// What a program prints, if it starts and exits 0.
 pub fn output(program: &str, args: &[impl AsRef<OsStr>], dir: &Path) -> Option<Vec<u8>> {

@@ -49,7 +49,7 @@ impl History {
         }
         let git = Git(&folder);
         let ask = |args: &[&str], input: &str| {
-            git.ask_with(args, input.as_bytes()).map(|out| text::decode(&out).0.into_owned())
+            git.ask_with(args, input.as_bytes()).map(|out| text::decode(&out).into_owned())
         };
         let entries = ["log", "--no-show-signature", "--walk-reflogs", "--format=%H %gs"];
         let entries = |of: &str| ask(&[&entries[..], &[MAX_COMMITS, of, "--"]].concat(), "");
@@ -175,7 +175,7 @@ pub(super) fn versions<'a>(
             // A link that git cannot follow is named on one more line.
             rest.read_line(&mut header).ok()?;
         }
-        Some((name, read(&text::decode(&bytes).0)))
+        Some((name, read(&text::decode(&bytes))))
     };
     names.into_iter().map(version).collect()
 }

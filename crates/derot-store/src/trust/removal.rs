@@ -34,7 +34,7 @@ impl Removals {
         let git = Git(&project.root);
         let log = ["log", "--no-show-signature", "--walk-reflogs", "--format=%H %gs", MAX_MOVES];
         let log = git.ask(&[&log[..], &["HEAD", "--"]].concat()).unwrap_or_default();
-        let log = text::decode(&log).0;
+        let log = text::decode(&log);
         let entries = log.lines().filter_map(|line| line.split_once(' '));
         let entries: Vec<_> =
             entries.map(|(at, entry)| (format!("{at}:./{file}"), entry)).collect();

@@ -21,7 +21,7 @@ impl Front {
     /// The values of `unquoted` keys may be any text, as in `globs: *.ts`.
     pub fn read(file: &str, unquoted: &[&str]) -> Self {
         let mut lines = file.split_inclusive('\n');
-        let is_fence = |line: &str| line.trim_start_matches('\u{feff}').trim_end() == "---";
+        let is_fence = |line: &str| line.trim_end() == "---";
         let Some(first) = lines.next().filter(|line| is_fence(line)) else {
             return Self::default();
         };

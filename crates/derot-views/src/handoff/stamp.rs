@@ -2,6 +2,7 @@
 //! them from everyone else's in any copy of the file.
 
 use derot_text::hash;
+use derot_text::text;
 
 const OPEN: &str = "<!-- derot-handoff ";
 const VERSION: u32 = 1;
@@ -34,7 +35,7 @@ impl Stamp {
         }
         let keys = |joined: &str| {
             let chunks = joined.as_bytes().chunks(KEY_CHARS);
-            chunks.map(|key| String::from_utf8_lossy(key).into_owned()).collect()
+            chunks.map(|key| text::decode(key).into_owned()).collect()
         };
         let mut stamp = Self::default();
         for (name, value) in fields.filter_map(|field| field.split_once('=')) {

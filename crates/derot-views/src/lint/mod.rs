@@ -118,7 +118,7 @@ struct Note<'a> {
 
 impl Document {
     pub fn new(path: &str, text: &str) -> Self {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let text = text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', " ");
         let (text, secrets) = secrets::overwrite(&text);
         Self { path: path.to_owned(), text, secrets }

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow};
 use derot_store::checkout::{Change, Checkpoint, Checkpoints};
 use derot_store::notes::Notes;
+use derot_text::text;
 use derot_text::text::count;
 use derot_text::{secrets, time};
 use serde::Serialize;
@@ -103,8 +104,7 @@ fn diff(all: &Checkpoints, from: Option<u32>, to: Option<u32>, json: bool) -> Re
     let from = find(all, from)?;
     let tree = if to.is_some() { find(all, to)?.tree } else { all.tree()? };
     let patch = all.checkout.patch(&from.tree, &tree, false)?;
-    let patch =
-        secrets::mask_patch(&String::from_utf8_lossy(&patch), |id| all.checkout.text_of(id));
+    let patch = secrets::mask_patch(&text::decode(&patch), |id| all.checkout.text_of(id));
     if json {
         let files = paths(&all.checkout.changes(&from.tree, &tree)?);
         let from = from.number;

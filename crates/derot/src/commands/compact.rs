@@ -11,7 +11,7 @@ use derot_store::config::Tokens;
 use derot_store::notes::Notes;
 use derot_store::outputs::Outputs;
 use derot_store::write::{self, Keep};
-use derot_text::text::{count, decode, tokens};
+use derot_text::text::{count, decode_checked, tokens};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -42,7 +42,7 @@ pub struct Args {
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
     let bytes = read(args.file.as_deref())?;
-    let (text, is_damaged) = decode(&bytes);
+    let (text, is_damaged) = decode_checked(&bytes);
     ensure!(!is_damaged, "the input is not valid UTF-8");
     let text = &*text;
     let input: Value =

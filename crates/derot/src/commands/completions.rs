@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::CommandFactory;
+use derot_text::text;
 
 use crate::cli::Cli;
 use crate::view;
@@ -18,6 +19,6 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     // Not to standard output, where it would panic on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "derot", &mut script);
-    view::data(&String::from_utf8_lossy(&script))?;
+    view::data(&text::decode(&script))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,5 @@
 //! `derot lint`.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::AtomicU64;
@@ -106,9 +105,7 @@ fn own(notes: &Notes<'_>) -> Result<Vec<Checked>> {
 
 fn given(app: &App, path: &Path) -> Result<Checked> {
     if path == Path::new(STDIN) {
-        let mut text = String::new();
-        std::io::stdin().read_to_string(&mut text).context("cannot read standard input")?;
-        return Ok(unchecked(STDIN, STDIN, &text));
+        return Ok(unchecked(STDIN, STDIN, &crate::app::read_input()?));
     }
     let shown = path.to_string_lossy();
     let text = project::read_text(path)?;

@@ -88,7 +88,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         packs::add_working_set(&mut request, &selected.session, &app.here.project);
     }
     let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
-    let pack = progress::show(|_| "packing".to_owned(), |_| packs::make(request.clone(), &notes))?;
+    let pack = progress::show("packing", |_| packs::make(request.clone(), &notes))?;
     remark(&pack, args);
     if args.json && request.format != Format::Json {
         let Pack { tokens, text, slices, skipped, damaged, .. } = &pack;

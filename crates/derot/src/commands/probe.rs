@@ -86,8 +86,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         }
         let recorder = answers.map(|answers| answers.record(args.afresh)).transpose()?;
         let probe = Probe::new(&client, recorder.as_ref(), &open, outcome);
-        let describe = |done| format!("asked {done} of {}", open.len());
-        outcome = progress::show(describe, |done| probe.run(args.jobs, done));
+        outcome = progress::show(&format!("asked {{n}} of {}", open.len()), |done| {
+            probe.run(args.jobs, done)
+        });
     }
     finish(app, args, Scores::new(&client, &trials, &outcome))
 }

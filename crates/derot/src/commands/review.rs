@@ -92,10 +92,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             ))),
             false => interrupted.load(Ordering::Relaxed).then_some(Ending::Interrupted),
         };
-        let ended = progress::show(
-            |_| format!("{} is reviewing", runner.name()),
-            |_| sitting.run(runner, watch),
-        );
+        let ended = progress::show(&format!("{} is reviewing", runner.name()), |_| {
+            sitting.run(runner, watch)
+        });
         if changes() != before {
             view::warn("files changed during the review; see `git diff`");
         }

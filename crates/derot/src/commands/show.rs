@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use derot_text::text;
 use derot_text::text::count;
 
 use crate::app::App;
@@ -48,7 +49,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     };
     if args.json {
         view::json(
-            &serde_json::json!({"schema": SCHEMA, "id": args.id, "text": String::from_utf8_lossy(&text)}),
+            &serde_json::json!({"schema": SCHEMA, "id": args.id, "text": text::decode(&text)}),
         )?;
     } else if written == 0 && args.grep.is_some() {
         view::note("no line matches");

@@ -12,6 +12,7 @@ use derot_store::checkout::Checkout;
 use derot_store::checkout::worktrees::{Wanted, Worktree};
 use derot_store::{Error, process};
 use derot_text::page;
+use derot_text::text;
 use derot_text::text::count;
 use serde::Serialize;
 
@@ -209,11 +210,7 @@ fn open(app: &App, here: &Checkout, tree: &Worktree, command: &str) -> Result<Ex
         let output = output.map_err(|e| {
             anyhow::anyhow!("cannot start `tmux`: {e}\ninstall it, or cd to {}", dir.display())
         })?;
-        ensure!(
-            output.status.success(),
-            "tmux: {}",
-            String::from_utf8_lossy(&output.stderr).trim()
-        );
+        ensure!(output.status.success(), "tmux: {}", text::decode(&output.stderr).trim());
         Ok(())
     };
     let window = ["-n", &name, "-c", &folder, command];
@@ -281,7 +278,7 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
             && incoming.iter().any(|change| change.path == path);
         if is_superseded {
             notes.remember(path, content, app.now)?;
-            set_aside.push((here.in_project(path), String::from_utf8_lossy(content).into_owned()));
+            set_aside.push((here.in_project(path), text::decode(content).into_owned()));
         }
         Ok(!is_superseded)
     })?;

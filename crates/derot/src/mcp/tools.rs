@@ -141,7 +141,7 @@ fn show(app: &App, id: &str, given: &Arguments) -> Result<String> {
     };
     let mut start = Start { kept: Vec::new(), room: shrink::bytes_in(SHOWN_TOKENS), is_cut: false };
     let (written, read) = selection.copy(crate::recall::content(app, id)?, &mut start)?;
-    let kept = String::from_utf8_lossy(&start.kept);
+    let kept = text::decode(&start.kept);
     Ok(match (written, start.is_cut) {
         (0, _) => format!("None of its {} is asked for.", count(read, "line")),
         (_, false) => format!("Quoted data:\n{kept}"),

@@ -154,7 +154,7 @@ impl<'a> Client<'a> {
         let lost = |error: ureq::Error| Trouble::Passing(self.quote(&error.to_string()), None);
         let mut response = post.send(body.to_string()).map_err(lost)?;
         let bytes = response.body_mut().read_to_vec().map_err(lost)?;
-        let (status, said) = (response.status(), String::from_utf8_lossy(&bytes));
+        let (status, said) = (response.status(), text::decode(&bytes));
         let document: Value = serde_json::from_str(&said).unwrap_or_default();
         let message = document["error"]["message"].as_str().unwrap_or(&said);
         let (cause, lower) = (format!("{status}: {}", self.quote(message)), said.to_lowercase());

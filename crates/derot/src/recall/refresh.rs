@@ -17,6 +17,7 @@ use derot_store::index::{Index, Source, Update};
 use derot_store::notes::{Kind, Notes};
 use derot_store::outputs::{self, Outputs};
 use derot_store::state::State;
+use derot_text::text;
 use derot_text::{hash, secret_files};
 use derot_views::recall::session::{Cut, Cutter};
 use derot_views::recall::{Passage, written};
@@ -69,7 +70,7 @@ pub fn refresh(
             add_session(index.update(source)?, log, notes.config.setup(), &build)
         })
     };
-    progress::show(|done| format!("indexing {done} of {} logs", logs.len()), read)?;
+    progress::show(&format!("indexing {{n}} of {} logs", logs.len()), read)?;
 
     for file in Outputs::new(notes, &app.env).all() {
         let path = file.path.to_string_lossy().into_owned();
@@ -170,7 +171,7 @@ fn lines(path: &Path) -> impl Iterator<Item = String> {
         if !line.ends_with(b"\n") {
             file.skip_until(b'\n').ok()?;
         }
-        Some(String::from_utf8_lossy(&line).into_owned())
+        Some(text::decode(&line).into_owned())
     })
 }
 

@@ -87,7 +87,7 @@ impl Output {
         if len > MAX_OUTPUT {
             file.set_len(KEPT_OUTPUT).ok();
         }
-        text::decode(&bytes).0.into_owned()
+        text::decode(&bytes).into_owned()
     }
 }
 

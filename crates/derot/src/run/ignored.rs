@@ -89,7 +89,7 @@ fn is_handwritten(file: &Path) -> bool {
     !is_log
         && file.is_file()
         && File::open(file).and_then(|it| it.take(8_000).read_to_end(&mut start)).is_ok()
-        && !text::decode(&start).0.contains('\0')
+        && !text::decode(&start).contains('\0')
 }
 
 /// `dist/cart.js` after a change to `cart.ts`, or anything in a build folder that no new line of
@@ -124,7 +124,7 @@ fn added_code(checkout: &Checkout, changes: &[Change]) -> Result<String> {
     let changes: Vec<&Change> = changes.iter().filter(is_code).collect();
     let blobs = checkout.blobs(changes.iter().flat_map(|it| it.old.iter().chain(&it.new)))?;
     let content = |id: &Option<String>| {
-        id.as_ref().and_then(|id| blobs.get(id)).map(|it| text::decode(it).0).unwrap_or_default()
+        id.as_ref().and_then(|id| blobs.get(id)).map(|it| text::decode(it)).unwrap_or_default()
     };
     let loads = |line: &&str| {
         let words =

@@ -161,7 +161,5 @@ fn span(set: Option<Span>, default: Millis) -> Duration {
 }
 
 fn is_installed(env: &Env, agent: &dyn Agent) -> bool {
-    let program = agent.headless(&[]).program;
-    std::env::split_paths(&env.path("PATH").unwrap_or_default())
-        .any(|dir| dir.join(program).is_file())
+    derot_store::process::is_installed(env, agent.headless(&[]).program)
 }

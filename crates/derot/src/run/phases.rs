@@ -233,8 +233,7 @@ impl Worker<'_> {
         Ok(Case {
             request: std::iter::once(prompt::request(self.task)).chain(agreed).collect(),
             rules: rules.into_iter().map(|rule| rule.text).collect(),
-            patch: String::from_utf8_lossy(&checkout.patch(&flight.base, &tree, false)?)
-                .into_owned(),
+            patch: text::decode(&checkout.patch(&flight.base, &tree, false)?).into_owned(),
             diff_command: format!(
                 "git diff {} {}",
                 text::head(&flight.base, 12),

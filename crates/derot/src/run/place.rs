@@ -12,6 +12,7 @@ use derot_store::process::{Job, table};
 use derot_store::project::{self, Project};
 use derot_store::{disk, write};
 use derot_text::paths::{self, Nature};
+use derot_text::text;
 
 use super::Run;
 use super::command::{CheckRun, Command, Outcome, Output, shell};
@@ -69,7 +70,7 @@ impl Place {
     pub fn read(&self, path: &str) -> Option<String> {
         let path = self.project.root.join(path);
         path.metadata().ok().filter(|meta| meta.is_file() && meta.len() <= MAX_READ)?;
-        Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+        Some(text::decode(&fs::read(path).ok()?).into_owned())
     }
 
     /// `log` names the file for its output.

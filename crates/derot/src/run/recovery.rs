@@ -129,7 +129,7 @@ impl Worker<'_> {
             }
             let old = checkout.text_at(&watched.tree, &path).unwrap_or_default();
             let bytes = fs::read(&full).ok();
-            let new = bytes.as_deref().map(|bytes| text::decode(bytes).0);
+            let new = bytes.as_deref().map(|bytes| text::decode(bytes));
             let is_same = new.as_deref() == Some(&old);
             let shares_line = |new: &str| {
                 old.lines().any(|it| !it.trim().is_empty() && new.lines().any(|line| line == it))

@@ -123,7 +123,7 @@ impl Worker<'_> {
     fn refusals(&self, from: &str, changes: &[Change]) -> Result<Vec<Refusal>> {
         let checkout = &self.place.checkout;
         let blobs = checkout.blobs(changes.iter().flat_map(|it| it.new.iter().chain(&it.old)))?;
-        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?).0);
+        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?));
         let refusal = |change: &Change| {
             let path = checkout.in_project(&change.path);
             let refuse = |reason, why| Some(Refusal { path: change.path.clone(), reason, why });

@@ -98,7 +98,7 @@ impl Verifier<'_> {
         }
         let ids = changes.iter().flat_map(|it| it.old.iter().chain(&it.new));
         let blobs = place.checkout.blobs(ids)?;
-        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?).0);
+        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?));
         let weakens = |change: &Change| {
             let (old, new) = (content(&change.old), content(&change.new));
             Edit { path: &change.path, old: old.as_deref(), new: new.as_deref() }.weakens_tests()
@@ -168,7 +168,7 @@ impl Verifier<'_> {
             |change: &&Change| proof::may_hold_tests(&checkout.in_project(&change.path));
         let changes: Vec<&Change> = changes.iter().filter(is_candidate).collect();
         let blobs = checkout.blobs(changes.iter().flat_map(|it| it.old.iter().chain(&it.new)))?;
-        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?).0);
+        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?));
         let (mut whole, mut spliced) = (Vec::new(), Vec::new());
         for change in changes {
             let (path, old, new) =

@@ -51,8 +51,7 @@ pub enum Deed {
 pub fn recent(app: &App) -> Vec<Replayed> {
     // The user is about to be asked to trust this config, so the replay shows what it would do.
     let config = &Config::as_written(&app.env, &app.here.project);
-    let describe = |line| format!("reading recent sessions: line {line}");
-    let results = progress::show(describe, |line| {
+    let results = progress::show("reading recent sessions: line {n}", |line| {
         let mut logs = select::discover(app, Some(&app.here.project.root));
         logs.retain(|log| log.parent.is_none());
         logs.sort_by_key(|log| std::cmp::Reverse((log.modified, log.id.clone())));

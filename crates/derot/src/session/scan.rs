@@ -1,15 +1,16 @@
 //! Judges many sessions at once, on every core, reading only those that have changed.
 
 use std::collections::HashMap;
-use std::num::NonZero;
+
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use derot_agents::Log;
 use derot_session::signals::Previews;
 use derot_store::cache::Cache;
 use derot_store::config::Config;
 use derot_text::hash;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Session;
@@ -46,8 +47,7 @@ pub fn scan(app: &App, logs: Vec<Log>, cache: Option<&Cache>, preview: bool) -> 
     // The largest first, so that no core is left to finish one alone.
     changed.sort_by_key(|log| std::cmp::Reverse(log.bytes));
 
-    let describe = |done| format!("reading {done} of {} logs", changed.len());
-    let entries = progress::show(describe, |done| {
+    let entries = progress::show(&format!("reading {{n}} of {} logs", changed.len()), |done| {
         in_parallel(&changed, done, |log| entry(app, log, cache, previews))
     });
     for (log, entry) in entries {
@@ -112,21 +112,15 @@ pub fn in_parallel<'a, T: Send>(
     done: &AtomicU64,
     work: impl Fn(&Log) -> T + Sync,
 ) -> Vec<(&'a Log, T)> {
-    let next = AtomicUsize::new(0);
-    let drain = || {
-        let take = || logs.get(next.fetch_add(1, Ordering::Relaxed)).map(|log| (*log, work(log)));
-        let count = |_: &_| _ = done.fetch_add(1, Ordering::Relaxed);
-        std::iter::from_fn(take).inspect(count).collect::<Vec<_>>()
+    let one = |log: &&'a Log| {
+        let result = (*log, work(log));
+        done.fetch_add(1, Ordering::Relaxed);
+        result
     };
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    std::thread::scope(|scope| {
-        let spawn =
-            |_| std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, drain).ok();
-        let helpers: Vec<_> = (1..cores.min(logs.len())).filter_map(spawn).collect();
-        let mut results = drain();
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
-    })
+    let pool = (logs.len() > 1).then(|| rayon::ThreadPoolBuilder::new().stack_size(STACK).build());
+    match pool {
+        // The bridge hands the logs out one by one, so they are begun in the caller's order.
+        Some(Ok(pool)) => pool.install(|| logs.iter().par_bridge().map(one).collect()),
+        _ => logs.iter().map(one).collect(),
+    }
 }

@@ -231,8 +231,8 @@ pub fn live(app: &App, mut logs: Vec<Log>) -> Vec<Log> {
 
 pub fn named(app: &App, log: Log, cache: Option<&Cache>) -> Result<Selected> {
     let shown = log.path.to_string_lossy().into_owned();
-    let describe = |line| format!("reading the log: line {line}");
-    let session = progress::show(describe, |line| Session::read(app, log, cache, line))?;
+    let session =
+        progress::show("reading the log: line {n}", |line| Session::read(app, log, cache, line))?;
     Ok(Selected { session, shown, choice: None, _copy: None })
 }
 

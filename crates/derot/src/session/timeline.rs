@@ -127,8 +127,9 @@ impl Timeline {
             ))
         };
         let logs: Vec<&Log> = logs.iter().collect();
-        let describe = |done| format!("reading {done} of {} logs", logs.len());
-        let all = progress::show(describe, |done| scan::in_parallel(&logs, done, read));
+        let all = progress::show(&format!("reading {{n}} of {} logs", logs.len()), |done| {
+            scan::in_parallel(&logs, done, read)
+        });
         let is_read = |(_, read): (_, Result<_, derot_agents::Error>)| {
             read.inspect_err(|it| view::warn(&it.to_string())).ok()
         };

@@ -6,13 +6,14 @@ use derot_agents::Log;
 use derot_agents::install::command::ON_PATH;
 use derot_agents::install::{Obstacle, Scene, SceneFile};
 use derot_session::event::{Event, Kind, Meta, Origin, Sink};
+use derot_store::process;
 use derot_store::project::{self, Project};
 use derot_text::time::{self, MINUTE, Millis};
 use serde::Serialize;
 
+use super::Setup;
 use super::extras::{Extra, Ruled};
 use super::layers::{Layer, Layers, Role};
-use super::{Setup, program};
 
 /// How far apart a prompt's line in the log and its hook may be.
 const SLACK: Millis = MINUTE;
@@ -57,13 +58,15 @@ impl Check {
 /// What can be told from files alone, for an agent that has hooks of ours or a broken file.
 pub fn readiness(setup: &Setup<'_>, layers: &Layers) -> Vec<Check> {
     let mut checks: Vec<Check> = layers.with_hooks().map(|l| installed(setup, layers, l)).collect();
-    checks.extend(layers.plugin().map(|layer| match program::exists(&setup.app.env, ON_PATH) {
-        true => Check::ok("installed", format!("as a plugin, by {}", setup.shown(&layer.path))),
-        false => Check::wrong(
-            "installed",
-            "the plugin runs `derot`, which is not on the PATH",
-            "put derot on the PATH",
-        ),
+    checks.extend(layers.plugin().map(|layer| {
+        match process::is_installed(&setup.app.env, ON_PATH) {
+            true => Check::ok("installed", format!("as a plugin, by {}", setup.shown(&layer.path))),
+            false => Check::wrong(
+                "installed",
+                "the plugin runs `derot`, which is not on the PATH",
+                "put derot on the PATH",
+            ),
+        }
     }));
     if checks.len() > 1 {
         let twice = Check::note("installed", "in more than one place, so hooks may run twice");
@@ -106,7 +109,7 @@ fn server(setup: &Setup<'_>, agent: &str, server: &Extra) -> Vec<Check> {
     let check = |layer: &Layer| {
         let shown = setup.shown(&layer.path);
         let program = layer.programs().first()?;
-        Some(match program::exists(&setup.app.env, program) {
+        Some(match process::is_installed(&setup.app.env, program) {
             true => Check::ok("mcp", shown),
             false => {
                 let fact = setup.shorten(&format!("{shown} runs {program}, which is not there"));
@@ -157,7 +160,7 @@ fn installed(setup: &Setup<'_>, layers: &Layers, layer: &Layer) -> Check {
         _ => "",
     };
     let again = format!("derot init --agent {}{flag}", layers.agent.name());
-    let gone = layer.programs().iter().find(|name| !program::exists(&setup.app.env, name));
+    let gone = layer.programs().iter().find(|name| !process::is_installed(&setup.app.env, name));
     let missing = layer.survey.as_ref().map_or(&[][..], |survey| &survey.missing);
     let (fact, fix) = match gone {
         Some(name) if name == ON_PATH => (

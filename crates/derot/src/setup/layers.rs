@@ -8,9 +8,10 @@ use derot_agents::install::skills::{SKILLS, Text};
 use derot_agents::install::{Broken, Format, StatusLine, Survey};
 use derot_store::git::Git;
 use derot_store::installs;
+use derot_store::process;
 
+use super::Setup;
 use super::extras::Extra;
-use super::{Setup, program};
 
 pub struct Layers {
     pub agent: &'static dyn Agent,
@@ -78,7 +79,7 @@ impl Layers {
             skills: SKILLS.iter().map(skill).collect(),
             server: Extra::server(setup, places.servers),
             present: places.home.is_dir()
-                || program::exists(&setup.app.env, agent.launch("").program)
+                || process::is_installed(&setup.app.env, agent.launch("").program)
                 || all.iter().any(Layer::has_hooks),
             all,
             misses_worktree: !places.in_worktrees && setup.git().in_linked_worktree(),

@@ -7,18 +7,20 @@ mod edit;
 pub mod extras;
 pub mod layers;
 pub mod plan;
-mod program;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
 use derot_agents::AGENTS;
+use derot_agents::install::command::ON_PATH;
 use derot_agents::install::hookless::HOOKLESS;
 use derot_store::exclude::Exclude;
 use derot_store::git::Git;
+use derot_store::process;
 use derot_store::project::Project;
 use derot_store::state::State;
+use derot_text::env::Env;
 
 use crate::app::App;
 use crate::view;
@@ -61,7 +63,7 @@ impl<'a> Setup<'a> {
             app,
             project,
             state: State::open(&app.env).context("cannot tell your home folder\nset HOME")?,
-            this: program::this(&app.env)?,
+            this: this_program(&app.env)?,
             exclude: Git(&project.root).exclude(),
         })
     }
@@ -109,4 +111,17 @@ impl<'a> Setup<'a> {
     pub fn git_is_silent(&self) -> bool {
         self.exclude.is_none() && self.project.root.join(".git").exists()
     }
+}
+
+/// The running binary. A link to it on the PATH is the better name: a package manager keeps the
+/// link and moves the file with each version.
+fn this_program(env: &Env) -> Result<String> {
+    let real = std::env::current_exe().and_then(|path| path.canonicalize());
+    let real = real.context("cannot tell where the derot binary is")?;
+    let is_link =
+        |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|it| it == real);
+    let linked = process::find(env, ON_PATH).find(is_link);
+    linked.unwrap_or(real).into_os_string().into_string().map_err(|path| {
+        anyhow!("the path {} is not UTF-8, so settings cannot name it\nmove derot", path.display())
+    })
 }

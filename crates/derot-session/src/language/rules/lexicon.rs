@@ -1,5 +1,7 @@
-//! Finds every known phrase of a sentence in one pass. The table is built by the compiler, since a
-//! hook has no time to build one.
+//! Finds every known phrase of a sentence in one pass, through a hash table that the compiler builds.
+//!
+//! A tool's hook gets here whenever it catches up with a prompt in the log. Building an Aho-Corasick
+//! automaton for these phrases takes 5.5 million instructions, fifteen times the start of a process.
 
 use super::cues::PHRASES;
 

@@ -30,41 +30,37 @@ pub fn count_breaches(app: &App, config: &Config, drafts: &mut [Draft]) -> usize
     let policies: Vec<Policy> = drafts.iter().map(|it| draft::alone(&it.guard)).collect();
     let guards = policies.iter().flat_map(|policy| policy.guards.clone()).collect();
     let all = Policy { guards, ..policies[0].clone() };
-    progress::show(
-        |read| format!("reading past sessions: {read} of {}", logs.len()),
-        |read| {
-            let line = AtomicU64::new(0);
-            for log in &logs {
-                let fold = Fold { app, analysis: Analysis::new(config.setup()), line: &line };
-                let mut watch = Watch {
-                    fold,
-                    all: &all,
-                    each: &policies,
-                    waiting: HashMap::new(),
-                    found: Vec::new(),
-                };
-                if let Err(error) = log.agent.read(log, None, &mut watch) {
-                    view::warn(&format!("a session is left out: {error}"));
-                    continue;
-                }
-                read.fetch_add(1, Ordering::Relaxed);
-                for (index, draft) in drafts.iter_mut().enumerate() {
-                    let own: Vec<&Breach> =
-                        watch.found.iter().filter(|it| it.draft == index).collect();
-                    let Some(last) = own.last() else { continue };
-                    let line = last.line.map(|line| format!(", line {line}")).unwrap_or_default();
-                    let place = format!("{} {}{line}", log.agent.name(), text::short_id(&log.id));
-                    draft.broken.times += own.len();
-                    draft.broken.sessions += 1;
-                    draft
-                        .broken
-                        .latest
-                        .get_or_insert(format!("{} ({place})", text::excerpt(&last.what, 80)));
-                }
+    progress::show(&format!("reading past sessions: {{n}} of {}", logs.len()), |read| {
+        let line = AtomicU64::new(0);
+        for log in &logs {
+            let fold = Fold { app, analysis: Analysis::new(config.setup()), line: &line };
+            let mut watch = Watch {
+                fold,
+                all: &all,
+                each: &policies,
+                waiting: HashMap::new(),
+                found: Vec::new(),
+            };
+            if let Err(error) = log.agent.read(log, None, &mut watch) {
+                view::warn(&format!("a session is left out: {error}"));
+                continue;
             }
-            read.load(Ordering::Relaxed) as usize
-        },
-    )
+            read.fetch_add(1, Ordering::Relaxed);
+            for (index, draft) in drafts.iter_mut().enumerate() {
+                let own: Vec<&Breach> = watch.found.iter().filter(|it| it.draft == index).collect();
+                let Some(last) = own.last() else { continue };
+                let line = last.line.map(|line| format!(", line {line}")).unwrap_or_default();
+                let place = format!("{} {}{line}", log.agent.name(), text::short_id(&log.id));
+                draft.broken.times += own.len();
+                draft.broken.sessions += 1;
+                draft
+                    .broken
+                    .latest
+                    .get_or_insert(format!("{} ({place})", text::excerpt(&last.what, 80)));
+            }
+        }
+        read.load(Ordering::Relaxed) as usize
+    })
 }
 
 struct Watch<'a> {

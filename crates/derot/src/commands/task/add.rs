@@ -1,7 +1,6 @@
 //! `derot task add` and `derot task import`.
 
 use std::collections::{HashMap, HashSet};
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
@@ -84,13 +83,11 @@ pub fn add(app: &App, desk: &Desk<'_>, args: &Args) -> Result<String> {
 }
 
 pub fn import(app: &App, desk: &Desk<'_>, path: &Path, verify: Option<&str>) -> Result<()> {
-    let mut text = String::new();
-    if path == Path::new("-") {
-        std::io::stdin().read_to_string(&mut text).context("cannot read the input")?;
-    } else {
-        text = project::read_text(path)?
-            .with_context(|| format!("cannot read {}: there is no such file", path.display()))?;
-    }
+    let text = match path == Path::new("-") {
+        true => crate::app::read_input()?,
+        false => project::read_text(path)?
+            .with_context(|| format!("cannot read {}: there is no such file", path.display()))?,
+    };
     let found = import::read(&text).map_err(|cause| anyhow!("{}: {cause}", path.display()))?;
     let (total, mut added) = (found.len(), Vec::new());
     super::edit(app, desk, |file| {

@@ -90,7 +90,7 @@ fn check(desk: &Desk<'_>, command: &str, log: &str, interrupted: &AtomicBool) ->
         (Output::new(&desk.notes(), log, "")?, options::check_time(&desk.config.run));
     let dir = &desk.project.root;
     let check = Command { program: "sh", args: shell(command), dir, env: &[], limit, interrupted };
-    let outcome = progress::show(|_| "the check is running".to_owned(), |_| check.run(&output))?;
+    let outcome = progress::show("the check is running", |_| check.run(&output))?;
     Ok(outcome.of_check(command))
 }
 
