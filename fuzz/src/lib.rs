@@ -13,7 +13,7 @@ use derot_views::handoff::{self, Draft, Sources};
 /// The reader gets the bytes even when it would not have recognised them as its own.
 pub fn read(agent: &str, bytes: &[u8]) {
     let agent =
-        *derot_agents::READERS.iter().find(|it| it.name() == agent).expect("a known reader");
+        derot_agents::named(agent).expect("a known reader");
     let folder = tempfile::tempdir().expect("a scratch folder");
     let path = folder.path().join("log");
     fs::write(&path, bytes).expect("a scratch file");

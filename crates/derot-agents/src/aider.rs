@@ -12,7 +12,7 @@ use derot_text::time::{self, Millis};
 use derot_text::{hash, paths, text};
 
 use crate::jsonl::{Out, Understood};
-use crate::{Cursor, Error, Extent, Log, Progress, Reader, Tally, files, json};
+use crate::{Agent, Cursor, Error, Extent, Log, Progress, Tally, json};
 
 const HEADING: &str = "# aider chat started at ";
 
@@ -35,7 +35,7 @@ struct Turn {
     has_edited: bool,
 }
 
-impl Reader for Aider {
+impl Agent for Aider {
     fn name(&self) -> &'static str {
         "aider"
     }
@@ -249,7 +249,7 @@ fn chats(text: &str) -> Vec<Chat<'_>> {
 
 /// The chats in which the user said anything; the last one, if there are none.
 fn logs(path: &Path) -> Result<Vec<Log>, Error> {
-    let (text, file) = (json::document(path)?, files::log(&Aider, path, String::new(), None));
+    let (text, file) = (json::document(path)?, Log::of_file(&Aider, path, String::new(), None));
     let (file, chats) = (file.map_err(|e| Error::unreadable(path, e))?, chats(&text));
     let is_used = |chat: &Chat<'_>| chat.lines.iter().any(|(_, line)| line.starts_with("#### "));
     let last = chats.iter().rposition(is_used).unwrap_or(chats.len().saturating_sub(1));

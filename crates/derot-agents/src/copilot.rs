@@ -11,9 +11,11 @@ use derot_text::{text, time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::install::hookless::{Hookless, RULE};
+use crate::install::skills::Text;
 use crate::json::string;
 use crate::jsonl::{self, Format, Out, Understood};
-use crate::{Cursor, Error, Log, Progress, Reader, files, tools};
+use crate::{Agent, Cursor, Error, Integration, Log, Progress, files, tools};
 
 /// The families of events that have nothing more for the ledger.
 const FAMILIES: [&str; 10] = [
@@ -31,6 +33,15 @@ const FAMILIES: [&str; 10] = [
 /// Its tools' definitions are in every request, and in no log.
 const TOOLS_BYTES: u64 = 15_000;
 
+static HOOKLESS: Hookless = Hookless {
+    title: "Copilot",
+    signs: &[".copilot", ".github/copilot-instructions.md", ".github/instructions"],
+    variable: "COPILOT_CLI",
+    rule: ".github/instructions/derot.instructions.md",
+    text: Text { front: "---\napplyTo: \"**\"\n---\n\n", body: RULE },
+    servers: None,
+};
+
 pub struct Copilot;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -40,9 +51,13 @@ struct Events {
     asking: Latest<(String, String), 4>,
 }
 
-impl Reader for Copilot {
+impl Agent for Copilot {
     fn name(&self) -> &'static str {
         "copilot"
+    }
+
+    fn integration(&self) -> Integration {
+        Integration { hookless: Some(&HOOKLESS), ..Integration::default() }
     }
 
     fn stores(&self, env: &Env) -> Vec<PathBuf> {
@@ -57,13 +72,13 @@ impl Reader for Copilot {
                 start(&files::head(Some(&*path).filter(|it| it.is_file())?, 16 << 10).ok()?)?;
             let folder = Path::new(start["context"]["cwd"].as_str().unwrap_or_default());
             project.is_none_or(|project| folder.starts_with(project)).then_some(())?;
-            files::regular_log(&Copilot, &path, string(&start, "sessionId")?, None)
+            Log::of_file(&Copilot, &path, string(&start, "sessionId")?, None).ok()
         };
         self.stores(env).iter().flat_map(|store| files::entries(store)).filter_map(log).collect()
     }
 
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
-        let log = files::log(&Copilot, path, string(&start(head)?, "sessionId")?, None);
+        let log = Log::of_file(&Copilot, path, string(&start(head)?, "sessionId")?, None);
         Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
     }
 

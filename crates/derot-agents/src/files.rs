@@ -5,11 +5,9 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use derot_text::text;
 use derot_text::time::Millis;
-use derot_text::{hash, text};
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
-
-use crate::{Log, Reader};
 
 /// OpenCode's catalogue of models is the largest file of settings, at about 6 MB.
 const MAX_SETTINGS: u64 = 64 << 20;
@@ -109,43 +107,4 @@ pub fn modified_after(path: &Path, time: Millis) -> bool {
     let modified = fs::metadata(path).and_then(|meta| meta.modified()).ok();
     let modified = modified.and_then(|modified| modified.duration_since(UNIX_EPOCH).ok());
     modified.is_some_and(|modified| modified.as_millis() as Millis > time)
-}
-
-/// The `Log` of a session that is one file.
-pub fn log(
-    agent: &'static dyn Reader,
-    path: &Path,
-    id: String,
-    parent: Option<String>,
-) -> io::Result<Log> {
-    described(agent, path, &fs::metadata(path)?, id, parent)
-}
-
-/// The same, for a path that may name anything: opening a pipe would wait for ever.
-pub fn regular_log(
-    agent: &'static dyn Reader,
-    path: &Path,
-    id: String,
-    parent: Option<String>,
-) -> Option<Log> {
-    described(agent, path, &fs::metadata(path).ok().filter(fs::Metadata::is_file)?, id, parent).ok()
-}
-
-fn described(
-    agent: &'static dyn Reader,
-    path: &Path,
-    meta: &fs::Metadata,
-    id: String,
-    parent: Option<String>,
-) -> io::Result<Log> {
-    let modified = meta.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
-    Ok(Log {
-        agent,
-        path: path.to_owned(),
-        id,
-        parent,
-        modified: modified.as_millis() as i64,
-        stamp: hash::chain(meta.len(), modified.as_nanos().to_le_bytes()),
-        bytes: meta.len(),
-    })
 }

@@ -12,8 +12,7 @@ mod cursor;
 mod error;
 mod files;
 mod gemini;
-pub mod headless;
-pub mod host;
+
 pub mod install;
 mod json;
 mod jsonl;
@@ -23,35 +22,18 @@ mod messages;
 pub mod models;
 mod open;
 mod opencode;
+mod patch;
 mod payload;
 mod prefix;
 mod raw;
+mod registry;
 pub mod startup;
 mod tools;
 
-pub use agent::{Agent, Cursor, Extent, Launch, Log, Progress, Reader, Tally};
+pub use agent::launcher::{self, Launch, Launcher};
+pub use agent::{Agent, Cursor, Extent, Host, Installer, Integration, Log, Progress, Tally};
 pub use claude::transcript::Transcript;
 pub use error::Error;
 pub use open::{files_under, open};
 pub use payload::MAX_CONTEXT;
-
-/// In the order in which they are asked to recognise a file.
-pub static READERS: &[&dyn Reader] = &[
-    &claude::Claude,
-    &codex::Codex,
-    &gemini::Gemini,
-    &opencode::OpenCode,
-    &copilot::Copilot,
-    &cursor::CursorAgent,
-    &aider::Aider,
-    &messages::MiniSweAgent,
-    &messages::Messages,
-];
-
-/// The agents that derot has hooks for, and can start.
-pub static AGENTS: &[&dyn Agent] =
-    &[&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::OpenCode];
-
-pub fn named(name: &str) -> Option<&'static dyn Agent> {
-    AGENTS.iter().copied().find(|agent| agent.name() == name)
-}
+pub use registry::{AGENTS, hookless, hosts, installers, launchers, named, startups};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Log, READERS, files};
+use crate::{AGENTS, Error, Log, files};
 
 /// Most logs show what they are in the first look. The second gets past a huge first record.
 const LOOKS: [u64; 2] = [16 << 10, 64 << 20];
@@ -12,7 +12,7 @@ pub fn open(path: &Path) -> Result<Vec<Log>, Error> {
     let mut head = Vec::new();
     for limit in LOOKS {
         head = files::head(path, limit).map_err(|e| Error::unreadable(path, e))?;
-        if let Some(logs) = READERS.iter().find_map(|agent| agent.recognise(path, &head)) {
+        if let Some(logs) = AGENTS.iter().find_map(|agent| agent.recognise(path, &head)) {
             return logs;
         }
         // A byte order mark, which is three bytes, may have been dropped.

@@ -9,7 +9,7 @@ use derot_text::marks::SIGNATURE;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::{Log, files, json, members};
+use crate::{Log, json, members};
 
 /// No answer puts more before a model, whatever its host would take.
 pub const MAX_CONTEXT: usize = 8_000;
@@ -148,7 +148,8 @@ pub fn log_at(
     path: &std::path::Path,
 ) -> Option<Log> {
     let parent = hook.subagent.as_ref().map(|_| hook.session.clone());
-    files::regular_log(agent, path, hook.acting().to_owned(), parent)
+    Log::of_file(agent, path, hook.acting().to_owned(), parent)
+        .ok()
         .filter(|_| !hook.session.is_empty())
 }
 

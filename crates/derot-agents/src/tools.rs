@@ -6,8 +6,8 @@ use derot_session::event::{
 use derot_session::guess;
 use serde_json::Value;
 
-use crate::codex::patch;
 use crate::json::{fingerprint, string};
+use crate::patch;
 
 /// `input` may be JSON within a string, as OpenAI has it.
 pub fn call(id: String, tool: &str, input: &Value) -> Call {

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-use derot_agents::install::hookless::HOOKLESS;
+
 use derot_agents::limits::Query;
-use derot_agents::{AGENTS, Agent, Reader};
+use derot_agents::{Agent, Host};
 use derot_session::settings::Profile;
 use derot_session::window::Limits;
 use derot_store::config::Config;
@@ -82,13 +82,14 @@ impl App {
     }
 
     /// The agent that is running this command, if one is.
-    pub fn caller(&self) -> Option<&'static dyn Agent> {
-        AGENTS.iter().copied().find(|agent| agent.is_calling(&self.env))
+    pub fn caller(&self) -> Option<&'static dyn Host> {
+        derot_agents::hosts().find(|agent| agent.is_calling(&self.env))
     }
 
     /// The same, counting agents whose sessions derot does not follow.
     pub fn is_run_by_agent(&self) -> bool {
-        self.caller().is_some() || HOOKLESS.iter().any(|it| self.env.get(it.variable).is_some())
+        self.caller().is_some()
+            || derot_agents::hookless().any(|(_, it)| self.env.get(it.variable).is_some())
     }
 
     /// The project that holds a folder named in a log, if that folder is on this machine.
@@ -107,7 +108,7 @@ impl App {
     }
 
     /// Many sessions ask the same, and each answer means reading the host's settings.
-    pub fn host_limits(&self, agent: &dyn Reader, query: Query) -> Limits {
+    pub fn host_limits(&self, agent: &dyn Agent, query: Query) -> Limits {
         let mut known = self.limits.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = known.entry((agent.name(), query));
         *entry.or_insert_with_key(|(_, query)| agent.limits(&self.env, query))

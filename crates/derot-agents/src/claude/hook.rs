@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 use super::usage::Usage;
 use super::wire::{self, Block};
 use super::{Claude, calls, paths, results, user};
-use crate::host::Host;
+use crate::Host;
 use crate::payload::{self, MAX_CONTEXT, Payload, Refusal};
 use crate::{Log, files, gemini};
 
 impl Host for Claude {
-    fn hear(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
+    fn parse(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
         let text = payload::text(payload);
         let payload = Payload::parse(&text)?;
         let name = payload.event(gemini::hook::OWN_EVENTS)?;
@@ -98,7 +98,7 @@ impl Host for Claude {
             || (has("CLAUDECODE") && !has("CLAUDE_CODE_SSE_PORT"))
     }
 
-    fn hear_status(&self, payload: &[u8]) -> Option<Hook> {
+    fn parse_status(&self, payload: &[u8]) -> Option<Hook> {
         let text = payload::text(payload);
         let payload = Payload::parse(&text).ok()?;
         let usage: Usage = wire::part(payload.within("context_window").raw("current_usage"));

@@ -3,10 +3,11 @@
 use derot_text::env::Env;
 
 use super::Claude;
+use crate::Installer;
 use crate::install::hooks::Hooks;
 use crate::install::jsonc::{Document, Extra};
 use crate::install::server::Json;
-use crate::install::{Format, Install, Obstacle, Places, Scene, Servers};
+use crate::install::{Format, Obstacle, Places, Scene, Servers};
 
 static HOOKS: Hooks = Hooks {
     arguments: "hook claude",
@@ -26,7 +27,7 @@ static HOOKS: Hooks = Hooks {
     status_line: true,
 };
 
-impl Install for Claude {
+impl Installer for Claude {
     fn title(&self) -> &'static str {
         "Claude Code"
     }

@@ -10,8 +10,8 @@ use derot_text::env::Env;
 use serde_json::Value;
 
 use super::Claude;
+use crate::Installer;
 use crate::files;
-use crate::install::Install;
 use crate::limits::{Layers, Query};
 use crate::models;
 use crate::prefix::Fields;

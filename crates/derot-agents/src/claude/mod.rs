@@ -1,15 +1,16 @@
 //! Claude Code: one JSONL file a session, and one more for each subagent.
 
 mod calls;
-mod headless;
 mod history;
 mod hook;
 mod install;
+mod launcher;
 mod limits;
 mod paths;
 mod queue;
 mod reader;
 mod results;
+mod startup;
 pub mod transcript;
 pub(crate) mod usage;
 mod user;
@@ -23,20 +24,18 @@ use derot_text::env::Env;
 use derot_text::time::Millis;
 
 use crate::limits::Query;
-use crate::{Agent, Cursor, Error, Launch, Log, Progress, Reader, files, jsonl};
+use crate::{Agent, Cursor, Error, Integration, Log, Progress, jsonl};
 use wire::{Message, Record};
 
 pub struct Claude;
 
 impl Agent for Claude {
-    fn launch(&self, prompt: &str) -> Launch {
-        Launch { program: "claude", args: vec![prompt.to_owned()] }
-    }
-}
-
-impl Reader for Claude {
     fn name(&self) -> &'static str {
         "claude"
+    }
+
+    fn integration(&self) -> Integration {
+        Integration { startup: Some(startup::load), ..Integration::full(&Self) }
     }
 
     fn stores(&self, env: &Env) -> Vec<PathBuf> {
@@ -54,7 +53,7 @@ impl Reader for Claude {
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
         let (id, parent) = paths::first(head, session_of)?;
         let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let log = files::log(&Claude, path, if id.is_empty() { stem() } else { id }, parent);
+        let log = Log::of_file(&Claude, path, if id.is_empty() { stem() } else { id }, parent);
         Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
     }
 

@@ -73,14 +73,14 @@ pub fn first<T>(head: &[u8], pick: impl Fn(Record<'_>) -> Option<T>) -> Option<T
 fn in_side_folder(dir: &Path) -> impl Iterator<Item = Log> + use<> {
     let parent = name(dir);
     let paths = files::walk(&dir.join("subagents"), 2).into_iter().filter(|path| is_log(path));
-    paths.filter_map(move |path| files::log(&Claude, &path, id(&path), Some(parent.clone())).ok())
+    paths.filter_map(move |path| Log::of_file(&Claude, &path, id(&path), Some(parent.clone())).ok())
 }
 
 fn session(path: &Path) -> Option<Log> {
     let parent = name(path)
         .starts_with("agent-")
         .then(|| from_start(path, |r| Some(r.session_id.to_string()).filter(|id| !id.is_empty())));
-    files::log(&Claude, path, id(path), parent.flatten()).ok().filter(|log| log.bytes > 0)
+    Log::of_file(&Claude, path, id(path), parent.flatten()).ok().filter(|log| log.bytes > 0)
 }
 
 fn start_folder(path: &Path) -> Option<PathBuf> {

@@ -6,8 +6,8 @@ use derot_session::event::{Action, Call, Change, FileEdit, Todo, TodoStatus};
 use derot_text::hash;
 use serde_json::{Value, json};
 
-use super::patch;
 use crate::json::{fingerprint, string};
+use crate::patch;
 
 pub fn call(id: String, tool: &str, input: &Value, bytes: usize) -> Call {
     let action = action(tool, input);

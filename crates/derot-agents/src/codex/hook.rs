@@ -5,14 +5,15 @@ use derot_session::event::{Action, Status, ToolResult};
 use derot_text::env::Env;
 use serde_json::{Value, json};
 
-use super::{Codex, action, output, patch, store, tools, user};
-use crate::host::Host;
+use super::{Codex, action, output, store, tools, user};
+use crate::Host;
+use crate::patch;
 use crate::payload::{self, MAX_CONTEXT, Payload, Refusal};
 use crate::raw::Raw;
-use crate::{Log, Reader, gemini};
+use crate::{Agent, Log, gemini};
 
 impl Host for Codex {
-    fn hear(&self, _: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
+    fn parse(&self, _: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
         let text = payload::text(payload);
         let payload = Payload::parse(&text)?;
         let name = payload.event(gemini::hook::OWN_EVENTS)?;

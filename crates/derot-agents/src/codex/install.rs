@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{Codex, store};
+use crate::Installer;
 use crate::files;
 use crate::install::hooks::{Entry, Hooks};
 use crate::install::jsonc::{Document, Node};
-use crate::install::{self, Format, Install, Obstacle, Places, Scene, SceneFile, Servers};
+use crate::install::{self, Format, Obstacle, Places, Scene, SceneFile, Servers};
 
 /// Codex allows no more for `Interrupt` and `SessionEnd`, and warns if asked.
 const BRIEF: u64 = 3;
@@ -34,7 +35,7 @@ static HOOKS: Hooks = Hooks {
     status_line: false,
 };
 
-impl Install for Codex {
+impl Installer for Codex {
     fn title(&self) -> &'static str {
         "Codex"
     }

@@ -5,15 +5,15 @@ mod ask;
 mod code_mode;
 mod fork;
 mod header;
-mod headless;
 mod hook;
 mod install;
+mod launcher;
 mod limits;
 mod output;
-pub(crate) mod patch;
 mod rollout;
 mod script;
 mod server;
+mod startup;
 mod store;
 mod tools;
 mod usage;
@@ -28,21 +28,19 @@ use derot_text::env::Env;
 use derot_text::time::Millis;
 
 use crate::limits::Query;
-use crate::{Agent, Cursor, Error, Launch, Log, Progress, Reader, files, jsonl};
+use crate::{Agent, Cursor, Error, Integration, Log, Progress, files, jsonl};
 use header::Header;
 use rollout::Rollout;
 
 pub struct Codex;
 
 impl Agent for Codex {
-    fn launch(&self, prompt: &str) -> Launch {
-        Launch { program: "codex", args: vec!["--".to_owned(), prompt.to_owned()] }
-    }
-}
-
-impl Reader for Codex {
     fn name(&self) -> &'static str {
         "codex"
+    }
+
+    fn integration(&self) -> Integration {
+        Integration { startup: Some(startup::load), ..Integration::full(&Self) }
     }
 
     fn stores(&self, env: &Env) -> Vec<PathBuf> {

@@ -69,7 +69,7 @@ pub fn of_thread(folders: &[PathBuf], thread: &str) -> Option<PathBuf> {
 
 pub fn log(path: &Path, header: Header) -> io::Result<Log> {
     let named = || ids(path).map(|(thread, _)| thread).or_else(|| stem(path)).map(str::to_owned);
-    files::log(&Codex, path, header.id.or_else(named).unwrap_or_default(), header.parent)
+    Log::of_file(&Codex, path, header.id.or_else(named).unwrap_or_default(), header.parent)
 }
 
 /// One log a session: the latest by name, as a revert starts a new file, and plain before compressed.

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::wire::Payload;
-use super::{action, ask, code_mode, output, patch};
+use super::{action, ask, code_mode, output};
 use crate::jsonl::Out;
+use crate::patch;
 use crate::raw::{Raw, joined};
 
 const MAX_OPEN: usize = 128;

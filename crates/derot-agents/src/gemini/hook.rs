@@ -6,10 +6,10 @@ use derot_text::env::Env;
 
 use super::wire::{self, ToolCall};
 use super::{Gemini, action, output, user};
-use crate::host::Host;
+use crate::Host;
 use crate::payload::{self, MAX_CONTEXT, Payload, Refusal};
 use crate::raw::Raw;
-use crate::{Log, Reader};
+use crate::{Agent, Log};
 
 /// Events that no other host has.
 pub const OWN_EVENTS: &[&str] =
@@ -22,7 +22,7 @@ const ROOM_TO_ESCAPE: usize = 1_000;
 const NO_REPLY: &str = "[no response text]";
 
 impl Host for Gemini {
-    fn hear(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
+    fn parse(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
         let text = payload::text(payload);
         let payload = Payload::parse(&text)?;
         let name = payload.event(FOREIGN_EVENTS)?;

@@ -5,11 +5,12 @@ use std::path::Path;
 use derot_text::env::Env;
 
 use super::{Gemini, store};
+use crate::Installer;
 use crate::files;
 use crate::install::hooks::Hooks;
 use crate::install::jsonc::{Document, Extra, Node};
 use crate::install::server::Json;
-use crate::install::{self, Format, Install, Obstacle, Places, Scene, Servers};
+use crate::install::{self, Format, Obstacle, Places, Scene, Servers};
 
 const NAME: &str = "derot";
 
@@ -27,7 +28,7 @@ static HOOKS: Hooks = Hooks {
     status_line: false,
 };
 
-impl Install for Gemini {
+impl Installer for Gemini {
     fn title(&self) -> &'static str {
         "Gemini CLI"
     }

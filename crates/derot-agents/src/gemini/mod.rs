@@ -4,11 +4,12 @@ mod action;
 mod chat;
 mod document;
 mod header;
-mod headless;
 pub(crate) mod hook;
 mod install;
+mod launcher;
 mod limits;
 mod output;
+mod startup;
 mod store;
 mod user;
 mod wire;
@@ -20,21 +21,19 @@ use derot_session::window::Limits;
 use derot_text::env::Env;
 
 use crate::limits::Query;
-use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, Reader, json, jsonl};
+use crate::{Agent, Cursor, Error, Extent, Integration, Log, Progress, json, jsonl};
 use chat::Chat;
 use header::Header;
 
 pub struct Gemini;
 
 impl Agent for Gemini {
-    fn launch(&self, prompt: &str) -> Launch {
-        Launch { program: "gemini", args: vec!["-i".to_owned(), prompt.to_owned()] }
-    }
-}
-
-impl Reader for Gemini {
     fn name(&self) -> &'static str {
         "gemini"
+    }
+
+    fn integration(&self) -> Integration {
+        Integration { startup: Some(startup::load), ..Integration::full(&Self) }
     }
 
     fn stores(&self, env: &Env) -> Vec<PathBuf> {

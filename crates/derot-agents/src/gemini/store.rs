@@ -63,7 +63,7 @@ pub fn log(path: &Path, header: &Header) -> io::Result<Log> {
     let nested = |folder: &&Path| folder.parent().is_some_and(|chats| chats.ends_with("chats"));
     let parent = absolute.parent().filter(nested).filter(|_| header.subagent).and_then(name);
     let id = header.id.clone().or_else(|| Some(path.file_stem()?.to_str()?.to_owned()));
-    files::log(&Gemini, path, id.unwrap_or_default(), parent.map(str::to_owned))
+    Log::of_file(&Gemini, path, id.unwrap_or_default(), parent.map(str::to_owned))
 }
 
 fn chats(dir: &Path, depth: usize) -> impl Iterator<Item = (PathBuf, Header)> + use<> {

@@ -6,10 +6,9 @@ use super::Servers;
 use super::server::Json;
 use super::skills::Text;
 
-const RULE: &str = include_str!("skills/rule.md");
+pub(crate) const RULE: &str = include_str!("skills/rule.md");
 
 pub struct Hookless {
-    pub name: &'static str,
     pub title: &'static str,
     /// A file or folder, in the project or the home, that shows it to be in use.
     pub signs: &'static [&'static str],
@@ -19,29 +18,8 @@ pub struct Hookless {
     pub rule: &'static str,
     pub text: Text,
     /// Its list of MCP servers, in the project and the home alike.
-    servers: Option<&'static str>,
+    pub(crate) servers: Option<&'static str>,
 }
-
-pub static HOOKLESS: [Hookless; 2] = [
-    Hookless {
-        name: "cursor",
-        title: "Cursor",
-        signs: &[".cursor", ".cursorrules"],
-        variable: "CURSOR_AGENT",
-        rule: ".cursor/rules/derot.mdc",
-        text: Text { front: "---\nalwaysApply: true\n---\n\n", body: RULE },
-        servers: Some(".cursor/mcp.json"),
-    },
-    Hookless {
-        name: "copilot",
-        title: "Copilot",
-        signs: &[".copilot", ".github/copilot-instructions.md", ".github/instructions"],
-        variable: "COPILOT_CLI",
-        rule: ".github/instructions/derot.instructions.md",
-        text: Text { front: "---\napplyTo: \"**\"\n---\n\n", body: RULE },
-        servers: None,
-    },
-];
 
 impl Hookless {
     pub fn servers(&self, home: &Path) -> Option<Servers> {

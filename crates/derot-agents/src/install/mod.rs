@@ -14,31 +14,6 @@ mod tests;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use derot_text::env::Env;
-
-pub trait Install {
-    /// The name that its makers use.
-    fn title(&self) -> &'static str;
-
-    /// `None` without a home folder.
-    fn places(&self, env: &Env) -> Option<Places>;
-
-    fn format(&self) -> &'static dyn Format;
-
-    /// What the host's own settings hold against the hooks that are installed.
-    fn obstacles(&self, env: &Env, scene: &Scene<'_>) -> Vec<Obstacle>;
-
-    /// Whether these settings turn derot's own plugin on or off, if they say.
-    fn plugin_is_on(&self, _settings: &str) -> Option<bool> {
-        None
-    }
-
-    /// Whether the user must approve each hook, which the host then knows by its position.
-    fn approves_hooks(&self) -> bool {
-        false
-    }
-}
-
 pub struct Places {
     /// The agent's own folder, which exists once it has been used.
     pub home: PathBuf,

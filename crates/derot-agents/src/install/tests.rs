@@ -2,17 +2,21 @@ use proptest::prelude::*;
 
 use super::jsonc::{Document, Kind, Node};
 use super::{StatusLine, Undo, Want, command};
-use crate::{AGENTS, named};
+use crate::installers;
 
 const DEROT: &str = "/opt/bin/derot";
 const NOTHING: Want<'_> = Want { this: DEROT, hooks: None, status_line: None };
+
+fn format_of(agent: &str) -> &'static dyn super::Format {
+    installers().find(|it| it.name() == agent).unwrap().format()
+}
 
 fn all(program: &str) -> Want<'_> {
     Want { this: program, hooks: Some(program), status_line: Some(program) }
 }
 
 fn edit(text: &str, want: &Want<'_>, undo: &mut Undo) -> String {
-    named("claude").unwrap().format().edit(Some(text), want, undo).unwrap().text
+    format_of("claude").edit(Some(text), want, undo).unwrap().text
 }
 
 /// What may stand between two tokens.
@@ -108,7 +112,7 @@ proptest! {
     fn removing_gives_back_the_original_bytes(original in settings(), moved in any::<bool>()) {
         let undo = &mut Undo::new();
         let mut installed = edit(&original, &all(DEROT), undo);
-        let survey = named("claude").unwrap().format().survey(Some(&installed), DEROT).unwrap();
+        let survey = format_of("claude").survey(Some(&installed), DEROT).unwrap();
         prop_assert_eq!((survey.programs, survey.missing), (vec![DEROT.to_owned()], vec![]));
         prop_assert_eq!(&edit(&installed, &all(DEROT), undo), &installed);
         if original.contains("\r\n") {
@@ -136,7 +140,7 @@ proptest! {
     fn no_text_causes_a_panic(text in settings(), cut in any::<prop::sample::Index>(), noise in "[\\PC\r\n]{0,3}") {
         let head = derot_text::text::head(&text, cut.index(text.len() + 1));
         let damaged = format!("{head}{noise}{}", &text[head.len()..]);
-        for agent in AGENTS {
+        for agent in installers() {
             let undo = &mut Undo::new();
             match agent.format().edit(Some(&damaged), &all(DEROT), undo) {
                 Ok(edit) => prop_assert_eq!(&agent.format().edit(Some(&edit.text), &NOTHING, undo).unwrap().text, &damaged),
@@ -206,13 +210,13 @@ fn an_update_keeps_the_user_s_timeout_and_drops_what_is_spare() {
     let updated = edit(&text, &all(DEROT), &mut Undo::new());
     assert_eq!(updated.matches("\"timeout\": 77").count(), 1, "{updated}");
     assert!(!updated.contains("/old/") && !updated.contains("Setup"), "{updated}");
-    let survey = named("claude").unwrap().format().survey(Some(&updated), DEROT).unwrap();
+    let survey = format_of("claude").survey(Some(&updated), DEROT).unwrap();
     assert_eq!(survey.status_line, StatusLine::Ours);
 }
 
 #[test]
 fn the_plugin_names_the_binary_and_knows_itself() {
-    let (format, path) = (named("opencode").unwrap().format(), "/a \"b\"/derot");
+    let (format, path) = (format_of("opencode"), "/a \"b\"/derot");
     let text = format.edit(None, &all(path), &mut Undo::new()).unwrap().text;
     assert!(text.contains(r#"const DEROT = "/a \"b\"/derot""#));
     let survey = format.survey(Some(&text), DEROT).unwrap();

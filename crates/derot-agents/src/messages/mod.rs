@@ -12,13 +12,13 @@ use serde_json::Value;
 
 use crate::jsonl::{Out, Understood};
 use crate::prefix::{self, Fields};
-use crate::{Cursor, Error, Extent, Log, Progress, Reader, Tally, files, json, tools};
+use crate::{Agent, Cursor, Error, Extent, Log, Progress, Tally, json, tools};
 use conversation::Conversation;
 
 pub struct Messages;
 pub struct MiniSweAgent;
 
-impl Reader for Messages {
+impl Agent for Messages {
     fn name(&self) -> &'static str {
         "messages"
     }
@@ -43,7 +43,7 @@ impl Reader for Messages {
     }
 }
 
-impl Reader for MiniSweAgent {
+impl Agent for MiniSweAgent {
     fn name(&self) -> &'static str {
         "mini-swe-agent"
     }
@@ -69,10 +69,12 @@ impl Reader for MiniSweAgent {
     }
 }
 
-fn logs(reader: &'static dyn Reader, path: &Path) -> Result<Vec<Log>, Error> {
+fn logs(reader: &'static dyn Agent, path: &Path) -> Result<Vec<Log>, Error> {
     // Names such as `django__django-11099` share their starts, by which sessions are shown.
     let id = hash::id(hash::of(path.file_name().unwrap_or_default().as_encoded_bytes()));
-    files::log(reader, path, id, None).map(|log| vec![log]).map_err(|e| Error::unreadable(path, e))
+    Log::of_file(reader, path, id, None)
+        .map(|log| vec![log])
+        .map_err(|e| Error::unreadable(path, e))
 }
 
 /// Of a bare list, of a request, or one a line.

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use super::OpenCode;
 use super::messages::{Reader, Row};
 use super::wire::Session;
-use crate::files::{self, Content};
+use crate::files::Content;
 use crate::{Error, Log, Tally, json};
 
 /// A longer message is skipped, so that memory stays bounded.
@@ -40,7 +40,7 @@ pub fn recognise(path: &Path, head: &[u8]) -> Option<io::Result<Log>> {
             session(path).ok()??.0
         }
     };
-    Some(files::log(&OpenCode, path, session.id, session.parent))
+    Some(Log::of_file(&OpenCode, path, session.id, session.parent))
 }
 
 pub fn read(path: &Path, sink: &mut dyn Sink) -> Result<Tally, Error> {

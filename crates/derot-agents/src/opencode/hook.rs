@@ -14,14 +14,14 @@ use serde_json::json;
 use super::tools::{self, Draft};
 use super::wire::{Part, ToolState};
 use super::{OpenCode, databases, messages, sqlite};
-use crate::host::Host;
+use crate::Host;
 use crate::payload::{self, MAX_CONTEXT, Payload};
 use crate::{Log, gemini};
 
 const VERSION: u64 = 1;
 
 impl Host for OpenCode {
-    fn hear(&self, _: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
+    fn parse(&self, _: &Env, payload: &[u8]) -> Result<Option<Hook>, String> {
         let text = payload::text(payload);
         let payload = Payload::parse(&text)?;
         let name = payload.event(gemini::hook::OWN_EVENTS)?;

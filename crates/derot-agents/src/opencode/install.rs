@@ -3,10 +3,10 @@
 use derot_text::env::Env;
 
 use super::OpenCode;
+use crate::Installer;
 use crate::install::server::Json;
 use crate::install::{
-    Broken, Edit, Format, Install, Obstacle, Places, Scene, Servers, Survey, Undo, Want, command,
-    jsonc,
+    Broken, Edit, Format, Obstacle, Places, Scene, Servers, Survey, Undo, Want, command, jsonc,
 };
 
 const PLUGIN: &str = include_str!("plugin.js");
@@ -16,7 +16,7 @@ const PROGRAM: &str = "const DEROT = ";
 
 struct Plugin;
 
-impl Install for OpenCode {
+impl Installer for OpenCode {
     fn title(&self) -> &'static str {
         "OpenCode"
     }

@@ -3,12 +3,13 @@
 
 mod database;
 mod export;
-mod headless;
 mod hook;
 mod install;
+mod launcher;
 mod limits;
 mod messages;
 mod sqlite;
+mod startup;
 mod storage;
 mod tools;
 mod wire;
@@ -21,25 +22,18 @@ use derot_session::window::Limits;
 use derot_text::env::Env;
 
 use crate::limits::Query;
-use crate::{Agent, Cursor, Error, Extent, Launch, Log, Progress, Reader, files};
+use crate::{Agent, Cursor, Error, Extent, Integration, Log, Progress, files};
 use wire::Session;
 
 pub struct OpenCode;
 
 impl Agent for OpenCode {
-    fn launch(&self, prompt: &str) -> Launch {
-        let args = if prompt.starts_with('-') {
-            vec![format!("--prompt={prompt}")]
-        } else {
-            vec!["--prompt".to_owned(), prompt.to_owned()]
-        };
-        Launch { program: "opencode", args }
-    }
-}
-
-impl Reader for OpenCode {
     fn name(&self) -> &'static str {
         "opencode"
+    }
+
+    fn integration(&self) -> Integration {
+        Integration { startup: Some(startup::load), ..Integration::full(&Self) }
     }
 
     fn stores(&self, env: &Env) -> Vec<PathBuf> {
@@ -98,11 +92,6 @@ impl Reader for OpenCode {
             return database::logs(&log.path, Some(&log.id), &is_child).unwrap_or_default();
         }
         storage::siblings(&log.path, &is_child)
-    }
-
-    /// Commands are told that OpenCode runs them, but not for which session.
-    fn calling_session(&self, _: &Env) -> Option<String> {
-        None
     }
 
     fn limits(&self, env: &Env, query: &Query) -> Limits {

@@ -63,10 +63,10 @@ impl Stored {
 
     fn log(&self, path: &Path) -> io::Result<Log> {
         let mut log =
-            files::log(&OpenCode, path, self.session.id.clone(), self.session.parent.clone())?;
+            Log::of_file(&OpenCode, path, self.session.id.clone(), self.session.parent.clone())?;
         for message in self.messages() {
             for path in self.parts(&message).iter().chain([&message]) {
-                let Ok(file) = files::log(&OpenCode, path, String::new(), None) else { continue };
+                let Ok(file) = Log::of_file(&OpenCode, path, String::new(), None) else { continue };
                 log.stamp = hash::chain(log.stamp, file.stamp.to_le_bytes());
                 log.modified = log.modified.max(file.modified);
                 log.bytes += file.bytes;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::wire::Part;
-use crate::codex::patch;
 use crate::json::{self, string};
+use crate::patch;
 
 pub fn call(part: &Part, plan: &Draft) -> Call {
     let input = &part.state.input;

@@ -1,7 +1,6 @@
 //! What each agent loads before the first prompt: rules files with their imports, the names and
 //! descriptions of skills, and MCP servers. Of a server only the name is read, and none is started.
 
-mod hosts;
 mod servers;
 
 use std::fs;
@@ -56,19 +55,9 @@ pub struct Scene<'a> {
     pub listed: &'a [String],
 }
 
-/// Of every agent, those without hooks or logs included.
-pub fn survey(scene: &Scene<'_>) -> Vec<Startup> {
-    let load = |(name, load): &(&'static str, hosts::Load)| {
-        let mut startup = Startup { name, ..Startup::default() };
-        load(&mut startup, scene);
-        startup
-    };
-    hosts::ALL.iter().map(load).collect()
-}
-
 impl Startup {
     /// `None` if there is no such file, or this agent has it already under any name.
-    fn add(&mut self, path: PathBuf, mode: Mode) -> Option<&mut Loaded> {
+    pub(crate) fn add(&mut self, path: PathBuf, mode: Mode) -> Option<&mut Loaded> {
         let real = fs::canonicalize(&path).ok()?;
         if self.files.iter().any(|file| fs::canonicalize(&file.path).is_ok_and(|it| it == real)) {
             return None;
@@ -90,14 +79,14 @@ impl Startup {
     }
 
     /// The first of these that exists.
-    fn add_first(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+    pub(crate) fn add_first(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
         if let Some(path) = paths.into_iter().find(|path| path.is_file()) {
             self.add(path, Mode::Always);
         }
     }
 
     /// Files of this name in the project's folders.
-    fn add_nested(&mut self, scene: &Scene<'_>, name: &str) {
+    pub(crate) fn add_nested(&mut self, scene: &Scene<'_>, name: &str) {
         let nested =
             scene.listed.iter().filter(|it| it.contains('/') && paths::file_name(it) == name);
         for path in nested {
@@ -105,7 +94,7 @@ impl Startup {
         }
     }
 
-    fn add_skills(&mut self, folders: impl IntoIterator<Item = PathBuf>) {
+    pub(crate) fn add_skills(&mut self, folders: impl IntoIterator<Item = PathBuf>) {
         let skills =
             folders.into_iter().flat_map(|folder| sorted(files::entries(&folder.join("skills"))));
         for folder in skills {
@@ -125,7 +114,7 @@ impl Startup {
     }
 
     /// Follows `@path` in the files that are always loaded, outside code.
-    fn add_imports(&mut self, env: &Env) {
+    pub(crate) fn add_imports(&mut self, env: &Env) {
         let mut from = 0;
         for _ in 0..IMPORT_DEPTH {
             let level = from..self.files.len();
@@ -172,7 +161,7 @@ fn imports(text: &str) -> Vec<String> {
 }
 
 /// The files below a folder that end in `extension`.
-fn below(folder: &Path, extension: &str) -> Vec<PathBuf> {
+pub(crate) fn below(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let mut all = sorted(files::walk(folder, FOLDER_DEPTH));
     all.retain(|path| path.extension().is_some_and(|it| it == extension));
     all
@@ -181,4 +170,15 @@ fn below(folder: &Path, extension: &str) -> Vec<PathBuf> {
 fn sorted(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     paths.sort();
     paths
+}
+
+/// The agent's own folder, `.agents` in the home and the project, and `own` in the project.
+pub(crate) fn skill_folders(
+    home: &Option<PathBuf>,
+    scene: &Scene<'_>,
+    own: &[&str],
+) -> Vec<PathBuf> {
+    let shared = scene.env.home().map(|home| home.join(".agents"));
+    let project = [".agents"].iter().chain(own).map(|name| scene.root.join(name));
+    home.iter().cloned().chain(shared).chain(project).collect()
 }

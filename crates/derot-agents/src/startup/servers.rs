@@ -10,7 +10,7 @@ use crate::install::jsonc::{Document, Kind, Node};
 
 impl Startup {
     /// `places` are the keys that lead to an object of servers.
-    pub(super) fn add_json_servers(&mut self, path: &Path, places: &[&[&str]]) -> Option<Document> {
+    pub(crate) fn add_json_servers(&mut self, path: &Path, places: &[&[&str]]) -> Option<Document> {
         let document = match Document::parse(self.read(path)?) {
             Ok(document) => document,
             Err(broken) => return self.refuse(path, broken.line, "JSON"),
@@ -28,7 +28,7 @@ impl Startup {
         Some(document)
     }
 
-    pub(super) fn add_toml_servers(&mut self, path: &Path, key: &str) -> Option<()> {
+    pub(crate) fn add_toml_servers(&mut self, path: &Path, key: &str) -> Option<()> {
         let text = self.read(path)?;
         let table = match text.parse::<toml::Table>() {
             Ok(table) => table,

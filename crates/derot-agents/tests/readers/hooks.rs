@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use derot_agents::{AGENTS, named};
+use derot_agents::{Host, hosts};
 use derot_live::hook::{Answer, Hook, Start, Trigger};
 use derot_session::event::{Action, Kind, Status};
 use derot_text::env::Env;
@@ -17,15 +17,19 @@ fn recorded(name: &str) -> Vec<String> {
     text.lines().map(str::to_owned).collect()
 }
 
+fn host(name: &str) -> &'static dyn Host {
+    hosts().find(|host| host.name() == name).unwrap()
+}
+
 fn heard(agent: &str) -> Vec<Hook> {
-    let hear = |line: &String| named(agent).unwrap().hear(&Env::default(), line.as_bytes());
+    let hear = |line: &String| host(agent).parse(&Env::default(), line.as_bytes());
     recorded(agent).iter().filter_map(|line| hear(line).unwrap()).collect()
 }
 
 fn hear_in(env: &Env, agent: &str, event: &str, mut fields: Value) -> Hook {
     fields["hook_event_name"] = event.into();
     fields["session_id"] = "s1".into();
-    named(agent).unwrap().hear(env, fields.to_string().as_bytes()).unwrap().unwrap()
+    host(agent).parse(env, fields.to_string().as_bytes()).unwrap().unwrap()
 }
 
 fn hear(agent: &str, event: &str, fields: Value) -> Hook {
@@ -102,7 +106,7 @@ fn only_a_persons_words_are_a_prompt() {
         ("gemini", "Please continue.", None),
         ("opencode", "\"Fix it.\"", Some("Fix it.")),
     ];
-    let common = AGENTS.iter().flat_map(|agent| {
+    let common = hosts().flat_map(|agent| {
         [(agent.name(), "[derot] Run the tests.", None), (agent.name(), brief, Some(brief))]
     });
     for (agent, prompt, expected) in cases.into_iter().chain(common) {
@@ -155,7 +159,7 @@ fn a_bare_or_damaged_call_still_reaches_the_guards() {
             b"\xef\xbb\xbf {\"cwd\":7,\"transcript_path\":null,\"model\":[],\"a\":\"\\ud800\xff\",";
         for start in [b"{".as_slice(), damage] {
             let payload = [start, call.as_bytes(), b"\r\n"].concat();
-            let hook = named(agent).unwrap().hear(&Env::default(), &payload).unwrap().unwrap();
+            let hook = host(agent).parse(&Env::default(), &payload).unwrap().unwrap();
             let Trigger::BeforeTool(tool) = hook.trigger else { panic!("{agent}") };
             assert_eq!(tool.call.action, Action::Shell { command: "cat .env".into(), cwd: None });
             assert_eq!((hook.session.as_str(), hook.cwd.as_path()), ("", Path::new("")));
@@ -172,9 +176,8 @@ fn an_unknown_tool_gives_its_strings() {
 
 #[test]
 fn foreign_payloads_are_named() {
-    let error = |agent, text: &str| {
-        named(agent).unwrap().hear(&Env::default(), text.as_bytes()).unwrap_err()
-    };
+    let error =
+        |agent, text: &str| host(agent).parse(&Env::default(), text.as_bytes()).unwrap_err();
     assert!(error("claude", r#"{"hook_event_name":"preToolUse"}"#).contains("another host"));
     assert!(error("codex", r#"{"hook_event_name":"BeforeTool"}"#).contains("another host"));
     assert!(error("gemini", r#"{"hook_event_name":"PreToolUse"}"#).contains("another host"));
@@ -196,7 +199,7 @@ fn a_log_is_the_actors_own_and_is_searched_for_only_between_tools() {
     }
     let found = |agent, event, path: &Path, child: &str| {
         let fields = json!({"transcript_path": path, "agent_id": child, "tool_name": "Bash"});
-        named(agent).unwrap().log(&env, &hear_in(&env, agent, event, fields)).map(|log| log.path)
+        host(agent).log(&env, &hear_in(&env, agent, event, fields)).map(|log| log.path)
     };
     let gone = home.path().join("gone.jsonl");
     assert_eq!(found("claude", "PreToolUse", &own, "a1"), Some(child));
@@ -218,8 +221,8 @@ fn answers_hold_only_what_the_hook_can_carry() {
     };
     let printed = |agent, event| {
         let hook = hear(agent, event, json!({"tool_name": "x"}));
-        assert_eq!(named(agent).unwrap().answer(&hook, &Answer::default()), "");
-        named(agent).unwrap().answer(&hook, &all)
+        assert_eq!(host(agent).answer(&hook, &Answer::default()), "");
+        host(agent).answer(&hook, &all)
     };
     let said = |agent, event| serde_json::from_str::<Value>(&printed(agent, event)).unwrap();
     for agent in ["claude", "codex"] {
@@ -252,7 +255,7 @@ fn opencode_gives_a_commands_exit_code() {
 #[test]
 fn the_status_line_counts_cached_tokens_and_knows_no_size_at_first() {
     let sizes = recorded("claude-status").into_iter().map(|line| {
-        let hook = named("claude").unwrap().hear_status(line.as_bytes()).unwrap();
+        let hook = host("claude").parse_status(line.as_bytes()).unwrap();
         assert_eq!(
             (hook.model.unwrap().as_str(), hook.limits.context),
             ("claude-opus-5-6", Some(1_000_000))
@@ -266,12 +269,12 @@ fn the_status_line_counts_cached_tokens_and_knows_no_size_at_first() {
 proptest! {
     #[test]
     fn a_field_of_any_type_costs_at_most_an_error(agent in 0..3usize, line: usize, field: usize, value in 0..6usize) {
-        let lines = recorded(AGENTS[agent].name());
+        let lines = recorded(hosts().nth(agent).unwrap().name());
         let mut payload: serde_json::Map<_, _> = serde_json::from_str(&lines[line % lines.len()]).unwrap();
         let key = payload.keys().nth(field % payload.len()).unwrap().clone();
         payload[&key] = [json!(null), json!(-1), json!(""), json!("{é"), json!([[]]), json!({"a": 1})][value].clone();
         let needed = ["hook_event_name", "session_id", "tool_name"].contains(&key.as_str());
-        let heard = AGENTS[agent].hear(&Env::default(), Value::from(payload).to_string().as_bytes());
+        let heard = hosts().nth(agent).unwrap().parse(&Env::default(), Value::from(payload).to_string().as_bytes());
         prop_assert!(needed || heard.is_ok(), "{key}: {heard:?}");
     }
 }

@@ -434,6 +434,7 @@ fn undone_messages_and_parts_are_rewound() {
 
 #[test]
 fn the_host_is_described() {
-    assert_eq!(agent().launch("go on").args, ["--prompt", "go on"]);
-    assert_eq!(agent().launch("- go on").args, ["--prompt=- go on"]);
+    let launcher = agent().integration().launcher.unwrap();
+    assert_eq!(launcher.interactive("go on").args, ["--prompt", "go on"]);
+    assert_eq!(launcher.interactive("- go on").args, ["--prompt=- go on"]);
 }

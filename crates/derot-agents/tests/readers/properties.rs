@@ -277,7 +277,7 @@ fn single_files() -> Vec<(String, Vec<u8>)> {
     let found = fixtures(|path| {
         !path.starts_with(fixture("opencode/old-1.1")) && derot_agents::open(path).is_ok()
     });
-    for agent in derot_agents::AGENTS {
+    for agent in derot_agents::hosts() {
         assert!(found.iter().any(|(name, _)| name.starts_with(agent.name())), "{}", agent.name());
     }
     found

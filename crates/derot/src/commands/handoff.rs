@@ -87,7 +87,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     selected.mention_others();
     trust::mention_waiting(app, &notes);
     let there = if elsewhere { " there" } else { "" };
-    let agent = derot_agents::named(session.log.agent.name());
+    let agent = session.log.agent.integration().launcher;
     let with = agent.map(|agent| format!(" --with {}", agent.name())).unwrap_or_default();
     view::note(&format!("read it, then run{there}: derot resume{with}"));
     Ok(ExitCode::SUCCESS)

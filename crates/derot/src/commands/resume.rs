@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::PossibleValuesParser;
-use derot_agents::AGENTS;
+
 use derot_session::ledger::work::Work;
 use derot_store::config::Budget;
 use derot_store::endings::Ending;
@@ -37,7 +37,7 @@ pub struct Args {
     session: Option<PathBuf>,
     /// Start this agent on the brief
     #[arg(long, value_name = "AGENT", conflicts_with = "json")]
-    #[arg(value_parser = PossibleValuesParser::new(AGENTS.iter().map(|agent| agent.name())))]
+    #[arg(value_parser = PossibleValuesParser::new(derot_agents::launchers().map(|agent| agent.name())))]
     with: Option<String>,
     /// Add the code that the work needs, in this many tokens [default: 8k]
     #[arg(long, value_name = "TOKENS", num_args = 0..=1, default_missing_value = "8k")]
@@ -86,7 +86,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
 
     if let Some(name) = &args.with {
-        let launch = derot_agents::named(name).context("no such agent")?.launch(&text);
+        let agent = derot_agents::named(name).and_then(|agent| agent.integration().launcher);
+        let launch = agent.context("no such agent")?.interactive(&text);
         let code = process::hand_over(launch.program, &launch.args, &site.project.root);
         return code.map(|code| ExitCode::from(code as u8)).map_err(|e| match e.kind() {
             ErrorKind::NotFound => {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
-use derot_agents::AGENTS;
+
 use derot_run::records::Runs;
 use derot_run::worktree_removal;
 use derot_store::checkout::Checkout;
@@ -64,7 +64,7 @@ enum Action {
         name: String,
         /// The agent to start [default: the config's, else the only one on the PATH]
         #[arg(long, value_name = "AGENT", conflicts_with = "agent_cmd")]
-        #[arg(value_parser = PossibleValuesParser::new(AGENTS.iter().map(|agent| agent.name())))]
+        #[arg(value_parser = PossibleValuesParser::new(derot_agents::launchers().map(|agent| agent.name())))]
         agent: Option<String>,
         /// A shell command to start instead
         #[arg(long, value_name = "CMD")]

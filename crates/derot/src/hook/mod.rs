@@ -27,7 +27,7 @@ use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Context, Result, anyhow};
-use derot_agents::{AGENTS, Agent};
+use derot_agents::Host;
 use derot_live::hook::{Answer, Hook, Trigger};
 use derot_store::config::Config;
 use derot_store::notes::Notes;
@@ -61,7 +61,7 @@ pub fn run(is_status: bool, args: &[String]) {
         // A host may take a closed pipe for a failure.
         return drop(input::read());
     }
-    let agent = args.iter().find_map(|name| derot_agents::named(name));
+    let agent = args.iter().find_map(|name| derot_agents::named(name)?.integration().host);
     let name = agent.map_or(if is_status { "statusline" } else { "hook" }, |agent| agent.name());
     let journal = Journal { state: State::open(&env), name };
     let on_panic = Journal { state: State::open(&env), name };
@@ -96,7 +96,7 @@ pub struct Journal {
 /// One call of a hook, and what it may rely on.
 pub struct Scene<'a> {
     app: App,
-    agent: &'static dyn Agent,
+    agent: &'static dyn Host,
     hook: Hook,
     log: Option<derot_agents::Log>,
     trust: Trust,
@@ -120,7 +120,7 @@ impl Journal {
 impl<'a> Scene<'a> {
     fn new(
         env: Env,
-        agent: &'static dyn Agent,
+        agent: &'static dyn Host,
         mut hook: Hook,
         journal: &'a Journal,
     ) -> Result<Self> {
@@ -168,13 +168,8 @@ impl<'a> Scene<'a> {
     }
 }
 
-fn answer(
-    env: Env,
-    agent: &'static dyn Agent,
-    payload: &[u8],
-    journal: &Journal,
-) -> Result<String> {
-    let Some(hook) = agent.hear(&env, payload).map_err(anyhow::Error::msg)? else {
+fn answer(env: Env, agent: &'static dyn Host, payload: &[u8], journal: &Journal) -> Result<String> {
+    let Some(hook) = agent.parse(&env, payload).map_err(anyhow::Error::msg)? else {
         return Ok(String::new());
     };
     let scene = Scene::new(env, agent, hook, journal)?;
@@ -193,6 +188,6 @@ fn answer(
 }
 
 /// The agent whose status line this is.
-fn hear_status(payload: &[u8]) -> Option<(&'static dyn Agent, Hook)> {
-    AGENTS.iter().find_map(|agent| Some((*agent, agent.hear_status(payload)?)))
+fn parse_status(payload: &[u8]) -> Option<(&'static dyn Host, Hook)> {
+    derot_agents::hosts().find_map(|agent| Some((agent, agent.parse_status(payload)?)))
 }

@@ -17,7 +17,7 @@ use crate::view::{self, DIM, PLAIN};
 const FINDING_CHARS: usize = 70;
 
 pub fn line(env: Env, payload: &[u8], journal: &Journal) -> Result<String> {
-    let (agent, hook) = super::hear_status(payload).context("this is no status line's payload")?;
+    let (agent, hook) = super::parse_status(payload).context("this is no status line's payload")?;
     let scene = Scene::new(env, agent, hook, journal)?;
     let record = scene.state().map(|state| state.record(agent.name(), &scene.hook.session));
     let lock = record.and_then(|record| record.lock(None, Duration::ZERO).ok()?);

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
-use derot_agents::headless::Told;
-use derot_agents::{Agent, Cursor, Log};
+use derot_agents::launcher::AgentOutput;
+use derot_agents::{Cursor, Launcher, Log};
 use derot_session::analysis::Analysis;
 use derot_session::event::{Event, Kind, Origin, Sink};
 
@@ -19,7 +19,7 @@ const SEARCH_EVERY: Duration = Duration::from_secs(5);
 
 pub struct Follower<'a> {
     app: &'a App,
-    agent: Option<&'static dyn Agent>,
+    agent: Option<&'static dyn Launcher>,
     dir: PathBuf,
     /// The folder's sessions from before the start.
     older: HashSet<String>,
@@ -43,7 +43,7 @@ struct Counting<'a, 'b> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(app: &'a App, agent: Option<&'static dyn Agent>, dir: &Path) -> Self {
+    pub fn new(app: &'a App, agent: Option<&'static dyn Launcher>, dir: &Path) -> Self {
         let (started, dir) = (Instant::now(), dir.to_owned());
         let (older, used) = (HashSet::new(), Used::default());
         let mut new = Self {
@@ -66,7 +66,7 @@ impl<'a> Follower<'a> {
     }
 
     /// Reads if it is time to, and says whether it did.
-    pub fn advance(&mut self, told: &Told) -> bool {
+    pub fn advance(&mut self, told: &AgentOutput) -> bool {
         let is_due = Instant::now() >= self.due;
         if is_due {
             self.catch_up(told);
@@ -77,7 +77,7 @@ impl<'a> Follower<'a> {
         is_due
     }
 
-    pub fn catch_up(&mut self, told: &Told) {
+    pub fn catch_up(&mut self, told: &AgentOutput) {
         let is_named = |log: &Log| told.session.as_ref() == Some(&log.id);
         if self.session.as_ref().is_none_or(|it| told.session.is_some() && !is_named(&it.log)) {
             let mut logs = self.logs(told.agent.or(self.agent));
@@ -112,7 +112,7 @@ impl<'a> Follower<'a> {
         }
     }
 
-    fn logs(&self, agent: Option<&'static dyn Agent>) -> Vec<Log> {
+    fn logs(&self, agent: Option<&'static dyn Launcher>) -> Vec<Log> {
         let mut logs = match agent {
             Some(agent) => agent.discover(&self.app.env, Some(&self.dir)),
             None => select::discover(self.app, Some(&self.dir)),

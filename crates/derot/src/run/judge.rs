@@ -115,7 +115,7 @@ impl Worker<'_> {
                 format!(
                     "\nto let it edit files and run commands: derot run --agent {} -- {}",
                     agent.name(),
-                    agent.permitting()
+                    agent.permissive_args()
                 )
             });
             let denied = page::some(&ended.denied, 3);

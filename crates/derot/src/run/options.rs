@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::builder::PossibleValuesParser;
-use derot_agents::{AGENTS, Agent};
+use derot_agents::Launcher;
 use derot_session::guard::Glob;
 use derot_store::config::{RunSettings, Span, workflow};
 use derot_text::env::Env;
@@ -15,7 +15,7 @@ use derot_text::time::{MINUTE, Millis};
 pub struct AgentArgs {
     /// The agent to start
     #[arg(long, value_name = "AGENT", conflicts_with = "agent_cmd")]
-    #[arg(value_parser = PossibleValuesParser::new(AGENTS.iter().map(|agent| agent.name())))]
+    #[arg(value_parser = PossibleValuesParser::new(derot_agents::launchers().map(|agent| agent.name())))]
     pub agent: Option<String>,
     /// A shell command to start instead; it gets the prompt on standard input
     #[arg(long, value_name = "CMD")]
@@ -28,7 +28,7 @@ pub struct AgentArgs {
 /// How a session is started.
 pub struct Runner {
     /// `None` for the user's own command.
-    pub agent: Option<&'static dyn Agent>,
+    pub agent: Option<&'static dyn Launcher>,
     pub program: &'static str,
     pub args: Vec<String>,
     pub has_extra: bool,
@@ -64,8 +64,9 @@ impl AgentArgs {
             return Ok(Some(Runner { agent: None, program: "sh", args, has_extra: true }));
         }
         let Some(name) = self.agent.as_deref().or(configured) else { return Ok(None) };
-        let agent =
-            derot_agents::named(name).with_context(|| format!("there is no agent `{name}`"))?;
+        let agent = derot_agents::named(name)
+            .and_then(|agent| agent.integration().launcher)
+            .with_context(|| format!("there is no agent `{name}`"))?;
         let launch = agent.headless(&self.extra);
         if !is_installed(env, agent) {
             bail!("cannot start `{}`: it is not on the PATH", launch.program);
@@ -81,8 +82,10 @@ impl AgentArgs {
 
     /// The same, or else the only agent on this machine.
     pub fn some_runner(&self, env: &Env, configured: Option<&str>) -> Result<Runner> {
-        let found: Vec<_> =
-            AGENTS.iter().filter(|agent| is_installed(env, **agent)).map(|it| it.name()).collect();
+        let found: Vec<_> = derot_agents::launchers()
+            .filter(|agent| is_installed(env, *agent))
+            .map(|it| it.name())
+            .collect();
         let only = found.first().copied().filter(|_| found.len() == 1);
         self.runner(env, configured.or(only))?.with_context(|| match found.is_empty() {
             true => "found no agent on the PATH\ninstall one, or give a command with --agent-cmd"
@@ -160,6 +163,6 @@ fn span(set: Option<Span>, default: Millis) -> Duration {
     Duration::from_millis(set.map_or(default, |span| span.0).unsigned_abs())
 }
 
-fn is_installed(env: &Env, agent: &dyn Agent) -> bool {
+fn is_installed(env: &Env, agent: &dyn Launcher) -> bool {
     derot_store::process::is_installed(env, agent.headless(&[]).program)
 }

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 
 use anyhow::{Result, anyhow, bail};
-use derot_agents::AGENTS;
+
 use derot_agents::install::skills::SKILLS;
 use derot_run::records::{Closing, Runs};
 use derot_run::tasks::protect::Protected;
@@ -93,8 +93,9 @@ pub fn remove_worktree(home: &Place, name: &str) {
 
 /// The ignored files that a worktree gets: those that the user named, and what `init` installed.
 pub fn copies(app: &App, config: &Config) -> Vec<String> {
-    let places =
-        AGENTS.iter().filter_map(|agent| agent.places(&app.env)).filter(|it| it.in_worktrees);
+    let places = derot_agents::installers()
+        .filter_map(|agent| agent.places(&app.env))
+        .filter(|it| it.in_worktrees);
     let ours = places.flat_map(|places| {
         let skills = SKILLS.iter().map(move |(name, _)| format!("{}/{name}/**", places.skills));
         skills.chain([places.personal.unwrap_or(places.project).to_owned()])
@@ -131,7 +132,7 @@ pub fn plan(
     if let Some(agent) = options.runner.agent.filter(|_| !options.runner.has_extra) {
         let hint = format!(
             "with the permissions that you have given it; to widen them, add: -- {}",
-            agent.permitting()
+            agent.permissive_args()
         );
         page.styled_entry(("", PLAIN), column, (&hint, DIM));
     }

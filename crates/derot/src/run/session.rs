@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use derot_agents::headless;
+use derot_agents::launcher;
 use derot_notes::constraints;
 use derot_run::records::{Pulse, Spent};
 use derot_run::tasks::rotation::Rotation;
@@ -201,7 +201,7 @@ impl Worker<'_> {
     pub fn back_off(&self, error: &str) {
         let (run, mut tally) = (self.run, self.run.tally());
         let doubled = FIRST_WAIT.saturating_mul(1 << tally.rate_limits.min(16)).min(LONGEST_WAIT);
-        let stated = headless::retry_after(error).filter(|_| tally.rate_limits < 3);
+        let stated = launcher::retry_after(error).filter(|_| tally.rate_limits < 3);
         let wait = stated.unwrap_or(doubled).max(FIRST_WAIT / 5);
         (tally.rate_limits, tally.waited) =
             (tally.rate_limits + 1, tally.waited.saturating_add(wait));

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use derot_agents::headless::{self, Told};
+use derot_agents::launcher::{self, AgentOutput};
 use derot_run::tasks::{Failure, Reason, last_lines};
 use derot_session::ledger::talk::Turn;
 use derot_store::notes::Notes;
@@ -33,7 +33,7 @@ pub struct Sitting<'a> {
     errors: Output,
     read: u64,
     line: Vec<u8>,
-    pub told: Told,
+    pub told: AgentOutput,
     pub follower: Follower<'a>,
     pub started: Instant,
     /// How much it had printed and logged, and when that last grew.
@@ -78,7 +78,7 @@ impl<'a> Sitting<'a> {
         let spec =
             Spec { program, args, dir, env, input, output: &output.path, errors: &errors.path };
         let job = Job::start(&spec).with_context(|| format!("cannot start {program}"))?;
-        let (started, told) = (Instant::now(), Told::default());
+        let (started, told) = (Instant::now(), AgentOutput::default());
         Ok(Self {
             job,
             output,
@@ -121,7 +121,7 @@ impl<'a> Sitting<'a> {
         };
         if end.is_ok() {
             self.hear(u64::MAX);
-            self.told.hear(&self.line);
+            self.told.add_line(&self.line);
         }
         let Self { job, output, errors, mut told, mut follower, started, .. } = self;
         drop(job);
@@ -180,7 +180,7 @@ impl<'a> Sitting<'a> {
             }
             if piece.ends_with(b"\n") {
                 if self.line.starts_with(b"{") {
-                    self.told.hear(&self.line);
+                    self.told.add_line(&self.line);
                 }
                 self.line.clear();
             }
@@ -191,17 +191,17 @@ impl<'a> Sitting<'a> {
 fn ending(
     runner: &Runner,
     exit: &Exit,
-    told: &Told,
+    told: &AgentOutput,
     last_words: Vec<String>,
     has_worked: bool,
 ) -> Ending {
     let said = last_words.last().map(|line| format!(": {line}")).unwrap_or_default();
     let exited = format!("{} {exit}{said}", runner.name());
     let limit = last_words.iter().find(|line| {
-        *exit != Exit::Code(0) && headless::is_rate_limit(line) && !Words::new(line).has(OF_A_TEST)
+        *exit != Exit::Code(0) && launcher::is_rate_limit(line) && !Words::new(line).has(OF_A_TEST)
     });
     match (told.error.as_deref().map(|error| text::excerpt(error, 400)), exit) {
-        (Some(error), _) if headless::is_rate_limit(&error) => Ending::RateLimited(error),
+        (Some(error), _) if launcher::is_rate_limit(&error) => Ending::RateLimited(error),
         (Some(error), _) if !has_worked => Ending::Unavailable(error),
         (Some(error), _) => {
             Ending::Cut(Failure::new(Reason::Crashed, format!("it ended on an API error: {error}")))

@@ -7,7 +7,7 @@
 use std::path::PathBuf;
 
 use derot_agents::limits::Query;
-use derot_agents::{Reader, models};
+use derot_agents::{Agent, models};
 use derot_live::hook::Hook;
 use derot_session::settings::Settings;
 use derot_session::window::{Limits, ModelLimits, Source};
@@ -58,7 +58,7 @@ impl Logged {
     }
 
     /// For a command.
-    pub fn limits(&self, app: &App, agent: &dyn Reader, settings: &Settings) -> Limits {
+    pub fn limits(&self, app: &App, agent: &dyn Agent, settings: &Settings) -> Limits {
         let record = State::open(&app.env).map(|state| state.record(agent.name(), &self.session));
         let learnt = Learnt::read(record.as_ref(), self.subagent.as_deref());
         let learnt = learnt.filter(|learnt| learnt.is_about(self.model.as_deref()));
@@ -73,7 +73,7 @@ impl Logged {
     pub fn learn(
         mut self,
         app: &App,
-        agent: &dyn Reader,
+        agent: &dyn Agent,
         settings: &Settings,
         hook: &Hook,
         before: Option<&Learnt>,
@@ -117,7 +117,7 @@ impl Logged {
         }
     }
 
-    fn ask_host(&self, app: &App, agent: &dyn Reader, query: Query, told: ModelLimits) -> Limits {
+    fn ask_host(&self, app: &App, agent: &dyn Agent, query: Query, told: ModelLimits) -> Limits {
         let mut limits = app.host_limits(agent, Query { folder: self.folder.clone(), ..query });
         if told.context.is_some() {
             limits.source = Source::Host;

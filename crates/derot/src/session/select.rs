@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use derot_agents::{AGENTS, Error, Log, READERS};
+use derot_agents::{AGENTS, Error, Log};
 use derot_store::cache::Cache;
 use derot_store::git::Git;
 use derot_store::state::State;
@@ -76,12 +76,12 @@ pub fn from_stream(app: &App, mut stream: impl Read, shown: &str) -> Result<Sele
 }
 
 pub fn discover(app: &App, project: Option<&Path>) -> Vec<Log> {
-    without_cloned(READERS.iter().flat_map(|it| it.discover(&app.env, project)).collect(), project)
+    without_cloned(AGENTS.iter().flat_map(|it| it.discover(&app.env, project)).collect(), project)
 }
 
 /// The sessions of a project that were written to after `time`.
 pub fn discover_since(app: &App, project: &Path, time: Millis) -> Vec<Log> {
-    let logs = READERS.iter().flat_map(|it| it.discover_since(&app.env, project, time));
+    let logs = AGENTS.iter().flat_map(|it| it.discover_since(&app.env, project, time));
     without_cloned(logs.collect(), Some(project))
 }
 
@@ -112,7 +112,8 @@ pub fn at(paths: &[PathBuf]) -> Result<Vec<Log>> {
 
 /// Says where derot looked.
 pub fn none_found(app: &App, what: &str) -> String {
-    let stores = AGENTS.iter().filter_map(|agent| agent.stores(&app.env).into_iter().next());
+    let stores =
+        derot_agents::hosts().filter_map(|agent| agent.stores(&app.env).into_iter().next());
     let stores: Vec<_> =
         stores.map(|store| view::short_path(app, &store.to_string_lossy())).collect();
     match stores.is_empty() {
@@ -136,7 +137,7 @@ fn unnamed(app: &App, cache: Option<&Cache>) -> Result<Selected> {
 /// The log of the session that the environment names, looked for in the project's `logs` first. The
 /// error is the name of a session that has no log.
 pub fn calling_log(app: &App, logs: &[Log]) -> Option<Result<Log, String>> {
-    let callers = AGENTS.iter().filter_map(|agent| {
+    let callers = derot_agents::hosts().filter_map(|agent| {
         let id = agent.calling_session(&app.env)?;
         let own = |log: &Log| log.id == id && log.agent.name() == agent.name();
         let found = logs.iter().find(|log| own(log)).cloned();

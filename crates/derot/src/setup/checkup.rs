@@ -95,7 +95,7 @@ pub fn readiness(setup: &Setup<'_>, layers: &Layers) -> Vec<Check> {
 
 /// For an agent without hooks. A rule that is not there is a fault only if the agent `is_named`.
 pub fn rule(setup: &Setup<'_>, ruled: &Ruled, is_named: bool) -> Vec<Check> {
-    let name = ruled.agent.name;
+    let name = ruled.name;
     let rule = match ruled.rule.layers().find(|layer| layer.text.is_some()) {
         Some(layer) => Some(Check::ok("rule", setup.shown(&layer.path))),
         None => is_named.then(|| {

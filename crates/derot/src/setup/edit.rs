@@ -1,6 +1,6 @@
 //! Adds one file's edit to a plan. Two edits of one file become one change.
 
-use derot_agents::Agent;
+use derot_agents::Installer;
 use derot_agents::install::Want;
 use derot_agents::install::command::ON_PATH;
 use derot_store::installs::{self, Record};
@@ -16,7 +16,7 @@ impl Plan {
         Self { name, title, agent: None, notes, changes, hide, unhide, errors }
     }
 
-    pub fn of(agent: &'static dyn Agent) -> Self {
+    pub fn of(agent: &'static dyn Installer) -> Self {
         Self { agent: Some(agent), ..Self::new(agent.name(), agent.title()) }
     }
 
@@ -98,7 +98,8 @@ impl Plan {
 
     /// Whether the file has any entry of derot's: Gemini CLI keeps hooks and servers in one.
     fn is_in(&self, setup: &Setup<'_>, layer: &Layer) -> bool {
-        let hooks = |agent: &dyn Agent| agent.format().survey(layer.text.as_deref(), &setup.this);
+        let hooks =
+            |agent: &dyn Installer| agent.format().survey(layer.text.as_deref(), &setup.this);
         layer.has_ours()
             || self.agent.is_some_and(|it| hooks(it).is_ok_and(|it| !it.programs.is_empty()))
     }

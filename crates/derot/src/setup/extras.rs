@@ -19,6 +19,7 @@ pub struct Extra {
 
 /// The files of an agent without hooks.
 pub struct Ruled {
+    pub name: &'static str,
     pub agent: &'static Hookless,
     pub present: bool,
     pub rule: Extra,
@@ -131,11 +132,12 @@ impl Extra {
 }
 
 impl Ruled {
-    pub fn read(setup: &Setup<'_>, agent: &'static Hookless) -> Self {
+    pub fn read(setup: &Setup<'_>, name: &'static str, agent: &'static Hookless) -> Self {
         let home = setup.app.env.home();
         let folders = || home.iter().chain([&setup.project.root]);
         let servers = home.as_ref().and_then(|home| agent.servers(home));
         Self {
+            name,
             agent,
             present: agent.signs.iter().any(|sign| folders().any(|it| it.join(sign).exists())),
             rule: Extra::read(setup, &agent.text, agent.rule, None),
@@ -144,7 +146,7 @@ impl Ruled {
     }
 
     pub fn install(&self, setup: &Setup<'_>, wishes: Wishes) -> Plan {
-        let (mut plan, rule) = (Plan::new(self.agent.name, self.agent.title), &self.rule.project);
+        let (mut plan, rule) = (Plan::new(self.name, self.agent.title), &self.rule.project);
         let shown = setup.shown(&rule.path);
         let note = match rule.text.is_some() && rule.is_foreign() {
             true => format!("{shown} is your own version of the rule, and stays"),
@@ -160,7 +162,7 @@ impl Ruled {
     }
 
     pub fn uninstall(&self, setup: &Setup<'_>, scope: Option<Scope>) -> Plan {
-        let mut plan = Plan::new(self.agent.name, self.agent.title);
+        let mut plan = Plan::new(self.name, self.agent.title);
         remove(&mut plan, setup, self.server.iter().chain([&self.rule]), scope);
         plan
     }

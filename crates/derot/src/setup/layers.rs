@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use derot_agents::Agent;
+use derot_agents::Installer;
 use derot_agents::install::command::ON_PATH;
 use derot_agents::install::skills::{SKILLS, Text};
 use derot_agents::install::{Broken, Format, StatusLine, Survey};
@@ -14,7 +14,7 @@ use super::Setup;
 use super::extras::Extra;
 
 pub struct Layers {
-    pub agent: &'static dyn Agent,
+    pub agent: &'static dyn Installer,
     /// The agent is on the PATH, has been used, or has hooks of ours.
     pub present: bool,
     /// Those that override the others first. The user's is always there, and last.
@@ -52,7 +52,7 @@ pub struct Layer {
 }
 
 impl Layers {
-    pub fn read(setup: &Setup<'_>, agent: &'static dyn Agent) -> Option<Self> {
+    pub fn read(setup: &Setup<'_>, agent: &'static dyn Installer) -> Option<Self> {
         let places = agent.places(&setup.app.env)?;
         let user = Layer::read(setup, agent.format(), Role::User, places.user, None);
         let in_project = [(Role::Personal, places.personal), (Role::Project, Some(places.project))];
@@ -79,7 +79,9 @@ impl Layers {
             skills: SKILLS.iter().map(skill).collect(),
             server: Extra::server(setup, places.servers),
             present: places.home.is_dir()
-                || process::is_installed(&setup.app.env, agent.launch("").program)
+                || agent.integration().launcher.is_some_and(|it| {
+                    process::is_installed(&setup.app.env, it.interactive("").program)
+                })
                 || all.iter().any(Layer::has_hooks),
             all,
             misses_worktree: !places.in_worktrees && setup.git().in_linked_worktree(),

@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
-use derot_agents::AGENTS;
+
 use derot_agents::install::command::ON_PATH;
-use derot_agents::install::hookless::HOOKLESS;
+
 use derot_store::exclude::Exclude;
 use derot_store::git::Git;
 use derot_store::process;
@@ -48,7 +48,8 @@ pub struct Agents {
 
 impl Agents {
     pub fn known() -> Vec<&'static str> {
-        AGENTS.iter().map(|agent| agent.name()).chain(HOOKLESS.iter().map(|it| it.name)).collect()
+        let hookless = derot_agents::hookless().map(|(name, _)| name);
+        derot_agents::installers().map(|agent| agent.name()).chain(hookless).collect()
     }
 
     fn include(&self, name: &str) -> bool {
@@ -70,14 +71,14 @@ impl<'a> Setup<'a> {
 
     /// The files of the agents that were named, else of all.
     pub fn layers(&self, agents: &Agents) -> Vec<Layers> {
-        let meant = AGENTS.iter().filter(|agent| agents.include(agent.name()));
-        meant.filter_map(|agent| Layers::read(self, *agent)).collect()
+        let meant = derot_agents::installers().filter(|agent| agents.include(agent.name()));
+        meant.filter_map(|agent| Layers::read(self, agent)).collect()
     }
 
     /// The same for the agents without hooks.
     pub fn ruled(&self, agents: &Agents) -> Vec<Ruled> {
-        let meant = HOOKLESS.iter().filter(|agent| agents.include(agent.name));
-        meant.map(|agent| Ruled::read(self, agent)).collect()
+        let meant = derot_agents::hookless().filter(|(name, _)| agents.include(name));
+        meant.map(|(name, agent)| Ruled::read(self, name, agent)).collect()
     }
 
     /// A path as the user would type it here.

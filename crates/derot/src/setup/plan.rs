@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use derot_agents::Agent;
+use derot_agents::Installer;
 use derot_agents::install::command::ON_PATH;
 use derot_agents::install::{Format, StatusLine};
 use derot_store::installs::Record;
@@ -23,7 +23,7 @@ pub struct Plan {
     pub name: &'static str,
     pub title: &'static str,
     /// `None` for one without hooks.
-    pub agent: Option<&'static dyn Agent>,
+    pub agent: Option<&'static dyn Installer>,
     /// What will be, then whatever else the user should know.
     pub notes: Vec<String>,
     pub changes: Vec<Change>,

@@ -99,7 +99,7 @@ impl Report {
         let project = &app.here.project;
         let world = Survey::new(project, &app.env);
         let scene = Scene { env: &app.env, root: &project.root, listed: world.files() };
-        let startups = startup::survey(&scene);
+        let startups = derot_agents::startups(&scene);
         let mut report =
             Self { agents: startups.iter().map(|it| agent(app, it)).collect(), ..Self::default() };
 

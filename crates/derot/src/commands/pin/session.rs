@@ -2,7 +2,7 @@
 //! the next hook checks against the user's words.
 
 use anyhow::{Context, Result, ensure};
-use derot_agents::{AGENTS, Agent};
+use derot_agents::Host;
 use derot_notes::constraints::Constraint;
 use derot_session::pins::{self, By};
 use derot_store::inbox::{self, Request};
@@ -44,7 +44,7 @@ pub fn remove(app: &App, rule: &Constraint) -> Result<()> {
     Ok(())
 }
 
-pub fn request(app: &App, agent: &dyn Agent, words: &str, is_plain: bool) -> Result<()> {
+pub fn request(app: &App, agent: &dyn Host, words: &str, is_plain: bool) -> Result<()> {
     ensure!(
         is_plain,
         "only the user can scope a pin or add a guard\nthey can run this in a terminal of their own"
@@ -59,14 +59,16 @@ pub fn request(app: &App, agent: &dyn Agent, words: &str, is_plain: bool) -> Res
 /// The calling session, else the one that hooks last heard from here, else the project's newest.
 fn current(app: &App) -> Option<Current> {
     let (state, project) = (State::open(&app.env)?, &app.here.project);
-    let calling = AGENTS.iter().find_map(|agent| Some((*agent, agent.calling_session(&app.env)?)));
+    let calling =
+        derot_agents::hosts().find_map(|agent| Some((agent, agent.calling_session(&app.env)?)));
     let heard = || {
-        let agent = AGENTS.iter().max_by_key(|agent| state.last_fired(agent.name(), project))?;
-        Some((*agent, state.last_heard(agent.name(), project)?))
+        let agent =
+            derot_agents::hosts().max_by_key(|agent| state.last_fired(agent.name(), project))?;
+        Some((agent, state.last_heard(agent.name(), project)?))
     };
     let mut logs = select::discover(app, Some(&project.root));
     logs.retain(|log| log.parent.is_none());
-    let hooked = logs.iter().filter_map(|log| Some((derot_agents::named(log.agent.name())?, log)));
+    let hooked = logs.iter().filter_map(|log| Some((log.agent.integration().host?, log)));
     let newest =
         || hooked.max_by_key(|(_, log)| log.modified).map(|(agent, log)| (agent, log.id.clone()));
     let (agent, id) = calling.or_else(heard).or_else(newest)?;

@@ -4,11 +4,15 @@ use serde_json::Value;
 
 use super::Claude;
 use crate::Launch;
-use crate::headless::{self, Headless, Told, string};
+use crate::launcher::{self, AgentOutput, Launcher, string};
 
-impl Headless for Claude {
+impl Launcher for Claude {
+    fn interactive(&self, prompt: &str) -> Launch {
+        Launch { program: "claude", args: vec![prompt.to_owned()] }
+    }
+
     fn headless(&self, extra: &[String]) -> Launch {
-        headless::launch(
+        launcher::launch(
             "claude",
             &["--print", "--output-format", "stream-json", "--verbose"],
             extra,
@@ -16,11 +20,11 @@ impl Headless for Claude {
         )
     }
 
-    fn permitting(&self) -> &'static str {
+    fn permissive_args(&self) -> &'static str {
         "--permission-mode acceptEdits --allowedTools Bash"
     }
 
-    fn hear_output(&self, record: &Value, told: &mut Told) -> bool {
+    fn parse_output(&self, record: &Value, told: &mut AgentOutput) -> bool {
         let Some(session) = record["session_id"]
             .as_str()
             .filter(|_| record["uuid"].is_string() || record["subtype"].is_string())
@@ -48,7 +52,7 @@ impl Headless for Claude {
                 for denial in record["permission_denials"].as_array().into_iter().flatten() {
                     let id = string(&denial["tool_use_id"]);
                     if told.guarded.iter().all(|guarded| guarded != id) {
-                        told.deny(&headless::call(&denial["tool_name"], &denial["tool_input"]), "");
+                        told.deny(&launcher::call(&denial["tool_name"], &denial["tool_input"]), "");
                     }
                 }
             }

@@ -3,12 +3,12 @@
 use derot_live::hook::{Answer, Capabilities, Channels, Hook};
 use derot_text::env::Env;
 
-use crate::Log;
+use super::{Agent, Log};
 
-pub trait Host {
+pub trait Host: Agent {
     /// Reads a hook's standard input. `Ok(None)` is an event that derot has no use for; an error
     /// says why this is not a payload of this host.
-    fn hear(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String>;
+    fn parse(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String>;
 
     /// The log of whichever is acting, if it exists yet.
     fn log(&self, env: &Env, hook: &Hook) -> Option<Log>;
@@ -25,7 +25,7 @@ pub trait Host {
     fn is_calling(&self, env: &Env) -> bool;
 
     /// Reads a status line's standard input, for a host that has one.
-    fn hear_status(&self, _payload: &[u8]) -> Option<Hook> {
+    fn parse_status(&self, _payload: &[u8]) -> Option<Hook> {
         None
     }
 }

@@ -1,4 +1,4 @@
-//! An agent with nobody at the terminal: how to start it, and what its output tells.
+//! An agent that derot can start, and what its output tells when nobody is at the terminal.
 
 use std::time::Duration;
 
@@ -6,22 +6,25 @@ use derot_text::words::Words;
 use derot_text::{marks, text};
 use serde_json::Value;
 
-use crate::{AGENTS, Agent, Launch};
+use super::Agent;
 
 const MAX_DENIED: usize = 20;
 const RATE_LIMITED: &str = "rate limit*|rate_limit*|ratelimit*|usage limit*|too many requests|\
     overloaded*|quota|resource_exhausted|resource exhausted|hit your limit|limit reached|429|529";
 
-pub trait Headless {
+pub trait Launcher: Agent {
+    /// How to start an interactive session with `prompt` as its first message.
+    fn interactive(&self, prompt: &str) -> Launch;
+
     /// One session on the prompt in its standard input, under the user's own permissions. `extra`
     /// are arguments that the user passed.
     fn headless(&self, extra: &[String]) -> Launch;
 
     /// Arguments that would let it edit files and run commands. Only ever suggested.
-    fn permitting(&self) -> &'static str;
+    fn permissive_args(&self) -> &'static str;
 
     /// Takes in one line of its output, and says whether it was this agent's.
-    fn hear_output(&self, record: &Value, told: &mut Told) -> bool;
+    fn parse_output(&self, record: &Value, told: &mut AgentOutput) -> bool;
 
     /// What it was denied, where only its exit code or its standard error tells.
     fn refusal(&self, _code: i32, _errors: &str) -> Option<&'static str> {
@@ -29,11 +32,17 @@ pub trait Headless {
     }
 }
 
-/// Raw text, as in events.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Launch {
+    pub program: &'static str,
+    pub args: Vec<String>,
+}
+
+/// What a headless session's output has told so far. Its text is not masked yet.
 #[derive(Default)]
-pub struct Told {
+pub struct AgentOutput {
     /// Whose output it is, once a line has shown that.
-    pub agent: Option<&'static dyn Agent>,
+    pub agent: Option<&'static dyn Launcher>,
     pub session: Option<String>,
     pub reply: String,
     /// The API error that it ended on.
@@ -46,17 +55,9 @@ pub struct Told {
     pub looped: bool,
 }
 
-impl Told {
-    /// A user's own command may run any of the agents.
-    pub fn hear(&mut self, line: &[u8]) {
-        let Ok(record) = serde_json::from_slice::<Value>(line) else { return };
-        match self.agent {
-            Some(agent) => drop(agent.hear_output(&record, self)),
-            None => self.agent = AGENTS.iter().copied().find(|it| it.hear_output(&record, self)),
-        }
-    }
-
-    /// A guard's denial is no want of permission.
+impl AgentOutput {
+    /// Records a call that the agent's permissions denied. A denial by one of derot's guards is not
+    /// one: wider permissions would not help.
     pub fn deny(&mut self, what: &str, why: &str) {
         let what = text::excerpt(what, 80);
         let has_room = self.denied.len() < MAX_DENIED && !self.denied.contains(&what);

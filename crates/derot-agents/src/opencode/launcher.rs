@@ -4,18 +4,27 @@ use serde_json::Value;
 
 use super::OpenCode;
 use crate::Launch;
-use crate::headless::{self, Headless, Told, string};
+use crate::launcher::{self, AgentOutput, Launcher, string};
 
-impl Headless for OpenCode {
-    fn headless(&self, extra: &[String]) -> Launch {
-        headless::launch("opencode", &["run", "--format", "json"], extra, &[])
+impl Launcher for OpenCode {
+    fn interactive(&self, prompt: &str) -> Launch {
+        let args = if prompt.starts_with('-') {
+            vec![format!("--prompt={prompt}")]
+        } else {
+            vec!["--prompt".to_owned(), prompt.to_owned()]
+        };
+        Launch { program: "opencode", args }
     }
 
-    fn permitting(&self) -> &'static str {
+    fn headless(&self, extra: &[String]) -> Launch {
+        launcher::launch("opencode", &["run", "--format", "json"], extra, &[])
+    }
+
+    fn permissive_args(&self) -> &'static str {
         "--auto"
     }
 
-    fn hear_output(&self, record: &Value, told: &mut Told) -> bool {
+    fn parse_output(&self, record: &Value, told: &mut AgentOutput) -> bool {
         let Some(session) = record["sessionID"].as_str() else { return false };
         told.session.get_or_insert_with(|| session.to_owned());
         let part = &record["part"];
@@ -26,7 +35,7 @@ impl Headless for OpenCode {
                 told.reply.clear();
                 let why = string(&part["state"]["error"]);
                 if why.contains("rejected permission") || why.contains("rule which prevents") {
-                    told.deny(&headless::call(&part["tool"], &part["state"]["input"]), why);
+                    told.deny(&launcher::call(&part["tool"], &part["state"]["input"]), why);
                 }
             }
             "error" => {

@@ -4,20 +4,24 @@ use serde_json::Value;
 
 use super::Gemini;
 use crate::Launch;
-use crate::headless::{self, Headless, Told, string};
+use crate::launcher::{self, AgentOutput, Launcher, string};
 
 const UNTRUSTED_FOLDER: i32 = 55;
 
-impl Headless for Gemini {
-    fn headless(&self, extra: &[String]) -> Launch {
-        headless::launch("gemini", &["--output-format", "stream-json"], extra, &[])
+impl Launcher for Gemini {
+    fn interactive(&self, prompt: &str) -> Launch {
+        Launch { program: "gemini", args: vec!["-i".to_owned(), prompt.to_owned()] }
     }
 
-    fn permitting(&self) -> &'static str {
+    fn headless(&self, extra: &[String]) -> Launch {
+        launcher::launch("gemini", &["--output-format", "stream-json"], extra, &[])
+    }
+
+    fn permissive_args(&self) -> &'static str {
         "--approval-mode yolo"
     }
 
-    fn hear_output(&self, record: &Value, told: &mut Told) -> bool {
+    fn parse_output(&self, record: &Value, told: &mut AgentOutput) -> bool {
         let error = string(&record["error"]["message"]);
         match string(&record["type"]) {
             "init" => told.session = record["session_id"].as_str().map(Into::into),

@@ -4,18 +4,22 @@ use serde_json::Value;
 
 use super::Codex;
 use crate::Launch;
-use crate::headless::{self, Headless, Told, string};
+use crate::launcher::{self, AgentOutput, Launcher, string};
 
-impl Headless for Codex {
-    fn headless(&self, extra: &[String]) -> Launch {
-        headless::launch("codex", &["exec", "--json"], extra, &["-"])
+impl Launcher for Codex {
+    fn interactive(&self, prompt: &str) -> Launch {
+        Launch { program: "codex", args: vec!["--".to_owned(), prompt.to_owned()] }
     }
 
-    fn permitting(&self) -> &'static str {
+    fn headless(&self, extra: &[String]) -> Launch {
+        launcher::launch("codex", &["exec", "--json"], extra, &["-"])
+    }
+
+    fn permissive_args(&self) -> &'static str {
         "--sandbox workspace-write"
     }
 
-    fn hear_output(&self, record: &Value, told: &mut Told) -> bool {
+    fn parse_output(&self, record: &Value, told: &mut AgentOutput) -> bool {
         let item = &record["item"];
         match (string(&record["type"]), string(&item["type"])) {
             ("thread.started", _) => told.session = record["thread_id"].as_str().map(Into::into),

@@ -1,5 +1,7 @@
 //! Cursor's agent transcripts: one message a line, with no sizes, no times and often no results.
 
+mod startup;
+
 use std::path::{Path, PathBuf};
 
 use derot_session::event::{Action, Kind, Meta, Sink, Sizes, ToolResult};
@@ -9,10 +11,21 @@ use derot_text::text;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::install::hookless::{Hookless, RULE};
+use crate::install::skills::Text;
 use crate::json::string;
 use crate::jsonl::{self, Format, Out, Understood};
 use crate::prefix::Fields;
-use crate::{Cursor, Error, Log, Progress, Reader, files, tools};
+use crate::{Agent, Cursor, Error, Integration, Log, Progress, files, tools};
+
+static HOOKLESS: Hookless = Hookless {
+    title: "Cursor",
+    signs: &[".cursor", ".cursorrules"],
+    variable: "CURSOR_AGENT",
+    rule: ".cursor/rules/derot.mdc",
+    text: Text { front: "---\nalwaysApply: true\n---\n\n", body: RULE },
+    servers: Some(".cursor/mcp.json"),
+};
 
 pub struct CursorAgent;
 
@@ -23,9 +36,17 @@ struct Transcript {
     open: Latest<(String, bool), 64>,
 }
 
-impl Reader for CursorAgent {
+impl Agent for CursorAgent {
     fn name(&self) -> &'static str {
         "cursor"
+    }
+
+    fn integration(&self) -> Integration {
+        Integration {
+            hookless: Some(&HOOKLESS),
+            startup: Some(startup::load),
+            ..Integration::default()
+        }
     }
 
     fn stores(&self, env: &Env) -> Vec<PathBuf> {
@@ -151,7 +172,7 @@ fn log(path: &Path) -> std::io::Result<Log> {
     let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let parent =
         path.parent().filter(|it| it.ends_with("subagents")).and_then(Path::parent).map(stem);
-    files::log(&CursorAgent, path, stem(path), parent)
+    Log::of_file(&CursorAgent, path, stem(path), parent)
 }
 
 fn prompt(words: &str, out: &mut Out<'_>) {

@@ -1,30 +1,38 @@
-//! What derot asks of each agent.
+//! What derot asks of an agent. Every agent has logs to read, and all else is optional.
+
+mod host;
+mod installer;
+pub mod launcher;
 
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+use std::{fs, io};
 
 use derot_session::event::Sink;
 use derot_session::window::Limits;
 use derot_text::env::Env;
+use derot_text::hash;
 use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+pub use self::host::Host;
+pub use self::installer::Installer;
+use self::launcher::Launcher;
 use crate::Error;
-use crate::headless::Headless;
-use crate::host::Host;
-use crate::install::Install;
+use crate::install::hookless::Hookless;
 use crate::limits::Query;
-
-/// An agent that derot also works inside.
-pub trait Agent: Reader + Headless + Host + Install {
-    /// How to start an interactive session with `prompt` as its first message.
-    fn launch(&self, prompt: &str) -> Launch;
-}
+use crate::startup::{Scene, Startup};
 
 /// An agent whose logs derot reads.
-pub trait Reader: Sync {
+pub trait Agent: Sync {
     /// The name used on the command line and in JSON.
     fn name(&self) -> &'static str;
+
+    /// What else derot can do with this agent.
+    fn integration(&self) -> Integration {
+        Integration::default()
+    }
 
     /// The folders or databases in which this agent keeps sessions, whether or not they exist.
     fn stores(&self, _env: &Env) -> Vec<PathBuf> {
@@ -74,10 +82,32 @@ pub trait Reader: Sync {
     }
 }
 
+/// An agent's optional capabilities.
+#[derive(Default)]
+pub struct Integration {
+    /// It runs derot's hooks.
+    pub host: Option<&'static dyn Host>,
+    /// `derot init` can put the hooks into its settings.
+    pub installer: Option<&'static dyn Installer>,
+    /// derot can start it.
+    pub launcher: Option<&'static dyn Launcher>,
+    /// The rule that it gets in place of hooks.
+    pub hookless: Option<&'static Hookless>,
+    /// Finds what it loads before the first prompt.
+    pub startup: Option<fn(&mut Startup, &Scene<'_>)>,
+}
+
+impl Integration {
+    /// For an agent that has hooks and can be started.
+    pub(crate) fn full(agent: &'static (impl Host + Installer + Launcher)) -> Self {
+        Self { host: Some(agent), installer: Some(agent), launcher: Some(agent), ..Self::default() }
+    }
+}
+
 /// One session's record.
 #[derive(Clone)]
 pub struct Log {
-    pub agent: &'static dyn Reader,
+    pub agent: &'static dyn Agent,
     pub path: PathBuf,
     /// The session's id, as far as a name or header tells. In a database it selects the session.
     pub id: String,
@@ -88,6 +118,25 @@ pub struct Log {
     pub stamp: u64,
     /// Roughly how much there is to read.
     pub bytes: u64,
+}
+
+impl Log {
+    /// A session that is one file. Only a regular file will do: opening a pipe would wait for ever.
+    pub(crate) fn of_file(
+        agent: &'static dyn Agent,
+        path: &Path,
+        id: String,
+        parent: Option<String>,
+    ) -> io::Result<Self> {
+        let meta = fs::metadata(path)?;
+        if !meta.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let modified = meta.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+        let stamp = hash::chain(meta.len(), modified.as_nanos().to_le_bytes());
+        let (path, modified) = (path.to_owned(), modified.as_millis() as Millis);
+        Ok(Self { agent, path, id, parent, modified, stamp, bytes: meta.len() })
+    }
 }
 
 impl std::fmt::Debug for Log {
@@ -135,10 +184,4 @@ impl Tally {
     pub fn skipped(&self) -> u64 {
         self.invalid + self.unknown
     }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Launch {
-    pub program: &'static str,
-    pub args: Vec<String>,
 }

@@ -1,0 +1,35 @@
+//! What OpenCode loads for a session that starts at the project's root.
+
+use std::path::PathBuf;
+
+use derot_views::audit::Mode;
+
+use super::OpenCode;
+use crate::Installer;
+use crate::startup::{Scene, Startup, skill_folders};
+
+pub fn load(to: &mut Startup, scene: &Scene<'_>) {
+    let home = OpenCode.places(scene.env).map(|places| places.home);
+    to.add_first(home.iter().map(|home| home.join("AGENTS.md")));
+    to.add_first(["AGENTS.md", "CLAUDE.md"].map(|name| scene.root.join(name)));
+    for folder in home.iter().map(PathBuf::as_path).chain([scene.root]) {
+        for name in ["opencode.json", "opencode.jsonc"] {
+            let config = to.add_json_servers(&folder.join(name), &[&["mcp"]]);
+            let listed =
+                config.iter().flat_map(|it| &it.root).flat_map(|it| it.items_of("instructions"));
+            for pattern in listed.filter_map(|node| node.text()) {
+                let (lead, end) =
+                    pattern.trim_start_matches("./").split_once('*').unwrap_or((pattern, ""));
+                let end = end.rsplit('*').next().unwrap_or(end);
+                let fits = |path: &&String| {
+                    pattern.contains('*') && path.starts_with(lead) && path.ends_with(end)
+                };
+                let matched = scene.listed.iter().filter(fits).map(String::as_str);
+                for path in matched.chain([pattern.trim_start_matches("./")]) {
+                    to.add(scene.root.join(path), Mode::Always);
+                }
+            }
+        }
+    }
+    to.add_skills(skill_folders(&home, scene, &[".opencode", ".claude"]));
+}
