@@ -1,5 +1,23 @@
 //! The settings that hooks go by.
 
+use derot_session::guard::{Own, Policy};
+
+use crate::playbook;
+
+/// The trusted config of a hook's project, and where that project is.
+pub struct Config<'a> {
+    pub hooks: HookConfig,
+    pub policy: &'a Policy,
+    pub own: Own,
+    pub playbook: playbook::Settings,
+    /// The user's own check commands.
+    pub checks: &'a [String],
+    pub root: String,
+    pub home: Option<&'a str>,
+    /// The user has trusted at least something in this project.
+    pub is_trusted: bool,
+}
+
 /// `[hooks]` in the config: what hooks do besides restoring and guarding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct HookConfig {

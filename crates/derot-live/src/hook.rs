@@ -99,7 +99,7 @@ pub struct Tool {
     pub arguments: Vec<(String, String)>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Stop {
     /// The last reply, which may be empty; `None` where the payload does not tell it.
     pub reply: Option<String>,
@@ -145,4 +145,16 @@ pub struct Capabilities {
     pub names_subagents: bool,
     /// Text for the model cannot be given at a session's start, and waits for the next prompt.
     pub defers_start_text: bool,
+}
+
+/// A host that needs no special care.
+impl Default for Capabilities {
+    fn default() -> Self {
+        Self {
+            announces_compaction: true,
+            keeps_prompts: false,
+            names_subagents: true,
+            defers_start_text: false,
+        }
+    }
 }

@@ -339,7 +339,7 @@ impl Plan for Choice<'_> {
         Page { about, left_out: left_out.join(" "), blocks }
     }
 
-    fn shed(&mut self, tokens: usize) -> bool {
+    fn trim(&mut self, tokens: usize) -> bool {
         if self.items.len() > 1 {
             let mut freed = 0;
             while freed < tokens && self.items.len() > 1 {

@@ -13,7 +13,7 @@ pub trait Plan {
 
     /// Gives up about this many tokens, and at least one thing. False when there is nothing left
     /// to give up but the last of the content.
-    fn shed(&mut self, tokens: usize) -> bool;
+    fn trim(&mut self, tokens: usize) -> bool;
 }
 
 pub fn fit(mut plan: impl Plan, request: &Request) -> Result<Pack, Error> {
@@ -26,7 +26,7 @@ pub fn fit(mut plan: impl Plan, request: &Request) -> Result<Pack, Error> {
         let extra_bytes = request.max_bytes.map_or(0, |most| pack.text.len().saturating_sub(most));
         match tokens.saturating_sub(request.budget).max(extra_bytes.div_ceil(5)) {
             0 => return Ok(pack),
-            over if plan.shed(over) => {}
+            over if plan.trim(over) => {}
             _ => return Err(Error::Budget { budget: request.budget, needed: tokens }),
         }
     }

@@ -123,7 +123,7 @@ impl Plan for Map<'_> {
         Page { about, left_out: left_out.join(" "), blocks }
     }
 
-    fn shed(&mut self, tokens: usize) -> bool {
+    fn trim(&mut self, tokens: usize) -> bool {
         let mut freed = 0;
         while freed < tokens
             && let Some((_, cost)) = self.outlines.pop()

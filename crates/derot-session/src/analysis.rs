@@ -32,9 +32,9 @@ impl Analysis {
     }
 
     /// Keeps only what a hook on a tool's behalf needs.
-    pub fn shed(&mut self) {
-        self.ledger.shed();
-        self.signals.shed(&self.ledger);
+    pub fn trim(&mut self) {
+        self.ledger.trim();
+        self.signals.trim(&self.ledger);
     }
 
     fn fold(&mut self, step: impl FnOnce(&mut Ledger, &mut Vec<Fact>)) {

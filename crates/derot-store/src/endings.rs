@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
+use derot_live::effect::Ending;
 use derot_text::time::Millis;
-use serde::{Deserialize, Serialize};
 
 use crate::project::Project;
 use crate::state::{self, State};
@@ -13,25 +13,6 @@ use crate::{Error, record};
 
 /// A host starts the new session at once. This only allows for other hooks that are slow.
 const CLEARING: Millis = 60_000;
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ending {
-    pub agent: String,
-    pub session: String,
-    pub time: Millis,
-    /// When a hook first saw the session.
-    pub started: Millis,
-    #[serde(rename = "edited")]
-    pub worked: bool,
-    pub handed_off: bool,
-}
-
-impl Ending {
-    /// Whether a later session may want to carry it on.
-    pub fn matters(&self) -> bool {
-        self.worked || self.handed_off
-    }
-}
 
 impl State {
     /// A session that did no work never takes the place of one that did.

@@ -18,6 +18,7 @@ pub mod index;
 pub mod installs;
 pub mod journal;
 pub mod lock;
+pub mod matching;
 pub mod notes;
 pub mod outputs;
 pub mod probes;
@@ -27,9 +28,8 @@ pub mod record;
 pub mod slots;
 pub mod state;
 pub mod survey;
-mod told;
+pub mod told;
 pub mod trust;
-pub mod unmatched;
 pub mod write;
 
 pub use error::Error;

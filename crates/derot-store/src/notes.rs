@@ -4,6 +4,7 @@ use std::fs::{self, File};
 
 use derot_notes::constraints;
 use derot_text::hash;
+pub use derot_text::paths::LOCAL;
 use derot_text::time::{self, Millis};
 
 use crate::Error;
@@ -13,7 +14,6 @@ use crate::project::{self, Project};
 use crate::write::{self, Keep};
 
 pub const TASKS: &str = ".derot/tasks.toml";
-pub const LOCAL: &str = ".derot/local";
 pub const LOCAL_HANDOFF: &str = ".derot/local/handoff.md";
 /// Where other tools and habits put the same notes.
 const FOLDERS: [&str; 2] = ["", ".planning/"];

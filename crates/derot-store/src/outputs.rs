@@ -100,7 +100,15 @@ impl<'a> Outputs<'a> {
         Ok(Saved { id, cut_at: writer.is_cut.then_some(size) })
     }
 
-    pub fn save(&self, content: &[u8]) -> Result<Saved, Error> {
+    /// Saves texts that belong together. Returns the size at which one had to be cut, if any.
+    pub fn save_all(&self, texts: &[impl AsRef<[u8]>], now: Millis) -> Result<Option<u64>, Error> {
+        let saved =
+            texts.iter().map(|text| self.save(text.as_ref())).collect::<Result<Vec<_>, _>>()?;
+        self.purge(now, &Vec::from_iter(saved.iter().map(|it| &*it.id)));
+        Ok(saved.iter().find_map(|it| it.cut_at))
+    }
+
+    fn save(&self, content: &[u8]) -> Result<Saved, Error> {
         let id = hash::id(hash::of(content));
         let known = self
             .folders

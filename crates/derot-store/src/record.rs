@@ -7,6 +7,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use derot_live::memory::Memory;
 use derot_session::pins::Pin;
 use derot_text::hash;
 use serde::Serialize;
@@ -51,11 +52,11 @@ impl Record {
         lock::take(&self.of(subagent, "lock"), patience)
     }
 
-    pub fn memory<T: DeserializeOwned>(&self, subagent: Option<&str>) -> Result<Option<T>, Error> {
-        state::read(&self.of(subagent, "told.json"))
+    pub fn memory(&self, subagent: Option<&str>) -> Result<Memory, Error> {
+        Ok(state::read(&self.of(subagent, "told.json"))?.unwrap_or_default())
     }
 
-    pub fn remember(&self, subagent: Option<&str>, memory: &impl Serialize) -> Result<(), Error> {
+    pub fn remember(&self, subagent: Option<&str>, memory: &Memory) -> Result<(), Error> {
         state::save(&self.of(subagent, "told.json"), memory, Keep::Cache)
     }
 
@@ -91,7 +92,15 @@ impl Record {
         project::modified(&self.dir.join("handed-off"))
     }
 
+    /// Where a hook before a call keeps the state of some files, for the hook after it. That is
+    /// outside the project, since it is not masked.
+    pub fn snapshot(&self, name: &str) -> PathBuf {
+        self.dir.join("before").join(name)
+    }
+
     pub fn note_end(&self) -> Result<(), Error> {
+        // A call that the user refused has left its snapshot behind.
+        std::fs::remove_dir_all(self.snapshot("")).ok();
         write::replace(&self.dir.join("ended"), b"", Keep::Cache)
     }
 

@@ -5,25 +5,25 @@ use std::path::PathBuf;
 
 use derot_text::hash;
 
+use crate::Error;
 use crate::project::{self, Project};
 use crate::state::State;
 use crate::write::{self, Keep};
 
+pub fn line(fact: &str) -> String {
+    format!("{:016x}\n", hash::of(fact))
+}
+
 impl State {
-    /// Notes that the user is being told these facts, and returns those that are new. If nothing can
-    /// be noted, nothing is new: otherwise it would be said at every prompt.
-    pub fn news<'a>(&self, project: &Project, facts: &'a [String]) -> Vec<&'a str> {
-        if facts.is_empty() {
-            return Vec::new();
-        }
-        let (path, line) = (self.told_file(project), |fact| format!("{:016x}\n", hash::of(fact)));
-        let mut told = project::read_text(&path).ok().flatten().unwrap_or_default();
-        let mut new: Vec<&str> = facts.iter().map(String::as_str).collect();
-        new.retain(|fact| !told.contains(&line(*fact)));
-        told.extend(new.iter().map(|fact| line(*fact)));
-        let is_noted =
-            new.is_empty() || write::replace(&path, told.as_bytes(), Keep::Cache).is_ok();
-        if is_noted { new } else { Vec::new() }
+    /// A line for each fact that the user has been told. `told::line` gives a fact's line.
+    pub fn told(&self, project: &Project) -> String {
+        project::read_text(&self.told_file(project)).ok().flatten().unwrap_or_default()
+    }
+
+    pub fn mark_told(&self, project: &Project, facts: &[String]) -> Result<(), Error> {
+        let mut told = self.told(project);
+        told.extend(facts.iter().map(|fact| line(fact)));
+        write::replace(&self.told_file(project), told.as_bytes(), Keep::Cache)
     }
 
     /// After a yes, whatever waits again is news again.

@@ -24,6 +24,15 @@ pub fn replace(path: &Path, content: &[u8], keep: Keep) -> Result<(), Error> {
     replace_from(None, path, content, keep)
 }
 
+/// Adds to the end of a log, which is owner-only when new.
+pub fn append(path: &Path, content: &[u8]) -> Result<(), Error> {
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.append(true).create(true).open(path);
+    file.and_then(|mut file| file.write_all(content)).map_err(Error::io("write", path))
+}
+
 /// Writes a file's content piece by piece.
 pub type Content<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
 

@@ -6,14 +6,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-
 use derot_agents::limits::Query;
 use derot_agents::{Agent, Host};
+use derot_session::guard::Own;
 use derot_session::settings::Profile;
 use derot_session::window::Limits;
 use derot_store::config::Config;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
+use derot_store::state::State;
 use derot_store::trust::{Asker, Trust, TrustedNotes};
 use derot_text::env::Env;
 use derot_text::time::Millis;
@@ -66,6 +67,29 @@ impl App {
             serves_agent: true,
             sites: Mutex::default(),
             limits: Mutex::default(),
+        }
+    }
+
+    /// `config` as the hook engine takes it, for the project here.
+    pub fn engine_config<'a>(
+        &'a self,
+        config: &'a Config,
+        is_trusted: bool,
+    ) -> derot_live::config::Config<'a> {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        derot_live::config::Config {
+            hooks: config.hooks,
+            policy: &config.policy,
+            own: Own {
+                state_dir: State::open(&self.env).map(|state| text(state.dir())),
+                user_config: Config::user_path(&self.env).as_deref().map(text),
+                state_note: config.notes.state.clone(),
+            },
+            playbook: config.playbook,
+            checks: &config.checks,
+            root: text(&self.here.project.root),
+            home: self.env.get("HOME"),
+            is_trusted,
         }
     }
 

@@ -4,6 +4,7 @@
 //! Nothing here prints, or touches the home folder or `.git`.
 
 use anyhow::{Result, anyhow, ensure};
+use derot_live::playbook::{Finding, Inquiry};
 use derot_notes::add::{self, Addition, Parts, Refusal};
 use derot_notes::constraints::is_placeholder;
 use derot_notes::lines::{self, Tangled};
@@ -46,20 +47,6 @@ pub struct Noted {
     pub replaced: Option<String>,
     /// Whether a secret was masked.
     pub masked: bool,
-}
-
-/// What the state note holds of an investigation, masked.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-pub struct Inquiry {
-    pub hypothesis: Option<String>,
-    /// Oldest first.
-    pub findings: Vec<Finding>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Finding {
-    pub text: String,
-    pub source: Option<String>,
 }
 
 pub fn add(

@@ -70,46 +70,21 @@ impl<'a> Trim<'a> {
         decoders.iter_mut().fold(text, |text, decoder| text + &decoder.decode(&[], true))
     }
 
-    /// `None` for output within the limit, and for one that `is_wanted` turns down.
-    pub fn finish(
-        &mut self,
-        exit: Option<i32>,
-        is_wanted: impl FnOnce(&Summary) -> bool,
-    ) -> Result<Option<(Summary, Saved)>> {
+    /// `None` for output within the limit.
+    pub fn finish(&mut self, exit: Option<i32>) -> Result<Option<(Summary, Saved)>> {
         let large = self.large.take().map(|(mut scan, writer)| {
             for (decoder, is_stderr) in self.decoders.iter_mut().zip([false, true]) {
                 scan.feed(&decoder.decode(&[], true), is_stderr);
             }
             (scan.summary(exit), writer)
         });
-        let Some((summary, writer)) = large.filter(|(summary, _)| is_wanted(summary)) else {
+        let Some((summary, writer)) = large else {
             return Ok(None);
         };
         let saved = self.outputs.finish(writer)?;
         self.outputs.purge(app::now(), &[&saved.id]);
         Ok(Some((summary, saved)))
     }
-}
-
-/// Saves what a compaction leaves out; an error unless all of it is kept.
-pub fn keep(outputs: &Outputs<'_>, left_out: &[derot_compact::LeftOut]) -> Result<()> {
-    for piece in left_out {
-        let is_whole = outputs.save(piece.text.as_bytes())?.cut_at.is_none();
-        anyhow::ensure!(
-            is_whole,
-            "what would be left out does not fit the disk, or `max_size` under [saved]"
-        );
-    }
-    outputs.purge(app::now(), &left_out.iter().map(|piece| &*piece.id).collect::<Vec<_>>());
-    Ok(())
-}
-
-/// How to get saved output back.
-pub fn way_back(env: &Env, saved: &Saved) -> String {
-    let part = saved.cut_at.map_or("All of it".to_owned(), |size| {
-        format!("Its first {size} bytes, which is all that could be saved")
-    });
-    format!("{part}: `{} show {}`, with `--lines A-B` or `--grep PATTERN`.", program(env), saved.id)
 }
 
 /// How a command of the agent's reaches this binary.

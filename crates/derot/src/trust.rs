@@ -1,14 +1,14 @@
 //! What commands and hooks say about pins and settings that wait, and about rules that cannot work.
 
-use derot_session::pins::{self, Rule};
+use derot_live::voice::problems;
+use derot_session::pins;
 use derot_store::Error;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
 use derot_store::trust::{Trust, TrustedNotes};
-use derot_text::text::{self, count};
 
 use crate::app::App;
-use crate::session::rules::Rules;
+use crate::session::rules;
 use crate::view;
 
 /// Call it before writing to a project's notes or config. What the command writes then counts, and
@@ -28,9 +28,9 @@ pub fn mention_waiting_in_run(app: &App, notes: &Notes<'_>) {
     let notes = app.trusted(notes);
     match notes.trust.is_reviewed() {
         true => mention_withheld(&notes),
-        false => {
-            waiting(notes.pins().waiting.len(), 0, &[], false).iter().for_each(|it| view::warn(it))
-        }
+        false => problems::waiting(notes.pins().waiting.len(), 0, &[], false)
+            .iter()
+            .for_each(|it| view::warn(it)),
     }
 }
 
@@ -42,8 +42,10 @@ pub fn mention_withheld(notes: &TrustedNotes<'_>) {
 
 /// Tells the user of the project's pins that are not in this text for a model.
 pub fn mention_left_out(notes: &TrustedNotes<'_>, text: &str) {
-    let rules = Rules::load(Some(notes), None);
-    too_long(&pins::missing_from(text, &rules.project)).iter().for_each(|line| view::warn(line));
+    let rules = rules::load(Some(notes), None);
+    problems::too_long(&pins::missing_from(text, &rules.project))
+        .iter()
+        .for_each(|line| view::warn(line));
 }
 
 pub fn waiting_line(notes: &TrustedNotes<'_>) -> Option<String> {
@@ -52,39 +54,5 @@ pub fn waiting_line(notes: &TrustedNotes<'_>) -> Option<String> {
     let mut others = notes.withheld();
     others.retain(|path| pins.waiting.is_empty() || *path != pins.path);
     let settings = config.waiting.len() + config.kept.len();
-    waiting(pins.waiting.len(), settings, &others, notes.trust.is_reviewed())
-}
-
-/// None of the waiting words are quoted, since an agent may read this line too.
-pub fn waiting(
-    pins: usize,
-    settings: usize,
-    notes: &[String],
-    is_reviewed: bool,
-) -> Option<String> {
-    let new = if is_reviewed { "new " } else { "" };
-    let setting = if is_reviewed { "changed setting" } else { "setting" };
-    let counts = [(pins, format!("{new}pin")), (settings, setting.to_owned())];
-    let counts = counts.iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(*n, noun));
-    let notes = notes.iter().map(|path| format!("text in {}", text::excerpt(path, 60)));
-    let mut parts: Vec<String> = counts.chain(notes).collect();
-    let last = parts.pop()?;
-    let all = if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) };
-    Some(format!("held back until you run `derot trust`: this project's {all}"))
-}
-
-pub fn unmatched(pattern: &str) -> String {
-    let pattern = text::code(&text::excerpt(pattern, 80));
-    format!("{pattern} matches no file in this project yet; check its spelling")
-}
-
-/// For pins that were left out of a text for a model.
-pub fn too_long(left_out: &[&Rule]) -> Option<String> {
-    let first = text::excerpt(&left_out.first()?.text, 40);
-    Some(format!(
-        "{} did not fit the size limit, so the agent lacks \"{first}\"{}; shorten or remove some \
-         (`derot pin --list`)",
-        count(left_out.len(), "pin"),
-        if left_out.len() > 1 { " and more" } else { "" },
-    ))
+    problems::waiting(pins.waiting.len(), settings, &others, notes.trust.is_reviewed())
 }

@@ -84,7 +84,7 @@ pub enum Node {
 }
 
 impl Branches {
-    pub fn shed(&mut self) {
+    pub fn trim(&mut self) {
         self.turns.drain(..self.turns.len().saturating_sub(32));
     }
 

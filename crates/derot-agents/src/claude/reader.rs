@@ -106,8 +106,8 @@ impl Format for Reader {
         Understood::Yes
     }
 
-    fn shed(&mut self) {
-        self.branches.shed();
+    fn trim(&mut self) {
+        self.branches.trim();
     }
 }
 

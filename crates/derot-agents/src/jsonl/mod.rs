@@ -26,7 +26,7 @@ pub trait Format: Default + Serialize + DeserializeOwned {
     fn record(&mut self, text: &str, out: &mut Out<'_>) -> Understood;
 
     /// Forgets what only a long rewind would need, for a sink that follows the latest events.
-    fn shed(&mut self) {}
+    fn trim(&mut self) {}
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -164,7 +164,7 @@ pub fn read_from<F: Format>(
         _ => Extent::Whole,
     };
     if matches!(sink.reach(), Reach::Latest(_)) {
-        state.format.shed();
+        state.format.trim();
     }
     let mut tally = state.tally.clone();
     if end == End::MidRecord {

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Settings;
 
+/// The folder in `.derot/local/` that holds a folder for each session.
+pub const FOLDER: &str = "changes";
 /// Of each kind of thing that is remembered of one change.
 const MAX_MARKS: usize = 200;
 const MAX_NAMES: usize = 30;

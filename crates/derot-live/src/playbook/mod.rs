@@ -87,3 +87,17 @@ impl Default for Settings {
         }
     }
 }
+
+/// What the state note holds of an investigation, masked.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Inquiry {
+    pub hypothesis: Option<String>,
+    /// Oldest first.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub text: String,
+    pub source: Option<String>,
+}

@@ -2,6 +2,7 @@
 //! over the user.
 
 pub mod playbook;
+pub mod problems;
 mod restoration;
 
 use derot_session::pins::Rule;
@@ -10,7 +11,7 @@ use derot_text::page::{self, Item, Need};
 use derot_text::text::{self, count, tokens};
 use derot_text::time::{self, Millis};
 
-use crate::live::Fault;
+use crate::memory::Fault;
 
 pub use restoration::{Restoration, for_summariser};
 
@@ -29,7 +30,7 @@ pub struct Start<'a> {
 }
 
 /// Recent work that a new session could carry on.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Hint {
     /// The agent and the session's id; `None` for a note that was written by hand.
     pub session: Option<(String, String)>,
@@ -115,6 +116,23 @@ pub fn large_read(size: u64, used: derot_session::ledger::context::Size, budget:
     format!(
         "{SIGNATURE} This file is about {size} tokens, and the context holds {used} of a {budget} \
          working budget. A subagent could read it, or the user could compact first."
+    )
+}
+
+/// How to get saved output back. `cut_at` is its size, if only a part could be saved.
+pub fn way_back(derot: &str, id: &str, cut_at: Option<u64>) -> String {
+    let part = cut_at.map_or("All of it".to_owned(), |size| {
+        format!("Its first {size} bytes, which is all that could be saved")
+    });
+    format!("{part}: `{derot} show {id}`, with `--lines A-B` or `--grep PATTERN`.")
+}
+
+/// For a protected file that a command has changed although no guard saw it coming.
+pub fn protected_changed(paths: &str, rule: &str) -> String {
+    format!(
+        "{SIGNATURE} While that command ran, something changed {paths}, which a guard protects \
+         (\"{rule}\"). Nothing was undone. If the command did it, tell the user, and do not change \
+         it again."
     )
 }
 

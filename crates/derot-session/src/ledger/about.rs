@@ -1,5 +1,7 @@
 //! Which session this is, where it works and for how long it has.
 
+use std::path::Path;
+
 use derot_text::bounded::Latest;
 use derot_text::time::Millis;
 use derot_text::{paths, text};
@@ -35,6 +37,14 @@ pub struct About {
 }
 
 impl About {
+    /// Says where the session works, unless the log has already done so.
+    pub fn start_in(&mut self, project: &Path, cwd: &Path) {
+        if self.project.is_empty() {
+            [self.project, self.cwd] =
+                [project, cwd].map(|it| paths::resolve("", &it.to_string_lossy()));
+        }
+    }
+
     /// The name of a file in the ledger: relative if it is inside the project.
     pub fn locate(&self, folder: &str, path: &str) -> String {
         let full = paths::resolve(folder, text::head(path, 1_024));

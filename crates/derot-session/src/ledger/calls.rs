@@ -105,7 +105,7 @@ impl Calls {
         self.pending.iter().rfind(current).map(|call| call.label.as_str())
     }
 
-    pub(super) fn shed(&mut self) {
+    pub(super) fn trim(&mut self) {
         let (finished, response) = (self.finished, self.response);
         self.commands.keep_last(0);
         self.jobs.retain(|job| finished - job.started <= 40);

@@ -168,7 +168,7 @@ impl Context {
         }
     }
 
-    pub(super) fn shed(&mut self) {
+    pub(super) fn trim(&mut self) {
         self.curve.clear();
         self.largest.clear();
         self.compactions.keep_last(1);

@@ -14,9 +14,9 @@ mod fact;
 pub mod files;
 mod intent;
 pub mod pins;
-mod shed;
 pub mod talk;
 pub mod todos;
+mod trim;
 pub mod unlogged;
 pub mod work;
 

@@ -51,7 +51,7 @@ impl Pins {
         (is_all && sentences.iter().all(is_said)).then_some(pin)
     }
 
-    pub(super) fn shed(&mut self) {
+    pub(super) fn trim(&mut self) {
         self.sentences.keep_last(MAX_SENTENCES);
     }
 
@@ -60,8 +60,7 @@ impl Pins {
             Order::Pin(words) => Pin::new(words, By::User, time).into_iter().collect(),
             Order::Unpin(words) => {
                 let texts: Vec<&str> = self.standing().map(|pin| pin.text.as_str()).collect();
-                let lift = |text: &str| Pin { text: text.into(), by: By::User, time, lifted: true };
-                pins::named(words, &texts).unwrap_or_default().into_iter().map(lift).collect()
+                pins::lift(words, &texts, time).unwrap_or_default()
             }
         };
         for record in records {

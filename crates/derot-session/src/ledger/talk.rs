@@ -226,7 +226,7 @@ impl Talk {
         self.requests.push(Request { quote: quote(360), state, picks, answers, plan_only, edits });
     }
 
-    pub(super) fn shed(&mut self) {
+    pub(super) fn trim(&mut self) {
         (self.first, self.carried, self.offered) = Default::default();
         self.constraints.clear();
         self.requests.keep_last(1);

@@ -78,12 +78,15 @@ pub fn key(sentence: &str) -> u64 {
     hash::of(bare(sentence))
 }
 
-/// Which of `rules` the user means: all, the one with these words, or the only one that holds them.
-/// The error is the number that hold them.
-pub fn named<'a>(words: &str, rules: &[&'a str]) -> Result<Vec<&'a str>, usize> {
+/// The records that lift the rules which the user means: all, the one with these words, or the only
+/// one that holds them. The error is the number that hold them.
+pub fn lift(words: &str, rules: &[&str], time: Option<Millis>) -> Result<Vec<Pin>, usize> {
     let words = bare(&text::keep(words, MAX_CHARS));
-    let fitting = |fits: &dyn Fn(&str) -> bool| -> Vec<&'a str> {
-        rules.iter().copied().filter(|rule| fits(&bare(rule))).collect()
+    let fitting = |fits: &dyn Fn(&str) -> bool| -> Vec<Pin> {
+        let rules = rules.iter().filter(|rule| fits(&bare(rule)));
+        rules
+            .map(|rule| Pin { text: (*rule).to_owned(), by: By::User, time, lifted: true })
+            .collect()
     };
     let exact = fitting(&|rule| rule == words || words == "all");
     match fitting(&|rule| rule.contains(&words)) {
@@ -133,9 +136,12 @@ mod tests {
     #[test]
     fn a_part_names_a_rule_only_if_no_other_has_it() {
         let rules = ["Never edit db/.", "Never edit db/ on Fridays.", "Use pnpm."];
-        assert_eq!(named("never edit db/", &rules), Ok(vec![rules[0]]));
-        assert_eq!(named("pnpm", &rules), Ok(vec![rules[2]]));
-        assert_eq!((named("edit", &rules), named("yarn", &rules)), (Err(2), Err(0)));
-        assert_eq!(named("all", &rules), Ok(rules.to_vec()));
+        let named = |words| {
+            lift(words, &rules, None).map(|pins| Vec::from_iter(pins.into_iter().map(|it| it.text)))
+        };
+        assert_eq!(named("never edit db/").unwrap(), [rules[0]]);
+        assert_eq!(named("pnpm").unwrap(), [rules[2]]);
+        assert_eq!((named("edit"), named("yarn")), (Err(2), Err(0)));
+        assert_eq!(named("all").unwrap(), rules);
     }
 }

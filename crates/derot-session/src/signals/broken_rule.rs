@@ -51,7 +51,7 @@ impl Signal for BrokenRule {
         self.found.push(Broken { latest: denial.clone(), evidence, turn: ledger.talk.turns.0 });
     }
 
-    fn shed(&mut self, ledger: &Ledger) {
+    fn trim(&mut self, ledger: &Ledger) {
         self.found.retain(|broken| ledger.talk.turns.0 < broken.turn + TURNS);
     }
 

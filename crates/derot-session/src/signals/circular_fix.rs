@@ -49,7 +49,7 @@ impl Signal for CircularFix {
         }
     }
 
-    fn shed(&mut self, ledger: &Ledger) {
+    fn trim(&mut self, ledger: &Ledger) {
         self.found.retain(|open| ledger.checks.open(open.failure.signature).next().is_some());
     }
 

@@ -50,7 +50,7 @@ impl Signal for ErrorStreak {
         }
     }
 
-    fn shed(&mut self, _: &Ledger) {
+    fn trim(&mut self, _: &Ledger) {
         self.ended.clear();
     }
 

@@ -85,7 +85,7 @@ impl Signal for FormatCollapse {
         }
     }
 
-    fn shed(&mut self, _: &Ledger) {
+    fn trim(&mut self, _: &Ledger) {
         self.ended.clear();
     }
 

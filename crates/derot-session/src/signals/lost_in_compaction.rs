@@ -75,7 +75,7 @@ impl Signal for LostInCompaction {
         }
     }
 
-    fn shed(&mut self, _: &Ledger) {
+    fn trim(&mut self, _: &Ledger) {
         self.found.retain(|lost| !lost.settled);
     }
 

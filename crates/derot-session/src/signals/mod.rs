@@ -33,8 +33,8 @@ macro_rules! registry {
                 })*
             }
 
-            pub(crate) fn shed(&mut self, ledger: &Ledger) {
-                $(self.$module.shed(ledger);)*
+            pub(crate) fn trim(&mut self, ledger: &Ledger) {
+                $(self.$module.trim(ledger);)*
             }
 
             pub fn findings(&self, view: &View<'_>) -> Vec<Finding> {
@@ -206,7 +206,7 @@ trait Signal {
     fn observe(&mut self, _fact: &Fact, _ledger: &Ledger) {}
     fn findings(&self, view: &View<'_>) -> Vec<Finding>;
     /// Forgets the findings that the session has recovered from.
-    fn shed(&mut self, _ledger: &Ledger) {}
+    fn trim(&mut self, _ledger: &Ledger) {}
 }
 
 pub fn named(name: &str) -> Option<&'static Info> {

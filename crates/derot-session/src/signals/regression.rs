@@ -87,7 +87,7 @@ impl Signal for Regression {
         }
     }
 
-    fn shed(&mut self, ledger: &Ledger) {
+    fn trim(&mut self, ledger: &Ledger) {
         self.fixed.keep_last(24);
         self.found.retain(|found| ledger.checks.open(found.fixed.signature).next().is_some());
     }

@@ -74,7 +74,7 @@ impl Signal for RepeatedCall {
         }
     }
 
-    fn shed(&mut self, _: &Ledger) {
+    fn trim(&mut self, _: &Ledger) {
         self.found.retain(|found| found.active);
     }
 

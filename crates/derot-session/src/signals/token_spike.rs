@@ -60,7 +60,7 @@ impl Signal for TokenSpike {
         }
     }
 
-    fn shed(&mut self, ledger: &Ledger) {
+    fn trim(&mut self, ledger: &Ledger) {
         self.leaps.retain(|leap| leap.is_fresh(ledger));
     }
 

@@ -83,7 +83,7 @@ impl Signal for UndoneEdit {
         }
     }
 
-    fn shed(&mut self, _: &Ledger) {
+    fn trim(&mut self, _: &Ledger) {
         self.found.retain(|found| found.active);
     }
 

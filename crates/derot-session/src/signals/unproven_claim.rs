@@ -80,7 +80,7 @@ impl Signal for UnprovenClaim {
         }
     }
 
-    fn shed(&mut self, _: &Ledger) {
+    fn trim(&mut self, _: &Ledger) {
         self.found.retain(|found| found.active);
         self.found.keep_last(2);
     }

@@ -17,8 +17,8 @@ use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::session::report::SCHEMA;
-use crate::session::rules::Rules;
-use crate::{trim, view};
+use crate::session::rules;
+use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +51,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let options = args
         .budget
         .map_or(Options::smaller_by(settings.compression_target()), |it| Options::within(it.0));
-    let rules = Rules::load(Some(&app.trusted(&notes)), None).in_force();
+    let rules = rules::load(Some(&app.trusted(&notes)), None).in_force();
     let pins = rules
         .into_iter()
         .filter(|rule| rule.path.is_none())
@@ -61,7 +61,11 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 
     let compacted = derot_compact::compact(&input, &options)
         .context("the input is not a valid message list")?;
-    trim::keep(&Outputs::new(notes, &app.env), &compacted.left_out)?;
+    let left_out = Vec::from_iter(compacted.left_out.iter().map(|piece| &piece.text));
+    anyhow::ensure!(
+        Outputs::new(notes, &app.env).save_all(&left_out, app.now)?.is_none(),
+        "what would be left out does not fit the disk, or `max_size` under [saved]"
+    );
     let (before, after, budget) =
         (compacted.tokens_before, compacted.tokens_after, compacted.budget);
     if let Some(path) = &args.report {

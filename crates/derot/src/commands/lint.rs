@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::session::report::SCHEMA;
-use crate::session::rules::Rules;
+use crate::session::rules;
 use crate::session::select::{self, Selected};
 use crate::session::{Session, draft};
 use crate::view::findings::{self, Checked, Row};
@@ -168,8 +168,8 @@ fn left_out(
     files: &[Checked],
 ) -> Result<Vec<lint::Finding>> {
     let (session, ledger) = (&selected.session, &selected.session.analysis.ledger);
-    let mut rules = Rules::load(None, session.record(app).as_ref());
-    rules.take_in(ledger, notes.config.hooks.agent_pins, None);
+    let mut rules = rules::load(None, session.record(app).as_ref());
+    rules.take_in(ledger, notes.config.hooks.agent_pins);
     let pins: Vec<String> = rules.in_force().into_iter().map(|rule| rule.text).collect();
     let handoff = draft::Handoff::with_rules(app, session, &selected.shown, notes, &rules)?;
     let mut edited = handoff.draft.edited;

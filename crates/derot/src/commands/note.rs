@@ -4,11 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use derot_live::playbook::Inquiry;
 use derot_store::notes::Notes;
 use serde::Serialize;
 
 use crate::app::App;
-use crate::notebook::{self, Inquiry, Kind, Noted, Options};
+use crate::notebook::{self, Kind, Noted, Options};
 use crate::session::report::SCHEMA;
 use crate::{trust, view};
 

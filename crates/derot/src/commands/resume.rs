@@ -6,10 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::PossibleValuesParser;
-
+use derot_live::effect::Ending;
 use derot_session::ledger::work::Work;
 use derot_store::config::Budget;
-use derot_store::endings::Ending;
 use derot_store::notes::{Kind, Note, Notes};
 use derot_store::process;
 use derot_store::state::State;

@@ -87,10 +87,13 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         },
     };
 
-    let shrunk = trim.finish(exit, |_| true)?;
-    let text = shrunk
-        .as_ref()
-        .map(|(summary, saved)| summary.text(room, &trim::way_back(&app.env, saved)));
+    let shrunk = trim.finish(exit)?;
+    let text = shrunk.as_ref().map(|(summary, saved)| {
+        summary.text(
+            room,
+            &derot_live::voice::way_back(&trim::program(&app.env), &saved.id, saved.cut_at),
+        )
+    });
     match text {
         _ if passes => {}
         text if args.json => {

@@ -1,43 +1,37 @@
 //! Follows a session's log from hook to hook, reading only what is new.
 //!
-//! There are two folds. The small one is shed after every call, and is all that a hook on a tool's
+//! There are two folds. The small one is trimmed after every call, and is all that a hook on a tool's
 //! behalf loads; far behind, it skips to the log's end. The whole one is advanced by the other hooks,
 //! and the small one is then made from it again.
 
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
-use derot_agents::{Extent, Log, Tally};
+use derot_agents::{Extent, Tally};
 use derot_live::hook::Trigger;
+use derot_live::world::{Followed, Need};
 use derot_session::analysis::Analysis;
-use derot_session::event::{Event, Kind, Reach, Sink};
+use derot_session::event::{Event, Reach, Sink};
 use derot_session::ledger::unlogged::Unlogged;
+use derot_session::settings::Settings;
 use derot_session::signals::Previews;
 use derot_session::window::Limits;
 use derot_store::cache::Cache;
 use derot_store::slots::Slots;
 use derot_text::env::Env;
-use derot_text::{marks, paths};
+use derot_text::marks;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::Scene;
+use super::machine::Machine;
+use crate::app::App;
 use crate::session::limits::{Learnt, Logged};
-use crate::session::{Fold, Session};
+use crate::session::{self};
 
 /// What a hook on a tool's behalf reads at most.
 const PER_TOOL: u64 = 2 << 20;
 /// While it is behind, one such call in this many also catches up by that much.
 const CATCH_UP_EVERY: u32 = 8;
-
-pub struct Followed {
-    pub session: Session,
-    /// Every event of the session has gone into the ledger, so what it lacks did not happen.
-    pub complete: bool,
-    /// Nothing has been shed from it either.
-    pub whole: bool,
-}
 
 /// Cursor and state are only ever saved together.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -72,37 +66,27 @@ fn key(fold: &str, agent: &str, session: &str, subagent: &Option<String>) -> Str
 }
 
 struct Following<'a> {
-    fold: Fold<'a>,
+    app: &'a App,
+    analysis: &'a mut Analysis,
     unlogged: &'a mut Unlogged,
     reach: Reach,
 }
 
-/// What a hook needs of the log.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Need {
-    /// The latest events, at once.
-    Latest,
-    /// The same, from a payload that may be a subagent's, and so is no fact about this session.
-    LogOnly,
-    /// The whole ledger, if that takes about a second at most.
-    Whole,
-}
-
-/// Only the holder of the session's lock may `save`.
-pub fn follow(scene: &Scene<'_>, need: Need, save: bool) -> Followed {
-    let (hook, cache) = (&scene.hook, Cache::open(&scene.app.env));
+/// What it has read is saved only if this hook holds the session's lock.
+pub fn follow(machine: &Machine<'_>, need: Need) -> Followed {
+    let (hook, cache) = (&machine.hook, Cache::open(&machine.app.env));
     let open = |fold: &str| {
-        let key = key(fold, scene.agent.name(), &hook.session, &hook.subagent);
+        let key = key(fold, machine.agent.name(), &hook.session, &hook.subagent);
         let mut slots = cache.as_ref().map(|cache| cache.slots(&key));
-        let saved = Saved::fitting(slots.as_mut().and_then(Slots::get), scene);
-        (saved, slots.filter(|_| save))
+        let saved = Saved::fitting(slots.as_mut().and_then(Slots::get), machine);
+        (saved, slots.filter(|_| machine.holds_lock()))
     };
     let keep = |saved: &Saved, slots: Option<Slots>| {
-        slots.into_iter().for_each(|mut slots| _ = scene.journal.kept(slots.put(saved)));
+        slots.into_iter().for_each(|mut slots| _ = machine.trace.ok(slots.put(saved)));
     };
     let (mut small, small_slots) = open("small");
     let Spent { hooks, micros } = small.spent;
-    small.advance(scene, need == Need::Latest);
+    small.advance(machine, need == Need::Latest);
 
     let allowance = match hook.trigger {
         _ if need != Need::Whole => {
@@ -115,8 +99,8 @@ pub fn follow(scene: &Scene<'_>, need: Need, save: bool) -> Followed {
     };
     let whole = allowance.and_then(|bytes| {
         let (mut whole, slots) = open("whole");
-        whole.read(scene, Reach::Next(bytes), &mut small.unlogged);
-        whole.hear_user(scene);
+        whole.read(machine, Reach::Next(bytes), &mut small.unlogged);
+        whole.take_prompt(machine);
         keep(&whole, slots);
         (whole.extent != Extent::Behind).then_some(whole)
     });
@@ -124,20 +108,20 @@ pub fn follow(scene: &Scene<'_>, need: Need, save: bool) -> Followed {
         small.unlogged.rebase(&small.analysis.ledger, &whole.analysis.ledger);
         small = Saved { unlogged: small.unlogged, ..whole.clone() };
     }
-    small.analysis.shed();
+    small.analysis.trim();
     small.spent = Spent { hooks: hooks + 1, micros: micros + STARTED.elapsed().as_micros() as u64 };
     keep(&small, small_slots);
     match whole {
-        Some(whole) => Saved { unlogged: small.unlogged, ..whole }.overlaid(scene, true),
-        None => small.overlaid(scene, false),
+        Some(whole) => Saved { unlogged: small.unlogged, ..whole }.overlaid(machine, true),
+        None => small.overlaid(machine, false),
     }
 }
 
 impl Saved {
     /// What was saved, unless it is of another log or was folded under another config.
-    fn fitting(saved: Option<Self>, scene: &Scene<'_>) -> Self {
-        let log = scene.log.as_ref().map(|log| log.path.as_os_str().as_encoded_bytes());
-        let setup = scene.config().setup();
+    fn fitting(saved: Option<Self>, machine: &Machine<'_>) -> Self {
+        let log = machine.log().map(|log| log.path.as_os_str().as_encoded_bytes());
+        let setup = machine.config().setup();
         let mut saved = match saved {
             Some(saved)
                 if saved.analysis.ledger.setup == setup
@@ -154,46 +138,45 @@ impl Saved {
     }
 
     /// Takes in the log's latest events and, with `by_payload`, the call that has just ended.
-    fn advance(&mut self, scene: &Scene<'_>, by_payload: bool) {
+    fn advance(&mut self, machine: &Machine<'_>, by_payload: bool) {
         let mut unlogged = std::mem::take(&mut self.unlogged);
         let tell = |saved: &mut Self, unlogged: &mut Unlogged, has_id: bool| {
-            if let Trigger::AfterTool(tool, result) = &scene.hook.trigger
+            if let Trigger::AfterTool(tool, result) = &machine.hook.trigger
                 && by_payload
                 && tool.call.id.is_empty() != has_id
             {
-                saved.locate(scene);
-                unlogged.tell(&saved.analysis.ledger, &tool.call, result.clone(), scene.app.now);
+                saved.analysis.ledger.about.start_in(&machine.project().root, &machine.hook.cwd);
+                unlogged.tell(&saved.analysis.ledger, &tool.call, result.clone(), machine.app.now);
             }
         };
         tell(self, &mut unlogged, false);
-        self.read(scene, Reach::Latest(PER_TOOL), &mut unlogged);
+        self.read(machine, Reach::Latest(PER_TOOL), &mut unlogged);
         tell(self, &mut unlogged, true);
         unlogged.settle(&self.analysis.ledger);
-        self.hear_user(scene);
+        self.take_prompt(machine);
         (self.unlogged, self.calls) = (unlogged, self.calls.wrapping_add(1));
     }
 
     /// The agent may pin a sentence of this prompt before the log has it.
-    fn hear_user(&mut self, scene: &Scene<'_>) {
-        if let Trigger::Prompt(Some(words)) = &scene.hook.trigger
-            && scene.hook.subagent.is_none()
+    fn take_prompt(&mut self, machine: &Machine<'_>) {
+        if let Trigger::Prompt(Some(words)) = &machine.hook.trigger
+            && machine.hook.subagent.is_none()
             && !marks::is_ours(words)
         {
             self.analysis.ledger.pins.hear(words);
         }
     }
 
-    fn read(&mut self, scene: &Scene<'_>, reach: Reach, unlogged: &mut Unlogged) {
-        let Some(log) = &scene.log else { return };
+    fn read(&mut self, machine: &Machine<'_>, reach: Reach, unlogged: &mut Unlogged) {
+        let Some(log) = machine.log() else { return };
         let cursor = self.cursor.take().and_then(|json| RawValue::from_string(json).ok());
-        let mut analysis = std::mem::take(&mut self.analysis);
-        analysis.signals.previews = Previews::None;
-        let fold = Fold { app: &scene.app, analysis, line: &AtomicU64::new(0) };
-        let mut sink = Following { fold, unlogged, reach };
+        self.analysis.signals.previews = Previews::None;
+        let mut sink =
+            Following { app: &machine.app, analysis: &mut self.analysis, unlogged, reach };
         if cursor.is_none() && self.tally.records > 0 {
             sink.reset();
         }
-        match scene.journal.kept(log.agent.read(log, cursor.as_ref(), &mut sink)) {
+        match machine.trace.ok(log.agent.read(log, cursor.as_ref(), &mut sink)) {
             Some(progress) => {
                 self.cursor = progress.cursor.map(|cursor| Box::<str>::from(cursor).into());
                 (self.tally, self.extent) = (progress.tally, progress.extent);
@@ -203,62 +186,30 @@ impl Saved {
                 self.extent = Extent::Partial;
             }
         }
-        self.analysis = sink.fold.analysis;
-    }
-
-    /// Says where the session works, if the log has not.
-    fn locate(&mut self, scene: &Scene<'_>) {
-        let about = &mut self.analysis.ledger.about;
-        if about.project.is_empty() {
-            about.project = paths::resolve("", &scene.project().root.to_string_lossy());
-            about.cwd = paths::resolve("", &scene.hook.cwd.to_string_lossy());
-        }
     }
 
     /// With what payloads have told and the log has not.
-    fn overlaid(mut self, scene: &Scene<'_>, unshed: bool) -> Followed {
-        self.locate(scene);
-        let (hook, mut analysis) = (&scene.hook, self.analysis);
-        let understood = self.tally.skipped() <= self.tally.records / 2;
+    fn overlaid(self, machine: &Machine<'_>, is_untrimmed: bool) -> Followed {
+        let (mut analysis, skipped) = (self.analysis, (self.tally.skipped(), self.tally.records));
+        analysis.ledger.about.start_in(&machine.project().root, &machine.hook.cwd);
+        let understood = skipped.0 <= skipped.1 / 2;
         let complete = self.extent == Extent::Whole && understood && self.unlogged.is_complete();
         analysis.assume(self.unlogged);
-        let about = &mut analysis.ledger.about;
-        // The log may have been copied from another session's.
-        about.id = Some(hook.subagent.as_ref().unwrap_or(&hook.session).clone());
-        let unwritten = || Log {
-            agent: scene.agent,
-            path: "(no log)".into(),
-            id: hook.session.clone(),
-            parent: None,
-            modified: scene.app.now,
-            stamp: 0,
-            bytes: 0,
-        };
-        let log = scene.log.clone().unwrap_or_else(unwritten);
-        let mut session = Session { log, analysis, tally: self.tally, limits: None };
-        let logged = Logged::of(&session);
-        let model = &mut session.analysis.ledger.about.model;
-        *model = model.take().or(hook.model.clone());
-        session.limits = Some(learn_limits(scene, &session, logged));
-        Followed { session, complete, whole: complete && unshed }
+        let about = &analysis.ledger.about;
+        let model = about.model.as_ref().or(machine.hook.model.as_ref());
+        let settings = machine.config().settings(model.map(String::as_str), None);
+        let limits = learn_limits(machine, &settings, Logged::of(machine.log(), about));
+        Followed { analysis, settings, limits, skipped, complete, whole: complete && is_untrimmed }
     }
 }
 
 /// Works out the session's window, and saves it for the commands that have no payload to go by.
-fn learn_limits(scene: &Scene<'_>, session: &Session, logged: Logged) -> Limits {
-    let (hook, subagent) = (&scene.hook, scene.hook.subagent.as_deref());
-    let state = scene.state().filter(|_| !hook.session.is_empty());
-    let record = state.map(|state| state.record(scene.agent.name(), &hook.session));
-    let before = Learnt::read(record.as_ref(), subagent);
-    let is_frequent = matches!(
-        hook.trigger,
-        Trigger::BeforeTool(_) | Trigger::AfterTool(..) | Trigger::Status(_)
-    );
-    let settings = session.settings(&scene.app, scene.config());
-    let learnt =
-        logged.learn(&scene.app, scene.agent, &settings, hook, before.as_ref(), is_frequent);
+fn learn_limits(machine: &Machine<'_>, settings: &Settings, logged: Logged) -> Limits {
+    let (hook, record) = (&machine.hook, machine.record.as_ref());
+    let before = Learnt::read(record, hook.subagent.as_deref());
+    let learnt = logged.learn(&machine.app, machine.agent, settings, hook, before.as_ref());
     if let Some(record) = record.filter(|_| before.as_ref() != Some(&learnt)) {
-        scene.journal.kept(record.keep_limits(subagent, &learnt));
+        machine.trace.ok(record.keep_limits(hook.subagent.as_deref(), &learnt));
     }
     learnt.limits
 }
@@ -266,15 +217,12 @@ fn learn_limits(scene: &Scene<'_>, session: &Session, logged: Logged) -> Limits 
 impl Sink for Following<'_> {
     fn event(&mut self, event: Event) {
         self.unlogged.see(&event, matches!(self.reach, Reach::Latest(_)));
-        // Whichever folder the log names, the config is that of the hook's project.
-        let setup =
-            matches!(event.kind, Kind::Meta(_)).then(|| self.fold.analysis.ledger.setup.clone());
-        self.fold.event(event);
-        setup.into_iter().for_each(|setup| self.fold.analysis.ledger.setup = setup);
+        // Whichever project the log names, the config stays that of the hook's project.
+        session::fold(self.app, self.analysis, event);
     }
 
     fn reset(&mut self) {
-        self.fold.reset();
+        self.analysis.reset();
     }
 
     fn reach(&self) -> Reach {

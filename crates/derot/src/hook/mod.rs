@@ -1,45 +1,29 @@
-//! `derot hook` and `derot statusline`, which a host runs.
+//! `derot hook` and `derot statusline`, which a host runs. They drive the engine in `derot-live`:
+//! `machine` answers its questions, and `effects` carries out what it decides.
 //!
-//! Invariants: they exit 0, whatever happens, and log the cause for `derot doctor`; guards are
-//! judged before any lock is taken; a call on a tool's behalf does a bounded amount of work.
+//! Invariant: they exit 0, whatever happens, and record the cause for `derot doctor`.
 
-mod changes;
-mod end;
+mod effects;
 pub mod follow;
-mod guard;
 mod hint;
 mod input;
-mod live;
-mod memory;
-mod notices;
-mod pins;
-mod playbook;
-mod problems;
-mod restore;
-mod start;
+mod machine;
 mod status;
-mod stop;
-mod tools;
-mod trim;
+mod trace;
 
 use std::ffi::OsString;
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use derot_agents::Host;
-use derot_live::hook::{Answer, Hook, Trigger};
-use derot_store::config::Config;
-use derot_store::notes::Notes;
-use derot_store::project::Project;
-use derot_store::state::State;
-use derot_store::trust::{Asker, Trust, TrustedNotes};
+use derot_live::Input;
+use derot_live::hook::Trigger;
 use derot_text::env::Env;
 
-use crate::app::{self, App};
-use live::Live;
-
-pub use memory::{cleared, started};
+use self::machine::Machine;
+use self::trace::Trace;
+use crate::app;
 
 /// Runs the command if it is one of the two, and says whether it was.
 pub fn intercept(mut args: impl Iterator<Item = OsString>) -> bool {
@@ -57,24 +41,32 @@ pub fn intercept(mut args: impl Iterator<Item = OsString>) -> bool {
 pub fn run(is_status: bool, args: &[String]) {
     std::sync::LazyLock::force(&follow::STARTED);
     let env = app::environment();
-    if env.get("DEROT_OFF").is_some_and(|value| value != "0") {
-        // A host may take a closed pipe for a failure.
-        return drop(input::read());
-    }
     let agent = args.iter().find_map(|name| derot_agents::named(name)?.integration().host);
     let name = agent.map_or(if is_status { "statusline" } else { "hook" }, |agent| agent.name());
-    let journal = Journal { state: State::open(&env), name };
-    let on_panic = Journal { state: State::open(&env), name };
-    panic::set_hook(Box::new(move |panic| on_panic.note(format!("derot {panic}"))));
+    let (trace, on_panic) = (Trace::new(&env, name), Trace::new(&env, name));
+    if env.get("DEROT_OFF").is_some_and(|value| value != "0") {
+        // A host may take a closed pipe for a failure.
+        input::read().ok();
+        trace.line("why", || "DEROT_OFF is set".to_owned());
+        return trace.finish();
+    }
+    panic::set_hook(Box::new(move |panic| {
+        on_panic.fault(format!("derot {panic}"));
+        on_panic.finish();
+    }));
     if let Some(unknown) = args.iter().find(|arg| *arg != name) {
-        journal.note(format!("unknown argument `{unknown}`"));
+        trace.fault(format!("unknown argument `{unknown}`"));
     }
     let work = AssertUnwindSafe(|| {
         let payload = input::read()?;
-        match agent {
-            _ if is_status => status::line(env, &payload, &journal),
-            Some(agent) => answer(env, agent, &payload, &journal),
-            None => Err(anyhow!("no known agent was named: run `derot init` again")),
+        match is_status {
+            true => status::line(env, &payload, &trace),
+            false => answer(
+                env,
+                agent.context("no known agent was named: run `derot init` again")?,
+                &payload,
+                &trace,
+            ),
         }
     });
     match panic::catch_unwind(work) {
@@ -82,112 +74,44 @@ pub fn run(is_status: bool, args: &[String]) {
             let mut out = std::io::stdout().lock();
             out.write_all(text.as_bytes()).and_then(|()| out.flush()).ok();
         }
-        Ok(Err(error)) => journal.note(format!("{error:#}")),
+        Ok(Err(error)) => trace.fault(format!("{error:#}")),
         Err(_) => {}
     }
+    trace.finish();
 }
 
-/// Where a hook's troubles go, since nobody reads its errors.
-pub struct Journal {
-    state: Option<State>,
-    name: &'static str,
-}
-
-/// One call of a hook, and what it may rely on.
-pub struct Scene<'a> {
-    app: App,
-    agent: &'static dyn Host,
-    hook: Hook,
-    log: Option<derot_agents::Log>,
-    trust: Trust,
-    /// What is wrong in the config files.
-    config_errors: Vec<String>,
-    journal: &'a Journal,
-}
-
-impl Journal {
-    fn note(&self, cause: impl ToString) {
-        if let Some(state) = &self.state {
-            state.note_fault(self.name, &cause.to_string(), app::now());
-        }
-    }
-
-    fn kept<T>(&self, result: Result<T, impl ToString>) -> Option<T> {
-        result.map_err(|cause| self.note(cause)).ok()
-    }
-}
-
-impl<'a> Scene<'a> {
-    fn new(
-        env: Env,
-        agent: &'static dyn Host,
-        mut hook: Hook,
-        journal: &'a Journal,
-    ) -> Result<Self> {
-        if !hook.cwd.is_absolute() {
-            let here = std::env::current_dir().context("cannot tell the current folder")?;
-            hook.cwd = here.join(&hook.cwd).components().collect();
-        }
-        let project = Project::around(hook.project.as_ref().unwrap_or(&hook.cwd));
-        let trust = Trust::of(&env, &project);
-        let (config, errors) = Config::for_hooks(&env, &trust);
-        let config_errors: Vec<String> = errors.iter().map(ToString::to_string).collect();
-        config_errors.iter().for_each(|error| journal.note(error));
-        let app = App::with_config(env, project, config);
-        Ok(Self {
-            log: agent.log(&app.env, &hook),
-            app,
-            agent,
-            hook,
-            trust,
-            config_errors,
-            journal,
-        })
-    }
-
-    fn project(&self) -> &Project {
-        &self.app.here.project
-    }
-
-    fn state(&self) -> Option<&State> {
-        self.journal.state.as_ref()
-    }
-
-    fn config(&self) -> &Config {
-        static NONE: std::sync::LazyLock<Config> = std::sync::LazyLock::new(Config::default);
-        self.app.here.config().unwrap_or_else(|_| &NONE)
-    }
-
-    fn notes(&self) -> Notes<'_> {
-        Notes { project: self.project(), config: self.config() }
-    }
-
-    /// The notes as they may be put before a model.
-    fn trusted_notes(&self) -> TrustedNotes<'_> {
-        TrustedNotes::new(self.trust.clone(), self.notes(), Asker::Agent)
-    }
-}
-
-fn answer(env: Env, agent: &'static dyn Host, payload: &[u8], journal: &Journal) -> Result<String> {
+fn answer(env: Env, agent: &'static dyn Host, payload: &[u8], trace: &Trace) -> Result<String> {
     let Some(hook) = agent.parse(&env, payload).map_err(anyhow::Error::msg)? else {
+        trace.line("why", || "derot has no use for this event".to_owned());
         return Ok(String::new());
     };
-    let scene = Scene::new(env, agent, hook, journal)?;
-    let refusal = match &scene.hook.trigger {
-        Trigger::BeforeTool(tool) => guard::judge(&scene, tool),
-        _ => None,
+    trace.hook(&hook);
+    // Never freed: the process is about to end, and freeing a ledger takes as long as reading it.
+    let machine = &*Box::leak(Box::new(Machine::new(env, agent, hook, trace)?));
+    let (app, hook) = (&machine.app, &machine.hook);
+    if let Some(state) = trace.state.as_ref().filter(|_| !hook.session.is_empty()) {
+        match &hook.trigger {
+            Trigger::BeforeTool(tool) if tool.call.is_ours() => {
+                state.note_asking(agent.name(), machine.project(), &hook.session)
+            }
+            Trigger::BeforeTool(_) | Trigger::AfterTool(..) | Trigger::Request(_) => {}
+            _ => state.note_fired(agent.name(), machine.project(), &hook.session),
+        }
+    }
+    let input = Input {
+        hook,
+        agent: agent.name(),
+        host: agent.capabilities(),
+        channels: agent.channels(hook),
+        config: &app.engine_config(machine.config(), machine.trust.has_record()),
+        now: app.now,
     };
-    let mut answer = match refusal {
-        Some(_) => Answer { refusal, ..Answer::default() },
-        None if scene.hook.session.is_empty() => Answer::default(),
-        None if matches!(scene.hook.trigger, Trigger::Request(_)) => Answer::default(),
-        None => Live::answer(&scene),
-    };
-    scene.journal.kept(trim::add_to(&scene, &mut answer));
-    Ok(agent.answer(&scene.hook, &answer))
-}
-
-/// The agent whose status line this is.
-fn parse_status(payload: &[u8]) -> Option<(&'static dyn Host, Hook)> {
-    derot_agents::hosts().find_map(|agent| Some((agent, agent.parse_status(payload)?)))
+    let decision = derot_live::drive(&input, machine, |effect| {
+        machine
+            .perform(effect)
+            .map_err(|error| format!("{error:#}"))
+            .inspect_err(|it| trace.fault(it))
+    });
+    trace.decision(&decision);
+    Ok(agent.answer(hook, &decision.answer))
 }

@@ -4,49 +4,47 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use derot_live::hook::Trigger;
+use derot_live::world::Need;
 use derot_session::event::{Event, Kind, Origin, Place, Sink, Usage};
 use derot_session::health::Verdict;
 use derot_session::signals::SignalKind;
 use derot_text::env::Env;
 use derot_text::text::{self, tokens};
 
-use super::follow::{self, Followed, Need};
-use super::{Journal, Scene};
+use super::follow;
+use super::machine::Machine;
+use super::trace::Trace;
 use crate::view::{self, DIM, PLAIN};
 
 const FINDING_CHARS: usize = 70;
 
-pub fn line(env: Env, payload: &[u8], journal: &Journal) -> Result<String> {
-    let (agent, hook) = super::parse_status(payload).context("this is no status line's payload")?;
-    let scene = Scene::new(env, agent, hook, journal)?;
-    let record = scene.state().map(|state| state.record(agent.name(), &scene.hook.session));
-    let lock = record.and_then(|record| record.lock(None, Duration::ZERO).ok()?);
-    let Followed { mut session, complete, .. } =
-        follow::follow(&scene, Need::Latest, lock.is_some());
+pub fn line(env: Env, payload: &[u8], trace: &Trace) -> Result<String> {
+    let parsed =
+        derot_agents::hosts().find_map(|agent| Some((agent, agent.parse_status(payload)?)));
+    let (agent, hook) = parsed.context("this is no status line's payload")?;
+    let machine = Machine::new(env, agent, hook, trace)?;
+    machine.lock(Duration::ZERO);
+    let mut session = follow::follow(&machine, Need::Latest);
     // The host's figure is newer than the log's.
-    if let Trigger::Status(Some(prompt)) = scene.hook.trigger {
+    if let Trigger::Status(Some(prompt)) = machine.hook.trigger {
         let kind = Kind::Usage(Usage { prompt, output: 0 });
         session.analysis.event(Event { place: Place::default(), origin: Origin::Own, kind });
     }
-    let mut health = session.health(&scene.app, scene.config());
-    health.findings.retain(|finding| {
-        finding.active
-            && !finding.signal.preview
-            && (complete || finding.signal.name != "unproven-claim")
-    });
+    let mut health = session.health();
+    health.findings.retain(|finding| finding.active && !finding.signal.preview);
     let used = session.analysis.ledger.size();
     let verdict = match health.verdict {
         _ if !health.findings.is_empty() => health.verdict,
-        Verdict::Healthy if complete => Verdict::Healthy,
+        Verdict::Healthy if session.complete => Verdict::Healthy,
         _ => Verdict::Unknown,
     };
-    let colour = scene.app.env.get("NO_COLOR").is_none();
+    let colour = machine.app.env.get("NO_COLOR").is_none();
     let (dim, style) = if colour { (DIM, view::verdict_style(verdict)) } else { (PLAIN, PLAIN) };
     let (used, budget) =
         (used.map_or("?".to_owned(), |size| size.to_string()), tokens(health.window.budget));
     let mut line = format!("{dim}derot{dim:#} {used}/{budget} {style}{}{style:#}", verdict.name());
     let ledger = &session.analysis.ledger;
-    if ledger.context.tokens().is_none() && ledger.counts.responses + session.tally.skipped() == 0 {
+    if ledger.context.tokens().is_none() && ledger.counts.responses + session.skipped.0 == 0 {
         line += &format!(" {dim}until the first reply{dim:#}");
     }
     let top = health

@@ -19,7 +19,7 @@ use crate::notebook::{self, Kind, Options};
 use crate::saved::{self, Selection};
 use crate::session::draft::{Handoff, Saved};
 use crate::session::report::Report;
-use crate::session::rules::Rules;
+use crate::session::rules;
 use crate::session::select::Selected;
 use crate::{packs, trust, view};
 
@@ -57,8 +57,8 @@ pub fn pin(app: &App, given: &Arguments) -> Result<String> {
     };
     let session = &caller.selected.session;
     let record = session.record(app).context("the session has nowhere to keep a pin")?;
-    let mut rules = Rules::load(None, Some(&record));
-    rules.take_in(&session.analysis.ledger, true, None);
+    let mut rules = rules::load(None, Some(&record));
+    rules.take_in(&session.analysis.ledger, true);
     ensure!(!rules.lifted().contains(&pin.key()), "Not pinned, as the user has lifted it");
     if !caller.has_hooks {
         record.keep_pin(&pin)?;
@@ -68,7 +68,10 @@ pub fn pin(app: &App, given: &Arguments) -> Result<String> {
     }
     // The hook after this call shows it to the user.
     let session = Some(session.log.id.clone());
-    inbox::post(&notes, &inbox::Request { pin: words.to_owned(), session, time: app.now })?;
+    inbox::post(
+        &notes,
+        &derot_live::world::PinRequest { pin: words.to_owned(), session, time: app.now },
+    )?;
     Ok("Pinned for this session.".to_owned())
 }
 

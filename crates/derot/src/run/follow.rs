@@ -87,7 +87,6 @@ impl<'a> Follower<'a> {
             });
             let found = logs.pop().filter(|_| logs.is_empty());
             self.session = found.map(|log| Session {
-                limits: None,
                 log,
                 analysis: Analysis::default(),
                 tally: Default::default(),

@@ -16,7 +16,7 @@ use derot_views::brief;
 
 use super::sitting::{Ended, Ending};
 use super::worker::{Next, Worker};
-use crate::session::rules::Rules;
+use crate::session::rules;
 use crate::{packs, session, view};
 
 const IDLE_ROTATIONS: u32 = 3;
@@ -228,7 +228,7 @@ impl Worker<'_> {
         };
         let plan = self.work.plan.as_deref().unwrap_or_default();
         let rules =
-            Rules::load(Some(&self.run.app.trusted(&self.run.desk.notes())), None).in_force();
+            rules::load(Some(&self.run.app.trusted(&self.run.desk.notes())), None).in_force();
         let agreed = (!plan.is_empty()).then(|| format!("\nThe agreed plan:\n{plan}"));
         Ok(Case {
             request: std::iter::once(prompt::request(self.task)).chain(agreed).collect(),

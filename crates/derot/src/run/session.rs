@@ -20,7 +20,7 @@ use super::options::shown;
 use super::sitting::{Ended, Ending, Sitting};
 use super::worker::Worker;
 use crate::session::draft::Handoff;
-use crate::session::rules::Rules;
+use crate::session::rules;
 use crate::session::{Session, select};
 use crate::{app, view};
 
@@ -168,7 +168,7 @@ impl Worker<'_> {
             return Ok(());
         };
         let (app, notes) = (self.run.app, self.notes());
-        let rules = Rules::load(Some(&app.trusted(&notes)), session.record(app).as_ref());
+        let rules = rules::load(Some(&app.trusted(&notes)), session.record(app).as_ref());
         let handoff =
             Handoff::with_rules(app, session, &session.log.path.to_string_lossy(), &notes, &rules);
         match handoff.and_then(|handoff| handoff.page(None)) {

@@ -18,8 +18,8 @@ use derot_views::handoff;
 use similar::TextDiff;
 
 use super::Session;
-use super::rules::Rules;
 use crate::app::App;
+use crate::session::rules;
 use crate::view;
 
 /// Far more than a reviewer is shown.
@@ -116,8 +116,8 @@ pub fn of(app: &App, session: &Session, notes: &Notes<'_>, sources: &Sources<'_>
         }
     }
 
-    let mut rules = Rules::load(Some(&app.trusted(notes)), session.record(app).as_ref());
-    rules.take_in(ledger, notes.config.hooks.agent_pins, None);
+    let mut rules = rules::load(Some(&app.trusted(notes)), session.record(app).as_ref());
+    rules.take_in(ledger, notes.config.hooks.agent_pins);
     rules.errors.iter().for_each(|error| view::warn(&format!("a pin is left out: {error}")));
     let (request, rules) = handoff::asked(ledger, &rules.in_force(), &rules.lifted());
     let plan =

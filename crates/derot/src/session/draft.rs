@@ -4,16 +4,19 @@ use std::collections::HashSet;
 use std::sync::atomic::AtomicU64;
 
 use anyhow::{Result, anyhow, bail};
+use derot_agents::Log;
+use derot_live::rules::Rules;
+use derot_live::world::Surroundings;
 use derot_notes::superseded::Superseded;
 use derot_session::ledger::Ledger;
 use derot_store::git::Git;
 use derot_store::notes::{Kind, LOCAL_HANDOFF, Note, Notes};
-use derot_views::handoff::{self, Draft, NewerFormat, Refreshed, Sources, Stamp};
+use derot_views::handoff::{self, Draft, NewerFormat, Refreshed, Stamp};
 
 use super::Session;
-use super::rules::Rules;
 use super::select::Selected;
 use crate::app::App;
+use crate::session::rules;
 use crate::{notebook, trust, view};
 
 /// Each costs a call to git, and older ones seldom make the page.
@@ -45,10 +48,11 @@ impl Handoff {
         let record = session.record(app);
         // A note that cannot be read stops the command; a pin that cannot be stored is in the log.
         notes.shared(Kind::State)?;
-        let mut rules = Rules::load(Some(&app.trusted(notes)), record.as_ref());
+        let mut rules = rules::load(Some(&app.trusted(notes)), record.as_ref());
         rules.errors.drain(..).for_each(|error| view::warn(&format!("a pin is left out: {error}")));
-        let by_agent = notes.config.hooks.agent_pins;
-        rules.take_in(&session.analysis.ledger, by_agent, record.as_ref());
+        for pin in rules.take_in(&session.analysis.ledger, notes.config.hooks.agent_pins) {
+            record.iter().for_each(|record| _ = record.keep_pin(&pin));
+        }
         Self::with_rules(app, session, &selected.shown, notes, &rules)
     }
 
@@ -60,11 +64,21 @@ impl Handoff {
         notes: &Notes<'_>,
         rules: &Rules,
     ) -> Result<Self> {
-        gather(app, session, log, notes, rules, |sources, head| Self {
-            draft: Draft::new(sources),
-            head,
-            superseded: rules.superseded.clone(),
-        })
+        let (ledger, skipped, records) =
+            (&session.analysis.ledger, session.tally.skipped(), session.tally.records);
+        if skipped > records / 2 {
+            bail!(
+                "a handoff would not be true: {skipped} of the log's {records} records were not understood"
+            );
+        }
+        let around = surroundings(app, Some(&session.log), Some(log), ledger, notes);
+        let draft = around.with_sources(
+            (session.log.agent.name(), session.id()),
+            ledger,
+            rules,
+            Draft::new,
+        );
+        Ok(Self { draft, head: around.head, superseded: rules.superseded.clone() })
     }
 
     /// A handoff quotes the user's prompts. So it goes to a file that git tracks only if `share`
@@ -136,52 +150,41 @@ impl Handoff {
     }
 }
 
-/// Gives `make` all that is known of a session, and the commit that the project is at.
-pub fn gather<T>(
+/// `shown` names the log, if its path does not.
+pub fn surroundings(
     app: &App,
-    session: &Session,
-    log: &str,
+    log: Option<&Log>,
+    shown: Option<&str>,
+    ledger: &Ledger,
     notes: &Notes<'_>,
-    rules: &Rules,
-    make: impl FnOnce(&Sources<'_>, Option<String>) -> T,
-) -> Result<T> {
-    let (ledger, tally) = (&session.analysis.ledger, &session.tally);
-    if tally.skipped() > tally.records / 2 {
-        let (skipped, records) = (tally.skipped(), tally.records);
-        bail!(
-            "a handoff would not be true: {skipped} of the log's {records} records were not understood"
-        );
-    }
+) -> Surroundings {
     let git = Git(&notes.project.root);
     let repo = git.repo();
     // Another project's repository says nothing about this session's work.
-    let at_home = app.site_of(session.project()).is_some();
+    let at_home = app.site_of(&ledger.about.project).is_some();
     let hashes = ledger.commits.iter().rev().filter_map(|made| made.commit.hash.clone());
     let hashes = hashes.take(if at_home && repo.is_some() { COMMITS_TO_CONFIRM } else { 0 });
-    let log = match std::path::absolute(log) {
-        Ok(path) if path.is_file() => view::short_path(app, &path.to_string_lossy()),
-        _ => log.to_owned(),
-    };
-    let sources = Sources {
-        agent: session.log.agent.name(),
-        session: session.id(),
-        log: &log,
-        ledger,
-        subagents: &subagents(app, session),
-        repo: repo.as_ref().filter(|_| at_home),
-        lost_commits: &hashes.filter(|hash| git.has_lost(hash)).collect::<Vec<_>>(),
-        rules: &rules.in_force(),
-        lifted: &rules.lifted(),
-        notes: &[Kind::Handoff, Kind::State, Kind::Progress].map(|kind| notes.shared_path(kind)),
-        superseded: &rules.superseded,
-    };
-    Ok(make(&sources, repo.as_ref().and_then(|repo| repo.head.clone())))
+    let path = log.map_or("(no log)".into(), |log| log.path.to_string_lossy());
+    let shown = shown.unwrap_or(&path);
+    Surroundings {
+        log: match std::path::absolute(shown) {
+            Ok(path) if path.is_file() => view::short_path(app, &path.to_string_lossy()),
+            _ => shown.to_owned(),
+        },
+        subagents: log.map(|log| subagents(app, log)).unwrap_or_default(),
+        head: repo.as_ref().and_then(|repo| repo.head.clone()),
+        repo: repo.filter(|_| at_home),
+        lost_commits: hashes.filter(|hash| git.has_lost(hash)).collect(),
+        notes: [Kind::Handoff, Kind::State, Kind::Progress]
+            .map(|kind| notes.shared_path(kind))
+            .into(),
+    }
 }
 
 /// The ledgers of the session's subagents, and of theirs.
-fn subagents(app: &App, session: &Session) -> Vec<Ledger> {
-    let mut seen = HashSet::from([session.log.id.clone()]);
-    let mut waiting = session.log.agent.subagents(&session.log);
+fn subagents(app: &App, parent: &Log) -> Vec<Ledger> {
+    let mut seen = HashSet::from([parent.id.clone()]);
+    let mut waiting = parent.agent.subagents(parent);
     let mut ledgers = Vec::new();
     while let Some(log) = waiting.pop() {
         if seen.insert(log.id.clone()) {

@@ -13,7 +13,6 @@ use derot_views::handoff::Stamp;
 use super::activity;
 use super::select::{self, Choice, Selected};
 use crate::app::App;
-use crate::hook;
 
 /// How many `/clear`s in a row are followed back.
 const MAX_CLEARS: usize = 16;
@@ -94,7 +93,9 @@ impl<'a> History<'a> {
         let (state, cleared) = (State::open(&self.app.env), self.cleared());
         let found = self.search(|log, started| {
             let record = state.as_ref().map(|state| state.record(log.agent.name(), &log.id));
-            let is_later = started.max(record.as_ref().and_then(hook::started)) > Some(written);
+            let is_later = started
+                .max(record.as_ref().and_then(|it| it.memory(None).ok()?.started))
+                > Some(written);
             let was_cleared = cleared.iter().any(|it| is_same(it, log));
             is_own(log) || (!self.is_caller(log) && (is_later || was_cleared))
         })?;
@@ -227,7 +228,7 @@ impl Caller {
 }
 
 fn cleared_by(app: &App, agent: &str, session: &str) -> Option<String> {
-    hook::cleared(&State::open(&app.env)?.record(agent, session))
+    State::open(&app.env)?.record(agent, session).memory(None).ok()?.cleared
 }
 
 fn is_same(a: &Log, b: &Log) -> bool {

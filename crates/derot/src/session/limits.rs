@@ -6,9 +6,11 @@
 
 use std::path::PathBuf;
 
+use derot_agents::Log;
 use derot_agents::limits::Query;
 use derot_agents::{Agent, models};
 use derot_live::hook::Hook;
+use derot_session::ledger::about::About;
 use derot_session::settings::Settings;
 use derot_session::window::{Limits, ModelLimits, Source};
 use derot_store::record::Record;
@@ -16,7 +18,6 @@ use derot_store::state::State;
 use derot_text::text;
 use serde::{Deserialize, Serialize};
 
-use super::Session;
 use crate::app::App;
 
 /// All that a session's limits depend on in its log.
@@ -44,12 +45,12 @@ pub struct Learnt {
 }
 
 impl Logged {
-    pub fn of(session: &Session) -> Self {
-        let about = &session.analysis.ledger.about;
-        let parent = about.parent.as_ref().or(session.log.parent.as_ref());
+    pub fn of(log: Option<&Log>, about: &About) -> Self {
+        let parent = about.parent.as_ref().or(log.and_then(|log| log.parent.as_ref()));
+        let id = about.id.as_ref().or(log.map(|log| &log.id)).cloned().unwrap_or_default();
         Self {
-            session: parent.map_or(session.id(), |id| id).to_owned(),
-            subagent: parent.map(|_| session.id().to_owned()),
+            session: parent.unwrap_or(&id).clone(),
+            subagent: parent.map(|_| id),
             model: about.model.clone(),
             provider: about.provider.clone(),
             folder: Some(PathBuf::from(&about.first_cwd)).filter(|folder| folder.is_absolute()),
@@ -69,7 +70,7 @@ impl Logged {
         }
     }
 
-    /// For a hook. With `quickly`, the host's settings are read again only if the model has changed.
+    /// For a hook. A frequent one reads the host's settings again only if the model has changed.
     pub fn learn(
         mut self,
         app: &App,
@@ -77,7 +78,6 @@ impl Logged {
         settings: &Settings,
         hook: &Hook,
         before: Option<&Learnt>,
-        quickly: bool,
     ) -> Learnt {
         let model = hook.model.as_deref().map(|model| text::excerpt(model, 120));
         let before = before.filter(|before| {
@@ -91,7 +91,7 @@ impl Logged {
             learnt.told = hook.limits;
         }
         learnt.query = self.query(&learnt, settings);
-        if !quickly || before != Some(&learnt) {
+        if !hook.trigger.is_frequent() || before != Some(&learnt) {
             self.folder.get_or_insert_with(|| hook.project.as_ref().unwrap_or(&hook.cwd).clone());
             learnt.limits = self.ask_host(app, agent, learnt.query.clone(), learnt.told);
         }

@@ -1,5 +1,6 @@
 //! Reads a log into an analysis, going on from a saved cursor where there is one.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use derot_agents::{Cursor, Log, Tally};
@@ -17,7 +18,7 @@ use derot_store::state::State;
 use serde::{Deserialize, Serialize};
 
 use super::limits::Logged;
-use crate::app::App;
+use crate::app::{App, Site};
 
 /// A smaller log is read again faster than its state is saved and loaded.
 const WORTH_SAVING: u64 = 8 << 20;
@@ -26,8 +27,6 @@ pub struct Session {
     pub log: Log,
     pub analysis: Analysis,
     pub tally: Tally,
-    /// Set by a hook, which has worked them out already.
-    pub limits: Option<Limits>,
 }
 
 /// Cursor and state are only ever saved together.
@@ -82,7 +81,7 @@ impl Session {
         if let (Some(cache), Some(cursor)) = (cache, progress.cursor) {
             cache.put(&key, &Saved { cursor, analysis: &fold.analysis });
         }
-        Ok(Self { log, analysis: fold.analysis, tally: progress.tally, limits: None })
+        Ok(Self { log, analysis: fold.analysis, tally: progress.tally })
     }
 
     pub fn id(&self) -> &str {
@@ -106,8 +105,8 @@ impl Session {
     }
 
     pub fn limits(&self, app: &App, config: &Config) -> Limits {
-        let find = || Logged::of(self).limits(app, self.log.agent, &self.settings(app, config));
-        self.limits.unwrap_or_else(find)
+        let logged = Logged::of(Some(&self.log), &self.analysis.ledger.about);
+        logged.limits(app, self.log.agent, &self.settings(app, config))
     }
 
     pub fn window(&self, app: &App, config: &Config) -> Window {
@@ -128,23 +127,29 @@ impl<'a> Fold<'a> {
 
 impl Sink for Fold<'_> {
     fn event(&mut self, event: Event) {
-        let ledger = &mut self.analysis.ledger;
-        if let Kind::Meta(Meta::Cwd(folder)) = &event.kind
-            && ledger.about.project.is_empty()
-            && let Some(site) = self.app.site_of(folder)
-        {
-            // A session begun in a subfolder still names files from the project's root.
-            ledger.about.project =
-                derot_text::paths::resolve("", &site.project.root.to_string_lossy());
-            ledger.setup = setup(self.app, folder);
-        }
         self.line.store(event.place.line.unwrap_or(0), Ordering::Relaxed);
-        self.analysis.event(event);
+        if let Some(site) = fold(self.app, &mut self.analysis, event) {
+            self.analysis.ledger.setup = site.config().map(Config::setup).unwrap_or_default();
+        }
     }
 
     fn reset(&mut self) {
         self.analysis.restart(setup(self.app, ""));
     }
+}
+
+/// Folds an event. If it is the first to name a project on this machine, returns that project.
+pub fn fold(app: &App, analysis: &mut Analysis, event: Event) -> Option<Arc<Site>> {
+    let about = &mut analysis.ledger.about;
+    let site = match &event.kind {
+        Kind::Meta(Meta::Cwd(folder)) if about.project.is_empty() => {
+            // A session begun in a subfolder still names files from the project's root.
+            app.site_of(folder).inspect(|site| about.start_in(&site.project.root, folder.as_ref()))
+        }
+        _ => None,
+    };
+    analysis.event(event);
+    site
 }
 
 fn setup(app: &App, folder: &str) -> Setup {

@@ -14,4 +14,4 @@ pub mod scan;
 pub mod select;
 pub mod timeline;
 
-pub use load::{Fold, Session};
+pub use load::{Fold, Session, fold};

@@ -1,20 +1,25 @@
-//! What hooks would have said and blocked in a project's recent sessions, by the decisions that
-//! hooks use. The disk has changed since, so guards go by names alone.
+//! What hooks would have said and blocked in a project's recent sessions. Each event that would have
+//! fired a hook is put to the engine. The disk has changed since, so guards go by names alone.
 
-use std::sync::atomic::AtomicU64;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
-use derot_agents::{Extent, Log, Tally};
-use derot_live::live::{Faults, Gate, Levels};
+use derot_agents::{Extent, Log, MAX_CONTEXT};
+use derot_live::config::HookConfig;
+use derot_live::effect::Effect;
+use derot_live::hook::{Capabilities, Channels, Hook, Start, Stop, Tool, Trigger};
+use derot_live::memory::Memory;
+use derot_live::world::{Followed, Need, World};
+use derot_live::{Input, Reason};
 use derot_session::analysis::Analysis;
-use derot_session::event::{Call, Event, Kind, Origin, Place, Reach, Sink};
-use derot_session::guard::{Attempt, NoDisk, Own};
-use derot_session::ledger::Ledger;
-use derot_session::moment::Moment;
+use derot_session::event::{Event, Kind, Meta, Origin, Place, Reach, Sink};
+use derot_session::settings::Settings;
 use derot_store::config::Config;
-use derot_store::state::State;
-use derot_text::{paths, text};
+use derot_text::text;
 
-use super::{Fold, Session, select};
+use super::limits::Logged;
+use super::select;
 use crate::app::App;
 use crate::{progress, view};
 
@@ -31,20 +36,12 @@ pub struct Replayed {
     pub acts: Vec<Act>,
 }
 
+/// Something that a hook would have done.
 pub struct Act {
-    pub deed: Deed,
+    pub reason: Reason,
     pub line: Option<u64>,
-    /// Masked. Empty for a restoration whose summary is not known to have lost anything.
-    pub text: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Deed {
-    Denied,
-    SentBack,
-    Fault,
-    Restored,
-    Notice,
+    /// For a restoration: what the compaction's summary is known to have lost.
+    pub lost: Option<String>,
 }
 
 /// Newest first. A log that cannot be read is left out, with a warning.
@@ -65,17 +62,13 @@ pub fn recent(app: &App) -> Vec<Replayed> {
 struct Replay<'a> {
     app: &'a App,
     config: &'a Config,
-    own: Own,
+    engine_config: derot_live::config::Config<'a>,
+    log: Log,
     line: &'a AtomicU64,
-    session: Session,
-    so_far: SoFar,
-}
-
-#[derive(Default)]
-struct SoFar {
-    gate: Gate,
-    faults: Faults,
-    levels: Levels,
+    session: Followed,
+    memory: Memory,
+    /// The calls that have no result yet, by id.
+    calls: HashMap<String, Tool>,
     /// Where the agent last spoke, until it does anything else.
     reply: Option<Place>,
     turn_ended: bool,
@@ -84,151 +77,157 @@ struct SoFar {
 
 impl<'a> Replay<'a> {
     fn new(app: &'a App, config: &'a Config, log: Log, line: &'a AtomicU64) -> Self {
-        let text = |path: &std::path::Path| path.to_string_lossy().into_owned();
-        let own = Own {
-            state_dir: State::open(&app.env).map(|state| text(state.dir())),
-            user_config: Config::user_path(&app.env).as_deref().map(text),
-            state_note: config.notes.state.clone(),
-        };
+        let mut engine_config = app.engine_config(config, false);
+        engine_config.hooks =
+            HookConfig { stop_gate: config.hooks.stop_gate, ..Default::default() };
         let analysis = Analysis::new(config.setup());
-        let session = Session { log, analysis, tally: Tally::default(), limits: None };
-        Self { app, config, own, line, session, so_far: SoFar::default() }
+        let session = Followed { analysis, complete: true, whole: true, ..Followed::default() };
+        let (memory, calls, reply, turn_ended, acts) = Default::default();
+        let mut replay = Self {
+            app,
+            config,
+            engine_config,
+            log,
+            line,
+            session,
+            memory,
+            calls,
+            reply,
+            turn_ended,
+            acts,
+        };
+        replay.find_limits();
+        replay
     }
 
     /// `None` for a session that never began, or that was too little understood to judge.
     fn run(mut self) -> Result<Option<Replayed>, derot_agents::Error> {
-        let log = self.session.log.clone();
+        let log = self.log.clone();
         let progress = log.agent.read(&log, None, &mut self)?;
         let is_cut = progress.extent != Extent::Whole;
         if !is_cut {
             self.stop();
         }
+        let ledger = &self.session.analysis.ledger;
         let understood = progress.tally.skipped() <= progress.tally.records / 2;
-        let name = format!("{} {}", log.agent.name(), text::short_id(self.session.id()));
-        let begun = self.ledger().counts.responses > 0;
-        Ok((begun && understood).then_some(Replayed { name, is_cut, acts: self.so_far.acts }))
+        let id = text::short_id(ledger.about.id.as_ref().unwrap_or(&log.id));
+        let replayed =
+            Replayed { name: format!("{} {id}", log.agent.name()), is_cut, acts: self.acts };
+        Ok((ledger.counts.responses > 0 && understood).then_some(replayed))
     }
 
-    fn ledger(&self) -> &Ledger {
-        &self.session.analysis.ledger
+    fn find_limits(&mut self) {
+        let about = &self.session.analysis.ledger.about;
+        let mut settings = self.config.settings(about.model.as_deref(), self.app.profile);
+        // The call that broke the rule would have been denied instead.
+        settings.muted.push("broken-rule".to_owned());
+        self.session.limits =
+            Logged::of(Some(&self.log), about).limits(self.app, self.log.agent, &settings);
+        self.session.settings = settings;
     }
 
-    fn note(&mut self, deed: Deed, place: &Place, text: Option<String>) {
-        let act = |text: String| Act { deed, line: place.line, text: view::safe(&text) };
-        self.so_far.acts.extend(text.map(act));
-    }
-
-    fn guard(&self, call: &Call) -> Option<String> {
-        let root = paths::resolve("", &self.app.here.project.root.to_string_lossy());
-        let cwd = Some(&self.ledger().about.cwd).filter(|cwd| !cwd.is_empty()).unwrap_or(&root);
-        let home = self.app.env.get("HOME");
-        let attempt = Attempt { call, arguments: &[], cwd, root: &root, home };
-        let ruling = self.config.policy.judge(&attempt, &self.own, &NoDisk);
-        let unmet = || ruling.conditions.iter().find_map(|it| it.unmet(self.ledger()));
-        let denial = ruling.denial.or_else(unmet)?;
-        let require = denial.require.map(|it| format!(" before {} had passed", text::code(&it)));
-        Some(denial.what + &require.unwrap_or_default())
+    fn fire(&mut self, trigger: Trigger, place: &Place) {
+        let about = &self.session.analysis.ledger.about;
+        let cwd = if about.cwd.is_empty() { &self.engine_config.root } else { &about.cwd };
+        let input = Input {
+            hook: &Hook::new(self.log.id.clone(), cwd.into(), trigger),
+            agent: self.log.agent.name(),
+            host: Capabilities::default(),
+            channels: Channels { context: MAX_CONTEXT, user: true, pause: true },
+            config: &self.engine_config,
+            now: about.updated.unwrap_or_default(),
+        };
+        let decision = derot_live::decide(&input, self, &[]);
+        for effect in decision.effects {
+            if let Effect::Remember(memory) = effect {
+                self.memory = *memory;
+            }
+        }
+        let done = decision.reasons.into_iter().filter(|it| !matches!(it, Reason::Other(..)));
+        self.acts.extend(done.map(|reason| Act { reason, line: place.line, lost: None }));
     }
 
     fn stop(&mut self) {
-        self.so_far.turn_ended = false;
-        let Some(place) = self.so_far.reply.take() else { return };
-        let (analysis, so_far) = (&self.session.analysis, &mut self.so_far);
-        let settings = self.session.settings(self.app, self.config);
-        let is_on = self.config.hooks.stop_gate;
-        match is_on.then(|| so_far.gate.judge(analysis, &settings, None, || None)).flatten() {
-            Some(sent) => {
-                so_far.faults.told("unproven-claim", &analysis.ledger);
-                self.note(Deed::SentBack, &place, Some(sent.fact));
-            }
-            None => self.watch_size(&place),
+        self.turn_ended = false;
+        if let Some(place) = self.reply.take() {
+            self.fire(Trigger::Stop(Stop::default()), &place);
         }
     }
 
-    fn watch_faults(&mut self, place: &Place) {
-        let mut findings = self.session.health(self.app, self.config).findings;
-        // The call would have been denied instead.
-        findings.retain(|finding| finding.signal.name != "broken-rule");
-        let settings = self.session.settings(self.app, self.config);
-        let fault = self.so_far.faults.news(&findings, &self.session.analysis.ledger, &settings);
-        self.note(Deed::Fault, place, fault.map(|fault| fault.message));
-    }
-
-    fn watch_size(&mut self, place: &Place) {
-        let settings = self.session.settings(self.app, self.config);
-        let heard = !settings.is_muted("context-budget");
-        let Some(used) = self.ledger().size().filter(|_| heard) else { return };
-        let (window, moment) =
-            (self.session.window(self.app, self.config), Moment::of(self.ledger()));
-        let notice = self.so_far.levels.notice(used, &window, &settings, &moment);
-        // The advice that follows was for its own time.
-        let fact = |text: String| text.split(". ").next().unwrap_or_default().to_owned();
-        self.note(Deed::Notice, place, notice.text.map(fact));
-    }
-
-    fn summarised(&mut self, place: &Place) {
-        let findings = self.session.health(self.app, self.config).findings;
-        let lost = findings.into_iter().find(|finding| {
+    fn note_loss(&mut self, summary: &Place) {
+        let lost = self.session.health().findings.into_iter().find(|finding| {
             finding.signal.name == "lost-in-compaction"
-                && finding.evidence.last().is_some_and(|last| last.mark.place == *place)
+                && finding.evidence.last().is_some_and(|last| last.mark.place == *summary)
         });
-        let restored = self.so_far.acts.iter_mut().rfind(|act| act.deed == Deed::Restored);
-        if let Some((act, lost)) = restored.zip(lost) {
-            act.text = view::safe(&lost.message);
+        if let Some(act) = self.acts.iter_mut().rfind(|act| act.reason == Reason::Restored) {
+            act.lost = lost.map(|finding| finding.message).or(act.lost.take());
         }
     }
+}
 
-    fn fold(&mut self, event: Event) {
-        let analysis = std::mem::take(&mut self.session.analysis);
-        let mut fold = Fold { app: self.app, analysis, line: self.line };
-        fold.event(event);
-        self.session.analysis = fold.analysis;
+impl World for Replay<'_> {
+    fn memory(&self, _: Duration) -> (Memory, bool) {
+        (self.memory.clone(), false)
+    }
+
+    fn session(&self, _: Need) -> &Followed {
+        &self.session
+    }
+
+    fn settings(&self) -> Settings {
+        self.session.settings.clone()
     }
 }
 
 impl Sink for Replay<'_> {
     fn event(&mut self, event: Event) {
-        if event.origin != Origin::Own {
-            return self.fold(event);
-        }
+        let (place, is_own) = (event.place.clone(), event.origin == Origin::Own);
+        self.line.store(place.line.unwrap_or(0), Ordering::Relaxed);
         // Some logs mark no end of a turn, and some mark one that a call then carries on.
         match &event.kind {
-            Kind::Call(_) | Kind::Interrupted | Kind::ApiError(_) => self.so_far.reply = None,
+            _ if !is_own => {}
+            Kind::Call(_) | Kind::Interrupted | Kind::ApiError(_) => self.reply = None,
             Kind::Prompt(_) | Kind::Slash { .. } => self.stop(),
-            Kind::Meta(_) | Kind::Usage(_) | Kind::TurnEnded => {}
-            _ if self.so_far.turn_ended => self.stop(),
+            Kind::TurnEnded => self.turn_ended = true,
+            Kind::Meta(_) | Kind::Usage(_) => {}
+            _ if self.turn_ended => self.stop(),
             _ => {}
         }
-        let place = event.place.clone();
-        let then: fn(&mut Self, &Place) = match &event.kind {
+        // Only the hook before a call fires before the log has the event.
+        let mut after = None;
+        match &event.kind {
+            _ if !is_own => {}
             Kind::Call(call) => {
-                self.note(Deed::Denied, &place, self.guard(call));
-                |_, _| {}
+                let tool = Tool { call: call.clone(), arguments: Vec::new() };
+                self.calls.insert(call.id.clone(), tool.clone());
+                self.fire(Trigger::BeforeTool(tool), &place);
             }
-            Kind::Result(_) => |replay, place| {
-                replay.watch_faults(place);
-                replay.watch_size(place);
-            },
-            Kind::Prompt(_) | Kind::Slash { .. } => |replay, place| {
-                replay.so_far.gate.prompt();
-                replay.watch_size(place);
-            },
-            Kind::Reply(_) => |replay, place| replay.so_far.reply = Some(place.clone()),
-            Kind::TurnEnded => |replay, _| replay.so_far.turn_ended = true,
-            Kind::Compaction(_) => |replay, place| {
-                replay.so_far.levels.compacted();
-                replay.note(Deed::Restored, place, Some(String::new()));
-            },
-            Kind::Summary(_) => Self::summarised,
-            _ => |_, _| {},
-        };
-        self.fold(event);
-        then(self, &place);
+            Kind::Result(result) => {
+                after = self
+                    .calls
+                    .remove(&result.id)
+                    .map(|tool| Trigger::AfterTool(tool, result.clone()))
+            }
+            Kind::Prompt(_) | Kind::Slash { .. } => {
+                after = Some(Trigger::Prompt(Some(String::new())))
+            }
+            Kind::Compaction(_) => after = Some(Trigger::Start(Start::Compacted)),
+            Kind::Reply(_) => self.reply = Some(place.clone()),
+            _ => {}
+        }
+        let is_summary = is_own && matches!(event.kind, Kind::Summary(_));
+        let sets_limits = matches!(event.kind, Kind::Meta(Meta::Model(_) | Meta::Window(_)));
+        super::fold(self.app, &mut self.session.analysis, event);
+        match after {
+            Some(trigger) => self.fire(trigger, &place),
+            None if is_summary => self.note_loss(&place),
+            None if sets_limits => self.find_limits(),
+            None => {}
+        }
     }
 
     fn reset(&mut self) {
-        (self.session.analysis, self.so_far) =
-            (Analysis::new(self.config.setup()), SoFar::default());
+        *self = Self::new(self.app, self.config, self.log.clone(), self.line);
     }
 
     fn reach(&self) -> Reach {

@@ -89,7 +89,7 @@ fn entry(
     let session = Session::read_with(previews, app, log.clone(), cache, &AtomicU64::new(0))?;
     let health = with_config(app, session.project(), |config| session.health(app, config));
     let report = Report::new(&session, "", health).without_evidence();
-    let logged = Logged::of(&session);
+    let logged = Logged::of(Some(&session.log), &session.analysis.ledger.about);
     let settings = settings(app, log, &logged, &report);
     Ok(Entry { stamp: log.stamp, settings, logged, previews, report })
 }

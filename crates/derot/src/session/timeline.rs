@@ -108,7 +108,7 @@ impl Timeline {
         let Recorder { fold: Fold { analysis, .. }, mut timeline, column, .. } = recorder;
         timeline.add_column(column);
         timeline.keep_largest(&analysis.ledger);
-        Ok((Session { log: log.clone(), analysis, tally, limits: None }, timeline))
+        Ok((Session { log: log.clone(), analysis, tally }, timeline))
     }
 
     /// What `digest` makes of each session, oldest first. One that cannot be read is left out, with a warning.

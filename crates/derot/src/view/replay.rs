@@ -1,20 +1,22 @@
 //! What hooks would have done in recent sessions: counts, and the latest examples.
 
+use derot_live::Reason;
 use derot_text::text::{self, count};
 
 use super::{BOLD, DIM, PLAIN, Page};
 use crate::app::App;
-use crate::session::replay::{Deed, Replayed};
+use crate::session::replay::{Act, Replayed};
 
 const EXAMPLES: usize = 2;
 /// What was done, in words on either side of how often.
-const DEEDS: [(Deed, &str, &str, &str); 5] = [
-    (Deed::Denied, "denied", "call", ""),
-    (Deed::SentBack, "sent the agent back", "time", ""),
-    (Deed::Fault, "told the agent of", "fault", ""),
-    (Deed::Restored, "restored the rules and the state of the work after", "compaction", ""),
-    (Deed::Notice, "given you", "notice", " of a filling context"),
+const GROUPS: [(&str, &str, &str); 5] = [
+    ("denied", "call", ""),
+    ("sent the agent back", "time", ""),
+    ("told the agent of", "fault", ""),
+    ("restored the rules and the state of the work after", "compaction", ""),
+    ("given you", "notice", " of a filling context"),
 ];
+const NOTICES: usize = 4;
 
 pub fn render(app: &App, sessions: &[Replayed]) -> String {
     let span = match sessions.len() {
@@ -30,20 +32,40 @@ pub fn render(app: &App, sessions: &[Replayed]) -> String {
         true => page.line(PLAIN, &format!("{lead} had nothing to say.")),
         false => page.line(BOLD, &format!("{lead}:")),
     }
-    for (deed, verb, noun, rest) in DEEDS {
-        let acts = sessions.iter().flat_map(|it| it.acts.iter().rev().map(move |act| (it, act)));
-        let acts: Vec<_> = acts.filter(|(_, act)| act.deed == deed).collect();
+    for (group, (verb, noun, rest)) in GROUPS.into_iter().enumerate() {
+        let acts = sessions
+            .iter()
+            .flat_map(|it| it.acts.iter().rev().map(move |act| (it, act.line, describe(act))));
+        let acts: Vec<_> = acts.filter(|(.., (its_group, _))| *its_group == group).collect();
         if acts.is_empty() {
             continue;
         }
         page.markdown(&format!("- {verb} {}{rest}", count(acts.len(), noun)));
-        let shown = if deed == Deed::Notice { 1 } else { EXAMPLES };
-        for (session, act) in acts.iter().filter(|(_, act)| !act.text.is_empty()).take(shown) {
-            let line = act.line.map(|line| format!(", line {line}")).unwrap_or_default();
-            let example = format!("{}{line}: {}", session.name, text::shorten(&act.text, 180));
+        let shown = if group == NOTICES { 1 } else { EXAMPLES };
+        for (session, line, (_, fact)) in
+            acts.iter().filter(|(.., (_, fact))| !fact.is_empty()).take(shown)
+        {
+            let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
+            let example =
+                format!("{}{line}: {}", session.name, text::shorten(&super::safe(fact), 180));
             page.styled_entry(("", PLAIN), 4, (&example, DIM));
         }
     }
     page.blank();
     page.finish()
+}
+
+/// Its place in `GROUPS`, and the fact behind it.
+fn describe(act: &Act) -> (usize, String) {
+    match &act.reason {
+        Reason::Denied(denial) => {
+            let require =
+                denial.require.as_ref().map(|it| format!(" before {} had passed", text::code(it)));
+            (0, denial.what.clone() + &require.unwrap_or_default())
+        }
+        Reason::SentBack(fact) => (1, fact.clone()),
+        Reason::Fault(fault) => (2, fault.message.clone()),
+        Reason::Restored => (3, act.lost.clone().unwrap_or_default()),
+        Reason::Notice(fact) | Reason::Other(_, fact) => (NOTICES, fact.clone()),
+    }
 }

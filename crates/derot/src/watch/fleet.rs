@@ -79,7 +79,7 @@ impl Fleet {
 impl Live {
     fn new(app: &App, key: String, log: Log, preview: bool) -> Self {
         let analysis = Fold::new(app, &AtomicU64::new(0)).analysis;
-        let session = Session { log, analysis, tally: Default::default(), limits: None };
+        let session = Session { log, analysis, tally: Default::default() };
         let seen = seen(app, &session);
         let mut live =
             Self { key, report: report(app, &session, preview), session, cursor: None, seen };

@@ -6,9 +6,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use derot_agents::limits::Query;
+use derot_live::world::Surroundings;
+use derot_session::health::Health;
+use derot_session::window::Window;
 use derot_store::config::Config;
 use derot_text::env::Env;
-use derot_views::handoff::{self, Draft, Sources};
+use derot_views::handoff::{self, Draft};
 
 use crate::app::App;
 use crate::session::report::Report;
@@ -33,28 +36,21 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if args.log {
         return view::print(log.text()).map(|()| ExitCode::SUCCESS);
     }
-    let mut session = select::from_stream(app, log.text().as_bytes(), LOG)?.session;
+    let session = select::from_stream(app, log.text().as_bytes(), LOG)?.session;
     // The demo is the same for everyone, whatever their own agent's settings.
     let query = Query { model: Some(log.model.clone()), ..Query::default() };
-    session.limits = Some(session.log.agent.limits(&Env::default(), &query));
-    let report =
-        Report::new(&session, LOG, session.health(app, &Config::default())).with_preview(false);
+    let limits = session.log.agent.limits(&Env::default(), &query);
+    let settings = session.settings(app, &Config::default());
+    let (analysis, skipped) = (&session.analysis, (session.tally.skipped(), session.tally.records));
+    let window = Window::of(&analysis.ledger, &settings, limits);
+    let report = Report::new(&session, LOG, Health::of(analysis, &settings, window, skipped))
+        .with_preview(false);
     if args.json {
         return view::json(&report).map(|()| ExitCode::SUCCESS);
     }
-    let draft = Draft::new(&Sources {
-        agent: &report.agent,
-        session: &report.session,
-        log: LOG,
-        ledger: &session.analysis.ledger,
-        subagents: &[],
-        repo: None,
-        lost_commits: &[],
-        rules: &[],
-        lifted: &[],
-        notes: &[],
-        superseded: &Default::default(),
-    });
+    let around = Surroundings { log: LOG.to_owned(), ..Surroundings::default() };
+    let ids = (&*report.agent, &*report.session);
+    let draft = around.with_sources(ids, &analysis.ledger, &Default::default(), Draft::new);
     let note = handoff::refresh(&draft, "", None).map(|page| page.text).unwrap_or_default();
     let mut page = view::Page::new(app);
     note.lines().filter(|line| !line.starts_with("<!--")).for_each(|line| page.markdown(line));

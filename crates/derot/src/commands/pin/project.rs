@@ -10,14 +10,14 @@ use derot_notes::constraints::{self, Constraint};
 use derot_notes::lines::Tangled;
 use derot_session::pins;
 use derot_store::config_file::{ConfigFile, GuardTable, PROJECT_CONFIG};
+use derot_store::matching::matches_nothing;
 use derot_store::notes::{Kind, Notes};
 use derot_store::state::State;
-use derot_store::unmatched::matches_nothing;
 use derot_text::text::count;
 
 use super::list::{self, Pin, Scope};
 use crate::app::App;
-use crate::session::rules::Rules;
+use crate::session::rules;
 use crate::{trust, view};
 
 pub fn pins(app: &App) -> Result<Vec<Pin>> {
@@ -61,16 +61,20 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
     }
     let patterns = rule.path.iter().chain(&guard.deny_read).chain(&guard.deny_write);
     for pattern in patterns.filter(|pattern| matches_nothing(&app.here.project, pattern)) {
-        let line = [trust::unmatched(pattern)];
+        let line = [voice::problems::unmatched(pattern)];
         view::warn(&line[0]);
         // The next session need not say it again.
-        State::open(&app.env).iter().for_each(|state| drop(state.news(&app.here.project, &line)));
+        State::open(&app.env)
+            .iter()
+            .for_each(|state| _ = state.mark_told(&app.here.project, &line));
     }
-    let mut rules = Rules::load(Some(&app.trusted(&notes(app)?)), None).in_force();
+    let mut rules = rules::load(Some(&app.trusted(&notes(app)?)), None).in_force();
     rules.retain(|rule| rule.path.is_none());
     let start = voice::Start { ask_to_pin: true, rules: &rules, ..voice::Start::default() };
     let start = start.text(derot_agents::MAX_CONTEXT).unwrap_or_default();
-    trust::too_long(&pins::missing_from(&start, &rules)).iter().for_each(|line| view::warn(line));
+    voice::problems::too_long(&pins::missing_from(&start, &rules))
+        .iter()
+        .for_each(|line| view::warn(line));
     Ok(())
 }
 

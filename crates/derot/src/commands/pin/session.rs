@@ -3,9 +3,11 @@
 
 use anyhow::{Context, Result, ensure};
 use derot_agents::Host;
+use derot_live::rules::Rules;
+use derot_live::world::PinRequest;
 use derot_notes::constraints::Constraint;
 use derot_session::pins::{self, By};
-use derot_store::inbox::{self, Request};
+use derot_store::inbox;
 use derot_store::notes::Notes;
 use derot_store::record::Record;
 use derot_store::state::State;
@@ -13,8 +15,7 @@ use derot_text::text;
 
 use super::list::{Pin, Scope};
 use crate::app::App;
-use crate::session::rules::Rules;
-use crate::session::select;
+use crate::session::{rules, select};
 use crate::view;
 
 struct Current {
@@ -51,7 +52,7 @@ pub fn request(app: &App, agent: &dyn Host, words: &str, is_plain: bool) -> Resu
     );
     let notes = Notes { project: &app.here.project, config: app.here.config()? };
     let session = agent.calling_session(&app.env);
-    inbox::post(&notes, &Request { pin: words.to_owned(), session, time: app.now })?;
+    inbox::post(&notes, &PinRequest { pin: words.to_owned(), session, time: app.now })?;
     view::note("this is pinned for the session if it is whole sentences that the user wrote in it");
     Ok(())
 }
@@ -73,12 +74,12 @@ fn current(app: &App) -> Option<Current> {
         || hooked.max_by_key(|(_, log)| log.modified).map(|(agent, log)| (agent, log.id.clone()));
     let (agent, id) = calling.or_else(heard).or_else(newest)?;
     let record = state.record(agent.name(), &id);
-    let mut rules = Rules::load(None, Some(&record));
+    let mut rules = rules::load(None, Some(&record));
     if let Some(log) = logs.into_iter().find(|log| log.id == id)
         && let Ok(selected) = select::named(app, log, None)
     {
         let by_agent = app.here.config().is_ok_and(|config| config.hooks.agent_pins);
-        rules.take_in(&selected.session.analysis.ledger, by_agent, None);
+        rules.take_in(&selected.session.analysis.ledger, by_agent);
     }
     Some(Current {
         name: format!("{} session {}", agent.name(), text::short_id(&id)),

@@ -13,7 +13,6 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::session::report::SCHEMA;
-use crate::session::rules::Rules;
 use crate::session::select::select;
 use crate::view::{self, DIM, Page};
 
@@ -50,8 +49,9 @@ pub fn run(app: &App, name: Option<&Path>, json: bool) -> Result<()> {
     }
     let site = app.site_for(session.project());
     let notes = Notes { project: &site.project, config: site.config()? };
-    let mut known = Rules::load(Some(&app.trusted(&notes)), session.record(app).as_ref());
-    known.take_in(&session.analysis.ledger, true, None);
+    let mut known =
+        crate::session::rules::load(Some(&app.trusted(&notes)), session.record(app).as_ref());
+    known.take_in(&session.analysis.ledger, true);
     let pinned: Vec<u64> = known.in_force().iter().map(Rule::key).collect();
     let Gather(mut candidates) = gather;
     for candidate in &mut candidates {

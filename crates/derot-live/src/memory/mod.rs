@@ -1,11 +1,21 @@
-//! What a session has been told, so that nothing is said twice. It is stored as JSON, and outlives
-//! an upgrade: fields are only added.
+//! What a session has been told, so that nothing is said twice. Each part is a small record with the
+//! decision that uses it. The memory is stored as JSON and outlives an upgrade, so fields are only added.
 
-use derot_live::live::{Compactions, Faults, Gate, Levels, Reminders};
-use derot_live::playbook::Play;
-use derot_store::record::Record;
+mod compactions;
+mod faults;
+mod gate;
+mod levels;
+mod reminders;
+
 use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
+
+pub use self::compactions::Compactions;
+pub use self::faults::{Fault, Faults};
+pub use self::gate::{Gate, SentBack};
+pub use self::levels::{Levels, Notice};
+pub use self::reminders::Reminders;
+use crate::playbook::Play;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,7 +29,8 @@ pub struct Memory {
     pub levels: Levels,
     pub faults: Faults,
     pub gate: Gate,
-    pub owed: Option<Owed>,
+    #[serde(rename = "owed")]
+    pub unconfirmed: Option<Unconfirmed>,
     /// A start text that waits for the first prompt.
     pub held: Option<String>,
     pub delegating: Option<Delegating>,
@@ -32,37 +43,30 @@ pub struct Memory {
     pub play: Option<Box<Play>>,
 }
 
-/// A text that was given to the host, and that the log has not shown to have arrived.
+/// A text that was given to the host, and that has not shown up in the log yet.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Owed {
-    pub what: What,
-    /// The log's count of such texts, and of responses, at the time.
+pub struct Unconfirmed {
+    pub what: Sent,
+    /// The log's count of such texts, and of responses, when it was sent.
     pub delivered: u64,
     pub responses: u64,
-    /// A prompt has gone by with the log still silent.
+    /// A prompt has gone by since.
     pub prompted: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum What {
+pub enum Sent {
     Start,
     Brief(String),
     Restoration,
 }
 
-/// A subagent is at work in a host that passes its calls off as the parent's.
+/// A subagent is at work in a host that reports its calls as the parent's. It has been told the
+/// rules, or not yet.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Delegating {
     Untold,
     Told,
-}
-
-pub fn started(record: &Record) -> Option<Millis> {
-    record.memory::<Memory>(None).ok()??.started
-}
-
-pub fn cleared(record: &Record) -> Option<String> {
-    record.memory::<Memory>(None).ok()??.cleared
 }

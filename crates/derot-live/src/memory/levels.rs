@@ -26,7 +26,8 @@ pub struct Levels {
 pub struct Notice {
     /// A threshold has just been crossed, whether or not there is anything to say yet.
     pub crossed: bool,
-    pub text: Option<String>,
+    /// How full the context is, and what to do about it.
+    pub text: Option<(String, &'static str)>,
 }
 
 impl Levels {
@@ -58,16 +59,13 @@ impl Levels {
         let limit =
             if window.usable == window.size { "window" } else { "at which it is compacted" };
         let advice = match self.told {
-            3 => "Run `derot handoff` now, and start a fresh session.".to_owned(),
-            _ if moment.good => {
-                "This is a good time for `derot handoff` and a fresh session.".into()
-            }
-            _ => "Run `derot handoff` when this step is done.".to_owned(),
+            3 => "Run `derot handoff` now, and start a fresh session.",
+            _ if moment.good => "This is a good time for `derot handoff` and a fresh session.",
+            _ => "Run `derot handoff` when this step is done.",
         };
         let (percent, usable) = ((share * 100.0).floor(), tokens(usable));
-        let text =
-            format!("the context is at {used}, {percent:.0}% of the {usable} {limit}. {advice}");
-        Notice { crossed, text: Some(text) }
+        let fact = format!("the context is at {used}, {percent:.0}% of the {usable} {limit}");
+        Notice { crossed, text: Some((fact, advice)) }
     }
 
     /// Whether to stop for the user now. Once they carry on, it is their choice.

@@ -39,39 +39,46 @@ impl Gate {
     }
 
     /// `analysis` must be of the whole session. With no `reply`, the log has it. `usual` names
-    /// the project's tests, if it can.
+    /// the project's tests, if it can. The error says why the agent may stop.
     pub fn judge(
         &mut self,
         analysis: &Analysis,
         settings: &Settings,
         reply: Option<&str>,
         usual: impl FnOnce() -> Option<String>,
-    ) -> Option<SentBack> {
+    ) -> Result<SentBack, &'static str> {
         let ledger = &analysis.ledger;
         let (turn, changes) = (Some((self.prompts, ledger.talk.turns.0)), ledger.files.changes);
-        let spent = self.turn == turn || self.changes == Some(changes);
-        let stopped = self.interrupted || ledger.talk.interrupted || ledger.calls.was_refused();
-        let unsure = ledger.calls.unfinished().is_some() || ledger.calls.awaits_job();
-        if spent || stopped || unsure || changes == 0 || ledger.files.edited.is_empty() {
-            return None;
+        if self.turn == turn || self.changes == Some(changes) {
+            return Err("the agent was already sent back for this turn or these edits");
+        } else if self.interrupted || ledger.talk.interrupted || ledger.calls.was_refused() {
+            return Err("the user interrupted the turn or refused a call");
+        } else if ledger.calls.unfinished().is_some() || ledger.calls.awaits_job() {
+            return Err("a call or a job has not ended");
+        } else if changes == 0 || ledger.files.edited.is_empty() {
+            return Err("the session has edited nothing");
         }
         let (fact, step) = if reply.is_some_and(|reply| reply.trim().is_empty()) {
-            let fact = format!("ended on an empty reply, though {}", open_work(ledger)?);
+            let open = open_work(ledger).ok_or("the reply is empty, but no work is open")?;
+            let fact = format!("ended on an empty reply, though {open}");
             let check = proof(ledger, CheckKind::Mixed).or_else(usual);
             let check = check.map(|check| format!(" and run {check}")).unwrap_or_default();
             (fact, format!("Carry on{check}, or tell the user where the work stands."))
         } else {
-            let (fact, kind) = analysis.signals.refute(reply, ledger)?;
+            let (fact, kind) = analysis
+                .signals
+                .refute(reply, ledger)
+                .ok_or("the reply makes no claim that the log refutes")?;
             let tests = matches!(kind, CheckKind::Test | CheckKind::Mixed);
             let check = proof(ledger, kind).or_else(|| tests.then(usual)?);
             let check = check.unwrap_or_else(|| "that check".to_owned());
             if settings.is_muted("unproven-claim") {
-                return None;
+                return Err("`unproven-claim` is muted");
             }
             (fact, format!("Run {check} and report its result, or say that this is unchecked."))
         };
         (self.turn, self.changes) = (turn, Some(changes));
-        Some(SentBack { text: format!("{SIGNATURE} You {fact}. {step}"), fact })
+        Ok(SentBack { text: format!("{SIGNATURE} You {fact}. {step}"), fact })
     }
 }
 

@@ -1,64 +1,32 @@
 //! Carries out the playbook that is on. It only ever speaks: nothing here blocks a call or a stop.
 
-use derot_live::hook::{Tool, Trigger};
-use derot_live::playbook::{Play, Playbook, Step};
-use derot_live::voice::{Occasion, playbook as say};
+use std::path::Path;
+
 use derot_session::event::ToolResult;
 use derot_text::text::count;
-use derot_text::{hash, secret_files};
+use derot_text::{hash, marks, secret_files};
 
-use super::Scene;
-use super::guard::with_attempt;
-use super::live::Live;
-use crate::notebook::{self, Inquiry};
-use crate::trim;
+use super::Engine;
+use super::changes::log_path;
+use crate::effect::{Effect, local_path};
+use crate::hook::{Tool, Trigger};
+use crate::playbook::{Play, Playbook, Step};
+use crate::voice::{Occasion, playbook as say};
 
-impl Scene<'_> {
-    /// Even the user's own choice writes nothing in a stranger's project.
-    pub fn playbook(&self) -> Option<Playbook> {
-        self.config().playbook.on.filter(|_| self.trust.has_record())
+impl Engine<'_> {
+    /// A playbook writes files, so none is on in a project that the user has not trusted.
+    pub(super) fn playbook(&self) -> Option<Playbook> {
+        self.config.playbook.on.filter(|_| self.config.is_trusted)
     }
 
-    /// Tells this session or subagent from the others, in a file's name.
-    pub fn tag(&self) -> String {
-        format!(
-            "{:08x}",
-            hash::of(self.hook.subagent.as_ref().unwrap_or(&self.hook.session)) as u32
-        )
-    }
-
-    /// Notes are about the work, and no part of it.
-    pub fn without_notes(&self, mut paths: Vec<String>) -> Vec<String> {
-        let own = if paths.is_empty() { Vec::new() } else { self.notes().own_files() };
-        paths.retain(|path| !own.contains(path) && !path.starts_with(".derot/"));
-        paths
-    }
-
-    fn inquiry(&self) -> Inquiry {
-        self.journal.kept(notebook::inquiry(&self.trusted_notes())).unwrap_or_default()
-    }
-
-    fn sources(&self) -> Vec<String> {
-        self.inquiry().findings.into_iter().filter_map(|finding| finding.source).collect()
-    }
-
-    fn keep_error(&self, whose: &str, text: &str) -> Option<String> {
-        let name = format!("error-{}-{whose}.txt", self.tag());
-        self.journal.kept(self.notes().keep_local(&name, text))
-    }
-}
-
-impl Live<'_> {
     /// It comes last in a hook, so that the pins have the first claim on the room.
-    pub fn play(&mut self) {
-        let (scene, book) = (self.scene, self.scene.playbook());
-        if book.is_none() && self.memory.play.is_none() {
-            return;
-        }
-        let is_heard = match scene.hook.trigger {
-            Trigger::Start(_) => !scene.agent.capabilities().defers_start_text,
+    pub(super) fn play(&mut self) {
+        let book = self.playbook();
+        let is_heard = match self.hook.trigger {
+            _ if book.is_none() && self.memory.play.is_none() => return,
+            Trigger::Start(_) => !self.input.host.defers_start_text,
             Trigger::SubagentStart | Trigger::Prompt(_) => true,
-            Trigger::BeforeTool(_) => self.channels.context > 0,
+            Trigger::BeforeTool(_) => self.input.channels.context > 0,
             // What is said now would reach a subagent, and be remembered as the parent's.
             Trigger::AfterTool(..) => self.memory.delegating.is_none(),
             _ => return,
@@ -75,14 +43,14 @@ impl Live<'_> {
             play.opened = text.len() <= self.room();
             self.tell_agent(text);
         }
-        match (&scene.hook.trigger, book) {
+        match (&self.hook.trigger, book) {
             (Trigger::Start(_) | Trigger::Prompt(_), Playbook::Refactor) => {
-                play.refactor.resume(scene.app.now);
+                play.refactor.resume(self.input.now)
             }
             (Trigger::Prompt(Some(words)), Playbook::Debug)
-                if self.is_main() && !derot_text::marks::is_ours(words) =>
+                if self.is_main() && !marks::is_ours(words) =>
             {
-                play.debug.prompt(words, |text| scene.keep_error("reported", text));
+                play.debug.prompt(words, |text| self.keep_error("reported", text));
             }
             (Trigger::BeforeTool(tool), Playbook::MultiFile) => {
                 self.before_change(&mut play.changes, tool)
@@ -99,34 +67,64 @@ impl Live<'_> {
     }
 
     /// The model's context has lost the opening text, or never got it.
-    pub fn reopen_playbook(&mut self) {
+    pub(super) fn reopen_playbook(&mut self) {
         self.memory.play.iter_mut().for_each(|play| play.opened = false);
     }
 
+    /// Tells this session or subagent from the others, in a file's name.
+    pub(super) fn tag(&self) -> String {
+        format!("{:08x}", hash::of(self.hook.acting()) as u32)
+    }
+
+    pub(super) fn snapshot_name(&self, kind: &str, of: &str) -> String {
+        format!("{kind}-{}-{:016x}.json", self.tag(), hash::of(of))
+    }
+
+    /// Notes are about the work, and no part of it.
+    pub(super) fn without_notes(&self, mut paths: Vec<String>) -> Vec<String> {
+        let own = if paths.is_empty() { Vec::new() } else { self.world.own_files() };
+        paths.retain(|path| !own.contains(path) && !path.starts_with(".derot/"));
+        paths
+    }
+
+    /// The documents that the state note's findings cite.
+    fn cited(&self) -> Vec<String> {
+        self.world.inquiry().findings.into_iter().filter_map(|finding| finding.source).collect()
+    }
+
+    /// Returns the file's path.
+    fn keep_error(&mut self, whose: &str, text: &str) -> Option<String> {
+        let name = format!("error-{}-{whose}.txt", self.tag());
+        let path = local_path(&name);
+        self.perform(Effect::WriteLocal { name, text: text.to_owned() }).ok().and(Some(path))
+    }
+
     fn opening(&self, book: Playbook, play: &Play) -> String {
-        let (scene, settings) = (self.scene, &self.scene.config().playbook);
-        let derot = trim::program(&scene.app.env);
+        let (settings, derot) = (&self.config.playbook, self.world.program());
         match book {
             Playbook::Refactor => say::refactor(settings),
             Playbook::MultiFile => {
-                let log = play.changes.folder.as_deref().map(super::changes::log_path);
+                let log = play.changes.folder.as_deref().map(log_path);
                 say::multi_file(&play.changes, log.as_deref(), settings)
             }
             Playbook::Research => {
-                say::research(&play.research, &play.research.uncited(&scene.sources()), &derot)
+                say::research(&play.research, &play.research.uncited(&self.cited()), &derot)
             }
-            Playbook::Debug => {
-                say::debug(&play.debug, scene.inquiry().hypothesis.as_deref(), settings, &derot)
-            }
+            Playbook::Debug => say::debug(
+                &play.debug,
+                self.world.inquiry().hypothesis.as_deref(),
+                settings,
+                &derot,
+            ),
         }
     }
 
     fn step(&mut self, play: &mut Play, tool: &Tool, result: &ToolResult) {
-        let (scene, checks) = (self.scene, self.scene.config().setup().checks);
-        let Some(mut step) = with_attempt(scene, tool, |it| Step::of(it, result, &checks)) else {
+        let checks = &self.ledger().setup.checks;
+        let Some(mut step) = self.with_attempt(tool, |it| Step::of(it, result, checks)) else {
             return;
         };
-        step.edited = scene.without_notes(step.edited);
+        step.edited = self.without_notes(step.edited);
         match play.book {
             Some(Playbook::Refactor) => self.refactor(play, &step),
             Some(Playbook::Research) => self.research(play, step),
@@ -136,8 +134,8 @@ impl Live<'_> {
     }
 
     fn refactor(&mut self, play: &mut Play, step: &Step) {
-        let settings = &self.scene.config().playbook;
-        let overdue = play.refactor.overdue(step, settings, self.scene.app.now);
+        let settings = &self.config.playbook;
+        let overdue = play.refactor.overdue(step, settings, self.input.now);
         self.tell_agent(overdue.map(|(edits, spent)| say::unchecked(edits, spent)));
         if play.refactor.confirms(step, settings) {
             let rules = self.standing();
@@ -149,26 +147,26 @@ impl Live<'_> {
     }
 
     fn research(&mut self, play: &mut Play, step: Step) {
-        let (scene, research) = (self.scene, &mut play.research);
-        let home = scene.app.env.path("HOME").unwrap_or_default();
+        let (config, research) = (self.config, &mut play.research);
         let is_document = |name: &&String| {
-            let path =
-                name.strip_prefix("~/").map_or(scene.project().root.join(name), |it| home.join(it));
-            name.contains("://") || path.is_file() && !secret_files::is_listed(name)
+            let at_home = name.strip_prefix("~/").zip(config.home);
+            let (path, folder) = at_home.unwrap_or((name, &config.root));
+            let is_file = || self.world.size(&Path::new(folder).join(path)).is_some();
+            name.contains("://") || is_file() && !secret_files::is_listed(name)
         };
-        let read = scene.without_notes(step.read);
+        let read = self.without_notes(step.read);
         let new: Vec<_> =
             read.iter().filter(is_document).filter_map(|it| research.read(it)).collect();
         if new.is_empty() {
             return;
         }
-        let uncited = research.uncited(&scene.sources());
+        let uncited = research.uncited(&self.cited());
         let (read, earlier): (Vec<_>, Vec<_>) =
             uncited.into_iter().partition(|it| new.contains(it));
         if !read.is_empty() {
-            self.tell_agent(say::document(&read, &earlier, &trim::program(&scene.app.env)));
+            self.tell_agent(say::document(&read, &earlier, &self.world.program()));
         }
-        if self.is_main() && research.is_full(&scene.config().playbook) {
+        if self.is_main() && research.is_full(&config.playbook) {
             self.tell_user(&format!(
                 "{} read in this session. `derot lint` checks the findings, and `derot handoff` \
                  carries them to a new session",
@@ -178,13 +176,16 @@ impl Live<'_> {
     }
 
     fn debug(&mut self, play: &mut Play, step: &Step, output: &str) {
-        let (scene, hunt) = (self.scene, &mut play.debug);
-        let due = hunt
-            .step(step, output, &scene.config().playbook, |text| scene.keep_error("seen", text));
-        let derot = || trim::program(&scene.app.env);
-        self.tell_agent(due.caught.then(|| say::caught(&derot())));
+        let (world, hunt) = (self.world, &mut play.debug);
+        let due =
+            hunt.step(step, output, &self.config.playbook, |text| self.keep_error("seen", text));
+        self.tell_agent(due.caught.then(|| say::caught(&world.program())));
         if due.restate {
-            self.tell_agent(say::restated(hunt, scene.inquiry().hypothesis.as_deref(), &derot()));
+            self.tell_agent(say::restated(
+                hunt,
+                world.inquiry().hypothesis.as_deref(),
+                &world.program(),
+            ));
         }
         if due.reset && self.is_main() {
             self.tell_user(&format!(

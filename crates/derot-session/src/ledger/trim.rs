@@ -12,7 +12,7 @@ const CHECKS: usize = 4;
 const FAILING: usize = 3;
 
 impl Ledger {
-    pub(crate) fn shed(&mut self) {
+    pub(crate) fn trim(&mut self) {
         let files = &mut self.files;
         files.recent.keep_last(EDITS);
         files.unproven.keep_last(EDITS);
@@ -36,10 +36,10 @@ impl Ledger {
             index.next().is_some_and(|at| at >= older || faults.contains(&at) || is_current)
         });
 
-        self.calls.shed();
-        self.talk.shed();
-        self.pins.shed();
-        self.context.shed();
+        self.calls.trim();
+        self.talk.trim();
+        self.pins.trim();
+        self.context.trim();
         self.commits.keep_last(1);
         self.about.branches.keep_last(1);
         self.about.pull_requests.keep_last(0);

@@ -1,0 +1,206 @@
+//! Pins as they come and go in a live session, and when the model is told of them.
+
+use derot_session::carried;
+use derot_session::event::Action;
+use derot_session::pins::{self, By, Order, Pin, Rule, Typed};
+use derot_shell::shell;
+use derot_text::time::{MINUTE, Millis};
+use derot_text::{hash, marks, text};
+
+use super::Engine;
+use crate::effect::Effect;
+use crate::hook::Tool;
+use crate::playbook::Playbook;
+use crate::voice::{self, Occasion};
+use crate::world::Need;
+
+impl Engine<'_> {
+    pub(super) fn read_prompt(&mut self, words: &str) {
+        if marks::is_brief(words) {
+            return drop(self.inherit(carried::source(words)));
+        }
+        for (index, order) in Typed::read(words).orders.into_iter().enumerate() {
+            // A millisecond apart, so that they keep their order.
+            let time = Some(self.input.now + index as i64);
+            match order {
+                Order::Pin(words) => match Pin::new(words, By::User, time) {
+                    Some(pin) => self.pin(&pin),
+                    None => self.tell_user(&format!(
+                        "not pinned, as it is over {} characters: \"{}\"",
+                        pins::MAX_CHARS,
+                        text::excerpt(words, 40)
+                    )),
+                },
+                Order::Unpin(words) => self.unpin(words, time),
+            }
+        }
+    }
+
+    /// For a session that gets a brief: takes over the pins of the agent's session that the brief
+    /// is from. Returns the standing rules, which count as told, since a brief lists them.
+    pub(super) fn inherit(&mut self, source: Option<(&str, &str)>) -> Vec<Rule> {
+        let pins = source.map(|(agent, session)| self.world.pins_of(agent, session));
+        for pin in pins.iter().flatten().filter(|pin| !pin.lifted) {
+            if pins::merge(&mut self.rules().pins, pin) {
+                self.store(pin);
+            }
+        }
+        self.tell_standing()
+    }
+
+    /// Inherits the pins of a brief that the agent has fetched to carry the work on.
+    pub(super) fn take_over_pins(&mut self, tool: &Tool, output: &str) {
+        if let Action::Shell { command, .. } = &tool.call.action
+            && let Some(source) = carried::source(output)
+            && self.is_main()
+            && self.ledger().talk.is_carrying_on()
+            && carried::is_printed_by(&shell::understand(command, &[]), output)
+        {
+            self.inherit(Some(source));
+        }
+    }
+
+    /// Stores the pins that the log shows and no hook saw: the agent's, and those typed while it
+    /// was at work or before hooks were installed.
+    pub(super) fn take_in_pins(&mut self) {
+        let (ledger, by_agent) = (self.ledger(), self.config.hooks.agent_pins);
+        let add = |seed, pin: &Pin| hash::chain(seed ^ u64::from(pin.lifted), &pin.text);
+        let logged = ledger.pins.all.iter().fold(0, add);
+        if self.is_main() && std::mem::replace(&mut self.memory.logged_pins, logged) != logged {
+            for pin in self.rules().take_in(ledger, by_agent) {
+                self.store_and_announce(&pin);
+            }
+        }
+    }
+
+    /// Carries out what the agent asked for with `derot pin`.
+    pub(super) fn read_pin_requests(&mut self) {
+        let now = self.input.now;
+        for (name, request) in self.world.pin_requests() {
+            let Some(request) = request else { continue };
+            self.need = Need::Whole;
+            let is_ours = request.session.as_ref().map(|id| *id == self.hook.session);
+            let pin = self.ledger().pins.vouched(&request.pin, Some(now));
+            match pin.filter(|_| self.config.hooks.agent_pins) {
+                Some(pin) if is_ours != Some(false) => self.pin(&pin),
+                _ if is_ours == Some(true) => self.tell_agent(voice::not_pinned(&request.pin)),
+                // It may be another session's, whose next hook will take it.
+                _ if now - request.time < 10 * MINUTE => continue,
+                _ => {}
+            }
+            self.effects.push(Effect::RemovePinRequest(name));
+        }
+    }
+
+    /// Tells the model of rules that were pinned or lifted outside its chat.
+    pub(super) fn update_rules(&mut self) {
+        // A pin that could not be read has not been lifted.
+        if self.rules().errors.is_empty() {
+            let in_force = self.rules().in_force();
+            for start in self.memory.reminders.lifted(&in_force) {
+                self.tell_agent(voice::lifted(&start));
+            }
+        }
+        let mut new = self.standing();
+        new.retain(|rule| !self.memory.reminders.knows(rule));
+        if new.is_empty() {
+            self.why("pins", "the model has been told of all that are in force");
+        }
+        self.tell_rules(Occasion::Added, &new);
+    }
+
+    pub(super) fn restate_rules(&mut self) {
+        // The refactor playbook restates them by its own count.
+        if self.playbook() != Some(Playbook::Refactor)
+            && self.memory.reminders.is_due(self.ledger())
+        {
+            self.memory.reminders.restart(Some(self.ledger()));
+            let rules = self.standing();
+            self.tell_rules(Occasion::Again, &rules);
+        }
+    }
+
+    pub(super) fn brief_subagent(&mut self) {
+        let rules = self.standing();
+        self.tell_rules(Occasion::Subagent, &rules);
+    }
+
+    /// The rules in force, but for those about files that have not been touched.
+    pub(super) fn standing(&mut self) -> Vec<Rule> {
+        let mut rules = self.rules().in_force();
+        rules.retain(|rule| rule.path.is_none() || self.memory.reminders.knows(rule));
+        rules
+    }
+
+    /// The same, for a caller that puts them in a text of its own.
+    pub(super) fn tell_standing(&mut self) -> Vec<Rule> {
+        let rules = self.standing();
+        self.mark_told(&rules);
+        rules
+    }
+
+    pub(super) fn tell_rules(&mut self, occasion: Occasion, rules: &[Rule]) {
+        self.mark_told(rules);
+        self.tell_agent(self.fitted(|room| voice::rules(occasion, rules, room)));
+        self.report_left_out(rules);
+    }
+
+    pub(super) fn mark_told(&mut self, rules: &[Rule]) {
+        if !rules.is_empty() {
+            self.memory.reminders.tell(rules, Some(self.ledger()));
+        }
+    }
+
+    fn pin(&mut self, pin: &Pin) {
+        if pins::merge(&mut self.rules().pins, pin) {
+            self.store_and_announce(pin);
+        }
+    }
+
+    fn unpin(&mut self, words: &str, time: Option<Millis>) {
+        let in_force = self.rules().in_force();
+        let texts: Vec<&str> = in_force.iter().map(|rule| rule.text.as_str()).collect();
+        let quoted = text::excerpt(words, 60);
+        let is_meant = |pin: &Pin| pin.lifted && pins::lift(words, &[&pin.text], time).is_ok();
+        match pins::lift(words, &texts, time) {
+            Ok(lifted) => {
+                for pin in lifted {
+                    self.pin(&pin);
+                    let rule = in_force.iter().find(|rule| rule.text == pin.text);
+                    if let Some(note) = rule.and_then(|rule| rule.note.as_ref()) {
+                        self.tell_user(&format!(
+                            "it stays in {note}, with any guard, until `derot pin --remove`"
+                        ));
+                    }
+                }
+            }
+            // The log has already shown this very line.
+            Err(0) if self.rules().pins.iter().any(is_meant) => {}
+            Err(0) => self.tell_user(&format!("no pin has \"{quoted}\"; see `derot pin --list`")),
+            Err(n) => self.tell_user(&format!("{n} pins have \"{quoted}\", so none was lifted")),
+        }
+    }
+
+    fn store(&mut self, pin: &Pin) {
+        let failure = self.perform(Effect::StorePin(pin.clone())).err();
+        self.rules().errors.extend(failure);
+    }
+
+    /// The model has seen the pin in the chat, so only the user is told.
+    fn store_and_announce(&mut self, pin: &Pin) {
+        self.store(pin);
+        let words = text::excerpt(&pin.text, 200);
+        self.tell_user(&match (pin.lifted, pin.by) {
+            (true, _) => format!("lifted for this session: \"{words}\""),
+            (_, By::User) => format!("pinned for this session: \"{words}\""),
+            (_, By::Agent) => {
+                format!("the agent pinned your words \"{words}\" (`unpin:` lifts it)")
+            }
+        });
+        let rule = Rule { text: pin.text.clone(), path: None, note: None };
+        match pin.lifted {
+            true => self.memory.reminders.forget(&rule),
+            false => self.mark_told(&[rule]),
+        }
+    }
+}
