@@ -3,8 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Result, bail};
-
-use crate::view;
+use derot_app::terminal;
 
 #[derive(clap::Args)]
 pub struct Consent {
@@ -19,7 +18,7 @@ pub struct Consent {
 impl Consent {
     pub fn is_given(&self, question: &str) -> Result<bool> {
         if self.dry_run {
-            view::note("this was a dry run, so nothing was changed");
+            terminal::note("this was a dry run, so nothing was changed");
             return Ok(false);
         }
         match self.yes.then_some(Ok(true)).or_else(|| ask(question)).transpose()? {
@@ -27,7 +26,7 @@ impl Consent {
                 bail!("nothing was changed: there is no terminal to ask on\nadd --yes to go ahead")
             }
             Some(false) => {
-                view::note("nothing was changed");
+                terminal::note("nothing was changed");
                 Ok(false)
             }
             Some(true) => Ok(true),

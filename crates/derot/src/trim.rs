@@ -1,12 +1,11 @@
 //! Output on its way to being shrunk: held while it is small, then saved and scanned as it comes.
 
 use anyhow::Result;
+use derot_app::app;
 use derot_store::outputs::{Outputs, Saved, Writer};
 use derot_text::env::Env;
 use derot_text::text::Decoder;
 use derot_views::shrink::{Scan, Summary};
-
-use crate::app;
 
 /// Output is decoded this many bytes at a time, so that its text takes little memory.
 const CHUNK: usize = 64 << 10;

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use derot_app::app::App;
+use derot_app::session::report::Report;
+use derot_app::session::select::select;
+use derot_app::terminal;
 use derot_session::health::Verdict;
 use derot_store::cache::Cache;
 
-use crate::app::App;
-use crate::session::report::Report;
-use crate::session::select::select;
 use crate::view;
 
 #[derive(clap::Args)]
@@ -55,7 +56,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let health = session.health(app, config);
     let report = Report::new(session, &selected.shown, health).with_preview(options.preview);
     if options.json {
-        view::json(&report)?;
+        terminal::json(&report)?;
     } else {
         let shown = view::check::Shown {
             why: selected.choice.as_ref().map(|choice| choice.why),
@@ -64,7 +65,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             skipped_at: &session.tally.skipped_at,
             muted: &config.muted,
         };
-        view::print(&view::check::render(app, &report, &shown))?;
+        terminal::print(&view::check::render(app, &report, &shown))?;
     }
     selected.mention_others();
 

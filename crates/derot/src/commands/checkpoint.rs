@@ -3,6 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal::{self, BOLD, Page};
 use derot_store::checkout::{Change, Checkpoint, Checkpoints};
 use derot_store::notes::Notes;
 use derot_text::text;
@@ -10,10 +13,6 @@ use derot_text::text::count;
 use derot_text::{secrets, time};
 use serde::Serialize;
 use serde_json::json;
-
-use crate::app::App;
-use crate::session::report::SCHEMA;
-use crate::view::{self, BOLD, Page};
 
 const NONE: &str = "this checkout has no checkpoints";
 const HOW: &str = "`derot checkpoint save` makes one, and so does the multi-file playbook";
@@ -76,27 +75,29 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 fn list(app: &App, all: &[Checkpoint], json: bool) -> Result<()> {
     if json {
         let entries: Vec<Entry<'_>> = all.iter().map(entry).collect();
-        return view::json(&json!({"schema": SCHEMA, "checkpoints": entries}));
+        return terminal::json(&json!({"schema": SCHEMA, "checkpoints": entries}));
     }
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     for Checkpoint { number, time, message, .. } in all {
         let when = time::date_time(*time).unwrap_or_default();
         page.entry(&number.to_string(), BOLD, 6, &format!("{when}  {message}"));
     }
     if all.is_empty() {
-        view::note(&format!("{NONE}; {HOW}"));
+        terminal::note(&format!("{NONE}; {HOW}"));
     }
-    view::print(&page.finish())
+    terminal::print(&page.finish())
 }
 
 fn save(all: &Checkpoints, message: Option<&str>, json: bool) -> Result<()> {
     let (saved, is_new) =
         all.save(message.filter(|it| !it.trim().is_empty()).unwrap_or("Saved by hand"))?;
     if json {
-        return view::json(&json!({"schema": SCHEMA, "checkpoint": entry(&saved), "new": is_new}));
+        return terminal::json(
+            &json!({"schema": SCHEMA, "checkpoint": entry(&saved), "new": is_new}),
+        );
     }
     let what = if is_new { "saved" } else { "nothing has changed since" };
-    view::note(&format!("{what} checkpoint {}", saved.number));
+    terminal::note(&format!("{what} checkpoint {}", saved.number));
     Ok(())
 }
 
@@ -108,31 +109,31 @@ fn diff(all: &Checkpoints, from: Option<u32>, to: Option<u32>, json: bool) -> Re
     if json {
         let files = paths(&all.checkout.changes(&from.tree, &tree)?);
         let from = from.number;
-        return view::json(
+        return terminal::json(
             &json!({"schema": SCHEMA, "from": from, "to": to, "files": files, "patch": patch}),
         );
     }
     if patch.is_empty() {
-        view::note(&format!("no file differs from checkpoint {}", from.number));
+        terminal::note(&format!("no file differs from checkpoint {}", from.number));
     }
-    view::print(&patch)
+    terminal::print(&patch)
 }
 
 fn restore(all: &Checkpoints, number: u32, json: bool) -> Result<()> {
     let (undo, changes) = all.restore(&find(all, Some(number))?)?;
     let (undo, files) = (undo.number, paths(&changes));
     if json {
-        return view::json(
+        return terminal::json(
             &json!({"schema": SCHEMA, "restored": number, "undo": undo, "files": files}),
         );
     }
     if files.is_empty() {
-        view::note(&format!("no file differs from checkpoint {number}"));
+        terminal::note(&format!("no file differs from checkpoint {number}"));
         return Ok(());
     }
     let (total, files) = (count(files.len(), "file"), derot_text::page::some(&files, 8));
-    view::note(&format!("restored checkpoint {number}, which changed {total}: {files}"));
-    view::note(&format!("to undo this: derot checkpoint restore {undo}"));
+    terminal::note(&format!("restored checkpoint {number}, which changed {total}: {files}"));
+    terminal::note(&format!("to undo this: derot checkpoint restore {undo}"));
     Ok(())
 }
 
@@ -151,7 +152,7 @@ fn find(all: &Checkpoints, number: Option<u32>) -> Result<Checkpoint> {
 }
 
 fn paths(changes: &[Change]) -> Vec<String> {
-    changes.iter().map(|change| view::safe(&change.path)).collect()
+    changes.iter().map(|change| terminal::safe(&change.path)).collect()
 }
 
 fn entry(it: &Checkpoint) -> Entry<'_> {

@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::{rules, terminal};
 use derot_compact::Options;
 use derot_store::config::Tokens;
 use derot_store::notes::Notes;
@@ -14,11 +17,6 @@ use derot_store::write::{self, Keep};
 use derot_text::text::{count, decode_checked, tokens};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-
-use crate::app::App;
-use crate::session::report::SCHEMA;
-use crate::session::rules;
-use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -83,8 +81,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     } else {
         as_written(text, &compacted.messages)
     };
-    view::data(&(list + "\n"))?;
-    view::note(&match compacted.paid_back_after {
+    terminal::data(&(list + "\n"))?;
+    terminal::note(&match compacted.paid_back_after {
         Some(requests) => format!(
             "~{} tokens before, ~{} after ({:.1}×); breaking the prompt cache is paid back after {}",
             tokens(before),
@@ -95,11 +93,11 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         None => format!("~{} tokens before and after; nothing was changed", tokens(before)),
     });
     if compacted.is_postponed {
-        view::warn(
+        terminal::warn(
             "the last calls came with signed thinking and have no results yet; add them, then compact",
         );
     } else if after > budget {
-        view::warn(&format!(
+        terminal::warn(&format!(
             "what must stay is over the budget of {}: the system's and the user's words, and the latest turns",
             tokens(budget)
         ));

@@ -3,12 +3,11 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal::{self, BOLD, Page};
 use derot_session::signals::{self, Info, Rot, SignalKind};
 use serde::Serialize;
-
-use crate::app::App;
-use crate::session::report::SCHEMA;
-use crate::view::{self, BOLD, Page};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,11 +45,11 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             .with_context(|| format!("no signal is named `{name}`; there are {}", names.join(", ")))
     };
     let one = args.signal.as_ref().map(find).transpose()?;
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     match one {
         _ if args.json => {
             let all = signals::ALL.iter().filter(|info| one.is_none_or(|one| one == **info));
-            view::json(&Document {
+            terminal::json(&Document {
                 schema: SCHEMA,
                 signals: all.map(|info| signal(info)).collect(),
             })?;
@@ -60,7 +59,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             signals::ALL.iter().for_each(|info| page.entry(info.name, BOLD, 20, &summary(info)))
         }
     }
-    view::print(&page.finish())?;
+    terminal::print(&page.finish())?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -73,15 +72,20 @@ fn describe(page: &mut Page, info: &Info) {
         &format!("{} (a {kind})", summary(info)),
     );
     page.blank();
-    page.entry("fires when", view::DIM, 16, info.fires);
+    page.entry("fires when", terminal::DIM, 16, info.fires);
     for (index, case) in info.quiet.iter().enumerate() {
-        page.entry(if index == 0 { "lets pass" } else { "" }, view::DIM, 16, &format!("- {case}"));
+        page.entry(
+            if index == 0 { "lets pass" } else { "" },
+            terminal::DIM,
+            16,
+            &format!("- {case}"),
+        );
     }
-    page.entry("recovers when", view::DIM, 16, info.recovers);
-    page.entry("grave when", view::DIM, 16, info.grave.unwrap_or("Never on its own."));
+    page.entry("recovers when", terminal::DIM, 16, info.recovers);
+    page.entry("grave when", terminal::DIM, 16, info.grave.unwrap_or("Never on its own."));
     let rot = info.points_to;
-    page.entry("points to", view::DIM, 16, &format!("{}: {}.", rot.name(), rot.meaning()));
-    page.entry("what to do", view::DIM, 16, info.next);
+    page.entry("points to", terminal::DIM, 16, &format!("{}: {}.", rot.name(), rot.meaning()));
+    page.entry("what to do", terminal::DIM, 16, info.next);
 }
 
 fn summary(info: &Info) -> String {

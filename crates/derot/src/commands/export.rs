@@ -6,15 +6,15 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use derot_agents::Log;
+use derot_app::app::App;
+use derot_app::session::{scan, select};
+use derot_app::terminal;
 use derot_store::cache::Cache;
 use derot_store::config::Span;
 use derot_store::write::Keep;
 use derot_text::text::count;
 
-use crate::app::App;
 use crate::export::{metrics, otlp, prometheus, rows, serve};
-use crate::session::{scan, select};
-use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,19 +73,19 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         );
         let metrics = measure(app, args)?;
         otlp::send(url, &otlp::request(&metrics, app.now), &app.env)?;
-        view::note(&format!(
+        terminal::note(&format!(
             "sent {}",
             count(metrics.iter().map(|it| it.points.len()).sum::<usize>(), "data point")
         ));
     } else {
         let to = args.output.as_deref();
-        let save = |text: &str| view::save(to, text, Keep::Shared);
+        let save = |text: &str| terminal::save(to, text, Keep::Shared);
         match args.format {
             Format::Prometheus => save(&prometheus::text(&measure(app, args)?)),
             Format::Otlp => save(&format!("{}\n", otlp::request(&measure(app, args)?, app.now))),
             Format::Ndjson => {
                 let sessions = rows::read(app, &logs(app, args)?, args.preview);
-                view::save_with(to, &|out| rows::write(&sessions, out), Keep::Shared)
+                terminal::save_with(to, &|out| rows::write(&sessions, out), Keep::Shared)
             }
             Format::Alerts => save(include_str!("../export/alerts.yml")),
             Format::Dashboard => save(include_str!("../export/dashboard.json")),
@@ -98,7 +98,7 @@ fn logs(app: &App, args: &Args) -> Result<Vec<Log>> {
     let logs =
         if args.path.is_empty() { select::discover(app, None) } else { select::at(&args.path)? };
     if logs.is_empty() && args.listen.is_none() {
-        view::warn("found no session log");
+        terminal::warn("found no session log");
     }
     Ok(logs)
 }
@@ -107,7 +107,7 @@ fn measure(app: &App, args: &Args) -> Result<Vec<metrics::Metric>> {
     let live = args.live.map(|span| span.0).or(args.path.is_empty().then_some(select::LIVE));
     let sessions =
         scan::scan(app, logs(app, args)?, Cache::open(&app.env).as_ref(), args.preview).into_iter();
-    let session = |(log, report): (Log, crate::session::report::Report)| {
+    let session = |(log, report): (Log, derot_app::session::report::Report)| {
         (report, live.is_none_or(|live| app.now - log.modified <= live))
     };
     Ok(metrics::of(&sessions.map(session).collect::<Vec<_>>()))

@@ -4,16 +4,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use derot_app::app::App;
+use derot_app::session::draft::{Handoff, Saved};
+use derot_app::session::history::History;
+use derot_app::session::report::SCHEMA;
+use derot_app::session::select::select;
+use derot_app::{terminal, trust};
 use derot_store::notes::Notes;
 use derot_text::text::{self, count};
 use serde::Serialize;
-
-use crate::app::App;
-use crate::session::draft::{Handoff, Saved};
-use crate::session::history::History;
-use crate::session::report::SCHEMA;
-use crate::session::select::select;
-use crate::{trust, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,13 +48,13 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         let old = app.trusted(&notes).handoff()?.filter(|note| handoff.is_source_of(note));
         let page = handoff.page(old.as_ref())?;
         match args.json {
-            true => view::json(&Document::new(
+            true => terminal::json(&Document::new(
                 &handoff,
                 &selected,
-                view::safe(&page.text),
+                terminal::safe(&page.text),
                 page.left_out,
             ))?,
-            false => view::print(&view::safe(&page.text))?,
+            false => terminal::print(&terminal::safe(&page.text))?,
         }
         selected.mention_others();
         trust::mention_waiting(app, &notes);
@@ -68,28 +67,30 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let elsewhere = site.project != app.here.project;
     let shown =
         if elsewhere { site.project.root.join(&path).to_string_lossy().into_owned() } else { path };
-    view::note(&format!("wrote {} from {name}{why}", view::short_path(app, &shown)));
+    terminal::note(&format!("wrote {} from {name}{why}", app.short_path(&shown)));
     if let Some(path) = passed_over {
-        let path = view::safe(&path);
-        view::note(&format!(
+        let path = terminal::safe(&path);
+        terminal::note(&format!(
             "it quotes your prompts, so {path} is unchanged; --shared writes there"
         ));
     }
     if !others.is_empty() {
-        view::note(&format!("updated {}", others.join(" and ")));
+        terminal::note(&format!("updated {}", others.join(" and ")));
     }
     if app.site_of(session.project()).is_none() {
-        view::note("the session's own folder is not on this machine, so the note is in this one");
+        terminal::note(
+            "the session's own folder is not on this machine, so the note is in this one",
+        );
     }
     if kept > 0 {
-        view::note(&format!("kept {} that derot did not write", count(kept, "line")));
+        terminal::note(&format!("kept {} that derot did not write", count(kept, "line")));
     }
     selected.mention_others();
     trust::mention_waiting(app, &notes);
     let there = if elsewhere { " there" } else { "" };
     let agent = session.log.agent.integration().launcher;
     let with = agent.map(|agent| format!(" --with {}", agent.name())).unwrap_or_default();
-    view::note(&format!("read it, then run{there}: derot resume{with}"));
+    terminal::note(&format!("read it, then run{there}: derot resume{with}"));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -123,7 +124,7 @@ struct Failing<'a> {
 impl<'a> Document<'a> {
     fn new(
         handoff: &'a Handoff,
-        selected: &'a crate::session::select::Selected,
+        selected: &'a derot_app::session::select::Selected,
         text: String,
         left_out: usize,
     ) -> Self {

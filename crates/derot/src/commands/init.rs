@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use derot_app::app::App;
+use derot_app::session::replay;
+use derot_app::terminal;
 use derot_store::config_file::ConfigFile;
 use derot_store::trust::{Content, Trust};
 
-use crate::app::App;
 use crate::consent::Consent;
-use crate::session::replay;
 use crate::setup::apply::Work;
 use crate::setup::checkup::{self, Check, Status};
 use crate::setup::layers::{Layer, Layers};
@@ -64,12 +65,12 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let mut work = Work::new(&setup, plans);
 
     if !agents.iter().all(Layers::is_installed) {
-        view::print(&view::replay::render(app, &replay::recent(app)))?;
+        terminal::print(&view::replay::render(app, &replay::recent(app)))?;
     }
     let config = args.shrink.then(|| with_shrink(app, args.user)).transpose()?.flatten();
     let has_changes = work.show()? || config.is_some();
     if let Some(file) = &config {
-        view::print(&format!(
+        terminal::print(&format!(
             "In {}, `shrink = true` under [hooks].\n\n",
             setup.shown(&file.path)
         ))?;
@@ -79,14 +80,16 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
     if setup.git_is_silent() && scope == Scope::Project {
         let root = setup.project.root.display();
-        view::warn(&format!("git cannot read {root}/.git, so new files may show in `git status`"));
+        terminal::warn(&format!(
+            "git cannot read {root}/.git, so new files may show in `git status`"
+        ));
     }
     let (trust, content) =
         (Trust::of(&app.env, setup.project), Content::read(&app.env, setup.project));
     let is_stranger = !trust.is_reviewed();
     if is_stranger {
-        view::print(&view::changes::trust(&setup))?;
-        view::print(&view::trust::whole(app, &content))?;
+        terminal::print(&crate::setup::show::trust(&setup))?;
+        terminal::print(&view::trust::whole(app, &content))?;
     }
     if has_changes || is_stranger {
         if !args.consent.is_given("Go ahead?")? {
@@ -102,7 +105,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         }
     }
     let left: Vec<_> = work.done().map(|plan| (plan, left_to_do(&setup, plan))).collect();
-    view::print(&view::changes::installed(app, &left, has_changes))?;
+    terminal::print(&crate::setup::show::installed(app, &left, has_changes))?;
     Ok(work.exit_code())
 }
 

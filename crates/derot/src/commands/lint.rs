@@ -5,6 +5,12 @@ use std::process::ExitCode;
 use std::sync::atomic::AtomicU64;
 
 use anyhow::{Context, Result, ensure};
+use derot_app::app::App;
+use derot_app::rules;
+use derot_app::session::report::SCHEMA;
+use derot_app::session::select::{self, Selected};
+use derot_app::session::{Session, draft};
+use derot_app::terminal::{self, safe};
 use derot_live::playbook::Playbook;
 use derot_notes::superseded::Superseded;
 use derot_store::notes::{Kind as File, Notes};
@@ -15,13 +21,7 @@ use derot_views::handoff::Stamp;
 use derot_views::lint::{self, Document, Kind, Options, Severity, World, against};
 use serde::Serialize;
 
-use crate::app::App;
-use crate::session::report::SCHEMA;
-use crate::session::rules;
-use crate::session::select::{self, Selected};
-use crate::session::{Session, draft};
 use crate::view::findings::{self, Checked, Row};
-use crate::view::{self, safe};
 
 const STDIN: &str = "-";
 
@@ -82,14 +82,20 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 
     let names: Vec<&str> = files.iter().map(|file| file.shown.as_str()).collect();
     if args.json {
-        view::json(&Report { schema: SCHEMA, files: &names, findings: findings::rows(&files) })?;
+        terminal::json(&Report {
+            schema: SCHEMA,
+            files: &names,
+            findings: findings::rows(&files),
+        })?;
     } else if files.is_empty() {
-        view::note("this project has no notes yet; `derot note` and `derot handoff` write them");
+        terminal::note(
+            "this project has no notes yet; `derot note` and `derot handoff` write them",
+        );
     } else {
-        view::print(&findings::render(app, &files))?;
+        terminal::print(&findings::render(app, &files))?;
         let names: Vec<String> = names.into_iter().map(str::to_owned).collect();
         let names = derot_text::page::some(&names, 4);
-        view::note(&format!("{} in {names}", findings::tally(&files)));
+        terminal::note(&format!("{} in {names}", findings::tally(&files)));
     }
     Ok(ExitCode::from(u8::from(findings::total(&files, Severity::Error) > 0)))
 }

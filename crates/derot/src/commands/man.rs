@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::CommandFactory;
 use clap_mangen::Man;
+use derot_app::terminal;
 use derot_store::write::Keep;
 use derot_text::text::count;
 
 use crate::cli::Cli;
-use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,17 +29,17 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let unknown = || {
             format!("there is no command `{}`\n`derot --help` lists them", args.command.join(" "))
         };
-        view::data(&page(command.with_context(unknown)?)?.1)?;
+        terminal::data(&page(command.with_context(unknown)?)?.1)?;
         return Ok(ExitCode::SUCCESS);
     };
     let (mut left, mut written) = (vec![&root], 0);
     while let Some(command) = left.pop() {
         let (name, text) = page(command)?;
-        view::save(Some(&folder.join(name)), &text, Keep::Shared)?;
+        terminal::save(Some(&folder.join(name)), &text, Keep::Shared)?;
         left.extend(command.get_subcommands());
         written += 1;
     }
-    view::note(&format!("wrote {} to {}", count(written, "page"), folder.display()));
+    terminal::note(&format!("wrote {} to {}", count(written, "page"), folder.display()));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -38,8 +38,7 @@ mod worktree;
 use std::process::ExitCode;
 
 use anyhow::Result;
-
-use crate::app::App;
+use derot_app::app::App;
 
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "watch", "report", "statusline", "export", "explain", "demo"]),

@@ -3,14 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal::{self, BOLD, Page};
 use derot_session::signals;
 use derot_store::config_file::ConfigFile;
 use derot_store::notes::Notes;
 use serde::Serialize;
-
-use crate::app::App;
-use crate::session::report::SCHEMA;
-use crate::view::{self, BOLD, Page};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,16 +44,16 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         change(app, args, name)?;
     }
     if args.json {
-        view::json(&Document { schema: SCHEMA, muted: muted(app)? })?;
+        terminal::json(&Document { schema: SCHEMA, muted: muted(app)? })?;
     } else if args.signal.is_none() {
-        let (muted, mut page) = (muted(app)?, Page::new(app));
+        let (muted, mut page) = (muted(app)?, Page::new(&app.env));
         for Muted { signal, source, .. } in &muted {
-            page.entry(signal, BOLD, 20, &format!("muted in {}", view::short_path(app, source)));
+            page.entry(signal, BOLD, 20, &format!("muted in {}", app.short_path(source)));
         }
         if muted.is_empty() {
-            view::note("no signal is muted; `derot explain` lists them");
+            terminal::note("no signal is muted; `derot explain` lists them");
         }
-        view::print(&page.finish())?;
+        terminal::print(&page.finish())?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -77,7 +76,7 @@ fn change(app: &App, args: &Args, name: &str) -> Result<()> {
     };
     if args.undo { file.unmute(&signal) } else { file.mute(&signal) }?;
     if args.project && !args.undo {
-        let trust = crate::trust::before_writing(app, notes.project);
+        let trust = derot_app::trust::before_writing(app, notes.project);
         trust.and_then(|trust| trust.accept_settings(&format!("mute = [\"{signal}\"]"))).ok();
     }
     let state = match (args.undo, file.save()?) {
@@ -86,12 +85,12 @@ fn change(app: &App, args: &Args, name: &str) -> Result<()> {
         (true, true) => "is no longer muted",
         (true, false) => "was not muted",
     };
-    let path = view::short_path(app, &file.path.to_string_lossy());
-    view::note(&format!("{signal} {state} in {path}"));
+    let path = app.short_path(&file.path.to_string_lossy());
+    terminal::note(&format!("{signal} {state} in {path}"));
     if args.undo && muted(app)?.iter().any(|muted| muted.signal == signal) {
         let (whose, flag) =
             if args.project { ("your", "") } else { ("the project's", " --project") };
-        view::warn(&format!("{whose} config still mutes it: derot mute {signal} --undo{flag}"));
+        terminal::warn(&format!("{whose} config still mutes it: derot mute {signal} --undo{flag}"));
     }
     Ok(())
 }
@@ -103,8 +102,11 @@ fn muted(app: &App) -> Result<Vec<Muted>> {
         users.into_iter().chain([("project", ConfigFile::of_project(&app.here.project)?)])
     {
         let source = file.path.to_string_lossy().into_owned();
-        let entry =
-            |signal: &String| Muted { signal: view::safe(signal), scope, source: source.clone() };
+        let entry = |signal: &String| Muted {
+            signal: terminal::safe(signal),
+            scope,
+            source: source.clone(),
+        };
         muted.extend(file.muted()?.iter().map(entry));
     }
     Ok(muted)

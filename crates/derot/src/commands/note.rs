@@ -4,14 +4,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use derot_app::app::App;
+use derot_app::notebook::{self, Kind, Noted, Options};
+use derot_app::session::report::SCHEMA;
+use derot_app::{terminal, trust};
 use derot_live::playbook::Inquiry;
 use derot_store::notes::Notes;
 use serde::Serialize;
-
-use crate::app::App;
-use crate::notebook::{self, Kind, Noted, Options};
-use crate::session::report::SCHEMA;
-use crate::{trust, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,15 +52,15 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     trust::before_writing(app, project).ok();
     let noted = notebook::add(&notes, args.kind, &args.text, &options, app.now)?;
     if noted.masked {
-        view::warn("the entry holds what looks like a secret, which is masked in the note");
+        terminal::warn("the entry holds what looks like a secret, which is masked in the note");
     }
     match args.json {
-        true => view::json(&Document {
+        true => terminal::json(&Document {
             schema: SCHEMA,
             noted,
             inquiry: notebook::inquiry(&app.trusted(&notes))?,
         })?,
-        false => view::note(&noted.to_string()),
+        false => terminal::note(&noted.to_string()),
     }
     trust::mention_waiting(app, &notes);
     Ok(ExitCode::SUCCESS)

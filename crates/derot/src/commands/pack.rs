@@ -4,16 +4,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::session::select::select;
+use derot_app::terminal::{self, progress};
 use derot_pack::{Format, Pack, Request, Skip, Skipped, Slice};
+use derot_run::packs;
 use derot_store::config::Budget;
 use derot_store::notes::Notes;
 use derot_text::text::{self, count};
 use serde::Serialize;
-
-use crate::app::App;
-use crate::session::report::SCHEMA;
-use crate::session::select::select;
-use crate::{packs, progress, view};
 
 /// Further files that could not be read are only in the JSON.
 const WARNINGS: usize = 5;
@@ -82,7 +82,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         let selected = select(app, name.as_deref(), None)?;
         if let Some(choice) = &selected.choice {
             let (agent, id) = (selected.session.log.agent.name(), selected.session.id());
-            view::note(&format!("packing for {agent} {} ({})", text::short_id(id), choice.why));
+            terminal::note(&format!("packing for {agent} {} ({})", text::short_id(id), choice.why));
             selected.mention_others();
         }
         packs::add_working_set(&mut request, &selected.session, &app.here.project);
@@ -93,9 +93,17 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if args.json && request.format != Format::Json {
         let Pack { tokens, text, slices, skipped, damaged, .. } = &pack;
         let (schema, budget) = (SCHEMA, request.budget);
-        view::json(&Document { schema, budget, tokens: *tokens, text, slices, skipped, damaged })?;
+        terminal::json(&Document {
+            schema,
+            budget,
+            tokens: *tokens,
+            text,
+            slices,
+            skipped,
+            damaged,
+        })?;
     } else {
-        view::print(&pack.printed(&request))?;
+        terminal::print(&pack.printed(&request))?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -104,22 +112,22 @@ fn remark(pack: &Pack, args: &Args) {
     let surprising =
         pack.skipped.iter().filter(|it| matches!(it.why, Skip::TooLarge | Skip::Unreadable));
     for Skipped { path, why } in surprising.take(WARNINGS) {
-        view::note(&format!("skipped {}: {}", text::one_line(path), why.words()));
+        terminal::note(&format!("skipped {}: {}", text::one_line(path), why.words()));
     }
     if !pack.damaged.is_empty() {
         let names: Vec<_> = pack.damaged.iter().map(|path| text::one_line(path)).collect();
-        view::warn(&format!(
+        terminal::warn(&format!(
             "{}: not valid UTF-8, so some characters cannot be matched or shown",
             derot_text::page::some(&names, WARNINGS)
         ));
     }
     if let Some(revision) = args.diff.as_ref().filter(|_| pack.changes == 0) {
-        view::note(&format!("nothing differs from {revision}"));
+        terminal::note(&format!("nothing differs from {revision}"));
     }
     let has_task = args.task.as_ref().is_some_and(|task| !task.trim().is_empty());
     if pack.is_map && (has_task || args.session.is_some()) {
         let wanted = if has_task { "task" } else { "session" };
-        view::warn(&format!("nothing matches the {wanted}, so this is a map of the project"));
+        terminal::warn(&format!("nothing matches the {wanted}, so this is a map of the project"));
     }
     let mut paths: Vec<_> = pack.slices.iter().map(|slice| &slice.path).collect();
     paths.dedup();
@@ -130,6 +138,9 @@ fn remark(pack: &Pack, args: &Args) {
         (.., files) => format!("the changes and {}", count(files, "file")),
     };
     if !args.json {
-        view::note(&format!("packed {what} in about {} of {} tokens", pack.tokens, args.budget.0));
+        terminal::note(&format!(
+            "packed {what} in about {} of {} tokens",
+            pack.tokens, args.budget.0
+        ));
     }
 }

@@ -4,6 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal::{self, BOLD, DIM, GREEN, PLAIN, Page};
+use derot_app::trust;
 use derot_live::playbook::{Playbook, Settings};
 use derot_notes::constraints;
 use derot_store::checkout::Checkout;
@@ -13,11 +17,6 @@ use derot_store::trust::Trust;
 use derot_text::time::{MINUTE, Millis};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-
-use crate::app::App;
-use crate::session::report::SCHEMA;
-use crate::trust;
-use crate::view::{self, BOLD, DIM, GREEN, PLAIN, Page};
 
 const OFF: &str = "off";
 
@@ -67,7 +66,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         playbooks: Playbook::ALL.into_iter().map(|book| entry(book, &settings)).collect(),
     };
     if args.json {
-        view::json(&document)?;
+        terminal::json(&document)?;
     } else if args.name.is_none() {
         list(app, &document)?;
     }
@@ -89,9 +88,9 @@ fn turn_on(app: &App, notes: &Notes<'_>, book: Playbook) -> Result<()> {
         );
     }
     let state = if set(app, notes, book.name())? { "is now on" } else { "was already on" };
-    view::note(&format!("the {} playbook {state} in {PROJECT_CONFIG}", book.name()));
+    terminal::note(&format!("the {} playbook {state} in {PROJECT_CONFIG}", book.name()));
     if book == Playbook::MultiFile && Checkout::open(notes.project).is_err() {
-        view::warn("this is no git repository, so diffs are saved and no checkpoints are made");
+        terminal::warn("this is no git repository, so diffs are saved and no checkpoints are made");
     }
     Ok(())
 }
@@ -100,9 +99,9 @@ fn turn_off(app: &App, notes: &Notes<'_>) -> Result<()> {
     match notes.config.playbook.on {
         Some(book) => {
             set(app, notes, OFF)?;
-            view::note(&format!("the {} playbook is now off in {PROJECT_CONFIG}", book.name()));
+            terminal::note(&format!("the {} playbook is now off in {PROJECT_CONFIG}", book.name()));
         }
-        None => view::note("no playbook was on"),
+        None => terminal::note("no playbook was on"),
     }
     Ok(())
 }
@@ -115,13 +114,13 @@ fn set(app: &App, notes: &Notes<'_>, name: &str) -> Result<bool> {
     let trusted = trust::before_writing(app, notes.project)
         .and_then(|trust| trust.accept_settings(&format!("playbook.use = \"{name}\"")));
     if let Err(error) = trusted {
-        view::warn(&format!("run `derot trust` for hooks to use this: {error}"));
+        terminal::warn(&format!("run `derot trust` for hooks to use this: {error}"));
     }
     Ok(file.save()?)
 }
 
 fn list(app: &App, document: &Document) -> Result<()> {
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     for Entry { name, on, about, settings } in &document.playbooks {
         let label = if *on { format!("{name} (on)") } else { (*name).to_owned() };
         page.entry(&label, if *on { GREEN } else { BOLD }, 17, about);
@@ -129,10 +128,12 @@ fn list(app: &App, document: &Document) -> Result<()> {
             settings.iter().map(|(key, value)| format!("{key} = {value}")).collect();
         page.styled_entry(("", PLAIN), 17, (&settings.join(", "), DIM));
     }
-    view::print(&page.finish())?;
+    terminal::print(&page.finish())?;
     match document.on {
-        None => view::note("none is on; `derot playbook NAME` turns one on"),
-        Some(_) if !document.trusted => view::warn("it does nothing until you run `derot trust`"),
+        None => terminal::note("none is on; `derot playbook NAME` turns one on"),
+        Some(_) if !document.trusted => {
+            terminal::warn("it does nothing until you run `derot trust`")
+        }
         Some(_) => {}
     }
     Ok(())

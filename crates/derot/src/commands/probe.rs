@@ -5,6 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
+use derot_app::app::App;
+use derot_app::terminal::{self, progress};
 use derot_store::config::Tokens;
 use derot_store::config_file::ConfigFile;
 use derot_store::probes::Answers;
@@ -12,13 +14,12 @@ use derot_store::state::State;
 use derot_store::write::Keep;
 use derot_text::text::{count, tokens};
 
-use crate::app::App;
 use crate::consent::Consent;
+use crate::html;
 use crate::probe::api::{self, Client};
 use crate::probe::scores::Scores;
 use crate::probe::tasks::{Task, Trial};
 use crate::probe::{Outcome, Probe};
-use crate::{html, progress, view};
 
 const LENGTHS: std::ops::RangeInclusive<u64> = 250..=10_000_000;
 
@@ -74,13 +75,15 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         trials.iter().filter(|it| !outcome.answers.contains_key(it)).copied().collect();
     if !outcome.answers.is_empty() {
         let (had, all) = (outcome.answers.len(), trials.len());
-        view::note(&format!("{had} of {all} answers are from an earlier run; --afresh asks again"));
+        terminal::note(&format!(
+            "{had} of {all} answers are from an earlier run; --afresh asks again"
+        ));
     }
     if !open.is_empty() || args.consent.dry_run {
-        view::note(&plan(&client, &open));
+        terminal::note(&plan(&client, &open));
         if !args.consent.is_given("Send them?")? {
             if args.json {
-                view::json(&Scores::new(&client, &trials, &outcome))?;
+                terminal::json(&Scores::new(&client, &trials, &outcome))?;
             }
             return Ok(ExitCode::from(u8::from(!args.consent.dry_run)));
         }
@@ -98,34 +101,34 @@ fn finish(app: &App, args: &Args, mut scores: Scores) -> Result<ExitCode> {
     let saved = args.save.then(|| save(app, &args.server.model, &scores)).transpose();
     scores.saved = matches!(saved, Ok(Some(Ok(_))));
     if args.json {
-        view::json(&scores)?;
+        terminal::json(&scores)?;
     } else if !is_silent {
-        view::print(&view::probe::render(app, &scores))?;
+        terminal::print(&crate::probe::show::render(app, &scores))?;
     }
     let mut errors = scores.lengths.iter().filter_map(|it| Some((it.length, it.error.as_ref()?)));
     if is_silent {
         let cause = errors.next().map_or("", |(_, cause)| cause);
         bail!("{} answered no request, so there is no effective length: {cause}", scores.url);
     }
-    errors.for_each(|(length, cause)| view::warn(&format!("at {}: {cause}", tokens(length))));
+    errors.for_each(|(length, cause)| terminal::warn(&format!("at {}: {cause}", tokens(length))));
     if let Some(cut) = scores.cut_short() {
         let (sent, counted) = (tokens(cut.length), tokens(cut.server_tokens.unwrap_or(0)));
-        view::warn(&format!(
+        terminal::warn(&format!(
             "of {sent} tokens the server counted {counted}, so it may be cutting prompts short"
         ));
     }
     if !scores.complete {
-        view::note(
+        terminal::note(
             "requests with no answer are left out of the scores; run this again to send them",
         );
     }
     if let Some(path) = &args.output {
-        view::save(Some(path), &html::probe::page(&scores), Keep::Shared)?;
-        view::note(&format!("wrote {}", path.display()));
+        terminal::save(Some(path), &html::probe::page(&scores), Keep::Shared)?;
+        terminal::note(&format!("wrote {}", path.display()));
     }
     match saved? {
-        Some(Ok(done)) => view::note(&done),
-        Some(Err(why)) => view::warn(&format!("nothing was saved: {why}")),
+        Some(Ok(done)) => terminal::note(&done),
+        Some(Err(why)) => terminal::warn(&format!("nothing was saved: {why}")),
         None => {}
     }
     Ok(ExitCode::from(u8::from(!scores.complete || args.save && !scores.saved)))
@@ -200,8 +203,8 @@ fn save(app: &App, model: &str, scores: &Scores) -> Result<Result<String, String
     file.save()?;
     let now = App::capture(app.profile)?.here.config()?.settings(Some(model), app.profile);
     if let Some(other) = now.working_budget.filter(|it| *it != length) {
-        view::warn(&format!("this project's own config overrides it, with {}", tokens(other)));
+        terminal::warn(&format!("this project's own config overrides it, with {}", tokens(other)));
     }
-    let path = view::short_path(app, &file.path.to_string_lossy());
+    let path = app.short_path(&file.path.to_string_lossy());
     Ok(Ok(format!("the working budget of {model} is now {}, in {path}", tokens(length))))
 }

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::session::select::select;
+use derot_app::terminal;
 use derot_store::state::State;
 use derot_text::text::{self, count};
 
-use crate::app::App;
-use crate::session::report::SCHEMA;
-use crate::session::select::select;
-use crate::{recall, view};
+use crate::recall;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,18 +40,18 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
     let query = args.query.iter().chain(&args.more).cloned().collect::<Vec<_>>().join(" ");
     let mut hits = recall::search(app, &query, args.limit.into())?;
-    let left_out = view::hits::fit(&mut hits, args.budget);
+    let left_out = crate::recall::show::fit(&mut hits, args.budget);
     if args.json {
-        view::json(&serde_json::json!({"schema": SCHEMA, "hits": hits, "left_out": left_out}))?;
+        terminal::json(&serde_json::json!({"schema": SCHEMA, "hits": hits, "left_out": left_out}))?;
         return Ok(ExitCode::SUCCESS);
     }
-    view::print(&view::hits::render(&hits))?;
+    terminal::print(&crate::recall::show::render(&hits))?;
     match (hits.first(), left_out) {
         (None, 0) => {
-            view::note("nothing like it is in this project's sessions, notes or saved output")
+            terminal::note("nothing like it is in this project's sessions, notes or saved output")
         }
-        (Some(hit), 0) => view::note(&format!("read one whole: derot show {}", hit.id)),
-        (_, more) => view::note(&format!("{} did not fit; raise --budget", count(more, "hit"))),
+        (Some(hit), 0) => terminal::note(&format!("read one whole: derot show {}", hit.id)),
+        (_, more) => terminal::note(&format!("{} did not fit; raise --budget", count(more, "hit"))),
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -61,10 +62,10 @@ fn forget(app: &App, name: &Path, json: bool) -> Result<ExitCode> {
     State::open(&app.env).context("HOME is not set")?.forget(agent, id)?;
     recall::open(app)?.tidy()?;
     match json {
-        true => view::json(
+        true => terminal::json(
             &serde_json::json!({"schema": SCHEMA, "forgotten": {"agent": agent, "session": id}}),
         )?,
-        false => view::note(&format!(
+        false => terminal::note(&format!(
             "forgot {agent} session {}; its log is untouched",
             text::short_id(id)
         )),

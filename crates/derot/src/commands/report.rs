@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use derot_app::app::App;
+use derot_app::session::report::Report;
+use derot_app::session::select;
+use derot_app::session::timeline::Timeline;
+use derot_app::terminal;
 use derot_store::write::Keep;
 use derot_text::text::count;
 
-use crate::app::App;
-use crate::session::report::Report;
-use crate::session::select;
-use crate::session::timeline::Timeline;
-use crate::{hook, html, view};
+use crate::{hook, html};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,9 +34,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let (page, about) = if args.all { history(app, args)? } else { session(app, args)? };
     let beside = || std::io::stdout().is_terminal().then(|| PathBuf::from("derot-report.html"));
     let path = args.output.clone().or_else(beside).filter(|path| path.as_os_str() != "-");
-    view::save(path.as_deref(), &page, Keep::Private)?;
+    terminal::save(path.as_deref(), &page, Keep::Private)?;
     if let Some(path) = path {
-        view::note(&format!("wrote {} on {about}", path.display()));
+        terminal::note(&format!("wrote {} on {about}", path.display()));
     }
     Ok(ExitCode::SUCCESS)
 }

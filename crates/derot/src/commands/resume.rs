@@ -6,7 +6,15 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::PossibleValuesParser;
+use derot_app::app::App;
+use derot_app::session::draft::Handoff;
+use derot_app::session::history::History;
+use derot_app::session::report::SCHEMA;
+use derot_app::session::select::{self, Selected, select};
+use derot_app::session::{self};
+use derot_app::{terminal, trust};
 use derot_live::effect::Ending;
+use derot_run::packs;
 use derot_session::ledger::work::Work;
 use derot_store::config::Budget;
 use derot_store::notes::{Kind, Note, Notes};
@@ -17,14 +25,6 @@ use derot_text::time::{self, MINUTE};
 use derot_views::brief;
 use derot_views::handoff::Stamp;
 use serde::Serialize;
-
-use crate::app::App;
-use crate::session::draft::Handoff;
-use crate::session::history::History;
-use crate::session::report::SCHEMA;
-use crate::session::select::{self, Selected, select};
-use crate::session::{self};
-use crate::{packs, trust, view};
 
 /// Linux passes a program no argument over 128 KiB, and Windows no command line over 32 KiB.
 const MAX_ARGUMENT: usize = if cfg!(windows) { 30_000 } else { 130_000 };
@@ -68,7 +68,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         (None, None) => last_session(app, &notes)?,
     };
     if handoff.is_none() && state.is_none() && progress.is_none() {
-        let root = view::short_path(app, &site.project.root.to_string_lossy());
+        let root = app.short_path(&site.project.root.to_string_lossy());
         let none = select::none_found(app, &format!("earlier session of {root}"));
         bail!(
             "nothing to resume: this project has no notes, and derot {none}\ntry `derot sessions --all`, or `derot demo`"
@@ -98,9 +98,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if args.json {
         let notes = [&sources.state, &sources.progress, &sources.handoff];
         let notes = notes.into_iter().flatten().map(|note| note.path.as_str());
-        view::json(&Document { schema: SCHEMA, text: &text, notes: notes.collect() })?;
+        terminal::json(&Document { schema: SCHEMA, text: &text, notes: notes.collect() })?;
     } else {
-        view::print(&text)?;
+        terminal::print(&text)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -124,8 +124,8 @@ fn without_log(app: &App, wanted: impl Fn(&Ending) -> bool) -> Option<Note> {
     let note = state.record(&ending.agent, &ending.session).handoff().ok()??;
     logs.iter().all(|log| log.id != ending.session).then(|| {
         let id = text::short_id(&ending.session);
-        view::note(&format!("using the handoff that hooks saved of {} {id}", ending.agent));
-        Note { path: view::short_path(app, &note.path), ..note }
+        terminal::note(&format!("using the handoff that hooks saved of {} {id}", ending.agent));
+        Note { path: app.short_path(&note.path), ..note }
     })
 }
 
@@ -136,7 +136,7 @@ fn draft(app: &App, selected: &Selected, notes: &Notes<'_>, saved: Option<Note>)
     let id = text::short_id(selected.session.id());
     if let Some(choice) = &selected.choice {
         let agent = selected.session.log.agent.name();
-        view::note(&format!("drafted the handoff from {agent} {id} ({})", choice.why));
+        terminal::note(&format!("drafted the handoff from {agent} {id} ({})", choice.why));
         selected.mention_others();
     }
     Ok(Note { path: format!("derot handoff {id} --stdout"), text, modified: None })
@@ -153,7 +153,7 @@ fn up_to_date(app: &App, note: Note, notes: &Notes<'_>) -> Result<Note> {
     if let Some(found) = history.successor(&stamp, written) {
         let later = history.read(found)?;
         let id = text::short_id(later.session.id());
-        view::note(&format!(
+        terminal::note(&format!(
             "session {id} did more work after {} was written; the brief is of that",
             note.path
         ));
@@ -167,7 +167,7 @@ fn up_to_date(app: &App, note: Note, notes: &Notes<'_>) -> Result<Note> {
     let other = (!stamp.session.is_empty()).then(|| history.other_than(&stamp)).flatten();
     if let Some(log) = other.filter(|log| log.modified - written > 5 * MINUTE) {
         let (later, id) = (time::span(log.modified - written), text::short_id(&log.id));
-        view::warn(&format!(
+        terminal::warn(&format!(
             "session {id} was active {later} after {} was written; `derot resume {id}` starts from it",
             note.path
         ));
@@ -177,7 +177,7 @@ fn up_to_date(app: &App, note: Note, notes: &Notes<'_>) -> Result<Note> {
     // Stamped as before, so that the brief tells what git has gained since the note was saved.
     let text = Handoff { head: stamp.head, ..handoff }.page(Some(&note))?.text;
     if text != note.text {
-        view::note(&format!(
+        terminal::note(&format!(
             "its session went on after {} was written; the brief includes that",
             note.path
         ));

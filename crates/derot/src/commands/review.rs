@@ -5,6 +5,13 @@ use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, bail};
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::session::select::select;
+use derot_app::terminal::{self, Page, progress};
+use derot_run::review_case::{self, Sources};
+use derot_run::runner::options::{AgentArgs, Options, shown};
+use derot_run::runner::sitting::{Ending, Sitting};
 use derot_run::tasks::evidence::Piece;
 use derot_run::tasks::review;
 use derot_store::checkout::Checkout;
@@ -12,15 +19,6 @@ use derot_store::notes::Notes;
 use derot_store::process;
 use derot_text::text::{self, count};
 use serde::Serialize;
-
-use crate::app::App;
-use crate::progress;
-use crate::run::options::{AgentArgs, Options, shown};
-use crate::run::sitting::{Ending, Sitting};
-use crate::session::case::{self, Sources};
-use crate::session::report::SCHEMA;
-use crate::session::select::select;
-use crate::view::{self, Page};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,7 +57,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let selected = select(app, args.session.as_deref(), None)?;
     let (session, site) = (&selected.session, app.site_for(selected.session.project()));
     let notes = Notes { project: &site.project, config: site.checked_config()? };
-    let case = case::of(
+    let case = review_case::of(
         app,
         session,
         &notes,
@@ -67,7 +65,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     )?;
     let (prompt, id) = (case.prompt(None), text::short_id(session.id()));
     if let Some(choice) = &selected.choice {
-        view::note(&format!("reviewing {} {id} ({})", session.log.agent.name(), choice.why));
+        terminal::note(&format!("reviewing {} {id} ({})", session.log.agent.name(), choice.why));
         selected.mention_others();
     }
 
@@ -96,10 +94,10 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             sitting.run(runner, watch)
         });
         if changes() != before {
-            view::warn("files changed during the review; see `git diff`");
+            terminal::warn("files changed during the review; see `git diff`");
         }
         match ended.how {
-            Ending::Finished => reply = Some(view::safe(ended.reply.trim())),
+            Ending::Finished => reply = Some(terminal::safe(ended.reply.trim())),
             Ending::Cut(failure) => bail!("the reviewer failed: {}", failure.text),
             Ending::RateLimited(why) | Ending::Unavailable(why) | Ending::Rotated(why) => {
                 bail!("the reviewer failed: {why}")
@@ -113,7 +111,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     match &reply {
         _ if args.json => {
             let (evidence, reply) = (&case.promised, reply.as_deref());
-            view::json(&Document {
+            terminal::json(&Document {
                 schema: SCHEMA,
                 prompt: &prompt,
                 evidence,
@@ -123,25 +121,29 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             })?;
         }
         None => {
-            view::print(&prompt)?;
-            gaps.iter().for_each(|gap| view::warn(gap));
-            view::note(&format!("to have it reviewed, add --agent {}", session.log.agent.name()));
+            terminal::print(&prompt)?;
+            gaps.iter().for_each(|gap| terminal::warn(gap));
+            terminal::note(&format!(
+                "to have it reviewed, add --agent {}",
+                session.log.agent.name()
+            ));
         }
         Some(reply) => {
-            let mut page = Page::new(app);
+            let mut page = Page::new(&app.env);
             if named.is_none() {
-                reply.lines().for_each(|line| page.line(view::PLAIN, line));
-                view::warn("the reviewer gave no verdict, which is no pass");
+                reply.lines().for_each(|line| page.line(terminal::PLAIN, line));
+                terminal::warn("the reviewer gave no verdict, which is no pass");
             }
             gaps.iter().for_each(|gap| page.markdown(&format!("- {gap}")));
             match verdict {
-                Some("pass") => page.line(view::GREEN, "The review found no gap that matters."),
-                Some(_) => {
-                    page.line(view::RED, &format!("The review found {}.", count(gaps.len(), "gap")))
-                }
+                Some("pass") => page.line(terminal::GREEN, "The review found no gap that matters."),
+                Some(_) => page.line(
+                    terminal::RED,
+                    &format!("The review found {}.", count(gaps.len(), "gap")),
+                ),
                 None => {}
             }
-            view::print(&page.finish())?;
+            terminal::print(&page.finish())?;
         }
     }
     Ok(ExitCode::from(u8::from(!gaps.is_empty() || reply.is_some() && named.is_none())))

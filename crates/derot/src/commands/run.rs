@@ -5,8 +5,16 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail, ensure};
+use derot_app::app::{self, App};
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal::{self, Page};
 use derot_run::records::{self, Runs};
+use derot_run::runner::options::{AgentArgs, Options};
+use derot_run::runner::place::Place;
+use derot_run::runner::{Run, preflight, recovery};
 use derot_run::task_file::TaskFile;
+use derot_run::task_list::board::{self, Card};
+use derot_run::task_list::{self, Desk};
 use derot_run::tasks::{Reason, Status, Task};
 use derot_store::checkout::Checkout;
 use derot_store::checkout::worktrees::Wanted;
@@ -17,15 +25,8 @@ use derot_text::text::count;
 use derot_text::{hash, page};
 use serde::Serialize;
 
-use crate::app::{self, App};
 use crate::consent::{self, Consent};
-use crate::run::options::{AgentArgs, Options};
-use crate::run::place::Place;
-use crate::run::{Run, preflight, recovery};
-use crate::session::report::SCHEMA;
-use crate::tasks::board::{self, Card};
-use crate::tasks::{self, Desk};
-use crate::view::{self, Page};
+use crate::view;
 
 const LIMITS: &str = "Limits";
 const WORKTREE: &str = "run";
@@ -112,7 +113,7 @@ struct Document<'a> {
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let config = app.here.checked_config()?;
-    let origin = tasks::checkout(&app.here.project, config)?;
+    let origin = task_list::checkout(&app.here.project, config)?;
     let _origin_lock = preflight::enter(&origin, config)?;
     let mut worktree = args.worktree.clone();
     let existing = |name: &Option<String>| -> Result<_> {
@@ -164,18 +165,18 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         }
     };
     place.extend((args.jobs > 1).then(|| format!(", {} at a time", args.jobs)));
-    view::tell(&preflight::plan(app, &options, &home, (&file.graph, &open), &place));
+    terminal::tell(&preflight::plan(app, &options, &home, (&file.graph, &open), &place));
     if let Some(id) = left.as_ref().filter(|_| worktree.is_none() || entered.is_some()) {
         let dirty = home.dirty()?;
         let files = if dirty.is_empty() { "nothing yet".to_owned() } else { page::some(&dirty, 5) };
-        view::note(&format!(
+        terminal::note(&format!(
             "{id} was left half way, and what is uncommitted counts as its work: {files}"
         ));
     }
     let unattributed: Vec<String> = home.runs.unattributed()?.paths.into_keys().collect();
     if !unattributed.is_empty() {
         let adopt = if left.is_some() { "; --adopt makes them the task's work" } else { "" };
-        view::note(&format!(
+        terminal::note(&format!(
             "these appeared after a run was killed and may be yours, so they will be neither \
              committed nor undone: {}{adopt}",
             page::some(&unattributed, 5)
@@ -191,7 +192,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if !app.is_run_by_agent() {
         Trust::of(&app.env, &app.here.project).begin_with_own_commits().ok();
     }
-    crate::trust::mention_waiting_in_run(app, &Desk::new(&app.here.project, config).notes());
+    derot_app::trust::mention_waiting_in_run(app, &Desk::new(&app.here.project, config).notes());
 
     if let Some(name) = worktree.as_ref().filter(|_| entered.is_none()) {
         let copy = preflight::copies(app, config);
@@ -245,9 +246,9 @@ fn work(
         run.runs.set_run(None)?;
     }
     let (cards, sessions) = (board::cards(&desk, &graph)?, run.tally().sessions);
-    let message = view::safe(&message);
+    let message = terminal::safe(&message);
     if args.json {
-        view::json(&Document {
+        terminal::json(&Document {
             schema: SCHEMA,
             reason,
             message: &message,
@@ -258,8 +259,8 @@ fn work(
     } else {
         let asked: Vec<&str> = run.asked(&graph).map(|task| &*task.id).collect();
         let cards: Vec<&Card> = cards.iter().filter(|card| asked.contains(&&*card.id)).collect();
-        view::tell("\n");
-        view::print(&account(
+        terminal::tell("\n");
+        terminal::print(&account(
             app,
             &cards,
             (reason, &message),
@@ -281,7 +282,7 @@ fn account(
     sessions: u32,
     worktree: Option<(&str, &str)>,
 ) -> String {
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     let open: Vec<&Card> = cards.iter().copied().filter(|card| !card.verified).collect();
     view::board::render(&mut page, &open);
     if !open.is_empty() {
@@ -289,23 +290,23 @@ fn account(
     }
     let tally = format!("{}, after {}.", view::board::tally(cards), count(sessions, "session"));
     if reason == Reason::Done {
-        page.line(view::GREEN, &format!("Finished: {tally}"));
+        page.line(terminal::GREEN, &format!("Finished: {tally}"));
     } else {
         let (why, hints) = message.split_once('\n').unwrap_or((message, ""));
-        page.line(view::PLAIN, &tally);
-        page.line(view::BOLD, &format!("Stopped, {reason}: {why}"));
-        hints.lines().for_each(|hint| page.line(view::DIM, &format!("→ {hint}")));
+        page.line(terminal::PLAIN, &tally);
+        page.line(terminal::BOLD, &format!("Stopped, {reason}: {why}"));
+        hints.lines().for_each(|hint| page.line(terminal::DIM, &format!("→ {hint}")));
     }
     if let Some((name, path)) = worktree {
         page.line(
-            view::DIM,
+            terminal::DIM,
             &format!(
                 "The paths and `derot task` commands above are those of {}.",
-                view::short_path(app, path)
+                app.short_path(path)
             ),
         );
         if cards.iter().any(|card| card.status == Status::Done) {
-            page.line(view::DIM, &format!("→ to take the work: derot worktree merge {name}"));
+            page.line(terminal::DIM, &format!("→ to take the work: derot worktree merge {name}"));
         }
     }
     page.finish()
@@ -319,7 +320,7 @@ fn survey(home: &Place, config: &Config, args: &Args) -> Result<(TaskFile, Optio
         !file.graph.tasks().is_empty(),
         "there are no tasks\nadd one: derot task add TITLE --verify CMD"
     );
-    args.ids.iter().try_for_each(|id| tasks::find(&file.graph, id).map(drop))?;
+    args.ids.iter().try_for_each(|id| task_list::find(&file.graph, id).map(drop))?;
     let left = preflight::settle(home, &desk, &file.graph)?;
     recovery::attribute(home, args.adopt)?;
     Ok((file, left))

@@ -3,10 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-
-use crate::view;
+use derot_app::terminal;
 
 pub fn run() -> Result<ExitCode> {
-    view::data(&format!("{:#}\n", derot_store::config::schema()))?;
+    terminal::data(&format!("{:#}\n", derot_store::config::schema()))?;
     Ok(ExitCode::SUCCESS)
 }

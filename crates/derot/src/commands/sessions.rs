@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use derot_app::app::App;
+use derot_app::session::report::{Report, SCHEMA};
+use derot_app::session::{scan, select};
+use derot_app::terminal;
 use derot_store::cache::Cache;
 use serde::Serialize;
 
-use crate::app::App;
-use crate::session::report::{Report, SCHEMA};
-use crate::session::{scan, select};
 use crate::view;
 
 #[derive(clap::Args)]
@@ -46,7 +47,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         match if path.is_dir() { Ok(select::under(path)) } else { derot_agents::open(path) } {
             Ok(found) => logs.extend(found),
             Err(error) => {
-                view::error(&error.to_string());
+                terminal::error(&error.to_string());
                 unread = true;
             }
         }
@@ -62,14 +63,14 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     });
     let sessions: Vec<_> = found.into_iter().map(|(_, report)| report).collect();
     if args.json {
-        view::json(&Document { schema: SCHEMA, sessions: &sessions })?;
+        terminal::json(&Document { schema: SCHEMA, sessions: &sessions })?;
     } else if !sessions.is_empty() {
-        view::print(&view::sessions::render(app, &sessions))?;
+        terminal::print(&view::sessions::render(app, &sessions))?;
     } else if args.path.is_empty() {
         let what = if args.all { "session" } else { "session of this project" };
-        view::note(&select::none_found(app, what));
+        terminal::note(&select::none_found(app, what));
     } else {
-        view::note("found no session log there");
+        terminal::note("found no session log there");
     }
     Ok(ExitCode::from(if unread { 2 } else { 0 }))
 }

@@ -5,13 +5,13 @@ use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use derot_text::text;
-use derot_text::text::count;
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal;
+use derot_text::text::{self, count};
 
-use crate::app::App;
+use crate::recall;
 use crate::saved::{self, Selection};
-use crate::session::report::SCHEMA;
-use crate::{recall, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,13 +48,13 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         other => other.context("cannot copy the output")?,
     };
     if args.json {
-        view::json(
+        terminal::json(
             &serde_json::json!({"schema": SCHEMA, "id": args.id, "text": text::decode(&text)}),
         )?;
     } else if written == 0 && args.grep.is_some() {
-        view::note("no line matches");
+        terminal::note("no line matches");
     } else if written == 0 {
-        view::note(&format!("it has {}", count(read, "line")));
+        terminal::note(&format!("it has {}", count(read, "line")));
     }
     Ok(ExitCode::from(u8::from(written == 0)))
 }

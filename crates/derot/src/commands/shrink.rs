@@ -6,6 +6,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal;
 use derot_store::config::{Config, Tokens};
 use derot_store::notes::Notes;
 use derot_store::outputs::Outputs;
@@ -13,10 +16,7 @@ use derot_store::process;
 use derot_views::shrink;
 use serde::Serialize;
 
-use crate::app::App;
-use crate::session::report::SCHEMA;
 use crate::trim::{self, Trim};
-use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,8 +43,11 @@ struct Document<'a> {
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     // A fault in the config must not keep the command from running.
     let fallback = Config::default();
-    let config =
-        app.here.config().inspect_err(|error| view::warn(&error.to_string())).unwrap_or(&fallback);
+    let config = app
+        .here
+        .config()
+        .inspect_err(|error| terminal::warn(&error.to_string()))
+        .unwrap_or(&fallback);
     let limit = args
         .limit
         .map_or_else(|| config.settings(None, app.profile).max_tool_output(), |limit| limit.0);
@@ -58,7 +61,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         if passes {
             pass(bytes, is_stderr);
         } else if let Err(error) = trim.take(bytes, is_stderr) {
-            view::warn(&format!("nothing is left out, since it could not be saved: {error}"));
+            terminal::warn(&format!("nothing is left out, since it could not be saved: {error}"));
             trim.held.drain(..).for_each(|(bytes, is_stderr)| pass(&bytes, is_stderr));
             passes = true;
         }
@@ -74,7 +77,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
                 } else {
                     ""
                 };
-                view::error(&format!(
+                terminal::error(&format!(
                     "cannot start `{}`: {error}{hint}",
                     program.to_string_lossy()
                 ));
@@ -99,9 +102,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         text if args.json => {
             let text = text.unwrap_or_else(|| trim.held_text());
             let id = shrunk.as_ref().map(|(_, saved)| &*saved.id);
-            view::json(&Document { schema: SCHEMA, text: &text, id, exit })?;
+            terminal::json(&Document { schema: SCHEMA, text: &text, id, exit })?;
         }
-        Some(text) => view::print(&text)?,
+        Some(text) => terminal::print(&text)?,
         None => trim.held.iter().for_each(|(bytes, is_stderr)| pass(bytes, *is_stderr)),
     }
     Ok(ExitCode::from(exit.unwrap_or(0) as u8))

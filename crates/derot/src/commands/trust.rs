@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal;
 use derot_store::notes::{Kind, Notes};
 use derot_store::trust::{Content, Difference, Trust};
 use serde::Serialize;
 
-use crate::app::App;
-use crate::session::report::SCHEMA;
 use crate::{consent, view};
 
 #[derive(clap::Args)]
@@ -47,10 +48,10 @@ struct Changed {
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let project = &app.here.project;
     let trust = Trust::of(&app.env, project);
-    let name = view::short_path(app, &project.root.to_string_lossy());
+    let name = app.short_path(&project.root.to_string_lossy());
     if args.revoke {
         let was = if trust.revoke()? { "is no longer" } else { "was not" };
-        view::note(&format!("{name} {was} trusted"));
+        terminal::note(&format!("{name} {was} trusted"));
         return Ok(ExitCode::SUCCESS);
     }
     if let Some(error) = &trust.error {
@@ -69,30 +70,36 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         false => (view::trust::whole(app, &content), "This project has no notes or config yet.\n"),
     };
     match args.json {
-        true => view::json(&Document::new(&content, &difference, &notes)?)?,
-        false => view::print(if page.is_empty() { if_empty } else { &page })?,
+        true => terminal::json(&Document::new(&content, &difference, &notes)?)?,
+        false => terminal::print(if page.is_empty() { if_empty } else { &page })?,
     }
     // Off a terminal, running the command is the answer.
     let asks = !args.yes && !page.is_empty();
     let answer = asks.then(|| consent::ask("Trust these?")).flatten().transpose();
     if answer.context("cannot read the answer")? == Some(false) {
-        view::note("nothing was changed");
+        terminal::note("nothing was changed");
         return Ok(ExitCode::from(1));
     }
     trust.accept(&content)?;
-    view::note(&format!("{name} is trusted; undo with: derot trust --revoke"));
+    terminal::note(&format!("{name} is trusted; undo with: derot trust --revoke"));
     Ok(ExitCode::SUCCESS)
 }
 
 impl Document {
     fn new(content: &Content, difference: &Difference, notes: &Notes<'_>) -> Result<Self> {
-        let lines = |settings: &[String]| settings.iter().map(|line| view::safe(line)).collect();
+        let lines =
+            |settings: &[String]| settings.iter().map(|line| terminal::safe(line)).collect();
         let private = notes.local_handoff()?;
         Ok(Self {
             schema: SCHEMA,
             pins: view::trust::pins(&content.pins),
-            notes: content.notes.iter().chain(&private).map(|it| view::safe(&it.path)).collect(),
-            config: content.config.as_deref().map(view::safe),
+            notes: content
+                .notes
+                .iter()
+                .chain(&private)
+                .map(|it| terminal::safe(&it.path))
+                .collect(),
+            config: content.config.as_deref().map(terminal::safe),
             difference: Changed {
                 new_pins: view::trust::pins(&difference.new_pins),
                 removed_pins: view::trust::pins(&difference.removed_pins),

@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use derot_app::app::App;
+use derot_app::terminal;
 
-use crate::app::App;
 use crate::consent::Consent;
 use crate::setup::apply::Work;
 use crate::setup::plan::{self, Scope};
 use crate::setup::{Agents, Setup};
-use crate::view;
 
 #[derive(clap::Args)]
 #[command(
@@ -45,12 +45,12 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let is_whole = |work: &Work<'_>| work.exit_code() == ExitCode::SUCCESS;
     if !work.show()? {
         if is_whole(&work) {
-            view::note("there is nothing to remove");
+            terminal::note("there is nothing to remove");
         }
     } else if args.consent.is_given("Go ahead?")? {
         work.carry_out();
         if is_whole(&work) {
-            view::print("Removed. Your notes, pins and config are where they were.\n")?;
+            terminal::print("Removed. Your notes, pins and config are where they were.\n")?;
         }
     } else if !args.consent.dry_run {
         return Ok(ExitCode::FAILURE);

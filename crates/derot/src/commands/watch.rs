@@ -5,12 +5,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use derot_app::app::App;
 use derot_store::config::Span;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
 
-use crate::app::App;
-use crate::watch::{Screen, draw, fleet::Fleet};
+use crate::watch::fleet::Fleet;
+use crate::watch::{Screen, draw};
 
 const TICK: Duration = Duration::from_secs(1);
 

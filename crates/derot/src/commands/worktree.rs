@@ -5,24 +5,21 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
-
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal::{self, Page};
 use derot_run::records::Runs;
+use derot_run::runner::options::AgentArgs;
+use derot_run::runner::place::Place;
+use derot_run::runner::preflight;
+use derot_run::task_list::{self, Desk};
 use derot_run::worktree_removal;
 use derot_store::checkout::Checkout;
 use derot_store::checkout::worktrees::{Wanted, Worktree};
 use derot_store::{Error, process};
 use derot_text::page;
-use derot_text::text;
-use derot_text::text::count;
+use derot_text::text::{self, count};
 use serde::Serialize;
-
-use crate::app::App;
-use crate::run::options::AgentArgs;
-use crate::run::place::Place;
-use crate::run::preflight;
-use crate::session::report::SCHEMA;
-use crate::tasks::{self, Desk};
-use crate::view::{self, Page};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -105,7 +102,7 @@ struct Listed {
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let config = app.here.checked_config()?;
-    let here = tasks::checkout(&app.here.project, config)?;
+    let here = task_list::checkout(&app.here.project, config)?;
     let is_fine = match args.action.as_ref().unwrap_or(&Action::List) {
         Action::List => return list(app, &here, args.json),
         Action::Open { name, agent, agent_cmd } => {
@@ -138,9 +135,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             } else {
                 format!(", with {}", page::some(&copied, 4))
             };
-            view::note(&format!("made it on {}{copied}", tree.branch().unwrap_or_default()));
+            terminal::note(&format!("made it on {}{copied}", tree.branch().unwrap_or_default()));
             if !args.json {
-                view::print(&format!("{}\n", tree.root.display()))?;
+                terminal::print(&format!("{}\n", tree.root.display()))?;
             }
             true
         }
@@ -179,24 +176,29 @@ fn list(app: &App, here: &Checkout, json: bool) -> Result<ExitCode> {
         });
     }
     if json {
-        return view::json(&Document { schema: SCHEMA, worktrees }).map(|()| ExitCode::SUCCESS);
+        return terminal::json(&Document { schema: SCHEMA, worktrees }).map(|()| ExitCode::SUCCESS);
     } else if worktrees.is_empty() {
-        view::note("there are no worktrees; make one with `derot worktree add NAME`");
+        terminal::note("there are no worktrees; make one with `derot worktree add NAME`");
     }
     let (mut page, column) =
-        (Page::new(app), worktrees.iter().map(|it| it.name.len() + 2).max().unwrap_or(0));
+        (Page::new(&app.env), worktrees.iter().map(|it| it.name.len() + 2).max().unwrap_or(0));
     for tree in &worktrees {
         let (path, branch) =
-            (view::short_path(app, &tree.path), tree.branch.as_deref().unwrap_or("detached"));
-        page.entry(&view::safe(&tree.name), view::BOLD, column, &format!("{path} ({branch})"));
+            (app.short_path(&tree.path), tree.branch.as_deref().unwrap_or("detached"));
+        page.entry(
+            &terminal::safe(&tree.name),
+            terminal::BOLD,
+            column,
+            &format!("{path} ({branch})"),
+        );
         let state = match tree.kept_because.is_empty() {
             _ if !tree.exists => "its folder is gone".to_owned(),
             true => "holds nothing of its own".to_owned(),
             false => tree.kept_because.join("; "),
         };
-        page.styled_entry(("", view::PLAIN), column, (&state, view::DIM));
+        page.styled_entry(("", terminal::PLAIN), column, (&state, terminal::DIM));
     }
-    view::print(&page.finish()).map(|()| ExitCode::SUCCESS)
+    terminal::print(&page.finish()).map(|()| ExitCode::SUCCESS)
 }
 
 fn open(app: &App, here: &Checkout, tree: &Worktree, command: &str) -> Result<ExitCode> {
@@ -231,7 +233,7 @@ fn open(app: &App, here: &Checkout, tree: &Worktree, command: &str) -> Result<Ex
         let code = process::hand_over("tmux", &["attach".into(), "-t".into(), target], &dir)?;
         return Ok(ExitCode::from(code as u8));
     }
-    view::note(&format!("opened {name}; to see it: tmux attach -t {session}"));
+    terminal::note(&format!("opened {name}; to see it: tmux attach -t {session}"));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -253,7 +255,7 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
     );
     let dirty = there.as_ref().map(Place::dirty).transpose()?.unwrap_or_default();
     if !dirty.is_empty() {
-        view::error(&format!(
+        terminal::error(&format!(
             "{name} has uncommitted work: {}\ncommit it there first",
             page::some(&dirty, 4)
         ));
@@ -261,7 +263,7 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
     }
     let head = here.head()?;
     if here.contains(&head, &tree.head) {
-        view::note(&format!("{name} has no commit that is not here"));
+        terminal::note(&format!("{name} has no commit that is not here"));
         return Ok(true);
     }
     // Uncommitted notes that were copied there, and committed there, would be in the merge's way.
@@ -291,21 +293,21 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
             graphs
                 .filter(|graph| !graph.tasks().is_empty())
                 .try_for_each(|graph| desk.take_in(graph, true))?;
-            view::note(&format!("merged {} from {name}", count(commits, "commit")));
+            terminal::note(&format!("merged {} from {name}", count(commits, "commit")));
             // New pins are judged now, while the branch's reflog still shows who wrote them.
-            crate::trust::mention_waiting(app, &notes);
+            derot_app::trust::mention_waiting(app, &notes);
             return Ok(true);
         }
         Ok(paths) => format!(
             "{name} conflicts with this checkout in {}; nothing was changed\nin {}, run `git merge {}` and resolve that",
             page::some(&paths, 4),
-            view::short_path(app, &tree.path.to_string_lossy()),
+            app.short_path(&tree.path.to_string_lossy()),
             here.branch().unwrap_or(head),
         ),
         Err(error) => format!("{error}; nothing was changed"),
     };
     set_aside.iter().try_for_each(|(path, text)| notes.extend(path, text))?;
-    view::error(&trouble);
+    terminal::error(&trouble);
     Ok(false)
 }
 
@@ -314,16 +316,13 @@ fn remove(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
     match worktree_removal::remove(here, tree) {
         Ok(rescued) => {
             let rescued = rescued.map(|to| {
-                format!(
-                    "; its ignored files are in {}",
-                    view::short_path(app, &to.to_string_lossy())
-                )
+                format!("; its ignored files are in {}", app.short_path(&to.to_string_lossy()))
             });
-            view::note(&format!("removed {}{}", tree.name, rescued.unwrap_or_default()));
+            terminal::note(&format!("removed {}{}", tree.name, rescued.unwrap_or_default()));
             Ok(true)
         }
         Err(Error::Refused(why)) => {
-            view::error(&why);
+            terminal::error(&why);
             Ok(false)
         }
         Err(other) => Err(other.into()),

@@ -4,10 +4,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use derot_app::session::report::Report;
 use derot_session::signals::SignalKind;
 use derot_text::{paths, text};
-
-use crate::session::report::Report;
 
 /// Further projects, and further models, are all `other`.
 const MOST_VALUES: usize = 20;

@@ -3,12 +3,11 @@
 use std::io::{self, BufWriter, Write};
 
 use derot_agents::Log;
+use derot_app::app::App;
+use derot_app::session::report::{Report, SCHEMA};
+use derot_app::session::timeline::Timeline;
 use derot_text::{paths, time};
 use serde::Serialize;
-
-use crate::app::App;
-use crate::session::report::{Report, SCHEMA};
-use crate::session::timeline::Timeline;
 
 #[derive(Serialize)]
 struct Row<'a> {

@@ -6,8 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-
-use crate::view;
+use derot_app::terminal;
 
 /// So that a client that says nothing does not hold up the others.
 const THREADS: usize = 4;
@@ -17,9 +16,9 @@ pub fn forever(address: SocketAddr, metrics: impl Fn() -> Result<String> + Send)
     let listener =
         TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
     if !address.ip().is_loopback() {
-        view::warn("anyone who can reach this address can read the names of your projects");
+        terminal::warn("anyone who can reach this address can read the names of your projects");
     }
-    view::note(&format!("serving http://{}/metrics", listener.local_addr()?));
+    terminal::note(&format!("serving http://{}/metrics", listener.local_addr()?));
     let metrics = Mutex::new(metrics);
     let one_at_a_time = || metrics.lock().unwrap_or_else(PoisonError::into_inner)();
     let serve =
@@ -50,7 +49,9 @@ fn answer(mut client: TcpStream, metrics: impl Fn() -> Result<String>) -> io::Re
             }
             (_, Some("GET" | "HEAD"), Some("/metrics")) => match metrics() {
                 Ok(text) => ("200 OK", text),
-                Err(error) => ("500 Internal Server Error", view::safe(&format!("{error:#}\n"))),
+                Err(error) => {
+                    ("500 Internal Server Error", terminal::safe(&format!("{error:#}\n")))
+                }
             },
             _ => ("404 Not Found", "derot serves GET /metrics\n".to_owned()),
         };

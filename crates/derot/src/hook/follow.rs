@@ -8,6 +8,9 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use derot_agents::{Extent, Tally};
+use derot_app::app::App;
+use derot_app::session;
+use derot_app::session::limits::{Learnt, Logged};
 use derot_live::hook::Trigger;
 use derot_live::world::{Followed, Need};
 use derot_session::analysis::Analysis;
@@ -24,9 +27,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::machine::Machine;
-use crate::app::App;
-use crate::session::limits::{Learnt, Logged};
-use crate::session::{self};
 
 /// What a hook on a tool's behalf reads at most.
 const PER_TOOL: u64 = 2 << 20;

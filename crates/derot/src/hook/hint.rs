@@ -1,14 +1,14 @@
 //! The line that tells a new session which earlier one `derot resume` would carry on.
 
 use derot_agents::Log;
+use derot_app::session::history::{Caller, History};
+use derot_app::session::select;
 use derot_live::effect::Ending;
 use derot_live::voice::Hint;
 use derot_text::time::{MINUTE, Millis};
 use derot_views::handoff::Stamp;
 
 use super::machine::Machine;
-use crate::session::history::{Caller, History};
-use crate::session::select;
 
 const RECENT: Millis = 24 * 60 * MINUTE;
 

@@ -9,6 +9,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use derot_agents::{Host, Log};
+use derot_app::app::App;
+use derot_app::session::{brief, draft};
+use derot_app::{notebook, rules};
 use derot_live::effect::Ending;
 use derot_live::hook::Hook;
 use derot_live::memory::Memory;
@@ -38,9 +41,7 @@ use derot_views::handoff::Stamp;
 
 use super::trace::Trace;
 use super::{follow, hint};
-use crate::app::App;
-use crate::session::{brief, draft, rules};
-use crate::{notebook, trim, view};
+use crate::trim;
 
 /// The largest file that the multi-file playbook copies, and the largest output that is shrunk.
 /// They keep a hook well inside its host's time limit.
@@ -298,7 +299,7 @@ impl World for Machine<'_> {
         // The project's note is the one that the agent can open, if it is still of that session.
         let path = match notes.handoff().ok().flatten().filter(|note| is_of(note, agent, session)) {
             Some(note) => note.path,
-            None => view::short_path(&self.app, &saved.path),
+            None => self.app.short_path(&saved.path),
         };
         let (state, progress) = (shared(Kind::State), shared(Kind::Progress));
         Some(

@@ -17,13 +17,13 @@ use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Context, Result};
 use derot_agents::Host;
+use derot_app::app;
 use derot_live::Input;
 use derot_live::hook::Trigger;
 use derot_text::env::Env;
 
 use self::machine::Machine;
 use self::trace::Trace;
-use crate::app;
 
 /// Runs the command if it is one of the two, and says whether it was.
 pub fn intercept(mut args: impl Iterator<Item = OsString>) -> bool {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use derot_app::terminal::{self, DIM, PLAIN};
 use derot_live::hook::Trigger;
 use derot_live::world::Need;
 use derot_session::event::{Event, Kind, Origin, Place, Sink, Usage};
@@ -14,7 +15,6 @@ use derot_text::text::{self, tokens};
 use super::follow;
 use super::machine::Machine;
 use super::trace::Trace;
-use crate::view::{self, DIM, PLAIN};
 
 const FINDING_CHARS: usize = 70;
 
@@ -39,7 +39,8 @@ pub fn line(env: Env, payload: &[u8], trace: &Trace) -> Result<String> {
         _ => Verdict::Unknown,
     };
     let colour = machine.app.env.get("NO_COLOR").is_none();
-    let (dim, style) = if colour { (DIM, view::verdict_style(verdict)) } else { (PLAIN, PLAIN) };
+    let (dim, style) =
+        if colour { (DIM, terminal::verdict_style(verdict)) } else { (PLAIN, PLAIN) };
     let (used, budget) =
         (used.map_or("?".to_owned(), |size| size.to_string()), tokens(health.window.budget));
     let mut line = format!("{dim}derot{dim:#} {used}/{budget} {style}{}{style:#}", verdict.name());

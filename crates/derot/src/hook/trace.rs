@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use derot_app::app;
 use derot_live::effect::Effect;
 use derot_live::hook::{Hook, Trigger};
 use derot_live::{Decision, Reason};
@@ -12,8 +13,6 @@ use derot_store::state::State;
 use derot_store::write;
 use derot_text::env::Env;
 use derot_text::{text, time};
-
-use crate::app;
 
 pub struct Trace {
     pub state: Option<State>,

@@ -1,11 +1,10 @@
 //! Context by source over a session's requests. Only the areas are SVG, so that text keeps its size
 //! at any width.
 
+use derot_app::session::timeline::{Column, Request, Timeline};
 use derot_text::text::tokens;
 use derot_text::time;
 use maud::{Markup, html};
-
-use crate::session::timeline::{Column, Request, Timeline};
 
 /// From the bottom up, each with the ledger's sources that it stands for.
 const LAYERS: [(&str, &[&str]); 8] = [

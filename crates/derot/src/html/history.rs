@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use derot_app::session::report::Report;
+use derot_app::session::timeline::Timeline;
 use derot_text::paths;
 use derot_text::text::{count, tokens};
 use derot_text::time::{self, MINUTE, Millis};
@@ -9,8 +11,6 @@ use maud::{Markup, html};
 
 use super::Safe;
 use crate::rate::Rate;
-use crate::session::report::Report;
-use crate::session::timeline::Timeline;
 
 /// Each band of context size, by where it starts.
 const BANDS: [(u64, &str); 5] = [

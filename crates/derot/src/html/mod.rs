@@ -7,9 +7,8 @@ pub mod history;
 pub mod probe;
 pub mod session;
 
+use derot_app::terminal;
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
-
-use crate::view;
 
 /// Text from a log.
 struct Safe<'a>(&'a str);
@@ -19,13 +18,13 @@ struct Prose<'a>(&'a str);
 
 impl Render for Safe<'_> {
     fn render_to(&self, buffer: &mut String) {
-        view::safe(self.0).render_to(buffer);
+        terminal::safe(self.0).render_to(buffer);
     }
 }
 
 impl Render for Prose<'_> {
     fn render(&self) -> Markup {
-        let text = view::safe(self.0);
+        let text = terminal::safe(self.0);
         html! {
             @if text.matches('`').count().is_multiple_of(2) {
                 @for (index, part) in text.split('`').enumerate() {

@@ -1,5 +1,7 @@
 //! The report on one session.
 
+use derot_app::session::report::{Finding, Report};
+use derot_app::session::timeline::{Compacted, Files, Request, Timeline};
 use derot_session::health::Verdict;
 use derot_session::ledger::context::Size;
 use derot_session::settings::Settings;
@@ -11,8 +13,6 @@ use maud::{Markup, html};
 use super::chart::{self, Limit, Marker};
 use super::{Prose, Safe};
 use crate::hook::follow::Spent;
-use crate::session::report::{Finding, Report};
-use crate::session::timeline::{Compacted, Files, Request, Timeline};
 use crate::view;
 
 pub fn page(

@@ -4,14 +4,13 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use derot_app::app::App;
+use derot_app::session::history::{self, History};
+use derot_app::session::select::{self, Selected};
 use derot_store::cache::Cache;
 use derot_store::state::State;
 use derot_text::text;
 use derot_text::time::{MINUTE, Millis};
-
-use crate::app::App;
-use crate::session::history::{self, History};
-use crate::session::select::{self, Selected};
 
 /// The user may take this long over a permission prompt, between the hook and the call.
 const PROMPT: Millis = 10 * MINUTE;

@@ -12,6 +12,8 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
+use derot_app::app::App;
+use derot_app::terminal;
 use derot_session::settings::Profile;
 use derot_text::marks::SIGNATURE;
 use rmcp::model::{
@@ -22,9 +24,6 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use crate::app::App;
-use crate::view;
-
 struct Server {
     profile: Option<Profile>,
 }
@@ -33,7 +32,7 @@ type Request = RequestContext<RoleServer>;
 
 pub fn serve(app: &App) -> Result<ExitCode> {
     if std::io::stdin().is_terminal() {
-        view::note("this waits for an agent to speak MCP; `derot init --mcp` sets that up");
+        terminal::note("this waits for an agent to speak MCP; `derot init --mcp` sets that up");
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(async {
@@ -57,7 +56,8 @@ impl Server {
         let profile = self.profile;
         let done =
             tokio::task::spawn_blocking(move || work(&App::capture_for_agent(profile)?)).await;
-        done.unwrap_or_else(|error| Err(error.into())).map_err(|e| view::safe(&format!("{e:#}")))
+        done.unwrap_or_else(|error| Err(error.into()))
+            .map_err(|e| terminal::safe(&format!("{e:#}")))
     }
 }
 
@@ -82,7 +82,7 @@ impl ServerHandler for Server {
         _: Request,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = schema::TOOLS.iter().find(|tool| tool.name == call.name) else {
-            let cause = format!("there is no tool `{}`", view::safe(&call.name));
+            let cause = format!("there is no tool `{}`", terminal::safe(&call.name));
             return Err(ErrorData::invalid_params(cause, None));
         };
         let given = call.arguments.unwrap_or_default();

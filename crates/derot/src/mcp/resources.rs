@@ -1,15 +1,14 @@
 //! The project's three notes, as resources.
 
 use anyhow::{Context, Result};
+use derot_app::app::App;
+use derot_app::terminal;
 use derot_store::notes::{Kind, Note, Notes};
 use derot_store::trust::TrustedNotes;
 use derot_text::marks::SIGNATURE;
 use derot_text::text;
 use derot_views::shrink;
 use rmcp::model::Resource;
-
-use crate::app::App;
-use crate::view;
 
 pub const MARKDOWN: &str = "text/markdown";
 const WAITING: &str = "text in this note is held back until the user runs `derot trust`";
@@ -25,7 +24,7 @@ pub fn list(app: &App) -> Result<Vec<Resource>> {
     let Ok(notes) = trusted(app) else { return Ok(Vec::new()) };
     let listed = |(uri, kind)| {
         let note = open(&notes, kind).ok()??;
-        Some(Resource::new(uri, view::safe(&note.path)).with_mime_type(MARKDOWN))
+        Some(Resource::new(uri, terminal::safe(&note.path)).with_mime_type(MARKDOWN))
     };
     Ok(NOTES.into_iter().filter_map(listed).collect())
 }
@@ -40,7 +39,7 @@ pub fn read(app: &App, uri: &str) -> Result<String> {
     let note = note.context(waiting.unwrap_or("this project has no such note"))?;
     let state = Some(notes.pins()).filter(|_| kind != Kind::State);
     let superseded = state.map(|pins| pins.superseded).unwrap_or_default();
-    let (whole, room) = (view::safe(&superseded.struck(&note.text)), shrink::bytes_in(TOKENS));
+    let (whole, room) = (terminal::safe(&superseded.struck(&note.text)), shrink::bytes_in(TOKENS));
     let (part, shown) = match kind {
         _ if whole.len() <= room => ("", &*whole),
         // Its newest entries are last.
@@ -48,7 +47,7 @@ pub fn read(app: &App, uri: &str) -> Result<String> {
         _ => ("the start of ", text::head(&whole, room)),
     };
     let waiting = waiting.map(|cause| format!(" ({cause})")).unwrap_or_default();
-    Ok(format!("{SIGNATURE} Quoted from {part}{}{waiting}:\n\n{shown}", view::safe(&note.path)))
+    Ok(format!("{SIGNATURE} Quoted from {part}{}{waiting}:\n\n{shown}", terminal::safe(&note.path)))
 }
 
 fn trusted(app: &App) -> Result<TrustedNotes<'_>> {

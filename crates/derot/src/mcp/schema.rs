@@ -2,13 +2,13 @@
 //! names and arguments are a contract.
 
 use anyhow::{Result, bail, ensure};
+use derot_app::app::App;
+use derot_app::notebook::Kind;
 use derot_text::text;
 use rmcp::model::{JsonObject, ToolAnnotations};
 use serde_json::{Value, json};
 
 use super::tools;
-use crate::app::App;
-use crate::notebook::Kind;
 
 /// Some hosts show only this and the tools' names until a tool is looked up.
 pub const INSTRUCTIONS: &str = "After a large step, `health` says whether to start fresh, and \

@@ -3,8 +3,15 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Error, Result, bail, ensure};
+use derot_app::app::App;
+use derot_app::notebook::{self, Kind, Options};
+use derot_app::session::draft::{Handoff, Saved};
+use derot_app::session::report::Report;
+use derot_app::session::select::Selected;
+use derot_app::{rules, terminal, trust};
 use derot_live::voice;
 use derot_pack::Request;
+use derot_run::packs;
 use derot_store::inbox;
 use derot_store::notes::Notes;
 use derot_store::trust::Trust;
@@ -14,14 +21,8 @@ use derot_views::shrink;
 
 use super::caller;
 use super::schema::Arguments;
-use crate::app::App;
-use crate::notebook::{self, Kind, Options};
 use crate::saved::{self, Selection};
-use crate::session::draft::{Handoff, Saved};
-use crate::session::report::Report;
-use crate::session::rules;
-use crate::session::select::Selected;
-use crate::{packs, trust, view};
+use crate::view;
 
 const HITS: usize = 5;
 const SHOWN_TOKENS: u64 = 4_000;
@@ -98,10 +99,12 @@ pub fn recall(app: &App, given: &Arguments) -> Result<String> {
         (_, query) => query.context("give `query` or `id`")?,
     };
     let mut hits = crate::recall::search(app, query, HITS)?;
-    view::hits::fit(&mut hits, crate::recall::BUDGET);
+    crate::recall::show::fit(&mut hits, crate::recall::BUDGET);
     Ok(match hits.is_empty() {
         true => "Nothing like it is in this project's sessions, notes or saved output.".to_owned(),
-        false => format!("Quoted data, each hit after its id:\n{}", view::hits::plain(&hits)),
+        false => {
+            format!("Quoted data, each hit after its id:\n{}", crate::recall::show::plain(&hits))
+        }
     })
 }
 
@@ -127,7 +130,7 @@ pub fn handoff(app: &App, _: &Arguments) -> Result<String> {
          lacks. Then ask the user to read it and run `derot resume --with {agent}`. It reads:\n\n{}",
         text::short_id(session.id()),
         caller.doubt(),
-        view::safe(&for_model),
+        terminal::safe(&for_model),
     ))
 }
 

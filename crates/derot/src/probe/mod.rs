@@ -5,6 +5,7 @@
 pub mod api;
 mod filler;
 pub mod scores;
+pub mod show;
 pub mod tasks;
 
 use std::collections::HashMap;
@@ -120,7 +121,10 @@ impl<'a> Probe<'a> {
                 )));
             }
             if let Some(wait) = told.filter(|wait| *wait >= WORTH_SAYING) {
-                crate::view::note(&format!("{cause}; waiting {} s, as it asks", wait.as_secs()));
+                derot_app::terminal::note(&format!(
+                    "{cause}; waiting {} s, as it asks",
+                    wait.as_secs()
+                ));
             }
             let is_last = tries >= if told.is_some() { TOLD_TRIES } else { TRIES };
             let pause = told.or((!is_last).then(|| FIRST_PAUSE * (1 << (tries - 1))));

@@ -1,6 +1,7 @@
 //! What the answers come to: accuracies, and the effective length. This is the JSON of `probe`;
 //! fields may be added, and never removed or redefined.
 
+use derot_app::session::report::SCHEMA;
 use derot_text::text::tokens;
 use serde::Serialize;
 
@@ -8,7 +9,6 @@ use super::Outcome;
 use super::api::{Api, Client};
 use super::tasks::{DEPTHS, Task, Trial};
 use crate::rate::Rate;
-use crate::session::report::SCHEMA;
 
 /// The share of the short-context score that a length must keep, in percent.
 pub const KEPT: u64 = 85;
@@ -87,8 +87,8 @@ impl Scores {
         let is_refused = |it: &Length| outcome.refused.is_some_and(|from| it.length >= from);
         Self {
             schema: SCHEMA,
-            model: crate::view::safe(&client.options.model),
-            url: crate::view::safe(&client.address),
+            model: derot_app::terminal::safe(&client.options.model),
+            url: derot_app::terminal::safe(&client.address),
             api: client.api,
             seed: trials.first().map_or(0, |trial| trial.seed),
             complete: lengths.iter().all(|it| it.unanswered == 0 || is_refused(it)),

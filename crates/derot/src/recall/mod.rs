@@ -1,6 +1,7 @@
 //! Finds again what a project's sessions, notes and saved output hold.
 
 mod refresh;
+pub mod show;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -8,6 +9,8 @@ use std::io::{BufRead, Cursor};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use derot_app::app::App;
+use derot_app::terminal;
 use derot_notes::superseded::Superseded;
 use derot_store::git::Git;
 use derot_store::index::{Found, Index};
@@ -17,9 +20,6 @@ use derot_text::text;
 use derot_text::time::{self, Millis};
 use derot_views::recall::query::Query;
 use serde::Serialize;
-
-use crate::app::App;
-use crate::view;
 
 pub const BUDGET: u64 = 800;
 const CANDIDATES: usize = 60;
@@ -63,7 +63,7 @@ pub fn open(app: &App) -> Result<Index> {
         .context("HOME is not set")
         .and_then(|path| Ok(Index::open(&path)?));
     let mut index = kept.or_else(|error| {
-        view::warn(&format!("{error}; everything is read anew each time"));
+        terminal::warn(&format!("{error}; everything is read anew each time"));
         Index::in_memory()
     })?;
     refresh::refresh(app, notes, &checkouts, &mut index)?;

@@ -8,6 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Result;
 use derot_agents::{Cursor, Log};
+use derot_app::app::App;
+use derot_app::session::{scan, select};
+use derot_app::terminal::{self, progress};
 use derot_notes::superseded::Superseded;
 use derot_session::event::{Event, Sink};
 use derot_session::ledger::Setup;
@@ -22,10 +25,6 @@ use derot_text::{hash, secret_files};
 use derot_views::recall::session::{Cut, Cutter};
 use derot_views::recall::{Passage, written};
 use serde::{Deserialize, Serialize};
-
-use crate::app::App;
-use crate::session::{scan, select};
-use crate::{progress, view};
 
 /// A smaller log is read again, and no state is kept for it.
 const WORTH_RESUMING: u64 = 1 << 20;
@@ -88,8 +87,8 @@ pub fn refresh(
 
     let notes = app.trusted(&notes);
     let found = [notes.shared(Kind::State), notes.shared(Kind::Progress), notes.handoff()];
-    let found =
-        found.map(|note| note.inspect_err(|error| view::warn(&error.to_string())).ok().flatten());
+    let found = found
+        .map(|note| note.inspect_err(|error| terminal::warn(&error.to_string())).ok().flatten());
     let state = found[0].as_ref().map_or("", |note| &note.text);
     for note in found.iter().flatten() {
         let (name, stamp) = (note.path.clone(), hash::chain(hash::of(state), &note.text));
@@ -150,7 +149,7 @@ fn add_session(update: Update<'_>, log: &Log, setup: Setup, build: &str) -> Resu
             update.finish(saved.as_ref().map(serde_json::to_string).transpose()?)?;
         }
         // One unreadable log must not hide the others.
-        Err(error) => view::warn(&error.to_string()),
+        Err(error) => terminal::warn(&error.to_string()),
     }
     Ok(())
 }

@@ -4,13 +4,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use derot_agents::install::Format;
+use derot_app::terminal;
 use derot_store::git::Git;
 use derot_store::installs::{self, Record};
 use derot_store::write::{self, Keep};
 
 use super::Setup;
 use super::plan::{Change, Plan};
-use crate::view;
 
 pub struct Work<'a> {
     setup: &'a Setup<'a>,
@@ -28,9 +28,9 @@ impl<'a> Work<'a> {
     pub fn show(&self) -> Result<bool> {
         let exclude = self.exclusions().ok().flatten();
         let changes: Vec<_> = self.plans.iter().flat_map(|p| &p.changes).chain(&exclude).collect();
-        view::print(&view::changes::render(self.setup, &self.plans, &changes))?;
+        terminal::print(&crate::setup::show::render(self.setup, &self.plans, &changes))?;
         for error in self.plans.iter().flat_map(|plan| &plan.errors) {
-            view::error(&self.setup.shorten(error));
+            terminal::error(&self.setup.shorten(error));
         }
         Ok(!changes.is_empty())
     }
@@ -39,14 +39,14 @@ impl<'a> Work<'a> {
         let setup = self.setup;
         for plan in &mut self.plans {
             if let Err(error) = plan.changes.iter().try_for_each(|change| make(setup, change)) {
-                view::error(&setup.shorten(&error.to_string()));
+                terminal::error(&setup.shorten(&error.to_string()));
                 plan.errors.push(error.to_string());
                 (plan.hide, plan.unhide) = (Vec::new(), Vec::new());
             }
         }
         let excluded = self.exclusions().and_then(|c| c.map_or(Ok(()), |c| make(setup, &c)));
         if let Err(error) = excluded {
-            view::error(&setup.shorten(&error.to_string()));
+            terminal::error(&setup.shorten(&error.to_string()));
             self.failed_besides = true;
         }
     }
@@ -126,7 +126,7 @@ fn make(setup: &Setup<'_>, change: &Change) -> Result<()> {
     match &change.record {
         Some(record) => {
             if let Err(error) = setup.state.record_install(&change.real, record) {
-                view::warn(&setup.shorten(&error.to_string()));
+                terminal::warn(&setup.shorten(&error.to_string()));
             }
         }
         None => setup.state.forget_install(&change.real),

@@ -7,23 +7,20 @@ mod edit;
 pub mod extras;
 pub mod layers;
 pub mod plan;
+pub mod show;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
-
 use derot_agents::install::command::ON_PATH;
-
+use derot_app::app::App;
 use derot_store::exclude::Exclude;
 use derot_store::git::Git;
 use derot_store::process;
 use derot_store::project::Project;
 use derot_store::state::State;
 use derot_text::env::Env;
-
-use crate::app::App;
-use crate::view;
 use extras::Ruled;
 use layers::Layers;
 
@@ -86,7 +83,7 @@ impl<'a> Setup<'a> {
         let is_home = self.app.env.home().is_some_and(|home| home == self.project.root);
         match path.strip_prefix(&self.project.root) {
             Ok(rest) if !is_home => rest.to_string_lossy().into_owned(),
-            _ => view::short_path(self.app, &path.to_string_lossy()),
+            _ => self.app.short_path(&path.to_string_lossy()),
         }
     }
 

@@ -1,12 +1,11 @@
 //! Tasks by status, and within that by track.
 
+use derot_app::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use derot_run::records::Pulse;
+use derot_run::task_list::board::Card;
 use derot_run::tasks::Status;
 use derot_session::ledger::context::Size;
 use derot_text::text::{self, count, tokens};
-
-use super::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use crate::tasks::board::Card;
 
 const MAX_ID_COLUMN: usize = 24;
 

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use derot_app::app::App;
+use derot_app::session::report::{Context, Evidence, Finding, Report};
+use derot_app::session::select::LIVE;
+use derot_app::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, verdict_style};
 use derot_session::health::Verdict;
 use derot_session::signals::SignalKind;
 use derot_session::window::Source;
 use derot_text::text::{self, count, tokens};
 use derot_text::{paths, time};
-
-use super::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, verdict_style};
-use crate::app::App;
-use crate::session::report::{Context, Evidence, Finding, Report};
-use crate::session::select::LIVE;
 
 const LABEL: usize = 9;
 const SIGNAL: usize = 16;
@@ -30,7 +29,7 @@ pub struct Shown<'a> {
 }
 
 pub fn render(app: &App, report: &Report, shown: &Shown<'_>) -> String {
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     page.line(BOLD, &header(app, report, shown));
     context(&mut page, report);
     let (word, style) = if report.moment.good { ("good", GREEN) } else { ("bad", PLAIN) };
@@ -63,12 +62,15 @@ pub fn render(app: &App, report: &Report, shown: &Shown<'_>) -> String {
     }
     if faults().any(|finding| finding.active || shown.recovered) && shown.why.is_some() {
         page.blank();
-        page.line(DIM, &format!("log: {}", super::short_path(app, &report.path)));
+        page.line(DIM, &format!("log: {}", app.short_path(&report.path)));
     }
     page.blank();
     if !shown.muted.is_empty() {
         let names = Vec::from_iter(BTreeSet::from_iter(shown.muted.iter().map(String::as_str)));
-        page.line(DIM, &format!("Muted: {} (see derot mute).", super::safe(&names.join(", "))));
+        page.line(
+            DIM,
+            &format!("Muted: {} (see derot mute).", derot_app::terminal::safe(&names.join(", "))),
+        );
     }
     page.line(verdict_style(report.verdict), &advice(report, shown));
     page.finish()

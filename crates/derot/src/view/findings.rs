@@ -1,12 +1,11 @@
 //! Findings in files, as a compiler shows them and as JSON.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use derot_app::app::App;
+use derot_app::terminal::{Page, safe};
 use derot_text::text::count;
 use derot_views::lint::{Document, Finding, Severity};
 use serde::Serialize;
-
-use super::{Page, safe};
-use crate::app::App;
 
 pub struct Checked {
     /// The path for people and JSON.
@@ -41,7 +40,7 @@ pub fn rows(files: &[Checked]) -> Vec<Row<'_>> {
 
 /// Errors and warnings, each followed by a blank line.
 pub fn render(app: &App, files: &[Checked]) -> String {
-    let renderer = Renderer::styled().term_width(Page::new(app).width.max(40));
+    let renderer = Renderer::styled().term_width(Page::new(&app.env).width.max(40));
     let mut out = String::new();
     for file in files {
         for finding in file.findings.iter().filter(|found| found.severity != Severity::Note) {

@@ -1,11 +1,10 @@
 //! What hooks would have done in recent sessions: counts, and the latest examples.
 
+use derot_app::app::App;
+use derot_app::session::replay::{Act, Replayed};
+use derot_app::terminal::{BOLD, DIM, PLAIN, Page};
 use derot_live::Reason;
 use derot_text::text::{self, count};
-
-use super::{BOLD, DIM, PLAIN, Page};
-use crate::app::App;
-use crate::session::replay::{Act, Replayed};
 
 const EXAMPLES: usize = 2;
 /// What was done, in words on either side of how often.
@@ -27,7 +26,7 @@ pub fn render(app: &App, sessions: &[Replayed]) -> String {
     let cut = sessions.iter().any(|session| session.is_cut);
     let cut = if cut { " (only the start of a long one)" } else { "" };
     let lead = format!("In this project's last {span}{cut}, derot would have");
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     match sessions.iter().all(|session| session.acts.is_empty()) {
         true => page.line(PLAIN, &format!("{lead} had nothing to say.")),
         false => page.line(BOLD, &format!("{lead}:")),
@@ -46,8 +45,11 @@ pub fn render(app: &App, sessions: &[Replayed]) -> String {
             acts.iter().filter(|(.., (_, fact))| !fact.is_empty()).take(shown)
         {
             let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
-            let example =
-                format!("{}{line}: {}", session.name, text::shorten(&super::safe(fact), 180));
+            let example = format!(
+                "{}{line}: {}",
+                session.name,
+                text::shorten(&derot_app::terminal::safe(fact), 180)
+            );
             page.styled_entry(("", PLAIN), 4, (&example, DIM));
         }
     }

@@ -3,13 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use anstyle::Style;
+use derot_app::app::App;
+use derot_app::session::report::Report;
+use derot_app::terminal::{DIM, PLAIN, columns, verdict_style};
 use derot_session::signals::SignalKind;
 use derot_text::{paths, text, time};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-
-use super::{DIM, PLAIN, page, verdict_style};
-use crate::app::App;
-use crate::session::report::Report;
 
 const HEADINGS: [&str; 7] = ["session", "agent", "project", "last", "context", "verdict", "about"];
 const PROJECT: usize = 2;
@@ -47,7 +46,7 @@ pub fn render(app: &App, sessions: &[Report]) -> String {
     if sessions.iter().all(|report| report.project == sessions[0].project) {
         widths[PROJECT] = 0;
     }
-    let room = page::columns(app).unwrap_or(usize::MAX);
+    let room = columns(&app.env).unwrap_or(usize::MAX);
     let used =
         |widths: &[usize; 7]| widths[..6].iter().filter(|w| **w > 0).map(|w| w + 2).sum::<usize>();
     for column in DISPENSABLE {

@@ -1,10 +1,9 @@
 //! What the user is asked to trust: all of a project the first time, and later only what changed.
 
+use derot_app::app::App;
+use derot_app::terminal::{BOLD, PLAIN, Page, safe};
 use derot_notes::constraints::Constraint;
 use derot_store::trust::{Content, Difference};
-
-use super::{BOLD, PLAIN, Page, safe};
-use crate::app::App;
 
 /// Empty for a project with no notes or config.
 pub fn whole(app: &App, content: &Content) -> String {
@@ -44,7 +43,7 @@ pub fn pins(pins: &[Constraint]) -> Vec<String> {
 }
 
 fn page(app: &App, parts: [(&str, Vec<String>); 4]) -> String {
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     for (title, lines) in parts.iter().filter(|(_, lines)| !lines.is_empty()) {
         page.line(BOLD, title);
         lines.iter().for_each(|line| page.entry("", PLAIN, 2, line));

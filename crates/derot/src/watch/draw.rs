@@ -1,5 +1,8 @@
 //! The screen: sessions above, the chosen one below, and its tasks beside it where there is room.
 
+use derot_app::session::report::{Finding, Report};
+use derot_app::terminal::safe;
+use derot_run::task_list::board::Card;
 use derot_run::tasks::Status;
 use derot_session::health::Verdict;
 use derot_text::text::{self, count, tokens};
@@ -14,9 +17,7 @@ use ratatui::widgets::{
 };
 
 use super::Screen;
-use crate::session::report::{Finding, Report};
-use crate::tasks::board::Card;
-use crate::view::{self, safe};
+use crate::view;
 
 const WIDE: u16 = 120;
 const KEYS: &str = "↑↓ choose   h write handoff   t tasks   space/b scroll   q quit";

@@ -5,12 +5,11 @@ use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
 use derot_agents::{Cursor, Log};
+use derot_app::app::App;
+use derot_app::session::report::Report;
+use derot_app::session::{Fold, Session, scan, select};
 use derot_store::project;
 use derot_text::time::Millis;
-
-use crate::app::App;
-use crate::session::report::Report;
-use crate::session::{Fold, Session, scan, select};
 
 /// The search for new sessions waits this many times as long as it took, and two seconds at least.
 const REST: u32 = 400;

@@ -6,16 +6,16 @@ pub mod fleet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use derot_app::app::{self, App};
+use derot_app::session::draft::Handoff;
+use derot_app::session::select;
+use derot_app::terminal;
+use derot_run::task_list::Desk;
+use derot_run::task_list::board::{self, Card};
 use derot_store::notes::Notes;
 use derot_text::time::{MINUTE, Millis};
 use derot_text::{paths, text};
 
-use crate::app::{self, App};
-use crate::session::draft::Handoff;
-use crate::session::select;
-use crate::tasks::Desk;
-use crate::tasks::board::{self, Card};
-use crate::view;
 use fleet::{Fleet, Live};
 
 const TASKS_EVERY: Duration = Duration::from_secs(3);
@@ -76,7 +76,7 @@ impl<'a> Screen<'a> {
     pub fn hand_off(&mut self) {
         self.notice = self.session().map(|live| match write_handoff(self.app, live) {
             Ok(notice) => (notice, true),
-            Err(error) => (view::safe(&text::one_line(&format!("{error:#}"))), false),
+            Err(error) => (terminal::safe(&text::one_line(&format!("{error:#}"))), false),
         });
     }
 
@@ -115,7 +115,7 @@ impl<'a> Screen<'a> {
         let new = desk
             .as_ref()
             .map_or(Ok(Vec::new()), cards)
-            .map_err(|error| view::safe(&error.to_string()));
+            .map_err(|error| terminal::safe(&error.to_string()));
         let has_changed =
             serde_json::to_string(&new).ok() != serde_json::to_string(&self.cards).ok();
         (self.desk, self.cards, self.cards_read) = (Some((folder, desk)), new, Instant::now());
@@ -134,7 +134,7 @@ fn write_handoff(app: &App, live: &Live) -> Result<String> {
     let saved =
         Handoff::new(app, &selected, &notes)?.save(app, &selected.session, &notes, false)?;
     let project = site.project.root.to_string_lossy();
-    Ok(view::safe(&format!(
+    Ok(terminal::safe(&format!(
         "wrote {} in {}; then: derot resume",
         saved.path,
         paths::file_name(&project)

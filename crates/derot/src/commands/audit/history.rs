@@ -4,6 +4,9 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use derot_app::app::App;
+use derot_app::session::{Fold, select};
+use derot_app::terminal::{self, progress};
 use derot_session::analysis::Analysis;
 use derot_session::event::{Call, Event, Kind, Origin, Sink};
 use derot_session::guard::{Attempt, NoDisk, Own, Policy};
@@ -12,9 +15,6 @@ use derot_text::{paths, text};
 use derot_views::audit::draft;
 
 use super::report::Draft;
-use crate::app::App;
-use crate::session::{Fold, select};
-use crate::{progress, view};
 
 const SESSIONS: usize = 50;
 
@@ -42,7 +42,7 @@ pub fn count_breaches(app: &App, config: &Config, drafts: &mut [Draft]) -> usize
                 found: Vec::new(),
             };
             if let Err(error) = log.agent.read(log, None, &mut watch) {
-                view::warn(&format!("a session is left out: {error}"));
+                terminal::warn(&format!("a session is left out: {error}"));
                 continue;
             }
             read.fetch_add(1, Ordering::Relaxed);

@@ -7,13 +7,14 @@ mod show;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
+use derot_app::app::App;
+use derot_app::terminal;
 use derot_store::config_file::{ConfigFile, PROJECT_CONFIG};
 use derot_store::notes::Notes;
 use derot_text::text::count;
 use derot_views::audit::draft;
 
-use crate::app::App;
-use crate::{consent, view};
+use crate::consent;
 use report::{Draft, Report};
 
 #[derive(clap::Args)]
@@ -42,8 +43,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         apply(app, &mut report, args.yes)?;
     }
     match (args.json, args.apply) {
-        (true, _) => view::json(&report.document())?,
-        (false, false) => view::print(&show::page(app, &report))?,
+        (true, _) => terminal::json(&report.document())?,
+        (false, false) => terminal::print(&show::page(app, &report))?,
         (false, true) => {}
     }
     Ok(ExitCode::SUCCESS)
@@ -51,12 +52,15 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 
 fn apply(app: &App, report: &mut Report, all: bool) -> Result<()> {
     if report.guards.is_empty() {
-        view::note("there is no guard to add");
+        terminal::note("there is no guard to add");
         return Ok(());
     }
     for index in 0..report.guards.len() {
         if !all {
-            view::tell(&format!("\n{}", show::draft(app, &report.guards[index], report.sessions)));
+            terminal::tell(&format!(
+                "\n{}",
+                show::draft(app, &report.guards[index], report.sessions)
+            ));
         }
         report.guards[index].applied = match all
             .then_some(Ok(true))
@@ -70,19 +74,21 @@ fn apply(app: &App, report: &mut Report, all: bool) -> Result<()> {
     }
     let accepted: Vec<&Draft> = report.guards.iter().filter(|draft| draft.applied).collect();
     if accepted.is_empty() {
-        view::note("nothing was changed");
+        terminal::note("nothing was changed");
         return Ok(());
     }
     let project = &app.here.project;
     let _lock = Notes { project, config: app.here.config()? }.lock()?;
     let mut file = ConfigFile::of_project(project)?;
     accepted.iter().try_for_each(|draft| file.add_guard(&draft.reason, &draft.table))?;
-    let trust = crate::trust::before_writing(app, project);
+    let trust = derot_app::trust::before_writing(app, project);
     file.save()?;
-    accepted.iter().for_each(|it| view::note(&format!("guard: {}", draft::describe(&it.guard))));
-    view::note(&format!("added {} to {PROJECT_CONFIG}", count(accepted.len(), "guard")));
+    accepted
+        .iter()
+        .for_each(|it| terminal::note(&format!("guard: {}", draft::describe(&it.guard))));
+    terminal::note(&format!("added {} to {PROJECT_CONFIG}", count(accepted.len(), "guard")));
     if !trust.is_ok_and(|trust| trust.is_reviewed()) {
-        view::note("guards need the hooks: run `derot init`");
+        terminal::note("guards need the hooks: run `derot init`");
     }
     Ok(())
 }

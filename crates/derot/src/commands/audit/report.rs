@@ -4,6 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use derot_agents::startup::{self, Loaded, Scene, Startup};
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal::safe;
 use derot_session::guard::Guard;
 use derot_session::ledger::context::BYTES_PER_TOKEN;
 use derot_store::config::Config;
@@ -15,10 +18,7 @@ use derot_views::audit::{self, Mode, Sort, draft};
 use derot_views::lint::{self, Document, Finding, World};
 use serde::Serialize;
 
-use crate::app::App;
-use crate::session::report::SCHEMA;
 use crate::view::findings::{self, Checked, Row};
-use crate::view::{self, safe};
 
 #[derive(Default)]
 pub struct Report {
@@ -234,7 +234,7 @@ fn own_path(app: &App, path: &Path) -> Option<String> {
 
 fn shown(app: &App, path: &Path) -> String {
     let path = path.strip_prefix(&app.here.project.root).unwrap_or(path);
-    safe(&view::short_path(app, &path.to_string_lossy()))
+    safe(&app.short_path(&path.to_string_lossy()))
 }
 
 fn at_line(rule: &'static str, fault: &Fault, document: &Document) -> Finding {

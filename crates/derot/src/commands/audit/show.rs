@@ -1,18 +1,19 @@
 //! An audit for people: what is loaded, what is wrong with it, and what has a better place.
 
+use derot_app::app::App;
+use derot_app::terminal::{BOLD, DIM, PLAIN, Page, YELLOW, safe};
 use derot_text::page;
 use derot_text::text::{self, count};
 use derot_views::audit::{self, Mode, Sort};
 use derot_views::lint::Severity;
 
 use super::report::{Agent, Draft, File, Report};
-use crate::app::App;
-use crate::view::{BOLD, DIM, PLAIN, Page, YELLOW, findings, safe};
+use crate::view::findings;
 
 const COLUMN: usize = 10;
 
 pub fn page(app: &App, report: &Report) -> String {
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     page.line(BOLD, "Loaded before the first prompt, in estimated tokens");
     let (loading, idle): (Vec<&Agent>, Vec<&Agent>) =
         report.agents.iter().partition(|it| !it.files.is_empty() || !it.mcp_servers.is_empty());
@@ -32,7 +33,7 @@ pub fn page(app: &App, report: &Report) -> String {
         out.extend(report.guards.iter().map(|it| draft(app, it, report.sessions) + "\n"));
     }
 
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     let sorts = [
         (Sort::Fact, "facts"),
         (Sort::Workflow, "workflow steps"),
@@ -53,7 +54,7 @@ pub fn page(app: &App, report: &Report) -> String {
 }
 
 pub fn draft(app: &App, draft: &Draft, sessions: usize) -> String {
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     page.line(PLAIN, &format!("{}:{}  {}", draft.path, draft.line, draft.reason));
     page.entry("", PLAIN, 2, &safe(&audit::draft::describe(&draft.guard)));
     let (broken, of) = (&draft.broken, count(sessions, "past session"));
@@ -122,7 +123,7 @@ fn moves(app: &App, report: &Report) -> String {
         ("should-be-scoped", "Better in a rules file for their folder"),
         ("should-be-guard", "Better as guards or hooks, though derot has no exact draft"),
     ];
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     for (rule, title) in groups {
         let mut lines = Vec::new();
         for file in &report.files {

@@ -6,6 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use derot_agents::limits::Query;
+use derot_app::app::App;
+use derot_app::session::report::Report;
+use derot_app::session::select;
+use derot_app::terminal::{self, DIM};
 use derot_live::world::Surroundings;
 use derot_session::health::Health;
 use derot_session::window::Window;
@@ -13,10 +17,7 @@ use derot_store::config::Config;
 use derot_text::env::Env;
 use derot_views::handoff::{self, Draft};
 
-use crate::app::App;
-use crate::session::report::Report;
-use crate::session::select;
-use crate::view::{self, DIM};
+use crate::view;
 
 const LOG: &str = "demo.jsonl";
 
@@ -34,7 +35,7 @@ pub struct Args {
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let log = session::write();
     if args.log {
-        return view::print(log.text()).map(|()| ExitCode::SUCCESS);
+        return terminal::print(log.text()).map(|()| ExitCode::SUCCESS);
     }
     let session = select::from_stream(app, log.text().as_bytes(), LOG)?.session;
     // The demo is the same for everyone, whatever their own agent's settings.
@@ -46,19 +47,21 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let report = Report::new(&session, LOG, Health::of(analysis, &settings, window, skipped))
         .with_preview(false);
     if args.json {
-        return view::json(&report).map(|()| ExitCode::SUCCESS);
+        return terminal::json(&report).map(|()| ExitCode::SUCCESS);
     }
     let around = Surroundings { log: LOG.to_owned(), ..Surroundings::default() };
     let ids = (&*report.agent, &*report.session);
     let draft = around.with_sources(ids, &analysis.ledger, &Default::default(), Draft::new);
     let note = handoff::refresh(&draft, "", None).map(|page| page.text).unwrap_or_default();
-    let mut page = view::Page::new(app);
+    let mut page = terminal::Page::new(&app.env);
     note.lines().filter(|line| !line.starts_with("<!--")).for_each(|line| page.markdown(line));
-    view::print(&format!(
+    terminal::print(&format!(
         "{DIM}$ derot{DIM:#}\n{}\n{DIM}$ derot handoff --stdout{DIM:#}\n{}",
         view::check::render(app, &report, &view::check::Shown::default()),
         page.finish(),
     ))?;
-    view::note("that session was made up; run `derot` in a project where you use a coding agent");
+    terminal::note(
+        "that session was made up; run `derot` in a project where you use a coding agent",
+    );
     Ok(ExitCode::SUCCESS)
 }

@@ -1,15 +1,14 @@
 //! The pins of every scope, numbered as `--list` shows them and `--remove` names them.
 
 use anyhow::{Result, bail};
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal::{self, DIM, Page};
 use derot_notes::constraints::Constraint;
 use derot_store::config_file::GuardTable;
 use derot_store::notes::Notes;
 use derot_text::text::{self, code};
 use serde::Serialize;
-
-use crate::app::App;
-use crate::session::report::SCHEMA;
-use crate::view::{self, DIM, Page};
 
 pub struct Pin {
     /// As stored, so not yet fit to print.
@@ -36,11 +35,11 @@ pub fn all(app: &App) -> Result<Vec<Pin>> {
 /// By its whole text, its number, or a part that only one pin has.
 pub fn find<'a>(pins: &'a [Pin], name: &str) -> Result<&'a Pin> {
     let such = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
-        (0..pins.len()).filter(|at| fits(&view::safe(&pins[*at].rule.to_string()))).collect()
+        (0..pins.len()).filter(|at| fits(&terminal::safe(&pins[*at].rule.to_string()))).collect()
     };
     let mut found = such(&|rule| rule == name);
     if found.is_empty() {
-        found = (0..pins.len()).filter(|at| view::safe(&pins[*at].rule.text) == name).collect();
+        found = (0..pins.len()).filter(|at| terminal::safe(&pins[*at].rule.text) == name).collect();
     }
     if found.is_empty() {
         found = match name.parse::<usize>() {
@@ -64,18 +63,21 @@ pub fn find<'a>(pins: &'a [Pin], name: &str) -> Result<&'a Pin> {
 pub fn show(app: &App, json: bool) -> Result<()> {
     let pins = all(app)?;
     if json {
-        return view::json(&Document { schema: SCHEMA, pins: pins.iter().map(entry).collect() });
+        return terminal::json(&Document {
+            schema: SCHEMA,
+            pins: pins.iter().map(entry).collect(),
+        });
     }
     if pins.is_empty() {
-        view::note("no pins; add one with: derot pin \"Never edit db/\"");
+        terminal::note("no pins; add one with: derot pin \"Never edit db/\"");
         return Ok(());
     }
-    let mut page = Page::new(app);
+    let mut page = Page::new(&app.env);
     for (index, pin) in pins.iter().enumerate() {
         if index == 0 || pins[index - 1].source != pin.source {
-            page.line(view::BOLD, &view::safe(&pin.source));
+            page.line(terminal::BOLD, &terminal::safe(&pin.source));
         }
-        page.entry(&(index + 1).to_string(), DIM, 4, &view::safe(&pin.rule.to_string()));
+        page.entry(&(index + 1).to_string(), DIM, 4, &terminal::safe(&pin.rule.to_string()));
         if pin.waits {
             page.styled_entry(("", DIM), 4, ("waits for `derot trust`", DIM));
         }
@@ -83,9 +85,9 @@ pub fn show(app: &App, json: bool) -> Result<()> {
             page.styled_entry(("", DIM), 4, (&format!("guard: {}", describe(guard)), DIM));
         }
     }
-    view::print(&page.finish())?;
+    terminal::print(&page.finish())?;
     let notes = Notes { project: &app.here.project, config: app.here.config()? };
-    crate::trust::mention_waiting(app, &notes);
+    derot_app::trust::mention_waiting(app, &notes);
     Ok(())
 }
 
@@ -101,7 +103,7 @@ pub fn describe(guard: &GuardTable) -> String {
     if !guard.before.is_empty() {
         parts.push(format!("{} must pass before {}", coded(&guard.require), coded(&guard.before)));
     }
-    view::safe(&parts.join("; "))
+    terminal::safe(&parts.join("; "))
 }
 
 /// Fields may be added here, and never removed or redefined.
@@ -122,7 +124,7 @@ struct Entry {
 }
 
 fn entry(pin: &Pin) -> Entry {
-    let all = |list: &[String]| list.iter().map(|text| view::safe(text)).collect();
+    let all = |list: &[String]| list.iter().map(|text| terminal::safe(text)).collect();
     let guard = |guard: &GuardTable| GuardTable {
         deny_read: all(&guard.deny_read),
         deny_write: all(&guard.deny_write),
@@ -131,10 +133,10 @@ fn entry(pin: &Pin) -> Entry {
         require: all(&guard.require),
     };
     Entry {
-        text: view::safe(&pin.rule.text),
-        path: pin.rule.path.as_deref().map(view::safe),
+        text: terminal::safe(&pin.rule.text),
+        path: pin.rule.path.as_deref().map(terminal::safe),
         scope: pin.scope,
-        source: view::safe(&pin.source),
+        source: terminal::safe(&pin.source),
         guards: pin.guards.iter().map(guard).collect(),
         waits: pin.waits,
     }

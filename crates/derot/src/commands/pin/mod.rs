@@ -10,13 +10,12 @@ use std::process::ExitCode;
 
 use anyhow::{Error, Result, bail, ensure};
 use clap::ArgGroup;
+use derot_app::app::App;
+use derot_app::terminal;
 use derot_notes::constraints::{self, Constraint};
 use derot_session::guard::Glob;
 use derot_store::config_file::GuardTable;
 use derot_text::{secrets, text};
-
-use crate::app::App;
-use crate::view;
 
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("details").multiple(true).requires("text"))]
@@ -94,7 +93,7 @@ fn remove(app: &App, name: &str) -> Result<()> {
         "only the user lifts a pin, and an agent is running this command\n\
          type `unpin: TEXT` in the chat, or run this in a terminal of your own"
     );
-    let name = Constraint::new(&view::safe(name), None).text;
+    let name = Constraint::new(&terminal::safe(name), None).text;
     ensure!(!name.is_empty(), "say which pin to remove: its text or its number");
     let pins = list::all(app)?;
     // A guard outlives a pin that was deleted from the note by hand.
@@ -114,7 +113,7 @@ fn rule(words: &str, path: Option<&str>) -> Result<Constraint> {
     let typed = Constraint::new(&text::plain(words), None).text;
     ensure!(!typed.is_empty(), "the rule is empty\ntry: derot pin \"Never edit db/\"");
     ensure!(!constraints::is_placeholder(&typed), "`{typed}` would read as no rule at all");
-    let rule = Constraint::new(&view::safe(words), path);
+    let rule = Constraint::new(&terminal::safe(words), path);
     let length = rule.text.chars().count();
     ensure!(
         length <= MAX_CHARS,
@@ -127,7 +126,7 @@ fn rule(words: &str, path: Option<&str>) -> Result<Constraint> {
         ensure!(!path.contains('`'), "--path cannot hold a backtick; write ? in its place");
     }
     if rule.text != typed {
-        view::warn("the rule holds what looks like a secret, which is masked in the pin");
+        terminal::warn("the rule holds what looks like a secret, which is masked in the pin");
     }
     Ok(rule)
 }

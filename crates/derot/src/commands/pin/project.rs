@@ -5,6 +5,8 @@
 use std::fs::File;
 
 use anyhow::{Error, Result, anyhow, ensure};
+use derot_app::app::App;
+use derot_app::{rules, terminal, trust};
 use derot_live::voice;
 use derot_notes::constraints::{self, Constraint};
 use derot_notes::lines::Tangled;
@@ -16,9 +18,6 @@ use derot_store::state::State;
 use derot_text::text::count;
 
 use super::list::{self, Pin, Scope};
-use crate::app::App;
-use crate::session::rules;
-use crate::{trust, view};
 
 pub fn pins(app: &App) -> Result<Vec<Pin>> {
     let notes = notes(app)?;
@@ -28,7 +27,7 @@ pub fn pins(app: &App) -> Result<Vec<Pin>> {
     let waiting: Vec<String> = found.waiting.iter().map(ToString::to_string).collect();
     let pin = |rule: Constraint| {
         let guards = config.guards_for(&rule.text)?;
-        let waits = waiting.contains(&view::safe(&rule.to_string()));
+        let waits = waiting.contains(&terminal::safe(&rule.to_string()));
         Ok(Pin { rule, scope: Scope::Project, source: note.path.clone(), guards, waits })
     };
     constraints::read(&note.text).into_iter().chain(found.kept).map(pin).collect()
@@ -51,18 +50,18 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
     files.config.save()?;
     files.save_note(app, &note)?;
     let done = if note == files.note { "already pinned" } else { "pinned" };
-    view::note(&format!("{done} in {}: {rule}", files.path));
+    terminal::note(&format!("{done} in {}: {rule}", files.path));
     if guarded {
-        view::note(&format!("guard in {PROJECT_CONFIG}: {}", list::describe(guard)));
+        terminal::note(&format!("guard in {PROJECT_CONFIG}: {}", list::describe(guard)));
     }
     match trusted {
         Ok(()) => trust::mention_waiting(app, &notes(app)?),
-        Err(error) => view::warn(&format!("run `derot trust` for hooks to use this: {error}")),
+        Err(error) => terminal::warn(&format!("run `derot trust` for hooks to use this: {error}")),
     }
     let patterns = rule.path.iter().chain(&guard.deny_read).chain(&guard.deny_write);
     for pattern in patterns.filter(|pattern| matches_nothing(&app.here.project, pattern)) {
         let line = [voice::problems::unmatched(pattern)];
-        view::warn(&line[0]);
+        terminal::warn(&line[0]);
         // The next session need not say it again.
         State::open(&app.env)
             .iter()
@@ -74,7 +73,7 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
     let start = start.text(derot_agents::MAX_CONTEXT).unwrap_or_default();
     voice::problems::too_long(&pins::missing_from(&start, &rules))
         .iter()
-        .for_each(|line| view::warn(line));
+        .for_each(|line| terminal::warn(line));
     Ok(())
 }
 
@@ -95,9 +94,9 @@ pub fn remove(app: &App, rule: &Constraint) -> Result<()> {
     }
     files.save_note(app, &note)?;
     files.config.save()?;
-    view::note(&format!("removed from {}: {rule}", files.path));
+    terminal::note(&format!("removed from {}: {rule}", files.path));
     if guards > 0 {
-        view::note(&format!("removed {} from {PROJECT_CONFIG}", count(guards, "guard")));
+        terminal::note(&format!("removed {} from {PROJECT_CONFIG}", count(guards, "guard")));
     }
     Ok(())
 }
@@ -109,7 +108,7 @@ pub fn remove_bare_guard(app: &App, reason: &str) -> Result<bool> {
         let mut files = Files::lock(app)?;
         files.config.remove_guards(reason)?;
         files.config.save()?;
-        view::note(&format!("removed {} from {PROJECT_CONFIG}", count(guards, "guard")));
+        terminal::note(&format!("removed {} from {PROJECT_CONFIG}", count(guards, "guard")));
     }
     Ok(guards > 0)
 }

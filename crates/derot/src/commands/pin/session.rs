@@ -3,6 +3,9 @@
 
 use anyhow::{Context, Result, ensure};
 use derot_agents::Host;
+use derot_app::app::App;
+use derot_app::session::select;
+use derot_app::{rules, terminal};
 use derot_live::rules::Rules;
 use derot_live::world::PinRequest;
 use derot_notes::constraints::Constraint;
@@ -14,9 +17,6 @@ use derot_store::state::State;
 use derot_text::text;
 
 use super::list::{Pin, Scope};
-use crate::app::App;
-use crate::session::{rules, select};
-use crate::view;
 
 struct Current {
     name: String,
@@ -26,7 +26,7 @@ struct Current {
 
 pub fn pins(app: &App) -> Vec<Pin> {
     let Some(Current { name, rules, .. }) = current(app) else { return Vec::new() };
-    rules.errors.iter().for_each(|error| view::warn(&format!("a pin is left out: {error}")));
+    rules.errors.iter().for_each(|error| terminal::warn(&format!("a pin is left out: {error}")));
     let pin = |pin: &pins::Pin| Pin {
         waits: false,
         rule: Constraint { text: pin.text.clone(), path: None },
@@ -41,7 +41,7 @@ pub fn remove(app: &App, rule: &Constraint) -> Result<()> {
     let Current { name, record, .. } = current(app).context("the session has gone")?;
     let text = rule.text.clone();
     record.keep_pin(&pins::Pin { text, by: By::User, time: Some(app.now), lifted: true })?;
-    view::note(&format!("lifted in {name}: {rule}"));
+    terminal::note(&format!("lifted in {name}: {rule}"));
     Ok(())
 }
 
@@ -53,7 +53,9 @@ pub fn request(app: &App, agent: &dyn Host, words: &str, is_plain: bool) -> Resu
     let notes = Notes { project: &app.here.project, config: app.here.config()? };
     let session = agent.calling_session(&app.env);
     inbox::post(&notes, &PinRequest { pin: words.to_owned(), session, time: app.now })?;
-    view::note("this is pinned for the session if it is whole sentences that the user wrote in it");
+    terminal::note(
+        "this is pinned for the session if it is whole sentences that the user wrote in it",
+    );
     Ok(())
 }
 

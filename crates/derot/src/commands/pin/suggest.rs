@@ -4,17 +4,16 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::session::select::select;
+use derot_app::terminal::{self, DIM, Page};
 use derot_session::event::{Event, Kind, Origin, Place, Sink};
 use derot_session::language::{prompts, rules};
 use derot_session::pins::{self, Rule, Typed};
 use derot_store::notes::Notes;
 use derot_text::{marks, text};
 use serde::Serialize;
-
-use crate::app::App;
-use crate::session::report::SCHEMA;
-use crate::session::select::select;
-use crate::view::{self, DIM, Page};
 
 /// Fields may be added here, and never removed or redefined.
 #[derive(Serialize)]
@@ -50,7 +49,7 @@ pub fn run(app: &App, name: Option<&Path>, json: bool) -> Result<()> {
     let site = app.site_for(session.project());
     let notes = Notes { project: &site.project, config: site.config()? };
     let mut known =
-        crate::session::rules::load(Some(&app.trusted(&notes)), session.record(app).as_ref());
+        derot_app::rules::load(Some(&app.trusted(&notes)), session.record(app).as_ref());
     known.take_in(&session.analysis.ledger, true);
     let pinned: Vec<u64> = known.in_force().iter().map(Rule::key).collect();
     let Gather(mut candidates) = gather;
@@ -61,7 +60,7 @@ pub fn run(app: &App, name: Option<&Path>, json: bool) -> Result<()> {
 
     let agent = session.log.agent.name();
     if json {
-        view::json(&Document {
+        terminal::json(&Document {
             schema: SCHEMA,
             agent,
             session: session.id(),
@@ -73,7 +72,7 @@ pub fn run(app: &App, name: Option<&Path>, json: bool) -> Result<()> {
     }
     if session.tally.skipped() > 0 {
         let skipped = text::count(session.tally.skipped(), "line");
-        view::warn(&format!("{skipped} of the log could not be read"));
+        terminal::warn(&format!("{skipped} of the log could not be read"));
     }
     selected.mention_others();
     Ok(())
@@ -81,14 +80,14 @@ pub fn run(app: &App, name: Option<&Path>, json: bool) -> Result<()> {
 
 /// A sentence that was said again is shown once.
 fn show(app: &App, candidates: &[Candidate], session: &str) -> Result<()> {
-    let (mut page, mut seen) = (Page::new(app), HashSet::new());
+    let (mut page, mut seen) = (Page::new(&app.env), HashSet::new());
     for candidate in candidates.iter().filter(|candidate| seen.insert(&candidate.text)) {
         let place = candidate.line.map_or("-".to_owned(), |line| format!("line {line}"));
         let pinned = if candidate.pinned { " (pinned)" } else { "" };
         page.entry(&place, DIM, 13, &format!("{}{pinned}", candidate.text));
     }
-    view::print(&page.finish())?;
-    view::note(&match candidates {
+    terminal::print(&page.finish())?;
+    terminal::note(&match candidates {
         [] => format!("nothing that you said in {session} reads like a standing rule"),
         _ => format!("from {session}, likeliest first; keep one with: derot pin \"TEXT\""),
     });

@@ -4,13 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
+use derot_app::app::App;
+use derot_app::terminal;
+use derot_run::task_list::Desk;
 use derot_run::tasks::{self, Graph, Status, Task, import};
 use derot_store::{Error, project};
 use derot_text::text::{self, count};
-
-use crate::app::App;
-use crate::tasks::Desk;
-use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,7 +62,7 @@ pub fn add(app: &App, desk: &Desk<'_>, args: &Args) -> Result<String> {
     task.check().map_err(anyhow::Error::msg)?;
     super::edit(app, desk, |file| {
         if args.id.is_none() {
-            task.id = tasks::id_from(&view::safe(&task.title), |id| is_taken(&file.graph, id));
+            task.id = tasks::id_from(&terminal::safe(&task.title), |id| is_taken(&file.graph, id));
         }
         if let Some(unknown) =
             task.after.iter().find(|id| file.graph.get(id).is_none() && **id != task.id)
@@ -77,7 +76,7 @@ pub fn add(app: &App, desk: &Desk<'_>, args: &Args) -> Result<String> {
     })?;
     forget(desk, std::slice::from_ref(&task))?;
     if task.verify.is_none() {
-        view::note("it has no check, so it will always show as unverified");
+        terminal::note("it has no check, so it will always show as unverified");
     }
     Ok(task.id)
 }
@@ -112,7 +111,7 @@ pub fn import(app: &App, desk: &Desk<'_>, path: &Path, verify: Option<&str>) -> 
         (total - added.len(), "there already"),
     ];
     summary.extend(counts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("; {n} {what}")));
-    view::note(&summary);
+    terminal::note(&summary);
     Ok(())
 }
 
@@ -135,7 +134,7 @@ fn named(found: Vec<Task>, graph: &Graph) -> Vec<Task> {
             None if derot_text::paths::is_safe_name(&task.id) && !is_taken(&task.id) => {
                 task.id.clone()
             }
-            None => tasks::id_from(&view::safe(&task.title), is_taken),
+            None => tasks::id_from(&terminal::safe(&task.title), is_taken),
         };
         taken.insert(id.to_lowercase());
         renamed.entry(task.title.clone()).or_insert(id.clone());

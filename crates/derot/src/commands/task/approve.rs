@@ -1,12 +1,11 @@
 //! `derot task approve`.
 
 use anyhow::{Result, bail, ensure};
+use derot_app::terminal;
+use derot_run::task_list::Desk;
 use derot_run::tasks::plan;
 use derot_store::notes::LOCAL;
 use derot_store::project;
-
-use crate::tasks::Desk;
-use crate::view;
 
 pub fn run(desk: &Desk<'_>, id: &str) -> Result<()> {
     super::ensure_free(desk, &desk.load()?.graph, id)?;
@@ -16,7 +15,7 @@ pub fn run(desk: &Desk<'_>, id: &str) -> Result<()> {
     };
     let path = format!("{LOCAL}/runs/{id}/plan.md");
     let edited = project::read_text(&desk.project.inside(&path)?)?
-        .map(|text| view::safe(&text).trim().to_owned());
+        .map(|text| terminal::safe(&text).trim().to_owned());
     let words = edited.or(work.plan.clone()).unwrap_or_default();
     let lacks = plan::lacks(&words);
     ensure!(lacks.is_empty(), "{path} does not state: {}", lacks.join(", "));
@@ -24,6 +23,6 @@ pub fn run(desk: &Desk<'_>, id: &str) -> Result<()> {
     work.passed_on = Some(("plan".to_owned(), words.clone()));
     (work.plan, work.awaits_approval) = (Some(words), false);
     runs.set_work(id, Some(&work))?;
-    view::note(&format!("approved {path}{how}; `derot run` builds it"));
+    terminal::note(&format!("approved {path}{how}; `derot run` builds it"));
     Ok(())
 }

@@ -3,34 +3,35 @@
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
+use derot_app::app::App;
+use derot_app::terminal::{self, progress};
 use derot_run::records::{Baseline, Work};
+use derot_run::runner::command::{CheckRun, Command, Output, shell};
+use derot_run::runner::place::Place;
+use derot_run::runner::verify::Verifier;
+use derot_run::runner::{ignored, options, recovery};
+use derot_run::task_list::{self, Desk};
 use derot_run::tasks::proof::CheckOutput;
 use derot_run::tasks::{Failure, Reason, Status, Task};
 use derot_store::notes::LOCAL;
 use derot_store::process;
 use derot_text::{page, text};
 
-use crate::app::App;
-use crate::run::command::{CheckRun, Command, Output, shell};
-use crate::run::place::Place;
-use crate::run::verify::Verifier;
-use crate::run::{ignored, options, recovery};
-use crate::tasks::{self, Desk};
-use crate::{progress, view};
-
 /// Whether it is now done.
 pub fn run(app: &App, desk: &Desk<'_>, id: &str) -> Result<bool> {
     let graph = desk.tasks().load()?.graph;
     super::ensure_free(desk, &graph, id)?;
-    let task = tasks::find(&graph, id)?;
+    let task = task_list::find(&graph, id)?;
     if let Some(failure) =
         task.verify.as_ref().map(|it| verify(desk, task, it)).transpose()?.flatten()
     {
-        view::event(id, view::RED, &format!("is not done: {}", failure.text));
-        view::tell(&failure.details.iter().map(|line| format!("  {line}\n")).collect::<String>());
-        view::note(&format!("all of its output is in {LOCAL}/runs/{id}/done.log"));
+        terminal::event(id, terminal::RED, &format!("is not done: {}", failure.text));
+        terminal::tell(
+            &failure.details.iter().map(|line| format!("  {line}\n")).collect::<String>(),
+        );
+        terminal::note(&format!("all of its output is in {LOCAL}/runs/{id}/done.log"));
         if !matches!(failure.reason, Reason::CheckFailed | Reason::NoTests) {
-            view::note(&format!(
+            terminal::note(&format!(
                 "if that is as you intend, commit it, and run `derot task retry --afresh {id}` to forget the earlier failure"
             ));
         }
@@ -42,19 +43,20 @@ pub fn run(app: &App, desk: &Desk<'_>, id: &str) -> Result<bool> {
     super::edit(app, desk, |file| file.set_status(id, Status::Done, task.verify.as_deref()))?;
     let proof =
         if task.verify.is_some() { "its check passed" } else { "unverified, as it has no check" };
-    view::event(id, view::GREEN, &format!("done; {proof}"));
+    terminal::event(id, terminal::GREEN, &format!("done; {proof}"));
     let open: Vec<String> = graph.waits_for(task).map(|task| task.id.clone()).collect();
     if !open.is_empty() {
-        view::warn(&format!("it comes after what is not done: {}", page::some(&open, 4)));
+        terminal::warn(&format!("it comes after what is not done: {}", page::some(&open, 4)));
     }
     Ok(true)
 }
 
 /// A failing check is remembered, for the next pass to be compared with.
 fn verify(desk: &Desk<'_>, task: &Task, command: &str) -> Result<Option<Failure>> {
-    view::note(&format!("running {}", text::code(command)));
+    terminal::note(&format!("running {}", text::code(command)));
     let interrupted = process::catch_signals().context("cannot catch signals")?;
-    let checkout = tasks::checkout(&desk.project, desk.config).ok().filter(|it| it.head().is_ok());
+    let checkout =
+        task_list::checkout(&desk.project, desk.config).ok().filter(|it| it.head().is_ok());
     let place = checkout.map(Place::new);
     // Files may be set aside only while no run is at work in this checkout.
     let lock = place.as_ref().map(|place| place.runs.lock()).transpose()?.flatten();

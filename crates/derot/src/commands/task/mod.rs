@@ -8,16 +8,17 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
+use derot_app::app::App;
+use derot_app::session::report::SCHEMA;
+use derot_app::terminal::{self, Page};
 use derot_run::task_file::TaskFile;
+use derot_run::task_list::board::{self, Card};
+use derot_run::task_list::{self, Desk};
 use derot_run::tasks::{Graph, Status};
 use derot_store::Error;
 use serde::Serialize;
 
-use crate::app::App;
-use crate::session::report::SCHEMA;
-use crate::tasks::board::{self, Card};
-use crate::tasks::{self, Desk};
-use crate::view::{self, Page};
+use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -102,12 +103,12 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     match id {
         Some(id) if args.json => {
             let graph = desk.tasks().load()?.graph;
-            view::json(&One {
+            terminal::json(&One {
                 schema: SCHEMA,
-                task: Some(&board::card(&desk, &graph, tasks::find(&graph, &id)?)?),
+                task: Some(&board::card(&desk, &graph, task_list::find(&graph, &id)?)?),
             })?;
         }
-        Some(id) if matches!(action, Action::Add(_)) => view::print(&format!("{id}\n"))?,
+        Some(id) if matches!(action, Action::Add(_)) => terminal::print(&format!("{id}\n"))?,
         None if args.json => drop(list(app, &desk, true)?),
         _ => {}
     }
@@ -117,15 +118,15 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 fn list(app: &App, desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
     let cards = board::cards(desk, &desk.load()?.graph)?;
     if json {
-        view::json(&List { schema: SCHEMA, tasks: &cards })?;
+        terminal::json(&List { schema: SCHEMA, tasks: &cards })?;
     } else if cards.is_empty() {
-        view::note("there are no tasks; add one with `derot task add TITLE --verify CMD`");
+        terminal::note("there are no tasks; add one with `derot task add TITLE --verify CMD`");
     } else {
-        let (mut page, cards) = (Page::new(app), cards.iter().collect::<Vec<_>>());
+        let (mut page, cards) = (Page::new(&app.env), cards.iter().collect::<Vec<_>>());
         view::board::render(&mut page, &cards);
         page.blank();
-        page.line(view::DIM, &view::board::tally(&cards));
-        view::print(&page.finish())?;
+        page.line(terminal::DIM, &view::board::tally(&cards));
+        terminal::print(&page.finish())?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -134,11 +135,11 @@ fn next(desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
     let cards = board::cards(desk, &desk.load()?.graph)?;
     let next = cards.iter().filter(|card| card.ready).min_by_key(|card| !card.paused);
     match next {
-        _ if json => view::json(&One { schema: SCHEMA, task: next })?,
+        _ if json => terminal::json(&One { schema: SCHEMA, task: next })?,
         Some(card) => {
-            view::print(&format!("{}\t{}\n", card.id, derot_text::text::one_line(&card.title)))?
+            terminal::print(&format!("{}\t{}\n", card.id, derot_text::text::one_line(&card.title)))?
         }
-        None => view::note(&format!(
+        None => terminal::note(&format!(
             "no task is ready; {}",
             view::board::tally(&cards.iter().collect::<Vec<_>>())
         )),
@@ -153,12 +154,12 @@ fn retry(app: &App, desk: &Desk<'_>, ids: &[String], afresh: bool) -> Result<()>
     for id in ids.iter().filter(|_| afresh) {
         desk.records()?.set_work(id, None)?;
     }
-    view::note(&format!("open again: {}", ids.join(", ")));
+    terminal::note(&format!("open again: {}", ids.join(", ")));
     Ok(())
 }
 
 fn ensure_free(desk: &Desk<'_>, graph: &Graph, id: &str) -> Result<()> {
-    tasks::find(graph, id)?;
+    task_list::find(graph, id)?;
     ensure!(desk.runs.iter().all(|runs| !runs.is_claimed(id)), "a run is at work on `{id}`");
     Ok(())
 }
@@ -168,6 +169,6 @@ fn edit(
     desk: &Desk<'_>,
     change: impl FnOnce(&mut TaskFile) -> Result<(), Error>,
 ) -> Result<()> {
-    desk.tasks().edit(app.now, change)?.warnings.iter().for_each(|warning| view::warn(warning));
+    desk.tasks().edit(app.now, change)?.warnings.iter().for_each(|warning| terminal::warn(warning));
     Ok(())
 }

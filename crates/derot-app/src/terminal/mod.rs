@@ -1,0 +1,111 @@
+//! All output to the terminal. Colour is dropped when the stream is no terminal or `NO_COLOR` is set.
+
+mod page;
+pub mod progress;
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use anyhow::{Context, Result};
+use derot_session::health::Verdict;
+use derot_store::write::{self, Keep};
+use derot_text::{secrets, text};
+use serde::Serialize;
+
+pub use page::{Page, columns};
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default().bold();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+
+pub fn print(text: &str) -> Result<()> {
+    finish(anstream::stdout().lock().write_all(text.as_bytes()))
+}
+
+/// Byte for byte, where `print` would drop escape sequences.
+pub fn data(text: &str) -> Result<()> {
+    finish(io::stdout().lock().write_all(text.as_bytes()))
+}
+
+/// To a file, or to standard output for `None` and `-`.
+pub fn save(to: Option<&Path>, text: &str, keep: Keep) -> Result<()> {
+    save_with(to, &|out| out.write_all(text.as_bytes()), keep)
+}
+
+/// The same, for content that is too large to hold in memory.
+pub fn save_with(to: Option<&Path>, content: write::Content<'_>, keep: Keep) -> Result<()> {
+    match to.filter(|path| *path != Path::new("-")) {
+        // A device or a pipe must not be replaced by a file.
+        Some(path) if path.exists() && !path.is_file() => {
+            let file = std::fs::File::options().append(true).open(path);
+            let written = file.and_then(|mut file| content(&mut file));
+            written.with_context(|| format!("cannot write {}", path.display()))
+        }
+        Some(path) if derot_agents::open(path).is_ok() => {
+            anyhow::bail!("{} is a session's log, and derot never writes to one", path.display())
+        }
+        Some(path) => Ok(write::replace_with(&std::path::absolute(path)?, content, keep)?),
+        None => finish(content(&mut io::stdout().lock())),
+    }
+}
+
+/// A page that is no data, such as what a question is about.
+pub fn tell(text: &str) {
+    anstream::stderr().write_all(text.as_bytes()).ok();
+}
+
+pub fn json(document: &impl Serialize) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let written = serde_json::to_writer(&mut out, document).map_err(io::Error::from);
+    finish(written.and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()))
+}
+
+pub fn note(text: &str) {
+    message("derot", DIM, text);
+}
+
+/// A message under a label of the caller's.
+pub fn event(label: &str, style: Style, text: &str) {
+    message(label, style, text);
+}
+
+pub fn warn(text: &str) {
+    message("warning", YELLOW, text);
+}
+
+/// Lines after the first are hints.
+pub fn error(text: &str) {
+    let (cause, hints) = text.split_once('\n').unwrap_or((text, ""));
+    message("error", RED, cause);
+    hints.lines().for_each(|hint| message("hint", BOLD, hint));
+}
+
+/// Text from a file, fit to print.
+pub fn safe(text: &str) -> String {
+    secrets::mask(&text::plain(text)).into_owned()
+}
+
+pub fn verdict_style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Unknown => BOLD,
+        Verdict::Healthy => GREEN,
+        Verdict::Watch => YELLOW,
+        Verdict::HandOff => RED,
+    }
+}
+
+fn message(label: &str, style: Style, text: &str) {
+    writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", safe(text)).ok();
+}
+
+/// A reader that has seen enough is no error.
+fn finish(written: io::Result<()>) -> Result<()> {
+    match written {
+        Err(e) if e.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write the output"),
+    }
+}

@@ -1,0 +1,227 @@
+//! Whose the uncommitted files are, when a run carries on with an attempt that another run left.
+//!
+//! A run that is stopped records the tree that it leaves. A run that is killed cannot, but it kept
+//! a heartbeat, and only what changed before the last beat counts as the agent's. New files from
+//! after it are *unattributed*: they stay where they are, and are neither committed nor undone.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use anyhow::{Result, ensure};
+use derot_app::{app, terminal};
+use derot_store::notes::{LOCAL, Notes};
+use derot_store::{project, write};
+use derot_text::time::Millis;
+use derot_text::{page, paths, text};
+
+use super::place::Place;
+use super::worker::Worker;
+use crate::records::{Closing, Flight, Unattributed, Work};
+
+/// An agent may go on writing for this long after its run was killed.
+const AGENT_EXIT: Millis = 5_000;
+
+/// Puts the checkout in order after whatever ran last.
+pub fn recover(home: &Place, notes: &Notes<'_>) -> Result<()> {
+    for (id, mut work) in home.runs.all_work()? {
+        let Some((place, flight)) = place_of(home, &work).zip(work.flight.as_mut()) else {
+            continue;
+        };
+        // A merge commits nothing from the working tree, and a rebase may be half way.
+        if !flight.paused
+            && !flight.killed
+            && !matches!(flight.closing, Some(Closing::Merging { .. }))
+        {
+            record_kill(&place, flight, home.runs.last_beat().unwrap_or(0))?;
+            home.runs.set_work(&id, Some(&work))?;
+        }
+        bring_back(&place)?;
+    }
+    bring_back(home)?;
+    home.note_litter(true)?;
+    home.prune_litter()?;
+    sweep_temporary(home, notes)
+}
+
+/// Refuses changes to tracked files that may be the user's, and books such new files as
+/// unattributed. With `adopt`, they all count as the task's work.
+pub fn attribute(home: &Place, adopt: bool) -> Result<()> {
+    let mut floor = home.checkout.head()?;
+    for (id, work) in home.runs.all_work()? {
+        let Some((place, flight)) = place_of(home, &work).zip(work.flight.as_ref()) else {
+            continue;
+        };
+        let Some(left) = flight.left.as_ref().filter(|_| flight.paused || flight.killed) else {
+            continue;
+        };
+        if work.is_in_place() {
+            floor = home.checkout.floor(&flight.base, flight.branch.as_deref());
+        }
+        if adopt {
+            place.runs.set_unattributed(&Default::default())?;
+            continue;
+        }
+        place.sort_litter()?;
+        let (checkout, now) = (&place.checkout, place.snapshot(flight, &flight.base)?);
+        let (since, mut dirty) = (checkout.changes(left, &now)?, place.dirty()?);
+        dirty.retain(|path| since.iter().any(|change| change.path == *path));
+        let added = checkout.changes("HEAD", &now)?;
+        let is_new =
+            |path: &String| flight.killed && added.iter().any(|it| it.is_new && it.path == *path);
+        let (new, changed): (Vec<String>, Vec<String>) = dirty.into_iter().partition(is_new);
+        let there = work.worktree.as_ref().map(|name| format!(" in the worktree {name}"));
+        ensure!(
+            changed.is_empty(),
+            "the tree is dirty: since a run left {id} half way, there are changes to {}{}\n\
+             commit them, or add --adopt to have them committed or undone with that task",
+            page::some(&changed, 4),
+            there.unwrap_or_default()
+        );
+        let (mut files, last_beat) = (place.runs.unattributed()?, home.runs.last_beat());
+        for path in new {
+            let time = project::changed(&checkout.root.join(&path));
+            files.paths.insert(path, last_beat.is_none_or(|beat| time <= Some(beat + AGENT_EXIT)));
+        }
+        place.runs.set_unattributed(&files)?;
+    }
+    let mut files = home.runs.unattributed()?;
+    files.paths.retain(|path, _| {
+        home.checkout.root.join(path).symlink_metadata().is_ok()
+            && home.checkout.text_at(&floor, path).is_none()
+    });
+    Ok(home.runs.set_unattributed(&files)?)
+}
+
+/// The unattributed files before a session: the tree with them in it, and when each last changed.
+pub struct Watched {
+    tree: String,
+    files: Vec<(String, Option<Millis>)>,
+}
+
+impl Worker<'_> {
+    pub fn watch_unattributed(&self) -> Result<Option<Watched>> {
+        let (checkout, files) = (&self.place.checkout, self.place.runs.unattributed()?.paths);
+        if files.is_empty() {
+            return Ok(None);
+        }
+        let watched = Unattributed { paths: files.clone(), session_began: Some(app::now()) };
+        self.place.runs.set_unattributed(&watched)?;
+        let mut spared = self.place.spared(&self.flight)?;
+        spared.retain(|path| !files.contains_key(path));
+        let tree = checkout.snapshot(&self.flight.base, &spared)?;
+        let held = checkout.changes(&self.flight.base, &tree)?.into_iter();
+        let held = held.filter(|it| it.new.is_some() && files.contains_key(&it.path));
+        let files =
+            held.map(|it| (it.path.clone(), project::changed(&checkout.root.join(it.path))));
+        Ok(Some(Watched { tree, files: files.collect() }))
+    }
+
+    /// Puts back an unattributed file that the session changed or removed. One from the moment of
+    /// the kill that the agent has written anew is the agent's after all.
+    pub fn guard_unattributed(&self, watched: Watched) -> Result<()> {
+        let (checkout, notes) = (&self.place.checkout, self.run.desk.notes());
+        let mut files = self.place.runs.unattributed()?;
+        files.session_began = None;
+        for (path, time) in watched.files {
+            let full = checkout.root.join(&path);
+            if project::changed(&full) == time {
+                continue;
+            }
+            let old = checkout.text_at(&watched.tree, &path).unwrap_or_default();
+            let bytes = fs::read(&full).ok();
+            let new = bytes.as_deref().map(|bytes| text::decode(bytes));
+            let is_same = new.as_deref() == Some(&old);
+            let shares_line = |new: &str| {
+                old.lines().any(|it| !it.trim().is_empty() && new.lines().any(|line| line == it))
+            };
+            if files.paths.get(&path) == Some(&true)
+                && (is_same || new.is_some_and(|it| !shares_line(&it)))
+            {
+                notes.remember(&path, old.as_bytes(), app::now())?;
+                files.paths.remove(&path);
+            } else if !is_same {
+                bytes.iter().try_for_each(|bytes| notes.remember(&path, bytes, app::now()))?;
+                checkout.restore(&watched.tree, std::slice::from_ref(&path))?;
+                let name = text::excerpt(&path, 200);
+                self.say(
+                    terminal::YELLOW,
+                    &format!("put back {name}, which the agent changed and may be yours"),
+                );
+                files.paths.insert(path, false);
+            }
+        }
+        Ok(self.place.runs.set_unattributed(&files)?)
+    }
+}
+
+/// Ends what a kill interrupted while files were set aside for a check.
+pub fn bring_back(place: &Place) -> Result<()> {
+    let paths = place.checkout.paths_set_aside()?;
+    if !paths.is_empty() {
+        let rescue = format!("{LOCAL}/rescued/{}", app::now());
+        place.checkout.bring_back(Some(&place.project.inside(&rescue)?))?;
+        terminal::note(&format!(
+            "put back what was set aside for a check: {}; anything in its place is now in {rescue}",
+            page::some(&paths, 4)
+        ));
+    }
+    Ok(())
+}
+
+fn place_of(home: &Place, work: &Work) -> Option<Place> {
+    let home = &home.checkout;
+    let Some(name) = &work.worktree else { return Some(Place::new(home.clone())) };
+    let tree = home.worktree(name).ok().filter(|tree| !tree.is_locked)?;
+    home.beside(&tree.path).ok().map(Place::new)
+}
+
+/// Records the tree as it was at the last beat, as far as the files' times can tell.
+fn record_kill(place: &Place, flight: &mut Flight, last_beat: Millis) -> Result<()> {
+    let root = &place.checkout.root;
+    // A removal changes only the time of the folder that held the file.
+    let changed = |path: &str| root.join(path).ancestors().find_map(project::changed).unwrap_or(0);
+
+    let mut files = place.runs.unattributed()?;
+    let in_session = files.session_began.take().unwrap_or(last_beat)..last_beat;
+    files.paths.retain(|path, is_doubtful| !(*is_doubtful && in_session.contains(&changed(path))));
+    place.runs.set_unattributed(&files)?;
+    place.sort_litter()?;
+    let mut litter = place.runs.litter()?;
+    litter.paths.retain(|path, time| time.is_none() || changed(path) < last_beat);
+    place.runs.set_litter(&litter)?;
+
+    let (dirty, aside) = (place.dirty()?, place.checkout.paths_set_aside()?);
+    let removed = dirty.iter().filter(|path| root.join(path).symlink_metadata().is_err());
+    let removed: BTreeSet<&str> = removed.map(|path| paths::file_name(path)).collect();
+    // Files keep their times when their folder is moved, whether within the project or into it.
+    let began = flight.prepared.as_ref().map_or(0, |it| it.at - 1_000);
+    let untracked: BTreeSet<String> = place.checkout.untracked()?.into_iter().collect();
+    let is_moved_in = |path: &str| {
+        untracked.contains(path)
+            && changed(path) < began
+            && !removed.contains(paths::file_name(path))
+    };
+    let is_unknown =
+        |path: &&String| !aside.contains(path) && (changed(path) >= last_beat || is_moved_in(path));
+    let mut unknown: BTreeSet<String> = dirty.iter().filter(is_unknown).cloned().collect();
+    bring_back(place)?;
+    unknown.extend(place.spared(flight)?);
+    (flight.killed, flight.left) = (true, Some(place.checkout.snapshot(&flight.base, &unknown)?));
+    Ok(())
+}
+
+/// Clears away the files that a killed derot was writing. They move, in case one is not derot's.
+fn sweep_temporary(home: &Place, notes: &Notes<'_>) -> Result<()> {
+    for path in home.checkout.untracked()?.iter().filter(|path| write::is_temporary(path)) {
+        // A name such as `.derot-backup` is more likely a word that the user chose.
+        if paths::file_name(path).contains(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit()) {
+            let (rescue, _lock) = (format!("{LOCAL}/rescued"), notes.lock()?);
+            home.checkout.move_out(path, &home.project.inside(&rescue)?)?;
+            terminal::note(&format!(
+                "moved {}, which a killed derot left, to {rescue}",
+                terminal::safe(path)
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,257 @@
+//! A session of a task: its caps, its rotation, and what it leaves for the next.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use derot_agents::launcher;
+use derot_app::session::draft::Handoff;
+use derot_app::session::{Session, select};
+use derot_app::{app, rules, terminal};
+use derot_notes::constraints;
+use derot_session::signals::SignalKind;
+use derot_store::config::workflow::{Kind, Phase};
+use derot_store::config_file::PROJECT_CONFIG;
+use derot_store::notes::{self, Notes};
+use derot_text::text::{count, tokens};
+use derot_text::time::Millis;
+
+use super::command::POLL;
+use super::options::shown;
+use super::sitting::{Ended, Ending, Sitting};
+use super::worker::Worker;
+use crate::records::{Pulse, Spent};
+use crate::tasks::rotation::Rotation;
+use crate::tasks::{Failure, Reason};
+
+/// An agent whose turn has ended is about to exit by itself.
+const LAST_WORDS: Duration = Duration::from_secs(3);
+const FIRST_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+
+impl Worker<'_> {
+    /// The second result is a failure that the session earned, however it ended.
+    pub fn session(&mut self, phase: &Phase, prompt: &str) -> Result<(Ended, Option<Failure>)> {
+        let (run, id) = (self.run, &self.task.id);
+        run.guard_tasks()?;
+        self.work.sessions += 1;
+        self.flight.unjudged = phase.kind == Kind::Implement;
+        self.save()?;
+        let attempt = self.work.spent.attempts + 1;
+        let mut env = self.place.checkout.env().to_vec();
+        env.retain(|(name, _)| {
+            !name.starts_with("GIT_AUTHOR") && !name.starts_with("GIT_COMMITTER")
+        });
+        env.extend([
+            ("DEROT_TASK", id.clone()),
+            ("DEROT_PHASE", phase.name.clone()),
+            ("DEROT_ATTEMPT", attempt.to_string()),
+        ]);
+        let own =
+            self.notes().own_files().into_iter().filter(|path| path != derot_store::notes::TASKS);
+        let own: Vec<_> = own.map(|path| (self.place.read(&path), path)).collect();
+        let watched = self.watch_unattributed()?;
+
+        let (runner, files) = (&run.options.runner, (&run.desk.notes(), &*self.file("")));
+        let sitting =
+            Sitting::start(run.app, runner, files, &self.place.project.root, &env, prompt)?;
+        let of = format!("attempt {attempt} of {}", run.options.max_attempts);
+        self.say(
+            terminal::DIM,
+            &format!(
+                "session {} ({}, {of}); output in {}",
+                self.work.sessions, phase.name, sitting.output.name
+            ),
+        );
+        let (mut rotation, mut pulse) = (Rotation::default(), None);
+        let ended = sitting.run(runner, |sitting, has_read| {
+            let session = sitting.follower.session.as_ref();
+            let cut = self.cap(&self.spent(
+                session,
+                sitting.follower.tokens(),
+                sitting.started.elapsed(),
+            ));
+            let hung = || {
+                let why = format!(
+                    "the agent printed and logged nothing for {}",
+                    shown(run.options.max_idle)
+                );
+                (sitting.idle() > run.options.max_idle).then(|| Failure::new(Reason::Hung, why))
+            };
+            if run.is_interrupted() {
+                self.say(terminal::DIM, "stopping the agent");
+                return Some(Ending::Interrupted);
+            } else if let Some(failure) = cut.or_else(hung) {
+                return Some(Ending::Cut(failure));
+            } else if !has_read {
+                return None;
+            }
+            let now = Some(self.pulse(phase, session));
+            if pulse != now {
+                run.runs.set_pulse(id, now.as_ref());
+                pulse = now;
+            }
+            let session = session.filter(|_| run.options.rotate && phase.kind != Kind::Review)?;
+            let (ledger, config) = (&session.analysis.ledger, run.desk.config);
+            let why = rotation.due(
+                ledger,
+                &session.health(run.app, config),
+                &session.settings(run.app, config),
+            )?;
+            (!ledger.talk.is_waiting() || sitting.idle() > LAST_WORDS)
+                .then_some(Ending::Rotated(why))
+        });
+        self.work.spent = self.spent(ended.session.as_ref(), ended.tokens, ended.length);
+        let caps_need_log = run.options.max_tokens.or(run.options.max_tool_calls).is_some();
+        if ended.session.is_none() && caps_need_log && self.work.sessions == 1 {
+            terminal::warn(
+                "found no log of the session, so its tool calls and tokens are not counted",
+            );
+        }
+        if !matches!(ended.how, Ending::RateLimited(_)) {
+            run.tally().rate_limits = 0;
+        }
+
+        watched.map(|watched| self.guard_unattributed(watched)).transpose()?;
+        self.place.sort_litter()?;
+        let mut failure = self.tampering()?;
+        let progress = self.notes().shared_path(notes::Kind::Progress);
+        for (old, path) in own {
+            let now = self.place.read(&path);
+            let pins =
+                |text: &Option<String>| constraints::read(text.as_deref().unwrap_or_default());
+            let has_lost = now.is_none()
+                || !pins(&old).iter().all(|pin| pins(&now).iter().any(|it| it.text == pin.text));
+            let forbidden = self.forbids(&path).filter(|_| path != progress);
+            if now == old
+                || !(has_lost || path == progress || path == PROJECT_CONFIG || forbidden.is_some())
+            {
+                continue;
+            }
+            self.notes().overwrite(&path, old.as_deref(), app::now())?;
+            let why = format!(
+                "{path} was changed, and is put back; the edit is in .derot/local/history/"
+            );
+            match now {
+                Some(_) if path == PROJECT_CONFIG => {
+                    failure = failure.or(Some(Failure::new(Reason::EditedCheck, why)))
+                }
+                _ if forbidden.is_some() => {
+                    failure = failure.or(forbidden.map(|why| Failure::new(Reason::Forbidden, why)))
+                }
+                Some(_) if path != progress => self.say(terminal::YELLOW, &why),
+                _ => {}
+            }
+        }
+        Ok((ended, failure))
+    }
+
+    /// The cap that so much has reached.
+    pub fn cap(&self, spent: &Spent) -> Option<Failure> {
+        let options = self.run.options;
+        let (reason, cap) = match (options.max_tool_calls, options.max_tokens) {
+            (Some(most), _) if spent.tool_calls > most => {
+                (Reason::ToolCallLimit, count(most, "tool call"))
+            }
+            (_, Some(most)) if spent.tokens > most => {
+                (Reason::TokenLimit, format!("{} tokens", tokens(most)))
+            }
+            _ if spent.millis as u128 >= options.max_time.as_millis() => {
+                (Reason::TimeLimit, shown(options.max_time))
+            }
+            _ => return None,
+        };
+        Some(Failure::new(reason, format!("the agent did not finish within the task's {cap}")))
+    }
+
+    /// Keeps a handoff of the session for its successor.
+    pub fn hand_off(&mut self, session: Option<&Session>) -> Result<()> {
+        let Some(session) = session.filter(|it| it.analysis.ledger.counts.tool_calls > 0) else {
+            return Ok(());
+        };
+        let (app, notes) = (self.run.app, self.notes());
+        let rules = rules::load(Some(&app.trusted(&notes)), session.record(app).as_ref());
+        let handoff =
+            Handoff::with_rules(app, session, &session.log.path.to_string_lossy(), &notes, &rules);
+        match handoff.and_then(|handoff| handoff.page(None)) {
+            Ok(page) => {
+                self.run
+                    .desk
+                    .notes()
+                    .keep_local(&format!("runs/{}/handoff.md", self.task.id), &page.text)?;
+                self.flight.handoff = Some(page.text);
+            }
+            Err(error) => terminal::warn(&format!("the next session gets no handoff: {error:#}")),
+        }
+        Ok(())
+    }
+
+    /// The same for the session that a killed run was watching.
+    pub fn hand_off_last(&mut self) -> Result<()> {
+        let app = self.run.app;
+        let Some(id) = self.run.runs.pulse(&self.task.id).and_then(|pulse| pulse.session) else {
+            return Ok(());
+        };
+        let log = select::discover(app, Some(&self.place.project.root))
+            .into_iter()
+            .find(|log| log.id == id);
+        let last = log.and_then(|log| select::named(app, log, None).ok());
+        self.hand_off(last.as_ref().map(|selected| &selected.session))
+    }
+
+    /// Waits longer each time, or for as long as the error says.
+    pub fn back_off(&self, error: &str) {
+        let (run, mut tally) = (self.run, self.run.tally());
+        let doubled = FIRST_WAIT.saturating_mul(1 << tally.rate_limits.min(16)).min(LONGEST_WAIT);
+        let stated = launcher::retry_after(error).filter(|_| tally.rate_limits < 3);
+        let wait = stated.unwrap_or(doubled).max(FIRST_WAIT / 5);
+        (tally.rate_limits, tally.waited) =
+            (tally.rate_limits + 1, tally.waited.saturating_add(wait));
+        let is_last = run.options.max_sessions.is_some_and(|most| tally.sessions >= most);
+        let is_too_long = tally.waited > run.options.max_wait;
+        drop(tally);
+        if is_last || is_too_long {
+            return run.stop(Reason::RateLimit, error);
+        }
+        self.say(terminal::YELLOW, &format!("rate limited, so waiting {}: {error}", shown(wait)));
+        let start = Instant::now();
+        while start.elapsed() < wait && !run.is_stopping() {
+            std::thread::sleep(POLL);
+        }
+    }
+
+    /// Those of the place where the agent works.
+    pub fn notes(&self) -> Notes<'_> {
+        Notes { project: &self.place.project, config: self.run.desk.config }
+    }
+
+    fn spent(&self, session: Option<&Session>, tokens: u64, length: Duration) -> Spent {
+        let (before, calls) =
+            (self.work.spent, session.map(|it| it.analysis.ledger.counts.tool_calls));
+        Spent {
+            millis: before.millis + length.as_millis() as Millis,
+            tool_calls: before.tool_calls + calls.unwrap_or(0),
+            tokens: before.tokens.saturating_add(tokens),
+            ..before
+        }
+    }
+
+    fn pulse(&self, phase: &Phase, session: Option<&Session>) -> Pulse {
+        let agent =
+            session.map_or(self.run.options.runner.name(), |session| session.log.agent.name());
+        let pulse =
+            Pulse { agent: agent.to_owned(), phase: phase.name.clone(), ..Pulse::default() };
+        let Some(session) = session else { return pulse };
+        let health = session.health(self.run.app, self.run.desk.config);
+        let active = health.findings.iter().filter(|it| it.active && !it.signal.preview);
+        let top = active.min_by_key(|finding| finding.signal.kind != SignalKind::Fault);
+        Pulse {
+            session: Some(session.log.id.clone()),
+            tokens: session.analysis.ledger.context.tokens(),
+            estimated: session.analysis.ledger.is_size_estimated(),
+            working_budget: Some(health.window.budget),
+            verdict: Some(health.verdict),
+            finding: top.map(|finding| finding.message.clone()),
+            ..pulse
+        }
+    }
+}

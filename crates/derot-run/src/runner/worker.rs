@@ -1,0 +1,315 @@
+//! One attempt at one task: where it happens, and how it begins and is left.
+
+use std::sync::PoisonError;
+
+use anyhow::Result;
+use derot_app::{app, terminal};
+use derot_notes::constraints;
+use derot_store::checkout::worktrees::Wanted;
+use derot_store::config::workflow::Kind;
+use derot_store::config_file::PROJECT_CONFIG;
+use derot_store::notes;
+use derot_store::process::Job;
+
+use super::command::Interrupted;
+use super::place::Place;
+use super::{Run, baseline, ignored, preflight};
+use crate::records::{Flight, Work};
+use crate::tasks::protect::{self, Protected};
+use crate::tasks::{Failure, Graph, Reason, Task};
+
+pub struct Worker<'a> {
+    pub run: &'a Run<'a>,
+    pub task: &'a Task,
+    /// Its `flight` is held apart, so as not to be optional here.
+    pub work: Work,
+    pub flight: Flight,
+    pub place: Place,
+    /// What the start script left running.
+    pub running: Option<Job>,
+    /// Rotations in a row with no change.
+    pub idle_rotations: u32,
+}
+
+/// What follows a step.
+pub enum Next {
+    Step,
+    Land,
+    /// The attempt is saved and undone.
+    Fail(Failure),
+    /// It counts as a failed attempt, but the work stays for the next.
+    Mend(Failure),
+    /// The work stays as it is, for a later run.
+    Leave,
+}
+
+pub fn attempt(run: &Run<'_>, task: &Task) -> Result<()> {
+    let mut work = run.desk.work(&task.id)?;
+    work.awaits_approval = false;
+    let place = place(run, task, &mut work)?;
+    let (is_new, flight) = (work.flight.is_none(), work.flight.take().unwrap_or_default());
+    let mut worker = Worker { run, task, work, flight, place, running: None, idle_rotations: 0 };
+    let result = worker.go(is_new);
+    // Ctrl-C in a check leaves the attempt in as good order as between two steps.
+    if result.as_ref().is_err_and(|error| error.is::<Interrupted>())
+        && worker.flight.closing.is_none()
+    {
+        worker.leave()?;
+    }
+    result
+}
+
+impl Worker<'_> {
+    fn go(&mut self, is_new: bool) -> Result<()> {
+        self.place.note_litter(true)?;
+        if std::mem::take(&mut self.flight.killed) {
+            self.save()?;
+        }
+        if self.close_again()? {
+            return Ok(());
+        }
+        if is_new
+            && let Some(failure) = self.work.failures.last().cloned().filter(|_| self.is_spent())
+        {
+            return self.block(&failure);
+        }
+        if is_new {
+            self.take_off()?;
+        } else {
+            self.carry_on()?;
+        }
+        if !self.start()? {
+            return self.leave();
+        }
+        if self.flight.began.is_empty() {
+            let (run, base) = (self.run, &self.flight.base);
+            self.flight.failed_before =
+                baseline::record(run, &self.place, base, self.task, &mut self.work)?;
+            self.flight.prepared = Some(ignored::now(&self.place.checkout)?);
+            self.flight.began = self.snapshot()?;
+            self.flight.protected = self.protected()?;
+            self.save()?;
+        }
+        let phases = self.run.phases(self.task)?;
+        loop {
+            let is_due = |kind, name| match kind {
+                Kind::Implement => self.flight.checked.is_none(),
+                _ => !self.work.phases.contains(name),
+            };
+            let next = match phases.iter().find(|phase| is_due(phase.kind, &phase.name)) {
+                Some(phase) => self.step(phase)?,
+                None => Next::Land,
+            };
+            match next {
+                Next::Step => self.save()?,
+                Next::Land => return self.land(),
+                Next::Leave => return self.leave(),
+                Next::Mend(failure)
+                    if self.work.spent.attempts + 1 < self.run.options.max_attempts =>
+                {
+                    self.count(failure);
+                    self.save()?;
+                }
+                Next::Fail(failure) | Next::Mend(failure) => return self.fail(failure),
+            }
+        }
+    }
+
+    /// Whether the start script, if there is one, went well.
+    pub fn start(&mut self) -> Result<bool> {
+        self.running = None;
+        match self.place.start(self.run, &format!("{}/start.log", self.task.id))? {
+            Ok(running) => self.running = running,
+            Err(failure) => {
+                self.run.stop(Reason::StartFailed, failure.text);
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    pub fn save(&self) -> Result<()> {
+        self.run.runs.beat();
+        let flight = Some(self.flight.clone()).filter(|flight| !flight.base.is_empty());
+        Ok(self.run.runs.set_work(&self.task.id, Some(&Work { flight, ..self.work.clone() }))?)
+    }
+
+    pub fn say(&self, style: anstyle::Style, text: &str) {
+        terminal::event(&self.task.id, style, text);
+    }
+
+    pub fn snapshot(&self) -> Result<String> {
+        self.place.snapshot(&self.flight, &self.flight.base)
+    }
+
+    /// Names a file of the latest session.
+    pub fn file(&self, ending: &str) -> String {
+        format!("{}/{}{ending}", self.task.id, self.work.sessions)
+    }
+
+    /// Whether it has used up its attempts, or met a cap.
+    pub fn is_spent(&self) -> bool {
+        self.work.spent.attempts >= self.run.options.max_attempts
+            || self.cap(&self.work.spent).is_some()
+    }
+
+    fn take_off(&mut self) -> Result<()> {
+        let (checkout, home) = (&self.place.checkout, &self.run.home.checkout);
+        let _steady = self.run.landing.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.work.worktree.is_some() {
+            self.unfurnish()?;
+            checkout.advance_to(&home.head()?)?;
+            checkout.furnish(home)?;
+        }
+        let mut ignored = checkout.ignored()?;
+        // If this attempt stops ignoring what an earlier one made, it can be committed.
+        ignored.retain(|entry| self.work.ignored_work.iter().all(|path| path != entry));
+        ignored.extend(checkout.untracked()?.into_iter().filter(|path| path.ends_with('/')));
+        let finished = self.run.graph()?.finished().map(|task| task.id.clone()).collect();
+        self.flight = Flight {
+            branch: checkout.branch(),
+            base: checkout.head()?,
+            finished,
+            ignored,
+            notes: self
+                .notes()
+                .own_files()
+                .into_iter()
+                .filter_map(|path| Some((path.clone(), self.place.read(&path)?)))
+                .collect(),
+            ..Flight::default()
+        };
+        self.work.phases.retain(|phase| phase != "review");
+        self.save()
+    }
+
+    fn carry_on(&mut self) -> Result<()> {
+        self.say(terminal::DIM, "carrying on from where the last run stopped");
+        if std::mem::take(&mut self.flight.paused) {
+            self.flight.notes.clear();
+            self.flight.protected = self.protected()?;
+        }
+        // What the user has committed since is no part of the attempt, even a change to a check.
+        let floor = self.floor();
+        if floor != self.flight.base {
+            let (checkout, read) = (&self.place.checkout, |path: &str| self.place.read(path));
+            for file in &mut self.flight.protected {
+                if checkout.text_at(&floor, &format!("{}{}", checkout.prefix, file.path))
+                    == read(&file.path)
+                {
+                    *file = Protected::seal(&file.path, file.part.as_deref(), &read);
+                }
+            }
+            self.flight.base = floor;
+        }
+        self.restore_notes(false)?;
+        self.place.sort_litter()?;
+        // Whatever passed before may have been changed since.
+        let tree = self.snapshot()?;
+        if self.flight.checked.take_if(|checked| *checked != tree).is_some() {
+            self.flight.unjudged = true;
+            self.work.phases.retain(|phase| phase != "review");
+        }
+        self.save()
+    }
+
+    /// Ends the worker's part, and leaves nothing behind if there is nothing to carry on.
+    fn leave(&mut self) -> Result<()> {
+        if self.flight.base.is_empty() {
+            return self.release();
+        }
+        if let Some(failure) = self.tampering()? {
+            return self.fail(failure);
+        }
+        let (checkout, flight) = (&self.place.checkout, &self.flight);
+        let is_clean = self.snapshot()? == checkout.tree_of(&flight.base)?;
+        if is_clean
+            && flight.handoff.is_none()
+            && checkout.head()? == flight.base
+            && checkout.branch() == flight.branch
+        {
+            return self.release();
+        }
+        (self.flight.paused, self.flight.left) = (true, Some(self.snapshot()?));
+        self.save()
+    }
+
+    /// Ends the attempt, and takes its worktree away if nothing is lost by that.
+    pub fn release(&mut self) -> Result<()> {
+        (self.flight, self.running) = (Flight::default(), None);
+        if self.work.worktree.is_some() {
+            self.unfurnish()?;
+        }
+        let name = self.work.worktree.take();
+        self.save()?;
+        name.iter().for_each(|name| preflight::remove_worktree(&self.run.home, name));
+        Ok(())
+    }
+
+    /// What the agent made of derot's files in a worktree goes to the history, not to a commit.
+    pub fn unfurnish(&self) -> Result<()> {
+        let checkout = &self.place.checkout;
+        Ok(checkout.unfurnish(|path, content| match checkout.was_copied(path, content) {
+            true => Ok(false),
+            false => self.run.desk.notes().remember(path, content, app::now()).map(|()| false),
+        })?)
+    }
+
+    /// Puts back the notes that have gone since the attempt began. With `all`, also those that were
+    /// changed, unless a pin was added, which only the user does.
+    pub fn restore_notes(&self, all: bool) -> Result<()> {
+        let (notes, pins) = (self.notes(), |text: &str| constraints::read(text).len());
+        let written_here = [notes.shared_path(notes::Kind::Progress), PROJECT_CONFIG.to_owned()];
+        for (path, old) in
+            self.flight.notes.iter().filter(|(path, _)| path != derot_store::notes::TASKS)
+        {
+            let is_spoilt = |now: String| {
+                all && now != *old && pins(&now) <= pins(old) && !written_here.contains(path)
+            };
+            if self.place.read(path).is_none_or(is_spoilt) {
+                notes.overwrite(path, Some(old), app::now())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn protected(&self) -> Result<Vec<Protected>> {
+        let mut protected = protected(&self.place, &self.run.graph()?);
+        protected.retain(|file| !self.task.names(&file.path));
+        if self.work.worktree.is_some() {
+            protected
+                .push(Protected::file(derot_store::notes::TASKS, &|path| self.place.read(path)));
+        }
+        Ok(protected)
+    }
+}
+
+/// What all the tasks' checks are made of.
+pub fn protected(place: &Place, graph: &Graph) -> Vec<Protected> {
+    let mut found = Vec::new();
+    for command in graph.tasks().iter().filter_map(|task| task.verify.as_ref()) {
+        protect::of_check(command, &|path| place.read(path), &mut found);
+    }
+    found
+}
+
+fn place(run: &Run<'_>, task: &Task, work: &mut Work) -> Result<Place> {
+    let home = &run.home.checkout;
+    let known = work.worktree.as_ref().and_then(|name| home.worktree(name).ok());
+    // git locks a worktree until it is whole.
+    let known = known.filter(|tree| !tree.is_locked).and_then(|tree| home.beside(&tree.path).ok());
+    match known {
+        Some(checkout) => return Ok(Place::new(checkout)),
+        None if work.worktree.take().is_some() => work.flight = None,
+        None => {}
+    }
+    if work.flight.is_some() || run.options.jobs == 1 {
+        return Ok(Place::new(home.clone()));
+    }
+    let _alone = run.landing.lock().unwrap_or_else(PoisonError::into_inner);
+    let name = home.free_worktree_name(&format!("task-{}", task.id))?;
+    work.worktree = Some(name.clone());
+    run.runs.set_work(&task.id, Some(work))?;
+    let copy = preflight::copies(run.app, run.desk.config);
+    Ok(Place::new(home.add_worktree(&name, &Wanted { copy: &copy, ..Wanted::default() })?.0))
+}
