@@ -6,6 +6,7 @@ mod bench;
 mod derot;
 mod eval;
 mod hosts;
+mod layers;
 
 use std::process::ExitCode;
 
@@ -20,6 +21,8 @@ enum Task {
     Eval(eval::Args),
     /// Run the four real clients against a scripted model, with derot's hooks installed
     Hosts(hosts::Args),
+    /// Check that no crate is too large, or has a cycle between its modules
+    Layers,
 }
 
 /// Exits 1 when a target is missed, and 2 when the task could not run.
@@ -28,6 +31,7 @@ fn main() -> ExitCode {
         Task::Bench(args) => bench::run(&args),
         Task::Eval(args) => eval::run(&args),
         Task::Hosts(args) => hosts::run(&args),
+        Task::Layers => layers::run(),
     };
     match met {
         Ok(met) => ExitCode::from(u8::from(!met)),

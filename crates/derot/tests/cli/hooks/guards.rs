@@ -83,3 +83,28 @@ fn a_breach_in_a_log_is_a_finding_and_a_denied_call_is_none() {
     assert_eq!(finding["message"], "broke \"Never edit db/.\" by changing db/001.sql");
     assert_eq!((&finding["active"], &finding["evidence"][0]["line"]), (&json!(true), &json!(7)));
 }
+
+#[test]
+fn a_protected_file_that_a_script_changed_is_reported_afterwards() {
+    let sandbox = Sandbox::new();
+    for path in ["db/a.sql", "db/b.sql", "db/same.sql", "web/yarn.lock", "cart.py"] {
+        sandbox.write(path, "old");
+    }
+    sandbox.run(&["pin", "Leave these.", "--deny-write", "db/**", "--deny-write", "*.lock"]).ok();
+    let mut chat = Chat::new(&sandbox, "a");
+    assert_eq!(chat.before_shell("python gen.py"), NOTHING);
+    for (path, text) in
+        [("db/same.sql", "old"), ("cart.py", "new"), ("node_modules/x/y.lock", "new")]
+    {
+        sandbox.write(path, text);
+    }
+    assert_eq!(chat.run("python gen.py", 0, ""), NOTHING);
+
+    assert_eq!(chat.before_shell("python gen.py"), NOTHING);
+    sandbox.write("db/a.sql", "newer");
+    sandbox.write("web/yarn.lock", "newer");
+    std::fs::remove_file(sandbox.project.join("db/b.sql")).unwrap();
+    let said = chat.run("python gen.py", 1, "");
+    has(&said.context, &["`db/a.sql`, `db/b.sql`, `web/yarn.lock`,", "Leave these."]);
+    has(&said.user, &["`db/a.sql`", "`python gen.py`"]);
+}

@@ -11,6 +11,7 @@ mod pins;
 mod playbooks;
 mod problems;
 mod starts;
+mod trace;
 mod trim;
 
 use std::ops::{Deref, DerefMut};
