@@ -111,7 +111,7 @@ fn own(notes: &Notes<'_>) -> Result<Vec<Checked>> {
 
 fn given(app: &App, path: &Path) -> Result<Checked> {
     if path == Path::new(STDIN) {
-        return Ok(unchecked(STDIN, STDIN, &crate::app::read_input()?));
+        return Ok(unchecked(STDIN, STDIN, &derot_app::app::read_input()?));
     }
     let shown = path.to_string_lossy();
     let text = project::read_text(path)?;

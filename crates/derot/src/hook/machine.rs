@@ -242,7 +242,7 @@ impl World for Machine<'_> {
     fn whole_output(&self) -> Option<String> {
         let file = self.hook.shown.whole.as_ref();
         let file = file.filter(|file| self.size(file).is_some_and(|size| size <= MAX_OUTPUT))?;
-        Some(text::decode(&self.trace.ok(fs::read(file))?).0.into_owned())
+        Some(text::decode(&self.trace.ok(fs::read(file))?).into_owned())
     }
 
     fn snapshot(&self, name: &str) -> Option<String> {

@@ -83,7 +83,7 @@ pub fn add(app: &App, desk: &Desk<'_>, args: &Args) -> Result<String> {
 
 pub fn import(app: &App, desk: &Desk<'_>, path: &Path, verify: Option<&str>) -> Result<()> {
     let text = match path == Path::new("-") {
-        true => crate::app::read_input()?,
+        true => derot_app::app::read_input()?,
         false => project::read_text(path)?
             .with_context(|| format!("cannot read {}: there is no such file", path.display()))?,
     };
