@@ -19,12 +19,18 @@ pub struct Config<'a> {
 }
 
 /// `[hooks]` in the config: what hooks do besides restoring and guarding.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default)]
 pub struct HookConfig {
+    /// Send the agent back once when it ends on an unproven claim. Default: true.
     pub stop_gate: bool,
+    /// Ask the agent to pin the standing rules that you state. Default: true.
     pub agent_pins: bool,
+    /// Tell the agent when a read would cross the working budget. Default: false.
     pub read_hint: bool,
+    /// Shrink long logs and MCP results. Default: false.
     pub shrink: bool,
+    /// Have the OpenCode plugin mask old results. Default: false.
     pub prune: bool,
 }
 

@@ -6,15 +6,14 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use derot_text::env::Env;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use toml_edit::{Array, Document, Item, Key, Table, Value};
 
 use crate::Error;
-use crate::config::Config;
+use crate::config::{Config, GuardTable, PROJECT_CONFIG, Strings};
 use crate::project::{self, Project};
 use crate::write::{self, Keep};
 
-pub const PROJECT_CONFIG: &str = ".derot/config.toml";
 const NEW_FILE: &str = "version = 1\n";
 
 pub struct ConfigFile {
@@ -23,37 +22,14 @@ pub struct ConfigFile {
     changed: bool,
 }
 
-/// A `[[guard]]` table as written, without its reason.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct GuardTable {
-    #[serde(alias = "deny-read", deserialize_with = "one_or_many")]
-    pub deny_read: Vec<String>,
-    #[serde(alias = "deny-write", deserialize_with = "one_or_many")]
-    pub deny_write: Vec<String>,
-    #[serde(alias = "deny-command", deserialize_with = "one_or_many")]
-    pub deny_command: Vec<String>,
-    #[serde(deserialize_with = "one_or_many")]
-    pub before: Vec<String>,
-    #[serde(deserialize_with = "one_or_many")]
-    pub require: Vec<String>,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Keys {
     mute: Vec<String>,
     #[serde(deserialize_with = "one_or_many")]
-    guard: Vec<Reasoned>,
+    guard: Vec<GuardTable>,
     #[serde(deserialize_with = "one_or_many")]
-    guards: Vec<Reasoned>,
-}
-
-#[derive(Deserialize)]
-struct Reasoned {
-    reason: Option<toml::Value>,
-    #[serde(flatten)]
-    table: GuardTable,
+    guards: Vec<GuardTable>,
 }
 
 impl GuardTable {
@@ -143,11 +119,11 @@ impl ConfigFile {
         }
     }
 
+    /// The guards that have this reason, which is left out of them.
     pub fn guards_for(&self, reason: &str) -> Result<Vec<GuardTable>, Error> {
         let Keys { guard, guards, .. } = self.keys()?;
-        let guards = guard.into_iter().chain(guards);
-        let fits = |g: &Reasoned| g.reason.as_ref().and_then(toml::Value::as_str) == Some(reason);
-        Ok(guards.filter(fits).map(|g| g.table).collect())
+        let guards = guard.into_iter().chain(guards).filter(|guard| *guard.reason == [reason]);
+        Ok(guards.map(|guard| GuardTable { reason: Strings::default(), ..guard }).collect())
     }
 
     pub fn add_guard(&mut self, reason: &str, guard: &GuardTable) -> Result<(), Error> {
@@ -159,10 +135,10 @@ impl ConfigFile {
             ("deny_command", &guard.deny_command),
         ];
         for (key, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
-            table[key] = toml_edit::value(Array::from_iter(list));
+            table[key] = toml_edit::value(Array::from_iter(&list.0));
         }
         for (key, list) in [("before", &guard.before), ("require", &guard.require)] {
-            match list.as_slice() {
+            match &list[..] {
                 [] => {}
                 [one] => table[key] = toml_edit::value(one),
                 many => table[key] = toml_edit::value(Array::from_iter(many)),
@@ -333,7 +309,8 @@ mod tests {
 
     #[test]
     fn a_guard_comes_and_goes_without_a_trace() {
-        let guard = GuardTable { deny_write: vec!["db/**".into()], ..GuardTable::default() };
+        let guard =
+            GuardTable { deny_write: Strings(vec!["db/**".into()]), ..GuardTable::default() };
         let texts = [
             "",
             "# mine\r\nversion = 1 # why\r\n\r\n[hooks]\r\nstop_gate = false\r\n# end\r\n",
@@ -355,7 +332,7 @@ mod tests {
     fn a_single_table_is_read_and_removed_but_not_added_to() {
         let mut file = file("[guard]\nreason = 'a'\ndeny-read = 'x'\n");
         let guard = file.guards_for("a").unwrap().remove(0);
-        assert_eq!(guard.deny_read, ["x"]);
+        assert_eq!(guard.deny_read.0, ["x"]);
         assert!(file.add_guard("b", &guard).unwrap_err().to_string().contains("[[guard]]"));
         file.remove_guards("a").unwrap();
         assert_eq!(file.text, "");

@@ -59,7 +59,7 @@ impl Notes<'_> {
     /// The files that derot writes and a project commits.
     pub fn own_files(&self) -> Vec<String> {
         let notes = [Kind::Progress, Kind::State, Kind::Handoff].map(|kind| self.shared_path(kind));
-        let fixed = [crate::notes::TASKS, crate::config_file::PROJECT_CONFIG].map(str::to_owned);
+        let fixed = [crate::notes::TASKS, crate::config::PROJECT_CONFIG].map(str::to_owned);
         fixed
             .into_iter()
             .chain(notes)

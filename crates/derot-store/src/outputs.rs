@@ -22,15 +22,11 @@ use crate::{Error, project};
 const FOLDER: &str = "output-1";
 const PURGED: &str = "purged";
 const REMEMBERED: usize = 5_000;
-const MAX_SIZE: u64 = 2_000_000_000;
-const MAX_AGE: Millis = 14 * 24 * 60 * MINUTE;
 
 pub struct Outputs<'a> {
     notes: Notes<'a>,
     /// In the order tried, each with whether it is the project's.
     folders: Vec<(PathBuf, bool)>,
-    max_size: u64,
-    max_age: Millis,
 }
 
 pub struct Writer {
@@ -57,12 +53,7 @@ impl<'a> Outputs<'a> {
         if ![".git", ".derot"].iter().any(|name| notes.project.root.join(name).exists()) {
             folders.reverse();
         }
-        let limits = notes.config.saved;
-        let (max_size, max_age) = (
-            limits.max_size.map_or(MAX_SIZE, |it| it.0),
-            limits.max_age.map_or(MAX_AGE, |it| it.0),
-        );
-        Self { notes, folders, max_size, max_age }
+        Self { notes, folders }
     }
 
     pub fn writer(&self) -> Result<Writer, Error> {
@@ -79,7 +70,7 @@ impl<'a> Outputs<'a> {
                         file,
                         folder,
                         hash,
-                        room: self.max_size,
+                        room: self.notes.config.saved.max_size.0,
                         written: 0,
                         is_cut: false,
                     });
@@ -136,9 +127,9 @@ impl<'a> Outputs<'a> {
                 // A file with no id yet is being written, or was left by a kill.
                 let is_saved = is_id(&file.name);
                 size = size.saturating_add(if is_saved { file.size } else { 0 });
-                let is_over = is_saved && size > self.max_size;
-                let is_old =
-                    now - file.modified > if is_saved { self.max_age } else { 24 * 60 * MINUTE };
+                let is_over = is_saved && size > self.notes.config.saved.max_size.0;
+                let is_old = now - file.modified
+                    > if is_saved { self.notes.config.saved.max_age.0 } else { 24 * 60 * MINUTE };
                 if (is_old || is_over)
                     && !spared.contains(&&*file.name)
                     && fs::remove_file(folder.join(&file.name)).is_ok()

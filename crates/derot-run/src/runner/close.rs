@@ -73,7 +73,7 @@ impl Worker<'_> {
         }
         checkout.stand_at(self.flight.branch.as_deref(), &head.unwrap_or(floor))?;
         let notes = if self.work.worktree.is_some() { Vec::new() } else { self.own_files(&entry)? };
-        let subject = self.run.options.commit.replace("{id}", &self.task.id);
+        let subject = self.run.options.settings.commit.replace("{id}", &self.task.id);
         let subject = subject.replace("{title}", &text::excerpt(&self.task.title, 100));
         let message = format!("{subject}\n\nCheck: {proof}.\n\n{}", self.trailer());
         if checkout.stage(&tree, &notes)?

@@ -177,7 +177,7 @@ impl Worker<'_> {
     /// The run's, and every task's.
     pub fn protected_globs<'g>(&'g self, graph: &'g Graph) -> impl Iterator<Item = &'g str> {
         let tasks = graph.tasks().iter().flat_map(|task| &task.protect);
-        self.run.options.protect.iter().chain(tasks).map(String::as_str)
+        self.run.options.settings.protect.iter().chain(tasks).map(String::as_str)
     }
 
     /// The task's check and then those of the finished tasks, each command once, with its task's id.

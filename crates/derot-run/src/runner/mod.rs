@@ -179,7 +179,7 @@ impl Run<'_> {
     /// Whether another session may start. With `take`, it is counted.
     fn has_session(&self, take: bool) -> bool {
         let (is_stopping, mut tally) = (self.is_stopping(), self.tally());
-        if self.options.max_sessions.is_some_and(|most| tally.sessions >= most) {
+        if self.options.settings.max_sessions.is_some_and(|most| tally.sessions >= most.get()) {
             let why = format!("{} ran", count(tally.sessions, "session"));
             tally.stop.get_or_insert((Reason::MaxSessions, why));
             return false;
@@ -192,7 +192,7 @@ impl Run<'_> {
     fn note_progress(&self, is_new: bool) {
         let mut tally = self.tally();
         tally.stalls = if is_new { 0 } else { tally.stalls + 1 };
-        if tally.stalls >= self.options.max_stalls {
+        if tally.stalls >= self.options.settings.max_stalls.get() {
             let why = format!("{} in a row changed nothing new", count(tally.stalls, "session"));
             tally.stop.get_or_insert((Reason::NoProgress, why));
         }
@@ -254,7 +254,7 @@ impl Run<'_> {
         let is_free = |task: &&Task| {
             is_ready(&graph, task)
                 && self.is_agreed(task)
-                && !(work(task).awaits_approval && self.options.approval)
+                && !(work(task).awaits_approval && self.options.settings.approval)
                 && busy.iter().all(|other| other.id != task.id && !other.overlaps(task))
         };
         let mut ready: Vec<&Task> = self.asked(&graph).filter(is_free).collect();

@@ -1,15 +1,14 @@
 //! What a run was told to do, with the defaults filled in.
 
-use std::num::NonZeroU32;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::builder::PossibleValuesParser;
 use derot_agents::Launcher;
 use derot_session::guard::Glob;
-use derot_store::config::{RunSettings, Span, workflow};
+use derot_store::config::RunSettings;
 use derot_text::env::Env;
-use derot_text::time::{MINUTE, Millis};
+use derot_text::time::Millis;
 
 #[derive(clap::Args)]
 pub struct AgentArgs {
@@ -36,23 +35,8 @@ pub struct Runner {
 
 pub struct Options {
     pub runner: Runner,
-    pub start: Option<String>,
-    pub protect: Vec<String>,
-    pub workflow: String,
-    pub commit: String,
-    pub pack: usize,
-    pub rotate: bool,
-    pub approval: bool,
     pub jobs: usize,
-    pub max_sessions: Option<u32>,
-    pub max_attempts: u32,
-    pub max_stalls: u32,
-    pub max_tool_calls: Option<u64>,
-    pub max_tokens: Option<u64>,
-    pub max_time: Duration,
-    pub max_idle: Duration,
-    pub max_wait: Duration,
-    pub check_time: Duration,
+    pub settings: RunSettings,
 }
 
 impl AgentArgs {
@@ -117,37 +101,15 @@ impl Runner {
 }
 
 impl Options {
-    pub fn new(runner: Runner, settings: RunSettings, jobs: usize) -> Result<Self> {
+    pub fn new(runner: Runner, mut settings: RunSettings, jobs: usize) -> Result<Self> {
         settings
             .protect
             .iter()
             .try_for_each(|glob| Glob::check(glob))
             .map_err(anyhow::Error::msg)?;
-        Ok(Self {
-            runner,
-            check_time: check_time(&settings),
-            start: settings.start.filter(|command| !command.trim().is_empty()),
-            protect: settings.protect,
-            workflow: settings.workflow.unwrap_or_else(|| workflow::DIRECT.to_owned()),
-            commit: settings.commit.unwrap_or_else(|| "{title}".to_owned()),
-            pack: settings.pack.map_or(4_000, |budget| budget.0),
-            rotate: settings.rotate != Some(false),
-            approval: settings.approval != Some(false),
-            jobs,
-            max_sessions: settings.max_sessions.map(NonZeroU32::get),
-            max_attempts: settings.max_attempts.map_or(3, NonZeroU32::get),
-            max_stalls: settings.max_stalls.map_or(5, NonZeroU32::get),
-            max_tool_calls: settings.max_tool_calls.map(|n| n.get().into()),
-            max_tokens: settings.max_tokens.map(|tokens| tokens.0),
-            max_time: span(settings.max_time, 120 * MINUTE),
-            max_idle: span(settings.max_idle, 30 * MINUTE),
-            max_wait: span(settings.max_wait, 360 * MINUTE),
-        })
+        settings.start.take_if(|command| command.trim().is_empty());
+        Ok(Self { runner, jobs, settings })
     }
-}
-
-pub fn check_time(settings: &RunSettings) -> Duration {
-    span(settings.check_time, 30 * MINUTE)
 }
 
 /// `45 s`, `2 h`.
@@ -157,10 +119,6 @@ pub fn shown(length: Duration) -> String {
         seconds @ 1..120 => format!("{seconds} s"),
         _ => derot_text::time::span(length.as_millis().try_into().unwrap_or(Millis::MAX)),
     }
-}
-
-fn span(set: Option<Span>, default: Millis) -> Duration {
-    Duration::from_millis(set.map_or(default, |span| span.0).unsigned_abs())
 }
 
 fn is_installed(env: &Env, agent: &dyn Launcher) -> bool {

@@ -146,7 +146,7 @@ impl Worker<'_> {
             error: error.as_deref().filter(|_| self.flight.handoff.is_none()),
         };
         let brief = sources.brief_for(Some(task), &self.place.project, brief::MAX_CHARS);
-        let request = packs::for_task(self.task, self.run.options.pack);
+        let request = packs::for_task(self.task, self.run.options.settings.pack.0);
         Ok(assignment.prompt(&packs::add_to(brief, request, &self.place.project, &notes)))
     }
 
@@ -178,7 +178,7 @@ impl Worker<'_> {
         self.work.phases.push(phase.name.clone());
         self.flight.handoff = None;
         if phase.kind == Kind::Plan {
-            self.work.awaits_approval = self.run.options.approval;
+            self.work.awaits_approval = self.run.options.settings.approval;
             self.work.plan = Some(words.clone());
         }
         let questions = match plan::questions(&words).len() {

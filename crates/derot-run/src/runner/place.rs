@@ -89,7 +89,7 @@ impl Place {
 
     /// What the start script leaves running, such as a server, lives as long as the result.
     pub fn start(&self, run: &Run<'_>, log: &str) -> Result<Result<Option<Job>, Failure>> {
-        let Some(script) = &run.options.start else { return Ok(Ok(None)) };
+        let Some(script) = &run.options.settings.start else { return Ok(Ok(None)) };
         let outcome = self.command(run, "sh", shell(script), log, false)?;
         Ok(outcome.failure(Reason::StartFailed, script).map_or(Ok(outcome.job), Err))
     }
@@ -168,7 +168,7 @@ impl Place {
         let mut env = self.checkout.env().to_vec();
         env.retain(|(name, _)| program == "git" || *name == table::MARK);
         let (dir, limit, interrupted) =
-            (&self.project.root, run.options.check_time, &*run.interrupted);
+            (&self.project.root, run.options.settings.check_time.duration(), &*run.interrupted);
         let output = Output::new(&run.desk.notes(), log, "")?;
         let outcome = Command { program, args, dir, env: &env, limit, interrupted }.run(&output);
         let outcome = outcome.map(|it| Outcome { job: it.job.filter(|_| !is_check), ..it });

@@ -108,7 +108,7 @@ pub fn phases(config: &Config, options: &Options, task: &Task) -> Result<Vec<Pha
         Some(name) => {
             config.workflows.phases(name).map_err(|cause| anyhow!("{TASKS}:{}: {cause}", task.line))
         }
-        None => config.workflows.phases(&options.workflow).map_err(anyhow::Error::msg),
+        None => config.workflows.phases(&options.settings.workflow).map_err(anyhow::Error::msg),
     }
 }
 
@@ -136,7 +136,11 @@ pub fn plan(
         );
         page.styled_entry(("", PLAIN), column, (&hint, DIM));
     }
-    options.start.iter().for_each(|script| page.entry("start", DIM, column, &exact(script)));
+    options
+        .settings
+        .start
+        .iter()
+        .for_each(|script| page.entry("start", DIM, column, &exact(script)));
     // These go to the agent word for word, and may have come with the repository.
     for (phase, words) in app.here.config().iter().flat_map(|config| &config.workflows.prompts) {
         page.entry("phase", DIM, column, &exact(&format!("{phase}: {words}")));
@@ -159,18 +163,27 @@ pub fn plan(
     }
     let mut protected: Vec<String> =
         worker::protected(home, graph).iter().map(Protected::name).collect();
-    let globs = options.protect.iter().chain(graph.tasks().iter().flat_map(|task| &task.protect));
+    let globs =
+        options.settings.protect.iter().chain(graph.tasks().iter().flat_map(|task| &task.protect));
     protected.extend(globs.map(|glob| text::excerpt(glob, 100)));
     protected.dedup();
     if !protected.is_empty() {
         page.entry("protected", DIM, column, &page::some(&protected, 12));
     }
-    let mut caps = vec![count(options.max_attempts, "attempt"), shown(options.max_time)];
-    caps.extend(options.max_tool_calls.map(|most| count(most, "tool call")));
-    caps.extend(options.max_tokens.map(|most| format!("{} tokens", tokens(most))));
+    let mut caps = vec![
+        count(options.settings.max_attempts.get(), "attempt"),
+        shown(options.settings.max_time.duration()),
+    ];
+    caps.extend(options.settings.max_tool_calls.map(|most| count(most.get(), "tool call")));
+    caps.extend(options.settings.max_tokens.map(|most| format!("{} tokens", tokens(most.0))));
     let mut limits = format!("each task: {}", caps.join(", "));
-    limits.extend(options.max_sessions.map(|most| format!("; {} in all", count(most, "session"))));
-    limits.extend((!options.approval).then_some("; plans need no approval"));
+    limits.extend(
+        options
+            .settings
+            .max_sessions
+            .map(|most| format!("; {} in all", count(most.get(), "session"))),
+    );
+    limits.extend((!options.settings.approval).then_some("; plans need no approval"));
     page.entry("limits", DIM, column, &limits);
     page.blank();
     page.finish()

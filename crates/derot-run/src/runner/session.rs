@@ -9,8 +9,8 @@ use derot_app::session::{Session, select};
 use derot_app::{app, rules, terminal};
 use derot_notes::constraints;
 use derot_session::signals::SignalKind;
+use derot_store::config::PROJECT_CONFIG;
 use derot_store::config::workflow::{Kind, Phase};
-use derot_store::config_file::PROJECT_CONFIG;
 use derot_store::notes::{self, Notes};
 use derot_text::text::{count, tokens};
 use derot_text::time::Millis;
@@ -54,7 +54,7 @@ impl Worker<'_> {
         let (runner, files) = (&run.options.runner, (&run.desk.notes(), &*self.file("")));
         let sitting =
             Sitting::start(run.app, runner, files, &self.place.project.root, &env, prompt)?;
-        let of = format!("attempt {attempt} of {}", run.options.max_attempts);
+        let of = format!("attempt {attempt} of {}", run.options.settings.max_attempts.get());
         self.say(
             terminal::DIM,
             &format!(
@@ -73,9 +73,10 @@ impl Worker<'_> {
             let hung = || {
                 let why = format!(
                     "the agent printed and logged nothing for {}",
-                    shown(run.options.max_idle)
+                    shown(run.options.settings.max_idle.duration())
                 );
-                (sitting.idle() > run.options.max_idle).then(|| Failure::new(Reason::Hung, why))
+                (sitting.idle() > run.options.settings.max_idle.duration())
+                    .then(|| Failure::new(Reason::Hung, why))
             };
             if run.is_interrupted() {
                 self.say(terminal::DIM, "stopping the agent");
@@ -90,7 +91,8 @@ impl Worker<'_> {
                 run.runs.set_pulse(id, now.as_ref());
                 pulse = now;
             }
-            let session = session.filter(|_| run.options.rotate && phase.kind != Kind::Review)?;
+            let session =
+                session.filter(|_| run.options.settings.rotate && phase.kind != Kind::Review)?;
             let (ledger, config) = (&session.analysis.ledger, run.desk.config);
             let why = rotation.due(
                 ledger,
@@ -101,7 +103,8 @@ impl Worker<'_> {
                 .then_some(Ending::Rotated(why))
         });
         self.work.spent = self.spent(ended.session.as_ref(), ended.tokens, ended.length);
-        let caps_need_log = run.options.max_tokens.or(run.options.max_tool_calls).is_some();
+        let caps_need_log = run.options.settings.max_tokens.is_some()
+            || run.options.settings.max_tool_calls.is_some();
         if ended.session.is_none() && caps_need_log && self.work.sessions == 1 {
             terminal::warn(
                 "found no log of the session, so its tool calls and tokens are not counted",
@@ -147,16 +150,16 @@ impl Worker<'_> {
 
     /// The cap that so much has reached.
     pub fn cap(&self, spent: &Spent) -> Option<Failure> {
-        let options = self.run.options;
-        let (reason, cap) = match (options.max_tool_calls, options.max_tokens) {
-            (Some(most), _) if spent.tool_calls > most => {
-                (Reason::ToolCallLimit, count(most, "tool call"))
+        let caps = &self.run.options.settings;
+        let (reason, cap) = match (caps.max_tool_calls, caps.max_tokens) {
+            (Some(most), _) if spent.tool_calls > most.get().into() => {
+                (Reason::ToolCallLimit, count(most.get(), "tool call"))
             }
-            (_, Some(most)) if spent.tokens > most => {
-                (Reason::TokenLimit, format!("{} tokens", tokens(most)))
+            (_, Some(most)) if spent.tokens > most.0 => {
+                (Reason::TokenLimit, format!("{} tokens", tokens(most.0)))
             }
-            _ if spent.millis as u128 >= options.max_time.as_millis() => {
-                (Reason::TimeLimit, shown(options.max_time))
+            _ if spent.millis >= caps.max_time.0 => {
+                (Reason::TimeLimit, shown(caps.max_time.duration()))
             }
             _ => return None,
         };
@@ -206,8 +209,9 @@ impl Worker<'_> {
         let wait = stated.unwrap_or(doubled).max(FIRST_WAIT / 5);
         (tally.rate_limits, tally.waited) =
             (tally.rate_limits + 1, tally.waited.saturating_add(wait));
-        let is_last = run.options.max_sessions.is_some_and(|most| tally.sessions >= most);
-        let is_too_long = tally.waited > run.options.max_wait;
+        let is_last =
+            run.options.settings.max_sessions.is_some_and(|most| tally.sessions >= most.get());
+        let is_too_long = tally.waited > run.options.settings.max_wait.duration();
         drop(tally);
         if is_last || is_too_long {
             return run.stop(Reason::RateLimit, error);

@@ -6,8 +6,8 @@ use anyhow::Result;
 use derot_app::{app, terminal};
 use derot_notes::constraints;
 use derot_store::checkout::worktrees::Wanted;
+use derot_store::config::PROJECT_CONFIG;
 use derot_store::config::workflow::Kind;
-use derot_store::config_file::PROJECT_CONFIG;
 use derot_store::notes;
 use derot_store::process::Job;
 
@@ -105,7 +105,8 @@ impl Worker<'_> {
                 Next::Land => return self.land(),
                 Next::Leave => return self.leave(),
                 Next::Mend(failure)
-                    if self.work.spent.attempts + 1 < self.run.options.max_attempts =>
+                    if self.work.spent.attempts + 1
+                        < self.run.options.settings.max_attempts.get() =>
                 {
                     self.count(failure);
                     self.save()?;
@@ -149,7 +150,7 @@ impl Worker<'_> {
 
     /// Whether it has used up its attempts, or met a cap.
     pub fn is_spent(&self) -> bool {
-        self.work.spent.attempts >= self.run.options.max_attempts
+        self.work.spent.attempts >= self.run.options.settings.max_attempts.get()
             || self.cap(&self.work.spent).is_some()
     }
 

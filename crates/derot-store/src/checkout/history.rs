@@ -1,7 +1,7 @@
 //! Commits and branches: saving an attempt, moving the branch, and bringing two lines together.
 
 use super::{Checkout, REFLOG, lossy, split};
-use crate::Error;
+use crate::{Error, project};
 
 /// A note as it is to be committed, by its path from the top.
 pub type OwnFile = (String, String);
@@ -100,11 +100,10 @@ impl Checkout {
         for (path, text) in notes {
             let is_ignored = self.git(&["check-ignore", "-q", "--", path]).is_ok();
             if !is_ignored && !self.root.join(path).is_symlink() {
-                let blob = self.feed(
-                    &["hash-object", "-w", "--stdin", "--path", path],
-                    None,
-                    text.as_bytes(),
-                )?;
+                // The commit must hold the same bytes as the file will, its byte order mark included.
+                let bytes = project::encoded_like(&self.root.join(path), text);
+                let blob =
+                    self.feed(&["hash-object", "-w", "--stdin", "--path", path], None, &bytes)?;
                 self.git(&[
                     "update-index",
                     "--add",

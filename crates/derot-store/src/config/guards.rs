@@ -1,39 +1,42 @@
-//! `[[guard]]` and `[default_guards]`. Each guard and each key stands or falls alone.
+//! `[[guard]]` and `[default_guards]`. An invalid guard or key is left out, and the others still count.
 
 use derot_session::guard::{Glob, Guard, Policy, Source};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::salvage::Reader;
 
-/// Every call is held against every guard.
+/// Every tool call is checked against every guard, so their number is capped.
 const MAX_GUARDS: usize = 500;
 
-#[derive(Default, Deserialize, JsonSchema)]
+// One `[[guard]]` table. A doc comment here would become part of the schema.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(super) struct Written {
+pub struct GuardTable {
     /// What the agent is told when a call is denied.
-    reason: Strings,
+    #[serde(skip_serializing)]
+    pub reason: Strings,
     /// Globs for paths that may not be read.
     #[serde(alias = "deny-read")]
-    deny_read: Strings,
+    pub deny_read: Strings,
     /// Globs for paths that may not be changed.
     #[serde(alias = "deny-write")]
-    deny_write: Strings,
+    pub deny_write: Strings,
     /// Patterns for commands that may not run.
     #[serde(alias = "deny-command")]
-    deny_command: Strings,
+    pub deny_command: Strings,
     /// Patterns for commands that may run only once `require` has passed.
-    before: Strings,
+    pub before: Strings,
     /// Commands that must have passed since the last edit.
-    require: Strings,
+    pub require: Strings,
 }
 
-#[derive(Default, Deserialize)]
+/// A list, or one string that stands for a list of one.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "toml::Value")]
-pub(super) struct Strings(Vec<String>);
+pub struct Strings(pub Vec<String>);
 
 /// Moves the guards' keys out of a file's table and into the policy.
 pub(super) fn take(table: &mut DeTable, source: Source, reader: &mut Reader, policy: &mut Policy) {
@@ -45,7 +48,7 @@ pub(super) fn take(table: &mut DeTable, source: Source, reader: &mut Reader, pol
         };
         for value in values {
             let span = value.span();
-            match reader.value::<Written>(value, "guard").map(|written| written.guards(source)) {
+            match reader.value::<GuardTable>(value, "guard").map(|table| table.guards(source)) {
                 Some(_) if policy.guards.len() >= MAX_GUARDS => {
                     return reader.fail(Some(span), &format!("there are over {MAX_GUARDS} guards"));
                 }
@@ -86,7 +89,7 @@ fn default(key: &str, value: Spanned<DeValue>, reader: &mut Reader, to: &mut Pol
     }
 }
 
-impl Written {
+impl GuardTable {
     /// One for each required command.
     fn guards(self, source: Source) -> Result<Vec<Guard>, String> {
         let required = self.require.0.iter().flat_map(|commands| commands.split(" && "));
@@ -104,6 +107,14 @@ impl Written {
         let more = Guard { reason, before, source, ..Guard::default() };
         let more = required.take(MAX_GUARDS).map(|require| Guard { require, ..more.clone() });
         [first].into_iter().chain(more).map(|guard| guard.check().map(|()| guard)).collect()
+    }
+}
+
+impl std::ops::Deref for Strings {
+    type Target = [String];
+
+    fn deref(&self) -> &[String] {
+        &self.0
     }
 }
 

@@ -1,4 +1,7 @@
 //! The user's config, with the project's laid over it.
+//!
+//! Each file is checked alone, so that an error can name its line. The valid keys are then merged as
+//! TOML and read once, and a key that no file sets has the value from its table's `Default`.
 
 mod guards;
 mod load;
@@ -21,6 +24,7 @@ use derot_session::guard::{Policy, Source};
 use derot_session::ledger::Setup;
 use derot_session::settings::{Profile, Settings};
 use derot_text::env::Env;
+use derot_text::words::among;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -29,11 +33,15 @@ use self::thresholds::Thresholds;
 use crate::Error;
 use crate::config::workflow::Workflows;
 
+pub use self::guards::{GuardTable, Strings};
 pub use self::run::{RunSettings, WorktreeSettings};
 pub use self::schema::schema;
 pub use self::units::{Budget, Size, Span, Tokens};
 
+pub const PROJECT_CONFIG: &str = ".derot/config.toml";
 const VERSION: u32 = 1;
+/// Lists to which a later file adds. Any other value replaces an earlier one.
+const ADDITIVE: &str = ".checks .mute .run.protect .worktree.copy";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Config {
@@ -55,7 +63,9 @@ pub struct Config {
     pub waiting: Vec<String>,
     /// Those that a change from elsewhere removed, and that stay in force until then.
     pub kept: Vec<String>,
-    /// The user's, then the project's.
+    /// The valid keys of all files so far. The public fields are read from it.
+    merged: toml::Table,
+    /// The user's, then the project's. Thresholds are not merged, since the model decides which apply.
     files: Vec<File>,
 }
 
@@ -69,28 +79,20 @@ pub struct NotePaths {
     pub progress: Option<String>,
 }
 
-/// What hooks do besides restoring and guarding. `None` leaves it at its default.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
-pub struct Hooks {
-    /// Send the agent back once when it ends on an unproven claim. Default: true.
-    pub stop_gate: Option<bool>,
-    /// Ask the agent to pin the standing rules that you state. Default: true.
-    pub agent_pins: Option<bool>,
-    /// Tell the agent when a read would cross the working budget. Default: false.
-    pub read_hint: Option<bool>,
-    /// Shrink long logs and MCP results. Default: false.
-    pub shrink: Option<bool>,
-    /// Have the OpenCode plugin mask old results. Default: false.
-    pub prune: Option<bool>,
-}
-
 /// How much output is saved, and for how long.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct SavedOutput {
     /// The oldest output is purged until the rest fits. Default: 2 GB.
-    pub max_size: Option<Size>,
+    pub max_size: Size,
     /// Older output is purged. Default: 14 days.
-    pub max_age: Option<Span>,
+    pub max_age: Span,
+}
+
+impl Default for SavedOutput {
+    fn default() -> Self {
+        Self { max_size: Size(2_000_000_000), max_age: Span::minutes(14 * 24 * 60) }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -104,7 +106,7 @@ struct File {
     /// Signals that give no finding. `derot mute` edits this list.
     mute: Vec<String>,
     /// What hooks do besides restoring and guarding.
-    hooks: Hooks,
+    hooks: HookConfig,
     /// Other places for the notes, inside the project.
     notes: NotePaths,
     /// The playbook that is on, and its settings.
@@ -156,7 +158,7 @@ impl Config {
         Self::default().add(path, text, Source::Project).into_iter().next().map_or(Ok(()), Err)
     }
 
-    fn add(&mut self, path: &Path, text: &str, source: Source) -> Vec<Error> {
+    pub(crate) fn add(&mut self, path: &Path, text: &str, source: Source) -> Vec<Error> {
         let mut reader = Reader::new(path, text);
         let mut is_newer = false;
         for (offset, mut table) in reader.tables() {
@@ -170,38 +172,36 @@ impl Config {
                 is_newer = true;
             }
             guards::take(table.get_mut(), source, &mut reader, &mut self.policy);
-            if !is_newer {
-                self.lay(reader.table(table).unwrap_or_default());
+            // Read as a `File`, the table loses its bad keys. What is left is merged.
+            if !is_newer && let Some(file) = reader.table(&mut table) {
+                self.files.push(file);
+                merge(&mut self.merged, reader.table(&mut table).unwrap_or_default(), "");
             }
         }
+        self.resolve();
         self.warnings.append(&mut reader.warnings);
         reader.errors
     }
 
-    fn lay(&mut self, file: File) {
-        self.checks.extend(file.checks.iter().filter(|check| !check.trim().is_empty()).cloned());
-        self.muted.extend(file.mute.iter().cloned());
-        self.hooks = HookConfig {
-            stop_gate: file.hooks.stop_gate.unwrap_or(self.hooks.stop_gate),
-            agent_pins: file.hooks.agent_pins.unwrap_or(self.hooks.agent_pins),
-            read_hint: file.hooks.read_hint.unwrap_or(self.hooks.read_hint),
-            shrink: file.hooks.shrink.unwrap_or(self.hooks.shrink),
-            prune: file.hooks.prune.unwrap_or(self.hooks.prune),
-        };
-        self.saved = SavedOutput {
-            max_size: file.saved.max_size.or(self.saved.max_size),
-            max_age: file.saved.max_age.or(self.saved.max_age),
-        };
-        self.notes = NotePaths {
-            handoff: file.notes.handoff.clone().or(self.notes.handoff.take()),
-            state: file.notes.state.clone().or(self.notes.state.take()),
-            progress: file.notes.progress.clone().or(self.notes.progress.take()),
-        };
-        self.playbook = file.playbook.over(self.playbook);
-        self.run = file.run.clone().over(&self.run);
-        self.workflows.lists.extend(file.workflows.clone());
-        self.workflows.prompts.extend(file.phases.clone());
-        self.worktree.copy.extend(file.worktree.copy.iter().cloned());
-        self.files.push(file);
+    fn resolve(&mut self) {
+        let all: File = self.merged.clone().try_into().unwrap_or_default();
+        self.checks = all.checks.into_iter().filter(|check| !check.trim().is_empty()).collect();
+        (self.muted, self.hooks, self.notes) = (all.mute, all.hooks, all.notes);
+        (self.run, self.saved, self.worktree) = (all.run, all.saved, all.worktree);
+        self.playbook = all.playbook.into();
+        self.workflows = Workflows { lists: all.workflows, prompts: all.phases };
+    }
+}
+
+/// `path` is the dotted name of the two tables.
+fn merge(below: &mut toml::Table, above: toml::Table, path: &str) {
+    use toml::Value::{Array, Table};
+    for (key, value) in above {
+        let path = format!("{path}.{key}");
+        match (below.get_mut(&key), value) {
+            (Some(Table(below)), Table(above)) => merge(below, above, &path),
+            (Some(Array(below)), Array(above)) if among(&path, ADDITIVE) => below.extend(above),
+            (_, value) => drop(below.insert(key, value)),
+        }
     }
 }

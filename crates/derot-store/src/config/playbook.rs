@@ -32,25 +32,26 @@ pub(super) struct Table {
     reset_after: Option<NonZeroU32>,
 }
 
-/// `off` overrides the user's choice, where no value would leave it.
+/// A playbook, or `off`, with which a project overrides the user's choice.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub(super) struct Choice(Option<Playbook>);
 
-impl Table {
-    pub fn over(self, below: Settings) -> Settings {
-        let or = |own: Option<NonZeroU32>, below| own.map_or(below, NonZeroU32::get);
-        Settings {
-            on: self.r#use.map_or(below.on, |choice| choice.0),
-            confirm_every: or(self.confirm_every, below.confirm_every),
-            max_unchecked: self.max_unchecked.map_or(below.max_unchecked, |span| span.0),
-            checkpoint_every: or(self.checkpoint_every, below.checkpoint_every),
-            keep_checkpoints: or(self.keep_checkpoints, below.keep_checkpoints),
-            keep_diffs: or(self.keep_diffs, below.keep_diffs),
-            keep_logs: or(self.keep_logs, below.keep_logs),
-            max_documents: or(self.max_documents, below.max_documents),
-            restate_every: or(self.restate_every, below.restate_every),
-            reset_after: or(self.reset_after, below.reset_after),
+impl From<Table> for Settings {
+    fn from(table: Table) -> Self {
+        let default = Self::default();
+        let or = |own: Option<NonZeroU32>, default| own.map_or(default, NonZeroU32::get);
+        Self {
+            on: table.r#use.map_or(default.on, |choice| choice.0),
+            confirm_every: or(table.confirm_every, default.confirm_every),
+            max_unchecked: table.max_unchecked.map_or(default.max_unchecked, |span| span.0),
+            checkpoint_every: or(table.checkpoint_every, default.checkpoint_every),
+            keep_checkpoints: or(table.keep_checkpoints, default.keep_checkpoints),
+            keep_diffs: or(table.keep_diffs, default.keep_diffs),
+            keep_logs: or(table.keep_logs, default.keep_logs),
+            max_documents: or(table.max_documents, default.max_documents),
+            restate_every: or(table.restate_every, default.restate_every),
+            reset_after: or(table.reset_after, default.reset_after),
         }
     }
 }

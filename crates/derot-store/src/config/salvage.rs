@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::Error;
 
-/// Past this many, a file is no config with a few mistakes.
+/// Reading stops after this many errors: the file is probably not a config at all.
 const MAX_ERRORS: usize = 32;
 
 pub(super) struct Reader<'a> {
@@ -44,8 +44,8 @@ impl<'a> Reader<'a> {
         self.attempt(value, name).map_err(|error| self.fail(error.span(), error.message())).ok()
     }
 
-    /// Leaves out each key whose value is bad.
-    pub fn table<T: DeserializeOwned>(&mut self, mut table: Spanned<DeTable>) -> Option<T> {
+    /// Removes each key whose value is bad from `table`, and reads the rest.
+    pub fn table<T: DeserializeOwned>(&mut self, table: &mut Spanned<DeTable>) -> Option<T> {
         loop {
             let whole = Spanned::new(table.span(), DeValue::Table(table.get_ref().clone()));
             let error = match self.attempt(whole, "") {

@@ -8,7 +8,7 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use super::guards::{Strings, Written};
+use super::guards::{GuardTable, Strings};
 use super::playbook::Choice;
 use super::units::{Budget, Factor, Rise, Share, Size, Span, Streak, Tokens};
 use super::{File, VERSION};
@@ -21,7 +21,7 @@ pub fn schema() -> Value {
     let mut generator = settings.into_generator();
     let mut root = generator.root_schema_for::<File>().to_value();
     let [guard, strings] =
-        [generator.root_schema_for::<Written>(), generator.root_schema_for::<Strings>()].map(
+        [generator.root_schema_for::<GuardTable>(), generator.root_schema_for::<Strings>()].map(
             |mut it| {
                 it.remove("$schema");
                 it.to_value()
@@ -59,7 +59,7 @@ fn for_toml(schema: &mut Schema) {
     if schema.get("properties").is_some() {
         schema.insert("additionalProperties".into(), false.into());
     }
-    for key in ["default", "format"] {
+    for key in ["default", "format", "writeOnly"] {
         schema.remove(key);
     }
 }

@@ -32,6 +32,22 @@ fn the_project_and_the_narrower_model_win() {
 }
 
 #[test]
+fn a_later_file_replaces_values_adds_to_lists_and_leaves_the_rest() {
+    let user = "mute = ['a']\nworkflows.w = ['plan']\nhooks = { shrink = true, prune = true }\n\
+        [run]\nprotect = ['x']\nmax_attempts = 9\nmax_stalls = 8\n[playbook]\nuse = 'debug'";
+    let project = "mute = ['b']\nworkflows.w = ['implement']\nhooks.prune = false\n\
+        [run]\nprotect = ['y']\nmax_attempts = 2\nmax_stalls = 0\n[playbook]\nuse = 'off'";
+    let (config, errors) = lenient(&[user, project], Source::Project);
+    assert_eq!(errors.len(), 1, "{errors:?}");
+    assert_eq!(config.muted, ["a", "b"]);
+    assert_eq!(config.run.protect, ["x", "y"]);
+    assert_eq!(config.workflows.lists["w"], ["implement"]);
+    assert_eq!(config.hooks, HookConfig { shrink: true, ..HookConfig::default() });
+    assert_eq!((config.run.max_attempts.get(), config.run.max_stalls.get()), (2, 8));
+    assert_eq!((config.run.max_time, config.playbook.on), (Span::minutes(120), None));
+}
+
+#[test]
 fn a_bad_value_names_its_line() {
     let error = config(&["[thresholds]\n\ncompact_at = 80"]).unwrap_err().to_string();
     assert_eq!(error, "config.toml:3: expected a share, such as 0.8 or \"80%\"");
@@ -114,7 +130,10 @@ fn a_stranger_can_only_add_denials() {
     assert_eq!(config.policy.guards.pop().map(|guard| guard.source), Some(Source::Untrusted));
     assert_eq!(config.settings(None, None), Settings::default());
     assert_eq!(std::mem::take(&mut config.waiting).len(), 10);
-    assert_eq!(Config { files: Vec::new(), ..config }, Config::default());
+    assert_eq!(
+        Config { files: Vec::new(), merged: Default::default(), ..config },
+        Config::default()
+    );
 
     let ordinary = Config::load(&env, Some(&project)).unwrap();
     assert_eq!((ordinary.muted.len(), ordinary.policy.secrets), (1, true));

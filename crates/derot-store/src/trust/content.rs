@@ -7,8 +7,8 @@ use derot_text::text;
 use super::record::{Digest, InForce, Record, masked};
 use super::{Asker, Trust, TrustedNotes, settings};
 use crate::config::Config;
+use crate::config::PROJECT_CONFIG;
 use crate::config::setting::{Effect, Setting};
-use crate::config_file::PROJECT_CONFIG;
 use crate::notes::{Kind, Note, Notes};
 use crate::project::{self, Project};
 

@@ -10,6 +10,7 @@
 //! in the checkout is accepted, and one that came from elsewhere waits. A setting that loosens a
 //! default guard always waits. So a hook runs git only when a file has something new in it.
 
+mod config;
 mod content;
 mod history;
 mod identity;

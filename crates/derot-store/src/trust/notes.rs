@@ -14,7 +14,7 @@ use super::removal::{Cause, Removals};
 use super::{Trust, settings};
 use crate::Error;
 use crate::config::Config;
-use crate::config_file::PROJECT_CONFIG;
+use crate::config::PROJECT_CONFIG;
 use crate::notes::{Kind, Note, Notes};
 
 /// Who wants the notes. Pins wait for both alike.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Trust;
 use super::record::{Digest, InForce};
 use super::removal::{Cause, Removals};
+use crate::config::PROJECT_CONFIG;
 use crate::config::setting::{Effect, Setting};
-use crate::config_file::PROJECT_CONFIG;
 
 #[derive(Default)]
 pub(crate) struct Settings {

@@ -81,8 +81,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         let before = changes();
         let sitting =
             Sitting::start(app, runner, (&notes, &stem), &site.project.root, &env, &prompt)?;
-        let watch = |sitting: &Sitting<'_>, _| match sitting.idle() > options.max_idle
-            || sitting.started.elapsed() > options.max_time
+        let watch = |sitting: &Sitting<'_>, _| match sitting.idle()
+            > options.settings.max_idle.duration()
+            || sitting.started.elapsed() > options.settings.max_time.duration()
         {
             true => Some(Ending::Unavailable(format!(
                 "it had not ended after {}",

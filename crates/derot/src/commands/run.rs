@@ -136,7 +136,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
     let (file, left) = survey(&home, config, args)?;
     let runner = args.agent.some_runner(&app.env, config.run.agent.as_deref())?;
-    let options = Options::new(runner, args.settings().over(&config.run), args.jobs.into())?;
+    let options = Options::new(runner, args.over(config.run.clone()), args.jobs.into())?;
 
     if left.is_none()
         && (worktree.is_none() || entered.is_some())
@@ -337,24 +337,25 @@ fn uncleanness(home: &Place) -> Result<Option<String>> {
 }
 
 impl Args {
-    fn settings(&self) -> RunSettings {
+    /// The settings with these flags laid over them.
+    fn over(&self, config: RunSettings) -> RunSettings {
         RunSettings {
-            start: self.start.clone(),
-            protect: self.protect.clone(),
-            workflow: self.workflow.clone(),
-            pack: self.pack,
-            rotate: self.no_rotate.then_some(false),
-            approval: self.no_approval.then_some(false),
-            max_sessions: self.max_sessions,
-            max_attempts: self.max_attempts,
-            max_stalls: self.max_stalls,
-            max_tool_calls: self.max_tool_calls,
-            max_tokens: self.max_tokens,
-            max_time: self.max_time,
-            max_idle: self.max_idle,
-            max_wait: self.max_wait,
-            check_time: self.check_time,
-            ..RunSettings::default()
+            start: self.start.clone().or(config.start),
+            protect: [config.protect, self.protect.clone()].concat(),
+            workflow: self.workflow.clone().unwrap_or(config.workflow),
+            pack: self.pack.unwrap_or(config.pack),
+            rotate: config.rotate && !self.no_rotate,
+            approval: config.approval && !self.no_approval,
+            max_sessions: self.max_sessions.or(config.max_sessions),
+            max_attempts: self.max_attempts.unwrap_or(config.max_attempts),
+            max_stalls: self.max_stalls.unwrap_or(config.max_stalls),
+            max_tool_calls: self.max_tool_calls.or(config.max_tool_calls),
+            max_tokens: self.max_tokens.or(config.max_tokens),
+            max_time: self.max_time.unwrap_or(config.max_time),
+            max_idle: self.max_idle.unwrap_or(config.max_idle),
+            max_wait: self.max_wait.unwrap_or(config.max_wait),
+            check_time: self.check_time.unwrap_or(config.check_time),
+            ..config
         }
     }
 }

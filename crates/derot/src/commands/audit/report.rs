@@ -10,7 +10,7 @@ use derot_app::terminal::safe;
 use derot_session::guard::Guard;
 use derot_session::ledger::context::BYTES_PER_TOKEN;
 use derot_store::config::Config;
-use derot_store::config_file::GuardTable;
+use derot_store::config::{GuardTable, Strings};
 use derot_store::survey::Survey;
 use derot_text::{secret_files, text};
 use derot_views::audit::front::Fault;
@@ -180,12 +180,15 @@ impl Report {
     fn add_draft(&mut self, path: &str, line: usize, guard: Guard) {
         let Guard { reason, deny_read, deny_write, deny_command, before, require, .. } =
             guard.clone();
+        let [deny_read, deny_write, deny_command, before, require] =
+            [deny_read, deny_write, deny_command, before, Vec::from_iter(require)].map(Strings);
         let table = GuardTable {
             deny_read,
             deny_write,
             deny_command,
             before,
-            require: Vec::from_iter(require),
+            require,
+            ..GuardTable::default()
         };
         let is_new = !self.guards.iter().any(|known| draft::covers(&known.guard, &guard));
         // The stars that hide a secret would be wildcards.

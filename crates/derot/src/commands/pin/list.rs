@@ -5,7 +5,7 @@ use derot_app::app::App;
 use derot_app::session::report::SCHEMA;
 use derot_app::terminal::{self, DIM, Page};
 use derot_notes::constraints::Constraint;
-use derot_store::config_file::GuardTable;
+use derot_store::config::{GuardTable, Strings};
 use derot_store::notes::Notes;
 use derot_text::text::{self, code};
 use serde::Serialize;
@@ -126,11 +126,12 @@ struct Entry {
 fn entry(pin: &Pin) -> Entry {
     let all = |list: &[String]| list.iter().map(|text| terminal::safe(text)).collect();
     let guard = |guard: &GuardTable| GuardTable {
-        deny_read: all(&guard.deny_read),
-        deny_write: all(&guard.deny_write),
-        deny_command: all(&guard.deny_command),
-        before: all(&guard.before),
-        require: all(&guard.require),
+        deny_read: Strings(all(&guard.deny_read)),
+        deny_write: Strings(all(&guard.deny_write)),
+        deny_command: Strings(all(&guard.deny_command)),
+        before: Strings(all(&guard.before)),
+        require: Strings(all(&guard.require)),
+        ..GuardTable::default()
     };
     Entry {
         text: terminal::safe(&pin.rule.text),

@@ -14,7 +14,7 @@ use derot_app::app::App;
 use derot_app::terminal;
 use derot_notes::constraints::{self, Constraint};
 use derot_session::guard::Glob;
-use derot_store::config_file::GuardTable;
+use derot_store::config::{GuardTable, Strings};
 use derot_text::{secrets, text};
 
 #[derive(clap::Args)]
@@ -143,11 +143,12 @@ fn guard(args: &Args) -> Result<GuardTable> {
         values.iter().try_for_each(|value| pattern(flag, value))?;
     }
     let guard = GuardTable {
-        deny_read: args.deny_read.clone(),
-        deny_write: args.deny_write.clone(),
-        deny_command: args.deny_command.clone(),
-        before: args.before.clone(),
-        require: args.require.clone(),
+        deny_read: Strings(args.deny_read.clone()),
+        deny_write: Strings(args.deny_write.clone()),
+        deny_command: Strings(args.deny_command.clone()),
+        before: Strings(args.before.clone()),
+        require: Strings(args.require.clone()),
+        ..GuardTable::default()
     };
     if guard != GuardTable::default() {
         guard.check().map_err(Error::msg)?;

@@ -11,7 +11,8 @@ use derot_live::voice;
 use derot_notes::constraints::{self, Constraint};
 use derot_notes::lines::Tangled;
 use derot_session::pins;
-use derot_store::config_file::{ConfigFile, GuardTable, PROJECT_CONFIG};
+use derot_store::config::{GuardTable, PROJECT_CONFIG};
+use derot_store::config_file::ConfigFile;
 use derot_store::matching::matches_nothing;
 use derot_store::notes::{Kind, Notes};
 use derot_store::state::State;
@@ -58,7 +59,7 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
         Ok(()) => trust::mention_waiting(app, &notes(app)?),
         Err(error) => terminal::warn(&format!("run `derot trust` for hooks to use this: {error}")),
     }
-    let patterns = rule.path.iter().chain(&guard.deny_read).chain(&guard.deny_write);
+    let patterns = rule.path.iter().chain(&guard.deny_read.0).chain(&guard.deny_write.0);
     for pattern in patterns.filter(|pattern| matches_nothing(&app.here.project, pattern)) {
         let line = [voice::problems::unmatched(pattern)];
         terminal::warn(&line[0]);

@@ -9,7 +9,7 @@ use derot_run::records::{Baseline, Work};
 use derot_run::runner::command::{CheckRun, Command, Output, shell};
 use derot_run::runner::place::Place;
 use derot_run::runner::verify::Verifier;
-use derot_run::runner::{ignored, options, recovery};
+use derot_run::runner::{ignored, recovery};
 use derot_run::task_list::{self, Desk};
 use derot_run::tasks::proof::CheckOutput;
 use derot_run::tasks::{Failure, Reason, Status, Task};
@@ -89,7 +89,7 @@ fn verify(desk: &Desk<'_>, task: &Task, command: &str) -> Result<Option<Failure>
 
 fn check(desk: &Desk<'_>, command: &str, log: &str, interrupted: &AtomicBool) -> Result<CheckRun> {
     let (output, limit) =
-        (Output::new(&desk.notes(), log, "")?, options::check_time(&desk.config.run));
+        (Output::new(&desk.notes(), log, "")?, desk.config.run.check_time.duration());
     let dir = &desk.project.root;
     let check = Command { program: "sh", args: shell(command), dir, env: &[], limit, interrupted };
     let outcome = progress::show("the check is running", |_| check.run(&output))?;
