@@ -4,7 +4,7 @@ use derot_app::session::Session;
 use derot_app::terminal;
 use derot_notes::Topic;
 use derot_pack::{Error, Focus, Pack, Request};
-use derot_session::leads;
+use derot_session::stamp;
 use derot_store::notes::Notes;
 use derot_store::project::Project;
 use derot_text::{paths, text};
@@ -62,14 +62,15 @@ pub fn for_task(task: &Task, budget: usize) -> Request {
 }
 
 /// For the work that notes describe. Paths count as they would in a task.
-pub fn for_notes<'a>(texts: impl Iterator<Item = &'a str> + Clone, budget: usize) -> Request {
-    let items = |topic| texts.clone().flat_map(move |text| derot_notes::items_on(text, topic));
-    // A label, such as "The user asked (line 3): ", is no part of the work.
-    let words = |item: &'a str| {
-        item.split_once("): ").filter(|it| it.0.len() < 100).map_or(item, |it| it.1)
-    };
-    let hints: Vec<_> =
-        AHEAD.into_iter().flat_map(items).filter(|it| *it != leads::NOTHING).map(words).collect();
+pub fn for_notes<'a>(texts: impl Iterator<Item = &'a str>, budget: usize) -> Request {
+    let notes: Vec<_> = texts.map(|text| (text, stamp::labels_of(text))).collect();
+    let mut hints = Vec::new();
+    for topic in AHEAD {
+        for (text, labels) in &notes {
+            // derot's own leads, such as "Latest request (L3, open): ", are no part of the work.
+            hints.extend(derot_notes::items_on(text, topic).iter().map(|it| labels.split(it).1));
+        }
+    }
     Request { hints: hints.join("\n"), ..Request::new("", budget) }
 }
 

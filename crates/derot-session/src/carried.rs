@@ -1,14 +1,16 @@
 //! What a session takes over from the brief that it was started on.
 
 use derot_shell::shell::{Script, Step};
-use derot_text::marks::{PACK_END, holds_brief, is_brief};
+use derot_text::label::Role;
+use derot_text::marks::{PACK_END, holds_brief};
 use derot_text::text;
-use derot_text::words::unbulleted;
 use serde::{Deserialize, Serialize};
 
-use crate::leads::{CARRIED_REQUEST, LATEST_REQUEST, PINNED, PLAN, USER_SAID};
+use crate::stamp::Stamp;
 
-pub const CARRIES_ON: &str = "It carries on session ";
+const MAX_CHARS: usize = 1_400;
+const MAX_RULES: usize = 12;
+
 pub const RULES: &str = "## Rules";
 pub const GOAL: &str = "## Goal";
 
@@ -22,10 +24,9 @@ pub fn is_printed_by(script: &Script, output: &str) -> bool {
 
 /// The agent and session that a brief says it carries on. Its pins are taken from that session's
 /// own record, never from the brief.
-pub fn source(brief: &str) -> Option<(&str, &str)> {
-    let first = brief.trim_start().lines().take(4).find(|line| is_brief(line))?;
-    let (id, agent) = first.split_once(CARRIES_ON)?.1.split_once(" of ")?;
-    Some((agent.split('.').next()?, id))
+pub fn source(brief: &str) -> Option<(String, String)> {
+    let Stamp { agent, session, .. } = Stamp::of_brief(brief)?;
+    (!session.is_empty()).then_some((agent, session))
 }
 
 /// What a brief passes on to the next handoff, so that it outlives a chain of sessions.
@@ -38,34 +39,33 @@ pub struct Carried {
 }
 
 impl Carried {
+    /// The goal is the first line under Goal, whoever wrote it. The brief's stamp says what the
+    /// other lines are.
     pub fn from_brief(brief: &str) -> Self {
+        let labels = &Stamp::of_brief(brief).unwrap_or_default().labels;
         // A packed file may have the same headings, and must not pass for the user.
         let brief = brief.rsplit_once(&format!("\n{PACK_END}\n")).map_or(brief, |(_, rest)| rest);
         let under = |heading: &'static str| {
             let lines = brief.lines().skip_while(move |line| *line != heading).skip(1);
-            lines.map_while(|line| line.strip_prefix("> ")).map(unbulleted)
+            lines.map_while(|line| line.strip_prefix("> ")).map(|line| {
+                let (label, words) = labels.split(line);
+                (label.map(|label| label.role), text::excerpt(&words, MAX_CHARS))
+            })
         };
-        // A label's line numbers point into another log.
-        let bare = |line: &str| {
-            let labelled = line.split_once("): ").filter(|(label, _)| label.len() < 100);
-            text::excerpt(labelled.map_or(line, |(_, words)| words), 1_400)
-        };
-        let plan = |line: &str| {
-            Some(format!("the plan {}", line.strip_prefix(PLAN)?.split(", in full at").next()?))
-        };
+        let mut goal =
+            under(GOAL).filter(|(role, _)| !matches!(role, Some(Role::Remark | Role::Overflow)));
+        let rules = under(RULES).filter_map(|(role, words)| match role? {
+            Role::Pin => Some(format!("\"{words}\"")),
+            Role::Rule => Some(words),
+            _ => None,
+        });
         Self {
-            goal: under(GOAL).next().map(|line| bare(plan(line).as_deref().unwrap_or(line))),
-            request: under(GOAL)
-                .skip(1)
-                .find(|line| line.starts_with(LATEST_REQUEST) || line.starts_with(CARRIED_REQUEST))
-                .map(bare),
-            rules: under(RULES)
-                .filter_map(|line| match line.strip_prefix(PINNED) {
-                    Some(pin) => Some(format!("\"{}\"", text::excerpt(pin, 1_400))),
-                    None => line.starts_with(USER_SAID).then(|| bare(line)),
-                })
-                .take(12)
-                .collect(),
+            goal: goal.next().map(|(role, words)| match role {
+                Some(Role::Plan) => format!("the plan {words}"),
+                _ => words,
+            }),
+            request: goal.find(|(role, _)| *role == Some(Role::LatestRequest)).map(|line| line.1),
+            rules: rules.take(MAX_RULES).collect(),
         }
     }
 }

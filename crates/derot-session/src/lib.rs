@@ -10,10 +10,12 @@ pub mod guard;
 pub mod guess;
 pub mod health;
 pub mod language;
-pub mod leads;
 pub mod ledger;
 pub mod moment;
 pub mod pins;
 pub mod settings;
 pub mod signals;
+pub mod stamp;
+#[cfg(any(test, feature = "tests"))]
+pub mod tests;
 pub mod window;

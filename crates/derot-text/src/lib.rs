@@ -8,6 +8,7 @@ pub mod diff;
 pub mod disk;
 pub mod env;
 pub mod hash;
+pub mod label;
 pub mod markdown;
 pub mod marks;
 pub mod page;

@@ -11,6 +11,17 @@ pub fn is_ours(prompt: &str) -> bool {
     prompt.trim_start().starts_with(SIGNATURE) || is_brief(prompt)
 }
 
+/// Follows the signature on the last line of shrunk output.
+pub const SHOWN: &str = "Shown: ";
+/// Follows the signature where derot hands back a note or saved output.
+pub const QUOTED: &str = "Quoted ";
+/// Starts a handoff's first paragraph, and still marks it when its stamp has been deleted.
+pub const HANDOFF: &str = "Written by derot";
+/// Starts derot's one entry in a state note, which has no stamp.
+pub const STATUS: &str = "Last handoff (";
+/// Ends each line that derot wrote in a progress note, which has no stamp.
+pub const FROM_LOG: &str = " (from the log)";
+
 /// The last line of a pack in Markdown.
 pub const PACK_END: &str = "End of derot pack.";
 /// Starts every brief.

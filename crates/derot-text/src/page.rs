@@ -1,5 +1,7 @@
 //! Fits items into a size: whole items only, the most needed first, and the rest counted.
 
+use crate::label::{Label, Role};
+
 /// What goes first when there is no room for all.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
@@ -15,11 +17,19 @@ pub struct Item {
     pub need: Need,
     /// How many things it stands for when it is left out.
     pub weight: usize,
+    /// Set on the lines that derot must know again when it reads the page back.
+    pub label: Option<Label>,
 }
 
 impl Item {
     pub fn new(need: Need, text: impl Into<String>) -> Self {
-        Self { text: text.into(), need, weight: 1 }
+        Self { text: text.into(), need, weight: 1, label: None }
+    }
+
+    /// A line of derot's `lead`, then someone else's `words`, then derot's `tail`.
+    pub fn labelled(need: Need, role: Role, [lead, words, tail]: [&str; 3]) -> Self {
+        let label = Some(Label::new(role, lead, tail));
+        Self { label, ..Self::new(need, [lead, words, tail].concat()) }
     }
 }
 

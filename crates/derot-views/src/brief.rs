@@ -2,15 +2,16 @@
 //! the rules come last, where a model attends best.
 
 use derot_notes::superseded::Superseded;
-use derot_notes::{Section, Topic, constraints};
-use derot_session::carried::{CARRIES_ON, GOAL, RULES};
-use derot_session::leads::{ERRORS, NOTHING};
+use derot_notes::{Section, Topic, constraints, lines};
+use derot_session::carried::{GOAL, RULES};
+use derot_session::stamp::{self, Stamp};
+use derot_text::label::{Label, Labels, Role};
 use derot_text::marks::{BRIEF, PACK_END};
 use derot_text::page::{self, Item, Need};
 use derot_text::time::Millis;
 use derot_text::{secrets, text, words};
 
-use crate::handoff::Stamp;
+use crate::handoff::PLACEHOLDER;
 use crate::repo::{Repo, Since};
 
 pub const MAX_CHARS: usize = 7_900;
@@ -19,6 +20,8 @@ const INTRO: &str = "notes on earlier work in this project. Lines that start wit
     disagree, git is right.";
 const CLOSING: &str = "Before you build, restate the rules, the goal and the latest error in your \
     own words, and check them against the code. If the next step is not clear, ask the user.";
+/// People can name the latest error in a note of their own by starting an item with these words.
+const ERROR_BY_HAND: &str = "Still failing";
 
 pub struct Note<'a> {
     pub path: &'a str,
@@ -71,6 +74,7 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
     let past = sources.state.as_ref().map(|note| Superseded::read(note.text)).unwrap_or_default();
     for (index, (note, need)) in notes.into_iter().enumerate() {
         let Some(note) = note else { continue };
+        let labels = stamp::labels_of(note.text);
         let current = past.left_out_of(note.text);
         let plain = text::plain(&current);
         let masked = secrets::mask(&plain);
@@ -80,7 +84,7 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
         }
         let mut items = Vec::new();
         for section in &sections {
-            let lines = section.items.iter().filter(|item| **item != NOTHING);
+            let lines = section.items.iter().filter(|item| !labels.is_placeholder(item));
             match section.topic {
                 _ if constraints::is_rule_section(section) => {
                     rules.extend(lines.map(|item| item.to_string()));
@@ -90,7 +94,8 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
                 _ => items.extend(section_items(section, lines.copied(), need)),
             }
         }
-        let is_error = |item: &&str| ERRORS.iter().any(|lead| item.starts_with(lead));
+        let is_error =
+            |item: &&str| labels.role(item) == Some(Role::Error) || item.starts_with(ERROR_BY_HAND);
         let failed = derot_notes::items_on(&masked, Topic::Failed);
         error = failed.into_iter().find(is_error).map(str::to_owned).or(error);
         let path = text::code(&text::excerpt(note.path, 200));
@@ -105,6 +110,12 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
     let words = |rule: &str| text::one_line(words::unbulleted(rule));
     rules.retain(|rule| !all.iter().any(|other| words(rule).starts_with(&(words(other) + " ("))));
 
+    let handoff = sources.handoff.as_ref().map_or("", |note| note.text);
+    let mut labels =
+        stamp::labels_of(handoff).used_by(goal.iter().chain(&rules).flat_map(|item| item.lines()));
+    labels.0.push(Label::new(Role::Placeholder, PLACEHOLDER, ""));
+    labels.0.push(Label::new(Role::Closing, CLOSING, ""));
+
     parts.extend(sources.git.iter().flat_map(git_parts));
     for (heading, lines) in
         [(GOAL, goal), ("## Latest error", Vec::from_iter(error)), (RULES, rules)]
@@ -112,16 +123,11 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
         let mut items: Vec<_> =
             lines.iter().map(|line| Item::new(Need::Vital, quoted(line))).collect();
         if items.is_empty() {
-            items.push(Item::new(Need::Vital, NOTHING));
+            items.push(Item::new(Need::Vital, PLACEHOLDER));
         }
         parts.push(Part { heading: heading.to_owned(), source: "the notes".to_owned(), items });
     }
-    let stamp = sources.handoff.as_ref().and_then(|note| Stamp::find(note.text).ok()?);
-    let source = stamp.map(|stamp| {
-        let [id, agent] = [stamp.session, stamp.agent].map(|word| text::excerpt(&word, 80));
-        format!(" {CARRIES_ON}{id} of {agent}.")
-    });
-    let brief = lay_out(&parts, &source.unwrap_or_default(), room.min(MAX_CHARS));
+    let brief = lay_out(&first_line(handoff, labels), &parts, room.min(MAX_CHARS));
     if sources.task.is_some() { brief } else { brief + "\n" + CLOSING + "\n" }
 }
 
@@ -133,30 +139,45 @@ pub fn with_pack(brief: &str, pack: &str) -> String {
 
 /// Where the first brief lies in a text. One that was cut short ends with its last quoted line.
 pub fn span(text: &str) -> Option<std::ops::Range<usize>> {
-    let start = text.find(&format!("{BRIEF} {}", text::head(INTRO, 21)))?;
+    let mut starts =
+        text.lines().filter_map(|line| Some(lines::span(text, line).start + line.find(BRIEF)?));
+    let (start, stamp) = starts.find_map(|at| Some((at, Stamp::of_brief(&text[at..])?)))?;
     let rest = &text[start..];
-    let length = rest.find(CLOSING).map(|at| at + CLOSING.len()).unwrap_or_else(|| {
-        let pack = rest.find(PACK_END).unwrap_or(0);
-        let is_part = |(at, line): &(usize, &str)| {
-            *at == 0
-                || matches!(line.trim(), "" | derot_session::leads::NOTHING)
-                || line.starts_with(['>', '#', '('])
-        };
-        let lines = rest[pack..].split_inclusive('\n').enumerate().take_while(is_part);
-        pack + lines.map(|(_, line)| line.len()).sum::<usize>()
+    // The user's own words may follow on the closing line.
+    let closing = rest.lines().find_map(|line| {
+        let label = stamp.labels.split(line).0.filter(|label| label.role == Role::Closing)?;
+        Some(text::head(line.trim_start(), label.lead_bytes()))
     });
-    Some(start..start + length)
+    let is_part = |line: &&str| {
+        line.trim().is_empty()
+            || line.starts_with(['>', '#', '('])
+            || stamp.labels.is_placeholder(line)
+    };
+    let mut after_pack = rest[rest.find(PACK_END).unwrap_or(0)..].split_inclusive('\n');
+    let first = after_pack.next();
+    let last = closing.or(after_pack.take_while(is_part).last()).or(first)?;
+    Some(start..lines::span(text, last).end)
 }
 
-fn lay_out(parts: &[Part], source: &str, room: usize) -> String {
+/// It ends in the brief's stamp, which the ledger of the next session reads.
+fn first_line(handoff: &str, labels: Labels) -> String {
+    let Stamp { agent, session, .. } = Stamp::find(handoff).ok().flatten().unwrap_or_default();
+    let [agent, session] = [agent, session].map(|word| text::excerpt(&word, 80));
+    let source =
+        (!session.is_empty()).then(|| format!(" It carries on session {session} of {agent}."));
+    let stamp = Stamp { agent, session, labels, ..Stamp::default() };
+    format!("{BRIEF} {INTRO}{} {}\n", source.unwrap_or_default(), stamp.for_brief())
+}
+
+fn lay_out(first_line: &str, parts: &[Part], room: usize) -> String {
     let note = |n: usize, source: &str| format!("({n} more in {source})");
     let longest = parts.iter().map(|part| note(99_999, &part.source).chars().count()).max();
     let headings: usize = parts.iter().map(|part| part.heading.chars().count() + 3).sum();
-    let frame = BRIEF.len() + INTRO.len() + source.len() + CLOSING.len() + headings + 8;
+    let frame = first_line.len() + CLOSING.len() + headings + 6;
     let groups: Vec<&[Item]> = parts.iter().map(|part| part.items.as_slice()).collect();
     let fitted = page::fit(&groups, room.saturating_sub(frame), 1, longest.unwrap_or(0) + 1);
 
-    let mut brief = format!("{BRIEF} {INTRO}{source}\n");
+    let mut brief = first_line.to_owned();
     for (part, fitted) in parts.iter().zip(fitted).filter(|(part, _)| !part.items.is_empty()) {
         brief.extend(["\n", &part.heading, "\n"]);
         let more = (fitted.left_out > 0).then(|| note(fitted.left_out, &part.source));

@@ -38,8 +38,8 @@ impl Engine<'_> {
 
     /// For a session that gets a brief: takes over the pins of the agent's session that the brief
     /// is from. Returns the standing rules, which count as told, since a brief lists them.
-    pub(super) fn inherit(&mut self, source: Option<(&str, &str)>) -> Vec<Rule> {
-        let pins = source.map(|(agent, session)| self.world.pins_of(agent, session));
+    pub(super) fn inherit(&mut self, source: Option<(String, String)>) -> Vec<Rule> {
+        let pins = source.map(|(agent, session)| self.world.pins_of(&agent, &session));
         for pin in pins.iter().flatten().filter(|pin| !pin.lifted) {
             if pins::merge(&mut self.rules().pins, pin) {
                 self.store(pin);

@@ -56,7 +56,7 @@ impl Engine<'_> {
         let start = start.text(self.room()).unwrap_or_else(|| marks::START.to_owned());
         let brief = |room: usize| self.world.brief(&ending, room.saturating_sub(start.len() + 1));
         let text = self.fitted(|room| Some(format!("{start}\n{}", brief(room)?)))?;
-        let rules = self.inherit(Some((&ending.agent, &ending.session)));
+        let rules = self.inherit(Some((ending.agent.clone(), ending.session.clone())));
         self.tell_user(&format!(
             "carrying on from the handoff of {}",
             text::short_id(&ending.session)

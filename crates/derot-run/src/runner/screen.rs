@@ -92,7 +92,7 @@ impl Worker<'_> {
                 return true;
             }
             let quotes_prompts = *path == self.handoff_path()
-                && (content.contains("Written by derot")
+                && (content.contains(derot_text::marks::HANDOFF)
                     || !matches!(Stamp::find(content), Ok(None)));
             let secret = leaks::first_new_secret(path, content, |it| checkout.has_text("HEAD", it));
             let why = match secret {

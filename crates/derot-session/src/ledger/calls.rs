@@ -43,6 +43,8 @@ pub struct Finished {
     /// The call in a few words: "`cargo test`", "Read `cart.py`".
     pub label: String,
     pub class: Class,
+    /// Whether it was a shell command.
+    pub is_command: bool,
     pub mark: Mark,
     pub fingerprint: u64,
     /// Equal for the same result.
@@ -84,12 +86,6 @@ pub(super) struct Pending {
     breach: Option<Denial>,
     /// The breach lies behind an `&&`, so a line that failed may not have reached it.
     behind_and: bool,
-}
-
-impl Finished {
-    pub fn is_command(&self) -> bool {
-        self.label.starts_with('`')
-    }
 }
 
 impl Calls {
@@ -208,6 +204,7 @@ impl Ledger {
         let mut finished = Finished {
             label,
             class,
+            is_command: matches!(intent, Intent::Command(_)),
             mark,
             fingerprint,
             result: outcome,
@@ -229,7 +226,7 @@ impl Ledger {
                 finished.class = Class::Wait;
             }
         }
-        if finished.is_command() {
+        if finished.is_command {
             self.calls.commands.push(finished.clone());
         }
         facts.push(Fact::Finished(finished));
@@ -350,6 +347,11 @@ impl Ledger {
             .retain(|old| old.fingerprint != call.fingerprint || old.reason != reason);
         self.talk.refusals.push(Refusal {
             what: call.label.clone(),
+            plan: if let Intent::Plan(plan) = &call.intent {
+                Some(plan.title.clone())
+            } else {
+                None
+            },
             explained: reason.is_some(),
             by,
             reason,

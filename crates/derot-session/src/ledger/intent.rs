@@ -9,7 +9,7 @@ use super::calls::call_id;
 use super::commands::Command;
 use super::context::Source;
 use super::files::{Planned, Planning};
-use super::talk::{PlanNote, plan_label};
+use super::talk::PlanNote;
 use super::todos::Update;
 use crate::event::{Action, Call, Change, Place};
 use crate::guard::{Attempt, Denial, NoDisk, Own, Policy};
@@ -90,7 +90,7 @@ impl Ledger {
             }
             Action::ProposePlan(plan) => {
                 let plan = PlanNote::of(plan, place.clone());
-                (plan_label(&plan), Intent::Plan(plan))
+                (format!("the plan \"{}\"", plan.title), Intent::Plan(plan))
             }
             Action::Ask => (tool(), Intent::Ask),
             Action::Delegate { task } => (with(task), Intent::Other),

@@ -15,6 +15,8 @@ pub mod files;
 mod intent;
 pub mod pins;
 pub mod talk;
+#[cfg(test)]
+mod tests;
 pub mod todos;
 mod trim;
 pub mod unlogged;

@@ -88,6 +88,8 @@ pub struct PlanNote {
 pub struct Refusal {
     /// The call, in words.
     pub what: String,
+    /// The title of the plan, if the call proposed one.
+    pub plan: Option<String>,
     pub by: RefusedBy,
     pub reason: Option<String>,
     /// What the user said next, when the refusal came with no reason.
@@ -144,12 +146,6 @@ impl PlanNote {
             path: plan.path.as_deref().map(|path| text::excerpt(path, 200)),
             place,
         }
-    }
-}
-
-impl Refusal {
-    pub fn is_plan(&self) -> bool {
-        self.what.starts_with("the plan ")
     }
 }
 
@@ -260,8 +256,9 @@ impl Talk {
 
     pub(super) fn accept(&mut self, plan: PlanNote) {
         // A host that clears the context for a plan first logs that plan as refused.
-        let what = plan_label(&plan);
-        self.refusals.retain(|refusal| refusal.what != what || refusal.reason.is_some());
+        self.refusals.retain(|refusal| {
+            refusal.plan.as_ref() != Some(&plan.title) || refusal.reason.is_some()
+        });
         self.plans.retain(|known| known.title != plan.title);
         self.plans.push(plan);
     }
@@ -355,8 +352,4 @@ impl Talk {
         let find = |label: char| known.clone().find(|choice| choice.label == label).cloned();
         options::named(prompt).into_iter().filter_map(find).take(3).collect()
     }
-}
-
-pub(super) fn plan_label(plan: &PlanNote) -> String {
-    format!("the plan \"{}\"", plan.title)
 }

@@ -167,11 +167,11 @@ fn is_question(call: &Finished, ledger: &Ledger) -> bool {
         Class::Edit => failed,
         Class::Look => {
             !(ledger.calls.awaits_job()
-                && call.is_command()
+                && call.is_command
                 && words.has("tail|wc|log|logs|out|output|tmp"))
         }
         Class::Other if polls || ledger.calls.awaits_job() => false,
-        Class::Other if call.is_command() => failed || call.result != hash::of(""),
+        Class::Other if call.is_command => failed || call.result != hash::of(""),
         Class::Other => failed || words.has("get|list|read|search|find|query|fetch|view"),
     }
 }

@@ -1,10 +1,10 @@
 //! What the checks say: What was tried and failed, and How to verify.
 
-use derot_session::leads::{STILL_FAILING, USER_REPORTED};
 use derot_session::ledger::checks::{Attempt, Open, Record};
 use derot_session::ledger::files::State;
 use derot_session::ledger::talk::{RefusedBy, Report};
 use derot_shell::checks::Outcome;
+use derot_text::label::Role;
 use derot_text::page::{self, Item, Need};
 use derot_text::paths::{self, Nature};
 use derot_text::text::{self, count};
@@ -73,7 +73,9 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
         items.push(Item::new(Need::Normal, line));
     }
     for (age, refusal) in ledger.talk.refusals.iter().rev().enumerate() {
-        let Some(reason) = refusal.reason.as_ref().filter(|_| !refusal.is_plan()) else { continue };
+        let Some(reason) = refusal.reason.as_ref().filter(|_| refusal.plan.is_none()) else {
+            continue;
+        };
         let (who, need) = match refusal.by {
             RefusedBy::User if age < 4 => ("The user", Need::High),
             RefusedBy::User => ("The user", Need::Normal),
@@ -135,8 +137,8 @@ pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
         };
         let (place, since) = (at(&record.ran.mark.place), since(record, sources));
         let need = if index < 3 { Need::High } else { Need::Low };
-        let name = if one_folder { record.name(200) } else { command(record) };
-        let name = name.replacen("the git", "The git", usize::from(record.is_git_hook()));
+        let mut name = if one_folder { record.name(200) } else { command(record) };
+        name.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
         items.push(Item::new(need, format!("{name} {result} at {place}; {since}.")));
     }
     if records.len() > VERIFY_COMMANDS {
@@ -154,16 +156,15 @@ fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item
         record.open.iter().filter(|o| !shown.contains(&o.failure.signature)).collect();
     let is_latest = shown.is_empty();
     shown.extend(open.iter().map(|open| open.failure.signature));
-    let mut line = format!(
-        "{STILL_FAILING} when last seen ({}): {}",
-        at(&record.open.first().map_or(&record.ran.mark, |open| &open.last).place),
-        command(record)
-    );
+    let last_seen = record.open.first().map_or(&record.ran.mark, |open| &open.last);
+    let lead = format!("Still failing when last seen ({}): ", at(&last_seen.place));
+    let item = |words: &str| Item::labelled(Need::Vital, Role::Error, [&lead, words, ""]);
+    let mut line = command(record);
     if record.ran.branch != sources.ledger.about.branch {
         line.extend(record.ran.branch.as_ref().map(|branch| format!(" on {}", text::code(branch))));
     }
     let Some(first) = open.first() else {
-        return Item::new(Need::Vital, line + ", as above.");
+        return item(&(line + ", as above."));
     };
     let (detailed, rest) =
         open.split_at(open.len().min(if is_latest { DETAILED_FAILURES } else { 1 }));
@@ -196,7 +197,7 @@ fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item
     } else if changed_since(record, sources) {
         line += " Code has changed since.";
     }
-    Item::new(Need::Vital, line)
+    item(&line)
 }
 
 fn attempt(attempt: &Attempt) -> String {
@@ -225,7 +226,8 @@ fn reports(sources: &Sources<'_>) -> Vec<Item> {
         };
         let (place, words) = (at(&report.quote.place), quote(&report.quote.text));
         let need = if age(report.request) <= 3 { Need::Vital } else { Need::Normal };
-        Item::new(need, format!("{USER_REPORTED} ({place}): {words} {since}"))
+        let lead = format!("The user reported ({place}): ");
+        Item::labelled(need, Role::Error, [&lead, &format!("{words} {since}"), ""])
     };
     reports.map(item).collect()
 }

@@ -1,16 +1,18 @@
 //! Lays a draft into the note that is already there, keeping every line that derot did not write.
 
 use derot_notes::Topic;
-use derot_session::leads::{ERRORS, NOTHING};
+use derot_session::stamp;
+use derot_text::label::{KEY_CHARS, Label, Labels, Role, key};
 use derot_text::page::{self, Item};
 use derot_text::{text, words};
 
-use super::stamp::{KEY_CHARS, key};
-use super::{Draft, MAX_CHARS, NewerFormat, Stamp};
+use super::{Draft, MAX_CHARS, NewerFormat, PLACEHOLDER, Stamp};
 
 /// However much others have written, derot's part may take this much.
 const MIN_CHARS: usize = 2_500;
-const CARRIED: &str = "## Earlier notes, which may be out of date";
+/// A page that came out too long is laid out again, at least this much smaller.
+const MIN_STEP: usize = 50;
+const EARLIER_NOTES: &str = "## Earlier notes, which may be out of date";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Refreshed {
@@ -33,13 +35,30 @@ struct Block<'a> {
 
 /// The note for `draft`, made from `old` if there is one. `head` is the project's commit.
 pub fn refresh(draft: &Draft, old: &str, head: Option<&str>) -> Result<Refreshed, NewerFormat> {
-    let before = Stamp::find(old)?.unwrap_or_default();
-    let same_session = draft.made(&before);
+    let before = Stamp { labels: stamp::labels_of(old), ..Stamp::find(old)?.unwrap_or_default() };
+    // The size of the stamp's roles depends on which lines fit, so it is only known afterwards.
+    let mut size = MAX_CHARS;
+    loop {
+        let page = merge(draft, old, &before, head, size);
+        match page.text.chars().count().saturating_sub(MAX_CHARS) {
+            excess if excess > 0 && size > MIN_CHARS => {
+                size = size.saturating_sub(excess.max(MIN_STEP))
+            }
+            _ => return Ok(page),
+        }
+    }
+}
+
+/// `before` is the stamp of `old`, and `size` the number of characters to aim for.
+fn merge(draft: &Draft, old: &str, before: &Stamp, head: Option<&str>, size: usize) -> Refreshed {
+    let same_session = draft.made(before);
     let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
     let (bom, old) = old.split_at(old.len() - old.trim_start_matches('\u{feff}').len());
-    let mut blocks = blocks(old, &before);
+    let mut blocks = blocks(old, before);
+    let items = || draft.sections.iter().flat_map(|(_, items)| items);
+    let mut labels: Vec<Label> = items().filter_map(|item| item.label.clone()).collect();
     if !before.lines.is_empty() {
-        set_aside(&mut blocks, draft, same_session, newline);
+        set_aside(&mut blocks, &before.labels, same_session.then_some(&labels), newline);
     }
     for topic in Topic::HANDOFF {
         if blocks.iter().all(|block| block.topic != Some(topic)) {
@@ -63,24 +82,25 @@ pub fn refresh(draft: &Draft, old: &str, head: Option<&str>) -> Result<Refreshed
     let top: Vec<String> = top.into_iter().flatten().filter(|l| wanted(l)).cloned().collect();
     let kept = theirs().filter(|line| !line.trim().is_empty()).count();
     let their_chars: usize = theirs().map(|line| line.chars().count()).sum();
-    let all = || draft.sections.iter().flat_map(|(_, items)| items).map(|item| &item.text);
+    let all = || items().map(|item| &item.text);
     removed.retain(|gone| all().chain([&draft.intro, &draft.title]).any(|line| key(line) == *gone));
 
     let mut stamp = Stamp {
         agent: draft.agent.clone(),
         session: draft.session.clone(),
         head: head.map(str::to_owned),
-        lines: Vec::new(),
         removed,
+        ..Stamp::default()
     };
     let per_line = KEY_CHARS + 2 + newline.len();
     let empty = groups.iter().filter(|items| items.is_empty()).count();
-    let frame = stamp.line().len()
+    let frame = stamp.for_handoff().len()
+        + " lines=".len()
         + top.iter().map(|line| line.chars().count() + per_line + 2).sum::<usize>()
         + blocks.iter().map(|b| b.heading.chars().count() + 2 * newline.len()).sum::<usize>()
-        + empty * (NOTHING.len() + per_line)
+        + empty * (PLACEHOLDER.len() + per_line)
         + 8;
-    let room = MAX_CHARS.saturating_sub(their_chars).max(MIN_CHARS).saturating_sub(frame);
+    let room = size.saturating_sub(their_chars).max(MIN_CHARS).saturating_sub(frame);
     let more =
         |n: usize| format!("{n} more: `derot handoff {} --json`", text::short_id(&draft.session));
     let slices: Vec<&[Item]> = groups.iter().map(Vec::as_slice).collect();
@@ -91,10 +111,11 @@ pub fn refresh(draft: &Draft, old: &str, head: Option<&str>) -> Result<Refreshed
             continue;
         };
         let note = (fitted.left_out > 0).then(|| more(fitted.left_out));
+        labels.extend(note.iter().map(|note| Label::new(Role::Overflow, note, "")));
         let lines = fitted.kept.iter().copied().chain(note.as_deref());
         block.ours = lines.map(|line| format!("- {line}")).collect();
         if block.ours.is_empty() && block.theirs.iter().all(|(_, line)| line.trim().is_empty()) {
-            block.ours.push(NOTHING.to_owned());
+            block.ours.push(PLACEHOLDER.to_owned());
         }
     }
     // Under the note's own title where it has one.
@@ -106,8 +127,11 @@ pub fn refresh(draft: &Draft, old: &str, head: Option<&str>) -> Result<Refreshed
         block.write(&mut text, newline);
         stamp.lines.extend(block.ours.iter().filter(|line| !line.is_empty()).map(|line| key(line)));
     }
-    text.extend([stamp.line().as_str(), newline]);
-    Ok(Refreshed { text, kept, left_out: fitted.iter().map(|fitted| fitted.left_out).sum() })
+    // A line that someone edited keeps its old label. Of two labels with one lead, the later wins.
+    labels.push(Label::new(Role::Placeholder, PLACEHOLDER, ""));
+    stamp.labels = Labels([before.labels.0.clone(), labels].concat()).used_by(text.lines());
+    text.extend([stamp.for_handoff().as_str(), newline]);
+    Refreshed { text, kept, left_out: fitted.iter().map(|fitted| fitted.left_out).sum() }
 }
 
 fn blocks<'a>(old: &'a str, stamp: &Stamp) -> Vec<Block<'a>> {
@@ -141,26 +165,25 @@ fn blocks<'a>(old: &'a str, stamp: &Stamp) -> Vec<Block<'a>> {
     blocks
 }
 
-/// Others' lines must not pass for current once they are about another session's goal and state,
-/// or are an edited copy of an error that derot no longer states.
-fn set_aside(blocks: &mut Vec<Block<'_>>, draft: &Draft, same_session: bool, newline: &str) {
+/// Moves others' lines that are out of date to a section that says so: those about another session's
+/// goal and state, and edited copies of an error that derot no longer states. `current` holds the
+/// draft's labels, and is `None` if the old note is of another session.
+fn set_aside(blocks: &mut Vec<Block<'_>>, old: &Labels, current: Option<&[Label]>, newline: &str) {
     let is_past_error = |line: &str| {
-        let label = words::unbulleted(line.trim()).split_inclusive("):").next().unwrap_or_default();
-        let mut items = draft.sections.iter().flat_map(|(_, items)| items);
-        ERRORS.iter().any(|lead| label.starts_with(lead))
-            && label.ends_with("):")
-            && !(same_session && items.any(|item| item.text.starts_with(label)))
+        let error = old.split(line).0.filter(|label| label.role == Role::Error);
+        error.is_some_and(|label| !current.unwrap_or_default().contains(label))
     };
     let mut lines = Vec::new();
     for block in blocks.iter_mut().filter(|block| block.topic.is_some()) {
-        let dated = !same_session && matches!(block.topic, Some(Topic::Goal | Topic::InProgress));
+        let dated =
+            current.is_none() && matches!(block.topic, Some(Topic::Goal | Topic::InProgress));
         lines.extend(block.theirs.extract_if(.., |(_, line)| dated || is_past_error(line)));
     }
-    match blocks.iter_mut().find(|block| block.heading.trim() == CARRIED) {
+    match blocks.iter_mut().find(|block| block.heading.trim() == EARLIER_NOTES) {
         _ if lines.is_empty() => {}
         Some(block) => block.theirs.extend(lines),
         None => {
-            let heading = format!("{CARRIED}{newline}");
+            let heading = format!("{EARLIER_NOTES}{newline}");
             blocks.push(Block { heading, theirs: lines, ..Block::default() });
         }
     }

@@ -4,6 +4,7 @@ use derot_session::event::TodoStatus;
 use derot_session::ledger::Ledger;
 use derot_session::ledger::calls::{Class, Ending};
 use derot_session::ledger::talk::Turn;
+use derot_text::label::Role;
 use derot_text::page::{self, Item, Need};
 use derot_text::text;
 
@@ -16,11 +17,8 @@ pub fn in_progress(sources: &Sources<'_>) -> Vec<Item> {
     if let Some(reply) = reply {
         let (need, chars) = if items.is_empty() { (Need::Vital, 720) } else { (Need::Low, 300) };
         let words = quote(&text::shorten(&reply.quote.text, chars));
-        let place = at(&reply.quote.place);
-        items.push(Item::new(
-            need,
-            format!("The agent's last reply, {place} (unverified): {words}"),
-        ));
+        let lead = format!("The agent's last reply, {} (unverified): ", at(&reply.quote.place));
+        items.push(Item::labelled(need, Role::Reply, [&lead, &words, ""]));
     }
     items.push(Item::new(Need::Vital, state(ledger)));
     items.extend(stash(ledger));

@@ -3,27 +3,22 @@
 use derot_notes::lines::Tangled;
 use derot_notes::outline::{Outline, Shape};
 use derot_notes::{Topic, edit};
+use derot_text::marks::{FROM_LOG, STATUS};
 use derot_text::text;
 
 use crate::handoff::Summary;
 
-/// Opens derot's one entry under Current Status.
-pub const STATUS_LEAD: &str = "Last handoff";
-/// Ends each line that derot wrote in a session's progress entry.
-pub const FROM_LOG: &str = " (from the log)";
-
 /// `handoff` is the path of the note that has the rest.
 pub fn in_state(note: &str, summary: &Summary, handoff: &str) -> Result<String, Tangled> {
     let Summary { when, session, status, .. } = summary;
-    let line = format!("{STATUS_LEAD} ({session}, {when}): {status} See {}.", text::code(handoff));
+    let line = format!("{STATUS}{session}, {when}): {status} See {}.", text::code(handoff));
     let outline = Outline::new(note);
-    let lead = format!("{STATUS_LEAD} (");
     let mut entries = outline.on(Topic::InProgress);
-    match entries.find(|entry| entry.shape == Shape::Item && entry.text.starts_with(&lead)) {
+    match entries.find(|entry| entry.shape == Shape::Item && entry.text.starts_with(STATUS)) {
         // Lines that someone nested under it stay.
         Some(old) if old.source.contains('\n') => {
             let end = old.span.start + old.source.lines().next().unwrap_or_default().len();
-            let start = old.span.start + old.source.find(STATUS_LEAD).unwrap_or_default();
+            let start = old.span.start + old.source.find(STATUS).unwrap_or_default();
             Ok([&note[..start], &line, &note[end..]].concat())
         }
         Some(old) => edit::replace(&outline, old, &line),

@@ -1,10 +1,10 @@
 //! The sections made of the user's words: Goal, Rules and Decisions.
 
 use derot_session::event::Place;
-use derot_session::leads::{CARRIED_REQUEST, LATEST_REQUEST, PINNED, PLAN, USER_SAID};
 use derot_session::ledger::Ledger;
 use derot_session::ledger::talk::{PlanNote, Refusal, RefusedBy, Request, RequestState};
 use derot_session::pins;
+use derot_text::label::Role;
 use derot_text::page::{Item, Need};
 use derot_text::{text, time};
 
@@ -18,19 +18,19 @@ pub fn goal(ledger: &Ledger) -> Vec<Item> {
     let plan = talk.plans.last();
     let mut items = Vec::new();
     if let Some(plan) = plan {
-        items.push(Item::new(Need::Vital, format!("{PLAN}{}", plan_text(plan))));
+        let line = ["Latest accepted plan: ", &quote(&plan.title), &plan_location(plan)];
+        items.push(Item::labelled(Need::Vital, Role::Plan, line));
     }
     if let Some((carried, place)) = talk.carried.as_ref().filter(|_| plan.is_none()) {
-        let lines = [
-            ("Carried over from the last handoff", &carried.goal),
-            (CARRIED_REQUEST, &carried.request),
-        ];
-        for (lead, words) in lines {
-            items.extend(
-                words.as_ref().map(|words| {
-                    Item::new(Need::Vital, format!("{lead} ({}): {words}", at(place)))
-                }),
-            );
+        // The next session takes over one request, which must be the latest of the whole chain.
+        let asked_since = talk.requests.last().is_some_and(|it| is_before(place, &it.quote.place));
+        let request = if asked_since { Role::Request } else { Role::LatestRequest };
+        for (role, lead, words) in [
+            (Role::Goal, "Carried over from the last handoff", &carried.goal),
+            (request, "The latest request before this session", &carried.request),
+        ] {
+            let lead = format!("{lead} ({}): ", at(place));
+            items.extend(words.iter().map(|it| Item::labelled(Need::Vital, role, [&lead, it, ""])));
         }
     }
     // After a plan, the first prompt is only a later request unless it came first.
@@ -47,34 +47,34 @@ pub fn goal(ledger: &Ledger) -> Vec<Item> {
         let (need, chars) = if plan.is_some() { (Need::Normal, 300) } else { (Need::Vital, 1_400) };
         let words = quote(&text::shorten(&first.text, chars));
         let place = at(&first.place);
-        let line =
-            format!("The session started with ({place}{}): {words}", state.unwrap_or_default());
-        items.push(Item::new(need, line));
+        let lead = format!("The session started with ({place}{}): ", state.unwrap_or_default());
+        items.push(Item::labelled(need, Role::Goal, [&lead, &words, ""]));
     }
 
     let later: Vec<&Request> = recent.iter().filter(|request| !is_first(request)).collect();
     let shown = later.len() as u64 + u64::from(first.is_some());
     let skipped = talk.requests.total().saturating_sub(shown);
     if skipped > 0 {
-        let line = format!("Not shown: {}, in the log.", text::count(skipped, "earlier request"));
-        items.push(Item::new(Need::Vital, line));
+        let words = format!("{}, in the log.", text::count(skipped, "earlier request"));
+        items.push(Item::labelled(Need::Vital, Role::Remark, ["Not shown: ", &words, ""]));
     }
     for (index, request) in later.iter().enumerate() {
-        let (need, lead) = match later.len() - index {
-            1 => (Need::Vital, LATEST_REQUEST),
-            2 => (Need::High, "Request"),
-            _ => (Need::Normal, "Request"),
+        let (need, role, lead) = match later.len() - index {
+            1 => (Need::Vital, Role::LatestRequest, "Latest request"),
+            2 => (Need::High, Role::Request, "Request"),
+            _ => (Need::Normal, Role::Request, "Request"),
         };
         let (place, state) = (at(&request.quote.place), state(ledger, request));
-        let mut line = format!("{lead} ({place}, {state}): {}", quote(&request.quote.text));
+        let lead = format!("{lead} ({place}, {state}): ");
+        let mut words = quote(&request.quote.text);
         let picked_again = later.get(index + 1).is_some_and(|next| next.picks == request.picks);
         for pick in request.picks.iter().filter(|_| !picked_again) {
-            line += &format!(" The agent's option {} was {}.", pick.label, quote(&pick.text));
+            words += &format!(" The agent's option {} was {}.", pick.label, quote(&pick.text));
         }
         if let Some(question) = &request.answers {
-            line += &format!(" The agent had asked {}", quote(question));
+            words += &format!(" The agent had asked {}", quote(question));
         }
-        items.push(Item::new(need, line));
+        items.push(Item::labelled(need, role, [&lead, &words, ""]));
     }
     items
 }
@@ -83,11 +83,12 @@ pub fn rules(sources: &Sources<'_>) -> Vec<Item> {
     let pinned = sources.rules.iter().map(|rule| {
         let words = text::excerpt(&rule.text, pins::MAX_CHARS).replace("<!--", "<! --");
         let scope = rule.path.as_ref().map(|path| format!(", for {}", text::code(path)));
-        let line = match &rule.note {
-            Some(note) => format!("{words} ({note}{})", scope.unwrap_or_default()),
-            None => format!("{PINNED}{words}"),
-        };
-        Item::new(Need::Vital, line)
+        match &rule.note {
+            Some(note) => {
+                Item::new(Need::Vital, format!("{words} ({note}{})", scope.unwrap_or_default()))
+            }
+            None => Item::labelled(Need::Vital, Role::Pin, ["Pinned: ", &words, ""]),
+        }
     });
     pinned.chain(quoted_rules(sources)).collect()
 }
@@ -99,9 +100,9 @@ pub fn quoted_rules(sources: &Sources<'_>) -> Vec<Item> {
     let is_open = |words: &str| !settled.contains(&pins::key(words));
     let mut items = Vec::new();
     if let Some((carried, place)) = &sources.ledger.talk.carried {
-        let line = |words| format!("{USER_SAID} in an earlier session ({}): {words}", at(place));
+        let lead = format!("The user said in an earlier session ({}): ", at(place));
         let rules = carried.rules.iter().filter(|words| is_open(words));
-        items.extend(rules.map(|words| Item::new(Need::High, line(words))));
+        items.extend(rules.map(|words| Item::labelled(Need::High, Role::Rule, [&lead, words, ""])));
     }
     // A subagent's prompts are another agent's words.
     let said =
@@ -113,8 +114,9 @@ pub fn quoted_rules(sources: &Sources<'_>) -> Vec<Item> {
     for said in said {
         let date = said.place.time.and_then(time::date).filter(|_| said.place.line.is_some());
         let date = date.map(|date| format!(" on {date}")).unwrap_or_default();
-        let line = format!("{USER_SAID}{date} ({}): {}", at(&said.place), quote(&said.text));
-        items.push(Item::new(if best.contains(&said) { Need::High } else { Need::Low }, line));
+        let lead = format!("The user said{date} ({}): ", at(&said.place));
+        let need = if best.contains(&said) { Need::High } else { Need::Low };
+        items.push(Item::labelled(need, Role::Rule, [&lead, &quote(&said.text), ""]));
     }
     items
 }
@@ -125,7 +127,9 @@ pub fn decisions(sources: &Sources<'_>) -> Vec<Item> {
     for plan in talk.plans.iter() {
         let line = match Some(plan) == talk.plans.last() {
             true => format!("Accepted the plan under Goal ({}).", at(&plan.place)),
-            false => format!("Accepted an earlier plan: {}", plan_text(plan)),
+            false => {
+                format!("Accepted an earlier plan: {}{}", quote(&plan.title), plan_location(plan))
+            }
         };
         found.push((&plan.place, line));
     }
@@ -139,12 +143,15 @@ pub fn decisions(sources: &Sources<'_>) -> Vec<Item> {
         ));
     }
     // A call refused with a reason is under "tried and failed".
-    let is_choice = |r: &&Refusal| r.by == RefusedBy::User && (r.reason.is_none() || r.is_plan());
+    let is_choice =
+        |r: &&Refusal| r.by == RefusedBy::User && (r.reason.is_none() || r.plan.is_some());
     for refusal in talk.refusals.iter().filter(is_choice) {
         let words = refusal.reason.as_ref().or(refusal.then.as_ref());
         let then = words.map(|words| format!(", and said {}", quote(words)));
-        let redrafted =
-            talk.plans.iter().any(|plan| refusal.is_plan() && refusal.what.contains(&plan.title));
+        let redrafted = talk
+            .plans
+            .iter()
+            .any(|plan| refusal.plan.as_ref().is_some_and(|it| it.contains(&plan.title)));
         let what = if redrafted { "a draft of the plan" } else { &refusal.what };
         let place = at(&refusal.place);
         let line = format!("The user turned down {what} ({place}){}", then.unwrap_or(".".into()));
@@ -170,9 +177,9 @@ pub fn decisions(sources: &Sources<'_>) -> Vec<Item> {
     items
 }
 
-fn plan_text(plan: &PlanNote) -> String {
+fn plan_location(plan: &PlanNote) -> String {
     let file = plan.path.as_ref().map(|path| format!(" and in {}", text::code(path)));
-    format!("{}, in full at {}{}.", quote(&plan.title), at(&plan.place), file.unwrap_or_default())
+    format!(", in full at {}{}.", at(&plan.place), file.unwrap_or_default())
 }
 
 fn state(ledger: &Ledger, request: &Request) -> String {

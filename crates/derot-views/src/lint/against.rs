@@ -4,6 +4,8 @@ use derot_session::ledger::Ledger;
 use derot_session::ledger::checks::Record;
 use derot_session::ledger::files::State;
 use derot_session::signals::lost_in_compaction::{FAILING, restates, tells_of};
+use derot_session::stamp;
+use derot_text::label::Role;
 use derot_text::paths::{self, Nature};
 use derot_text::text;
 use derot_text::words::Words;
@@ -19,8 +21,9 @@ pub fn left_out(
     edited: &[String],
 ) -> Vec<Finding> {
     // derot's own page says when it is full, and where the rest is.
+    let labels = stamp::labels_of(summary);
     let is_full = Stamp::find(summary).is_ok_and(|stamp| stamp.is_some())
-        && summary.contains(" more: `derot handoff ");
+        && summary.lines().any(|line| labels.role(line) == Some(Role::Overflow));
     let grave = if is_full { Severity::Warning } else { Severity::Error };
     let lower = summary.to_lowercase();
     let unwrapped = text::one_line(&lower);

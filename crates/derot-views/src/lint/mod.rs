@@ -23,10 +23,10 @@ use derot_notes::{Topic, lines};
 use derot_session::ledger::Ledger;
 use derot_text::time::Millis;
 use derot_text::words::Words;
-use derot_text::{paths, secrets};
+use derot_text::{marks, paths, secrets};
 use serde::Serialize;
 
-use crate::handoff::{Stamp, status};
+use crate::handoff::Stamp;
 use mentions::Mention;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -231,8 +231,8 @@ fn recorded(outline: &Outline<'_>) -> Vec<Range<usize>> {
     let stamp = Stamp::find(outline.text).ok().flatten();
     let lines = outline.text.lines().filter(|line| {
         stamp.as_ref().is_some_and(|stamp| stamp.wrote(line))
-            || line.ends_with(status::FROM_LOG)
-            || line.contains(&format!(" {} (", status::STATUS_LEAD))
+            || line.ends_with(marks::FROM_LOG)
+            || line.contains(marks::STATUS)
     });
     let is_run = |title: &str| title.get(16..22) == Some(" UTC: ") && title.contains(", ");
     let runs = outline.sections.iter().filter(|section| is_run(&section.title));

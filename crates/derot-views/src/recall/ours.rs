@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use derot_text::marks::SIGNATURE;
+use derot_text::marks::{SHOWN, SIGNATURE};
 
 use crate::brief;
 
@@ -31,7 +31,7 @@ enum Within {
 /// Dropped lines leave blank ones, so that a line of saved output keeps its number.
 fn without_blocks(text: &str) -> String {
     // Up to its last line, shrunk output has the command's own lines between derot's.
-    let shrunk = text.rfind(&format!("{SIGNATURE} Shown: ")).unwrap_or(0);
+    let shrunk = text.rfind(&format!("{SIGNATURE} {SHOWN}")).unwrap_or(0);
     let (mut kept, mut within, mut at) = (String::new(), Within::Theirs, 0);
     for line in text.split_inclusive('\n') {
         let is_signed = is_signed(line);

@@ -215,8 +215,8 @@ impl Cutter {
 
 /// Our server's answers start with the signature, which a script may print within JSON.
 fn is_answer(output: &str) -> bool {
-    let is_shrunk = output.contains(&format!("{} Shown: ", marks::SIGNATURE));
+    let is_shrunk = output.contains(&format!("{} {}", marks::SIGNATURE, marks::SHOWN));
     output.trim_start().starts_with(marks::SIGNATURE) && !is_shrunk
         || output.contains(&format!("\"{}", marks::SIGNATURE))
-        || output.contains(&format!("{} Quoted ", marks::SIGNATURE))
+        || output.contains(&format!("{} {}", marks::SIGNATURE, marks::QUOTED))
 }

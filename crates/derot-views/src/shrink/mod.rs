@@ -25,7 +25,7 @@ use std::collections::hash_map::{Entry, HashMap};
 
 use derot_session::ledger::context::BYTES_PER_TOKEN;
 use derot_shell::checks::{self, Failure};
-use derot_text::marks::SIGNATURE;
+use derot_text::marks::{SHOWN, SIGNATURE};
 use derot_text::text::{self, count};
 
 use excerpt::Excerpt;
@@ -104,7 +104,7 @@ impl Summary {
             n => format!("; {n} more look like errors"),
         };
         let parts = if shown.has_parts() { ", not all in full" } else { "" };
-        let size = format!("Shown: {lines} of {}{parts}{hidden}.", count(self.scan.lines, "line"));
+        let size = format!("{SHOWN}{lines} of {}{parts}{hidden}.", count(self.scan.lines, "line"));
         format!(
             "{head}{list}{}{}{SIGNATURE} {size} {rest}\n",
             shown.text(),

@@ -5,7 +5,7 @@ use derot_app::app::App;
 use derot_app::terminal;
 use derot_store::notes::{Kind, Note, Notes};
 use derot_store::trust::TrustedNotes;
-use derot_text::marks::SIGNATURE;
+use derot_text::marks::{QUOTED, SIGNATURE};
 use derot_text::text;
 use derot_views::shrink;
 use rmcp::model::Resource;
@@ -47,7 +47,10 @@ pub fn read(app: &App, uri: &str) -> Result<String> {
         _ => ("the start of ", text::head(&whole, room)),
     };
     let waiting = waiting.map(|cause| format!(" ({cause})")).unwrap_or_default();
-    Ok(format!("{SIGNATURE} Quoted from {part}{}{waiting}:\n\n{shown}", terminal::safe(&note.path)))
+    Ok(format!(
+        "{SIGNATURE} {QUOTED}from {part}{}{waiting}:\n\n{shown}",
+        terminal::safe(&note.path)
+    ))
 }
 
 fn trusted(app: &App) -> Result<TrustedNotes<'_>> {

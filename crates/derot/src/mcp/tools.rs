@@ -15,7 +15,7 @@ use derot_run::packs;
 use derot_store::inbox;
 use derot_store::notes::Notes;
 use derot_store::trust::Trust;
-use derot_text::marks;
+use derot_text::marks::{self, QUOTED};
 use derot_text::text::{self, count};
 use derot_views::shrink;
 
@@ -103,7 +103,7 @@ pub fn recall(app: &App, given: &Arguments) -> Result<String> {
     Ok(match hits.is_empty() {
         true => "Nothing like it is in this project's sessions, notes or saved output.".to_owned(),
         false => {
-            format!("Quoted data, each hit after its id:\n{}", crate::recall::show::plain(&hits))
+            format!("{QUOTED}data, each hit after its id:\n{}", crate::recall::show::plain(&hits))
         }
     })
 }
@@ -150,9 +150,9 @@ fn show(app: &App, id: &str, given: &Arguments) -> Result<String> {
     let kept = text::decode(&start.kept);
     Ok(match (written, start.is_cut) {
         (0, _) => format!("None of its {} is asked for.", count(read, "line")),
-        (_, false) => format!("Quoted data:\n{kept}"),
+        (_, false) => format!("{QUOTED}data:\n{kept}"),
         (_, true) => format!(
-            "Quoted data, only the first {} of {written} lines; narrow it with `lines` or `grep`:\n{kept}",
+            "{QUOTED}data, only the first {} of {written} lines; narrow it with `lines` or `grep`:\n{kept}",
             kept.lines().count()
         ),
     })

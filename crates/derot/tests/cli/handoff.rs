@@ -78,37 +78,6 @@ fn the_user_s_words_are_found_wherever_they_hide() {
 }
 
 #[test]
-fn open_failures_are_shown_and_fixed_ones_only_counted() {
-    let sandbox = Sandbox::new();
-    let mut log = sandbox.session("s1");
-    log.user("Fix both.").shell("pytest", 1, &fail("test_tax", "assert 1 == 2"));
-    log.edit("tax.py", "vat = 1", "vat = 2").shell("pytest", 0, PASS);
-    log.edit("cart.py", "n = sum(xs)", "n = fsum(xs)").edit(
-        "cart.py",
-        "n = fsum(xs)",
-        "n = sum(xs)",
-    );
-    log.shell(
-        "cd api && mypy .",
-        1,
-        "app.py:3: error: Name \"fee\" is not defined  [name-defined]",
-    );
-    log.edit("api/app.py", "x = 1", "x = 2");
-    let note = sandbox.handoff(&log);
-    has(
-        section(&note, FAILED),
-        &[
-            "`mypy .` in `api`",
-            "\"fee\" is not defined",
-            "`n = sum(xs)` → `n = fsum(xs)`",
-            "1 earlier failure",
-        ],
-    );
-    has(section(&note, "How to verify"), &["`pytest` passed at L7; code has changed since."]);
-    lacks(&note, &["test_tax"]);
-}
-
-#[test]
 fn only_a_recent_to_do_list_is_in_progress() {
     let sandbox = Sandbox::new();
     let mut log = sandbox.session("s1");
@@ -170,30 +139,6 @@ fn a_later_commit_puts_a_pass_in_doubt() {
 }
 
 #[test]
-fn discarded_work_is_not_done() {
-    let sandbox = Sandbox::new();
-    let mut log = sandbox.session("s1");
-    log.user("Try it.").edit("tax.py", "a", "b").shell("git checkout -- tax.py", 0, "");
-    log.shell("git commit -m Oops", 0, "[main 1a2b3c4] Oops").shell(
-        "git reset --hard HEAD~1",
-        0,
-        "",
-    );
-    let note = sandbox.handoff(&log);
-    lacks(section(&note, "What is done"), &["tax.py", "1a2b3c4"]);
-    has(section(&note, FAILED), &["restored through git: tax.py", "`git reset`: 1a2b3c4"]);
-}
-
-#[test]
-fn a_pass_in_another_setting_fixes_nothing() {
-    let sandbox = Sandbox::new();
-    let mut log = sandbox.session("s1");
-    log.user("Port it.").shell("DB=pg pytest", 1, &fail("test_total", "assert 4 == 3"));
-    let note = sandbox.handoff(log.edit("db.py", "a", "b").shell("DB=sqlite pytest", 0, PASS));
-    has(&note, &["Still failing when last seen (L3): `DB=pg pytest`"]);
-}
-
-#[test]
 fn a_pull_request_is_followed_through_any_tool() {
     let sandbox = Sandbox::new();
     let mut log = sandbox.session("s1");
@@ -201,16 +146,6 @@ fn a_pull_request_is_followed_through_any_tool() {
     log.user("Ship it.").tool("mcp__github__create_pull_request", json!({}), made);
     let note = sandbox.handoff(log.shell("gh pr merge 7 --squash", 0, ""));
     has(section(&note, "What is done"), &["shop/pull/7", "`gh pr merge 7 --squash`"]);
-}
-
-#[test]
-fn a_secret_is_also_known_by_where_it_stands() {
-    let sandbox = Sandbox::new();
-    let mut log = sandbox.session("s1");
-    log.user("Connect.").edit(".env", "DB=a", "DB=plum7tree").edit(".env", "DB=plum7tree", "DB=a");
-    let note = sandbox.handoff(log.reply("What is the password?").user("fig9leaf"));
-    has(&note, &["Tried in .env", "\"[masked]\""]);
-    lacks(&note, &["plum7tree", "fig9leaf"]);
 }
 
 #[test]
@@ -276,43 +211,4 @@ fn secrets_appear_in_no_output_and_no_cache() {
     }
     has(&all, &["Deploy with [masked]"]);
     lacks(&all, &[&secret[4..14]]);
-}
-
-#[test]
-fn a_message_that_the_user_takes_back_gives_no_rule() {
-    let sandbox = Sandbox::new();
-    for (next, stands) in [
-        ("Sorry, wrong chat. Go on with the total.", false),
-        ("Please ignore my last message.", false),
-        ("The link opens the wrong window.", true),
-    ] {
-        let mut log = sandbox.session("s1");
-        log.user("Fix the total. Never round it.").reply("Looking.");
-        log.user("Never rename the branch.").reply("Which branch?").user(next);
-        let note = sandbox.handoff(&log);
-        has(section(&note, "Rules"), &["Never round it."]);
-        assert_eq!(section(&note, "Rules").contains("Never rename"), stands, "{note}");
-    }
-}
-
-#[test]
-fn a_refused_edit_is_no_failure_once_the_file_is_written() {
-    let sandbox = Sandbox::new();
-    let mut log = sandbox.session("s1");
-    let input = serde_json::json!({"file_path": format!("{}/plan.md", log.cwd), "content": "Plan"});
-    log.user("Write the plan.");
-    log.tool("Write", input, Err("PreToolUse:Write hook error: it needs a title"));
-    has(&sandbox.handoff(log.write("other.md", "# Other")), &["it needs a title"]);
-    lacks(&sandbox.handoff(log.write("plan.md", "# Plan")), &["it needs a title"]);
-}
-
-#[test]
-fn an_open_question_keeps_both_of_its_choices() {
-    let sandbox = Sandbox::new();
-    let mut log = sandbox.session("s1");
-    log.user("Fix the total.").reply("It is fixed. Shall I push it? Or keep it local?");
-    has(
-        section(&sandbox.handoff(&log), "Open questions"),
-        &["\"Shall I push it? Or keep it local?\""],
-    );
 }

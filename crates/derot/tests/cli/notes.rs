@@ -4,7 +4,7 @@ use std::fs;
 
 use derot_agents::Transcript;
 
-use crate::sandbox::{PASS, Sandbox, fail, fixture, has, lacks, section};
+use crate::sandbox::{Sandbox, fixture, has, lacks, section};
 
 const LOCAL: &str = ".derot/local/handoff.md";
 
@@ -86,21 +86,6 @@ fn another_session_does_not_inherit_a_hand_written_goal() {
     let note = sandbox.read(LOCAL);
     lacks(section(&note, "Goal"), &["Friday", "Fix the total"]);
     has(section(&note, "Earlier notes"), &["- Ship by Friday"]);
-}
-
-#[test]
-fn an_annotated_failure_is_set_aside_once_it_is_fixed() {
-    let sandbox = Sandbox::new();
-    let mut log = started(&sandbox, "s1");
-    sandbox.save(log.shell("pytest", 1, &fail("test_total", "assert 4 == 3")));
-    sandbox.run(&["handoff"]).ok();
-    sandbox.write(LOCAL, sandbox.read(LOCAL).replace("== 3\".", "== 3\". Flaky?"));
-    sandbox.run(&["handoff"]).ok();
-    assert_eq!(section(&sandbox.read(LOCAL), "What was tried").matches("== 3").count(), 1);
-    sandbox.save(log.edit("cart.py", "b", "c").shell("pytest", 0, PASS));
-    sandbox.run(&["handoff"]).ok();
-    has(section(&sandbox.read(LOCAL), "Earlier notes"), &["Flaky?"]);
-    lacks(section(&sandbox.run(&["resume"]).ok(), "Latest error"), &["== 3"]);
 }
 
 #[test]

@@ -1,0 +1,36 @@
+//! Texts of release 5cd2f86, which `fixtures/formats/5cd2f86/make-texts` had it write.
+
+use derot_session::carried;
+
+use super::*;
+
+const HANDOFF: &str = include_str!("../../../../../fixtures/formats/5cd2f86/handoff.md");
+const BRIEF: &str = include_str!("../../../../../fixtures/formats/5cd2f86/brief.md");
+const NEXT_HANDOFF: &str = include_str!("../../../../../fixtures/formats/5cd2f86/next-handoff.md");
+
+#[test]
+fn its_handoff_gives_the_same_brief_with_a_stamp() {
+    let new = brief(HANDOFF);
+    let stamp = new.find(" <!--").unwrap()..new.find('\n').unwrap();
+    assert_eq!(new.replace(&new[stamp], ""), BRIEF);
+    assert_eq!(carried(&new), carried(BRIEF));
+}
+
+#[test]
+fn its_brief_in_a_log_gives_the_same_goal_and_rules() {
+    let note = handoff(&started_on(BRIEF));
+    for heading in ["Goal", "Rules"] {
+        assert_eq!(section(&note, heading), section(NEXT_HANDOFF, heading));
+    }
+    assert_eq!(carried(&brief(NEXT_HANDOFF)), carried(BRIEF));
+    assert_eq!(carried::source(BRIEF), Some(("claude".into(), "s1".into())));
+    assert_eq!(brief::span(BRIEF), Some(0..BRIEF.trim_end().len()));
+}
+
+#[test]
+fn its_edited_lines_keep_their_roles_through_a_refresh() {
+    let edited = HANDOFF.replace("cart small", "cart tiny").replace("== 3\".", "== 3\". Flaky?");
+    let note = refreshed("s2", Log::default().user("Write the docs."), &edited);
+    has(section(&note, "Earlier notes"), &["Flaky?"]);
+    assert_eq!(carried(&brief(&note)).rules, ["\"Keep the cart tiny.\""]);
+}
