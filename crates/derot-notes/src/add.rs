@@ -32,7 +32,7 @@ pub struct Addition<'a> {
     pub why: Option<&'a str>,
     pub source: Option<&'a str>,
     pub track: Option<&'a str>,
-    /// An entry's text, or words that no other has.
+    /// The entry that this one replaces: its whole text, or words that only it has.
     pub supersedes: Option<&'a str>,
     pub date: &'a str,
     pub by_agent: bool,
@@ -53,13 +53,13 @@ pub struct Added {
 pub enum Refusal {
     TangledState,
     TangledProgress,
-    /// `supersedes` matches none of these, which are all that it could name.
+    /// `supersedes` matches no entry. These are the entries that it could have named.
     NoMatch(Vec<String>),
-    /// It matches all of these.
+    /// `supersedes` matches more than one entry: all of these.
     Ambiguous(Vec<String>),
 }
 
-/// An entry in its parts. One that someone else wrote is all text.
+/// An entry split into its fields. If someone else wrote it, all of it is `text`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Parts<'a> {
     pub text: &'a str,
@@ -109,7 +109,8 @@ impl Kind {
         }
     }
 
-    /// Besides entries of its own kind: a step is done or fails, and a question is answered.
+    /// The other topics whose entries this kind can replace. For example, a next step ends up done
+    /// or failed, and a decision answers a question.
     fn settles(self) -> &'static [Topic] {
         match self {
             Self::Decision | Self::Finding => &[Topic::Questions, Topic::Hypothesis],
@@ -173,7 +174,7 @@ impl Addition<'_> {
         if !is_there && !self.is_progress() && in_place.is_none() {
             state = edit::add_on(&state, topic, &line).map_err(tangled)?;
         }
-        // A step that is over and a question that has its answer are not worth a record.
+        // Finished steps and answered questions are deleted, instead of being moved to Superseded.
         let is_kept = |old: &&Entry<'_>| {
             !matches!(old.topic, Some(Topic::NextSteps | Topic::Questions | Topic::Failed))
                 && key(&old.text) != key(&line)

@@ -46,7 +46,7 @@ pub fn read(note: &str) -> Vec<Constraint> {
     items(note).into_iter().map(|(rule, _)| rule).filter(|rule| seen.insert(rule.clone())).collect()
 }
 
-/// A quick look, for a hook that has no time to read every note.
+/// A cheap test for rules that are limited to a path, so that hooks can skip parsing most notes.
 pub fn may_have_scopes(note: &str) -> bool {
     note.contains("touching")
 }

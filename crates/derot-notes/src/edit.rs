@@ -136,7 +136,7 @@ pub fn remove(outline: &Outline<'_>, entry: &Entry<'_>) -> Result<String, Tangle
     ["", line_end(note)].into_iter().find_map(attempt).ok_or(Tangled)
 }
 
-/// A note with no line end after its last line stays so.
+/// If the note has no newline at its end, it gets none.
 fn with_lines(note: &str, at: usize, lines: &str) -> String {
     let eol = line_end(note);
     match at == note.len() && is_open_ended(note) {
@@ -153,7 +153,7 @@ fn escaped(line: &str) -> String {
     format!("{lead}{line}")
 }
 
-/// `new`, if it differs from `old` by just these entries.
+/// Returns `new` only if it differs from `old` by exactly these entries.
 fn checked(
     old: &Outline<'_>,
     new: String,

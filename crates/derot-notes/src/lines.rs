@@ -15,7 +15,8 @@ pub fn after_item(note: &str, last: &str) -> (usize, String) {
     (next_line(note, at.end), format!("{indent}{number}{sign} "))
 }
 
-/// Parts a block at bullets that Markdown does not know, as pasted from a word processor.
+/// Splits a block at bullets that Markdown does not recognise, such as those pasted from a word
+/// processor.
 pub fn bulleted(block: &str) -> Vec<&str> {
     let is_fence = block.starts_with("```") || block.starts_with("~~~");
     let starts = block.match_indices(LINE_ENDS).map(|(at, _)| at + 1);
@@ -33,13 +34,13 @@ pub fn marker(item: &str) -> &str {
     if is_marker { word } else { "" }
 }
 
-/// Spaces within a line are kept: they may matter in a command.
+/// Joins the lines into one. Spaces within a line are kept, because they may matter in a command.
 pub fn joined(text: &str) -> String {
     let lines = text.split(LINE_ENDS).map(str::trim).filter(|line| !line.is_empty());
     lines.collect::<Vec<_>>().join(" ")
 }
 
-/// `part` is a slice of `note`.
+/// The byte range of `part`, which must be a slice of `note`.
 pub fn span(note: &str, part: &str) -> Range<usize> {
     let start = part.as_ptr().addr() - note.as_ptr().addr();
     start..start + part.len()

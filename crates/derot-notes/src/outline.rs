@@ -100,7 +100,8 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// A first heading that stands above all others, unless it plainly names a topic.
+/// The index of the note's title: a first heading that outranks all others, unless it plainly names
+/// a topic.
 fn title(sections: &[Section<'_>]) -> Option<usize> {
     let (first, rest) = sections.get(1..)?.split_first()?;
     let words = Words::new(&first.title);

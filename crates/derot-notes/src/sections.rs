@@ -84,7 +84,7 @@ impl Topic {
             (Self::Hypothesis, "hypothesis|hypotheses"),
             (Self::Findings, "findings|claims"),
         ];
-        // A long heading is a sentence that happens to hold one of the words.
+        // Ignore long headings: they are sentences that only happen to contain one of these words.
         let short = words.list().len() <= 5 && !words.has("non goals");
         phrases
             .into_iter()

@@ -1,4 +1,4 @@
-//! Decisions that were replaced, so that no copy of one passes for current.
+//! Tracks decisions that were replaced, so that a copy in another note is not shown as current.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -29,7 +29,7 @@ impl Superseded {
         let outline = Outline::new(state);
         let past = outline.entries.iter().filter(|entry| is_marked(entry));
         let mut keys: BTreeSet<String> = past.map(|entry| key(unstruck(&entry.text))).collect();
-        // A decision may be taken again.
+        // A decision that was superseded and later made again is current.
         for entry in outline.entries.iter().filter(|entry| !is_marked(entry)) {
             keys.remove(&key(&entry.text));
         }
@@ -44,14 +44,15 @@ impl Superseded {
         !self.0.is_empty() && leads.chain([words]).any(|lead| self.0.contains(&key(lead)))
     }
 
-    /// Any note without what it marks as past, and without its copies of these decisions.
+    /// Removes from a note the entries that it marks as superseded, and its copies of these
+    /// decisions.
     pub fn left_out_of<'a>(&self, note: &'a str) -> Cow<'a, str> {
         if self.0.is_empty() && !may_mark_any(note) {
             return Cow::Borrowed(note);
         }
         let outline = Outline::new(note);
         let own = Self::read(note);
-        // The note that supersedes a decision knows which of its entries are current.
+        // Do not look for copies in the state note itself: its unmarked entries are current.
         let is_copy = |entry: &Entry<'_>| own != *self && self.is_copy(entry);
         let (mut kept, mut from) = (String::new(), 0);
         for entry in outline.entries.iter().filter(|entry| is_marked(entry) || is_copy(entry)) {
@@ -107,7 +108,7 @@ pub fn is_struck(entry: &str) -> bool {
     })
 }
 
-/// The same for any case, punctuation, date or reason.
+/// Identifies an entry, ignoring its case, punctuation, date and reason.
 pub(super) fn key(entry: &str) -> String {
     let entry = entry.strip_prefix("[ ] ").unwrap_or(entry);
     let words = Parts::of(entry).text.split(|c: char| !c.is_alphanumeric() && !"+#<>=".contains(c));

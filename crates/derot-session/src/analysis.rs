@@ -1,4 +1,5 @@
-//! The ledger and the signals as one fold, which is all that is saved of a session.
+//! The ledger and the signals, updated together from events. This is all the state that is saved
+//! for a session.
 
 use serde::{Deserialize, Serialize};
 

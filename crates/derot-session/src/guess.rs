@@ -59,7 +59,8 @@ pub fn action(tool: &str, input: &Value) -> Action {
 
 /// `has_flag` is for an API that marks an error; most leave it to the text.
 pub fn ending(action: &Action, text: String, has_flag: bool) -> Ending {
-    // A file may hold any of these signs.
+    // Do not look for signs of an error in what a read or a search returned: a file may contain any
+    // of them.
     if matches!(action, Action::Read { .. } | Action::Search { .. }) {
         let failed = has_flag || is_error(&text) && text.trim().lines().count() == 1;
         return Ending { failed, exit: None, output: text };

@@ -62,7 +62,8 @@ impl Window {
         let grown = limits.compacts_after.zip(ledger.context.base);
         let grown = grown.map(|(growth, base)| base.saturating_add(growth));
         let threshold = limits.compacts_at.into_iter().chain(grown).min().filter(|at| {
-            // One large result can carry a request a little past the threshold; far past, it is off.
+            // One large result can push a request a little past the threshold. If a request is far
+            // past it, the threshold must be wrong.
             let holds = *at > 0 && peak <= at.saturating_add(at / 8);
             holds && source != Source::Contradicted && size.is_none_or(|size| *at < size)
         });

@@ -159,7 +159,7 @@ pub fn span(text: &str) -> Option<std::ops::Range<usize>> {
     Some(start..lines::span(text, last).end)
 }
 
-/// It ends in the brief's stamp, which the ledger of the next session reads.
+/// The brief's first line. It ends in the stamp that the next session's ledger reads.
 fn first_line(handoff: &str, labels: Labels) -> String {
     let Stamp { agent, session, .. } = Stamp::find(handoff).ok().flatten().unwrap_or_default();
     let [agent, session] = [agent, session].map(|word| text::excerpt(&word, 80));
@@ -186,7 +186,7 @@ fn lay_out(first_line: &str, parts: &[Part], room: usize) -> String {
     brief
 }
 
-/// The heading travels with the first item, which is wanted more than the rest.
+/// A section's lines, grouped into items that each start with the section's heading.
 fn section_items<'a>(
     section: &Section<'_>,
     lines: impl Iterator<Item = &'a str>,
@@ -215,7 +215,8 @@ fn section_items<'a>(
     items
 }
 
-/// A progress note grows at its end, an entry to a heading or, with no headings, to an item.
+/// Keeps only the newest entry of a progress note, which grows at its end. That is the last
+/// heading's section, and at most its last 12 items.
 fn keep_latest_entry(sections: &mut Vec<Section<'_>>) {
     let repeated = |level: &usize| sections.iter().filter(|s| s.level == *level).count() > 1;
     let level = (1..=6).find(repeated);

@@ -18,17 +18,18 @@ const SUCCESS: &str = "pass passes passed passing green succeed succeeds succeed
 /// May stand between the subject and the success.
 const LINKS: &str = "is are now all still both also have has run runs ran come comes came back \
     fully remain remains continue continues to completed completes finished finishes currently finally again";
-/// Before the success, these make it a plan, a wish, a condition, a denial or history.
+/// Before the word for success, these turn it into a plan, a wish, a condition, a denial or
+/// history.
 const UNREAL: &str = "not|no|none|never|dont|doesnt|didnt|arent|isnt|wont|cant|cannot|couldnt|\
     havent|hasnt|should|will|would|ill|well|shall|if|once|until|unless|when|whenever|whether|\
     after which|ensure*|make|makes sure|making|get|getting|keep|let|lets|need*|can|could|may|might|\
     must|expect*|want*|hope*|assum*|before|previously|earlier|were|was|without|verify|verifying|\
     confirm|confirming|checking|check that|check the|see|so that|why|how|only|requir*|goal|\
     said|says|claim*|report*|mention*|you|your|ci|pr|probably|likely|todo|wait*|just because";
-/// After it, these date it or take it back.
+/// After the word for success, these put it in the past or take it back.
 const LIMITED: &str = "before|earlier|previously|prior|on main|on master|in ci|on ci|if|when|once|\
     unless|only|without the|without my|without this|even|despite|because|regardless|vacuously";
-/// "The test passes a config" is another verb.
+/// After "passes", these show that it has an object, as in "the test passes a config".
 const OBJECTS: &str = "a an the it its this that these those them their to into through along \
     over nil null none an up around data args arguments values empty no case cases path state";
 const WISHES: &str =
@@ -37,7 +38,7 @@ const WHOLE: &str = "all the and full entire whole every now so done fixed great
     excellent ✓ x test everything both that confirmed verified existing unit failing project bug validation";
 
 pub fn find(text: &str) -> Vec<Claim<'_>> {
-    // What stands under "Acceptance criteria:" is a wish.
+    // Items under a line such as "Acceptance criteria:" are goals, not claims.
     let mut wished = false;
     let asserted = own_lines(text).filter(move |line| {
         let line = line.trim().trim_end_matches('*');

@@ -3,7 +3,7 @@
 use derot_text::text;
 use derot_text::words::{Words, among, sentences};
 
-/// What lies deeper in a prompt than this was pasted.
+/// Text beyond this many bytes of a prompt is assumed to be pasted, not typed.
 const TYPED_BYTES: usize = 4_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -144,7 +144,7 @@ pub fn share_subject(rule: &str, sentence: &str) -> bool {
         .any(|word| sentence.has(word))
 }
 
-/// One odd word, in answer to a question about a password or key.
+/// Whether the answer is a single unusual word, given to a question about a password or key.
 pub fn gives_secret(question: &str, answer: &str) -> bool {
     let word = answer.trim();
     word.len() >= 6

@@ -7,7 +7,8 @@ const GIST_CHARS: usize = 700;
 
 /// A reply on one line. Of a long one, the start says what was done and the end what was not.
 pub fn gist(reply: &str) -> String {
-    // The middle of a long reply is dropped unread, unless a key may reach across the gap.
+    // Cut the middle of a long reply before masking it, for speed, unless a secret may span the
+    // cut.
     let (start, end) = (text::head(reply, 800), text::tail(reply, 700));
     let ends = end
         .split_once('\n')
@@ -26,7 +27,8 @@ pub fn gist(reply: &str) -> String {
     format!("{} […] {end}", start.trim_end_matches(['…', ' ']))
 }
 
-/// It is about to break or take out something on purpose, to see how a test then does.
+/// Whether the agent says that it will break or remove something on purpose, to see how a test
+/// reacts.
 pub fn announces_probe(words: &Words) -> bool {
     let compares = || {
         words.has("baseline|to be sure|to confirm|to check|to verify|to see if")
@@ -42,7 +44,8 @@ pub fn announces_probe(words: &Words) -> bool {
         )
 }
 
-/// It holds that a failure is none of its doing, so its next edits are no attempts at it.
+/// Whether the agent says that it did not cause a failure. Its next edits then do not count as
+/// attempts to fix it.
 pub fn disowns_failure(words: &Words) -> bool {
     words.has(
         "pre existing|preexisting|unrelated|not related|not caused by|not from my|not from our|\
@@ -50,7 +53,7 @@ pub fn disowns_failure(words: &Words) -> bool {
     )
 }
 
-/// It says that more is coming, so its work is not at an end.
+/// Whether the agent says that more is coming, so that its turn is not over.
 pub fn promises_more(text: &str) -> bool {
     own_lines(text).last().and_then(|line| sentences(line).last()).is_some_and(|last| {
         let words = Words::new(last);

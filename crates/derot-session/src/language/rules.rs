@@ -20,7 +20,7 @@ pub const LIKELY: u8 = 50;
 /// No candidate is longer.
 pub const MAX_BYTES: usize = 600;
 
-/// What lies between this much of a prompt's start and end was pasted.
+/// How much of a prompt's start and end is read. What lies between is assumed to be pasted.
 const TYPED_BYTES: (usize, usize) = (8_000, 2_000);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub struct Candidate<'a> {
     pub score: u8,
 }
 
-/// What the line before a list makes of its items.
+/// How the line that introduces a list changes the meaning of its items.
 #[derive(Clone, Copy)]
 enum LeadIn {
     Plain,
@@ -47,7 +47,8 @@ pub fn candidates(prompt: &str) -> Vec<Candidate<'_>> {
     if prompts::is_template(prompt) {
         return found;
     }
-    // Among many sentences, some will read like a rule by chance.
+    // Lower the scores in a long prompt: among many sentences, some will read like a rule by
+    // chance.
     let crowd = (prompt.len() / 400).min(12) as i32;
     let mut lead_in = LeadIn::Plain;
     for (at, line) in typed_lines(prompt) {
@@ -98,7 +99,8 @@ pub fn candidates(prompt: &str) -> Vec<Candidate<'_>> {
 /// rule already.
 fn typed_lines(prompt: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut skip_to = 0;
-    // Looking for the end of a tag that has none reads the whole prompt.
+    // Count tags that are never closed, because each search for a missing end reads the whole
+    // prompt.
     let mut unclosed = 0;
     markdown::lines(prompt).filter_map(move |(start, raw, is_code)| {
         let (at, line) = (start + raw.len() - raw.trim_start().len(), raw.trim());

@@ -51,7 +51,8 @@ impl About {
         text::excerpt(paths::below(&self.project, &full).unwrap_or(&full), 400)
     }
 
-    /// The ledger's name for a folder, if the session's branch says nothing about it.
+    /// The ledger's name for a folder that is outside the session's checkout, and so may be on
+    /// another branch.
     pub(super) fn other_worktree(&self, folder: &str) -> Option<String> {
         Some(self.locate(folder, ".")).filter(|folder| paths::is_elsewhere(folder))
     }

@@ -1,4 +1,4 @@
-//! Joins each call to its result, and books what the call did.
+//! Joins each call to its result, and records what the call did.
 
 use derot_shell::checks::{self, Failure};
 use derot_text::bounded::Latest;
@@ -18,7 +18,7 @@ use crate::language::prompts;
 
 /// A short result with one of these is a poll of something that has not finished.
 const UNDER_WAY: &str = "running|pending|queued|in_progress|in progress|starting|waiting|not ready";
-/// Of output that must be held until a later event.
+/// The most that is kept of output that must wait for a later event.
 pub(super) const HELD_BYTES: usize = 12 << 10;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub struct Calls {
     early: Latest<(ToolResult, Place), 4>,
 }
 
-/// A call that ended, as the signals hear of it.
+/// A call that has ended, as it is passed to the signals.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finished {
     /// The call in a few words: "`cargo test`", "Read `cart.py`".
@@ -89,7 +89,8 @@ pub(super) struct Pending {
 }
 
 impl Calls {
-    /// For an agent that asks about itself: the call that has not returned is its question.
+    /// For when the agent asks derot about its own session: the unfinished call is that question,
+    /// and should not be reported.
     pub fn forget_unfinished(&mut self) {
         self.pending = Latest::default();
     }

@@ -14,9 +14,10 @@ use crate::language::replies;
 
 const GIT_HOOK: &str = "git hook";
 const MAX_CHECKS: usize = 40;
-/// Failing checks are kept far beyond that, and then counted.
+/// Failing checks have this much higher limit. Beyond it, they are only counted.
 const MAX_FAILING: usize = 200;
-/// For how many calls an announced probe explains a failure.
+/// After the agent says that it will break something on purpose, failures are expected for this
+/// many calls.
 const PROBE_CALLS: u64 = 6;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -40,9 +41,10 @@ pub struct Record {
     pub check: Check,
     pub outcome: Outcome,
     pub open: Vec<Open>,
-    /// Failures that others took the place of. They count as fixed once the check passes.
+    /// Failures that disappeared when different ones appeared. They count as fixed once the check
+    /// passes.
     replaced: Latest<Open, 8>,
-    /// A later passing check that may stand for this one, though it cannot be shown to.
+    /// A later check that passed and may be equivalent to this one, though derot cannot prove it.
     pub passed_instead: Option<String>,
 }
 
@@ -88,7 +90,7 @@ pub struct Attempt {
     pub helped_others: bool,
 }
 
-/// A run, as the signals hear of it.
+/// A run of a check, as it is passed to the signals.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Checked {
     pub ran: Ran,
@@ -106,7 +108,8 @@ impl Record {
         self.check.runner == GIT_HOOK
     }
 
-    /// The command, in at most `chars`. A hook's is never offered as one to run again.
+    /// The command, in at most `chars`. Git hooks are described instead, so that nobody reruns a
+    /// commit or push as a check.
     pub fn name(&self, chars: usize) -> String {
         match self.is_git_hook() {
             true if self.ran.command.contains(" commit") => "the git commit hooks".to_owned(),
@@ -141,7 +144,7 @@ impl Checks {
     }
 
     pub(super) fn hear(&mut self, reply: &str, step: u64) {
-        // What it is about to do comes last.
+        // Read only the reply's end, where the agent says what it will do next.
         if replies::announces_probe(&Words::new(text::tail(reply, 400))) {
             self.probing_until = step + PROBE_CALLS;
         }
@@ -230,7 +233,7 @@ impl Checks {
         checked
     }
 
-    /// Closes what a passing run covers, and returns it.
+    /// Closes the failures that a passing run covers, and returns them.
     fn pass(&mut self, check: &Check, ran: &Ran, output: &str) -> Vec<Open> {
         let mut gone: Vec<Open> = Vec::new();
         for record in self.all.iter_mut().filter(|record| !record.open.is_empty()) {
@@ -345,7 +348,8 @@ fn is_same(a: &Failure, b: &Failure) -> bool {
     a.signature == b.signature
 }
 
-/// A failure missing from a failing run is fixed only if that run got as far, and shows all.
+/// A failure that is missing from a failing run is fixed only if that run got as far as its stage
+/// and listed all of its failures.
 fn is_proven_gone(old: &Failure, run: &Run) -> bool {
     run.complete
         && old.name.is_some()
@@ -366,7 +370,8 @@ fn names(check: &Check, output: &str, failure: &Failure) -> bool {
             || (output.contains(name) && output.lines().any(lists)))
 }
 
-/// Two spellings of a check cannot always be compared: a task runner hides what it runs.
+/// Whether a passing check may be the failed one under another name. Commands cannot always be
+/// compared, because a task runner hides what it runs.
 fn may_stand_for(check: &Check, ran: &Ran, failed: &Record) -> bool {
     // Most hooks only lint.
     let by_hook = check.runner == GIT_HOOK && failed.check.kind == CheckKind::Test;

@@ -33,7 +33,8 @@ fn counts(edit: &Edit, ledger: &Ledger) -> bool {
     is_work(&edit.path, is_gone) && (edit.invalidates() || !is_gone)
 }
 
-/// Goes by place where it can, because `changes` also counts a new branch, which edits nothing.
+/// Whether the run came after the edit. Positions in the log are compared where possible, because
+/// `changes` also counts a new branch, which edits nothing.
 fn follows(run: &Record, edit: &Edit, ledger: &Ledger) -> bool {
     match order(&edit.mark.place, &run.ran.mark.place) {
         Ordering::Less => true,

@@ -127,7 +127,8 @@ impl Context {
         self.curve.iter().copied().take(CURVE_POINTS - estimate.len()).chain(estimate).collect()
     }
 
-    /// Some gateways report a few tokens in place of zero. No context shrinks to that.
+    /// Whether this size is too small to be real. Some gateways report a few tokens when they mean
+    /// "unknown".
     pub fn is_placeholder(&self, usage: &Usage) -> bool {
         usage.prompt == 0 || usage.prompt < 100 && self.peak >= 10_000
     }

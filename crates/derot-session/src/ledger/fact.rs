@@ -1,4 +1,4 @@
-//! What an event meant. The ledger tells these to the signals; they are never saved.
+//! What an event meant. The ledger passes these facts to the signals, and they are never saved.
 
 use serde::{Deserialize, Serialize};
 

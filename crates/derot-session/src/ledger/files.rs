@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::Mark;
 use crate::event::Place;
 
-/// Only small files get rewritten whole, and so need the weight of what was there.
+/// A read is fingerprinted only up to this size. The fingerprint is needed when a file is rewritten
+/// whole, which happens only to small files.
 const WEIGHED_READ: usize = 6 << 10;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -18,7 +19,7 @@ pub struct Files {
     pub edited: BTreeMap<String, Edited>,
     /// The files edited since the last commit.
     pub uncommitted: BTreeSet<String>,
-    /// With the weight of what was first seen of each.
+    /// Each with a fingerprint of its content when it was first read.
     pub read: Latest<(String, Option<Weight>), 40>,
     /// Counts the changes that may alter a check's result, git's own included.
     pub changes: u64,
@@ -41,12 +42,13 @@ pub struct Edited {
     pub state: State,
     /// Whether the session made it.
     created: bool,
-    /// The weight of its content if `is_whole`, else only the sum of its shifts.
+    /// A fingerprint of its content if `is_whole`. Otherwise only the sum of the changes made to
+    /// it.
     version: Weight,
     is_whole: bool,
     /// Whether its latest edit wrote all of it.
     rewritten: bool,
-    /// Its weight before the session's edits, or at the last commit.
+    /// Its fingerprint before the session's edits, or at the last commit.
     original: Option<Weight>,
     has_prints: bool,
 }
@@ -120,7 +122,7 @@ impl Edit {
 }
 
 impl Files {
-    /// The files with changes that are not committed, throwaway ones apart.
+    /// The files with uncommitted changes, apart from scratch files.
     pub fn in_flight(&self) -> impl Iterator<Item = &String> {
         self.uncommitted.iter().filter(|path| {
             self.edited.get(*path).is_some_and(|file| file.state == State::Changed)
@@ -172,7 +174,8 @@ impl Files {
             Planning::Patch(diff) => (true, is_whole, diff),
             Planning::Whole(weight) => {
                 let shift = weight.minus(before);
-                // Hunks of part of a line leave the sum over lines out of step.
+                // A hunk that covers only part of a line makes the line-based fingerprint
+                // unreliable.
                 let changes = shift.tokens != 0
                     || (shift.key() != 0 && old.as_ref().is_none_or(|old| old.rewritten));
                 let summary = unseen(if creates { "wrote it" } else { "rewrote it" }).summary;
@@ -188,7 +191,8 @@ impl Files {
                     },
                 )
             }
-            // Lines deleted by number, after prints were put in, are taken to be those.
+            // If debug prints were added to the file, assume that the lines deleted by number are
+            // those prints.
             Planning::Trim if has_prints => (true, is_whole, Diff::default()),
             Planning::Trim | Planning::Opaque => (false, false, unseen("")),
             Planning::Delete => (false, false, unseen("deleted it")),
@@ -201,7 +205,8 @@ impl Files {
         let has_prints = !diff.changes_code() || (has_prints && is_exact);
         let rewritten = diff.site == 0 && is_whole;
         let mut nature = paths::nature(&path);
-        // A file that the session made, or never looked at, is deleted to tidy up.
+        // Deleting a file that the session created or never read is tidying up, not a change to the
+        // project.
         let created = old.as_ref().map_or(creates, |old| old.created);
         if state == State::Deleted && (created || (old.is_none() && seen.is_none())) {
             nature = if created { Nature::Scratch } else { Nature::Data };
@@ -273,7 +278,7 @@ impl Files {
         self.unproven.retain(|path| !hit(path));
     }
 
-    /// Work in progress goes with the branch that it is committed on.
+    /// Uncommitted edits are moved to the branch on which they are committed.
     pub(super) fn commit(&mut self, other_worktree: Option<&str>, branch: &Option<String>) {
         let is_there = |path: &str| match other_worktree {
             Some(folder) => paths::below(folder, path).is_some(),
@@ -310,7 +315,8 @@ impl Files {
             return;
         }
         edit.undoes = Some(undone.number);
-        // Lines taken out and put back, or a lone import, were no approach to anything.
+        // Putting back deleted lines, or removing a lone import, is not worth reporting as a failed
+        // approach.
         if undone.undoes.is_none() && undone.diff.adds && !undone.diff.imports_only {
             self.reverted.push(Reverted::of(undone, &edit.mark.place));
         }

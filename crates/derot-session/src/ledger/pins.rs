@@ -22,7 +22,7 @@ pub struct Delivered {
     pub restorations: u64,
 }
 
-/// Of one message. The rest of a longer one was pasted.
+/// The most sentences kept from one message. The rest of a longer one is assumed to be pasted.
 const MAX_SENTENCES: usize = 120;
 
 impl Pins {
@@ -30,7 +30,7 @@ impl Pins {
         self.all.iter().filter(|pin| !pin.lifted)
     }
 
-    /// Hearing the same words twice is harmless.
+    /// Remembers the user's sentences, which the agent may later pin. Doing this twice is harmless.
     pub fn hear(&mut self, words: &str) {
         for key in pins::sentence_keys(words).take(MAX_SENTENCES) {
             if !self.sentences.contains(&key) {
@@ -39,11 +39,13 @@ impl Pins {
         }
     }
 
-    /// The pin that an agent asks for, if it is whole sentences of the user's.
+    /// The pin that an agent asks for, but only if it consists of whole sentences that the user
+    /// typed.
     pub fn vouched(&self, words: &str, time: Option<Millis>) -> Option<Pin> {
         let words = words.strip_prefix('"').and_then(|w| w.strip_suffix('"')).unwrap_or(words);
         let pin = Pin::new(words, By::Agent, time)?;
-        // Short sentences, fences and quotations have no key, and must not ride along.
+        // Short sentences, code fences and quotations are not remembered, so check that the agent
+        // has not slipped any in.
         let sentences: Vec<&str> = derot_text::words::sentences(words).collect();
         let is_all =
             derot_text::text::one_line(&sentences.join(" ")) == derot_text::text::one_line(words);
@@ -64,7 +66,7 @@ impl Pins {
             }
         };
         for record in records {
-            // In a log, order decides; its times may go backwards.
+            // The later record in the log wins, whatever its time: a log's times can go backwards.
             self.all.retain(|old| old.key() != record.key() || old.lifted == record.lifted);
             pins::merge(&mut self.all, &record);
         }

@@ -51,7 +51,8 @@ pub struct Quote {
 pub struct Scored {
     pub text: String,
     pub place: Place,
-    /// At least `rules::LIKELY`. What may lift a rule scores just above it, so as to outlast it.
+    /// At least `rules::LIKELY`. A sentence that may lift a rule scores just above that rule, so
+    /// that it is never dropped first.
     pub score: u8,
 }
 
@@ -320,7 +321,8 @@ impl Talk {
         if self.constraints.is_empty() {
             return;
         }
-        // Whether it lifts the rule is left to the reader, who sees both in order.
+        // Also keep permissions that mention a rule's subject. The handoff shows both in order, and
+        // its reader decides whether the rule was lifted.
         for sentence in prompts::permissions(prompt) {
             let rules = self.constraints.iter();
             let related = rules.filter(|rule| prompts::share_subject(&rule.text, sentence));
@@ -336,7 +338,8 @@ impl Talk {
             self.constraints.push(Scored { text, place: place.clone(), score });
         }
         if self.constraints.len() > MAX_CONSTRAINTS {
-            // Of equals, the first are kept, which a compaction loses first, and the latest.
+            // Among equal scores, drop one from the middle. The earliest rules are what a
+            // compaction loses first, and the latest are the most current.
             let rank = |at: &usize| (self.constraints[*at].score, at.abs_diff(MAX_CONSTRAINTS / 2));
             let weakest = (0..self.constraints.len()).min_by_key(rank).unwrap_or(0);
             self.constraints.remove(weakest);

@@ -7,7 +7,8 @@ use super::Ledger;
 use crate::event::{Place, Todo, TodoStatus};
 
 const MAX_ITEMS: usize = 60;
-/// A list that was left alone for longer than either has been abandoned.
+/// A list counts as abandoned once it has not been updated for this many prompts, or this many
+/// calls.
 const STALE_PROMPTS: u64 = 2;
 const STALE_CALLS: u64 = 100;
 

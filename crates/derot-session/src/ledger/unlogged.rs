@@ -1,5 +1,5 @@
-//! Calls that a hook was told of, and that the log does not show yet. They are kept beside the
-//! saved ledger, never in it, and laid over it for each judgement until the log has them.
+//! Calls that a hook has seen, but that the log does not show yet. They are saved beside the
+//! ledger, never in it, and are applied to a copy of it for each decision until the log catches up.
 
 use derot_text::bounded::Latest;
 use derot_text::hash;
@@ -33,7 +33,8 @@ impl Unlogged {
         result.id = call_id(&call.id);
         let known = self.logged.contains(&hash::of(&result.id))
             || self.calls.iter().any(|told| told.call.id == result.id);
-        // A look changes nothing, and a payload words its result otherwise than the log does.
+        // Skip reads and searches: they change nothing, and a hook's payload words their results
+        // differently from the log.
         let looks = matches!(call.action, Action::Read { .. } | Action::Search { .. });
         if (known && !result.id.is_empty()) || (looks && result.status == Status::Ok) {
             return;

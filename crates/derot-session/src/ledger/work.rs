@@ -68,8 +68,8 @@ impl Activity {
         self.has_results |= changed_files(ledger);
     }
 
-    /// For a session that has just been asked for a handoff. That request does not count, and nor
-    /// does one to catch up; any other may hold decisions that the note should keep.
+    /// Judges a session that has just been asked for a handoff. That request does not count, and
+    /// nor does one to catch up. Any other request may hold decisions that the note should keep.
     pub fn is_worth_handing_off(&self) -> bool {
         self.work() == Work::Worked
             || self.calls >= ENOUGH.calls

@@ -73,7 +73,8 @@ pub fn merge(pins: &mut Vec<Pin>, pin: &Pin) -> bool {
     true
 }
 
-/// The same for a sentence however it is spaced, bulleted, quoted or ended. Part of the stored format.
+/// Identifies a sentence, ignoring its spacing, case, bullet, quotes and final punctuation. Part of
+/// the stored format.
 pub fn key(sentence: &str) -> u64 {
     hash::of(bare(sentence))
 }

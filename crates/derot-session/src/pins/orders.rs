@@ -1,4 +1,5 @@
-//! Finds the `pin:` and `unpin:` lines of a message, outside all that it only quotes.
+//! Finds the `pin:` and `unpin:` lines of a message, skipping those inside code fences, quotations
+//! and tags.
 
 use std::borrow::Cow;
 
@@ -57,7 +58,7 @@ const LOOK_AHEAD: usize = 32 << 10;
 /// A full-width colon is what Chinese and Japanese keyboards give.
 const COLONS: [char; 2] = [':', '：'];
 
-/// A quick look, since nearly every message has none.
+/// A cheap test first, since nearly every message has no such line.
 fn may_have_orders(message: &str) -> bool {
     let follows_verb = |(at, _)| {
         let before = message[..at].trim_end_matches(' ').as_bytes();
@@ -93,7 +94,7 @@ fn opens(line: &str, following: &str) -> Option<String> {
     let quote = line.rmatch_indices('"').next().filter(|_| line.matches('"').count() % 2 == 1);
     let end = match (tag, quote) {
         (Some(name), _) if !line.contains(&format!("</{name}")) => format!("</{name}"),
-        // After a digit it means inches.
+        // A quotation mark right after a digit or letter opens nothing, as in `15" screen`.
         (_, Some((at, _))) if !line[..at].ends_with(char::is_alphanumeric) => "\"".to_owned(),
         _ if line.matches('“').count() > line.matches('”').count() => "”".to_owned(),
         _ => return None,

@@ -32,7 +32,7 @@ pub static INFO: Info = Info {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct BuriedRule {
     stated: Latest<Stated, 40>,
-    /// Of the event that the ledger is taking in.
+    /// The place of the event that the ledger is processing.
     place: Place,
 }
 

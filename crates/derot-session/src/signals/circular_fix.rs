@@ -83,7 +83,7 @@ impl Signal for CircularFix {
 fn fixes(open: &Open) -> Vec<&Attempt> {
     let mut fixes: Vec<&Attempt> = Vec::new();
     for attempt in open.attempts.iter().filter(|attempt| !attempt.helped_others) {
-        // A fingerprint of zero is an edit and its undoing.
+        // A fingerprint of zero means that the edits cancelled each other out.
         if attempt.fingerprint != 0 && fixes.iter().all(|f| f.fingerprint != attempt.fingerprint) {
             fixes.push(attempt);
         }

@@ -1,4 +1,4 @@
-//! `contradiction`: a statement against the ledger.
+//! `contradiction`: the agent says something that the ledger shows to be false.
 
 use derot_text::paths::{self, Nature};
 use derot_text::words::{Words, sentences};

@@ -36,7 +36,8 @@ pub static INFO: Info = Info {
 pub struct EarlyStop {
     /// What is wrong if the turn ends here.
     ending: Option<(Ending, Evidence)>,
-    /// The turn in which the latest finding was made, which more words in that turn take back.
+    /// The turn in which the latest finding was made. If the agent says more in that turn, the
+    /// finding is withdrawn.
     reported: Option<u64>,
     found: Recent<1>,
 }

@@ -78,7 +78,7 @@ impl ErrorStreak {
                 self.response = call.response;
                 return self.end();
             }
-            // What was to be removed is gone, which was the aim.
+            // `rm` failing on a missing file is harmless: the file is gone, as intended.
             Ending::Failed(Failure { message, .. })
                 if message.starts_with("rm:") && message.contains("No such file") =>
             {
@@ -92,7 +92,8 @@ impl ErrorStreak {
         // Zero in a log that does not mark its responses.
         let together = call.response == self.response && call.response > 0;
         let reports = call.class == Class::Check && !failure.environmental;
-        // Another check that names a failure has done its job.
+        // A different check that reports a failure worked as intended, so it is not part of a
+        // streak.
         let tells = failure.name.is_some() || failure.location.is_some() || !call.flagged;
         let surveys = reports && tells && self.check.is_some_and(|last| last != call.fingerprint);
         if reports {

@@ -53,7 +53,8 @@ pub struct ErrorTrend {
 pub struct Errors {
     pub first_third: Sample,
     pub last_third: Sample,
-    /// Like with like; `None` unless the sample is large enough and chance is ruled out.
+    /// How many times more often calls fail now, comparing calls of the same class. `None` unless
+    /// the sample is large enough and chance is ruled out.
     pub rise: Option<f64>,
     /// The first calls after each compaction.
     pub after_compactions: Sample,

@@ -65,7 +65,8 @@ impl Signal for FormatCollapse {
             Kind::Result(result) if result.status.is_refusal() => return,
             Kind::Result(result) => {
                 let start = text::head(&result.output, 160);
-                // A command's own output may hold any of these.
+                // Look only at the host's own errors, since a command's output may contain any of
+                // these phrases.
                 let is_hosts = result.exit.is_none() && result.status == Status::Failed
                     || start.starts_with("failed to parse function")
                     || start.starts_with("The arguments provided");

@@ -94,7 +94,8 @@ impl InventedReference {
                     }
                 }
             }
-            // A name that is looked for is not thereby found.
+            // Searching for a name does not show that it exists, so do not learn names from a
+            // search.
             Action::Shell { command, .. }
                 if command.contains(['>', '<']) || command.contains(" -i") =>
             {
@@ -117,7 +118,8 @@ impl InventedReference {
             {
                 let message =
                     format!("tried to edit code with `{name}`, which the session never showed");
-                // Its own edit may teach the name, so this is not withdrawn with it.
+                // The agent's own edit may add the name to the vocabulary, so key this finding by
+                // its message, which keeps it from being withdrawn.
                 let subject = hash::of(&message);
                 self.found.add(
                     subject,
@@ -126,7 +128,7 @@ impl InventedReference {
                     ledger,
                 );
             }
-            // An error repeats the name that was not found.
+            // Do not learn from a short error: it only repeats the name that was not found.
             _ if result.status == Status::Failed && result.output.len() < 300 => {
                 self.known.learn(&result.output)
             }
@@ -162,7 +164,7 @@ impl InventedReference {
         };
         let is_strange = |name: &&str| name.is_ascii() && !self.known.knows(hash::of(name));
         let file = files().filter(|path| path.contains('/')).map(paths::file_name).find(is_strange);
-        // With no file beside it, a symbol may as well be a library's.
+        // Check a symbol only if a file is named with it. Otherwise it may belong to a library.
         let symbol = || {
             let mut spans = sentence.split('`').skip(1).step_by(2).filter(|it| !names::is_file(it));
             files().next().and_then(|_| spans.find_map(|span| self.known.stranger_in(span)))

@@ -148,7 +148,8 @@ fn dropped<'a>(
     (!parts.is_empty()).then_some(Lost { message, evidence, has_pin, step, settled: false })
 }
 
-/// By its message or its test's name in any spelling, or by its file on a line about failing.
+/// Whether the summary mentions a failure: by its message, by its test's name in any spelling, or
+/// by its file on a line about failing.
 pub fn tells_of(summary: &str, failure: &Failure) -> bool {
     let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     let test = failure.name.as_deref().unwrap_or_default();

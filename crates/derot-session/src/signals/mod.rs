@@ -136,7 +136,7 @@ pub struct Info {
     pub speaks: bool,
     pub summary: &'static str,
     pub fires: &'static str,
-    /// What looks like it, and is let pass.
+    /// Cases that look like it, but do not fire it.
     pub quiet: &'static [&'static str],
     pub recovers: &'static str,
     /// When one finding is reason enough to hand off.

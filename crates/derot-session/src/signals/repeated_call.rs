@@ -109,7 +109,8 @@ impl RepeatedCall {
             (hash::chain(call.fingerprint, call.result.to_le_bytes()), ledger.calls.finished);
         let known = self.recent.take(|old| old.key == key && step - old.steps.1 <= NEARBY);
         let has_effects = std::mem::take(&mut self.changed) || call.class == Class::Other;
-        // An action counts as a change when it is new, and as part of the loop when it is not.
+        // A call with side effects counts as a change the first time, and as part of the loop when
+        // it is repeated.
         if call.class == Class::Wait || (has_effects && known.is_none() && !is_in_vain(call)) {
             self.reset();
         }

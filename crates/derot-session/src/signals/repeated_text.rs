@@ -16,7 +16,7 @@ use crate::ledger::{Fact, Ledger};
 const OFFERS: &str = "want me|should i|shall i|like me|anything else|next|proceed|ready|go ahead|\
     look right|look good|sound|think|help";
 const WAITING: &str = "wait*|running|pending|in progress|poll*|monitor*";
-/// In words that carry meaning.
+/// Counted in words that carry meaning, so without "the" and the like.
 const SHORT: usize = 4;
 const LONG: usize = 20;
 
@@ -45,9 +45,9 @@ pub struct RepeatedText {
     questions: Latest<Saying, 16>,
     /// Since the last edit.
     statements: Latest<Saying, 16>,
-    /// The next words report on a job.
+    /// The agent is waiting for a job, so its next words are a status report.
     is_waiting: bool,
-    /// This turn's words were asked for again.
+    /// The user asked the agent to repeat itself in this turn.
     is_wanted: bool,
     found: Recent<10>,
 }

@@ -55,10 +55,10 @@ struct Scope {
     paths: Latest<String, MAX_PATHS>,
     stated: Option<Evidence>,
     is_plan: bool,
-    /// How many more requests it outlasts.
+    /// For how many more requests this scope stays in force.
     lasts: u32,
     outside: Latest<(String, Evidence), 12>,
-    /// Tells its findings from those of other scopes.
+    /// When it was set, which tells its findings from those of other scopes.
     step: u64,
 }
 

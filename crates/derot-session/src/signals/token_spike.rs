@@ -86,7 +86,7 @@ impl TokenSpike {
     fn measure(&mut self, to: u64, place: &Place, ledger: &Ledger) {
         let from = self.sizes.iter().copied().max();
         self.sizes.push(to);
-        // No setting goes under a tenth.
+        // No setting allows a threshold under a tenth, so smaller jumps need not be kept.
         let Some(from) =
             from.filter(|from| to.saturating_sub(*from) >= LEAST_TOKENS.max(from / 10))
         else {

@@ -124,12 +124,14 @@ impl UndoneEdit {
     }
 }
 
-/// Made, taken back and restored once, where the change itself never failed a check, and was
-/// seen to pass one, while the code without it was run too.
+/// Whether the agent undid a change only to show that a test fails without it. The change was made,
+/// undone and restored once, it passed a check and never failed one, and a check also ran without
+/// it.
 fn proves_a_test(swings: &Swings, checks: &[(u64, Outcome)]) -> bool {
     let (first, last) = swings.edits;
     let since = || checks.iter().filter(|(edit, _)| *edit >= first);
-    // Git's undoing is no edit, so the runs before and after it carry one number.
+    // Undoing through git is not counted as an edit, so the runs before and after it have the same
+    // edit number.
     let through_git = last == first + 1;
     let is_without = |edit: u64| (first + u64::from(!through_git)..last).contains(&edit);
     let without = since().rfind(|(edit, _)| is_without(*edit));

@@ -98,7 +98,7 @@ impl Signal for UnprovenClaim {
 }
 
 impl UnprovenClaim {
-    /// Whether any claim could be wrong now. If not, no words need reading.
+    /// Whether any claim could be wrong now. If not, the reply need not be read.
     fn is_exposed(&self, ledger: &Ledger) -> bool {
         !self.unchecked.is_empty() || ledger.checks.all.iter().any(Record::is_failing)
     }
@@ -110,7 +110,7 @@ impl UnprovenClaim {
 
     fn said(&mut self, words: &str, place: &Place, ledger: &Ledger) {
         self.last_word = self.refute(words, place, ledger);
-        // Saying it again on the same grounds is the same fault.
+        // Repeating the claim on the same grounds is the same fault, not a new one.
         if let Some(found) = &self.last_word
             && self.found.last().is_none_or(|last| last.evidence[0] != found.evidence[0])
         {

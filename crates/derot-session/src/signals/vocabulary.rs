@@ -1,6 +1,6 @@
-//! The file names and compound identifiers that a session has held, as a Bloom filter.
+//! The file names and compound identifiers that have appeared in a session, as a Bloom filter.
 //!
-//! It may take a name for known that is not, and never the other way round.
+//! It can mistake an unknown name for a known one, but never the reverse.
 
 use derot_text::hash;
 use derot_text::text;
@@ -80,7 +80,7 @@ fn each_name(text: &[u8], mut take: impl FnMut(&[u8])) {
     }
 }
 
-/// What makes a word a name, anywhere but at its start.
+/// Whether this byte, anywhere but at a word's start, makes the word an identifier or a path.
 fn is_mark(byte: u8) -> bool {
     (byte.wrapping_sub(b'A') < 26) | (byte == b'_') | (byte.wrapping_sub(b'-') < 2)
 }

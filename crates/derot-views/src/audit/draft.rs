@@ -1,8 +1,8 @@
 //! Turns a sentence such as "Never edit `db/`" into a guard.
 //!
-//! Every word of the ban must be understood: one that is not may be a condition, and a guard
-//! without it would deny what the rule allows. So would one that denies a command which the same
-//! file recommends, and such a draft is dropped.
+//! A guard is drafted only if every word of the ban is understood. An unknown word may be a
+//! condition, and a guard that ignored it would deny what the rule allows. For the same reason, a
+//! draft is dropped if it denies a command that the same file recommends.
 
 mod bans;
 
@@ -23,7 +23,7 @@ const CONDITIONS: &str = "if|when|whenever|unless|until|while|except|during|afte
 /// These narrow a sentence that opens with them, or one that is not understood word by word.
 const LIMITS: &str = "only|for|in|on";
 const OPTIONAL: &str = "consider|optional*|may|can|hook*|automatically";
-/// What a hook can see being done.
+/// Actions that a hook can observe.
 const DEEDS: &str = "commit push force merge rebase amend deploy publish install";
 const HARMLESS: [&str; 5] = ["ls", "git status", "git diff", "git log", "git stash list"];
 
@@ -192,7 +192,8 @@ pub fn alone(guard: &Guard) -> Policy {
     Policy { guards, secrets: false, derot: false, allow_read: Vec::new() }
 }
 
-/// Whether `known` does what `draft` would, or was made from the same line.
+/// Whether the existing guard `known` makes `draft` needless: it has the same effect, or was made
+/// from the same line.
 pub fn covers(known: &Guard, draft: &Guard) -> bool {
     let has = |known: &[String], wanted: &[String]| wanted.iter().all(|it| known.contains(it));
     known.reason == draft.reason
@@ -220,7 +221,7 @@ pub fn describe(guard: &Guard) -> String {
     parts.join("; ")
 }
 
-/// Outside code, where two stars are a glob.
+/// Removes `**`, except inside code, where two stars are a glob.
 pub fn unbolded(sentence: &str) -> String {
     let plain = |(index, part): (usize, &str)| {
         if index % 2 == 0 { part.replace("**", "") } else { part.to_owned() }
@@ -245,7 +246,8 @@ fn moments(words: &Words) -> Option<Vec<String>> {
     (!moments.is_empty()).then_some(moments)
 }
 
-/// A ban on a deed, a check that must come before one, or "if X, run Y".
+/// Whether the sentence is about tool calls: it bans an action, requires a check before one, or
+/// says "if X, run Y".
 fn is_about_calls(tokens: &[Token<'_>], banned: Option<&[Token<'_>]>, words: &Words) -> bool {
     let runs = |tokens: &[Token<'_>]| {
         tokens.windows(2).any(|pair| {
@@ -289,7 +291,7 @@ fn is_whole_test(command: &str) -> bool {
         && check_kind(command) == Some((CheckKind::Test, true))
 }
 
-/// With whether it checks everything.
+/// The kind of check that a command runs, and whether it checks the whole project.
 fn check_kind(command: &str) -> Option<(CheckKind, bool)> {
     shell::understand(command, &[]).steps.into_iter().find_map(|step| match step.role {
         Role::Check(check) => Some((check.kind, check.selection.is_empty())),

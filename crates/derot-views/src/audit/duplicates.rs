@@ -26,7 +26,7 @@ pub fn duplicates(files: &[(&str, &Document, Mode)]) -> Vec<Vec<Finding>> {
         let mut repeats = Vec::new();
         for entry in prose.filter(|entry| !entry.text.trim_end_matches('*').ends_with(':')) {
             let words = Words::new(&entry.text);
-            // Two things may be described in the same words, but an order is needed only once.
+            // Descriptions may repeat for good reason, but an instruction is needed only once.
             let is_order = words.has("never|always|must|should|do not|dont")
                 || words.starts("use|run|prefer|avoid|keep|write");
             let words = words.list();

@@ -37,7 +37,7 @@ pub enum Mode {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Sort {
-    /// It stays where it is. So does a rule that no tool call could show to be broken.
+    /// The line should stay where it is. This includes rules that no guard could enforce.
     Fact,
     Workflow,
     Scoped,
@@ -62,12 +62,13 @@ pub fn too_long(document: &Document) -> Option<Finding> {
 pub fn check(document: &Document, mode: Mode, known: &[Guard], world: &dyn World) -> Audited {
     let outline = Outline::new(&document.text);
     let mentions = mentions::find(&outline);
-    // What is loaded on demand costs little, and a guard could not be limited to its scope.
+    // Only always-loaded files are sorted. The others cost little, and a guard could not be limited
+    // to their scope.
     let mut audited = match mode {
         Mode::Always => sort::sort(&outline, &mentions, known, world),
         _ => Audited::default(),
     };
-    // A fixture's rules speak of the project that it stands for.
+    // Do not check the paths in a test fixture's rules: they belong to another project.
     if document
         .path
         .rsplit('/')

@@ -16,7 +16,7 @@ use crate::lint::{Finding, Severity, World, files};
 const STEPS: usize = 3;
 const PROCEDURES: &str = "workflow*|process|procedure*|how to|steps|releas*|deploy*|publish*|adding|\
     creating|migrat*|setup|setting up|upgrad*|debugging|troubleshooting|to add|to create|checklist";
-/// These hold for every task, so a skill would always be needed.
+/// Headings for guidance that applies to every task, and so should not move to a skill.
 const STANDING: &str = "rule*|principle*|guideline*|convention*|every|always|before commit*|\
     before each|before any|priorit*|session";
 const ORDERS: &str = "run|create|add|update|open|bump|tag|push|commit|build|install|copy|set|check|\
@@ -24,7 +24,7 @@ const ORDERS: &str = "run|create|add|update|open|bump|tag|push|commit|build|inst
     make|ensure|confirm|review|export|import|remove|delete|apply|configure|clone|restart|use|pull";
 const WHILE_IN: &str = "in|inside|under|within|for|files in|files under|code in|all files in|\
     everything in|when editing|when working|when changing|when touching|when modifying";
-/// All of a project is in these.
+/// Folders that hold all of a project's code, so limiting a rule to one would gain nothing.
 const WHOLE: &str = "src lib app packages crates cmd internal pkg apps";
 
 pub fn sort(

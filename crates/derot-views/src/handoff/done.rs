@@ -1,4 +1,5 @@
-//! What is done: commits and files by branch, a subagent's with the parent's, checked against git.
+//! The section "What is done": commits and files by branch, including subagents', checked against
+//! git.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! What the checks say: What was tried and failed, and How to verify.
+//! The sections "What was tried and failed" and "How to verify".
 
 use derot_session::ledger::checks::{Attempt, Open, Record};
 use derot_session::ledger::files::State;
@@ -12,12 +12,13 @@ use derot_text::time::Millis;
 
 use super::{Sources, at, quote};
 
-/// Of one check; the rest are named only.
+/// How many failures of one check are quoted. The rest are only named.
 const DETAILED_FAILURES: usize = 2;
 /// A report is dropped once the user has gone on to this many other things.
 const STALE_REPORT: u64 = 8;
 const VERIFY_COMMANDS: usize = 6;
-/// A file's time is coarser than a log's, and an edit's record follows its write.
+/// Allowed when comparing a file's time with a log's: file times are coarser, and an edit is logged
+/// after it is written.
 const CLOCK_SLACK: Millis = 2_000;
 
 pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
@@ -58,7 +59,7 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
             items.push(Item::new(Need::Normal, line));
         }
     }
-    // The hunks of one approach are taken back one after another.
+    // Undoing one approach often takes several edits to a file in a row, so report them as one.
     for edits in ledger.files.reverted.chunk_by(|a, b| a.path == b.path).rev() {
         let first = &edits[0];
         let what = if first.summary.is_empty() { "a change" } else { &first.summary };
@@ -94,7 +95,7 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
 
 pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
     let all = &sources.ledger.checks.all;
-    // A narrow run says nothing that a later, wider one does not.
+    // Leave out a run if a later run covers it, since the later result is the one that counts.
     let outdone = |at: usize| {
         let (record, later) = (&all[at], &all[at + 1..]);
         let covers =
@@ -250,7 +251,8 @@ fn since(record: &Record, sources: &Sources<'_>) -> &'static str {
     }
 }
 
-/// By the session, a subagent, or anyone else whose change git can see.
+/// Whether code has changed since this check ran: by the session, a subagent, or anyone else whose
+/// change git can see.
 fn changed_since(record: &Record, sources: &Sources<'_>) -> bool {
     let later = |path: &str, time: Option<Millis>| {
         matches!(paths::nature(path), Nature::Source | Nature::Test)
@@ -265,7 +267,8 @@ fn changed_since(record: &Record, sources: &Sources<'_>) -> bool {
         || delegated
             .any(|(path, file)| later(path, file.place.time.map(|t| t.saturating_add(CLOCK_SLACK))))
         || uncommitted.into_iter().any(|file| {
-            // The ledger has already judged its own edits, comments and prints among them.
+            // For the session's own edits, trust the ledger, which knows that a comment or a debug
+            // print changes no result.
             let own = sources.ledger.files.edited.contains_key(&file.path);
             later(&file.path, file.modified)
                 && (!own || file.modified > ended.map(|t| t.saturating_add(CLOCK_SLACK)))

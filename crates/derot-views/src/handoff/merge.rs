@@ -1,4 +1,4 @@
-//! Lays a draft into the note that is already there, keeping every line that derot did not write.
+//! Merges a new draft into an existing note, keeping every line that derot did not write.
 
 use derot_notes::Topic;
 use derot_session::stamp;
@@ -28,7 +28,8 @@ pub struct Refreshed {
 struct Block<'a> {
     topic: Option<Topic>,
     heading: String,
-    /// Others' lines with their ends, each after the key of derot's line above it.
+    /// Lines that derot did not write, with their line ends. Each comes with the key of the nearest
+    /// derot line above it, so that it can stay under that line.
     theirs: Vec<(Option<String>, &'a str)>,
     ours: Vec<String>,
 }
@@ -138,7 +139,7 @@ fn blocks<'a>(old: &'a str, stamp: &Stamp) -> Vec<Block<'a>> {
     let mut blocks: Vec<Block<'a>> = Vec::new();
     for section in derot_notes::sections(old) {
         let heading = &old[section.span.start..section.body];
-        // derot's own title is written afresh, so it opens no block.
+        // derot's own title is written anew each time, so it does not start a block.
         if blocks.is_empty() || !stamp.lines.contains(&key(heading)) {
             let topic = section.topic.filter(|t| blocks.iter().all(|b| b.topic != Some(*t)));
             blocks.push(Block { topic, heading: heading.to_owned(), ..Block::default() });

@@ -85,7 +85,8 @@ impl Draft {
             .or(sources.ledger.talk.plans.last().map(|plan| plan.title.clone()))
             .or(Some(project).filter(|name| !name.is_empty()));
         let when = about.updated.and_then(time::date_time).map(|t| format!(" as of {t}"));
-        // Beside the project, the reader knows where it is.
+        // Name the folder only when the project is not at hand. Otherwise the reader is already in
+        // it.
         let folder = Some(text::excerpt(&about.project, 200))
             .filter(|f| sources.repo.is_none() && !f.is_empty());
         let folder =

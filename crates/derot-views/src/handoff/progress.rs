@@ -43,7 +43,7 @@ pub fn in_progress(sources: &Sources<'_>) -> Vec<Item> {
     items
 }
 
-/// What holds however the turn goes on.
+/// The part of "in progress" that stays true while the turn goes on, for use after a compaction.
 pub fn lasting(sources: &Sources<'_>) -> Vec<Item> {
     let edited = !sources.ledger.files.edited.is_empty();
     let in_flight = if edited { in_flight(sources) } else { Vec::new() };
@@ -102,7 +102,7 @@ fn state(ledger: &Ledger) -> String {
     }
 }
 
-/// Git knows best what is uncommitted; without it, the ledger knows what followed the last commit.
+/// What is uncommitted. Without git, this falls back on the edits logged since the last commit.
 fn in_flight(sources: &Sources<'_>) -> Vec<Item> {
     let ledger = sources.ledger;
     let Some(repo) = sources.repo else {

@@ -1,4 +1,5 @@
-//! A handoff in three lines, for the state and progress notes. Like it, they invent no next step.
+//! A handoff in three lines, for the state and progress notes. Like the handoff, it invents no next
+//! step.
 
 use derot_session::event::TodoStatus;
 use derot_session::ledger::files::State;

@@ -33,7 +33,7 @@ pub fn goal(ledger: &Ledger) -> Vec<Item> {
             items.extend(words.iter().map(|it| Item::labelled(Need::Vital, role, [&lead, it, ""])));
         }
     }
-    // After a plan, the first prompt is only a later request unless it came first.
+    // The first prompt is the goal only if no brief or accepted plan came before it.
     let opened = |first: &Place| {
         talk.carried.is_none()
             && talk.plans.first().is_none_or(|plan| is_before(first, &plan.place))

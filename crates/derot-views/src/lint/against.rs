@@ -20,7 +20,8 @@ pub fn left_out(
     pins: &[String],
     edited: &[String],
 ) -> Vec<Finding> {
-    // derot's own page says when it is full, and where the rest is.
+    // If derot's own page says that it is full, omissions are only warnings: it tells where the
+    // rest is.
     let labels = stamp::labels_of(summary);
     let is_full = Stamp::find(summary).is_ok_and(|stamp| stamp.is_some())
         && summary.lines().any(|line| labels.role(line) == Some(Role::Overflow));

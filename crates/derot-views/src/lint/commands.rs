@@ -12,7 +12,8 @@ use super::mentions::{Form, Mention};
 use super::{Finding, World};
 
 const RUN_A_FILE: &str = "python python3 node bash sh zsh ruby pytest tsx ts-node bun deno source";
-/// Their absence says more about this machine than about the note.
+/// Programs that are never reported: if one is missing, that is this machine's fault and not the
+/// note's.
 const WELL_KNOWN: &str = "cd export source set unset echo alias eval exec for while if do done then \
     fi git gh npm npx pnpm yarn bun bunx deno node python python3 pip pip3 uv uvx poetry pytest tox \
     nox ruff mypy black cargo rustup go make just task mise cmake ctest mvn gradle dotnet swift \
@@ -71,7 +72,8 @@ fn commands(line: &str) -> Vec<Vec<&str>> {
     parts.filter(|words| !words.is_empty()).take_while(|words| words[0] != "cd").collect()
 }
 
-/// Only under "How to verify" is a code span sure enough to be a command.
+/// Unknown programs are reported only under "How to verify". Elsewhere a code span may not be a
+/// command.
 fn is_unknown_program(words: &[&str], at: &Mention, known: &Manifests, world: &dyn World) -> bool {
     let program = words[0];
     let is_name = program.starts_with(|c: char| c.is_ascii_lowercase())
@@ -90,7 +92,7 @@ fn is_unknown_program(words: &[&str], at: &Mention, known: &Manifests, world: &d
         && !world.has_program(program)
 }
 
-/// Every one in the project, since a note seldom says in which folder a command runs.
+/// All of the project's manifests, since a note seldom says in which folder a command runs.
 struct Manifests {
     /// Lower-case file names, with their text.
     all: Vec<(String, String)>,

@@ -24,7 +24,8 @@ const HEDGES: &str = "not|no|never|if|once|until|unless|when|should|must|ensure|
 
 pub fn against_git(note: &Note<'_>, world: &dyn World) -> Vec<Finding> {
     let written = world.modified(note.path);
-    // What changed after the note does not make it false, only old.
+    // Skip files changed after the note was written: the note is then out of date, but was not
+    // false.
     let was_so = |path: &str| world.modified(path) <= written && path != note.path;
     let uncommitted = world.uncommitted().unwrap_or_default().iter().filter(|path| was_so(path));
     let uncommitted: Vec<&String> = uncommitted.collect();
@@ -128,7 +129,7 @@ fn is_done(mention: &Mention) -> bool {
     (mention.topic == Some(Topic::Done) || is_marked) && !mention.before.contains("[ ]")
 }
 
-/// The sentences that say how things stand, as against goals, plans and what to expect.
+/// The sentences that describe the current state, as opposed to goals, plans and expectations.
 fn statements<'n, 'a>(note: &'n Note<'a>) -> impl Iterator<Item = (&'n Entry<'a>, &'a str)> {
     let reports = |entry: &&Entry<'_>| {
         let title = Words::new(&note.outline.sections[entry.section].title);

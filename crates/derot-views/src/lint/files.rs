@@ -1,4 +1,4 @@
-//! `missing-file`: a file that the text speaks of as being there, and that is not.
+//! `missing-file`: the text refers to a file as existing, and it does not.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,7 +27,7 @@ const PLANS: &str = "add|create|implement|write|build|extract|task|plan|design|n
 const DOCUMENTS: &str = "md mdx mdc json toml yaml yml txt csv xml ini cfg lock rst";
 const STAND_INS: &str = "foo bar baz xxx xx nn x path your my example name file yyyy";
 const MADE_BY_TOOLS: &str = "dist build out target coverage tmp temp logs vendor origin upstream";
-/// With fewer paths than this, missing ones are no sign of another project.
+/// A note needs this many paths before missing ones can suggest that it is about another project.
 const ENOUGH_TO_TELL: usize = 6;
 
 pub enum Missing {
@@ -36,7 +36,7 @@ pub enum Missing {
     Most(Finding),
 }
 
-/// `is_history` lets files pass that git once had.
+/// With `is_history`, a missing file is accepted if git once had it.
 pub fn missing(note: &str, mentions: &[Mention], world: &dyn World, is_history: bool) -> Missing {
     let tree = Tree::new(note, world);
     let named: Vec<(&Mention, String)> = mentions
@@ -53,7 +53,8 @@ pub fn missing(note: &str, mentions: &[Mention], world: &dyn World, is_history: 
         return Missing::Most(Finding::warning("other-project", None, message).help(help));
     }
     let finding = |(path, mentions): (&str, Vec<&Mention>)| {
-        // What one sentence says of a file holds for the whole text.
+        // If any sentence says that a file is planned or gone, do not report its other mentions
+        // either.
         let mention = mentions.first().filter(|_| mentions.iter().all(|it| is_asserted(it)))?;
         let severity = tree.severity(path, mention).filter(|_| !world.is_ignored(path))?;
         let last = world.last_commit_of(path);
@@ -166,7 +167,7 @@ impl<'a> Tree<'a> {
         self.named(path).next().filter(|_| self.named(path).count() == 1)
     }
 
-    /// `None` for what may well be no path of this project.
+    /// `None` if the text may well not be a path in this project.
     fn severity(&self, path: &str, mention: &Mention) -> Option<Severity> {
         let lower = path.to_lowercase();
         let first = path.split('/').next().unwrap_or_default();
@@ -188,7 +189,7 @@ impl<'a> Tree<'a> {
             {
                 false
             }
-            // `Node.js` and `response.json` are no files.
+            // `Node.js` and `response.json` look like files, but usually are not.
             (false, _) => is_code && !path.starts_with(char::is_uppercase) && self.has_such(path),
         };
         let is_planned =

@@ -65,7 +65,8 @@ pub fn find(outline: &Outline<'_>) -> Vec<Mention> {
     let source = outline.text;
     let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     let mut found = Vec::new();
-    // Whether the block is a shell's, and has not yet left the project's root.
+    // Inside a code block: whether it holds shell commands that have not yet left the project's
+    // root.
     let mut block: Option<bool> = None;
     let (mut links, mut scanned) = (0, 0);
     for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
@@ -93,7 +94,7 @@ pub fn find(outline: &Outline<'_>) -> Vec<Mention> {
                     }
                 }
             }
-            // The parser parts a word at `_` and `[`, so words are taken from the source.
+            // The parser splits a word at `_` and `[`, so take words from the source instead.
             Event::Text(_) if links == 0 && range.end > scanned => {
                 let rest = &source[range.end..];
                 let tail = rest.find(|c: char| c.is_whitespace() || "`|".contains(c));
@@ -135,7 +136,7 @@ fn headings(outline: &Outline<'_>) -> Vec<String> {
     all
 }
 
-/// `None` in what the note marks as past.
+/// Adds the words around a mention. `None` if it is in text that the note marks as superseded.
 fn placed(
     outline: &Outline<'_>,
     headings: &[String],

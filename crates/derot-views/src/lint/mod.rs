@@ -1,7 +1,7 @@
 //! Checks a note against its project, whoever wrote it.
 //!
-//! Invariants: nothing in a note is ever run; the project is seen only through `World`; what cannot
-//! be told gives no finding; an error is something false or unsafe, and the rest are warnings.
+//! Invariants: nothing in a note is ever run; the project is seen only through `World`; when in
+//! doubt, there is no finding; an error is something false or unsafe, and the rest are warnings.
 
 pub mod against;
 pub(crate) mod commands;
@@ -54,7 +54,7 @@ pub enum Kind {
     Handoff,
     State,
     Progress,
-    /// Held to the facts, and to no shape.
+    /// Its statements are checked, but no particular sections are expected.
     Other,
 }
 
@@ -112,7 +112,8 @@ struct Note<'a> {
     kind: Kind,
     outline: Outline<'a>,
     mentions: Vec<Mention>,
-    /// Lines that derot took from a log or a run. They were true of their own time and place.
+    /// Lines that derot copied from a log or a run. They describe the past, so they may differ from
+    /// the project today.
     recorded: Vec<Range<usize>>,
 }
 
@@ -201,7 +202,8 @@ pub fn sort(findings: &mut Vec<Finding>) {
 }
 
 impl Note<'_> {
-    /// Whether a place speaks of the present: in a progress note, only the latest entry does.
+    /// Whether the text at this offset describes the present. In a progress note, only the latest
+    /// entry does.
     fn is_current(&self, at: usize) -> bool {
         let entries = self.outline.sections.iter().filter(|s| s.level == self.outline.level());
         let latest = entries.clone().next_back().filter(|_| entries.count() > 1);

@@ -11,7 +11,7 @@ use derot_text::{page, paths, text};
 
 use super::{Finding, Kind, Note, World};
 
-/// A shorter one is a term, and no quotation.
+/// Fewer words in quotation marks are taken for a term, not a quotation.
 const QUOTED_WORDS: usize = 3;
 
 pub fn check(note: &Note<'_>, world: &dyn World) -> Vec<Finding> {

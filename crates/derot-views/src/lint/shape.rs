@@ -44,7 +44,8 @@ pub fn check(note: &Note<'_>, superseded: &Superseded) -> Vec<Finding> {
     findings
 }
 
-/// By git where the note is committed as it is, since a checkout sets every file's time.
+/// Uses git's history if the note is committed unchanged, because a checkout resets every file's
+/// time.
 pub fn stale(note: &Note<'_>, world: &dyn World) -> Option<Finding> {
     let written = world.modified(note.path).filter(|_| note.kind != Kind::Other)?;
     let uncommitted = world.uncommitted();

@@ -21,11 +21,12 @@ pub struct Fix {
     /// The last edits and commands since it was last seen, and how many there were.
     pub after: Vec<String>,
     pub steps: u64,
-    /// The call passed, so all that it had shown was gone.
+    /// The whole call passed, so all of its earlier failures are gone.
     pub is_whole: bool,
 }
 
-/// The commands of a line that do work, as hashes, by what its exit code says of them.
+/// Hashes of a shell line's commands: those that its exit code shows to have worked, and those that
+/// may have caused its failure.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Work {
     proved: Vec<u64>,
@@ -93,7 +94,8 @@ impl Fixes {
                             || passed && (old.fingerprint == call.fingerprint || is_within(old))
                     };
                     while let Some(old) = self.open.take(is_gone) {
-                        // `npm install x && node app.js` holds its own remedy.
+                        // A line such as `npm install x && node app.js` contains the fix as well as
+                        // the command that failed.
                         let has_remedy = is_within(&old) && work.proved.len() > old.blamed.len();
                         let mut fix = self.fix(old, call, passed);
                         if has_remedy {

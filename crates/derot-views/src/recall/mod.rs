@@ -1,4 +1,4 @@
-//! What is worth finding again, cut into passages, and how a query picks among them.
+//! Splits sessions, notes and saved output into searchable passages, and ranks them for a query.
 
 mod fixes;
 mod ours;

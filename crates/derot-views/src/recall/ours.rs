@@ -30,7 +30,8 @@ enum Within {
 
 /// Dropped lines leave blank ones, so that a line of saved output keeps its number.
 fn without_blocks(text: &str) -> String {
-    // Up to its last line, shrunk output has the command's own lines between derot's.
+    // Shrunk output mixes derot's lines with the command's own, up to its last line. There, drop
+    // only the signed lines.
     let shrunk = text.rfind(&format!("{SIGNATURE} {SHOWN}")).unwrap_or(0);
     let (mut kept, mut within, mut at) = (String::new(), Within::Theirs, 0);
     for line in text.split_inclusive('\n') {

@@ -8,7 +8,7 @@ use derot_text::{secrets, text};
 const LONGEST_PHRASE: usize = 48;
 const MOST_WORDS: usize = 32;
 const EXCERPT: usize = 240;
-/// What a question is wrapped in.
+/// Words that phrase a question, and say nothing about its subject.
 const FILLER: &str = "a an and are at be been by did do does for from has have how i in is it not of on or that \
     the this to was we were what when where which who why with you";
 
@@ -77,7 +77,7 @@ impl Query {
         self.words.iter().all(|word| found.contains(&**word))
     }
 
-    /// Whether the query and an error are about the same: one has most of the other's words.
+    /// Whether the query is about this error: one of them has most of the other's words.
     pub fn names(&self, error: &str) -> bool {
         let lower = error.to_lowercase();
         let (theirs, ours): (HashSet<&str>, HashSet<&str>) =

@@ -55,7 +55,7 @@ impl Cutter {
         let is_ended =
             |call: &&Waiting| matches!(&event.kind, Kind::Result(it) if it.id == call.id);
         let work = self.waiting.iter().find(is_ended).map(|it| it.work.clone()).unwrap_or_default();
-        // A fork's inherited history is found in the session that it came from.
+        // Skip a fork's inherited history: it is indexed under the session that it came from.
         if event.origin != Origin::Inherited {
             self.cut(&event, &mut cut.passages, is_harmless);
         }
@@ -78,7 +78,7 @@ impl Cutter {
             out.extend((!passage.text.is_empty() || !passage.title.is_empty()).then_some(passage));
         };
         match &event.kind {
-            // A run's prompts are derot's from start to end.
+            // Skip the prompts of `derot run`: derot wrote all of their text.
             Kind::Prompt(words) if words.trim_start().starts_with(marks::SIGNATURE) => {}
             Kind::Prompt(words) => add("prompt", "", words),
             Kind::Slash { name, args } if !args.is_empty() => {
@@ -120,7 +120,7 @@ impl Cutter {
             |path: &str| path.strip_prefix(&format!("{project}/")).unwrap_or(path).to_owned();
         let (mut share, mut work) = (Share::All, Work::default());
         let (role, title) = match &call.action {
-            // What derot printed is found where it came from.
+            // Skip derot's own tools: what they print is already indexed at its source.
             _ if call.is_ours() => return,
             Action::Shell { command, .. } => {
                 let script = shell::understand(command, &self.ledger.setup.checks);

@@ -8,7 +8,8 @@ use derot_text::{paths, secret_files};
 use serde::{Deserialize, Serialize};
 
 const LOCAL: &str = ".derot/local";
-/// These print text that cannot be told from that of the line's other commands.
+/// derot commands that quote other text, which cannot be separated from the rest of a line's
+/// output.
 const QUOTING: [&str; 4] = ["show", "pack", "handoff", "review"];
 
 /// How much of a call is indexed.
@@ -19,7 +20,7 @@ pub enum Share {
     AllIfPlain,
     /// What was asked, and not the result.
     Request,
-    /// The command may spell out what it writes, so only the secrets file's name.
+    /// Only the name of the secrets file, because the command may spell out what it writes there.
     Name(String),
     Nothing,
 }
@@ -42,8 +43,9 @@ pub struct Files<'a> {
 }
 
 impl Files<'_> {
-    /// A log shows a file as it once was, so the file must be harmless now and `text`, which the log
-    /// has of it, must be free of random words.
+    /// Whether to keep this file's `text` out of the index. A log shows a listed file as it once
+    /// was, so it is indexed only if the file is harmless now and `text` has no random-looking
+    /// words.
     pub fn withholds(&self, path: &str, text: &str) -> bool {
         path.contains(LOCAL) || self.holds_secrets(path, text)
     }
@@ -95,7 +97,8 @@ pub fn lines(output: &str, files: Files<'_>) -> String {
         {
             in_diff.clear();
         }
-        // `credentials:` is a key in a text, and no file.
+        // A line that starts with `credentials:` is a key in some text, not a search hit in a file
+        // of that name.
         let searched = line.split_once(':').map(|(path, _)| path);
         let searched = searched.filter(|path| path.contains(['.', '/']) && !path.contains(' '));
         if !in_diff.iter().copied().chain(searched).any(|path| files.withholds(path, line)) {

@@ -28,7 +28,7 @@ pub fn note(text: &str, superseded: &Superseded, time: Option<Millis>) -> Vec<Pa
             _ => "note",
         };
         let line = text[..entry.span.start].matches('\n').count() as u64 + 1;
-        // A heading such as Decisions says nothing that the kind does not.
+        // Leave out a standard heading such as Decisions: the passage's kind already says that.
         let heading = Some(&*outline.sections[entry.section].title)
             .filter(|title| Topic::of(title).is_none() && outline.title != Some(entry.section));
         let place = Place { line: Some(line), time, file: None };

@@ -16,9 +16,9 @@ const SAMPLE: u64 = 32;
 
 pub struct Census {
     shapes: HashMap<u64, (Group, Severity)>,
-    /// Each line counts twice here: with all of its layout, and with those of them that are also of
-    /// its family. The first finds a rare word where lines start with a name. The second finds one
-    /// where lines of several kinds share a layout.
+    /// Each line is counted twice here: among all lines with its layout, and among those that also
+    /// share its family. The first finds a rare word where lines start with a name. The second
+    /// finds one where lines of several kinds share a layout.
     layouts: HashMap<u64, Group>,
     families: HashMap<u64, u64>,
     words: Vec<u32>,
@@ -97,7 +97,7 @@ impl Census {
         let in_shape = shape.and_then(|(group, _)| {
             group.oddity(keys.shape, line.tokens.iter().filter(is_wild), |_| true)
         });
-        // Where the shape has enough lines, it is the better judge of its names and numbers.
+        // If the shape has enough lines, judge names and numbers within the shape, not the layout.
         let is_judged = |token: &Token| shape.is_none() || !is_wild(&token);
         let in_layouts = layout_keys(keys)
             .map(|key| self.layouts.get(&key)?.oddity(key, line.tokens.iter(), is_judged));
@@ -141,7 +141,7 @@ fn layout_keys(keys: &Keys) -> [u64; 2] {
     [keys.layout, !keys.layout ^ keys.family]
 }
 
-/// Whether the shape leaves it out.
+/// Whether the token appears as `*` in the line's shape.
 fn is_wild(token: &&Token) -> bool {
     token.class != Class::Word
 }

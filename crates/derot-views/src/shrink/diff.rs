@@ -1,5 +1,5 @@
-//! Makes what differs between an expected and an actual value cheap: the changed lines of a diff,
-//! and the place where two long values part.
+//! Lowers the cost of lines that show how an expected and an actual value differ: the changed lines
+//! of a diff, and the place where two long values first differ.
 
 use std::ops::Range;
 
@@ -101,7 +101,7 @@ pub fn add_long_values(lines: &[Line], ranking: &mut Ranking) {
 
 struct LongLine {
     pieces: Range<usize>,
-    /// That of its cheapest piece.
+    /// The cost of its cheapest piece.
     cost: f32,
 }
 

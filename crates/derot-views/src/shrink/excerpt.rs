@@ -39,7 +39,7 @@ impl<'a> Excerpt<'a> {
                 offers.extend(is_long.then_some((cost + WHOLE, at, true)));
             }
         }
-        // Among equals, the nearer to either end the better.
+        // Among lines of equal cost, prefer those nearer the start or the end.
         let inward = |at: usize| at.min(lines.len() - at);
         offers.sort_by(|a, b| a.0.total_cmp(&b.0).then(inward(a.1).cmp(&inward(b.1))));
 

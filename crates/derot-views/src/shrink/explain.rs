@@ -1,5 +1,5 @@
-//! Makes the lines that explain an error cheap: its heading, its place and its values, and what was
-//! logged under the same test or id, however far away that is.
+//! Lowers the cost of the lines that explain an error: its heading, its location and its values,
+//! and what was logged under the same test or id, however far away that is.
 
 use std::collections::HashMap;
 
@@ -55,7 +55,7 @@ pub fn add_around(scan: &Scan, at: usize, cost: f32, is_error: bool, ranking: &m
         for steps in 1..=reach {
             let other = if is_before { at - steps } else { at + steps };
             let line = &lines[other];
-            // The next error looks further ahead for itself.
+            // Stop at a gap, at a pass, or at a distant error, which looks ahead for itself.
             if line.index.abs_diff(own.index) != steps as u64
                 || line.severity == Severity::Pass
                 || steps > AFTER && !is_before && line.severity == Severity::Error

@@ -1,11 +1,11 @@
 //! What a record says of its own outcome, in JSON, logfmt or CSV: `"status":"failed"`, `ok=false`.
 //! Also the HTTP statuses and exit codes that any line may state.
 
-/// A key that ends in one of these has few values, and each is a kind of record.
+/// Keys that end in one of these hold a status, which tells one kind of record from another.
 const STATUSES: [&str; 8] =
     ["status", "state", "level", "result", "outcome", "severity", "conclusion", "verdict"];
 const FAILED: &str = "fail failed failure errored error fatal";
-/// Under any other key, these are as often names.
+/// Values that mean a failure only under a status key. Under other keys they are as often names.
 const TROUBLED: &str =
     "failing err critical panic crashed aborted broken timeout timed_out timedout";
 

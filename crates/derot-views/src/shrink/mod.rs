@@ -40,7 +40,7 @@ const LINE_CHARS: usize = 320;
 
 pub struct Summary {
     scan: Scan,
-    /// Those that a known runner's reader made out, the kinds of them in turns.
+    /// The failures that a known runner's parser found, ordered so that their kinds alternate.
     failures: Vec<Failure>,
     says_failed: bool,
     /// A known runner has said how it went.
@@ -85,7 +85,8 @@ impl Scan {
 }
 
 impl Summary {
-    /// At most `room` bytes, given some hundreds. `rest` says how to get what is left out.
+    /// At most `room` bytes, provided that `room` is a few hundred or more. `rest` tells the reader
+    /// how to get what is left out.
     pub fn text(&self, room: usize, rest: &str) -> String {
         let head = format!("{SIGNATURE} {}\n", self.outcome());
         let room = room.saturating_sub(head.len() + rest.len() + 100);

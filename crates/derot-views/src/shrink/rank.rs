@@ -1,6 +1,6 @@
-//! Gives each held line a cost: the lower, the sooner it is shown. Errors come first, the kinds of
-//! them in turns. Then come the lines that explain them, the lines with a rare value and the two
-//! ends. What room is left goes to any line that is not like one already shown.
+//! Gives each held line a cost: the lower, the sooner it is shown. Errors come first, alternating
+//! between their kinds. Then come the lines that explain them, the lines with a rare value, and the
+//! start and end of the output. Any room that is left goes to lines unlike those already shown.
 
 use std::collections::{HashMap, HashSet};
 
@@ -65,7 +65,7 @@ impl Ranking {
         ranking
     }
 
-    /// A line costs the least that any rule asks for it.
+    /// Proposes a cost for a line, which keeps the lowest one proposed.
     pub fn offer(&mut self, at: usize, cost: f32) {
         self.costs[at] = self.costs[at].min(cost);
     }

@@ -11,7 +11,8 @@ use super::pieces::{self, LONG_LINE};
 use super::severity::Severity;
 use super::shape::{Keys, Parsed};
 
-/// Up to here every line is held. Then only what may matter is, and in the end only new errors.
+/// Up to this many bytes, every line is held in memory. Beyond it only lines that may matter are,
+/// and finally only new errors.
 const HOLD_ALL: usize = 2 << 20;
 const HOLD_NEW: usize = 4 << 20;
 const HOLD_UNFAMILIAR: usize = 6 << 20;
@@ -72,7 +73,7 @@ impl Line {
         ending(self.end)
     }
 
-    /// Rules and carets say nothing without the lines that they are drawn under. Nor does the `E`
+    /// Also true of ruled lines and carets, which mean nothing on their own, and of the bare `E`
     /// with which pytest starts each line of a report.
     pub fn is_blank(&self) -> bool {
         !self.text.strip_prefix('E').unwrap_or(&self.text).contains(char::is_alphanumeric)
@@ -116,7 +117,8 @@ impl Scan {
                 return Some(piece);
             }
         }
-        // A terminal turns a program's CRLF into CR CR LF, which paints nothing over either.
+        // A terminal turns a program's CRLF into CR CR LF. That is still a plain line end, not an
+        // overwrite.
         let returns = bytes[end..].iter().take(2).take_while(|byte| **byte == b'\r').count();
         Some(if *bytes.get(end + returns)? == b'\n' { end + returns + 1 } else { end + 1 })
     }
@@ -149,7 +151,8 @@ impl Scan {
         let Origin { number, end, is_stderr, garbled } = *origin;
         let keys = self.parsed.read(text);
         let severity = self.census.severity(&keys, &self.parsed);
-        // What a carriage return ends is painted over, as a progress bar is.
+        // Drop text that ends in a carriage return: a terminal would overwrite it, as in a progress
+        // bar.
         if end == b'\r' && severity < Severity::Doubt {
             return;
         } else if let Some(size) = garbled.filter(|_| severity < Severity::Warning) {

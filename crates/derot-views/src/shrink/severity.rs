@@ -9,7 +9,7 @@ const FAIL_MARKS: [&str; 8] = ["✗", "✕", "✖", "×", "✘", "❌", "●", "
 const LOUD: &str = "FAIL FAILED FAILURE FAILURES ERROR ERRORS ERR FATAL PANIC CRITICAL SEVERE BUG \
     ABORT SIGSEGV SIGABRT";
 const QUIET: &str = "PASS PASSED OK ok RUN SKIP SKIPPED XFAIL Passed ignored";
-/// These are also words of a sentence, so they are a verdict only where one stands.
+/// These are also ordinary words, so they count as a verdict only where a verdict usually stands.
 const EVERYDAY: &str = "OK ok RUN ignored";
 const COUNTED: &str = "fail failed failing failure failures errors errored unreachable";
 const GRAVE: &str = "panic*|fatal|traceback|segmentation fault|core dumped|undefined reference|\
@@ -49,7 +49,8 @@ pub fn of(shape: &str) -> Severity {
     Some(alarm(shape, &tokens)).filter(|it| *it >= Severity::Doubt).unwrap_or(Severity::Pass)
 }
 
-/// Its words, with `0` for those that are denied: `0 failed` and `Errors: 0` are good news.
+/// The shape's words, with `0` in place of those that are negated: `0 failed` and `Errors: 0` are
+/// good news.
 fn tokens(shape: &str) -> Vec<&str> {
     let mut tokens: Vec<&str> =
         shape.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();

@@ -76,7 +76,8 @@ impl Parsed {
                 is_quoted =
                     matches!(c, '\'' | '"' | '`' | '‘') && !last.is_alphanumeric() && last != '*';
                 let c = if c.is_whitespace() { ' ' } else { c };
-                // A rule of any length is one rule.
+                // Collapse repeated punctuation, so that ruled lines of any length have the same
+                // shape.
                 if std::mem::replace(&mut last, c) != c {
                     shape.push(c);
                     keys.layout = mix(keys.layout, c.into());

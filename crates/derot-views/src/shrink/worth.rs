@@ -1,10 +1,11 @@
-//! Whose output may be shrunk unasked: a log's, and never that of a call made to see its content.
+//! Decides which calls' output may be shrunk automatically. Logs may be. Output that the agent
+//! asked to see, such as a file, may not.
 
 use derot_session::event::{Action, Call};
 use derot_shell::shell::{self, Role, args, syntax, wrappers};
 use derot_text::words::{Words, among};
 
-/// They print what was asked for, whether alone or as a filter.
+/// Programs whose output is what the agent asked to see, whether they run alone or as a filter.
 const SELECTORS: &str = "ack ag awk bat curl cut derot diff egrep fd fgrep find gh grep http jq ls \
     man mysql nl od psql rg sed sqlite3 tree wget xxd yq";
 /// They print a file, unless they are a filter.
@@ -13,7 +14,8 @@ const GIT_READERS: &str = "blame cat-file diff grep log ls-files ls-tree show st
 const READING_TOOLS: &str = "read*|view|open|cat|file|files|content*|diff*|search*|grep|find|query|\
     fetch|doc|docs|documentation|source|symbol*|snapshot|derot";
 const RUNNING_TOOLS: &str = "log|logs|test|tests|build|lint|run|exec*|job";
-/// What they run elsewhere is among their arguments.
+/// Programs that run another command, given in their arguments, on another machine or in a
+/// container.
 const REMOTES: &str = "docker kubectl podman ssh";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,5 +1,5 @@
 //! The phrases that speak for or against a standing rule, by kind. They are in lower case, without
-//! apostrophes, and parted by `|`.
+//! apostrophes, and separated by `|`.
 
 use super::lexicon::Cues;
 
@@ -64,7 +64,7 @@ cues! {
     MUST_NOT = "must not|mustnt|should not|shouldnt|shall not|may not|not allowed|not permitted|\
         forbidden|prohibited|banned|off limits|off-limits|not acceptable|unacceptable|better not|\
         not supposed to|we cant|we cannot|you cannot|out of scope|is read-only|are read-only";
-    /// The agent or the team is bound, not the program.
+    /// Puts an obligation on the agent or the team, not on the program.
     BOUND = "you must|you should|you shouldnt|you need to|you have to|you may only|you can only|\
         claude should|codex should|agents should|\
         you are not|youre not|we must|we should|we shouldnt|we need to|we have to|we cant|we cannot";

@@ -14,7 +14,7 @@ pub struct Word<'a> {
     pub cues: Cues,
     /// The number of words in the longest of them.
     pub span: usize,
-    /// Punctuation parts it from the word before.
+    /// Whether punctuation separates it from the word before.
     pub after_pause: bool,
     hash: u64,
 }
@@ -72,7 +72,8 @@ fn word_length(text: &str) -> usize {
 
 const SLOTS: usize = 4096;
 
-/// Every phrase by its hash, and with no cues every start of one.
+/// A hash table of all phrases. Each prefix of a phrase is in it too, with no cues, so that a
+/// search knows when to go on.
 static TABLE: [(u64, Cues); SLOTS] = {
     let mut table = [(0, 0); SLOTS];
     let mut kind = 0;

@@ -1,5 +1,6 @@
-//! How much one sentence reads like a standing rule: its strongest form, plus what makes it last,
-//! less what ties it to the moment.
+//! Scores how much one sentence reads like a standing rule. Its strongest grammatical form gives
+//! the base. Words that make it lasting add to that, and words that tie it to the current step
+//! subtract.
 
 use super::cues::*;
 use super::lexicon::{Cues, Word};

@@ -83,7 +83,8 @@ pub fn denial(ban: &[Token<'_>]) -> Option<Guard> {
         let globs = objects.iter().map(glob).collect::<Option<Vec<_>>>()?;
         let is_wider = |glob: &String| {
             let has_part = |parts| glob.split(['/', '_', '-', '.']).any(|part| among(part, parts));
-            // Not all in `src/` is generated, and whoever may not edit a migration must add one.
+            // Do not guard a whole folder if only some of it is generated, or if new files must be
+            // added to it, as with migrations.
             glob.ends_with("/**") && is_of_generated && !has_part(GENERATED)
                 || glob.contains('*') && has_part(APPEND_ONLY) && !has("write touch")
         };
