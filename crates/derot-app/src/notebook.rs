@@ -5,9 +5,9 @@
 
 use anyhow::{Result, anyhow, ensure};
 use derot_live::playbook::{Finding, Inquiry};
-use derot_notes::add::{self, Addition, Parts, Refusal};
+use derot_notes::add::{self, AddError, Addition, Parts};
 use derot_notes::constraints::is_placeholder;
-use derot_notes::lines::{self, Tangled};
+use derot_notes::lines::{self, UnsafeEdit};
 use derot_notes::outline::Outline;
 use derot_notes::{Topic, superseded};
 use derot_store::notes::{Kind as File, Notes};
@@ -19,7 +19,7 @@ use serde::Serialize;
 
 use crate::terminal;
 
-pub use derot_notes::add::Kind;
+pub use derot_notes::add::EntryKind;
 
 /// A note is read by every later session, so an entry is a sentence or a few.
 const MAX_CHARS: usize = 2_000;
@@ -51,7 +51,7 @@ pub struct Noted {
 
 pub fn add(
     notes: &Notes<'_>,
-    kind: Kind,
+    kind: EntryKind,
     words: &str,
     options: &Options<'_>,
     now: Millis,
@@ -102,12 +102,12 @@ pub fn add(
         false => Default::default(),
     };
     let new = addition.apply(&state, &progress).map_err(|refusal| match refusal {
-        Refusal::TangledState => tangled(&state_path),
-        Refusal::TangledProgress => tangled(&progress_path),
-        Refusal::NoMatch(all) => {
+        AddError::UnsafeStateEdit => tangled(&state_path),
+        AddError::UnsafeProgressEdit => tangled(&progress_path),
+        AddError::NoMatch(all) => {
             anyhow!("--supersedes matches no current entry of {state_path}{}", listed(&all))
         }
-        Refusal::Ambiguous(all) => {
+        AddError::Ambiguous(all) => {
             anyhow!("--supersedes matches {} entries; give more of one{}", all.len(), listed(&all))
         }
     })?;
@@ -159,7 +159,7 @@ pub fn after_handoff(
             File::State => status::in_state(&old, summary, handoff),
             _ => status::in_progress(&old, summary),
         };
-        let new = new.map_err(|Tangled| tangled(&path))?;
+        let new = new.map_err(|UnsafeEdit| tangled(&path))?;
         changed.extend((new != old && path != handoff).then_some((path, new)));
     }
     Ok(changed)

@@ -3,7 +3,7 @@
 //! An entry is one line: `[TRACK] TEXT — why: … — source: … (DATE, agent)`.
 
 use crate::constraints::is_placeholder;
-use crate::lines::Tangled;
+use crate::lines::UnsafeEdit;
 use crate::outline::{Entry, Outline, Shape};
 use crate::superseded::{self, is_struck, key};
 use crate::{Topic, edit};
@@ -13,7 +13,7 @@ const SOURCE: &str = " — source: ";
 const BY_AGENT: &str = ", agent";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum EntryKind {
     Objective,
     Decision,
     Done,
@@ -27,7 +27,7 @@ pub enum Kind {
 /// Every field is masked and on one line.
 #[derive(Debug, Clone, Copy)]
 pub struct Addition<'a> {
-    pub kind: Kind,
+    pub kind: EntryKind,
     pub text: &'a str,
     pub why: Option<&'a str>,
     pub source: Option<&'a str>,
@@ -50,9 +50,9 @@ pub struct Added {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Refusal {
-    TangledState,
-    TangledProgress,
+pub enum AddError {
+    UnsafeStateEdit,
+    UnsafeProgressEdit,
     /// `supersedes` matches no entry. These are the entries that it could have named.
     NoMatch(Vec<String>),
     /// `supersedes` matches more than one entry: all of these.
@@ -67,7 +67,7 @@ pub struct Parts<'a> {
     pub source: Option<&'a str>,
 }
 
-impl Kind {
+impl EntryKind {
     pub const ALL: [Self; 8] = [
         Self::Objective,
         Self::Decision,
@@ -153,7 +153,7 @@ impl Addition<'_> {
     }
 
     /// A missing note is an empty text. Adding the same entry twice equals adding it once.
-    pub fn apply(&self, state: &str, progress: &str) -> Result<Added, Refusal> {
+    pub fn apply(&self, state: &str, progress: &str) -> Result<Added, AddError> {
         let outline = Outline::new(state);
         let (topic, line) = (self.kind.topic(), self.line());
         let is_same = |entry: &&Entry<'_>| Parts::of(&entry.text) == Parts::of(&line);
@@ -162,7 +162,7 @@ impl Addition<'_> {
             Err(_) if is_there => None,
             other => other?.filter(|entry| !is_same(entry)),
         };
-        let tangled = |Tangled| Refusal::TangledState;
+        let tangled = |UnsafeEdit| AddError::UnsafeStateEdit;
         let in_place = old.filter(|old| {
             !is_there && !self.is_progress() && old.topic == Some(topic) && old.shape != Shape::Row
         });
@@ -188,11 +188,11 @@ impl Addition<'_> {
                 let heading = format!("{}: notes", self.date);
                 let new = edit::add_progress(progress, self.track, &heading, &[&line]);
                 let heading = self.track.map_or(heading, |track| format!("Track: {track}"));
-                (heading, new.map_err(|Tangled| Refusal::TangledProgress)?)
+                (heading, new.map_err(|UnsafeEdit| AddError::UnsafeProgressEdit)?)
             }
             false => {
                 let outline = Outline::new(&state);
-                let entry = outline.on(topic).find(is_same).ok_or(Refusal::TangledState)?;
+                let entry = outline.on(topic).find(is_same).ok_or(AddError::UnsafeStateEdit)?;
                 (outline.sections[entry.section].title.clone(), progress.to_owned())
             }
         };
@@ -202,9 +202,9 @@ impl Addition<'_> {
 
     fn progress_label(&self) -> Option<&'static str> {
         match (self.kind, self.track) {
-            (Kind::Done, _) => Some("Done: "),
-            (Kind::Next, Some(_)) => Some("Next: "),
-            (Kind::Failed, Some(_)) => Some("Tried and failed: "),
+            (EntryKind::Done, _) => Some("Done: "),
+            (EntryKind::Next, Some(_)) => Some("Next: "),
+            (EntryKind::Failed, Some(_)) => Some("Tried and failed: "),
             _ => None,
         }
     }
@@ -221,7 +221,10 @@ impl Addition<'_> {
         format!("{line} ({}{})", self.date, if self.by_agent { BY_AGENT } else { "" })
     }
 
-    fn replaces<'o, 'a>(&self, outline: &'o Outline<'a>) -> Result<Option<&'o Entry<'a>>, Refusal> {
+    fn replaces<'o, 'a>(
+        &self,
+        outline: &'o Outline<'a>,
+    ) -> Result<Option<&'o Entry<'a>>, AddError> {
         let on = |topic: &Topic| current(outline, *topic);
         let own = on(&self.kind.topic());
         let Some(name) = self.supersedes else {
@@ -231,9 +234,11 @@ impl Addition<'_> {
                 None => !entry.text.starts_with('[') || entry.text.contains("]("),
             };
             return Ok(match self.kind {
-                Kind::Objective => own.into_iter().find(of_track),
-                Kind::Hypothesis => own.into_iter().rfind(of_track),
-                Kind::Done => on(&Topic::NextSteps).into_iter().find(|e| key(&e.text) == words),
+                EntryKind::Objective => own.into_iter().find(of_track),
+                EntryKind::Hypothesis => own.into_iter().rfind(of_track),
+                EntryKind::Done => {
+                    on(&Topic::NextSteps).into_iter().find(|e| key(&e.text) == words)
+                }
                 _ => None,
             });
         };
@@ -247,9 +252,9 @@ impl Addition<'_> {
         }
         let texts = |entries: &[&Entry<'_>]| entries.iter().map(|e| e.text.clone()).collect();
         match found.as_slice() {
-            [] => Err(Refusal::NoMatch(texts(&all))),
+            [] => Err(AddError::NoMatch(texts(&all))),
             [one] => Ok(Some(one)),
-            many => Err(Refusal::Ambiguous(texts(many))),
+            many => Err(AddError::Ambiguous(texts(many))),
         }
     }
 }
@@ -261,7 +266,7 @@ mod tests {
     use super::*;
     use crate::constraints;
 
-    fn addition(kind: Kind, text: &str) -> Addition<'_> {
+    fn addition(kind: EntryKind, text: &str) -> Addition<'_> {
         let (why, source, track, supersedes) = (None, None, None, None);
         Addition { kind, text, why, source, track, supersedes, date: "2026-01-02", by_agent: false }
     }
@@ -276,7 +281,7 @@ mod tests {
             ("## Next\n", "## Decisions\n\n- NEW\n\n## Next\n"),
         ];
         for (old, new) in cases {
-            let added = addition(Kind::Decision, "x").apply(old, "").unwrap();
+            let added = addition(EntryKind::Decision, "x").apply(old, "").unwrap();
             assert_eq!(added.state, new.replace("NEW", "x (2026-01-02)"));
         }
     }
@@ -288,7 +293,7 @@ mod tests {
                 "# ", "- ", "---", "1. ", "```", "`", "-->", "\\", "> ", "|", "[a]: b", "é", "word",
                 "*", "===", "<pre>", "## Rules", "~~~", "• ",
             ]), 1..6),
-            kind in prop::sample::select(Kind::ALL.to_vec()),
+            kind in prop::sample::select(EntryKind::ALL.to_vec()),
             note in prop::sample::select(vec![
                 "", "## Constraints\n- a\n\n## Next\n- b\n", "## Constraints",
                 "# S\r\n\r\n## RULES\r\n\r\n1. a\r\n2. c",

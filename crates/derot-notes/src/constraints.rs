@@ -10,8 +10,8 @@ use derot_text::words::{Words, among};
 use serde::{Deserialize, Serialize};
 
 use crate::lines::{
-    Tangled, after_item, bulleted, is_open_ended, joined, line_end, line_start, marker, next_line,
-    span,
+    UnsafeEdit, after_item, bulleted, is_open_ended, joined, line_end, line_start, marker,
+    next_line, span,
 };
 use crate::{Section, Topic};
 
@@ -52,7 +52,7 @@ pub fn may_have_scopes(note: &str) -> bool {
 }
 
 /// The note with the rule in it; unchanged if it was there. A missing file is an empty `note`.
-pub fn add(note: &str, rule: &Constraint) -> Result<String, Tangled> {
+pub fn add(note: &str, rule: &Constraint) -> Result<String, UnsafeEdit> {
     let mut wanted = read(note);
     if wanted.contains(rule) {
         return Ok(note.to_owned());
@@ -77,11 +77,11 @@ pub fn add(note: &str, rule: &Constraint) -> Result<String, Tangled> {
             }
         }
     }
-    Err(Tangled)
+    Err(UnsafeEdit)
 }
 
 /// The note without the rule's lines.
-pub fn remove(note: &str, rule: &Constraint) -> Result<String, Tangled> {
+pub fn remove(note: &str, rule: &Constraint) -> Result<String, UnsafeEdit> {
     let mut wanted = read(note);
     wanted.retain(|other| other != rule);
     // Without a blank line in its place, the item's neighbours may run together.
@@ -97,7 +97,7 @@ pub fn remove(note: &str, rule: &Constraint) -> Result<String, Tangled> {
         }
         new
     };
-    ["", line_end(note)].into_iter().map(without).find(|new| read(new) == wanted).ok_or(Tangled)
+    ["", line_end(note)].into_iter().map(without).find(|new| read(new) == wanted).ok_or(UnsafeEdit)
 }
 
 /// The note with the lines of the `unwanted` rules left blank, so that line numbers hold. `None` if
@@ -292,7 +292,7 @@ mod tests {
 
     #[test]
     fn an_open_fence_is_refused() {
-        assert_eq!(add("# Shop\n```\ncode\n", &rule("new")), Err(Tangled));
+        assert_eq!(add("# Shop\n```\ncode\n", &rule("new")), Err(UnsafeEdit));
     }
 
     proptest! {

@@ -7,7 +7,7 @@ use crate::progress;
 use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::lines::{
-    Tangled, after_item, is_open_ended, line_end, line_start, marker, next_line, span,
+    UnsafeEdit, after_item, is_open_ended, line_end, line_start, marker, next_line, span,
 };
 use crate::outline::{Entry, Outline, Shape};
 use crate::{Section, Topic, constraints, items_on};
@@ -37,14 +37,14 @@ pub fn home(outline: &Outline<'_>, topic: Topic) -> Option<usize> {
 }
 
 /// The state note with `line` as the last entry on `topic`.
-pub fn add_on(note: &str, topic: Topic, line: &str) -> Result<String, Tangled> {
+pub fn add_on(note: &str, topic: Topic, line: &str) -> Result<String, UnsafeEdit> {
     let outline = Outline::new(note);
     if let Some(section) = home(&outline, topic) {
         return add_to(&outline, section, line);
     }
     let (eol, level) = (line_end(note), outline.level());
     let mut from_here = ORDER.iter().skip_while(|(other, _)| *other != topic);
-    let heading = from_here.next().ok_or(Tangled)?.1;
+    let heading = from_here.next().ok_or(UnsafeEdit)?.1;
     let later: Vec<Topic> = from_here.map(|(topic, _)| *topic).collect();
     let follower = outline.sections.iter().find(|section| {
         section.level == level && section.topic.is_some_and(|topic| later.contains(&topic))
@@ -69,7 +69,7 @@ pub fn add_progress(
     track: Option<&str>,
     heading: &str,
     lines: &[&str],
-) -> Result<String, Tangled> {
+) -> Result<String, UnsafeEdit> {
     let outline = Outline::new(note);
     let last = match track {
         Some(track) => progress::of_track(&outline.sections, track).last(),
@@ -92,7 +92,7 @@ pub fn add_progress(
     checked(&outline, progress::with_new_entry(Some(note), track, &entry), None, lines)
 }
 
-pub fn add_to(outline: &Outline<'_>, section: usize, line: &str) -> Result<String, Tangled> {
+pub fn add_to(outline: &Outline<'_>, section: usize, line: &str) -> Result<String, UnsafeEdit> {
     let (note, eol) = (outline.text, line_end(outline.text));
     let entries = outline.within(section);
     let (at, lead, gaps) = match entries.iter().rfind(|entry| entry.shape == Shape::Item) {
@@ -111,21 +111,21 @@ pub fn add_to(outline: &Outline<'_>, section: usize, line: &str) -> Result<Strin
         let new = with_lines(note, at, &format!("{before}{lead}{}{after}", escaped(line)));
         checked(outline, new, None, &[line]).ok()
     };
-    gaps.into_iter().find_map(attempt).ok_or(Tangled)
+    gaps.into_iter().find_map(attempt).ok_or(UnsafeEdit)
 }
 
 /// `entry` is an item or a paragraph, and stays one.
-pub fn replace(outline: &Outline<'_>, entry: &Entry<'_>, line: &str) -> Result<String, Tangled> {
+pub fn replace(outline: &Outline<'_>, entry: &Entry<'_>, line: &str) -> Result<String, UnsafeEdit> {
     let own = if entry.shape == Shape::Item { marker(entry.source) } else { "" };
     let attempt = |bullet: &str| {
         let mut new = outline.text.to_owned();
         new.replace_range(entry.span.clone(), format!("{bullet} {}", escaped(line)).trim_start());
         checked(outline, new, Some(entry), &[line]).ok()
     };
-    [own, "-"].into_iter().find_map(attempt).ok_or(Tangled)
+    [own, "-"].into_iter().find_map(attempt).ok_or(UnsafeEdit)
 }
 
-pub fn remove(outline: &Outline<'_>, entry: &Entry<'_>) -> Result<String, Tangled> {
+pub fn remove(outline: &Outline<'_>, entry: &Entry<'_>) -> Result<String, UnsafeEdit> {
     let note = outline.text;
     let lines = line_start(note, entry.span.start)..next_line(note, entry.span.end);
     // Without a blank line in its place, the entry's neighbours may run together.
@@ -133,7 +133,7 @@ pub fn remove(outline: &Outline<'_>, entry: &Entry<'_>) -> Result<String, Tangle
         let new = [&note[..lines.start], filler, &note[lines.end..]].concat();
         checked(outline, new, Some(entry), &[]).ok()
     };
-    ["", line_end(note)].into_iter().find_map(attempt).ok_or(Tangled)
+    ["", line_end(note)].into_iter().find_map(attempt).ok_or(UnsafeEdit)
 }
 
 /// If the note has no newline at its end, it gets none.
@@ -159,7 +159,7 @@ fn checked(
     new: String,
     removed: Option<&Entry<'_>>,
     added: &[&str],
-) -> Result<String, Tangled> {
+) -> Result<String, UnsafeEdit> {
     let kept = old.entries.iter().filter(|entry| Some(*entry) != removed);
     let mut wanted: Vec<&str> = kept.map(|entry| entry.text.as_str()).collect();
     wanted.extend(added);
@@ -168,5 +168,5 @@ fn checked(
     found.sort_unstable();
     let same_rules = constraints::read(old.text) == constraints::read(&new)
         && items_on(old.text, Topic::Rules) == items_on(&new, Topic::Rules);
-    if found == wanted && same_rules { Ok(new) } else { Err(Tangled) }
+    if found == wanted && same_rules { Ok(new) } else { Err(UnsafeEdit) }
 }

@@ -69,4 +69,4 @@ pub fn next_line(note: &str, at: usize) -> usize {
 
 /// The edit would not read back as intended, as after a code fence that is never closed.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Tangled;
+pub struct UnsafeEdit;

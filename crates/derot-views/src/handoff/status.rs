@@ -1,6 +1,6 @@
 //! What a shared handoff leaves in the other two notes. Only derot's own lines are replaced.
 
-use derot_notes::lines::Tangled;
+use derot_notes::lines::UnsafeEdit;
 use derot_notes::outline::{Outline, Shape};
 use derot_notes::{Topic, edit};
 use derot_text::marks::{FROM_LOG, STATUS};
@@ -9,7 +9,7 @@ use derot_text::text;
 use crate::handoff::Summary;
 
 /// `handoff` is the path of the note that has the rest.
-pub fn in_state(note: &str, summary: &Summary, handoff: &str) -> Result<String, Tangled> {
+pub fn in_state(note: &str, summary: &Summary, handoff: &str) -> Result<String, UnsafeEdit> {
     let Summary { when, session, status, .. } = summary;
     let line = format!("{STATUS}{session}, {when}): {status} See {}.", text::code(handoff));
     let outline = Outline::new(note);
@@ -27,7 +27,7 @@ pub fn in_state(note: &str, summary: &Summary, handoff: &str) -> Result<String, 
 }
 
 /// A session has one entry, however often it is handed off.
-pub fn in_progress(note: &str, summary: &Summary) -> Result<String, Tangled> {
+pub fn in_progress(note: &str, summary: &Summary) -> Result<String, UnsafeEdit> {
     let lines = [("Done", &summary.done), ("Next", &summary.next)]
         .map(|(label, words)| (label, format!("{label}: {words}{FROM_LOG}")));
     let name = format!(": {}", summary.session);

@@ -50,7 +50,7 @@ pub enum Severity {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum DocumentKind {
     Handoff,
     State,
     Progress,
@@ -98,7 +98,7 @@ pub struct Document {
 
 pub struct Options<'a> {
     /// `None` to tell it from the file's name and headings.
-    pub kind: Option<Kind>,
+    pub kind: Option<DocumentKind>,
     /// Each finding needs a citation, and each quotation must be in its source.
     pub research: bool,
     /// The session that the note speaks of.
@@ -109,7 +109,7 @@ pub struct Options<'a> {
 /// What every rule reads.
 struct Note<'a> {
     path: &'a str,
-    kind: Kind,
+    kind: DocumentKind,
     outline: Outline<'a>,
     mentions: Vec<Mention>,
     /// Lines that derot copied from a log or a run. They describe the past, so they may differ from
@@ -171,7 +171,7 @@ pub fn check(document: &Document, options: &Options<'_>, world: &dyn World) -> V
     note.mentions.retain(|mention| !is_within(&note.recorded, mention.span.start));
 
     let mut findings: Vec<Finding> = document.secrets().collect();
-    match files::missing(note.path, &note.mentions, world, kind == Kind::Progress) {
+    match files::missing(note.path, &note.mentions, world, kind == DocumentKind::Progress) {
         files::Missing::Some(files) => {
             findings.extend(files);
             findings.extend(commits::missing(&note, world));
@@ -208,24 +208,25 @@ impl Note<'_> {
         let entries = self.outline.sections.iter().filter(|s| s.level == self.outline.level());
         let latest = entries.clone().next_back().filter(|_| entries.count() > 1);
         !is_within(&self.recorded, at)
-            && (self.kind != Kind::Progress || latest.is_none_or(|entry| entry.span.start <= at))
+            && (self.kind != DocumentKind::Progress
+                || latest.is_none_or(|entry| entry.span.start <= at))
     }
 }
 
-fn kind_of(path: &str, outline: &Outline<'_>) -> Kind {
+fn kind_of(path: &str, outline: &Outline<'_>) -> DocumentKind {
     let named = |name: &str| {
         let words = Words::new(&name.replace('_', " "));
         let kinds = [
-            (Kind::Handoff, "handoff*|hand off|handover|continue here"),
-            (Kind::State, "state"),
-            (Kind::Progress, "progress"),
+            (DocumentKind::Handoff, "handoff*|hand off|handover|continue here"),
+            (DocumentKind::State, "state"),
+            (DocumentKind::Progress, "progress"),
         ];
         kinds.into_iter().find_map(|(kind, names)| words.has(names).then_some(kind))
     };
     let title = || named(&outline.sections[outline.title?].title);
     let has = |topic| outline.sections.iter().any(|section| section.topic == Some(topic));
     let by_sections = has(Topic::Done) && (has(Topic::NextSteps) || has(Topic::InProgress));
-    let fallback = if by_sections { Kind::Handoff } else { Kind::Other };
+    let fallback = if by_sections { DocumentKind::Handoff } else { DocumentKind::Other };
     named(paths::file_name(path)).or_else(title).unwrap_or(fallback)
 }
 

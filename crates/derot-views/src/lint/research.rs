@@ -9,7 +9,7 @@ use derot_notes::outline::{Entry, Shape};
 use derot_text::words::Words;
 use derot_text::{page, paths, text};
 
-use super::{Finding, Kind, Note, World};
+use super::{DocumentKind, Finding, Note, World};
 
 /// Fewer words in quotation marks are taken for a term, not a quotation.
 const QUOTED_WORDS: usize = 3;
@@ -42,7 +42,7 @@ pub fn check(note: &Note<'_>, world: &dyn World) -> Vec<Finding> {
 /// What stands under Findings or Claims; in a report without such a section, every list item.
 fn claims<'n, 'a>(note: &'n Note<'a>) -> Vec<&'n Entry<'a>> {
     let mut claims = current(&note.outline, Topic::Findings);
-    if claims.is_empty() && note.kind == Kind::Other {
+    if claims.is_empty() && note.kind == DocumentKind::Other {
         let is_claim = |entry: &&Entry<'_>| entry.shape == Shape::Item && entry.topic.is_none();
         claims.extend(note.outline.entries.iter().filter(is_claim));
     }

@@ -9,7 +9,7 @@ use derot_text::words::Words;
 use derot_text::{page, text};
 
 use super::done::is_code;
-use super::{Finding, Kind, Note, World};
+use super::{DocumentKind, Finding, Note, World};
 use crate::handoff::MAX_CHARS;
 
 const NEXT_STEPS: std::ops::RangeInclusive<usize> = 3..=7;
@@ -22,7 +22,7 @@ const VERIFY: &str = "verif*|test|tests|testing|validat*|checks|gates|commands|\
 
 pub fn check(note: &Note<'_>, superseded: &Superseded) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if note.kind == Kind::Handoff {
+    if note.kind == DocumentKind::Handoff {
         let wanted = [
             (FAILED, Topic::Failed, "the next session may try the same things again"),
             (VERIFY, Topic::Verify, "give the command, and what it should print"),
@@ -33,23 +33,26 @@ pub fn check(note: &Note<'_>, superseded: &Superseded) -> Vec<Finding> {
         }
     }
     match note.kind {
-        Kind::State => findings.extend(next_steps(note)),
+        DocumentKind::State => findings.extend(next_steps(note)),
         _ => findings.extend(superseded.copies(&note.outline).into_iter().map(|entry| {
             let message = "the state note has superseded this decision".to_owned();
             Finding::warning("superseded-decision", entry.span.clone(), message)
         })),
     }
-    findings
-        .extend(matches!(note.kind, Kind::Handoff | Kind::State).then(|| length(note)).flatten());
+    findings.extend(
+        matches!(note.kind, DocumentKind::Handoff | DocumentKind::State)
+            .then(|| length(note))
+            .flatten(),
+    );
     findings
 }
 
 /// Uses git's history if the note is committed unchanged, because a checkout resets every file's
 /// time.
 pub fn stale(note: &Note<'_>, world: &dyn World) -> Option<Finding> {
-    let written = world.modified(note.path).filter(|_| note.kind != Kind::Other)?;
+    let written = world.modified(note.path).filter(|_| note.kind != DocumentKind::Other)?;
     let uncommitted = world.uncommitted();
-    let lag = if note.kind == Kind::Handoff && uncommitted.is_some() { 0 } else { LAG };
+    let lag = if note.kind == DocumentKind::Handoff && uncommitted.is_some() { 0 } else { LAG };
     let is_newer = |path: &&String| is_code(path) && world.modified(path) > Some(written + lag);
     let is_clean = uncommitted.is_some_and(|paths| paths.iter().all(|path| path != note.path));
     let mut changed = match is_clean.then(|| world.last_commit_of(note.path)).flatten() {

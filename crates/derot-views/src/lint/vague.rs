@@ -6,7 +6,7 @@ use derot_notes::lines::{marker, span};
 use derot_notes::outline::Shape;
 use derot_text::words::{Words, among};
 
-use super::{Finding, Kind, Note, is_within};
+use super::{DocumentKind, Finding, Note, is_within};
 
 const VERBS: &str = "made make making did do finish finished finishing continue continued \
     continuing keep work worked working fix fixed fixing improve improved update updated clean \
@@ -24,7 +24,7 @@ pub fn entries(note: &Note<'_>) -> Vec<Finding> {
     for entry in
         note.outline.entries.iter().filter(|e| matches!(e.shape, Shape::Item | Shape::Paragraph))
     {
-        let is_report = note.kind == Kind::Progress
+        let is_report = note.kind == DocumentKind::Progress
             || matches!(
                 entry.topic,
                 Some(

@@ -18,7 +18,7 @@ use derot_store::project::{self, Project};
 use derot_store::survey::Survey;
 use derot_text::paths::{self, Nature};
 use derot_views::handoff::Stamp;
-use derot_views::lint::{self, Document, Kind, Options, Severity, World, against};
+use derot_views::lint::{self, Document, DocumentKind, Options, Severity, World, against};
 use serde::Serialize;
 
 use crate::view::findings::{self, Checked, Row};
@@ -137,11 +137,11 @@ fn other_project(here: &Project, document: &mut Document) -> Option<Project> {
     Some(project)
 }
 
-fn configured_kind(notes: &Notes<'_>, path: &str) -> Option<Kind> {
+fn configured_kind(notes: &Notes<'_>, path: &str) -> Option<DocumentKind> {
     let kinds = [
-        (File::Handoff, Kind::Handoff),
-        (File::State, Kind::State),
-        (File::Progress, Kind::Progress),
+        (File::Handoff, DocumentKind::Handoff),
+        (File::State, DocumentKind::State),
+        (File::Progress, DocumentKind::Progress),
     ];
     let is_it = |file| notes.shared_path(file).trim_start_matches("./") == path;
     kinds.into_iter().find_map(|(file, kind)| is_it(file).then_some(kind))

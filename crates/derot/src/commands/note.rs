@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use derot_app::app::App;
-use derot_app::notebook::{self, Kind, Noted, Options};
+use derot_app::notebook::{self, EntryKind, Noted, Options};
 use derot_app::session::report::SCHEMA;
 use derot_app::{terminal, trust};
 use derot_live::playbook::Inquiry;
@@ -16,7 +16,7 @@ use serde::Serialize;
 pub struct Args {
     /// What the entry is; `done` goes to progress.md, and the rest to STATE.md
     #[arg(value_parser = kinds(), ignore_case = true)]
-    kind: Kind,
+    kind: EntryKind,
     /// The entry, in quotes
     #[arg(allow_hyphen_values = true)]
     text: String,
@@ -66,9 +66,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn kinds() -> impl TypedValueParser<Value = Kind> {
-    PossibleValuesParser::new(Kind::ALL.map(Kind::name))
-        .try_map(|name| Kind::named(&name).ok_or("no such kind"))
+fn kinds() -> impl TypedValueParser<Value = EntryKind> {
+    PossibleValuesParser::new(EntryKind::ALL.map(EntryKind::name))
+        .try_map(|name| EntryKind::named(&name).ok_or("no such kind"))
 }
 
 /// Fields may be added here, and never removed or redefined.

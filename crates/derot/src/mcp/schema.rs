@@ -3,7 +3,7 @@
 
 use anyhow::{Result, bail, ensure};
 use derot_app::app::App;
-use derot_app::notebook::Kind;
+use derot_app::notebook::EntryKind;
 use derot_text::text;
 use rmcp::model::{JsonObject, ToolAnnotations};
 use serde_json::{Value, json};
@@ -155,7 +155,7 @@ impl Field {
         let mut schema = match self.kind {
             Type::Text => json!({"type": "string"}),
             Type::Count => json!({"type": "integer"}),
-            Type::Note => json!({"type": "string", "enum": Kind::ALL.map(Kind::name)}),
+            Type::Note => json!({"type": "string", "enum": EntryKind::ALL.map(EntryKind::name)}),
         };
         if !self.about.is_empty() {
             schema["description"] = self.about.into();

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use derot_app::app::App;
-use derot_app::notebook::{self, Kind, Options};
+use derot_app::notebook::{self, EntryKind, Options};
 use derot_app::session::draft::{Handoff, Saved};
 use derot_app::session::report::Report;
 use derot_app::session::select::Selected;
@@ -77,9 +77,10 @@ pub fn pin(app: &App, given: &Arguments) -> Result<String> {
 }
 
 pub fn note(app: &App, given: &Arguments) -> Result<String> {
-    let kind = given.text("kind").and_then(Kind::named);
-    let kind =
-        kind.with_context(|| format!("`kind` is one of {}", Kind::ALL.map(Kind::name).join(", ")))?;
+    let kind = given.text("kind").and_then(EntryKind::named);
+    let kind = kind.with_context(|| {
+        format!("`kind` is one of {}", EntryKind::ALL.map(EntryKind::name).join(", "))
+    })?;
     let options = Options {
         why: given.text("why"),
         track: given.text("track"),

@@ -9,7 +9,7 @@ use derot_app::app::App;
 use derot_app::{rules, terminal, trust};
 use derot_live::voice;
 use derot_notes::constraints::{self, Constraint};
-use derot_notes::lines::Tangled;
+use derot_notes::lines::UnsafeEdit;
 use derot_session::pins;
 use derot_store::config::{GuardTable, PROJECT_CONFIG};
 use derot_store::config_file::ConfigFile;
@@ -36,7 +36,7 @@ pub fn pins(app: &App) -> Result<Vec<Pin>> {
 
 pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
     let mut files = Files::lock(app)?;
-    let note = constraints::add(&files.note, rule).map_err(|Tangled| files.tangled())?;
+    let note = constraints::add(&files.note, rule).map_err(|UnsafeEdit| files.tangled())?;
     let guarded = *guard != GuardTable::default();
     if guarded {
         files.config.add_guard(&rule.text, guard)?;
@@ -80,7 +80,7 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
 
 pub fn remove(app: &App, rule: &Constraint) -> Result<()> {
     let mut files = Files::lock(app)?;
-    let note = constraints::remove(&files.note, rule).map_err(|Tangled| files.tangled())?;
+    let note = constraints::remove(&files.note, rule).map_err(|UnsafeEdit| files.tangled())?;
     ensure!(
         note != files.note,
         "a change from elsewhere has already taken that pin out of {}\n\
