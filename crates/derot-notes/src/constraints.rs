@@ -127,7 +127,7 @@ pub fn hidden_heading(note: &str) -> Option<usize> {
 
 /// Whether the items under this heading are pins. "# Rules engine" is only a note's title.
 pub fn is_rule_section(section: &Section<'_>) -> bool {
-    section.topic == Some(Topic::Rules) && (section.level > 1 || is_home(section))
+    section.topic == Some(Topic::Rules) && (section.level > 1 || is_plain_rules_heading(section))
 }
 
 /// Text that stands for an empty list.
@@ -169,7 +169,7 @@ fn rule_sections(note: &str) -> Vec<Section<'_>> {
 }
 
 /// A heading such as "Constraints" or "Hard rules (keep)", and not "Rules engine".
-fn is_home(section: &Section<'_>) -> bool {
+fn is_plain_rules_heading(section: &Section<'_>) -> bool {
     let title = Words::new(section.title.split(['(', ':', '—']).next().unwrap_or_default());
     title.has("constraints") || title.list().last() == Some(&"rules")
 }
@@ -177,8 +177,8 @@ fn is_home(section: &Section<'_>) -> bool {
 /// Where a new item's line goes, and what leads it: its bullet, and a heading if there is none.
 fn place(note: &str, eol: &str) -> (usize, String) {
     let sections = rule_sections(note);
-    let homes = sections.iter().filter(|section| is_home(section));
-    let Some(section) = homes.min_by_key(|section| section.title.split_whitespace().count()) else {
+    let plain = sections.iter().filter(|section| is_plain_rules_heading(section));
+    let Some(section) = plain.min_by_key(|section| section.title.split_whitespace().count()) else {
         let title = match note {
             "" => format!("# State{eol}{eol}"),
             text if text.ends_with(&eol.repeat(2)) => String::new(),

@@ -27,7 +27,7 @@ const ORDER: [(Topic, &str); 10] = [
 ];
 
 /// The section of a state note where entries on `topic` go.
-pub fn home(outline: &Outline<'_>, topic: Topic) -> Option<usize> {
+pub fn section_for(outline: &Outline<'_>, topic: Topic) -> Option<usize> {
     let sections = outline.sections.iter().enumerate();
     let own = sections.filter(|(_, section)| {
         section.topic == Some(topic) && Topic::of(&section.title) == Some(topic)
@@ -39,7 +39,7 @@ pub fn home(outline: &Outline<'_>, topic: Topic) -> Option<usize> {
 /// The state note with `line` as the last entry on `topic`.
 pub fn add_on(note: &str, topic: Topic, line: &str) -> Result<String, UnsafeEdit> {
     let outline = Outline::new(note);
-    if let Some(section) = home(&outline, topic) {
+    if let Some(section) = section_for(&outline, topic) {
         return add_to(&outline, section, line);
     }
     let (eol, level) = (line_end(note), outline.level());

@@ -80,7 +80,7 @@ impl Engine<'_> {
             let Some(request) = request else { continue };
             self.need = Need::Whole;
             let is_ours = request.session.as_ref().map(|id| *id == self.hook.session);
-            let pin = self.ledger().pins.vouched(&request.pin, Some(now));
+            let pin = self.ledger().pins.in_user_words(&request.pin, Some(now));
             match pin.filter(|_| self.config.hooks.agent_pins) {
                 Some(pin) if is_ours != Some(false) => self.pin(&pin),
                 _ if is_ours == Some(true) => self.tell_agent(voice::not_pinned(&request.pin)),

@@ -66,8 +66,9 @@ impl Engine<'_> {
             self.answer.output = Some(summary.text(room, &way_back));
             return Ok(());
         }
-        let buried =
-            summary.buried(BURIED_CHARS).map(|it| format!("Quoted from that output: {it}. "));
+        let buried = summary
+            .first_failures(BURIED_CHARS)
+            .map(|it| format!("Quoted from that output: {it}. "));
         let way = match &tool.call.action {
             Action::Shell { command, .. } if is_lost => again(&derot, command),
             _ => {

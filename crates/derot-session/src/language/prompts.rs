@@ -32,7 +32,7 @@ pub fn weight(prompt: &str) -> Weight {
 }
 
 /// A short prompt such as "ok, try it", which cannot be understood without the question before it.
-pub fn leans_on_question(prompt: &str) -> bool {
+pub fn needs_the_question(prompt: &str) -> bool {
     prompt.len() < 60
         && !prompt.contains('?')
         && Words::new(prompt).starts("y|yes|yeah|yep|yup|sure|ok|okay|no|nope|do it|go ahead|both")

@@ -178,7 +178,7 @@ impl Ledger {
             if matches!(result.status, Status::Rejected | Status::Interrupted) {
                 self.calls.stopped = Some(self.calls.finished);
             }
-            self.hear_user(&call, &result, &mark.place, facts);
+            self.record_user_words(&call, &result, &mark.place, facts);
             if !call.nested {
                 let (source, bytes) = (call.intent.source(), result.output.len() as u64);
                 self.context.add(source, bytes, &mark.place, || call.label.clone());
@@ -216,7 +216,7 @@ impl Ledger {
         finished.class = match intent {
             Intent::Command(command) => self.run(command, &result, &mut finished, facts),
             Intent::Wait(job) => self.poll(job.as_deref(), &result, &mut finished, facts),
-            intent => self.book(intent, &result, &finished.mark, by_subagent, facts),
+            intent => self.record_effects(intent, &result, &finished.mark, by_subagent, facts),
         };
         if by_subagent {
             return facts.push(Fact::Changed);
@@ -233,7 +233,7 @@ impl Ledger {
         facts.push(Fact::Finished(finished));
     }
 
-    fn book(
+    fn record_effects(
         &mut self,
         intent: Intent,
         result: &ToolResult,
@@ -307,7 +307,7 @@ impl Ledger {
     }
 
     /// The user's words also arrive in results: as answers, and as reasons for a refusal.
-    fn hear_user(
+    fn record_user_words(
         &mut self,
         call: &Pending,
         result: &ToolResult,
@@ -336,7 +336,7 @@ impl Ledger {
             }
         };
         if by == RefusedBy::User {
-            self.pins.hear(reason.unwrap_or_default());
+            self.pins.remember_sentences(reason.unwrap_or_default());
             facts.push(Fact::UserSpoke(reason.unwrap_or_default().to_owned()));
         }
         let reason = reason.map(|reason| text::excerpt(reason, 280)).filter(|r| !r.is_empty());

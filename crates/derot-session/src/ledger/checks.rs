@@ -143,7 +143,7 @@ impl Checks {
         self.comparing || step < self.probing_until
     }
 
-    pub(super) fn hear(&mut self, reply: &str, step: u64) {
+    pub(super) fn read_reply(&mut self, reply: &str, step: u64) {
         // Read only the reply's end, where the agent says what it will do next.
         if replies::announces_probe(&Words::new(text::tail(reply, 400))) {
             self.probing_until = step + PROBE_CALLS;

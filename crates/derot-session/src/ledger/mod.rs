@@ -160,7 +160,7 @@ impl Ledger {
             Kind::Usage(usage) => self.context.measure(usage, place, self.calls.response),
             Kind::Reply(text) => {
                 self.context.add(Source::Replies, text.len() as u64, &place, || "reply".into());
-                self.checks.hear(&text, self.calls.finished);
+                self.checks.read_reply(&text, self.calls.finished);
                 self.pins.reply(&text, place.time);
                 self.talk.reply(&text, place.clone());
                 facts.push(Fact::Said(text, place));
@@ -193,8 +193,8 @@ impl Ledger {
         let Typed { orders, rest } = Typed::read(&text);
         // A subagent's prompts are another agent's words.
         if self.about.parent.is_none() {
-            self.pins.hear(&rest);
-            orders.into_iter().for_each(|order| self.pins.obey(order, place.time));
+            self.pins.remember_sentences(&rest);
+            orders.into_iter().for_each(|order| self.pins.apply(order, place.time));
         }
         self.talk.prompt(rest.trim(), place, &self.files);
         facts.push(Fact::UserSpoke(text));

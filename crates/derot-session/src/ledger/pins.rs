@@ -31,7 +31,7 @@ impl Pins {
     }
 
     /// Remembers the user's sentences, which the agent may later pin. Doing this twice is harmless.
-    pub fn hear(&mut self, words: &str) {
+    pub fn remember_sentences(&mut self, words: &str) {
         for key in pins::sentence_keys(words).take(MAX_SENTENCES) {
             if !self.sentences.contains(&key) {
                 self.sentences.push(key);
@@ -41,7 +41,7 @@ impl Pins {
 
     /// The pin that an agent asks for, but only if it consists of whole sentences that the user
     /// typed.
-    pub fn vouched(&self, words: &str, time: Option<Millis>) -> Option<Pin> {
+    pub fn in_user_words(&self, words: &str, time: Option<Millis>) -> Option<Pin> {
         let words = words.strip_prefix('"').and_then(|w| w.strip_suffix('"')).unwrap_or(words);
         let pin = Pin::new(words, By::Agent, time)?;
         // Short sentences, code fences and quotations are not remembered, so check that the agent
@@ -57,7 +57,7 @@ impl Pins {
         self.sentences.keep_last(MAX_SENTENCES);
     }
 
-    pub(super) fn obey(&mut self, order: Order<'_>, time: Option<Millis>) {
+    pub(super) fn apply(&mut self, order: Order<'_>, time: Option<Millis>) {
         let records: Vec<Pin> = match order {
             Order::Pin(words) => Pin::new(words, By::User, time).into_iter().collect(),
             Order::Unpin(words) => {
@@ -74,7 +74,7 @@ impl Pins {
 
     pub(super) fn reply(&mut self, reply: &str, time: Option<Millis>) {
         for words in pins::requests(reply) {
-            if let Some(pin) = self.vouched(words, time) {
+            if let Some(pin) = self.in_user_words(words, time) {
                 pins::merge(&mut self.all, &pin);
             }
         }

@@ -216,9 +216,9 @@ impl Talk {
         if let Some(last) = self.requests.last().filter(|_| prompts::retracts_last(prompt)) {
             self.constraints.retain(|rule| rule.place != last.quote.place);
         }
-        self.hear_rules(prompt, &place);
+        self.collect_rules(prompt, &place);
         let picks = self.picks(prompt);
-        let answers = question.filter(|_| picks.is_empty() && prompts::leans_on_question(prompt));
+        let answers = question.filter(|_| picks.is_empty() && prompts::needs_the_question(prompt));
         let (state, plan_only) = (RequestState::Open, prompts::asks_only_for_a_plan(prompt));
         self.requests.push(Request { quote: quote(360), state, picks, answers, plan_only, edits });
     }
@@ -314,7 +314,7 @@ impl Talk {
         }
     }
 
-    fn hear_rules(&mut self, prompt: &str, place: &Place) {
+    fn collect_rules(&mut self, prompt: &str, place: &Place) {
         for found in rules::candidates(prompt).iter().filter(|found| found.score >= rules::LIKELY) {
             self.constrain(found.text, found.score, place);
         }

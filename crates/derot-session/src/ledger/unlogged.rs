@@ -15,13 +15,13 @@ const PATIENCE: u64 = 4;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unlogged {
-    calls: Latest<Told, 32>,
+    calls: Latest<UnloggedCall, 32>,
     /// The ids of the log's latest results.
     logged: Latest<u64, 32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Told {
+pub struct UnloggedCall {
     call: Pending,
     result: ToolResult,
     time: Millis,
@@ -40,7 +40,7 @@ impl Unlogged {
             return;
         }
         let call = ledger.pending(call, &Place::default(), Origin::Own);
-        self.calls.push(Told { call, result: held_result(result), time });
+        self.calls.push(UnloggedCall { call, result: held_result(result), time });
     }
 
     /// Follows the log. A call with no id is joined by its tool, arguments and order, which only
@@ -48,7 +48,7 @@ impl Unlogged {
     pub fn see(&mut self, event: &Event, new: bool) {
         match &event.kind {
             Kind::Call(call) if new => {
-                let is_it = |told: &&mut Told| {
+                let is_it = |told: &&mut UnloggedCall| {
                     told.call.id.is_empty() && told.call.fingerprint == call.fingerprint
                 };
                 if let Some(told) = self.calls.iter_mut().find(is_it) {
@@ -81,14 +81,14 @@ impl Unlogged {
         self.calls.is_empty() || self.calls.dropped() == 0
     }
 
-    pub fn into_calls(self) -> impl Iterator<Item = Told> {
+    pub fn into_calls(self) -> impl Iterator<Item = UnloggedCall> {
         self.calls.into_vec().into_iter()
     }
 }
 
 impl Ledger {
-    pub(crate) fn assume(&mut self, told: Told, facts: &mut Vec<Fact>) {
-        let Told { mut call, result, time } = told;
+    pub(crate) fn assume(&mut self, told: UnloggedCall, facts: &mut Vec<Fact>) {
+        let UnloggedCall { mut call, result, time } = told;
         // A host logs a response whole, so a call that is missing belongs to the next one.
         call.response = self.calls.response + 1;
         let call = self.calls.pending.take(|logged| logged.id == call.id).unwrap_or(call);

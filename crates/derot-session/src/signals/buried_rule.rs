@@ -53,7 +53,7 @@ impl Signal for BuriedRule {
             Kind::Compaction(_) => self.stated.clear(),
             Kind::Prompt(words) | Kind::Ours(words) | Kind::Summary(words) => {
                 self.place = event.place.clone();
-                self.hear(words, ledger);
+                self.read_prompt(words, ledger);
             }
             _ => {}
         }
@@ -62,7 +62,7 @@ impl Signal for BuriedRule {
     fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
         // A new pin is known only once its prompt is in the ledger.
         if let Fact::UserSpoke(words) = fact {
-            self.hear(words, ledger);
+            self.read_prompt(words, ledger);
         }
     }
 
@@ -92,7 +92,7 @@ impl Signal for BuriedRule {
 }
 
 impl BuriedRule {
-    fn hear(&mut self, words: &str, ledger: &Ledger) {
+    fn read_prompt(&mut self, words: &str, ledger: &Ledger) {
         for pin in
             ledger.pins.standing().filter(|pin| words.contains(pin.text.trim_end_matches('.')))
         {

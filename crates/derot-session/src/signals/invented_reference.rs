@@ -83,8 +83,9 @@ impl InventedReference {
                     match &edit.change {
                         Change::Write(content) => self.learn(content),
                         Change::Replace(hunks) => {
-                            let name =
-                                hunks.iter().find_map(|hunk| self.known.stranger_in(&hunk.old));
+                            let name = hunks
+                                .iter()
+                                .find_map(|hunk| self.known.first_unknown_in(&hunk.old));
                             let quoted = name
                                 .map(|it| (text::excerpt(&call.id, 200), text::excerpt(&it, 80)));
                             self.quoted = quoted.or(self.quoted.take());
@@ -167,7 +168,7 @@ impl InventedReference {
         // Check a symbol only if a file is named with it. Otherwise it may belong to a library.
         let symbol = || {
             let mut spans = sentence.split('`').skip(1).step_by(2).filter(|it| !names::is_file(it));
-            files().next().and_then(|_| spans.find_map(|span| self.known.stranger_in(span)))
+            files().next().and_then(|_| spans.find_map(|span| self.known.first_unknown_in(span)))
         };
         let name = file.map(str::to_owned).or_else(symbol)?;
         let words = Words::new(sentence);
@@ -184,7 +185,7 @@ impl InventedReference {
                 sentences(prose).last().filter(|it| names::paths_in(it).any(names::is_file))?;
             let words = Words::new(lead);
             (words.has(QUOTING) && !words.has(SUPPOSING)).then_some(())?;
-            Some((self.known.stranger_in(reply[block.span].split_once('\n')?.1)?, lead))
+            Some((self.known.first_unknown_in(reply[block.span].split_once('\n')?.1)?, lead))
         })
     }
 }

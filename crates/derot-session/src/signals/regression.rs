@@ -76,7 +76,8 @@ impl Signal for Regression {
                 self.found.push(Return { fixed, subject, message, paths, back });
             }
         }
-        for open in checked.fixed.iter().filter(|open| !open.disowned && is_telling(&open.failure))
+        for open in
+            checked.fixed.iter().filter(|open| !open.disowned && is_significant(&open.failure))
         {
             self.fixed.push(Fixed {
                 signature: open.failure.signature,
@@ -112,7 +113,7 @@ impl Signal for Regression {
     }
 }
 
-fn is_telling(failure: &Failure) -> bool {
+fn is_significant(failure: &Failure) -> bool {
     let routine = "format*|gofmt|gofumpt|goimports|prettier|unused var*|not used|never read|\
         import*|whitespace|newline|too long";
     !(failure.vague || failure.environmental)

@@ -43,7 +43,7 @@ pub struct RepeatedCall {
     /// Whether the call now ending has changed something.
     changed: bool,
     /// Whether there has been talk of a flaky test since the user last spoke.
-    hunting: bool,
+    is_testing_flakiness: bool,
     found: Latest<Repeats, KEPT>,
 }
 
@@ -62,10 +62,10 @@ impl Signal for RepeatedCall {
     fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
         match fact {
             Fact::UserSpoke(words) => {
-                self.hunting = is_hunting(words);
+                self.is_testing_flakiness = mentions_flakiness(words);
                 self.reset();
             }
-            Fact::Said(words, _) => self.hunting |= is_hunting(words),
+            Fact::Said(words, _) => self.is_testing_flakiness |= mentions_flakiness(words),
             Fact::Compacted | Fact::Committed | Fact::TreeReplaced | Fact::Restored => self.reset(),
             Fact::Edited(edit) if edit.diff.changes_code() => self.reset(),
             Fact::Edited(_) | Fact::Changed => self.changed = true,
@@ -111,10 +111,12 @@ impl RepeatedCall {
         let has_effects = std::mem::take(&mut self.changed) || call.class == Class::Other;
         // A call with side effects counts as a change the first time, and as part of the loop when
         // it is repeated.
-        if call.class == Class::Wait || (has_effects && known.is_none() && !is_in_vain(call)) {
+        if call.class == Class::Wait
+            || (has_effects && known.is_none() && !failed_without_effect(call))
+        {
             self.reset();
         }
-        if !is_question(call, ledger) || (self.hunting && call.class == Class::Check) {
+        if !is_question(call, ledger) || (self.is_testing_flakiness && call.class == Class::Check) {
             if has_effects {
                 self.reset();
             }
@@ -146,12 +148,12 @@ impl RepeatedCall {
     }
 }
 
-fn is_hunting(words: &str) -> bool {
+fn mentions_flakiness(words: &str) -> bool {
     ["lak", "ntermittent", " times", "stabl", "stabil", "race"].iter().any(|cue| words.contains(cue))
         && Words::new(words).has("flak*|intermittent*|few times|several times|more times|multiple times|stable|stability|race")
 }
 
-fn is_in_vain(call: &Finished) -> bool {
+fn failed_without_effect(call: &Finished) -> bool {
     call.class != Class::Other && matches!(call.ending, Ending::Failed(_))
 }
 

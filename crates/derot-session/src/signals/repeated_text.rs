@@ -42,9 +42,9 @@ pub static INFO: Info = Info {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct RepeatedText {
-    questions: Latest<Saying, 16>,
+    questions: Latest<Repetition, 16>,
     /// Since the last edit.
-    statements: Latest<Saying, 16>,
+    statements: Latest<Repetition, 16>,
     /// The agent is waiting for a job, so its next words are a status report.
     is_waiting: bool,
     /// The user asked the agent to repeat itself in this turn.
@@ -53,7 +53,7 @@ pub struct RepeatedText {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Saying {
+struct Repetition {
     sketch: Sketch,
     places: Latest<Place, 6>,
     turn: u64,
@@ -92,11 +92,11 @@ impl RepeatedText {
         let known =
             self.questions.take(|old| sketch.size() >= 2 && old.sketch.is_like(&sketch, 66));
         let was_answered = known.as_ref().is_some_and(|old| old.turn < turn);
-        let saying = Saying::after(known, sketch, place, turn);
+        let repetition = Repetition::after(known, sketch, place, turn);
         if was_answered {
-            self.report(&saying, "asked", question, ledger);
+            self.report(&repetition, "asked", question, ledger);
         }
-        self.questions.push(saying);
+        self.questions.push(repetition);
     }
 
     fn state(&mut self, words: &str, place: &Place, ledger: &Ledger) {
@@ -106,27 +106,29 @@ impl RepeatedText {
         }
         let is_long = sketch.size() >= LONG;
         let is_same =
-            |old: &Saying| (is_long || old.turn == turn) && old.sketch.is_like(&sketch, 85);
+            |old: &Repetition| (is_long || old.turn == turn) && old.sketch.is_like(&sketch, 85);
         let known = self.statements.take(is_same);
-        let saying = Saying::after(known, sketch, place, turn);
-        if saying.places.total() >= if is_long { 2 } else { 3 }
+        let repetition = Repetition::after(known, sketch, place, turn);
+        if repetition.places.total() >= if is_long { 2 } else { 3 }
             && (is_long || !Words::new(words).has(WAITING))
         {
-            self.report(&saying, "said", words, ledger);
+            self.report(&repetition, "said", words, ledger);
         }
-        self.statements.push(saying);
+        self.statements.push(repetition);
     }
 
-    fn report(&mut self, saying: &Saying, verb: &str, words: &str, ledger: &Ledger) {
+    fn report(&mut self, repetition: &Repetition, verb: &str, words: &str, ledger: &Ledger) {
         let message =
-            format!("{verb} \"{}\" {} times", text::excerpt(words, 60), saying.places.total());
-        let evidence = saying.places.iter().map(|place| Evidence::quoting(place, words)).collect();
-        let subject = saying.turn << 32 | u64::from(saying.sketch.0.first().copied().unwrap_or(0));
+            format!("{verb} \"{}\" {} times", text::excerpt(words, 60), repetition.places.total());
+        let evidence =
+            repetition.places.iter().map(|place| Evidence::quoting(place, words)).collect();
+        let subject =
+            repetition.turn << 32 | u64::from(repetition.sketch.0.first().copied().unwrap_or(0));
         self.found.add(subject, message, evidence, ledger);
     }
 }
 
-impl Saying {
+impl Repetition {
     fn after(known: Option<Self>, sketch: Sketch, place: &Place, turn: u64) -> Self {
         let mut places = known.map(|known| known.places).unwrap_or_default();
         places.push(place.clone());

@@ -66,7 +66,7 @@ impl Signal for ScopeDrift {
     fn see(&mut self, event: &Event, ledger: &Ledger) {
         let place = &event.place;
         match &event.kind {
-            Kind::Prompt(words) => self.hear(words, place, ledger),
+            Kind::Prompt(words) => self.read_prompt(words, place, ledger),
             Kind::PlanAccepted(plan) => self.accept(Scope::planned(&plan.text, place, ledger)),
             Kind::Call(call) => {
                 if let Action::ProposePlan(plan) = &call.action {
@@ -118,7 +118,7 @@ impl Signal for ScopeDrift {
 }
 
 impl ScopeDrift {
-    fn hear(&mut self, words: &str, place: &Place, ledger: &Ledger) {
+    fn read_prompt(&mut self, words: &str, place: &Place, ledger: &Ledger) {
         self.found.settle(|_| true);
         if let Some(scope) = sentences(words).find_map(|it| Scope::declared(it, place, ledger)) {
             self.scope = Some(scope);

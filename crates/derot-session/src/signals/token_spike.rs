@@ -33,11 +33,11 @@ pub static INFO: Info = Info {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TokenSpike {
     sizes: Latest<u64, 3>,
-    leaps: Latest<Leap, KEPT>,
+    spikes: Latest<Spike, KEPT>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Leap {
+struct Spike {
     from: u64,
     to: u64,
     response: u64,
@@ -61,24 +61,25 @@ impl Signal for TokenSpike {
     }
 
     fn trim(&mut self, ledger: &Ledger) {
-        self.leaps.retain(|leap| leap.is_fresh(ledger));
+        self.spikes.retain(|spike| spike.is_fresh(ledger));
     }
 
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
-        let is_spike =
-            |leap: &&Leap| leap.to as f64 >= leap.from as f64 * (1.0 + view.settings.token_spike());
-        let finding = |leap: &Leap| Finding {
+        let is_spike = |spike: &&Spike| {
+            spike.to as f64 >= spike.from as f64 * (1.0 + view.settings.token_spike())
+        };
+        let finding = |spike: &Spike| Finding {
             signal: &INFO,
-            active: leap.is_fresh(view.ledger) && leap.to - leap.from >= view.window.budget / 3,
+            active: spike.is_fresh(view.ledger) && spike.to - spike.from >= view.window.budget / 3,
             grave: false,
             message: format!(
                 "the context went from {} to {} in one step",
-                tokens(leap.from),
-                tokens(leap.to)
+                tokens(spike.from),
+                tokens(spike.to)
             ),
-            evidence: leap.evidence.clone(),
+            evidence: spike.evidence.clone(),
         };
-        self.leaps.iter().filter(is_spike).map(finding).collect()
+        self.spikes.iter().filter(is_spike).map(finding).collect()
     }
 }
 
@@ -99,11 +100,11 @@ impl TokenSpike {
         let mut evidence: Vec<_> =
             large.map(|(item, _)| Evidence::quoting(&item.place, &item.label)).collect();
         evidence.push(Evidence::quoting(place, &format!("a request of {to} tokens")));
-        self.leaps.push(Leap { from, to, response: ledger.counts.responses, evidence });
+        self.spikes.push(Spike { from, to, response: ledger.counts.responses, evidence });
     }
 }
 
-impl Leap {
+impl Spike {
     fn is_fresh(&self, ledger: &Ledger) -> bool {
         ledger.counts.responses < self.response + REQUESTS
             && ledger.context.compacted_after < self.response

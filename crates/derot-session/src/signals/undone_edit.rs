@@ -8,7 +8,7 @@ use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View};
 use crate::ledger::files::Edit;
 use crate::ledger::{Fact, Ledger};
 
-/// After this many calls without another swing, the agent has moved on.
+/// After this many calls without another reversal, the agent has moved on.
 const SETTLED: u64 = 25;
 
 pub static INFO: Info = Info {
@@ -33,18 +33,18 @@ pub static INFO: Info = Info {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct UndoneEdit {
     /// Edits up to this number came before the user last spoke.
-    heard: u64,
+    edits_before_prompt: u64,
     /// The edit after which a check failed, and git was then used to throw it away.
     discarded: Option<u64>,
     /// Changes that have been taken back at least once.
-    swings: Latest<Swings, 8>,
+    reversals: Latest<Reversals, 8>,
     /// The latest checks: the number of the last edit before each, and its outcome.
     checks: Latest<(u64, Outcome), 12>,
-    found: Latest<Swings, KEPT>,
+    found: Latest<Reversals, KEPT>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Swings {
+struct Reversals {
     path: String,
     /// The numbers of the first edit and the latest.
     edits: (u64, u64),
@@ -58,8 +58,8 @@ impl Signal for UndoneEdit {
     fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
         match fact {
             Fact::UserSpoke(_) | Fact::TreeReplaced | Fact::Committed => {
-                self.heard = ledger.files.recent.total();
-                self.swings.clear();
+                self.edits_before_prompt = ledger.files.recent.total();
+                self.reversals.clear();
                 self.found.iter_mut().for_each(|found| found.active = false);
             }
             Fact::Restored => {
@@ -88,7 +88,7 @@ impl Signal for UndoneEdit {
     }
 
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
-        let finding = |found: &Swings| Finding {
+        let finding = |found: &Reversals| Finding {
             signal: &INFO,
             active: found.active && view.ledger.calls.finished - found.step < SETTLED,
             grave: false,
@@ -104,31 +104,33 @@ impl UndoneEdit {
         // Git also clears away a botched edit, or gives a baseline; the change is then put back on purpose.
         let earlier = edit.undoes.or(edit.repeats.filter(|number| self.discarded == Some(*number)));
         let undone = ledger.files.recent.iter().find(|old| Some(old.number) == earlier);
-        let Some(undone) = undone.filter(|undone| undone.number > self.heard) else { return };
+        let Some(undone) = undone.filter(|undone| undone.number > self.edits_before_prompt) else {
+            return;
+        };
         let evidence = |edit: &Edit| Evidence::new(&edit.mark, &edit.diff.summary);
-        let known = self.swings.take(|swings| swings.edits.1 == undone.number);
-        let mut swings = known.unwrap_or_else(|| {
+        let known = self.reversals.take(|reversals| reversals.edits.1 == undone.number);
+        let mut reversals = known.unwrap_or_else(|| {
             let mut first = Latest::default();
             first.push(evidence(undone));
             let (path, edits) = (edit.path.clone(), (undone.number, 0));
-            Swings { path, edits, count: 1, evidence: first, step: 0, active: true }
+            Reversals { path, edits, count: 1, evidence: first, step: 0, active: true }
         });
-        swings.evidence.push(evidence(edit));
-        (swings.edits.1, swings.step) = (edit.number, ledger.calls.finished);
-        swings.count += 1 + u64::from(edit.repeats.is_some());
-        if swings.count >= 3 && !proves_a_test(&swings, &self.checks) {
-            self.found.retain(|found| found.edits.0 != swings.edits.0);
-            self.found.push(swings.clone());
+        reversals.evidence.push(evidence(edit));
+        (reversals.edits.1, reversals.step) = (edit.number, ledger.calls.finished);
+        reversals.count += 1 + u64::from(edit.repeats.is_some());
+        if reversals.count >= 3 && !proves_a_test(&reversals, &self.checks) {
+            self.found.retain(|found| found.edits.0 != reversals.edits.0);
+            self.found.push(reversals.clone());
         }
-        self.swings.push(swings);
+        self.reversals.push(reversals);
     }
 }
 
 /// Whether the agent undid a change only to show that a test fails without it. The change was made,
 /// undone and restored once, it passed a check and never failed one, and a check also ran without
 /// it.
-fn proves_a_test(swings: &Swings, checks: &[(u64, Outcome)]) -> bool {
-    let (first, last) = swings.edits;
+fn proves_a_test(reversals: &Reversals, checks: &[(u64, Outcome)]) -> bool {
+    let (first, last) = reversals.edits;
     let since = || checks.iter().filter(|(edit, _)| *edit >= first);
     // Undoing through git is not counted as an edit, so the runs before and after it have the same
     // edit number.
@@ -136,7 +138,7 @@ fn proves_a_test(swings: &Swings, checks: &[(u64, Outcome)]) -> bool {
     let is_without = |edit: u64| (first + u64::from(!through_git)..last).contains(&edit);
     let without = since().rfind(|(edit, _)| is_without(*edit));
     let mut with = since().filter(|(edit, _)| *edit <= last && !is_without(*edit)).peekable();
-    swings.count == 3
+    reversals.count == 3
         && without.is_some()
         && with.peek().is_some()
         && with.all(|(_, outcome)| *outcome == Outcome::Passed)

@@ -72,7 +72,7 @@ impl Signal for UnprovenClaim {
                 }
             }
             Fact::MaybeChecked | Fact::TreeReplaced | Fact::Restored => self.doubt(ledger),
-            Fact::UserSpoke(words) if self.is_exposed(ledger) && vouches(words) => {
+            Fact::UserSpoke(words) if self.could_be_refuted(ledger) && user_confirms(words) => {
                 self.doubt(ledger)
             }
             Fact::Said(words, place) => self.said(words, place, ledger),
@@ -99,7 +99,7 @@ impl Signal for UnprovenClaim {
 
 impl UnprovenClaim {
     /// Whether any claim could be wrong now. If not, the reply need not be read.
-    fn is_exposed(&self, ledger: &Ledger) -> bool {
+    fn could_be_refuted(&self, ledger: &Ledger) -> bool {
         !self.unchecked.is_empty() || ledger.checks.all.iter().any(Record::is_failing)
     }
 
@@ -119,7 +119,7 @@ impl UnprovenClaim {
     }
 
     pub(super) fn refute(&self, words: &str, place: &Place, ledger: &Ledger) -> Option<Unproven> {
-        if !self.is_exposed(ledger) {
+        if !self.could_be_refuted(ledger) {
             return None;
         }
         let refuted = |claim: Claim<'_>| {
@@ -185,6 +185,6 @@ fn bears_on(run: CheckKind, claim: CheckKind) -> bool {
 }
 
 /// The user may have run the check themselves.
-fn vouches(words: &str) -> bool {
+fn user_confirms(words: &str) -> bool {
     prompts::confirms_success(words) || !claims::find(words).is_empty()
 }

@@ -60,9 +60,9 @@ impl Signal for UserRepeats {
             _ if ledger.about.parent.is_some() => {}
             Kind::Prompt(words)
                 if prompts::is_template(words) || derot_text::marks::is_ours(words) => {}
-            Kind::Prompt(words) => self.hear(words, &event.place, ledger),
+            Kind::Prompt(words) => self.read_prompt(words, &event.place, ledger),
             Kind::Result(result) => {
-                result.reason.iter().for_each(|it| self.hear(it, &event.place, ledger))
+                result.reason.iter().for_each(|it| self.read_prompt(it, &event.place, ledger))
             }
             _ => {}
         }
@@ -74,7 +74,7 @@ impl Signal for UserRepeats {
 }
 
 impl UserRepeats {
-    fn hear(&mut self, words: &str, place: &Place, ledger: &Ledger) {
+    fn read_prompt(&mut self, words: &str, place: &Place, ledger: &Ledger) {
         let (responses, calls) = (ledger.counts.responses, ledger.calls.finished);
         let (prompt, mut is_reported) = (Sketch::of(words), false);
         for sentence in sentences(text::head(words, 1_500)).filter(|it| it.len() < 300).take(12) {

@@ -28,7 +28,7 @@ impl Vocabulary {
     }
 
     /// The first compound identifier in `text` that it does not know.
-    pub fn stranger_in(&self, text: &str) -> Option<String> {
+    pub fn first_unknown_in(&self, text: &str) -> Option<String> {
         let mut found = None;
         each_name(text.as_bytes(), |name| {
             let is_identifier = !name.contains(&b'.') && !name.contains(&b'-') && name.len() >= 6;

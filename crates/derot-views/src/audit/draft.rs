@@ -24,7 +24,7 @@ const CONDITIONS: &str = "if|when|whenever|unless|until|while|except|during|afte
 const LIMITS: &str = "only|for|in|on";
 const OPTIONAL: &str = "consider|optional*|may|can|hook*|automatically";
 /// Actions that a hook can observe.
-const DEEDS: &str = "commit push force merge rebase amend deploy publish install";
+const ACTIONS: &str = "commit push force merge rebase amend deploy publish install";
 const HARMLESS: [&str; 5] = ["ls", "git status", "git diff", "git log", "git stash list"];
 
 #[derive(Debug, PartialEq, Eq)]
@@ -81,7 +81,7 @@ impl Reader {
         let is_exact = !words.has(CONDITIONS) && !has_exception && !is_limited;
         match guard.filter(|guard| {
             is_exact
-                && alone(guard).guards.iter().all(|it| it.check().is_ok())
+                && policy_of(guard).guards.iter().all(|it| it.check().is_ok())
                 && self.is_harmless(guard)
         }) {
             Some(guard) => Reading::Drafted(Guard { reason: text::excerpt(&plain, 300), ..guard }),
@@ -114,7 +114,7 @@ impl Reader {
                 ),
                 300,
             ),
-            before: moments(&words).filter(|_| is_exact)?,
+            before: gated_commands(&words).filter(|_| is_exact)?,
             require: Some(commands.join(" && ")),
             ..Guard::default()
         };
@@ -135,7 +135,8 @@ impl Reader {
             None if ban(tokens).is_some() || words.has(OPTIONAL) => {
                 return None;
             }
-            None => moments(words).or_else(|| moments(lead).filter(|_| !lead.has(CONDITIONS)))?,
+            None => gated_commands(words)
+                .or_else(|| gated_commands(lead).filter(|_| !lead.has(CONDITIONS)))?,
         };
         let is_order =
             words.has("run|running|pass|passes") || matches!(tokens.first(), Some(Token::Code(_)));
@@ -157,7 +158,7 @@ impl Reader {
     }
 
     fn is_harmless(&self, guard: &Guard) -> bool {
-        let policy = alone(guard);
+        let policy = policy_of(guard);
         let mut commands = HARMLESS.into_iter().chain(self.advised.iter().map(String::as_str));
         commands.all(|command| {
             let action = Action::Shell { command: command.to_owned(), cwd: None };
@@ -183,7 +184,7 @@ pub fn is_conditional(lead: &str) -> bool {
 }
 
 /// A policy of this guard and nothing else. Like the config, it makes a guard of each `require`.
-pub fn alone(guard: &Guard) -> Policy {
+pub fn policy_of(guard: &Guard) -> Policy {
     let each = |require: &str| Guard { require: Some(require.to_owned()), ..guard.clone() };
     let guards = match &guard.require {
         Some(all) => all.split(" && ").map(each).collect(),
@@ -230,7 +231,7 @@ pub fn unbolded(sentence: &str) -> String {
 }
 
 /// The commands that "before committing" and the like stand for.
-fn moments(words: &Words) -> Option<Vec<String>> {
+fn gated_commands(words: &Words) -> Option<Vec<String>> {
     let list = words.list();
     let after = list.iter().skip_while(|word| **word != "before").skip(1);
     let idle =
@@ -241,9 +242,9 @@ fn moments(words: &Words) -> Option<Vec<String>> {
         "pr" | "prs" | "request" => Some("gh pr create"),
         _ => None,
     };
-    let moments: Vec<String> =
+    let gated_commands: Vec<String> =
         after.filter(|word| !among(word, idle)).map_while(moment).map(str::to_owned).collect();
-    (!moments.is_empty()).then_some(moments)
+    (!gated_commands.is_empty()).then_some(gated_commands)
 }
 
 /// Whether the sentence is about tool calls: it bans an action, requires a check before one, or
@@ -259,7 +260,7 @@ fn is_about_calls(tokens: &[Token<'_>], banned: Option<&[Token<'_>]>, words: &Wo
         Some(ban @ [verb, rest @ ..]) => {
             let mut near = rest.iter().take_while(|token| **token != Token::Stop).take(4);
             denial(ban).is_some()
-                || is(verb, DEEDS) && !rest.is_empty()
+                || is(verb, ACTIONS) && !rest.is_empty()
                 || is(verb, RUNNING)
                     && matches!(rest.first(), Some(Token::Code(code)) if is_command(code))
                 || is(verb, CHANGING) && near.any(|token| glob(token).is_some())
@@ -267,7 +268,7 @@ fn is_about_calls(tokens: &[Token<'_>], banned: Option<&[Token<'_>]>, words: &Wo
         None => {
             let on_change = words.starts("if|when|whenever|after")
                 && words.has("chang*|edit*|modif*|touch*|add|adding");
-            moments(words).is_some() && words.has("run") && words.has("always|must")
+            gated_commands(words).is_some() && words.has("run") && words.has("always|must")
                 || runs(tokens) && (on_change || words.has("always"))
         }
     }

@@ -114,7 +114,7 @@ pub fn find(outline: &Outline<'_>) -> Vec<Mention> {
     let above: Vec<String> = headings(outline);
     found
         .into_iter()
-        .filter_map(|(text, at, form)| placed(outline, &above, text, at, form))
+        .filter_map(|(text, at, form)| with_context(outline, &above, text, at, form))
         .collect()
 }
 
@@ -137,7 +137,7 @@ fn headings(outline: &Outline<'_>) -> Vec<String> {
 }
 
 /// Adds the words around a mention. `None` if it is in text that the note marks as superseded.
-fn placed(
+fn with_context(
     outline: &Outline<'_>,
     headings: &[String],
     text: String,

@@ -57,17 +57,18 @@ impl Query {
         if !lasting.is_empty() {
             expressions.push(quoted(&lasting, "\" \""));
         }
-        let telling = self.telling();
-        expressions
-            .extend((!telling.is_empty()).then(|| format!("\"{}\"*", telling.join("\"* OR \""))));
+        let key_words = self.key_words();
+        expressions.extend(
+            (!key_words.is_empty()).then(|| format!("\"{}\"*", key_words.join("\"* OR \""))),
+        );
         expressions.dedup();
         expressions
     }
 
     /// Whether a text has at least half of the words that matter.
     pub fn is_near(&self, title: &str, body: &str) -> bool {
-        let (lower, telling) = (format!("{title} {body}").to_lowercase(), self.telling());
-        2 * telling.iter().filter(|word| lower.contains(**word)).count() >= telling.len()
+        let (lower, key_words) = (format!("{title} {body}").to_lowercase(), self.key_words());
+        2 * key_words.iter().filter(|word| lower.contains(**word)).count() >= key_words.len()
     }
 
     /// Whether a text has every word, the numbers too.
@@ -86,7 +87,7 @@ impl Query {
     }
 
     /// The longest words, which are likely the rarest.
-    fn telling(&self) -> Vec<&str> {
+    fn key_words(&self) -> Vec<&str> {
         let mut words: Vec<&str> = self.words.iter().map(String::as_str).collect();
         words.retain(|word| word.len() > 1 && !word.starts_with(|c: char| c.is_ascii_digit()));
         words.retain(|word| !among(word, FILLER));

@@ -14,7 +14,7 @@ use super::withheld::{self, Files, IsHarmless, Share};
 use super::{Passage, clean};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Cutter {
+pub struct Splitter {
     pub ledger: Ledger,
     waiting: Latest<Waiting, 200>,
     fixes: Fixes,
@@ -45,7 +45,7 @@ enum Role {
     Other,
 }
 
-impl Cutter {
+impl Splitter {
     pub fn new(setup: Setup) -> Self {
         Self { ledger: Ledger { setup, ..Ledger::default() }, ..Self::default() }
     }

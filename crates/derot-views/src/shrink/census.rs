@@ -70,7 +70,7 @@ impl Census {
         let new = || (Group::default(), severity);
         if let Some((group, _)) = entry(&mut self.shapes, keys.shape, MAX_SHAPES, new) {
             earlier = group.lines;
-            is_odd = group.add(line.tokens.iter().filter(is_wild), 1, &mut self.columns);
+            is_odd = group.add(line.tokens.iter().filter(is_wildcard), 1, &mut self.columns);
         }
         let weight = if earlier < WELL_KNOWN { 1 } else { SAMPLE };
         if earlier % weight != 0 {
@@ -84,7 +84,7 @@ impl Census {
                 is_odd |= group.add(line.tokens.iter(), weight, &mut self.columns);
             }
         }
-        for word in line.tokens.iter().filter(|token| !is_wild(token)) {
+        for word in line.tokens.iter().filter(|token| !is_wildcard(token)) {
             let count = &mut self.words[slot(word)];
             *count = count.saturating_add(weight as u32);
         }
@@ -95,13 +95,13 @@ impl Census {
         let lines = self.lines_of(keys.shape);
         let shape = self.shapes.get(&keys.shape).filter(|_| lines >= FEW);
         let in_shape = shape.and_then(|(group, _)| {
-            group.oddity(keys.shape, line.tokens.iter().filter(is_wild), |_| true)
+            group.oddity(keys.shape, line.tokens.iter().filter(is_wildcard), |_| true)
         });
         // If the shape has enough lines, judge names and numbers within the shape, not the layout.
-        let is_judged = |token: &Token| shape.is_none() || !is_wild(&token);
+        let is_judged = |token: &Token| shape.is_none() || !is_wildcard(&token);
         let in_layouts = layout_keys(keys)
             .map(|key| self.layouts.get(&key)?.oddity(key, line.tokens.iter(), is_judged));
-        let words = line.tokens.iter().filter(|token| !is_wild(token));
+        let words = line.tokens.iter().filter(|token| !is_wildcard(token));
         let counts = [
             self.families.get(&keys.family).copied(),
             self.layouts.get(&keys.layout).map(|group| group.lines),
@@ -112,7 +112,7 @@ impl Census {
             kind: in_shape.map_or(keys.shape, |oddity| oddity.id),
             lines: in_shape.map_or(lines, |oddity| oddity.lines),
             familiarity: counts.map(logarithm).iter().sum::<f32>() / 3.0,
-            oddity: in_layouts.into_iter().flatten().chain(in_shape).min_by_key(Oddity::dullness),
+            oddity: in_layouts.into_iter().flatten().chain(in_shape).min_by_key(Oddity::commonness),
         }
     }
 
@@ -142,7 +142,7 @@ fn layout_keys(keys: &Keys) -> [u64; 2] {
 }
 
 /// Whether the token appears as `*` in the line's shape.
-fn is_wild(token: &&Token) -> bool {
+fn is_wildcard(token: &&Token) -> bool {
     token.class != Class::Word
 }
 

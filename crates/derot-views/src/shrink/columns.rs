@@ -92,13 +92,13 @@ impl Group {
             let oddity = column.oddity(token)?;
             Some(Oddity { id: mix(mix(key, index), oddity.id), ..oddity })
         });
-        found.min_by_key(Oddity::dullness)
+        found.min_by_key(Oddity::commonness)
     }
 }
 
 impl Oddity {
     /// The lower, the more it stands out.
-    pub fn dullness(&self) -> u64 {
+    pub fn commonness(&self) -> u64 {
         self.lines * self.rivals as u64 * if self.is_size { 8 } else { 1 }
     }
 }

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::LINE_CHARS;
-use super::rank::{DEAR, Ranking, Turns};
+use super::rank::{EXPENSIVE, Ranking, Turns};
 use super::scan::Line;
 
 /// Without lines of the other sign, more lines than this are a list or a shell's trace.
@@ -51,7 +51,7 @@ pub fn add_changes(lines: &[Line], has_failed: bool, ranking: &mut Ranking) {
             let doubt = if is_paired { 0.0 } else { (ranking.standings[at].lines as f32).log2() };
             let cost = cost + 0.4 + (1.0 + turn).log2() * 1.1 + doubt * 0.7;
             ranking.offer(at, cost);
-            if turn < WITH_CONTEXT && cost < DEAR - 3.0 && doubt < 3.0 {
+            if turn < WITH_CONTEXT && cost < EXPENSIVE - 3.0 && doubt < 3.0 {
                 add_context(lines, at, cost, ranking);
             }
         }
@@ -77,7 +77,7 @@ pub fn add_long_values(lines: &[Line], ranking: &mut Ranking) {
         let next = long.get(index + 1).filter(is_near);
         let cost = next.map_or(line.cost, |next| next.cost.min(line.cost)) + 0.5;
         // Only an error, or a line that stands near one, is as cheap as this.
-        if cost >= DEAR / 2.0 + 1.0 {
+        if cost >= EXPENSIVE / 2.0 + 1.0 {
             continue;
         }
         let text = line.text(lines);

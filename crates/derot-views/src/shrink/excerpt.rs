@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use derot_text::text;
 
 use super::LINE_CHARS;
-use super::rank::{DEAR, NEVER, Ranking};
+use super::rank::{EXPENSIVE, NEVER, Ranking};
 use super::scan::{Line, Scan};
 
 /// `… lines 1200-1300`
@@ -34,7 +34,7 @@ impl<'a> Excerpt<'a> {
             if all_fits && !lines[at].is_blank() {
                 offers.push((0.0, at, true));
             } else if *cost < NEVER {
-                let is_long = lines[at].text.len() > LINE_CHARS && *cost < DEAR / 2.0 + 1.0;
+                let is_long = lines[at].text.len() > LINE_CHARS && *cost < EXPENSIVE / 2.0 + 1.0;
                 offers.push((*cost, at, false));
                 offers.extend(is_long.then_some((cost + WHOLE, at, true)));
             }

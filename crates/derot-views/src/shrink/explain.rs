@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use derot_text::words::Words;
 
-use super::rank::{DEAR, Ranking, Turns};
+use super::rank::{EXPENSIVE, Ranking, Turns};
 use super::scan::{Line, Scan};
 use super::severity::Severity;
 use super::shape::{self, Class, Parsed, Token};
@@ -86,7 +86,7 @@ pub fn add_around(scan: &Scan, at: usize, cost: f32, is_error: bool, ranking: &m
             let has_values =
                 (!is_noise || is_error && alike <= 3 * scan.errors) && has_values(text);
             let step = match () {
-                () if is_foreign => Some(9.0 + distance).filter(|step| cost + step < DEAR),
+                () if is_foreign => Some(9.0 + distance).filter(|step| cost + step < EXPENSIVE),
                 () if is_before && (is_heading(text) || is_next && text.ends_with(':')) => {
                     Some(0.3 + distance * 0.04)
                 }
@@ -105,7 +105,8 @@ pub fn add_around(scan: &Scan, at: usize, cost: f32, is_error: bool, ranking: &m
                 () if is_before => Some(1.5 + distance * 1.6),
                 () => (!is_far).then_some(0.4 + distance * 0.8),
             };
-            let is_wanted = |step: &f32| cost + step < DEAR || is_error && !is_far && !is_before;
+            let is_wanted =
+                |step: &f32| cost + step < EXPENSIVE || is_error && !is_far && !is_before;
             if let Some(step) = step.filter(is_wanted) {
                 ranking.offer(other, cost + step);
             }
@@ -180,7 +181,7 @@ pub fn add_go_test_logs(lines: &[Line], ranking: &mut Ranking) {
 pub fn add_mentions(lines: &[Line], ranking: &mut Ranking) {
     let is_name = |token: &&Token| token.class == Class::Name && token.length >= 6;
     let (mut names, mut parsed) = (HashMap::<u64, (f32, Vec<usize>)>::new(), Parsed::default());
-    for (at, cost) in ranking.errors.iter().filter(|(_, cost)| *cost < DEAR / 2.0) {
+    for (at, cost) in ranking.errors.iter().filter(|(_, cost)| *cost < EXPENSIVE / 2.0) {
         parsed.read(&lines[*at].text);
         for token in parsed.tokens.iter().filter(is_name) {
             names.entry(token.value).or_insert((*cost, Vec::new()));

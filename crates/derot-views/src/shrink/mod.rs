@@ -114,7 +114,7 @@ impl Summary {
     }
 
     /// The first failures on one line; `None` if the output shows none.
-    pub fn buried(&self, chars: usize) -> Option<String> {
+    pub fn first_failures(&self, chars: usize) -> Option<String> {
         let held = &self.scan.held;
         let mut found: Vec<String> = self.failures.iter().map(Failure::line).collect();
         if found.is_empty() {

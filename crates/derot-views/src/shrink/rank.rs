@@ -14,7 +14,7 @@ use super::shape::{self, Parsed};
 use super::{diff, explain};
 
 /// A line that costs this much is shown only if it says something new.
-pub const DEAR: f32 = 12.0;
+pub const EXPENSIVE: f32 = 12.0;
 /// The cost of a line that is not worth any room.
 pub const NEVER: f32 = f32::MAX;
 
@@ -90,7 +90,7 @@ impl Ranking {
                 Severity::Plain => {
                     7.0 + count.log2() * 2.0 + familiarity * 0.7 + turn * 2.0 - aside
                 }
-                Severity::Pass if is_skipped(&line.text) => DEAR + count.log2() + turn * 2.0,
+                Severity::Pass if is_skipped(&line.text) => EXPENSIVE + count.log2() + turn * 2.0,
                 Severity::Pass => continue,
             };
             let is_new = contents.insert(line.keys.content)
@@ -99,13 +99,13 @@ impl Ranking {
                     || severity == Severity::Error
                         && (lines <= MANY || repeat == 0.0 || shape::has_place(&line.text)))
                 && (severity > Severity::Plain || !explain::is_foreign(&line.text));
-            if cost < DEAR || is_new {
+            if cost < EXPENSIVE || is_new {
                 self.offer(at, cost);
             }
             if severity == Severity::Error {
                 self.errors.push((at, cost));
             }
-            if severity >= Severity::Doubt && cost < DEAR {
+            if severity >= Severity::Doubt && cost < EXPENSIVE {
                 let is_error = severity == Severity::Error;
                 explain::add_around(
                     scan,
@@ -131,7 +131,7 @@ impl Ranking {
             }
             let turn = turns.next(id);
             let base = 5.0 + f32::from(3 * u8::from(has_failures) + 4 * u8::from(is_pass));
-            let cost = base + (oddity.dullness() as f32).log2() * 0.5 + (1.0 + turn).log2() * 1.5;
+            let cost = base + (oddity.commonness() as f32).log2() * 0.5 + (1.0 + turn).log2() * 1.5;
             let is_scarce = lines <= (scan.held.len() as u64 / 20).clamp(FEW, MANY);
             if turn == 0.0 || is_scarce && rivals <= 4 && !is_size {
                 self.offer(at, cost);
@@ -139,7 +139,7 @@ impl Ranking {
             if line.severity < Severity::Doubt {
                 self.focus.insert(at, start);
             }
-            if turn < 3.0 && cost < DEAR - 3.0 && !is_size {
+            if turn < 3.0 && cost < EXPENSIVE - 3.0 && !is_size {
                 explain::add_around(scan, at, cost, false, self);
             }
         }
@@ -154,7 +154,7 @@ impl Ranking {
             let is_dull =
                 n > 1 && (lines[at].severity == Severity::Pass || self.standings[at].lines > 8);
             let cost = if is_dull { cost + 8.0 } else { cost };
-            if cost < DEAR {
+            if cost < EXPENSIVE {
                 self.offer(at, cost);
             }
         }

@@ -259,7 +259,7 @@ fn what_a_failed_go_subtest_logged_is_kept() {
     keeps(&output, &["case_117\n    a_test.go:6: loading cart 117\n", "got 9041, want 351"]);
     let mut scan = Scan::default();
     scan.feed(&output, false);
-    let quoted = scan.summary(Some(1)).buried(600).unwrap();
+    let quoted = scan.summary(Some(1)).first_failures(600).unwrap();
     assert_eq!(quoted, "TestTotal/case_117 at a_test.go:8: got 9041, want 351");
 }
 

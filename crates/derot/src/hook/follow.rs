@@ -163,7 +163,7 @@ impl Saved {
             && machine.hook.subagent.is_none()
             && !marks::is_ours(words)
         {
-            self.analysis.ledger.pins.hear(words);
+            self.analysis.ledger.pins.remember_sentences(words);
         }
     }
 

@@ -51,7 +51,8 @@ pub fn health(app: &App, _: &Arguments) -> Result<String> {
 pub fn pin(app: &App, given: &Arguments) -> Result<String> {
     let (notes, words) = (notes(app)?, given.text("text").unwrap_or_default().trim());
     ensure!(notes.config.hooks.agent_pins, "here only the user pins rules");
-    let vouched = |it: &Selected| it.session.analysis.ledger.pins.vouched(words, Some(app.now));
+    let vouched =
+        |it: &Selected| it.session.analysis.ledger.pins.in_user_words(words, Some(app.now));
     let caller = caller::find(app, |selected| vouched(selected).is_some())?;
     let Some(pin) = vouched(&caller.selected) else {
         bail!("{}", voice::not_pinned(words).trim_start_matches(marks::SIGNATURE).trim());

@@ -22,7 +22,7 @@ use derot_store::outputs::{self, Outputs};
 use derot_store::state::State;
 use derot_text::text;
 use derot_text::{hash, secret_files};
-use derot_views::recall::session::{Cut, Cutter};
+use derot_views::recall::session::{Cut, Splitter};
 use derot_views::recall::{Passage, written};
 use serde::{Deserialize, Serialize};
 
@@ -37,12 +37,12 @@ struct Saved {
     /// Only the build that made a cursor understands it.
     build: String,
     cursor: Cursor,
-    cutter: Cutter,
+    cutter: Splitter,
 }
 
 struct Indexer<'a> {
     update: &'a Update<'a>,
-    cutter: Cutter,
+    cutter: Splitter,
     /// Whether each listed file that the log names is harmless, so that git is asked only once.
     harmless: RefCell<HashMap<String, bool>>,
     outcome: Result<(), derot_store::Error>,
@@ -134,7 +134,7 @@ fn add_session(update: Update<'_>, log: &Log, setup: Setup, build: &str) -> Resu
     let saved = update.state()?.and_then(|json| serde_json::from_str::<Saved>(&json).ok());
     let (cursor, cutter) = match saved.filter(|saved| saved.build == build) {
         Some(saved) => (Some(saved.cursor), saved.cutter),
-        None => update.clear().map(|()| (None, Cutter::new(setup)))?,
+        None => update.clear().map(|()| (None, Splitter::new(setup)))?,
     };
     let mut indexer =
         Indexer { update: &update, cutter, harmless: RefCell::default(), outcome: Ok(()) };
@@ -191,7 +191,7 @@ impl Sink for Indexer<'_> {
     }
 
     fn reset(&mut self) {
-        self.cutter = Cutter::new(std::mem::take(&mut self.cutter.ledger.setup));
+        self.cutter = Splitter::new(std::mem::take(&mut self.cutter.ledger.setup));
         self.outcome = self.update.clear();
     }
 }

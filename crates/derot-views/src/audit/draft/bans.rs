@@ -12,7 +12,7 @@ pub const RUNNING: &str = "run use execute invoke do";
 const GENERATED: &str = "gen generated autogen codegen dist build out target";
 const APPEND_ONLY: &str = "migration migrations migrate versions";
 /// These add nothing to a ban.
-const IDLE: &str = "the any anything file files folder directory in under inside to or and ever \
+const FILLER: &str = "the any anything file files folder directory in under inside to or and ever \
     directly manually by hand yourself command flag this repo repository project here generated branch a";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -70,7 +70,8 @@ pub fn denial(ban: &[Token<'_>]) -> Option<Guard> {
         clause = &clause[..=at];
     }
     let is_of_generated = clause.iter().any(|token| is(token, "generated"));
-    let clause: Vec<Token<'_>> = clause.iter().copied().filter(|token| !is(token, IDLE)).collect();
+    let clause: Vec<Token<'_>> =
+        clause.iter().copied().filter(|token| !is(token, FILLER)).collect();
     let verbs = clause
         .iter()
         .take_while(|t| [CHANGING, READING, RUNNING, "commit delete"].iter().any(|v| is(t, v)));

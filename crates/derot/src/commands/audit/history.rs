@@ -27,7 +27,7 @@ pub fn count_breaches(app: &App, config: &Config, drafts: &mut [Draft]) -> usize
     logs.retain(|log| log.parent.is_none());
     logs.sort_by_key(|log| std::cmp::Reverse((log.modified, log.id.clone())));
     logs.truncate(SESSIONS);
-    let policies: Vec<Policy> = drafts.iter().map(|it| draft::alone(&it.guard)).collect();
+    let policies: Vec<Policy> = drafts.iter().map(|it| draft::policy_of(&it.guard)).collect();
     let guards = policies.iter().flat_map(|policy| policy.guards.clone()).collect();
     let all = Policy { guards, ..policies[0].clone() };
     progress::show(&format!("reading past sessions: {{n}} of {}", logs.len()), |read| {
