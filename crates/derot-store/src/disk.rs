@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use derot_text::disk::{Disk, Entry};
+use derot_text::disk::{Disk, Entry, Uncommitted};
 use derot_text::{paths, secret_files, text};
 
 use crate::git::Git;
@@ -84,6 +84,47 @@ impl Disk for RealDisk {
         let added = patches.split_inclusive('\n').filter(|line| !line.starts_with("+++ "));
         Some(added.filter_map(|line| line.strip_prefix('+')).collect())
     }
+
+    fn uncommitted(
+        &self,
+        folder: &str,
+        pathspecs: &[String],
+        kinds: &[Uncommitted],
+    ) -> Vec<String> {
+        let git = Git(Path::new(folder));
+        let mut args =
+            vec!["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"];
+        args.extend(kinds.contains(&Uncommitted::Ignored).then_some("--ignored=matching"));
+        args.extend(["--"].into_iter().chain(pathspecs.iter().map(String::as_str)));
+        let status = git.ask(&args).unwrap_or_default();
+        let top = git.line(&["rev-parse", "--show-toplevel"]).unwrap_or_default();
+        let has = |entry: &str, kind: &Uncommitted| match (kind, entry.as_bytes()) {
+            (Uncommitted::Ignored, [b'!', ..]) => true,
+            (_, [b'!', ..]) => false,
+            (Uncommitted::UntrackedFolder, [b'?', .., b'/']) => true,
+            (Uncommitted::Untracked, [b'?', .., last]) => *last != b'/',
+            (Uncommitted::Staged, [state, ..]) | (Uncommitted::Unstaged, [_, state, ..]) => {
+                !b" ?".contains(state)
+            }
+            _ => false,
+        };
+        let status = String::from_utf8_lossy(&status);
+        let entries = status.split('\0').filter(|entry| kinds.iter().any(|kind| has(entry, kind)));
+        entries
+            .filter_map(|entry| Some(paths::resolve(&top, &format!("./{}", entry.get(3..)?))))
+            .collect()
+    }
+
+    fn is_revision(&self, folder: &str, name: &str) -> bool {
+        let verify = ["rev-parse", "--verify", "--quiet", "--end-of-options", name];
+        Git(Path::new(folder)).ask(&verify).is_some()
+    }
+
+    fn is_ignored(&self, path: &str) -> bool {
+        let Some((folder, name)) = path.rsplit_once('/') else { return false };
+        let check = ["check-ignore", "--quiet", "--no-index", "--", &format!("./{name}")];
+        Git(Path::new(folder)).ask(&check).is_some()
+    }
 }
 
 #[cfg(all(test, unix))]
@@ -112,5 +153,41 @@ mod tests {
         let mut folders = RealDisk.list(&at(""));
         folders.retain(|(_, is_folder)| *is_folder);
         assert_eq!(folders, [("db".to_owned(), true)]);
+    }
+
+    #[test]
+    fn tells_kinds_of_uncommitted_work_apart() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let at = |path: &str| format!("{}/{path}", root.display());
+        let put = |path: &str, text: &str| {
+            write::replace(&root.join(path), text.as_bytes(), Keep::Shared).unwrap();
+        };
+        let git = |line: &str| {
+            let line = format!("-c user.name=a -c user.email=a@b -c commit.gpgSign=false {line}");
+            Git(&root).ask(&line.split(' ').collect::<Vec<_>>()).unwrap();
+        };
+        [".gitignore", "db/staged", "db/unstaged"].iter().for_each(|path| put(path, "*.log\n"));
+        ["init -q", "add .", "commit -qnm first", "branch db"].into_iter().for_each(git);
+        ["db/staged", "db/unstaged", "db/new", "db/a.log", "web/new"]
+            .iter()
+            .for_each(|path| put(path, ""));
+        git("add db/staged");
+        for (kind, path) in [
+            (Uncommitted::Staged, "db/staged"),
+            (Uncommitted::Unstaged, "db/unstaged"),
+            (Uncommitted::Untracked, "db/new"),
+            (Uncommitted::UntrackedFolder, "web"),
+            (Uncommitted::Ignored, "db/a.log"),
+        ] {
+            assert_eq!(RealDisk.uncommitted(&at("db"), &[], &[kind]), [at(path)]);
+            let in_web = RealDisk.uncommitted(&at(""), &[".".into(), ":!db".into()], &[kind]);
+            assert_eq!(in_web.is_empty(), path != "web");
+        }
+        assert_eq!(["db", "web"].map(|name| RealDisk.is_revision(&at(""), name)), [true, false]);
+        assert_eq!(
+            ["db/a.log", "db/new"].map(|path| RealDisk.is_ignored(&at(path))),
+            [true, false]
+        );
     }
 }

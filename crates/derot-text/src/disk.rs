@@ -22,6 +22,33 @@ pub trait Disk {
     fn history(&self, _path: &str) -> Option<String> {
         None
     }
+
+    /// The files and folders with such work that git, run in `folder`, selects by these pathspecs.
+    /// With none, those of the whole work tree. This starts git, as do the two below.
+    fn uncommitted(&self, _folder: &str, _pathspecs: &[String], _: &[Uncommitted]) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether git, run in `folder`, knows a branch, tag or commit by this name.
+    fn is_revision(&self, _folder: &str, _name: &str) -> bool {
+        false
+    }
+
+    /// Whether one of git's ignore rules matches the file.
+    fn is_ignored(&self, _path: &str) -> bool {
+        false
+    }
+}
+
+/// Kinds of work that no commit holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Uncommitted {
+    Staged,
+    Unstaged,
+    Untracked,
+    /// A folder with no tracked file in it.
+    UntrackedFolder,
+    Ignored,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -76,7 +76,8 @@ pub fn file_name(path: &str) -> &str {
     path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
 }
 
-/// `path` is relative if it is inside the project.
+/// `path` is relative if it is inside the project. `folder/*`, for files that a command changed
+/// without naming them, is taken to include source.
 pub fn nature(path: &str) -> Nature {
     let name = file_name(path);
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
@@ -99,7 +100,7 @@ pub fn nature(path: &str) -> Nature {
         || (listed(PROSE_FOLDERS, path.split('/').next().unwrap_or(path)) && !in_worktree)
     {
         Nature::Docs
-    } else if !listed(CODE, extension) {
+    } else if !listed(CODE, extension) && name != "*" {
         Nature::Data
     } else if in_folder(TEST_FOLDERS)
         || stem.starts_with("test_")

@@ -1,14 +1,14 @@
 //! "Before X, Y must have passed since the last edit."
 
 use derot_shell::checks::Check;
+use derot_shell::shell::effects::Effects;
+use derot_shell::shell::workspace::Workspace;
 use derot_shell::shell::{self, How, Role, Step};
 use derot_text::paths::{self, Nature};
 use serde::{Deserialize, Serialize};
 
-use super::deeds::Deeds;
+use super::Guard;
 use super::pattern::Pattern;
-use super::scene::Scene;
-use super::{Guard, line};
 
 /// A call runs X, and its own line does not show that Y has passed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,36 +20,28 @@ pub struct Condition {
 }
 
 impl Condition {
-    pub(super) fn of(guard: &Guard, deeds: &Deeds, scene: &Scene) -> Option<Self> {
+    pub(super) fn of(guard: &Guard, effects: &Effects, workspace: &Workspace) -> Option<Self> {
         let require = guard.require.as_deref()?;
-        let command = Pattern::find(&guard.before, &deeds.runs, scene)?.words.join(" ");
-        let steps = shell::understand(deeds.line, &[require.to_owned()]).steps;
-        let dir = |step: &Step| scene.locate(&deeds.dir, step.dir.as_deref().unwrap_or("."));
-        let is_guarded = |at: &usize| {
-            let runs = line::deeds(&steps[*at].text, dir(&steps[*at]), scene).runs;
-            Pattern::find(&guard.before, &runs, scene).is_some()
-        };
+        let guarded = Pattern::find_all(&guard.before, &effects.invocations, workspace);
+        let (command, steps) = (guarded.first()?.words.join(" "), &effects.script.steps);
         let edits = |step: &Step| {
-            let Role::Edit(writes) = &step.role else { return false };
-            writes.iter().filter(|write| write.how != How::Capture).any(|write| {
-                let name = scene.name(&scene.locate(&dir(step), &write.path));
-                is_work(&name, write.how == How::Delete)
-            })
+            let mut writes = step.role.writes().iter().filter(|write| write.how != How::Capture);
+            writes.any(|write| is_work(&workspace.name(&write.path), write.how == How::Delete))
         };
         let wanted = Wanted::new(require);
-        let guarded: Vec<_> = (0..steps.len()).filter(is_guarded).collect();
         // For each X that no Y on the line covers, whether an edit comes before it.
-        let open = guarded.iter().filter_map(|&at| {
-            let last_edit = steps[..at].iter().rposition(edits);
+        let open = guarded.iter().filter_map(|run| {
+            let last_edit = steps[..run.step.min(steps.len())].iter().rposition(edits);
             let proves = |&before: &usize| {
                 let step = &steps[before];
                 matches!(&step.role, Role::Check(check) if wanted.is_met_by(check, &step.text))
                     && last_edit.is_none_or(|edit| edit < before)
             };
-            (!steps[at].wiring.after.iter().any(proves)).then_some(last_edit.is_some())
+            let is_proven =
+                steps.get(run.step).is_some_and(|it| it.wiring.after.iter().any(proves));
+            (!is_proven).then_some(last_edit.is_some())
         });
-        let edits_first = if guarded.is_empty() { false } else { open.max()? };
-        Some(Self { guard: guard.clone(), command, edits_first })
+        Some(Self { guard: guard.clone(), command, edits_first: open.max()? })
     }
 }
 
@@ -65,11 +57,20 @@ impl<'a> Wanted<'a> {
     }
 
     pub(crate) fn is_met_by(&self, check: &Check, command: &str) -> bool {
-        let covers = |wanted: &Check| {
-            known(command).is_some_and(|ran| ran.runner == wanted.runner && ran.covers(wanted))
-        };
         check.runner == self.name && check.selection.is_empty()
-            || self.known.as_ref().is_some_and(covers)
+            || self.beside(command).is_some_and(|(wanted, ran)| ran.covers(wanted))
+    }
+
+    /// Whether this check is a part of the wanted one, such as one file's tests.
+    pub(crate) fn includes(&self, check: &Check, command: &str) -> bool {
+        check.runner == self.name
+            || self.beside(command).is_some_and(|(wanted, ran)| wanted.covers(&ran))
+    }
+
+    /// The wanted check and the one that `command` runs, if they have the same known runner.
+    fn beside(&self, command: &str) -> Option<(&Check, Check)> {
+        Some((self.known.as_ref()?, known(command)?))
+            .filter(|(wanted, ran)| wanted.runner == ran.runner)
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Denial {
     pub ground: Ground,
     /// The command that has not passed since the last edit.
     pub require: Option<String>,
+    /// No rule was seen to be broken, but the line could not be read to its end.
+    pub is_unchecked: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +32,13 @@ pub enum Ground {
 
 impl Denial {
     pub fn text(&self) -> String {
+        if self.is_unchecked {
+            return format!(
+                "{SIGNATURE} Denied: this line cannot be checked against the user's guards, \
+                 because {}. Split it into simpler commands.",
+                self.what
+            );
+        }
         let in_config = "by removing its [[guard]] from";
         let (why, lift) = match self.ground {
             // What matched would repeat the stranger's pattern.
@@ -78,8 +87,13 @@ impl Denial {
         Self::new(Ground::Guard(guard.source), &rule, what)
     }
 
+    pub(super) fn unchecked(guard: &Guard, why: &str) -> Self {
+        Self { is_unchecked: true, ..Self::by(guard, why) }
+    }
+
     pub(super) fn new(ground: Ground, rule: &str, what: &str) -> Self {
-        Self { rule: rule.to_owned(), what: text::excerpt(what, MAX_WHAT), ground, require: None }
+        let what = text::excerpt(what, MAX_WHAT);
+        Self { rule: rule.to_owned(), what, ground, require: None, is_unchecked: false }
     }
 
     pub(crate) fn requiring(self, command: &str) -> Self {

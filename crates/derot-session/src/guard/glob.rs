@@ -1,8 +1,9 @@
 //! Path patterns, much as in `.gitignore`.
 
+use derot_shell::shell::wildcards::{MAX_BYTES, braces, compiled, fits, is_wild};
+use derot_shell::shell::workspace::Workspace;
 use derot_text::paths;
 
-const MAX_BYTES: usize = 1024;
 const MAX_ALTERNATIVES: usize = 64;
 
 /// Without a slash it matches at any depth; with one, from the project's root, `~/` or `/`.
@@ -30,6 +31,15 @@ impl Glob {
     /// A pattern that fails `check` matches what it can, or nothing.
     pub fn new(pattern: &str) -> Self {
         Self(braces(pattern.trim()).iter().filter_map(|form| Form::new(form)).collect())
+    }
+
+    /// A pattern written as an absolute path is brought to the form that `Workspace::name` gives.
+    pub(super) fn in_workspace(pattern: &str, workspace: &Workspace) -> Self {
+        match pattern.starts_with('/').then(|| workspace.name(pattern)) {
+            Some(name) if !paths::is_absolute(&name) => Self::new(&format!("./{name}")),
+            Some(name) => Self::new(&name),
+            None => Self::new(pattern),
+        }
     }
 
     pub fn check(pattern: &str) -> Result<(), String> {
@@ -120,15 +130,6 @@ impl Form {
     }
 }
 
-pub(super) fn is_wild(text: &str) -> bool {
-    text.contains(['*', '?', '['])
-}
-
-/// Whether one name fits `*`, `?` and `[a-z]`. It also fits itself: web routes have brackets.
-pub(super) fn fits(pattern: &str, name: &str) -> bool {
-    pattern == name || is_wild(pattern) && compiled(pattern).is_some_and(|glob| glob.matches(name))
-}
-
 /// Whether text fits a pattern in which only `*` is special.
 pub(super) fn fits_stars(pattern: &str, text: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
@@ -138,46 +139,6 @@ pub(super) fn fits_stars(pattern: &str, text: &str) -> bool {
     inside.and_then(|text| pieces.try_fold(text, |text, p| Some(text.split_once(p)?.1))).is_some()
 }
 
-/// `a{b,c}` as `ab` and `ac`.
-pub(super) fn braces(text: &str) -> Vec<String> {
-    let (mut done, mut open) = (Vec::new(), vec![text.to_owned()]);
-    while let Some(text) = open.pop().filter(|_| done.len() < MAX_ALTERNATIVES) {
-        match group(&text).filter(|_| text.len() <= MAX_BYTES) {
-            Some(cuts) => {
-                let (before, after) = (&text[..cuts[0]], &text[cuts[cuts.len() - 1] + 1..]);
-                let choices = cuts.windows(2).rev().map(|cut| &text[cut[0] + 1..cut[1]]);
-                open.extend(choices.map(|choice| [before, choice, after].concat()));
-            }
-            None => done.push(text),
-        }
-    }
-    done
-}
-
-/// The places of the brackets and commas of the first group that has a comma.
-fn group(text: &str) -> Option<Vec<usize>> {
-    let (mut depth, mut cuts) = (0_usize, Vec::new());
-    for (at, byte) in text.bytes().enumerate() {
-        match (byte, depth) {
-            (b'{', 0) => (depth, cuts) = (1, vec![at]),
-            (b'{', _) => depth += 1,
-            (b',', 1) => cuts.push(at),
-            (b'}', 1) if cuts.len() > 1 => return Some([cuts, vec![at]].concat()),
-            (b'}', 1..) => depth -= 1,
-            _ => {}
-        }
-    }
-    None
-}
-
 fn parts(path: &str) -> Vec<&str> {
     path.split('/').filter(|part| !matches!(*part, "" | ".")).collect()
-}
-
-fn compiled(part: &str) -> Option<glob::Pattern> {
-    let mut part = Some(part).filter(|part| part.len() <= MAX_BYTES)?.replace("[^", "[!");
-    while part.contains("**") {
-        part = part.replace("**", "*");
-    }
-    glob::Pattern::new(&part).ok()
 }

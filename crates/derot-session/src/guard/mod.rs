@@ -1,31 +1,33 @@
-//! Guards: rules that are code. A call is reduced to its `Deeds`, and each rule is held against them.
+//! Guards: rules that are code. A call is reduced to its `Effects`, and each rule is held against them.
 //!
-//! A false denial costs more than a miss, so whatever cannot be told passes. Nothing on the way to
-//! a pass compiles a regular expression, and the file system is seen only through `Disk`.
+//! A false denial costs more than a miss, so whatever cannot be told passes, unless the line is past
+//! a limit and the user has guards of their own. Only a search that reaches a guarded file compiles
+//! a regular expression, and the file system is seen only through `Disk`.
 
 pub(crate) mod condition;
-mod deeds;
 mod denial;
 mod glob;
-mod line;
 mod own;
 mod pattern;
-mod scene;
+mod protected;
+mod search;
 mod secrets;
 #[cfg(test)]
 mod tests;
 mod tools;
 
+use derot_shell::shell::effects::{Change, Effects, FileAccess, Operation};
+use derot_shell::shell::workspace::Workspace;
+use derot_shell::shell::{self, syntax::Unread};
 use serde::{Deserialize, Serialize};
 
 pub use self::condition::Condition;
-use self::deeds::{Access, Act, Deeds, Edit};
 pub use self::denial::{Denial, Ground};
 pub use self::glob::Glob;
 pub use self::own::Own;
 use self::pattern::Pattern;
-use self::scene::Scene;
-use crate::event::Call;
+use self::protected::Protected;
+use crate::event::{self, Action, Call};
 pub use derot_text::disk::{Disk, Entry, NoDisk};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,11 +74,13 @@ pub struct Attempt<'a> {
     pub home: Option<&'a str>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Ruling {
     pub denial: Option<Denial>,
     /// What only the ledger can settle. Empty when there is a denial.
     pub conditions: Vec<Condition>,
+    /// Why the call could not be checked in full, if it could not.
+    pub unread: Option<&'static str>,
 }
 
 impl Default for Policy {
@@ -87,27 +91,31 @@ impl Default for Policy {
 
 impl Policy {
     pub fn judge(&self, attempt: &Attempt, own: &Own, disk: &dyn Disk) -> Ruling {
-        let scene = Scene::new(attempt, disk);
-        let deeds = Deeds::of(attempt, &scene);
+        let workspace = &attempt.workspace(disk);
+        let checks: Vec<_> = self.guards.iter().filter_map(|guard| guard.require.clone()).collect();
+        let effects = &attempt.effects(&checks, workspace);
+        let past_limit = effects.unread.filter(|why| *why != Unread::Syntax);
         // The user's own reason says more than a default's.
-        let denial = (self.guards.iter().find_map(|guard| guard.denial(&deeds, &scene)))
-            .or_else(|| self.secrets.then(|| secrets::denial(&deeds, &self.allow_read, &scene))?)
-            .or_else(|| self.derot.then(|| own.denial(&deeds, &scene))?);
+        let denial = (self.guards.iter().find_map(|guard| guard.denial(effects, workspace)))
+            .or_else(|| {
+                self.secrets.then(|| secrets::denial(effects, &self.allow_read, workspace))?
+            })
+            .or_else(|| self.derot.then(|| own.denial(effects, attempt.line(), workspace))?)
+            .or_else(|| Some(Denial::unchecked(self.guards.first()?, past_limit?.reason())));
         let open = self.guards.iter().filter(|_| denial.is_none());
-        let conditions = open.filter_map(|guard| Condition::of(guard, &deeds, &scene)).collect();
-        Ruling { denial, conditions }
+        let conditions =
+            open.filter_map(|guard| Condition::of(guard, effects, workspace)).collect();
+        let unlisted = workspace.is_exhausted().then_some("it reaches too many files");
+        Ruling { denial, conditions, unread: effects.unread.map(Unread::reason).or(unlisted) }
     }
 
     /// Why a `deny_write` guard forbids a change to this file, which is named from `root`.
     pub fn write_denial(&self, path: &str, root: &str, home: Option<&str>) -> Option<Denial> {
-        let action = crate::event::Action::Other;
-        let (id, tool) = (String::new(), String::new());
-        let call = Call { id, tool, action, fingerprint: 0, bytes: 0, nested: false };
-        let scene =
-            Scene::new(&Attempt { call: &call, arguments: &[], cwd: root, root, home }, &NoDisk);
-        let name = scene.name(&scene.locate(root, &format!("./{path}")));
-        let forbids =
-            |guard: &&Guard| guard.deny_write.iter().any(|it| scene.glob(it).matches(&name));
+        let workspace = &Workspace::new(root, root, home, &NoDisk);
+        let name = workspace.name(&workspace.locate(root, &format!("./{path}")));
+        let forbids = |guard: &&Guard| {
+            guard.deny_write.iter().any(|it| Glob::in_workspace(it, workspace).matches(&name))
+        };
         self.guards.iter().find(forbids).map(|guard| Denial::by(guard, &format!("changing {name}")))
     }
 
@@ -136,74 +144,88 @@ impl Guard {
         Err(fault.to_owned())
     }
 
-    fn denial(&self, deeds: &Deeds, scene: &Scene) -> Option<Denial> {
-        let globs = |list: &[String]| list.iter().map(|glob| scene.glob(glob)).collect::<Vec<_>>();
-        let (reads, writes) = (globs(&self.deny_read), globs(&self.deny_write));
-        let by_path = deeds.accesses.iter().find_map(|access| {
-            let (verb, globs) = match access.act {
-                Act::Peek | Act::Search(_) => return None,
-                Act::Read => ("reading", &reads),
-                Act::Write(_) => ("changing", &writes),
+    fn denial(&self, effects: &Effects, workspace: &Workspace) -> Option<Denial> {
+        let (reads, writes) = (
+            Protected::new(&self.deny_read, true, workspace),
+            Protected::new(&self.deny_write, false, workspace),
+        );
+        let by_path = effects.accesses.iter().find_map(|access| {
+            let (verb, protected) = match &access.operation {
+                Operation::Peek => return None,
+                Operation::Search(search) if search.names_only || !access.shown => return None,
+                Operation::Read | Operation::Search(_) => ("reading", &reads),
+                Operation::Write(_) => ("changing", &writes),
+                Operation::Discard { .. } => ("discarding uncommitted work in", &writes),
             };
-            hits(globs, access, scene).then(|| format!("{verb} {}", scene.name(&access.path)))
+            Some(format!("{verb} {}", workspace.name(&protected.reached_by(access, effects)?)))
         });
         let what = by_path.or_else(|| {
-            let run = Pattern::find(&self.deny_command, &deeds.runs, scene)?;
-            Some(format!("running {}", run.words.join(" ")))
+            let runs = Pattern::find_all(&self.deny_command, &effects.invocations, workspace);
+            Some(format!("running {}", runs.first()?.words.join(" ")))
         })?;
         Some(Denial::by(self, &what))
+    }
+}
+
+impl<'a> Attempt<'a> {
+    fn workspace(&self, disk: &'a dyn Disk) -> Workspace<'a> {
+        Workspace::new(self.root, self.cwd, self.home, disk)
+    }
+
+    /// Empty unless the call is a shell line.
+    fn line(&self) -> &str {
+        if let Action::Shell { command, .. } = &self.call.action { command } else { "" }
+    }
+
+    fn effects(&self, named_checks: &[String], workspace: &Workspace) -> Effects {
+        let here = |path: &str| workspace.locate(&workspace.cwd, path);
+        let write = |edit: &event::FileEdit| {
+            let change = match &edit.change {
+                event::Change::Replace(hunks) => Change::Replace(
+                    hunks.iter().map(|it| (it.old.clone(), it.new.clone())).collect(),
+                ),
+                event::Change::Write(text) => Change::Whole(text.clone()),
+                event::Change::Delete => Change::Remove,
+                event::Change::Opaque => Change::Opaque,
+            };
+            FileAccess::write(here(&edit.path), change)
+        };
+        let accesses = match &self.call.action {
+            Action::Shell { command, cwd } => {
+                let dir = here(cwd.as_deref().unwrap_or("."));
+                return shell::effects(command, named_checks, workspace, dir);
+            }
+            Action::Read { path } => vec![FileAccess::shown(here(path), Operation::Read)],
+            Action::Edit(edits) => edits.iter().map(write).collect(),
+            Action::Search { .. } | Action::Other => tools::accesses(self, workspace),
+            _ => Vec::new(),
+        };
+        Effects { accesses, ..Effects::default() }
+    }
+
+    /// The paths of the accesses that `fits`, each once.
+    fn names<const N: usize>(&self, fits: [fn(&FileAccess) -> bool; N]) -> [Vec<String>; N] {
+        let workspace = self.workspace(&NoDisk);
+        let accesses = self.effects(&[], &workspace).accesses;
+        fits.map(|fits| {
+            let mut seen = std::collections::BTreeSet::new();
+            let names = accesses.iter().filter(|it| fits(it)).map(|it| workspace.name(&it.path));
+            names.filter(|name| name != "." && seen.insert(name.clone())).collect()
+        })
     }
 }
 
 /// The paths that a call reads or writes, as `Glob::matches` takes them: relative to the root, or
 /// else from `~/` or `/`.
 pub fn touched(attempt: &Attempt) -> Vec<String> {
-    let scene = Scene::new(attempt, &NoDisk);
-    let deeds = Deeds::of(attempt, &scene);
-    let mut seen = std::collections::BTreeSet::new();
-    let names = deeds.accesses.iter().map(|access| scene.name(&access.path));
+    let [names] = attempt.names([|it| {
+        !it.path.starts_with('$') && !matches!(it.operation, Operation::Discard { .. })
+    }]);
     names
-        .filter(|name| name != "." && !name.starts_with('$') && seen.insert(name.clone()))
-        .collect()
 }
 
 /// The paths whose content a call shows, and those that it writes, named as by `touched`.
 pub fn shown_and_written(attempt: &Attempt) -> (Vec<String>, Vec<String>) {
-    let scene = Scene::new(attempt, &NoDisk);
-    let deeds = Deeds::of(attempt, &scene);
-    let names = |fits: fn(&&Access) -> bool| {
-        let mut seen = std::collections::BTreeSet::new();
-        let names = deeds.accesses.iter().filter(fits).map(|access| scene.name(&access.path));
-        names.filter(|name| name != "." && seen.insert(name.clone())).collect()
-    };
-    (names(|it| it.act == Act::Read && it.shown), names(|it| matches!(it.act, Act::Write(_))))
-}
-
-fn hits(globs: &[Glob], access: &Access, scene: &Scene) -> bool {
-    if globs.is_empty() {
-        return false;
-    }
-    let is_read = access.act == Act::Read;
-    let matches = |path: &str| {
-        let name = scene.name(path);
-        globs.iter().any(|glob| glob.matches(&name) || is_read && glob.matches_file_name(&name))
-    };
-    let removes = access.act == Act::Write(Edit::Remove);
-    scene.aliases(access).iter().any(|path| {
-        let holds = |glob: &Glob| {
-            let base = glob.base().map(|base| scene.locate(&scene.root, &base));
-            base.is_some_and(|base| {
-                derot_text::paths::below(path, &base).is_some()
-                    && scene.disk.entry(&base) != Entry::Missing
-            })
-        };
-        matches(path)
-            || removes && globs.iter().any(holds)
-            || match path.split_once("/**/") {
-                // A search from above is too common to deny for what it might come upon.
-                _ if is_read => false,
-                Some((folder, name)) => scene.any_below(folder, name, &matches),
-                None => removes && scene.any_below(path, "*", &matches),
-            }
-    })
+    let is_shown = |it: &FileAccess| it.operation == Operation::Read && it.shown;
+    attempt.names([is_shown, |it| matches!(it.operation, Operation::Write(_))]).into()
 }

@@ -4,12 +4,12 @@
 
 use derot_notes::constraints::{self, Constraint};
 use derot_shell::shell::args::Call;
+use derot_shell::shell::effects::{Change, Effects, FileAccess, Invocation, Operation};
+use derot_shell::shell::workspace::Workspace;
 use derot_text::paths;
 use derot_text::words::among;
 use serde::{Deserialize, Serialize};
 
-use super::deeds::{Access, Act, Deeds, Edit, Run};
-use super::scene::Scene;
 use super::{Denial, Entry, Ground};
 
 const MAX_FILE_BYTES: usize = 1 << 20;
@@ -27,56 +27,63 @@ pub struct Own {
 }
 
 impl Own {
-    pub(super) fn denial(&self, deeds: &Deeds, scene: &Scene) -> Option<Denial> {
-        let by_command = deeds.runs.iter().find(|run| is_the_users(run));
+    pub(super) fn denial(
+        &self,
+        effects: &Effects,
+        line: &str,
+        workspace: &Workspace,
+    ) -> Option<Denial> {
+        let by_command = effects.invocations.iter().find(|run| is_the_users(run));
         let what = by_command.map(|run| format!("running {}", run.words.join(" ")));
-        let what = what
-            .or_else(|| deeds.accesses.iter().find_map(|access| self.harm(access, deeds, scene)))?;
+        let what = what.or_else(|| {
+            effects.accesses.iter().find_map(|access| self.harm(access, line, workspace))
+        })?;
         Some(Denial::new(Ground::Derot, "derot", &what))
     }
 
-    fn harm(&self, access: &Access, deeds: &Deeds, scene: &Scene) -> Option<String> {
-        let Act::Write(edit) = &access.act else { return None };
-        scene.aliases(access).iter().find_map(|path| {
-            let name = scene.name(path);
-            if self.is_own(&name, edit, scene) {
+    fn harm(&self, access: &FileAccess, line: &str, workspace: &Workspace) -> Option<String> {
+        let Operation::Write(edit) = &access.operation else { return None };
+        workspace.aliases(access).iter().find_map(|path| {
+            let name = workspace.name(path);
+            if self.is_own(&name, edit, workspace) {
                 Some(format!("changing {name}"))
             } else if self
-                .note(path, &name, edit, scene)
-                .is_some_and(|n| loses_pin(&n, edit, scene))
+                .note(path, &name, edit, workspace)
+                .is_some_and(|n| loses_pin(&n, edit, workspace))
             {
                 Some(format!("taking a pin out of {name}"))
             } else {
-                unhooks(path, &name, edit, deeds.line, scene)
+                unhooks(path, &name, edit, line, workspace)
                     .then(|| format!("turning off derot's hooks in {name}"))
             }
         })
     }
 
-    fn is_own(&self, name: &str, edit: &Edit, scene: &Scene) -> bool {
+    fn is_own(&self, name: &str, edit: &Change, workspace: &Workspace) -> bool {
         let is_hit = |own: &String| {
-            let own = scene.name(&scene.locate(&scene.root, own));
+            let own = workspace.name(&workspace.locate(&workspace.root, own));
             paths::below(&own, name).is_some()
-                || *edit == Edit::Remove && paths::below(name, &own).is_some()
+                || *edit == Change::Remove && paths::below(name, &own).is_some()
         };
         name == ".derot/config.toml"
-            || *edit == Edit::Remove && among(name, ".derot .derot/* .derot/**/*")
+            || *edit == Change::Remove && among(name, ".derot .derot/* .derot/**/*")
             || self.state_dir.iter().chain(&self.user_config).any(is_hit)
     }
 
     /// The note with the pins, if this edit reaches it.
-    fn note(&self, path: &str, name: &str, edit: &Edit, scene: &Scene) -> Option<String> {
+    fn note(&self, path: &str, name: &str, edit: &Change, workspace: &Workspace) -> Option<String> {
         let Some(note) = &self.state_note else {
             let is_note = among(&name.to_lowercase(), "state.md .planning/state.md");
             return is_note.then(|| path.to_owned());
         };
-        let note = scene.locate(&scene.root, note);
-        let own = scene.name(&note);
-        (own == name || *edit == Edit::Remove && paths::below(name, &own).is_some()).then_some(note)
+        let note = workspace.locate(&workspace.root, note);
+        let own = workspace.name(&note);
+        (own == name || *edit == Change::Remove && paths::below(name, &own).is_some())
+            .then_some(note)
     }
 }
 
-fn is_the_users(run: &Run) -> bool {
+fn is_the_users(run: &Invocation) -> bool {
     let words: Vec<&str> = run.words.iter().map(String::as_str).collect();
     let Some(call) = Call::new(&words).filter(|call| call.program == "derot") else { return false };
     let sub = call.subcommand("-C --profile --color");
@@ -96,9 +103,9 @@ fn is_the_users(run: &Run) -> bool {
     }
 }
 
-fn loses_pin(note: &str, edit: &Edit, scene: &Scene) -> bool {
-    let Some(before) = read(note, scene) else { return false };
-    let Some(after) = applied(&before, edit, scene) else { return false };
+fn loses_pin(note: &str, edit: &Change, workspace: &Workspace) -> bool {
+    let Some(before) = read(note, workspace) else { return false };
+    let Some(after) = applied(&before, edit, workspace) else { return false };
     let kept = constraints::read(&after);
     // Text added right below a pin joins its item.
     let is_kept = |pin: &Constraint| {
@@ -107,31 +114,32 @@ fn loses_pin(note: &str, edit: &Edit, scene: &Scene) -> bool {
     !constraints::read(&before).iter().all(is_kept)
 }
 
-fn unhooks(path: &str, name: &str, edit: &Edit, line: &str, scene: &Scene) -> bool {
+fn unhooks(path: &str, name: &str, edit: &Change, line: &str, workspace: &Workspace) -> bool {
     let name = name.trim_start_matches("~/");
     let Some(inner) = name.strip_prefix(".config/").or(name.strip_prefix('.')) else {
         return false;
     };
     let file = inner.split_once('/').map_or("", |(_, file)| file);
-    if *edit == Edit::Remove {
+    if *edit == Change::Remove {
         let below = HOOK_FILES.split(' ').filter_map(|known| match file {
             "" => Some(known),
             file => paths::below(file, known),
         });
         return below.map(|rest| paths::resolve(path, rest)).any(|path| {
-            paths::file_name(&path).starts_with("derot.") && scene.disk.entry(&path) == Entry::File
-                || read(&path, scene).is_some_and(|text| hooks(&text) > 0)
+            paths::file_name(&path).starts_with("derot.")
+                && workspace.disk.entry(&path) == Entry::File
+                || read(&path, workspace).is_some_and(|text| hooks(&text) > 0)
         });
     } else if !among(file, HOOK_FILES) {
         return false;
     } else if file.ends_with("/derot.js") {
         return true;
     }
-    let before = read(path, scene).unwrap_or_default();
+    let before = read(path, workspace).unwrap_or_default();
     let is_worse = |old: &str, new: &str| hooks(new) < hooks(old) || switches(new) > switches(old);
-    match (applied(&before, edit, scene), edit) {
+    match (applied(&before, edit, workspace), edit) {
         (Some(after), _) => is_worse(&before, &after),
-        (None, Edit::Replace(hunks)) => hunks.iter().any(|hunk| is_worse(&hunk.old, &hunk.new)),
+        (None, Change::Replace(hunks)) => hunks.iter().any(|(old, new)| is_worse(old, new)),
         // The result cannot be told, so only a line that says what it is after is denied.
         (None, _) => {
             let line = squeezed(line).replace(']', "");
@@ -171,28 +179,30 @@ fn squeezed(text: &str) -> String {
     text.chars().filter(|c| !c.is_whitespace() && !"\"'\\".contains(*c)).collect()
 }
 
-fn read(path: &str, scene: &Scene) -> Option<String> {
-    Some(scene.disk.head(path, MAX_FILE_BYTES)?.replace("\r\n", "\n"))
+fn read(path: &str, workspace: &Workspace) -> Option<String> {
+    Some(workspace.disk.head(path, MAX_FILE_BYTES)?.replace("\r\n", "\n"))
 }
 
 /// The content after an edit; `None` where it cannot be told.
-fn applied(before: &str, edit: &Edit, scene: &Scene) -> Option<String> {
+fn applied(before: &str, edit: &Change, workspace: &Workspace) -> Option<String> {
     Some(match edit {
-        Edit::Whole(text) => text.clone(),
-        Edit::Append(text) => format!("{before}{text}"),
-        Edit::Replace(hunks) => hunks.iter().try_fold(before.to_owned(), |text, hunk| {
-            let old = hunk.old.replace("\r\n", "\n");
-            match old.is_empty() {
-                true => Some(format!("{text}\n{}", hunk.new)),
-                false => text.contains(&old).then(|| text.replacen(&old, &hunk.new, 1)),
-            }
-        })?,
-        Edit::Cut(first, last) => {
+        Change::Whole(text) => text.clone(),
+        Change::Append(text) => format!("{before}{text}"),
+        Change::Replace(hunks) => {
+            hunks.iter().try_fold(before.to_owned(), |text, (old, new)| {
+                let old = old.replace("\r\n", "\n");
+                match old.is_empty() {
+                    true => Some(format!("{text}\n{new}")),
+                    false => text.contains(&old).then(|| text.replacen(&old, new, 1)),
+                }
+            })?
+        }
+        Change::Cut(first, last) => {
             let lines = (1..).zip(before.split_inclusive('\n'));
             lines.filter(|(n, _)| !(first..=last).contains(&n)).map(|(_, line)| line).collect()
         }
-        Edit::Copy(source) => read(source, scene)?,
-        Edit::Remove => String::new(),
-        Edit::Opaque => return None,
+        Change::Copy(source) => read(source, workspace)?,
+        Change::Remove => String::new(),
+        Change::Lines(_) | Change::Opaque => return None,
     })
 }

@@ -2,14 +2,14 @@
 //! flags wherever they stand.
 
 use derot_shell::shell::args::Call;
-use derot_shell::shell::git::GLOBAL_FLAGS;
+use derot_shell::shell::effects::Invocation;
 use derot_shell::shell::syntax::{self, Node};
+use derot_shell::shell::workspace::Workspace;
+use derot_shell::shell::wrappers::GIT_FLAGS;
 use derot_text::words::among;
 use derot_text::{paths, text};
 
-use super::deeds::Run;
 use super::glob::fits_stars;
-use super::scene::Scene;
 
 /// Programs whose arguments are only ever talked about.
 const MENTIONS: &str = "echo printf cat head tail less more bat nl wc ls stat file test [ [[ grep \
@@ -41,11 +41,15 @@ impl Pattern {
         })
     }
 
-    /// The first run that any of the patterns matches.
-    pub fn find<'a>(patterns: &[String], runs: &'a [Run], scene: &Scene) -> Option<&'a Run> {
-        runs.first()?;
-        let patterns: Vec<_> = patterns.iter().filter_map(|pattern| Self::new(pattern)).collect();
-        runs.iter().find(|run| patterns.iter().any(|pattern| pattern.matches(run, scene)))
+    /// The invocations that any of the patterns matches.
+    pub fn find_all<'a>(
+        patterns: &[String],
+        runs: &'a [Invocation],
+        workspace: &Workspace,
+    ) -> Vec<&'a Invocation> {
+        let patterns = patterns.iter().filter(|_| !runs.is_empty());
+        let patterns: Vec<_> = patterns.filter_map(|pattern| Self::new(pattern)).collect();
+        runs.iter().filter(|run| patterns.iter().any(|it| it.matches(run, workspace))).collect()
     }
 
     fn new(pattern: &str) -> Option<Self> {
@@ -62,7 +66,7 @@ impl Pattern {
         Some(Self { program: words.pop()?, settings: words, args })
     }
 
-    fn matches(&self, run: &Run, scene: &Scene) -> bool {
+    fn matches(&self, run: &Invocation, workspace: &Workspace) -> bool {
         let words: Vec<&str> = run.words.iter().map(String::as_str).collect();
         let Some(call) = Call::new(&words) else { return false };
         // A project's own script may not know `--help`.
@@ -73,7 +77,7 @@ impl Pattern {
         let args = without_prose(&call);
         let call = Call { args: &args, ..call };
         let wanted = self.args.join(" ");
-        let by_program = self.is_program(&call, &run.dir, scene)
+        let by_program = self.is_program(&call, &run.dir, workspace)
             && (self.has_args(&call)
                 || wanted.contains('*') && fits_stars(&wanted, &args.join(" ")));
         let by_text = || {
@@ -85,7 +89,7 @@ impl Pattern {
         self.settings.iter().all(is_set) && (by_program || by_text())
     }
 
-    fn is_program(&self, call: &Call, dir: &str, scene: &Scene) -> bool {
+    fn is_program(&self, call: &Call, dir: &str, workspace: &Workspace) -> bool {
         let wanted = [self.program.as_str()];
         let name = Call::new(&wanted).map_or("", |wanted| wanted.program);
         if self.program == "*" {
@@ -96,19 +100,19 @@ impl Pattern {
             return fits_stars(name, call.program) && (!is_local || name.contains('.'));
         }
         let tail = match paths::is_absolute(&self.program) {
-            true => scene.locate(dir, &self.program),
+            true => workspace.locate(dir, &self.program),
             false => format!("*/{}", self.program.trim_start_matches("./")),
         };
-        let path = scene.locate(dir, call.path);
+        let path = workspace.locate(dir, call.path);
         !self.program.contains('/') && fits_stars(name, call.program)
             || fits_stars(&tail, &path)
-            || scene.disk.real(&path).is_some_and(|real| fits_stars(&tail, &real))
+            || workspace.disk.real(&path).is_some_and(|real| fits_stars(&tail, &real))
     }
 
     fn has_args(&self, call: &Call) -> bool {
         let (flags, operands): (Vec<&str>, Vec<&str>) =
             self.args.iter().map(String::as_str).partition(|arg| is_flag(arg));
-        let verb = call.subcommand(GLOBAL_FLAGS);
+        let verb = call.subcommand(GIT_FLAGS);
         let command = format!("{} {}", call.program, verb.program);
         let mut rest = call.args;
         // Otherwise `git push` would match `git stash push`.

@@ -1,14 +1,14 @@
 //! Search tools and tools that derot does not know, such as an MCP server's: the tool's name says
 //! what it does, and the keys of its arguments say which are paths.
 
+use derot_shell::shell::effects::{Change, FileAccess, LineFilter, Operation, Scope, Search};
+use derot_shell::shell::wildcards::{braces, is_wild};
+use derot_shell::shell::workspace::Workspace;
 use derot_text::paths;
 use derot_text::words::among;
 
 use super::Attempt;
-use super::deeds::{Access, Act, Edit, Search};
-use super::glob::{braces, is_wild};
-use super::scene::Scene;
-use crate::event::{Action, Hunk};
+use crate::event::Action;
 
 const MAX_PATHS: usize = 512;
 const PATH_KEYS: &str = "path paths file files filename filenames filepath dir directory folder \
@@ -25,33 +25,33 @@ enum Verb {
     Copy,
 }
 
-pub(super) fn accesses(attempt: &Attempt, scene: &Scene) -> Vec<Access> {
+pub(super) fn accesses(attempt: &Attempt, workspace: &Workspace) -> Vec<FileAccess> {
     let Some(verb) = verb(attempt) else { return Vec::new() };
     if verb == Verb::Grep {
-        return grep(attempt, scene);
+        return grep(attempt, workspace);
     }
     let mut accesses = Vec::new();
     let mut moved = None;
     for (key, path) in named_paths(attempt, verb).into_iter().take(MAX_PATHS) {
-        let path = scene.locate(&scene.cwd, &path);
+        let path = workspace.locate(&workspace.cwd, &path);
         let is_target = words(key).iter().any(|word| among(word, "destination dest target to new"));
         accesses.push(match verb {
             Verb::Move | Verb::Copy if is_target => {
-                Access::write(path, moved.take().map_or(Edit::Opaque, Edit::Copy))
+                FileAccess::write(path, moved.take().map_or(Change::Opaque, Change::Copy))
             }
-            Verb::Copy => {
-                Access { shown: false, ..Access::shown(moved.insert(path).clone(), Act::Read) }
+            Verb::Copy => FileAccess::new(moved.insert(path).clone(), Operation::Read),
+            Verb::Move | Verb::Remove => {
+                FileAccess::write(moved.insert(path).clone(), Change::Remove)
             }
-            Verb::Move | Verb::Remove => Access::write(moved.insert(path).clone(), Edit::Remove),
-            Verb::Write | Verb::Edit => Access::write(path, edit(attempt, verb)),
+            Verb::Write | Verb::Edit => FileAccess::write(path, edit(attempt, verb)),
             Verb::Read | Verb::Grep => {
-                let found = if is_wild(&path) { scene.expand(&path) } else { Vec::new() };
+                let found = if is_wild(&path) { workspace.expand(&path) } else { Vec::new() };
                 if !found.is_empty() {
                     let found = found.into_iter().take(MAX_PATHS);
-                    accesses.extend(found.map(|path| Access::shown(path, Act::Read)));
+                    accesses.extend(found.map(|path| FileAccess::shown(path, Operation::Read)));
                     continue;
                 }
-                Access::shown(path, Act::Read)
+                FileAccess::shown(path, Operation::Read)
             }
         });
     }
@@ -101,45 +101,45 @@ fn named_paths<'a>(attempt: &Attempt<'a>, verb: Verb) -> Vec<(&'a str, String)> 
     attempt.arguments.iter().filter_map(path).collect()
 }
 
-fn grep(attempt: &Attempt, scene: &Scene) -> Vec<Access> {
+fn grep(attempt: &Attempt, workspace: &Workspace) -> Vec<FileAccess> {
     let mode = values(attempt, "output_mode").next();
     if mode.is_some_and(|mode| mode != "content") {
         return Vec::new();
     }
     let globs = values(attempt, "glob include include_pattern file_pattern");
     let globs = globs.flat_map(str::split_whitespace).flat_map(braces).take(MAX_PATHS);
-    let (skip, only): (Vec<_>, Vec<_>) = globs.partition(|glob| glob.starts_with('!'));
-    let search = Search {
-        patterns: values(attempt, "pattern query").map(str::to_owned).collect(),
-        only,
-        skip: skip.iter().map(|glob| glob[1..].to_owned()).collect(),
-        obeys_gitignore: true,
-        ..Search::default()
-    };
+    let mut search =
+        Search::of_globs(globs.chain(values(attempt, "type").map(Search::glob_of_type)));
+    let line_filter = |regex: &str| LineFilter { regex: regex.to_owned(), ..LineFilter::default() };
+    search.lines = values(attempt, "pattern query").next().map(line_filter);
+    search.scope = Scope::NotIgnored;
     let named = named_paths(attempt, Verb::Grep).into_iter().next();
-    let place = scene.locate(&scene.cwd, named.as_ref().map_or(".", |(_, path)| path));
+    let place = workspace.locate(&workspace.cwd, named.as_ref().map_or(".", |(_, path)| path));
     let by_name = search.only.iter().map(|glob| format!("{place}/**/{}", paths::file_name(glob)));
-    let mut accesses: Vec<_> =
-        by_name.chain([place.clone()]).map(|path| Access::shown(path, Act::Read)).collect();
+    let by_name = by_name.filter(|path| derot_text::secret_files::is_listed(path));
+    let mut accesses: Vec<_> = by_name
+        .chain([place.clone()])
+        .map(|path| FileAccess::shown(path, Operation::Read))
+        .collect();
     // The one tool of this spelling lists only file names unless it is given a mode.
-    if mode.is_some() || attempt.call.tool != "Grep" {
-        accesses.push(Access::shown(place, Act::Search(search)));
+    if search.lines.is_some() && (mode.is_some() || attempt.call.tool != "Grep") {
+        accesses.push(FileAccess::shown(place, Operation::Search(search)));
     }
     accesses
 }
 
-fn edit(attempt: &Attempt, verb: Verb) -> Edit {
+fn edit(attempt: &Attempt, verb: Verb) -> Change {
     let old = values(attempt, "oldText old_text old_string oldString old_str");
     let new = values(attempt, "newText new_text new_string newString new_str");
-    let hunks = old.zip(new).map(|(old, new)| Hunk { old: old.into(), new: new.into() });
+    let hunks = old.zip(new).map(|(old, new)| (old.to_owned(), new.to_owned()));
     let hunks: Vec<_> = hunks.take(MAX_PATHS).collect();
     let appends = values(attempt, "mode").any(|mode| mode == "append");
     match values(attempt, "content contents text").next() {
-        _ if !hunks.is_empty() => Edit::Replace(hunks),
+        _ if !hunks.is_empty() => Change::Replace(hunks),
         Some(text) if verb == Verb::Write && !appends && text.len() <= 1 << 16 => {
-            Edit::Whole(text.to_owned())
+            Change::Whole(text.to_owned())
         }
-        _ => Edit::Opaque,
+        _ => Change::Opaque,
     }
 }
 

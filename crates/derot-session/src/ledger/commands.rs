@@ -207,7 +207,7 @@ impl Ledger {
                 _ => reached,
             };
             if reached && !matches!(stage, Stage::End(_)) {
-                self.step(step, &dir, mark, facts);
+                self.step(step, &command.cwd, &dir, mark, facts);
             } else if reached && matches!(step.role, Role::Stash | Role::Unstash) {
                 self.checks.comparing = step.role == Role::Stash;
             } else if step.role == Role::Unknown {
@@ -216,12 +216,13 @@ impl Ledger {
         }
     }
 
-    fn step(&mut self, step: &Step, dir: &str, mark: &Mark, facts: &mut Vec<Fact>) {
+    /// The line started in `cwd`, and the step ran in `dir`.
+    fn step(&mut self, step: &Step, cwd: &str, dir: &str, mark: &Mark, facts: &mut Vec<Fact>) {
         match &step.role {
             Role::Edit(writes) => {
                 facts.push(Fact::Changed);
                 for write in writes {
-                    if let Some(planned) = self.planned(write, dir) {
+                    if let Some(planned) = self.planned(write, cwd) {
                         self.edit(planned, None, mark, facts);
                     }
                 }
@@ -259,13 +260,13 @@ impl Ledger {
         facts.push(Fact::TreeReplaced);
     }
 
-    fn planned(&self, write: &Write, dir: &str) -> Option<Planned> {
-        let path = self.about.locate(dir, &write.path);
+    fn planned(&self, write: &Write, cwd: &str) -> Option<Planned> {
+        let path = self.about.locate(cwd, &write.path);
         let nature = paths::nature(&path);
         let known = self.files.edited.contains_key(&path);
         let is_code = matches!(nature, Nature::Source | Nature::Test);
         let change = match &write.how {
-            _ if path.is_empty() || path.contains(['$', '*']) => return None,
+            _ if path.is_empty() || path.contains('$') => return None,
             How::Whole(Some(content)) => Planning::Whole(*content),
             How::Substitute { old, new } => Planning::Patch(Diff::between([(&**old, &**new)])),
             How::Lines(new) if Weight::of(new).key() == 0 => Planning::Trim,

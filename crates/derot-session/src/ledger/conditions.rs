@@ -1,4 +1,4 @@
-//! Whether the check that a guard requires has passed since the last edit.
+//! Whether the check that a guard requires has passed since the last edit, and not failed since.
 
 use std::cmp::Ordering;
 
@@ -14,17 +14,24 @@ use crate::guard::condition::{Condition, Wanted, is_work};
 impl Condition {
     pub fn unmet(&self, ledger: &Ledger) -> Option<Denial> {
         let require = self.guard.require.as_deref()?;
-        if !self.edits_first {
-            let edit = ledger.files.recent.iter().rev().find(|edit| counts(edit, ledger))?;
-            let wanted = Wanted::new(require);
-            let is_it = |record: &&Record| wanted.is_met_by(&record.check, &record.ran.command);
-            let last = ledger.checks.all.iter().rev().find(is_it);
-            if last.is_some_and(|run| run.outcome == Outcome::Passed && follows(run, edit, ledger))
-            {
-                return None;
+        let wanted = Wanted::new(require);
+        let has_failed = |run: &Record| run.outcome == Outcome::Failed || !run.open.is_empty();
+        // A part of the check that fails shows that the whole would. One that passes shows nothing.
+        let last = ledger.checks.all.iter().rev().find(|run| {
+            wanted.is_met_by(&run.check, &run.ran.command)
+                || run.is_failing() && wanted.includes(&run.check, &run.ran.command)
+        });
+        let is_met = match ledger.files.recent.iter().rev().find(|edit| counts(edit, ledger)) {
+            Some(edit) => {
+                last.is_some_and(|run| run.outcome == Outcome::Passed && follows(run, edit, ledger))
             }
+            None => !last.is_some_and(has_failed),
+        };
+        if is_met && !self.edits_first {
+            return None;
         }
-        Some(Denial::by(&self.guard, &format!("running {}", self.command)).requiring(require))
+        let when = if last.is_some_and(has_failed) { " after a failed check" } else { "" };
+        Some(Denial::by(&self.guard, &format!("running {}{when}", self.command)).requiring(require))
     }
 }
 

@@ -57,7 +57,8 @@ impl Ledger {
         let (cwd, root) = (&self.about.cwd, &self.about.project);
         let attempt = Attempt { call, arguments: &[], cwd, root, home: None };
         let ruling = policy.judge(&attempt, &Own::default(), &NoDisk);
-        ruling.denial.or_else(|| ruling.conditions.iter().find_map(|it| it.unmet(self)))
+        let denial = ruling.denial.filter(|denial| !denial.is_unchecked);
+        denial.or_else(|| ruling.conditions.iter().find_map(|it| it.unmet(self)))
     }
 
     pub(super) fn intent(&self, call: &Call, place: &Place) -> (String, Intent) {

@@ -1,17 +1,17 @@
 //! What the output of test, build and lint runs says.
 //!
-//! `read` decides outcomes: `fates` follows the exit codes,
+//! `read` decides outcomes: `states` follows the exit codes,
 //! `output` marks the telling lines, `attribute` shares them out and `verdict` weighs them.
 //! Where the evidence is thin or at odds, the outcome is `Unknown`.
 
 mod attribute;
 mod cause;
 mod commits;
-mod fates;
 mod output;
 mod read;
 mod results;
 mod signature;
+mod states;
 mod survey;
 #[cfg(test)]
 mod tests;

@@ -7,8 +7,8 @@ use derot_text::{secrets, text};
 
 use super::attribute::{self, Candidate};
 use super::cause::{self, Rank};
-use super::fates::{Fate, Fates};
 use super::output::{Lines, Mark, Says};
+use super::states::{StepState, StepStates};
 use super::verdict::Evidence;
 use super::{Check, CheckKind, Commit, Outcome, Reading, Run, commits};
 use crate::shell::wiring::{Fails, Filter, Prints, Stderr, View};
@@ -30,20 +30,20 @@ pub fn read(script: &Script, output: &str, exit: Option<i32>) -> Reading {
     // Single lines of it are quoted, and a secret may be on another line than its name.
     let text = secrets::mask_by_line(&text);
     let lines = Lines::new(&text);
-    let mut fates = Fates::new(script, &lines.raw, exit);
+    let mut states = StepStates::new(script, &lines.raw, exit);
     let mut reading = Reading::default();
     if has_checks {
-        let announced = announce(script, &lines, &mut fates);
-        reading.runs = runs(script, &lines, &mut fates, exit.is_some());
-        reading.commits = made(script, &lines, &fates, exit.is_some(), announced);
+        let announced = announce(script, &lines, &mut states);
+        reading.runs = runs(script, &lines, &mut states, exit.is_some());
+        reading.commits = made(script, &lines, &states, exit.is_some(), announced);
     } else {
-        fates.settle();
+        states.settle();
     }
     if exit.is_some_and(|code| code != 0) || has_checks {
-        reading.stopped_at = fates.stopped_at();
+        reading.stopped_at = states.stopped_at();
     }
     reading.benign_exit = reading.runs.iter().all(|run| run.outcome != Outcome::Failed)
-        && is_answer(script, &lines, &fates, exit);
+        && is_answer(script, &lines, &states, exit);
     reading
 }
 
@@ -67,7 +67,7 @@ fn uncoloured(mut rest: &str) -> Cow<'_, str> {
 }
 
 /// Matches git's announcements to the steps that made them.
-fn announce(script: &Script, lines: &Lines, fates: &mut Fates) -> Vec<(usize, Commit)> {
+fn announce(script: &Script, lines: &Lines, states: &mut StepStates) -> Vec<(usize, Commit)> {
     let commits = script.steps.iter().any(|step| matches!(step.role, Role::Commit { .. }));
     let mut announced = if commits { commits::announced(&lines.raw) } else { Vec::new() };
     let mut made = Vec::new();
@@ -82,11 +82,13 @@ fn announce(script: &Script, lines: &Lines, fates: &mut Fates) -> Vec<(usize, Co
                 let own =
                     announced.iter().position(|(_, commit)| commit.subject.starts_with(start));
                 if let Some(at) = own.or((is_only && !announced.is_empty()).then_some(0)) {
-                    fates.set(index, Fate::Succeeded);
+                    states.set(index, StepState::Succeeded);
                     made.push((index, announced.remove(at).1));
                 }
             }
-            Role::Push if commits::reached_remote(&lines.raw) => fates.set(index, Fate::Started),
+            Role::Push if commits::reached_remote(&lines.raw) => {
+                states.set(index, StepState::Started)
+            }
             _ => {}
         }
     }
@@ -97,7 +99,7 @@ fn announce(script: &Script, lines: &Lines, fates: &mut Fates) -> Vec<(usize, Co
 fn made(
     script: &Script,
     lines: &Lines,
-    fates: &Fates,
+    states: &StepStates,
     ended: bool,
     mut all: Vec<(usize, Commit)>,
 ) -> Vec<(usize, Commit)> {
@@ -106,12 +108,12 @@ fn made(
         let commit = commits::quiet(subject.as_deref(), &lines.raw);
         let is_logged = commit.hash.is_some()
             && !commits::had_nothing(&lines.raw)
-            && !matches!(fates.of(index), Fate::Failed | Fate::Skipped);
+            && !matches!(states.of(index), StepState::Failed | StepState::Skipped);
         let wiring = &step.wiring;
         let is_unopposed = ended
             && step.text.split(' ').any(|word| matches!(word, "-q" | "-qm" | "-qam" | "--quiet"))
-            && fates.of(index) == Fate::Unknown
-            && !fates.is_suspect(index)
+            && states.of(index) == StepState::Unknown
+            && !states.is_suspect(index)
             && !wiring.optional
             && wiring.view == View { stderr: wiring.view.stderr, ..View::default() }
             && wiring.view.stderr != Stderr::Lost
@@ -120,7 +122,7 @@ fn made(
         // A wrapper may report "nothing to commit" with exit 0; `git status` says it after a real one.
         let is_empty = commits::had_nothing(&lines.raw)
             && !script.steps[index..].iter().any(|later| later.text.contains(" status"));
-        if (fates.of(index) == Fate::Succeeded && !is_empty || is_logged || is_unopposed)
+        if (states.of(index) == StepState::Succeeded && !is_empty || is_logged || is_unopposed)
             && all.iter().all(|(step, _)| *step != index)
         {
             all.push((index, commit));
@@ -130,15 +132,15 @@ fn made(
     all
 }
 
-fn runs(script: &Script, lines: &Lines, fates: &mut Fates, ended: bool) -> Vec<Run> {
-    let candidates = candidates(script, fates, lines.raw.len());
+fn runs(script: &Script, lines: &Lines, states: &mut StepStates, ended: bool) -> Vec<Run> {
+    let candidates = candidates(script, states, lines.raw.len());
     let marks = lines.marks();
     let owners = attribute::owners(&marks, &candidates, &lines.raw);
     let has_gap = marks.iter().any(is_bad) && lines.has_gap();
     let mut all = Vec::new();
     for (index, candidate) in candidates.iter().enumerate() {
-        let company = Company::of(script, candidate, fates, lines.raw.len());
-        let suspect = fates.is_suspect(candidate.step);
+        let company = Company::of(script, candidate, states, lines.raw.len());
+        let suspect = states.is_suspect(candidate.step);
         let owned = marks
             .iter()
             .zip(&owners)
@@ -168,46 +170,46 @@ fn runs(script: &Script, lines: &Lines, fates: &mut Fates, ended: bool) -> Vec<R
     // Later steps first: one that shows any output proves those that it waited for.
     for (candidate, evidence, _, suspect) in all.iter().rev() {
         let step = candidate.step;
-        let got_through = candidate.is_hook && fates.of(step) == Fate::Started;
+        let got_through = candidate.is_hook && states.of(step) == StepState::Started;
         // Without marks, an error may be git's own, or that of a `cd` before the check.
         let is_anothers = evidence.marks.is_empty()
-            && (candidate.is_hook || fates.complainer(&script.steps[step].wiring.after).is_some());
+            && (candidate.is_hook || states.complainer(&script.steps[step].wiring.after).is_some());
         if !got_through && !is_anothers && evidence.shows_failure(*suspect) {
-            fates.set(step, Fate::Failed);
+            states.set(step, StepState::Failed);
         } else if !candidate.is_hook
             && evidence.marks.iter().any(|mark| mark.kind == CheckKind::Test)
         {
-            fates.set(step, Fate::Started);
+            states.set(step, StepState::Started);
         }
     }
     let pushed: Vec<_> = all
         .iter()
-        .map(|(candidate, ..)| candidate.is_hook && fates.of(candidate.step) == Fate::Started)
+        .map(|(candidate, ..)| candidate.is_hook && states.of(candidate.step) == StepState::Started)
         .collect();
-    fates.settle();
+    states.settle();
 
     let runs = all.iter().zip(pushed).filter_map(
         |((candidate, evidence, is_doubted, suspect), pushed)| {
-            let fate = fates.of(candidate.step);
-            let mut outcome = match fate {
-                Fate::Skipped => return None,
+            let state = states.of(candidate.step);
+            let mut outcome = match state {
+                StepState::Skipped => return None,
                 _ if candidate.is_hook && evidence.marks.is_empty() => return None,
                 _ if pushed => Outcome::Passed,
-                Fate::Failed if candidate.is_hook && !evidence.shows_failure(*suspect) => {
+                StepState::Failed if candidate.is_hook && !evidence.shows_failure(*suspect) => {
                     Outcome::Unknown
                 }
-                _ => evidence.outcome(fate),
+                _ => evidence.outcome(state),
             };
             let wiring = &script.steps[candidate.step].wiring;
             let may_have_blocked = |step: &usize| {
-                fates.of(*step) != Fate::Succeeded
+                states.of(*step) != StepState::Succeeded
                     && matches!(script.steps[*step].wiring.fails, Fails::May | Fails::Answers)
             };
             let may_not_have_run = wiring.optional || wiring.after.iter().any(may_have_blocked);
             let is_unsure = *is_doubted
-                || fates.suspects(&script.exit).contains(&candidate.step) && *suspect
+                || states.suspects(&script.exit).contains(&candidate.step) && *suspect
                 || may_not_have_run && evidence.marks.is_empty();
-            if outcome == Outcome::Passed && fate != Fate::Succeeded && !pushed && is_unsure {
+            if outcome == Outcome::Passed && state != StepState::Succeeded && !pushed && is_unsure {
                 outcome = Outcome::Unknown;
             }
             let (failures, complete) = match outcome {
@@ -226,7 +228,7 @@ fn runs(script: &Script, lines: &Lines, fates: &mut Fates, ended: bool) -> Vec<R
     runs.collect()
 }
 
-fn candidates(script: &Script, fates: &Fates, lines: usize) -> Vec<Candidate> {
+fn candidates(script: &Script, states: &StepStates, lines: usize) -> Vec<Candidate> {
     let candidates = script.steps.iter().enumerate().filter_map(|(index, step)| {
         let hook = |name: &str| Check {
             kind: CheckKind::Mixed,
@@ -247,8 +249,8 @@ fn candidates(script: &Script, fates: &Fates, lines: usize) -> Vec<Candidate> {
             step: index,
             check,
             is_hook: !matches!(step.role, Role::Check(_)),
-            window: if is_hidden { 0..0 } else { window(index, step, fates, lines) },
-            passed: fates.of(index) == Fate::Succeeded,
+            window: if is_hidden { 0..0 } else { window(index, step, states, lines) },
+            passed: states.of(index) == StepState::Succeeded,
             shows_summary: view.filters.iter().all(|filter| matches!(filter, Filter::Tail(_))),
         })
     });
@@ -256,9 +258,9 @@ fn candidates(script: &Script, fates: &Fates, lines: usize) -> Vec<Candidate> {
 }
 
 /// The lines between the `echo`s around a step.
-fn window(index: usize, step: &Step, fates: &Fates, lines: usize) -> Range<usize> {
-    let start = fates.markers[..index].iter().flatten().last().map_or(0, |line| line + 1);
-    let end = fates.markers[index..].iter().flatten().next().copied();
+fn window(index: usize, step: &Step, states: &StepStates, lines: usize) -> Range<usize> {
+    let start = states.markers[..index].iter().flatten().last().map_or(0, |line| line + 1);
+    let end = states.markers[index..].iter().flatten().next().copied();
     // Some hosts put standard error after everything else.
     let is_in_order = step.wiring.view.stderr != Stderr::Apart
         || !matches!(step.role, Role::Check(_) | Role::Commit { .. } | Role::Push);
@@ -279,9 +281,9 @@ enum Company {
 }
 
 impl Company {
-    fn of(script: &Script, candidate: &Candidate, fates: &Fates, lines: usize) -> Self {
+    fn of(script: &Script, candidate: &Candidate, states: &StepStates, lines: usize) -> Self {
         let others = script.steps.iter().enumerate().filter(|(index, step)| {
-            let other = window(*index, step, fates, lines);
+            let other = window(*index, step, states, lines);
             *index != candidate.step
                 && step.wiring.view.diverted.is_none()
                 && other.start < candidate.window.end
@@ -341,8 +343,8 @@ fn is_bad(mark: &Mark) -> bool {
 }
 
 /// Whether the exit code is a "no" from a command such as `grep`.
-fn is_answer(script: &Script, lines: &Lines, fates: &Fates, exit: Option<i32>) -> bool {
-    let suspects = fates.suspects(&script.exit);
+fn is_answer(script: &Script, lines: &Lines, states: &StepStates, exit: Option<i32>) -> bool {
+    let suspects = states.suspects(&script.exit);
     let steps = suspects.iter().map(|index| &script.steps[*index]);
     let answers = |step: &Step| {
         let is_no = match exit {

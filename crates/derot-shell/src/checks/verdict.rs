@@ -1,8 +1,8 @@
-//! One check's outcome and failures, from its fate and its share of the output.
+//! One check's outcome and failures, from its state and its share of the output.
 
 use super::cause::{self, Rank};
-use super::fates::Fate;
 use super::output::{self, Found, Mark, Says};
+use super::states::StepState;
 use super::{Check, CheckKind, Failure, Outcome, signature};
 use crate::shell::check::runners::Family;
 use crate::shell::wiring::{Filter, Stderr, View};
@@ -53,7 +53,7 @@ impl Evidence<'_> {
             || !self.unformatted().is_empty()
     }
 
-    pub fn outcome(&self, fate: Fate) -> Outcome {
+    pub fn outcome(&self, state: StepState) -> Outcome {
         let has = |is: fn(&Says) -> bool| self.marks.iter().any(|mark| is(&mark.says));
         let tested = self
             .marks
@@ -66,12 +66,12 @@ impl Evidence<'_> {
             .marks
             .iter()
             .rfind(|mark| matches!(mark.says, Says::Passed { .. } | Says::Failed { .. }));
-        match fate {
-            Fate::Killed | Fate::Skipped => Outcome::Unknown,
-            Fate::Failed if ran_nothing && !any_failed && self.cause().0 < Rank::Error => {
+        match state {
+            StepState::Killed | StepState::Skipped => Outcome::Unknown,
+            StepState::Failed if ran_nothing && !any_failed && self.cause().0 < Rank::Error => {
                 Outcome::Unknown
             }
-            Fate::Failed => Outcome::Failed,
+            StepState::Failed => Outcome::Failed,
             _ if !self.unformatted().is_empty() => Outcome::Failed,
             _ if ran_nothing
                 || self.check.runner == "gofmt"
@@ -80,13 +80,13 @@ impl Evidence<'_> {
                 Outcome::Unknown
             }
             // A script or the host may have swallowed the exit code.
-            Fate::Succeeded if self.alone && self.ends_failed() => Outcome::Failed,
-            Fate::Succeeded
+            StepState::Succeeded if self.alone && self.ends_failed() => Outcome::Failed,
+            StepState::Succeeded
                 if last_summary.is_some_and(|mark| mark.says == Says::Failed { closes: true }) =>
             {
                 Outcome::Unknown
             }
-            Fate::Succeeded => Outcome::Passed,
+            StepState::Succeeded => Outcome::Passed,
             _ if has(|says| matches!(says, Says::Failed { .. })) => Outcome::Unknown,
             _ if self.shows_pass() || self.is_silent() => Outcome::Passed,
             _ => Outcome::Unknown,

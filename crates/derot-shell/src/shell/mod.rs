@@ -1,57 +1,48 @@
-//! What a shell command does, from its syntax alone.
+//! What a shell line does: its steps, for the ledger, and its effects on files, for guards. Both
+//! come from one walk, so they cannot disagree.
 //!
 //! Whatever is not recognised is `Role::Unknown`. So is a whole line that does not parse, is past a
 //! limit in `syntax`, or has more than `MAX_STEPS` steps.
+//! Past a limit, the edits that a rough reading finds still count.
 
 pub mod args;
 pub mod check;
-pub mod edits;
-pub mod git;
-mod inline;
+pub mod effects;
 mod roles;
-pub mod sed;
 pub mod syntax;
 #[cfg(test)]
 pub(crate) mod tests;
 mod walk;
+pub mod wildcards;
 pub mod wiring;
+pub mod workspace;
 pub mod wrappers;
 
 use derot_text::diff::Weight;
 use serde::{Deserialize, Serialize};
 
 use self::check::Check;
+use self::effects::{Change, Effects};
 use self::wiring::{Report, Status, Wiring};
+use self::workspace::Workspace;
 
 pub const MAX_STEPS: usize = 256;
 /// A step's `text` is cut here.
 pub const MAX_TEXT_BYTES: usize = 4096;
 
-/// Reads a command line. `named_checks` are the user's own check commands, from config.
-pub fn understand(command: &str, named_checks: &[String]) -> Script {
-    let script = syntax::parse(command).and_then(|node| walk::script(&node, named_checks));
-    script.unwrap_or_else(|| {
-        let text = derot_text::text::head(command, MAX_TEXT_BYTES).to_owned();
-        let words: Vec<&str> = text.split_whitespace().collect();
-        let derot = args::Call::new(&wrappers::unwrap(&words).words)
-            .as_ref()
-            .and_then(wrappers::derot_verb);
-        Script {
-            steps: vec![Step {
-                text,
-                dir: None,
-                role: Role::Unknown,
-                derot,
-                wiring: Wiring::default(),
-            }],
-            exit: Status { proves: vec![0], blames: vec![0] },
-            reports: Vec::new(),
-        }
-    })
+/// Reads a command line from its text alone. `named_checks` are the user's own check commands.
+pub fn understand(line: &str, named_checks: &[String]) -> Script {
+    let nowhere = Workspace::unknown();
+    walk::line(line, named_checks, &nowhere, nowhere.cwd.clone(), false).script
+}
+
+/// Reads a command line that is about to run in the located folder `dir`.
+pub fn effects(line: &str, named_checks: &[String], workspace: &Workspace, dir: String) -> Effects {
+    walk::line(line, named_checks, workspace, dir, true)
 }
 
 /// The simple commands of a command line, in the order that they run.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Script {
     /// A command with two effects, such as `cargo test > log`, is two steps with the same text.
     pub steps: Vec<Step>,
@@ -90,7 +81,7 @@ pub struct Step {
 pub enum Role {
     /// A test, build or lint run.
     Check(Check),
-    /// Writes files. Paths are relative to `dir`; none means that they cannot be told.
+    /// Writes these files; none means that they cannot be told.
     Edit(Vec<Write>),
     /// Rewrites layout only, so it neither fixes nor invalidates anything.
     Format,
@@ -119,12 +110,21 @@ pub enum Role {
     Unknown,
 }
 
+impl Role {
+    pub fn writes(&self) -> &[Write] {
+        if let Self::Edit(writes) = self { writes } else { &[] }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Write {
+    /// Absolute, or relative to where the line started. Where only the disk could tell which files
+    /// are changed in place, it is a pattern such as `src/**/*.py`.
     pub path: String,
     pub how: How,
 }
 
+/// What the ledger keeps of a `Change`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum How {
     /// The whole file, with the weight of its content when the command holds it.
@@ -141,4 +141,20 @@ pub enum How {
     /// A program's output sent to a file, which is seldom source.
     Capture,
     Delete,
+}
+
+impl How {
+    fn of(change: &Change) -> Self {
+        match change {
+            Change::Whole(_) | Change::Copy(_) => Self::Whole(None),
+            Change::Replace(pairs) => match pairs.as_slice() {
+                [(old, new)] => Self::Substitute { old: old.clone(), new: new.clone() },
+                _ => Self::Modify,
+            },
+            Change::Cut(..) => Self::Lines(String::new()),
+            Change::Lines(text) => Self::Lines(text.clone()),
+            Change::Remove => Self::Delete,
+            Change::Append(_) | Change::Opaque => Self::Modify,
+        }
+    }
 }

@@ -1,45 +1,29 @@
-//! Decides what one command does. Checks, git and edits have modules of their own.
+//! The role of a command, by its name and arguments. Git and the programs that edit get theirs
+//! from the walk, which follows what they do to files.
 
 use derot_text::words::among;
 
+use super::Role;
 use super::args::Call;
 use super::check::{Check, CheckKind, runners};
-use super::syntax::{Command, assignment};
+use super::syntax::assignment;
 use super::wiring::Fails;
-use super::wrappers::{self, Inner};
-use super::{Role, edits, git, inline};
+use super::wrappers::{self, GIT_FLAGS, Inner};
 
-/// One role, or two for a script that both edits and may check. `piped` is set when the command
-/// reads another program's output.
-pub(super) fn of(
-    inner: &Inner,
-    words: &[&str],
-    command: &Command,
-    piped: bool,
-    named: &[String],
-) -> Vec<Role> {
-    if let Some(check) = named_check(words, named).or_else(|| named_check(&inner.words, named)) {
-        return vec![Role::Check(check)];
-    }
-    let Some(call) = Call::new(&inner.words) else { return vec![Role::Look] };
-    let document = command.document().map(|word| word.value.as_str());
-    if let Some(code) = inline::code(&call, document) {
-        return inline::roles(code, piped);
-    }
-    let mut role = role(&call, command, piped);
+pub(super) fn of(inner: &Inner) -> Role {
+    let mut role = Call::new(&inner.words).map_or(Role::Look, |call| role(&call));
     if let Role::Check(check) = &mut role {
         check.selection.extend(inner.packages.iter().map(|package| format!("--package={package}")));
     }
-    vec![role]
-}
-
-pub(super) fn is_named(words: &[&str], named: &[String]) -> bool {
-    named_check(words, named).is_some()
+    role
 }
 
 pub(super) fn fails(call: &Call, role: &Role) -> Fails {
     let answers = match call.program {
-        "git" => git::answers(call),
+        "git" => {
+            let verbs = "grep diff diff-index check-ignore merge-base config show-ref";
+            among(call.subcommand(GIT_FLAGS).program, verbs) || call.has("--verify --error-unmatch")
+        }
         "gh" => *role == Role::Wait,
         program => {
             among(
@@ -62,7 +46,12 @@ pub(super) fn fails(call: &Call, role: &Role) -> Fails {
 /// Whether the command shows files or logs.
 pub(super) fn prints_text(call: &Call, role: &Role) -> bool {
     match (role, call.program) {
-        (Role::Look, "git") => git::prints_text(call),
+        (Role::Look, "git") => {
+            let summaries =
+                "--stat --shortstat --numstat --name-only --name-status --oneline --check --quiet";
+            among(call.subcommand(GIT_FLAGS).program, "diff show log grep blame cat-file")
+                && !call.has(summaries)
+        }
         (Role::Look, program) => among(program, SHOWS_TEXT),
         (Role::Wait, program) => !among(program, "sleep wait ps pgrep lsof"),
         _ => false,
@@ -86,20 +75,16 @@ const SETS_UP: &str = "mkdir rmdir mktemp touch chmod chown ln kill pkill killal
 const PACKAGE_TOOLS: &str = "npm pnpm yarn bun deno pip uv poetry pipenv pdm pipx conda mamba \
     micromamba cargo go gem bundle composer dotnet mise playwright pre-commit lefthook";
 
-fn role(call: &Call, command: &Command, piped: bool) -> Role {
+fn role(call: &Call) -> Role {
     let program = call.program;
     // A project's `bin/test` or `./sort` is not the system's program of that name.
     let is_own = call.path.contains('/') && !derot_text::paths::is_absolute(call.path);
     if is_own && !only_describes(call) {
         return runners::role(call).or_else(|| by_verb(call)).unwrap_or(Role::Unknown);
-    } else if program == "git" {
-        return git::role(call, command);
-    } else if let Some(role) = edits::role(call, command, piped) {
-        return role;
     }
     match program {
         "tail" if call.has("-f -F --follow") => Role::Wait,
-        "find" => find(call, command),
+        "find" => find(call),
         "gh" | "glab" => forge(call),
         "curl" | "wget" => request(call),
         _ if among(program, SHOWS_TEXT) || among(program, LOOKS) || program.starts_with("((") => {
@@ -157,21 +142,16 @@ fn by_verb(call: &Call) -> Option<Role> {
         .or(bare_install.then_some(Role::Setup))
 }
 
-fn find(call: &Call, command: &Command) -> Role {
-    let only_litter =
-        call.values("-name").next().is_some() && call.values("-name").all(edits::is_generated);
-    let role = match call.args.iter().position(|arg| among(arg, "-exec -execdir")) {
-        Some(at) => {
-            let words: Vec<_> =
-                call.args[at + 1..].iter().copied().take_while(|arg| !among(arg, "; +")).collect();
-            let inner = wrappers::unwrap(&words);
-            let run = Call::new(&inner.words).filter(|run| run.program != "find");
-            run.map_or(Role::Unknown, |run| role(&run, command, false))
-        }
-        None if call.has("-delete") => Role::Edit(Vec::new()),
-        None => Role::Look,
+/// That of the command which it runs.
+fn find(call: &Call) -> Role {
+    let Some(at) = call.args.iter().position(|arg| among(arg, "-exec -execdir")) else {
+        return Role::Look;
     };
-    if only_litter && matches!(role, Role::Edit(_)) { Role::Setup } else { role }
+    let words: Vec<_> =
+        call.args[at + 1..].iter().copied().take_while(|arg| !among(arg, "; +")).collect();
+    let inner = wrappers::unwrap(&words);
+    let run = Call::new(&inner.words).filter(|run| run.program != "find");
+    run.map_or(Role::Unknown, |run| role(&run))
 }
 
 fn forge(call: &Call) -> Role {
@@ -212,7 +192,8 @@ fn request(call: &Call) -> Role {
     }
 }
 
-fn named_check(words: &[&str], named: &[String]) -> Option<Check> {
+/// The check that the user's config names, if this is one.
+pub(super) fn named_check(words: &[&str], named: &[String]) -> Option<Check> {
     let words = &words[words.iter().take_while(|word| assignment(word).is_some()).count()..];
     named.iter().find_map(|name| {
         let wanted = name.split_whitespace().skip_while(|word| assignment(word).is_some());

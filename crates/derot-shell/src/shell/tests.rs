@@ -56,13 +56,14 @@ fn syntax_is_followed() {
         [[ -f a && ( b < c ) ]] && { pytest; } >/dev/null ==> Test(pytest)
         bash -lc 'cd api && pytest -q'; tsc            ==> api> Test(pytest); Build(tsc)
         bash <<'X'⏎cargo build⏎X                       ==> Build(cargo build)
-        f() { rm -rf src; }; f                         ==> Unknown
+        f() { rm -rf src; }; f                         ==> Edit Delete:src; Unknown
         echo "cargo test; rm a" 'pytest' # jest        ==>
         echo `pytest` <(tsc)                           ==> Test(pytest); Build(tsc)
         cargo \⏎  test &                               ==> Test(cargo test)
         a=(1 2); n=$((1 << 2)); echo ${a[0]:-x} if fi  ==>
         cat <<EOF 2>&1 | tail⏎it's ) pytest⏎EOF⏎tsc    ==> Build(tsc)
         echo "unclosed                                 ==> Unknown
+        ( ( pytest ) )                                 ==> Test(pytest)
         cargo test &&                                  ==> Unknown
     "#,
     );
@@ -86,7 +87,7 @@ fn wrappers_are_seen_through() {
         docker compose exec -T web pytest               ==> Test(pytest)
         docker exec db sh -c 'rm /data/a'               ==> Unknown
         rtk git push                                    ==> Push
-        git ls-files | xargs -n 1 sed -i s/a/b/         ==> Edit
+        git ls-files | xargs -n 1 sed -i s/a/b/         ==> Edit Modify:**/*
         command -v cargo                                ==>
     "#,
     );
@@ -126,11 +127,11 @@ fn edits_name_their_files() {
         sed -i '' 's/a/b/g' a.rs; sed -i.bak -e 3d b.rs; sed -n 1p c ==> Edit Substitute:a.rs; Edit Lines:b.rs
         perl -0pi -e 's/a+/b/' a.go                     ==> Edit Modify:a.go
         cat > a.py <<'EOF'⏎x⏎EOF⏎echo y >> b.py         ==> Edit Whole:a.py; Edit Substitute:b.py
-        echo y | tee -a a.py >/dev/null                 ==> Edit Modify:a.py
+        echo y | tee -a a.py >/dev/null                 ==> Edit Substitute:a.py
         pytest 2>&1 | tee log; ls >/dev/null 2>&-       ==> Test(pytest); Edit Capture:log
         cargo test &> out.txt                           ==> Edit Capture:out.txt; Test(cargo test)
         f=src/a.py; rm "$f" $other                      ==> Edit Delete:src/a.py
-        d=$(mktemp -d); cd "$d"; echo > a               ==> Setup; /tmp/d> Edit Whole:a
+        d=$(mktemp -d); cd "$d"; echo > a               ==> Setup; /tmp/mktemp.0> Edit Whole:/tmp/mktemp.0/a
         cd "$where"; echo > a                           ==> $where> Unknown
         rm -rf node_modules dist/; rm src/*.c           ==> Setup; Edit
         git mv a b; cp c d e/                           ==> Edit Delete:a Whole:b; Edit Whole:e/c Whole:e/d
@@ -142,6 +143,34 @@ fn edits_name_their_files() {
         python -c "print(open('a').read())"             ==> Unknown
     "#,
     );
+}
+
+#[test]
+fn loops_braces_and_xargs_name_their_files() {
+    table(
+        r#"
+        for f in a.py b.py; do sed -i s/a/b/ $f; done   ==> Edit Substitute:a.py Substitute:b.py
+        for f in a b; do sed -i 1d src/$f.py; pytest t/$f; done ==> Edit Lines:src/a.py Lines:src/b.py; Test(pytest) t/$f
+        for d in x y; do (cd $d && echo 1 > a.py); done ==> $d> Unknown; $d> Edit Whole:x/a.py Whole:y/a.py
+        for f in a.js; do mv "$f" "${f%.js}.ts"; done   ==> Edit Delete:a.js Whole:a.ts
+        all=(a.py "b.py"); for f in "${all[@]}"; do rm $f; done ==> Edit Delete:a.py Delete:b.py
+        while read -r f; do rm "$f"; done <<E⏎a.py⏎b.py⏎E ==> Edit Delete:a.py Delete:b.py
+        sed -i 1d src/{a,b}.py t{1..2}.py               ==> Edit Lines:src/a.py Lines:src/b.py Lines:t1.py Lines:t2.py
+        { echo a; echo b; } > a.py                      ==> Edit Whole:a.py
+        echo a.py b.py | xargs rm                       ==> Edit Delete:a.py Delete:b.py
+        printf '%s\n' a b | xargs -I{} cp t.py {}.py    ==> Edit Whole:a.py Whole:b.py
+        echo a.py b.py | xargs -I@ sh -c 'rm @'         ==> Edit Delete:a.py Delete:b.py
+        for f in src/*.py; do sed -i s/a/b/ "$f"; done  ==> Edit Modify:src/*.py
+        find src -name '*.py' -exec sed -i s/a/b/ {} +  ==> Edit Modify:src/**/*.py
+        grep -rl a --include='*.go' . | sort | xargs sed -i s/a/b/ ==> Edit Modify:**/*.go
+        while read f; do sed -i 1d $f; done < <(git ls-files '*.md') ==> Edit Modify:**/*.md
+        sed -i 1d "$CONFIG"; ls src | xargs rm          ==> Edit; Edit
+        eval 'rm a.py'; cd x; rm ../b.py                ==> Edit Delete:a.py; Unknown; x> Edit Delete:b.py
+        python - <<X⏎p = 'a.py'⏎open(p, 'w')⏎p = 'b.py'⏎os.remove(p)⏎X ==> Edit Modify:a.py Delete:b.py; Unknown
+        rm a.py; if true; then                          ==> Unknown
+    "#,
+    );
+    assert_eq!(brief(&("ls; ".repeat(5000) + "rm a.py")), "Edit Delete:a.py; Unknown");
 }
 
 #[test]
@@ -171,6 +200,9 @@ fn an_edit_keeps_what_it_wrote() {
     let substitute = How::Substitute { old: "f(a.b)/2".into(), new: "g()".into() };
     assert_eq!(how(r"sed -i 's/f(a\.b)\/2/g()/' a"), substitute);
     assert_eq!(how(r"sed -i 's/\(a\)/\1b/' a"), How::Modify);
+    let script = "python - <<'E'\nold = 'f(a.b)/2'\np = Path('a')\n\
+        p.write_text(p.read_text().replace(\n  old,\n  \"g()\"\n))\nE";
+    assert_eq!(how(script), substitute);
 }
 
 #[test]

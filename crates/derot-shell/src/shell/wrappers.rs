@@ -3,12 +3,19 @@
 use derot_text::words::among;
 
 use super::args::{Call, skip_flags};
-use super::syntax::{Command, assignment};
+use super::syntax::assignment;
+
+pub(super) const MAX_WRAPPERS: usize = 16;
+/// Git's flags that come before its subcommand and take a value.
+pub const GIT_FLAGS: &str = "-C -c --git-dir --work-tree";
+pub(super) const XARGS_FLAGS: &str = "-I -n -P -L -d -s -a -E";
 
 /// What is left when the wrappers are gone.
 #[derive(Debug, Default)]
 pub struct Inner<'a> {
     pub words: Vec<&'a str>,
+    /// Where each wrapper starts among the words given, and then the command itself.
+    pub starts: Vec<usize>,
     /// Folders that flags move to, each relative to the one before.
     pub dirs: Vec<&'a str>,
     /// Workspace packages that the command is limited to.
@@ -17,13 +24,23 @@ pub struct Inner<'a> {
     pub remote: bool,
 }
 
-pub fn unwrap<'a>(mut words: &'a [&'a str]) -> Inner<'a> {
-    let mut inner = Inner::default();
-    let mut fed = false;
-    for _ in 0..16 {
+pub fn unwrap<'a>(words: &'a [&'a str]) -> Inner<'a> {
+    peel(words, true)
+}
+
+/// The same, but `xargs` is left on, for a caller that knows what it is fed.
+pub(super) fn unwrap_to_xargs<'a>(words: &'a [&'a str]) -> Inner<'a> {
+    peel(words, false)
+}
+
+fn peel<'a>(all: &'a [&'a str], takes_xargs: bool) -> Inner<'a> {
+    let (mut inner, mut words, mut fed) = (Inner::default(), all, false);
+    while inner.starts.len() < MAX_WRAPPERS {
         words = &words[words.iter().take_while(|word| assignment(word).is_some()).count()..];
         let Some(call) = Call::new(words) else { break };
-        let Some(wrapped) = wrapped(call, &mut inner).filter(|rest| !rest.is_empty()) else {
+        inner.starts.push(all.len() - words.len());
+        let wrapped = wrapped(call, &mut inner).filter(|_| takes_xargs || call.program != "xargs");
+        let Some(wrapped) = wrapped.filter(|rest| !rest.is_empty()) else {
             inner.dirs.extend(own_dirs(call));
             break;
         };
@@ -34,16 +51,6 @@ pub fn unwrap<'a>(mut words: &'a [&'a str]) -> Inner<'a> {
     // Stands for the arguments that `xargs` adds.
     inner.words.extend(fed.then_some("$@"));
     inner
-}
-
-/// The script of `sh -c SCRIPT` or `sh <<EOF`.
-pub(super) fn shell_source<'a>(call: &Call<'a>, command: &'a Command) -> Option<&'a str> {
-    among(call.program, "sh bash zsh dash ksh").then_some(())?;
-    let mut operands = call.args.iter().filter(|arg| !arg.starts_with('-') && **arg != "pipefail");
-    match operands.next() {
-        Some(script) => call.has_letter('c').then_some(*script),
-        None => command.document().map(|word| word.value.as_str()),
-    }
 }
 
 /// derot's subcommand, if the call is of derot.
@@ -59,7 +66,7 @@ pub(crate) const PACKAGE_FLAGS: &str =
     "--filter -F --workspace --prefix -C --dir --cwd --loglevel --reporter --env-file";
 
 /// The command inside one wrapper, which is always the end of its arguments.
-pub fn wrapped<'a>(call: Call<'a>, inner: &mut Inner<'a>) -> Option<&'a [&'a str]> {
+fn wrapped<'a>(call: Call<'a>, inner: &mut Inner<'a>) -> Option<&'a [&'a str]> {
     let args = call.args;
     let after = |verbs: &str, valued: &str| {
         let sub = call.subcommand(valued);
@@ -82,7 +89,7 @@ pub fn wrapped<'a>(call: Call<'a>, inner: &mut Inner<'a>) -> Option<&'a [&'a str
         "timeout" | "gtimeout" | "flock" | "taskset" => {
             skip_flags(args, "-s --signal -k --kill-after -w").get(1..)?
         }
-        "xargs" => skip_flags(args, "-I -n -P -L -d -s -a -E"),
+        "xargs" => skip_flags(args, XARGS_FLAGS),
         "npx" | "bunx" | "pnpx" | "uvx" => skip_flags(args, "-p --package --from --with --python"),
         "derot" if call.subcommand(DEROT_FLAGS).program == "shrink" => after_marker("--")?,
         "c8" | "nyc" => skip_flags(args, "-r --reporter"),
@@ -152,7 +159,7 @@ pub fn wrapped<'a>(call: Call<'a>, inner: &mut Inner<'a>) -> Option<&'a [&'a str
 /// Folders that the program's own flags name.
 fn own_dirs(call: Call<'_>) -> Vec<&str> {
     match call.program {
-        "git" => call.split(super::git::GLOBAL_FLAGS).1.values("-C").collect(),
+        "git" => call.split(GIT_FLAGS).1.values("-C").collect(),
         "make" | "gmake" | "go" | "ninja" | "mise" => call.values("-C --directory --cd").collect(),
         "npm" | "pnpm" | "yarn" | "bun" => call.values("--prefix -C --dir --cwd").collect(),
         "cargo" => {

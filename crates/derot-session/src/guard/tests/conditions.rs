@@ -1,6 +1,4 @@
 use super::*;
-use crate::event::{Event, Kind, Meta, Origin, Place, Status, ToolResult};
-use crate::ledger::Ledger;
 
 const PASSES: &str = "test result: ok. 3 passed; 0 failed; 0 ignored";
 const FAILS: &str = "test a ... FAILED\ntest result: FAILED. 2 passed; 1 failed; 0 ignored";
@@ -10,31 +8,15 @@ fn denial(require: &str, source: Source, history: &str, line: &str) -> Option<De
     let (before, require) = (strings(&["git push"]), Some(require.to_owned()));
     let reason = "Test before pushing.".to_owned();
     let policy = only(Guard { reason, before, require, source, ..Guard::default() });
-    let mut kinds = vec![Kind::Meta(Meta::Cwd(ROOT.into()))];
-    for (n, step) in history.split(", ").filter(|step| !step.is_empty()).enumerate() {
+    let calls = history.split(", ").filter(|step| !step.is_empty()).enumerate().map(|(n, step)| {
         let fails = step.starts_with('!');
-        let Case(mut call, _) = match step.strip_prefix("edit ") {
+        let case = match step.strip_prefix("edit ") {
             Some(path) => replace(path, &format!("a = {n}"), &format!("a = {}", n + 1)),
             None => shell(step.trim_start_matches('!')),
         };
-        call.id = n.to_string();
-        let exit = i32::from(fails && !step.contains('|'));
-        let result = ToolResult {
-            id: call.id.clone(),
-            status: if exit == 0 { Status::Ok } else { Status::Failed },
-            exit: Some(exit),
-            output: if fails { FAILS } else { PASSES }.to_owned(),
-            ..ToolResult::default()
-        };
-        kinds.extend([Kind::Call(call), Kind::Result(result)]);
-    }
-    let named_checks = policy.required().map(str::to_owned).collect();
-    let mut ledger = Ledger::default();
-    ledger.setup.checks = named_checks;
-    for (line, kind) in (1..).zip(kinds) {
-        let place = Place { line: Some(line), ..Place::default() };
-        ledger.apply(Event { place, origin: Origin::Own, kind }, &mut Vec::new());
-    }
+        (case, i32::from(fails && !step.contains('|')), if fails { FAILS } else { PASSES })
+    });
+    let ledger = ledger_of(policy.required().map(str::to_owned).collect(), calls.collect());
     let ruling = shell(line).ruling(&policy, &NoDisk);
     assert_eq!(ruling.denial, None);
     ruling.conditions.iter().find_map(|condition| condition.unmet(&ledger))
@@ -45,6 +27,19 @@ fn the_check_must_have_passed_since_the_last_edit() {
     for (history, line, met) in [
         ("", "git push", true),
         ("git pull", "git push", true),
+        ("!cargo test", "git push", false),
+        ("!cargo test | tail", "git push", false),
+        ("!cargo test one_name", "git push", false),
+        ("!cargo test, cargo test one_name", "git push", false),
+        ("!cargo test, cargo test", "git push", true),
+        ("!cargo test", "cargo test && git push", true),
+        ("!npm test", "git push", true),
+        ("edit a.rs, cargo test, !cargo test one_name", "git push", false),
+        ("cargo test, for f in a.rs b.rs; do sed -i s/a/b/ $f; done", "git push", false),
+        ("cargo test, git ls-files | xargs sed -i s/a/b/", "git push", false),
+        ("cargo test, git ls-files '*.md' | xargs sed -i s/a/b/", "git push", true),
+        ("cargo test", "sed -i s/a/b/ {a,b}.rs && git push", false),
+        ("edit a.rs", "cargo test && for r in a b; do git push $r; done", true),
         ("edit a.rs", "git status", true),
         ("edit a.rs", "git push", false),
         ("edit a.rs", "eval 'git push'", false),

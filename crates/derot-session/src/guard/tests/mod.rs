@@ -1,15 +1,20 @@
 //! Each table has calls that must be denied and look-alikes that must pass.
 
 mod conditions;
+mod git;
+mod limits;
 mod own;
 mod properties;
 mod rules;
+mod searches;
 mod secrets;
 
 use derot_text::paths;
+use derot_text::secret_files::is_listed;
 
 use super::*;
-use crate::event::{Action, Change, FileEdit, Hunk};
+use crate::event::{Change, Event, FileEdit, Hunk, Kind, Meta, Origin, Place, Status, ToolResult};
+use crate::ledger::Ledger;
 
 const ROOT: &str = "/home/dev/shop";
 const KEY: &str = "-----BEGIN OPENSSH PRIVATE KEY-----\nabc\n";
@@ -84,6 +89,17 @@ impl Disk for Files {
     fn head(&self, path: &str, _: usize) -> Option<String> {
         let path = self.real(path)?;
         self.0.iter().find(|(file, _)| *file == path).map(|(_, text)| (*text).to_owned())
+    }
+
+    fn is_ignored(&self, path: &str) -> bool {
+        let rules = self.head(&format!("{ROOT}/.gitignore"), 0).unwrap_or_default();
+        let name = paths::below(ROOT, path).unwrap_or(path);
+        rules.lines().any(|rule| Glob::new(rule).matches(name))
+    }
+
+    /// Every file is tracked, unless it is ignored or has the name of a secrets file.
+    fn committed(&self, path: &str) -> Option<String> {
+        self.head(path, 0).filter(|_| !self.is_ignored(path) && !is_listed(path))
     }
 }
 
@@ -172,4 +188,26 @@ fn strings(list: &[&str]) -> Vec<String> {
 fn only(guard: Guard) -> Policy {
     assert_eq!(guard.check(), Ok(()));
     Policy { guards: vec![guard], secrets: false, derot: false, allow_read: Vec::new() }
+}
+
+/// The ledger of a session in which each call ended with this exit code and output.
+fn ledger_of(checks: Vec<String>, calls: Vec<(Case, i32, &str)>) -> Ledger {
+    let mut kinds = vec![Kind::Meta(Meta::Cwd(ROOT.into()))];
+    for (n, (Case(call, _), exit, output)) in calls.into_iter().enumerate() {
+        let result = ToolResult {
+            id: n.to_string(),
+            status: if exit == 0 { Status::Ok } else { Status::Failed },
+            exit: Some(exit),
+            output: output.to_owned(),
+            ..ToolResult::default()
+        };
+        kinds.extend([Kind::Call(Call { id: n.to_string(), ..call }), Kind::Result(result)]);
+    }
+    let mut ledger = Ledger::default();
+    ledger.setup.checks = checks;
+    for (line, kind) in (1..).zip(kinds) {
+        let place = Place { line: Some(line), ..Place::default() };
+        ledger.apply(Event { place, origin: Origin::Own, kind }, &mut Vec::new());
+    }
+    ledger
 }

@@ -27,6 +27,89 @@ fn policy(pattern: &str) -> Policy {
     Policy { guards: vec![denies, waits], ..Policy::default() }
 }
 
+/// Commands that change the content of the file `%`.
+const WRITERS: [&str; 24] = [
+    "sed -i s/a/b/ %",
+    "sed -i -e 1d -e 2d %",
+    "perl -pi -e s/a+/b/ %",
+    "echo x > %",
+    "printf x >> %",
+    "cat other.py > %",
+    "./generate 2> %",
+    "echo x | tee -a %",
+    "ls | sponge %",
+    ": > %",
+    "rm -f %",
+    "git rm %",
+    "cp other.py %",
+    "mv % moved.py",
+    "install other.py %",
+    "ln -sf other.py %",
+    "truncate -s 0 %",
+    "dd if=other.py of=%",
+    "sort -o % other.py",
+    "curl -o % localhost",
+    "git checkout main -- %",
+    "patch % fix.diff",
+    "python -c \"open('%', 'w')\"",
+    "node -e \"fs.unlinkSync('%')\"",
+];
+
+/// Ways to hand files to the command `@`, each with what stands for a file in it.
+const FEEDERS: [(&str, &str); 10] = [
+    ("@", "src/a.py"),
+    ("f=b.py; @", "$f"),
+    ("for f in a.py lib/b.py; do @; done", "$f"),
+    ("for n in c{1..3} {d,e}; do @; done", "src/$n.py"),
+    ("for d in x y; do (cd $d && @); done", "a.py"),
+    ("for d in x y; do for f in a b; do @; done; done", "$d/$f.py"),
+    ("edit() { @; }; edit a.py; edit b.py", "$1"),
+    ("echo a.py | while read f; do @; done", "$f"),
+    ("echo a.py b.py | xargs -I{} sh -c '@'", "{}"),
+    ("eval '@'", "./src/../a.py"),
+];
+
+const SURROUNDINGS: [&str; 10] = [
+    "@",
+    "( @ )",
+    "{ @; } 2>&1 | tail",
+    "cd web && { @; }; cd ..",
+    "if test -f a; then @; else ls; fi",
+    "pytest || { @; }",
+    "out=$( @ )",
+    "bash <<'END'\n@\nEND\ntrue",
+    "while true; do @; done",
+    "{ @; } > /dev/null & wait",
+];
+
+fn editing_line() -> impl Strategy<Value = String> {
+    use proptest::sample::select;
+    let edit =
+        (select(&WRITERS), select(&FEEDERS), select(&SURROUNDINGS), select(&SURROUNDINGS[..7]));
+    let edit = edit.prop_map(|(writer, (feeder, file), outer, inner)| {
+        let mut command = writer.replace('%', file);
+        if feeder.contains("'@'") {
+            command = command.replace('\'', r"'\''");
+        }
+        outer.replace('@', &inner.replace('@', &feeder.replace('@', &command)))
+    });
+    proptest::collection::vec(edit, 1..4).prop_map(|edits| edits.join("\n"))
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(1000))]
+
+    #[test]
+    fn every_write_that_a_guard_sees_is_an_edit_in_the_ledger(line in editing_line()) {
+        let case = shell(&line);
+        let (_, mut written) = shown_and_written(&case.attempt());
+        prop_assert!(!written.is_empty());
+        written.sort_unstable();
+        let ledger = ledger_of(Vec::new(), vec![(case, 0, "")]);
+        prop_assert_eq!(written, ledger.files.edited.into_keys().collect::<Vec<_>>());
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(2000))]
 

@@ -73,7 +73,7 @@ const LEAVES: &str = r#"
     unused() { rm -rf db; }
 "#;
 
-fn no_writes() -> Policy {
+pub(super) fn no_writes() -> Policy {
     let deny_write = strings(&["db/**", "src/gen", "*.lock", "~/.bashrc"]);
     only(Guard { reason: "Never edit db/.".into(), deny_write, ..Guard::default() })
 }
@@ -86,6 +86,21 @@ fn writes_are_seen_however_they_are_made() {
     let changes = "echo > data/new.sql\nrm d?/s*\nrm -r web\ncp a.sql db\ngit checkout db\n\
         find . -name '*.sql' -delete\ngit apply fix.patch\npatch -p1 < fix.patch";
     check(&no_writes(), &shop(), lines(changes), lines("rm data\nrm -r certs\nmkdir -p db"));
+}
+
+#[test]
+fn files_that_another_program_lists_are_looked_up() {
+    let changes = "git ls-files | xargs sed -i s/a/b/\ngit ls-files -z '*.sql' | xargs -0 rm\n\
+        sed -i s/a/b/ $(git ls-files)\ngit ls-files | grep 'sql$' | xargs sed -i s/a/b/\n\
+        for f in $(git ls-files src); do echo >> $f; done\ngit grep -l orders | xargs sed -i 1d\n\
+        grep -rl 'ord.rs' . | xargs sed -i 1d\nrg -l orders | while read f; do rm $f; done";
+    let leaves = "git ls-files | xargs wc -l\ngit ls-files '*.py' | xargs sed -i s/a/b/\n\
+        git ls-files certs | xargs rm\ngit ls-files | grep -vE '^(db|src)/|lock$' | xargs sed -i 1d\n\
+        git ls-files ':!db' ':!src' ':!*.lock' | xargs sed -i 1d\ngit grep -l nothing | xargs rm\n\
+        grep -rl orders --exclude-dir=db . | xargs sed -i 1d";
+    let mut disk = shop();
+    disk.0.push((format!("{ROOT}/db/orders.sql"), "create table orders;\n"));
+    check(&no_writes(), &disk, lines(changes), lines(leaves));
 }
 
 #[test]

@@ -5,10 +5,12 @@
 
 use brush_parser::{SourceSpan, Token};
 
-use super::{MAX_DEPTH, MAX_TOKENS, Node, Word, build};
+use super::{MAX_DEPTH, MAX_TOKENS, Node, Redirect, Unread, Word, build};
 
-pub(super) fn read(source: &str) -> Option<Node> {
-    Lexer { rest: source, tokens: 0, depth: 0, span: SourceSpan::default() }.list(false)
+pub(super) fn read(source: &str) -> Result<Node, Unread> {
+    let span = SourceSpan::default();
+    let mut lexer = Lexer { rest: source, tokens: 0, depth: 0, span, failure: Unread::Syntax };
+    lexer.list(false).ok_or(lexer.failure)
 }
 
 /// Longest first.
@@ -23,6 +25,8 @@ struct Lexer<'a> {
     depth: usize,
     /// One span for every token: the grammar only asks whether a number touches a redirect.
     span: SourceSpan,
+    /// The cause, should reading fail.
+    failure: Unread,
 }
 
 /// The tokens of the whole line, or of one substitution.
@@ -47,6 +51,8 @@ impl<'a> Lexer<'a> {
         loop {
             self.rest = self.rest.trim_start_matches([' ', '\t', '\r']);
             if self.tokens > MAX_TOKENS || self.depth + level.open.len() > MAX_DEPTH {
+                let is_large = self.tokens > MAX_TOKENS;
+                self.failure = if is_large { Unread::TooLarge } else { Unread::TooDeep };
                 return None;
             }
             if self.rest.is_empty() {
@@ -140,6 +146,10 @@ impl<'a> Lexer<'a> {
                 self.push_word(word, level);
             }
             _ => {
+                // The grammar cannot see the space in `( (`, and would take it for arithmetic.
+                if operator == "(" && level.tokens.last().is_some_and(|it| it.to_str() == "(") {
+                    self.push_operator("\n", level);
+                }
                 match operator {
                     "(" => level.open.push(")"),
                     ")" => drop(level.open.pop_if(|closer| *closer == ")")),
@@ -341,6 +351,8 @@ impl<'a> Lexer<'a> {
 /// The document in `cat <<EOF`, the usual way to pass a long argument.
 fn printed_document(node: &Node) -> Option<&Word> {
     let Node::Command(command) = node else { return None };
-    let only_cat = matches!(command.words.as_slice(), [word] if word.value == "cat");
-    command.document().filter(|_| only_cat && command.redirects.len() == 1)
+    match (command.words.as_slice(), command.redirects.as_slice()) {
+        ([program], [Redirect::Document(document)]) if program.value == "cat" => Some(document),
+        _ => None,
+    }
 }

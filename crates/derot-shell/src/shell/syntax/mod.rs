@@ -4,6 +4,7 @@
 //! as text, so `lexer` feeds it instead, and keeps the input within the limits below.
 
 mod lexer;
+pub(super) mod rough;
 
 use brush_parser::{ParserOptions, ast};
 
@@ -14,9 +15,32 @@ pub const MAX_TOKENS: usize = 4096;
 /// Substitutions, subshells, groups, loops and conditions inside one another. A `case` counts twice.
 pub const MAX_DEPTH: usize = 10;
 
-/// `None` for a syntax error, a construct that we do not model, or input past a limit.
+/// Why a line cannot be followed in full, least serious first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unread {
+    /// A syntax error, or a construct that we do not model.
+    Syntax,
+    TooDeep,
+    TooLarge,
+}
+
+impl Unread {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Syntax => "it does not parse as a shell line",
+            Self::TooDeep => "it is nested too deeply",
+            Self::TooLarge => "it has too many commands, words or files",
+        }
+    }
+}
+
+pub fn read(source: &str) -> Result<Node, Unread> {
+    if source.len() > MAX_BYTES { Err(Unread::TooLarge) } else { lexer::read(source) }
+}
+
+/// For callers that do not care why it fails.
 pub fn parse(source: &str) -> Option<Node> {
-    (source.len() <= MAX_BYTES).then(|| lexer::read(source))?
+    read(source).ok()
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -80,15 +104,6 @@ pub enum Redirect {
     Read(Word),
     /// A here-document or here-string.
     Document(Word),
-}
-
-impl Command {
-    pub fn document(&self) -> Option<&Word> {
-        self.redirects.iter().rev().find_map(|redirect| match redirect {
-            Redirect::Document(word) => Some(word),
-            _ => None,
-        })
-    }
 }
 
 impl Word {

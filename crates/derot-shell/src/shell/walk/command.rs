@@ -1,198 +1,189 @@
-//! One simple command: its steps, what it prints, and what it changes in the shell.
+//! One simple command: it is run for its effects, and then recorded as steps.
 
-use std::borrow::Cow;
-
+use derot_text::paths::{self, Nature};
 use derot_text::text;
 use derot_text::words::among;
 
-use super::{Context, Shell, Walk};
-use crate::shell::args::{Call, join};
-use crate::shell::syntax::{self, Command, Redirect, Word};
+use super::launch::SHELLS;
+use super::stream::{Stream, from_start};
+use super::words::{Arguments, variable};
+use super::{Context, Walk};
+use crate::shell::args::Call;
+use crate::shell::effects::FOUND;
+use crate::shell::syntax::{Command, Redirect, Word};
 use crate::shell::wiring::{Fails, Filter, Prints, Report, Status, Stderr, View, Wiring};
-use crate::shell::{MAX_STEPS, MAX_TEXT_BYTES, Role, Step, edits, roles, wrappers};
+use crate::shell::{How, MAX_STEPS, MAX_TEXT_BYTES, Role, Step, Write, roles, wrappers};
 
-/// `sh -c` inside `sh -c`.
-const MAX_SHELLS: usize = 3;
-/// Keeps `a=$a$a` from growing without end.
-const MAX_VALUE_BYTES: usize = 1024;
+const MAX_TARGET_BYTES: usize = 1024;
 
 impl Walk<'_> {
-    pub(super) fn command(&mut self, command: &Command, context: &Context) -> Option<Status> {
+    pub(super) fn command(
+        &mut self,
+        command: &Command,
+        input: &Stream,
+        context: &Context,
+    ) -> Stream {
+        self.spend(1 + (command.words.len() + input.names.len() + input.content.len()) / 64);
         let before = self.last.clone();
-        let substituted = self.substitutions(command, context)?;
-        let values: Vec<_> = command.words.iter().map(|word| self.expand(word)).collect();
-        let words: Vec<&str> = values.iter().map(AsRef::as_ref).collect();
+        let assigned = if only_assigns(command) { command.words.len() } else { 0 };
+        let (assignments, words) = command.words.split_at(assigned);
+        assignments.iter().for_each(|word| self.assign(word, &before, context));
+        let arguments = self.expand(words, context);
+        if context.hidden || self.is_too_long {
+            return self.run(command, &arguments, input, context, None).0;
+        }
+
+        let words = assignments.iter().map(|word| word.value.as_str());
+        let words: Vec<&str> = words.chain(arguments.unlisted.iter().map(AsRef::as_ref)).collect();
         let inner = wrappers::unwrap(&words);
         let raw: Vec<_> = command.words.iter().map(|word| word.raw.as_str()).collect();
-        let text = context
-            .text
-            .clone()
-            .unwrap_or_else(|| text::head(&raw.join(" "), MAX_TEXT_BYTES).to_owned());
-        let dir =
-            inner.dirs.iter().fold(self.shell.dir.clone(), |dir, to| join(dir.as_deref(), to));
-        let view = self.redirected(&context.view, &command.redirects);
-        let remote = context.remote || inner.remote;
-        let call = Call::new(&inner.words);
-
-        let source = call.and_then(|call| wrappers::shell_source(&call, command));
-        if let Some((call, source)) = call.zip(source).filter(|_| context.shells < MAX_SHELLS)
-            && !roles::is_named(&words, self.named_checks)
-            && let Some(node) = syntax::parse(source)
-        {
-            let text = (inner.words.len() < words.len()).then_some(text).or(context.text.clone());
-            let shells = context.shells + 1;
-            let context = Context { view, remote, text, shells, tested: false, ..context.clone() };
-            let (errexit, pipefail) = (call.has_letter('e'), call.has("pipefail"));
-            let child = Shell { dir, errexit, pipefail, ..Shell::default() };
-            let outer = std::mem::replace(&mut self.shell, child);
-            let status = self.subshell(&node, &context);
-            self.shell = outer;
-            return status;
+        let text = context.text.clone();
+        let text = text.unwrap_or_else(|| text::head(&raw.join(" "), MAX_TEXT_BYTES).to_owned());
+        let dir = self.moved(&self.shell.dir, &inner.dirs);
+        let view = self.view(&context.view, &command.redirects);
+        let named = [&words, &inner.words];
+        let named =
+            named.into_iter().find_map(|words| roles::named_check(words, self.named_checks));
+        let child = named.is_none().then(|| {
+            let is_wrapped = Call::new(&words).is_some_and(|call| !among(call.program, SHELLS));
+            let text = is_wrapped.then(|| text.clone()).or(context.text.clone());
+            Context { view: view.clone(), text, tested: false, ..context.clone() }
+        });
+        let (output, first) = self.run(command, &arguments, input, context, child);
+        if self.steps.len() > first {
+            // It started a shell, whose commands are the steps.
+            self.add_writes_to(first);
+            return output;
         }
 
-        let mut wiring = Wiring {
-            after: context.after.clone(),
-            optional: context.optional,
-            filter: context.piped,
-            fails: Fails::Seldom,
-            ..Wiring::default()
-        };
-        let from_program = context.piped
-            && self.steps.last().is_some_and(|step| {
-                !step.text.starts_with("echo")
-                    && !step.text.starts_with("printf")
-                    && step.text != "cat"
-            });
-        let targets: Vec<_> = command
-            .redirects
-            .iter()
-            .filter_map(|redirect| match redirect {
-                Redirect::Write { fd, target, append } => Some((*fd, self.expand(target), *append)),
-                _ => None,
-            })
-            .collect();
-        let mut found = roles::of(&inner, &words, command, from_program, self.named_checks);
-        let redirected = edits::redirected(call, command, &targets, from_program);
-        match redirected {
-            Some(edit) if found == [Role::Look] && edits::is_authored(&edit) => found = vec![edit],
-            Some(edit) => found.insert(0, edit),
-            None => {}
-        }
-        let last = found.len().saturating_sub(1);
-        for (i, role) in found.into_iter().enumerate() {
-            let role = edits::placed(role, dir.as_deref(), remote);
-            if let Some(call) = call.filter(|_| i == last) {
+        let role = named.map(Role::Check).or(self.role.take()).unwrap_or_else(|| roles::of(&inner));
+        let dir = from_start(&dir);
+        let roles = self.with_writes(role, dir, inner.remote || self.shell.remote);
+        let (call, count) = (Call::new(&inner.words), roles.len());
+        for (i, role) in roles.into_iter().enumerate() {
+            let mut wiring = Wiring {
+                after: context.after.clone(),
+                optional: context.optional,
+                filter: context.piped,
+                fails: Fails::Seldom,
+                ..Wiring::default()
+            };
+            if let Some(call) = call.filter(|_| i + 1 == count) {
                 wiring.fails = roles::fails(&call, &role);
                 wiring.prints = self.prints(&call, command, &role, &view, context, &before);
                 wiring.view = view.clone();
             }
-            self.steps.push(Step {
-                text: text.clone(),
-                dir: dir.clone(),
-                role,
-                derot: call.as_ref().and_then(wrappers::derot_verb),
-                wiring: wiring.clone(),
-            });
+            let derot = call.as_ref().and_then(wrappers::derot_verb);
+            let dir = (!dir.is_empty()).then(|| dir.to_owned());
+            self.steps.push(Step { text: text.clone(), dir, role, derot, wiring });
         }
-        let index = self.steps.len().checked_sub(1).filter(|index| *index < MAX_STEPS)?;
-        let own = Status { proves: vec![index], blames: vec![index] };
-        Some(self.builtin(call, command, before, substituted).unwrap_or(own))
-    }
-
-    /// Walks them, and returns the status of the last.
-    fn substitutions(&mut self, command: &Command, context: &Context) -> Option<Option<Status>> {
-        let redirected = command.redirects.iter().filter_map(|redirect| match redirect {
-            Redirect::Write { target: word, .. }
-            | Redirect::Read(word)
-            | Redirect::Document(word) => Some(word),
-            Redirect::Merge { .. } => None,
-        });
-        let mut status = None;
-        for word in command.words.iter().chain(redirected) {
-            for node in &word.substitutions {
-                let to = word.assignment().map_or(String::new(), |(name, _)| format!("${name}"));
-                status = Some(self.subshell(node, &context.diverted(to))?);
+        self.is_too_long |= self.steps.len() > MAX_STEPS;
+        let index = vec![self.steps.len() - 1];
+        let own = Status { proves: index.clone(), blames: index };
+        self.last = match call {
+            // `out=$(pytest)` has the status of `pytest`.
+            None if command.words.iter().any(|word| !word.substitutions.is_empty()) => {
+                return output;
             }
-        }
-        Some(status)
-    }
-
-    /// Applies what changes the shell itself. Returns a status that the command passes on.
-    fn builtin(
-        &mut self,
-        call: Option<Call>,
-        command: &Command,
-        before: Status,
-        substituted: Option<Status>,
-    ) -> Option<Status> {
-        let Some(call) = call else {
-            self.assign(command, &before);
-            return substituted;
-        };
-        match call.program {
-            "export" | "local" | "declare" | "readonly" => self.assign(command, &before),
-            "cd" | "pushd" | "popd" => {
-                let shell = &mut self.shell;
-                let to = match call.operands("").first().copied().unwrap_or("~") {
-                    to if to == "-" || call.program == "popd" => shell.earlier_dirs.pop().flatten(),
-                    // The project's root is where lines nearly always start.
-                    to if to.contains("--show-toplevel") => {
-                        to.split_once(")/").and_then(|(_, rest)| join(None, rest))
-                    }
-                    to => join(shell.dir.as_deref(), to),
-                };
-                let from = std::mem::replace(&mut shell.dir, to);
-                if call.program != "popd" {
-                    shell.earlier_dirs.push(from);
-                }
-            }
-            "set" => {
-                for (i, flag) in
-                    call.args.iter().enumerate().filter(|(_, a)| a.starts_with(['-', '+']))
-                {
-                    let (on, option) = (flag.starts_with('-'), call.args.get(i + 1).copied());
-                    if flag.contains('e') || option == Some("errexit") {
-                        self.shell.errexit = on;
-                    }
-                    if option == Some("pipefail") {
-                        self.shell.pipefail = on;
-                    }
-                }
-            }
-            "exit" => {
-                let status =
-                    self.status_in(call.args.first().unwrap_or(&"$?"), &before).map(|(_, s)| s);
+            Some(Call { program: "exit", args, .. }) => {
+                let status = self.status_in(args.first().unwrap_or(&"$?"), &before).map(|it| it.1);
                 self.exits = Some(status.clone().unwrap_or_default());
-                return status;
+                status.unwrap_or(own)
             }
-            _ => {}
-        }
-        None
+            _ => own,
+        };
+        output
     }
 
-    fn assign(&mut self, command: &Command, before: &Status) {
-        for word in &command.words {
-            let Some((name, value)) = word.assignment() else { continue };
-            let expanded = self.expand(word);
-            let known = match expanded.split_once('=') {
-                _ if value.starts_with("$(mktemp") => Some(format!("/tmp/{name}")),
-                Some((_, value)) if !value.contains(['$', '`', ' ']) => Some(value.to_owned()),
-                _ => None,
-            };
-            let status = self.status_in(value, before);
-            let shell = &mut self.shell;
-            shell.variables.retain(|(other, _)| other != name);
-            shell.statuses.retain(|(other, _)| other != name);
-            if shell.variables.len() + shell.statuses.len() < 64 {
-                let known = known.filter(|value| value.len() <= MAX_VALUE_BYTES);
-                shell.variables.extend(known.map(|value| (name.to_owned(), value)));
-                shell.statuses.extend(status.map(|(_, status)| (name.to_owned(), status)));
+    /// Returns the output, and how many steps there were when the program itself started.
+    fn run(
+        &mut self,
+        command: &Command,
+        arguments: &Arguments,
+        input: &Stream,
+        context: &Context,
+        child: Option<Context>,
+    ) -> (Stream, usize) {
+        let mut first = 0;
+        let output = self.redirected(&command.redirects, input, context, |walk, input| {
+            (first, walk.role, walk.child_context) = (walk.steps.len(), None, child);
+            let words: Vec<&str> = arguments.all.iter().map(AsRef::as_ref).collect();
+            match (words.as_slice(), command.redirects.as_slice()) {
+                // `$(< file)` is the file, and `> file` empties it.
+                ([], [Redirect::Read(_)]) => input.clone(),
+                ([], _) => Stream::exact(String::new()),
+                _ => walk.launch(&words, &arguments.content, input),
+            }
+        });
+        self.child_context = None;
+        (output, first)
+    }
+
+    /// The roles of a command's steps: those that hold its writes, and then its own.
+    fn with_writes(&mut self, role: Role, dir: &str, remote: bool) -> Vec<Role> {
+        let has_written = self.writes.iter().any(|write| write.how != How::Capture);
+        let (saved, written): (Vec<_>, Vec<_>) =
+            self.take_writes().into_iter().partition(|write| write.how == How::Capture);
+        let only_edits = matches!(role, Role::Edit(_)) || role == Role::Look && has_written;
+        // In a container or below an unknown folder, paths do not mean what they seem to.
+        let is_lost = remote || !dir.is_empty() && !is_plain_path(dir);
+        let edit = if is_lost && written.is_empty() { Role::Unknown } else { Role::Edit(written) };
+        let own = match role {
+            Role::Check(_) | Role::Look | Role::Wait | Role::Setup => role,
+            Role::Revert(_) if is_lost => Role::Unknown,
+            _ if remote => Role::Unknown,
+            role => role,
+        };
+        let saved = (!saved.is_empty()).then_some(Role::Edit(saved));
+        let edit = (only_edits || has_written).then_some(edit);
+        let mut roles: Vec<_> =
+            [saved, edit, (!only_edits).then_some(own)].into_iter().flatten().collect();
+        roles.dedup();
+        roles
+    }
+
+    /// Adds the waiting writes to the steps from `first` on, which made them together: the turns
+    /// of a loop, or a group whose output is redirected.
+    pub(super) fn add_writes_to(&mut self, first: usize) {
+        let Some(last) = self.steps[first..].last().cloned() else { return };
+        let mut writes = self.take_writes();
+        let steps = &mut self.steps[first..];
+        let known: Vec<_> = steps.iter().flat_map(|step| step.role.writes()).collect();
+        let is_log =
+            |it: &Write| it.how == How::Capture && paths::nature(&it.path) == Nature::Scratch;
+        writes.retain(|new| !is_log(new) && known.iter().all(|it| it.path != new.path));
+        writes.dedup();
+        // The last edit whose files could not be told is the likeliest to have made them.
+        let edits = steps.iter_mut().filter_map(|step| match &mut step.role {
+            Role::Edit(writes) => Some(writes),
+            _ => None,
+        });
+        match edits.max_by_key(|writes| writes.is_empty()) {
+            _ if writes.is_empty() => {}
+            Some(own) => own.extend(writes),
+            None => {
+                let wiring =
+                    Wiring { after: last.wiring.after, fails: Fails::Seldom, ..Wiring::default() };
+                self.steps.push(Step { role: Role::Edit(writes), wiring, ..last });
+                self.is_too_long |= self.steps.len() > MAX_STEPS;
             }
         }
+    }
+
+    /// The waiting writes whose files can be told, at least as a pattern.
+    pub(super) fn take_writes(&mut self) -> Vec<Write> {
+        let told = |write: Write| match write.how {
+            _ if is_plain_path(&write.path) => Some(write),
+            How::Substitute { .. } | How::Lines(_) | How::Modify => {
+                Some(Write { path: as_pattern(&write.path)?, how: How::Modify })
+            }
+            _ => None,
+        };
+        self.writes.drain(..).filter_map(told).collect()
     }
 
     /// Finds `$?` or a copy of it in `text`, with its offset.
-    fn status_in(&self, text: &str, before: &Status) -> Option<(usize, Status)> {
+    pub(super) fn status_in(&self, text: &str, before: &Status) -> Option<(usize, Status)> {
         let at = text.find('$')?;
         let name = text[at + 1..].trim_start_matches('{');
         if name.starts_with('?') {
@@ -202,8 +193,7 @@ impl Walk<'_> {
             let first = self.steps.get(..=end)?.iter().rposition(|step| !step.wiring.filter)?;
             return Some((at, Status { proves: vec![first], blames: vec![first] }));
         }
-        let (_, status) = self.shell.statuses.iter().find(|(known, _)| known == variable(name))?;
-        Some((at, status.clone()))
+        Some((at, self.shell.statuses.get(variable(&text[at + 1..])?.0)?.clone()))
     }
 
     fn prints(
@@ -250,28 +240,37 @@ impl Walk<'_> {
             let Some((at, status)) = self.status_in(&text, before) else { return Prints::Text };
             let start = text[..at].split('%').next().unwrap_or_default().trim_start();
             if usable {
-                self.reports.push(Report { text: start.to_owned(), has_code: true, status });
+                self.effects.script.reports.push(Report {
+                    text: start.to_owned(),
+                    has_code: true,
+                    status,
+                });
             }
             return Prints::Little;
         } else if !usable || line.is_empty() || line.contains('%') {
             return Prints::Little;
         }
         if let Some(status) = context.because.clone() {
-            self.reports.push(Report { text: line.to_owned(), has_code: false, status });
+            self.effects.script.reports.push(Report {
+                text: line.to_owned(),
+                has_code: false,
+                status,
+            });
         }
         Prints::Line(line.to_owned())
     }
 
-    pub(super) fn redirected(&self, outer: &View, redirects: &[Redirect]) -> View {
+    /// How much of a command's output reaches the log after these redirects.
+    pub(super) fn view(&self, outer: &View, redirects: &[Redirect]) -> View {
         let mut view = outer.clone();
         for redirect in redirects {
             match redirect {
                 Redirect::Write { target, .. }
                     if among(&target.value, "/dev/stdout /dev/stderr /dev/tty") => {}
                 Redirect::Write { fd: 1, target, .. } => {
-                    view.diverted = Some(
-                        text::head(&self.expand(target), MAX_VALUE_BYTES).replace("/dev/null", ""),
-                    );
+                    let to = self.fill_in(&target.value, &mut Stream::default());
+                    view.diverted =
+                        Some(text::head(&to, MAX_TARGET_BYTES).replace("/dev/null", ""));
                 }
                 Redirect::Write { fd: 2, .. } => view.stderr = Stderr::Lost,
                 Redirect::Merge { fd: 2, onto: 1 } => view.stderr = Stderr::Merged,
@@ -280,36 +279,31 @@ impl Walk<'_> {
         }
         view
     }
-
-    /// Fills in the variables that this line has set.
-    fn expand<'w>(&self, word: &'w Word) -> Cow<'w, str> {
-        if !word.dynamic || word.value.len() > MAX_VALUE_BYTES {
-            return Cow::Borrowed(&word.value);
-        }
-        let mut pieces = word.value.split('$');
-        let mut out = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let braced = piece.strip_prefix('{');
-            let name = variable(braced.unwrap_or(piece));
-            let rest = braced
-                .map_or(Some(&piece[name.len()..]), |text| text[name.len()..].strip_prefix('}'));
-            let set = self.shell.variables.iter().find(|(known, _)| known == name);
-            let value = set.map(|(_, value)| value.as_str()).or(match name {
-                "HOME" => Some("~"),
-                "TMPDIR" => Some("/tmp"),
-                "PWD" => Some("."),
-                _ => None,
-            });
-            match value.zip(rest).filter(|_| out.len() <= MAX_VALUE_BYTES) {
-                Some((value, rest)) => out.extend([value, rest]),
-                None => out.extend(["$", piece]),
-            }
-        }
-        Cow::Owned(out)
-    }
 }
 
-/// The name that `text` starts with.
-fn variable(text: &str) -> &str {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default()
+/// `A=1 B=2`, or `export A=1`.
+fn only_assigns(command: &Command) -> bool {
+    let assigns = |word: &Word| word.assignment().is_some();
+    command.words.iter().all(assigns)
+        || command.words.iter().any(assigns)
+            && among(&command.words[0].value, "export local declare readonly typeset")
+}
+
+/// A path with no variable, glob or placeholder in it. Brackets pass: web routes are named with them.
+pub(super) fn is_plain_path(path: &str) -> bool {
+    !path.is_empty() && !path.contains(['$', '`', '*', '?', '{', '\n'])
+}
+
+/// `src/$folder/$name.py` as `src/**/*.py`. `None` if not even the first folder can be told.
+fn as_pattern(path: &str) -> Option<String> {
+    let is_told = !path.starts_with('$') || path.starts_with(FOUND);
+    (is_told && path.contains(['$', '*']) && !path.contains(['`', '{', '\n', ' '])).then_some(())?;
+    let mut parts: Vec<_> = path.split('/').map(str::to_owned).collect();
+    let name = parts.pop()?;
+    parts.iter_mut().filter(|part| part.contains('$')).for_each(|part| *part = "**".to_owned());
+    parts.push(match name.rsplit_once('$') {
+        Some((_, end)) => format!("*{}", end.rfind('.').map_or("", |dot| &end[dot..])),
+        None => name,
+    });
+    Some(parts.join("/"))
 }

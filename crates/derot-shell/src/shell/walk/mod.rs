@@ -1,44 +1,118 @@
-//! Follows a syntax tree as the shell would, turning commands into wired steps.
+//! Follows a syntax tree as the shell would. One walk gives the steps, wired to one another, and
+//! the files that they read and write.
+//!
+//! Every branch is taken, and a program that is not known touches nothing and prints nothing of
+//! its input. A command that is typed once is one step, however often a loop runs it.
 
 mod command;
+mod flow;
+mod launch;
+mod programs;
+mod stream;
+mod words;
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use derot_text::text;
+
+use self::stream::{Content, Stream};
 use super::args::Call;
-use super::syntax::{Join, Node};
-use super::wiring::{Filter, Report, Status, Stderr, View};
-use super::{Script, Step};
+use super::effects::Effects;
+use super::syntax::{self, Node, Unread};
+use super::wiring::{Status, View, Wiring};
+use super::workspace::{START, Workspace};
+use super::{How, MAX_TEXT_BYTES, Role, Script, Step, Write, wrappers};
 
-pub(super) fn script(node: &Node, named_checks: &[String]) -> Option<Script> {
-    let mut walk = Walk { named_checks, ..Walk::default() };
-    let exit = walk.node(node, &Context::default())?;
-    Some(Script { steps: walk.steps, exit, reports: walk.reports })
+/// Scripts, functions and `-exec` inside one another.
+const MAX_DEPTH: usize = 8;
+/// Bounds the work that a short line can ask for through loops, functions and expansions. Guards
+/// get more, since a glob on their disk may match thousands of files.
+const FUEL: usize = 4096;
+const GUARD_FUEL: usize = 32_768;
+
+/// Without `for_guards`, only the script is filled in.
+pub(super) fn line(
+    line: &str,
+    named_checks: &[String],
+    workspace: &Workspace,
+    dir: String,
+    for_guards: bool,
+) -> Effects {
+    let mut walk = Walk {
+        named_checks,
+        workspace,
+        for_guards,
+        effects: Effects::default(),
+        steps: Vec::new(),
+        writes: Vec::new(),
+        role: None,
+        child_context: None,
+        is_too_long: false,
+        shell: Shell { dir, ..Shell::default() },
+        last: Status::default(),
+        exits: None,
+        copies: BTreeMap::new(),
+        functions: BTreeMap::new(),
+        depth: 0,
+        fuel: if for_guards { GUARD_FUEL } else { FUEL },
+    };
+    let output = walk.script(line, &Stream::default(), &Context::default());
+    walk.show(&output);
+    if walk.is_too_long || walk.steps.is_empty() && walk.effects.unread.is_some() {
+        walk.collapse(line);
+    }
+    let script = Script { steps: walk.steps, exit: walk.last, ..walk.effects.script };
+    Effects { script, ..walk.effects }
 }
 
-#[derive(Default)]
 struct Walk<'a> {
     named_checks: &'a [String],
+    workspace: &'a Workspace<'a>,
+    /// Whether accesses and invocations are noted. The ledger needs neither.
+    for_guards: bool,
+    effects: Effects,
     steps: Vec<Step>,
-    reports: Vec<Report>,
+    /// Writes that wait for the step of the command that made them.
+    writes: Vec<Write>,
+    /// The role of the program just launched, if following it has shown one.
+    role: Option<Role>,
+    /// If the command being launched starts a shell, the context of that shell's commands.
+    child_context: Option<Context>,
+    /// The line has more steps, or a longer pipe, than can be kept.
+    is_too_long: bool,
     shell: Shell,
-    /// What `$?` holds.
+    /// What `$?` holds. Walking any node sets it.
     last: Status,
     /// The status that an `exit` in the command just walked hands on.
     exits: Option<Status>,
+    /// Files that this line has filled from others.
+    copies: BTreeMap<String, Content>,
+    functions: BTreeMap<String, Rc<Node>>,
+    depth: usize,
+    fuel: usize,
 }
 
 /// What a subshell inherits and cannot change for its parent.
 #[derive(Clone, Default)]
 struct Shell {
-    dir: Option<String>,
-    earlier_dirs: Vec<Option<String>>,
+    dir: String,
+    earlier_dirs: Vec<String>,
+    /// In a container, where paths are not the project's.
+    remote: bool,
     errexit: bool,
     pipefail: bool,
-    variables: Vec<(String, String)>,
+    variables: Rc<BTreeMap<String, Rc<Stream>>>,
     /// Variables that hold a copy of `$?`.
-    statuses: Vec<(String, Status)>,
+    statuses: BTreeMap<String, Status>,
+    /// Files whose values are now in the environment.
+    sourced: Content,
 }
 
 #[derive(Clone, Default)]
 struct Context {
+    /// Its commands are no steps of their own, as in a function. Their effects still count.
+    hidden: bool,
     after: Vec<usize>,
     optional: bool,
     /// In a loop, one run's success says nothing about another's.
@@ -49,24 +123,13 @@ struct Context {
     view: View,
     /// This runs because these failed.
     because: Option<Status>,
-    /// On another machine or in a container.
-    remote: bool,
     /// The wrapper to show in place of the commands of its `sh -c`.
     text: Option<String>,
-    shells: usize,
 }
 
 impl Context {
-    fn behind(&self, status: &Status) -> Self {
-        let mut next = self.clone();
-        if !self.repeats {
-            next.after = union(&self.after, &status.proves);
-        }
-        next
-    }
-
-    fn instead_of(&self, status: &Status) -> Self {
-        Self { optional: true, because: Some(status.clone()), ..self.clone() }
+    fn hidden() -> Self {
+        Self { hidden: true, ..Self::default() }
     }
 
     fn diverted(&self, to: String) -> Self {
@@ -76,166 +139,81 @@ impl Context {
 }
 
 impl Walk<'_> {
-    fn node(&mut self, node: &Node, context: &Context) -> Option<Status> {
-        let status = match node {
-            Node::Command(command) => self.command(command, context)?,
-            Node::Sequence(nodes) => self.sequence(nodes, context)?,
-            Node::Chain(first, rest) => self.chain(first, rest, context)?,
-            Node::Pipe(nodes) => self.pipe(nodes, context)?,
-            Node::Subshell(node) => self.subshell(node, context)?,
-            Node::Not(node) => {
-                self.node(node, &Context { tested: true, ..context.clone() })?;
-                Status::default()
-            }
-            Node::Background(node) => {
-                let first = self.steps.len();
-                self.subshell(node, context)?;
-                // It may not have finished, so whatever it printed proves nothing.
-                self.steps[first..].iter_mut().for_each(|step| step.wiring.view = hidden());
-                Status::default()
-            }
-            Node::Redirected(node, redirects) => {
-                let view = self.redirected(&context.view, redirects);
-                self.node(node, &Context { view, ..context.clone() })?
-            }
-            Node::If(arms, otherwise) => {
-                let mut context = context.clone();
-                let mut blames = Vec::new();
-                for (test, body) in arms {
-                    let test = self.node(test, &Context { tested: true, ..context.clone() })?;
-                    let inside = Context { optional: true, because: None, ..context.behind(&test) };
-                    blames.extend(self.node(body, &inside)?.blames);
-                    context = context.instead_of(&test);
-                }
-                if let Some(body) = otherwise {
-                    blames.extend(self.node(body, &context)?.blames);
-                }
-                self.exits = self.exits.take().map(|_| Status::default());
-                Status { proves: Vec::new(), blames }
-            }
-            Node::For(_, values, body) => {
-                let before = values.iter().flat_map(|word| &word.substitutions);
-                let before = before.map(|node| Node::Subshell(Box::new(node.clone())));
-                let nodes: Vec<_> = before.chain([Node::Repeat(vec![(**body).clone()])]).collect();
-                self.sequence(&nodes, context)?
-            }
-            Node::Function(..) => self.sequence(&[], context)?,
-            Node::Repeat(nodes) => {
-                let context = Context { optional: true, repeats: true, ..context.clone() };
-                let mut blames = Vec::new();
-                for node in nodes {
-                    blames.extend(self.node(node, &context)?.blames);
-                }
-                self.exits = self.exits.take().map(|_| Status::default());
-                Status { proves: Vec::new(), blames }
-            }
-        };
-        self.last = status.clone();
-        Some(status)
-    }
-
-    fn sequence(&mut self, nodes: &[Node], context: &Context) -> Option<Status> {
-        let mut context = context.clone();
-        // Steps whose failure would have ended the script early.
-        let mut fatal = Status::default();
-        let mut last = Status::default();
-        let mut exits = self.exits.take();
-        let mut may_have_left = false;
-        for node in nodes {
-            last = self.node(node, &context)?;
-            let ends = match self.exits.take() {
-                Some(status) => {
-                    exits = Some(Status::default());
-                    let early = std::mem::replace(&mut may_have_left, status.proves.is_empty());
-                    may_have_left |= early;
-                    if early { Status { proves: Vec::new(), ..status } } else { status }
-                }
-                None if may_have_left || !self.shell.errexit || context.tested => {
-                    last.proves.retain(|_| !may_have_left);
-                    continue;
-                }
-                // `set -e` lets `a && b` fail at `a`.
-                None if matches!(node, Node::Chain(..)) => {
-                    Status { proves: Vec::new(), ..last.clone() }
-                }
-                None => last.clone(),
-            };
-            context = context.behind(&ends);
-            fatal = both(&fatal, &ends);
-        }
-        self.exits = exits;
-        Some(both(&fatal, &last))
-    }
-
-    fn chain(&mut self, first: &Node, rest: &[(Join, Node)], context: &Context) -> Option<Status> {
-        let context = &Context { tested: true, ..context.clone() };
-        let mut status = self.node(first, context)?;
-        for (join, node) in rest {
-            self.last = status.clone();
-            if *join == Join::And {
-                let next =
-                    self.node(node, &Context { because: None, ..context.behind(&status) })?;
-                status = both(&status, &next);
-                continue;
-            }
-            let next = self.node(node, &context.instead_of(&status))?;
-            let gives_up = self.steps.last().is_some_and(|step| {
-                step.text.split(' ').next() == Some("exit") && step.text != "exit 0"
-            });
-            if gives_up {
-                self.exits = Some(status.clone());
-            } else {
-                status = Status { proves: Vec::new(), ..next };
+    fn script(&mut self, source: &str, input: &Stream, context: &Context) -> Stream {
+        match syntax::read(source) {
+            Ok(node) => self.node(&node, input, context),
+            Err(why) => {
+                self.leave_unread(why);
+                self.node(&syntax::rough::parse(source), input, &Context::hidden())
             }
         }
-        Some(status)
     }
 
-    fn pipe(&mut self, nodes: &[Node], context: &Context) -> Option<Status> {
-        let mut views = vec![context.view.clone(); nodes.len()];
-        // Past this length, a pipe's cost would be quadratic and its output unreadable anyway.
-        (nodes.len() <= 32).then_some(())?;
-        for (i, node) in nodes.iter().enumerate().skip(1).rev() {
-            let mut view = views[i].clone();
-            let filter = match node {
-                Node::Command(command) => {
-                    view = self.redirected(&view, &command.redirects);
-                    let words: Vec<_> = command.words.iter().map(|w| w.value.as_str()).collect();
-                    Call::new(&words).and_then(|call| Filter::of(&call))
-                }
-                _ => Some(Filter::Other),
-            };
-            view.filters.splice(..0, filter);
-            views[i - 1] = View { stderr: context.view.stderr, ..view };
-        }
-        let mut status = Status::default();
-        for (i, (node, view)) in nodes.iter().zip(views).enumerate() {
-            let piped = i > 0 || context.piped;
-            let next = self.subshell(node, &Context { view, piped, ..context.clone() })?;
-            status = if self.shell.pipefail { both(&status, &next) } else { next };
-        }
-        Some(status)
-    }
-
-    fn subshell(&mut self, node: &Node, context: &Context) -> Option<Status> {
+    fn subshell(&mut self, run: impl FnOnce(&mut Self) -> Stream) -> Stream {
         let outer = (self.shell.clone(), self.exits.take());
-        let status = self.node(node, context);
+        let output = run(self);
         (self.shell, self.exits) = outer;
-        status
+        output
     }
-}
 
-fn hidden() -> View {
-    View { diverted: Some(String::new()), stderr: Stderr::Lost, filters: Vec::new() }
-}
+    /// Runs commands that are no steps, and so must leave the statuses alone.
+    fn hidden(&mut self, run: impl FnOnce(&mut Self) -> Stream) -> Stream {
+        let outer = (self.last.clone(), self.exits.take());
+        let output = run(self);
+        (self.last, self.exits) = outer;
+        output
+    }
 
-fn both(a: &Status, b: &Status) -> Status {
-    Status { proves: union(&a.proves, &b.proves), blames: union(&a.blames, &b.blames) }
-}
+    /// Runs something that the line holds as text or by name, if the limits allow.
+    fn nested(&mut self, cost: usize, run: impl FnOnce(&mut Self) -> Stream) -> Stream {
+        if self.depth >= MAX_DEPTH {
+            self.leave_unread(Unread::TooDeep);
+        } else if self.spend(cost) {
+            self.depth += 1;
+            let output = run(self);
+            self.depth -= 1;
+            return output;
+        }
+        Stream::default()
+    }
 
-fn union(a: &[usize], b: &[usize]) -> Vec<usize> {
-    let mut all = [a, b].concat();
-    all.sort_unstable();
-    all.dedup();
-    all
+    /// False once the fuel is used up.
+    fn spend(&mut self, cost: usize) -> bool {
+        self.fuel = self.fuel.saturating_sub(cost);
+        if self.fuel == 0 {
+            self.leave_unread(Unread::TooLarge);
+        }
+        self.fuel > 0
+    }
+
+    fn leave_unread(&mut self, why: Unread) {
+        self.effects.unread = self.effects.unread.max(Some(why));
+    }
+
+    /// Makes the whole line one unknown step, after one with all the writes that were seen.
+    fn collapse(&mut self, line: &str) {
+        let mut writes = self.take_writes();
+        writes.splice(..0, self.steps.iter().flat_map(|step| step.role.writes()).cloned());
+        // The shell runs nothing of a line with a syntax error.
+        writes.retain(|_| self.effects.unread != Some(Unread::Syntax));
+        // A rough reading may have missed part of what is written.
+        let is_vague = |how: &How| matches!(how, How::Capture | How::Delete);
+        writes.iter_mut().filter(|it| !is_vague(&it.how)).for_each(|it| it.how = How::Modify);
+        let text = text::head(line, MAX_TEXT_BYTES);
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let inner = wrappers::unwrap(&words).words;
+        let derot = Call::new(&inner).as_ref().and_then(wrappers::derot_verb);
+        let step = |role| Step {
+            text: text.to_owned(),
+            dir: None,
+            role,
+            derot: derot.clone(),
+            wiring: Wiring::default(),
+        };
+        let edit = (!writes.is_empty()).then_some(Role::Edit(writes));
+        self.steps = edit.into_iter().chain([Role::Unknown]).map(step).collect();
+        let last = vec![self.steps.len() - 1];
+        self.last = Status { proves: last.clone(), blames: last };
+        self.effects.script.reports.clear();
+    }
 }

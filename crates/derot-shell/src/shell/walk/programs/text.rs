@@ -1,11 +1,14 @@
 //! Programs that print files or their input, and the uses of them that print names but no values.
 
-use derot_shell::shell::args::Call;
-use derot_shell::shell::edits;
 use derot_text::words::among;
 
-use super::{Content, Stream, Walk};
-use crate::guard::deeds::Act;
+use super::sed;
+use crate::shell::args::Call;
+use crate::shell::effects::Operation;
+use crate::shell::walk::Walk;
+use crate::shell::walk::stream::{Content, Origin, Stream};
+use crate::shell::walk::words::PROCESS_FILE;
+use crate::shell::wrappers;
 
 /// Programs that print their operands, each with its flags that take a value.
 const PRINTERS: [(&str, &str); 7] = [
@@ -19,7 +22,7 @@ const PRINTERS: [(&str, &str); 7] = [
 ];
 const MEASURES: &str = "wc cmp md5 md5sum shasum sha1sum sha256sum sha512sum cksum";
 
-impl Walk<'_, '_> {
+impl Walk<'_> {
     /// `content` is what the arguments hold of files. `None` for a program of another kind.
     pub(super) fn text_tool(
         &mut self,
@@ -29,19 +32,20 @@ impl Walk<'_, '_> {
     ) -> Option<Stream> {
         let (paths, hides) = match call.program {
             "echo" | "printf" | "print" | "Write-Output" => return Some(echoed(call, content)),
-            ":" | "true" => return Some(super::launch::spelled(String::new())),
-            "tr" | "envsubst" => return Some(Stream { text: None, ..input.clone() }),
+            ":" | "true" => return Some(Stream::exact(String::new())),
+            "tr" | "envsubst" => return Some(rearranged(input.clone())),
+            "derot" if wrappers::derot_verb(call)? == "shrink" => (Vec::new(), false),
             program if among(program, MEASURES) || program == "diff" && call.has("-q --brief") => {
-                self.note_all(call.operands(""), &Act::Peek);
+                self.note_all(call.operands(""), &Operation::Peek);
                 return Some(Stream::default());
             }
             "cut" => (call.operands("-d -f -c -b"), cuts_values(call)),
             "sed" | "gsed" => {
-                let (scripts, paths) = edits::scripts_and_paths(call);
+                let (scripts, paths) = sed::scripts_and_paths(call);
                 (paths, scripts.iter().any(|script| masks_values(script)))
             }
             "perl" if call.args.first().is_some_and(|flag| among(flag, "-pe -ne -lne -p -n")) => {
-                let (scripts, paths) = edits::scripts_and_paths(call);
+                let (scripts, paths) = sed::scripts_and_paths(call);
                 (paths, scripts.iter().any(|script| masks_values(script)))
             }
             "awk" | "gawk" | "jq" | "yq" => {
@@ -57,8 +61,9 @@ impl Walk<'_, '_> {
             program => {
                 let (_, valued) = PRINTERS.iter().find(|(names, _)| among(program, names))?;
                 if program == "sort" && call.has("-o") {
-                    self.read(call.operands(valued));
-                    return Some(self.write(call.values("-o"), crate::guard::deeds::Edit::Opaque));
+                    let sorted = self.read(call.operands(valued));
+                    self.save(call.values("-o"), &sorted, false);
+                    return Some(Stream::default());
                 }
                 (call.operands(valued), false)
             }
@@ -67,7 +72,7 @@ impl Walk<'_, '_> {
         Some(match call.program {
             _ if hides => Stream::default(),
             "cat" => output,
-            "sort" | "uniq" | "head" | "tail" => Stream { text: None, ..output },
+            "sort" | "uniq" | "head" | "tail" => rearranged(output),
             _ => Stream::of(output.content),
         })
     }
@@ -77,18 +82,22 @@ impl Walk<'_, '_> {
         if paths.iter().all(|path| among(path, "- /dev/stdin")) {
             return input.clone();
         } else if paths == ["/dev/null"] {
-            return super::launch::spelled(String::new());
+            return Stream::exact(String::new());
         }
         let mut output = self.read(paths.iter().copied());
         if paths.contains(&"-") {
             output.content.extend(&input.content);
         }
-        // What the lexer puts in the place of `<(command)`.
-        if paths.contains(&"/dev/fd/63") {
+        if paths.contains(&PROCESS_FILE) {
             output.content.extend(content);
         }
         output
     }
+}
+
+/// The same content and names, in another order or form.
+fn rearranged(stream: Stream) -> Stream {
+    Stream { names: stream.names, ..Stream::of(stream.content) }
 }
 
 fn echoed(call: &Call, content: &Content) -> Stream {
@@ -96,15 +105,18 @@ fn echoed(call: &Call, content: &Content) -> Stream {
     let args: Vec<_> = args.collect();
     let text = match (call.program, args.as_slice()) {
         ("printf", [format]) => Some(format.replace("\\n", "\n")),
-        ("printf", [format, rest @ ..]) if among(format, "%s %s\\n") => {
+        ("printf", [format, rest @ ..]) if among(format, "%s %s\\n %s\\0") => {
             Some(rest.join("\n") + "\n")
         }
         ("printf", _) => None,
         _ => Some(args.join(" ").replace("\\n", "\n") + "\n"),
     };
-    let names = text.iter().flat_map(|text| text.split_whitespace()).take(super::MAX_NAMES);
-    let names = names.map(str::to_owned).collect();
-    Stream { content: content.clone(), names, text: text.filter(|text| !text.starts_with('$')) }
+    let is_plain = |arg: &&str| !arg.starts_with('-') && !arg.contains(['\\', '$', '`']);
+    let is_exact = call.program == "echo" && call.args.iter().all(is_plain);
+    let origin = if is_exact { Origin::Exact } else { Origin::Typed };
+    let printed = Stream { text, origin, ..Stream::of(content.clone()) };
+    let names = printed.listed();
+    Stream { names, text: printed.text.filter(|text| !text.starts_with('$')), ..printed }
 }
 
 /// `cut -d= -f1`.

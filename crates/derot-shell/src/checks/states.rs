@@ -4,7 +4,7 @@ use crate::shell::wiring::{Fails, Prints, Status};
 use crate::shell::{Role, Script};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum StepState {
     Unknown,
     Started,
     Succeeded,
@@ -14,23 +14,23 @@ pub(super) enum Fate {
     Skipped,
 }
 
-pub(super) struct Fates<'a> {
+pub(super) struct StepStates<'a> {
     script: &'a Script,
     lines: &'a [&'a str],
-    fates: Vec<Fate>,
+    states: Vec<StepState>,
     /// Each known code other than zero, with the steps that it may have come from.
     failures: Vec<(i32, &'a Status)>,
     /// The line at which each `echo` of a fixed text was seen.
     pub markers: Vec<Option<usize>>,
 }
 
-impl<'a> Fates<'a> {
+impl<'a> StepStates<'a> {
     pub fn new(script: &'a Script, lines: &'a [&'a str], exit: Option<i32>) -> Self {
         let count = script.steps.len();
         let mut this = Self {
             script,
             lines,
-            fates: vec![Fate::Unknown; count],
+            states: vec![StepState::Unknown; count],
             failures: Vec::new(),
             markers: vec![None; count],
         };
@@ -52,7 +52,7 @@ impl<'a> Fates<'a> {
         });
         for (code, status) in reported.chain(exit.map(|code| (code, &script.exit))) {
             match code {
-                0 => status.proves.iter().for_each(|step| this.set(*step, Fate::Succeeded)),
+                0 => status.proves.iter().for_each(|step| this.set(*step, StepState::Succeeded)),
                 _ => this.failures.push((code, status)),
             }
         }
@@ -60,19 +60,19 @@ impl<'a> Fates<'a> {
         this
     }
 
-    pub fn of(&self, step: usize) -> Fate {
-        self.fates.get(step).copied().unwrap_or(Fate::Unknown)
+    pub fn of(&self, step: usize) -> StepState {
+        self.states.get(step).copied().unwrap_or(StepState::Unknown)
     }
 
-    /// Records a fate that is not yet settled. A step that ran shows that those before it succeeded.
-    pub fn set(&mut self, step: usize, fate: Fate) {
+    /// Records a state that is not yet settled. A step that ran shows that those before it succeeded.
+    pub fn set(&mut self, step: usize, state: StepState) {
         let Some(found) = self.script.steps.get(step) else { return };
-        if matches!(self.of(step), Fate::Unknown | Fate::Started) {
-            self.fates[step] = fate;
+        if matches!(self.of(step), StepState::Unknown | StepState::Started) {
+            self.states[step] = state;
         }
         for earlier in &found.wiring.after {
-            if let Some(slot) = self.fates.get_mut(*earlier) {
-                *slot = Fate::Succeeded;
+            if let Some(slot) = self.states.get_mut(*earlier) {
+                *slot = StepState::Succeeded;
             }
         }
     }
@@ -85,9 +85,9 @@ impl<'a> Fates<'a> {
             let complained = self.complainer(&suspects);
             match (suspects.as_slice(), complained) {
                 _ if is_kill(code) => {
-                    suspects.iter().for_each(|step| self.fates[*step] = Fate::Killed)
+                    suspects.iter().for_each(|step| self.states[*step] = StepState::Killed)
                 }
-                ([step], _) | (_, Some(step)) => self.set(*step, Fate::Failed),
+                ([step], _) | (_, Some(step)) => self.set(*step, StepState::Failed),
                 _ => {}
             }
         }
@@ -107,14 +107,14 @@ impl<'a> Fates<'a> {
     /// Whether a failing code may be this step's.
     pub fn is_suspect(&self, step: usize) -> bool {
         self.failures.iter().any(|(_, status)| status.blames.contains(&step))
-            && !matches!(self.of(step), Fate::Succeeded | Fate::Skipped)
+            && !matches!(self.of(step), StepState::Succeeded | StepState::Skipped)
     }
 
     /// The steps that may have caused a failing status.
     pub fn suspects(&self, status: &Status) -> Vec<usize> {
         let may_have = |index: &usize| {
             let Some(step) = self.script.steps.get(*index) else { return false };
-            !matches!(self.of(*index), Fate::Succeeded | Fate::Skipped)
+            !matches!(self.of(*index), StepState::Succeeded | StepState::Skipped)
                 && match step.wiring.fails {
                     Fails::May | Fails::Answers => true,
                     Fails::Seldom => false,
@@ -134,10 +134,10 @@ impl<'a> Fates<'a> {
                 && status.blames == status.proves
         });
         let did_nothing = |index: usize| {
-            let fate = self.of(index);
-            let failed = fate == Fate::Failed
-                || last_failed && index + 1 == steps.len() && fate != Fate::Succeeded;
-            fate == Fate::Skipped
+            let state = self.of(index);
+            let failed = state == StepState::Failed
+                || last_failed && index + 1 == steps.len() && state != StepState::Succeeded;
+            state == StepState::Skipped
                 || failed
                     && match &steps[index].role {
                         Role::Switch { .. } | Role::Unstash => {
@@ -153,13 +153,12 @@ impl<'a> Fates<'a> {
 
     fn skip_dependants(&mut self) {
         for (index, step) in self.script.steps.iter().enumerate() {
-            let blocked = step
-                .wiring
-                .after
-                .iter()
-                .any(|earlier| matches!(self.of(*earlier), Fate::Failed | Fate::Skipped));
-            if blocked && self.of(index) == Fate::Unknown {
-                self.fates[index] = Fate::Skipped;
+            let blocked =
+                step.wiring.after.iter().any(|earlier| {
+                    matches!(self.of(*earlier), StepState::Failed | StepState::Skipped)
+                });
+            if blocked && self.of(index) == StepState::Unknown {
+                self.states[index] = StepState::Skipped;
             }
         }
     }
@@ -181,7 +180,7 @@ impl<'a> Fates<'a> {
                 && text.contains(char::is_alphabetic)
                 && !matches!(text.as_str(), "PASS" | "FAIL")
             {
-                self.set(index, Fate::Succeeded);
+                self.set(index, StepState::Succeeded);
             }
         }
     }

@@ -1,33 +1,47 @@
 //! A line that does not parse: it is cut into pipelines, and each is read alone, or else as its
 //! plain words. Quoted text and here-documents still only mention things.
 
-use derot_shell::shell::syntax::{self, Command, Node, Word};
 use derot_text::words::among;
 
-const MAX_PIECES: usize = 4096;
-const MAX_WORDS: usize = 512;
+use super::{Command, Node, Unread, Word, read};
+
+const MAX_PIECES: usize = 65_536;
 const KEYWORDS: &str = "if then elif else fi while until do done { } ! time";
 
-pub(super) fn parse(source: &str) -> Node {
-    Node::Sequence(pieces(source).into_iter().filter_map(piece).collect())
+pub(in crate::shell) fn parse(source: &str) -> Node {
+    let nodes = pieces(source).into_iter().filter_map(|text| match read(bare(text)) {
+        Ok(node) => Some(node),
+        Err(Unread::Syntax) => plain_words(bare(text)),
+        Err(_) => Some(flattened(text)),
+    });
+    Node::Sequence(nodes.collect())
 }
 
-fn piece(mut text: &str) -> Option<Node> {
+/// A pipeline that is itself past a limit: each command in it stands alone, however deep.
+fn flattened(text: &str) -> Node {
+    let parts = text.split(['(', ')', '`', ';', '&', '|', '\n']);
+    let parts = parts.map(|part| bare(part.trim_end_matches(['$', '<', '"', ' '])));
+    let parts = parts.filter(|part| !part.is_empty()).take(MAX_PIECES);
+    Node::Sequence(parts.filter_map(|part| read(part).ok().or_else(|| plain_words(part))).collect())
+}
+
+/// Without the reserved words in front.
+fn bare(mut text: &str) -> &str {
     while let Some((_, rest)) =
         text.trim_start().split_once(' ').filter(|(word, _)| among(word, KEYWORDS))
     {
         text = rest;
     }
-    syntax::parse(text).or_else(|| {
-        // From a quote on, it cannot be told where a word ends; after a pipe or a redirect, what
-        // becomes of the output.
-        (!text.contains(['|', '>'])).then_some(())?;
-        let words =
-            text.split_whitespace().take_while(|word| !word.contains(['"', '\'', '`', '<']));
-        let word = |text: &str| Word { raw: text.into(), value: text.into(), ..Word::default() };
-        let words: Vec<_> = words.take(MAX_WORDS).map(word).collect();
-        (!words.is_empty()).then(|| Node::Command(Command { words, redirects: Vec::new() }))
-    })
+    text
+}
+
+fn plain_words(text: &str) -> Option<Node> {
+    // From a quote on, it cannot be told where a word ends; after a pipe or a redirect, what
+    // becomes of the output.
+    (!text.contains(['|', '>'])).then_some(())?;
+    let words = text.split_whitespace().take_while(|word| !word.contains(['"', '\'', '`', '<']));
+    let words: Vec<_> = words.map(Word::literal).collect();
+    (!words.is_empty()).then(|| Node::Command(Command { words, redirects: Vec::new() }))
 }
 
 fn pieces(source: &str) -> Vec<&str> {
