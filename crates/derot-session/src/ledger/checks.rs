@@ -118,6 +118,11 @@ impl Record {
         }
     }
 
+    /// Whether a later run could still show one of its failures to be fixed.
+    pub(super) fn has_failures(&self) -> bool {
+        !self.open.is_empty() || !self.replaced.is_empty()
+    }
+
     /// Failing, with nothing since to suggest otherwise.
     pub fn is_failing(&self) -> bool {
         !self.open.is_empty() && self.passed_instead.is_none()

@@ -1,39 +1,37 @@
-//! Cuts a ledger down to what the latest faults, the moment and the context's size rest on, so that
-//! a hook on a tool's behalf costs the same in any session. No handoff can be made from the rest.
+//! Cuts a ledger down to what faults, the moment and the context's size rest on, so that a hook on a
+//! tool call costs the same in any session. No handoff can be made from what is left.
+//!
+//! A property test in `derot-live` holds the result to the answers of the full ledger. There is one
+//! limit: a file that is edited again after `FILES` others is taken to be new to the session.
 
-use std::collections::BTreeSet;
+use derot_shell::checks::Outcome;
 
 use super::Ledger;
-use super::checks::Record;
 
-const EDITS: usize = 16;
-const CHECKS: usize = 4;
-/// Of the older checks that still fail, for the faults that rest on them.
-const FAILING: usize = 3;
+const FILES: usize = 64;
 
 impl Ledger {
     pub(crate) fn trim(&mut self) {
         let files = &mut self.files;
-        files.recent.keep_last(EDITS);
-        files.unproven.keep_last(EDITS);
-        files.read.keep_last(8);
-        files.reverted.keep_last(4);
-        let recent: BTreeSet<&String> = files.recent.iter().map(|edit| &edit.path).collect();
-        files.edited.retain(|path, _| recent.contains(path));
-        files.uncommitted.retain(|path| recent.contains(path));
+        if let Some(surplus) = files.edited.len().checked_sub(FILES).filter(|n| *n > 0) {
+            let mut oldest = Vec::from_iter(
+                files.edited.iter().map(|(path, it)| (it.place.time, it.place.line, path.clone())),
+            );
+            oldest.sort();
+            for (.., path) in &oldest[..surplus] {
+                files.edited.remove(path);
+                files.uncommitted.remove(path);
+            }
+        }
 
+        // A check with no failure left matters only as the latest one, as the latest pass, or
+        // because it ran since the last edit and may bear out a claim.
         let (all, changes) = (&mut self.checks.all, files.changes);
-        let older = all.len().saturating_sub(CHECKS);
-        let is_in_fault = |record: &Record| {
-            record.is_failing() && record.open.iter().any(|o| !o.attempts.is_empty())
-        };
-        let faults: Vec<usize> =
-            (0..older).rev().filter(|at| is_in_fault(&all[*at])).take(FAILING).collect();
+        let latest =
+            [all.len().checked_sub(1), all.iter().rposition(|it| it.outcome == Outcome::Passed)];
         let mut index = 0..;
-        // What has run since the last edit may bear out a claim.
-        all.retain(|record| {
-            let is_current = record.ran.changes == changes && record.open.is_empty();
-            index.next().is_some_and(|at| at >= older || faults.contains(&at) || is_current)
+        all.retain(|it| {
+            latest.contains(&index.next()) || it.has_failures() || it.ran.changes == changes
         });
 
         self.calls.trim();

@@ -89,7 +89,6 @@ impl Signal for Regression {
     }
 
     fn trim(&mut self, ledger: &Ledger) {
-        self.fixed.keep_last(24);
         self.found.retain(|found| ledger.checks.open(found.fixed.signature).next().is_some());
     }
 

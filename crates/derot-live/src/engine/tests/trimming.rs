@@ -12,6 +12,8 @@ enum Step {
     Edit(u32, u32),
     /// A check, and whether it passes.
     Check(u32, bool),
+    /// The same, by writing the whole file.
+    Write(u32, u32),
     Read(u32),
     Run(&'static str, i32),
     Grow(u64),
@@ -21,7 +23,7 @@ enum Step {
 }
 
 fn step() -> impl Strategy<Value = Step> {
-    // A few files and checks come up often enough for faults; the rest overflow the trimmed lists.
+    // A few files and checks come up often enough for faults; the rest overflow the ledger's lists.
     let one_of = |count: u32| prop_oneof![0..2u32, 0..count];
     let commands = vec![
         "git commit -am x",
@@ -34,6 +36,7 @@ fn step() -> impl Strategy<Value = Step> {
     prop_oneof![
         12 => (one_of(40), 0..4u32).prop_map(|(file, value)| Step::Edit(file, value)),
         10 => (one_of(12), prop::bool::weighted(0.3)).prop_map(|(it, passes)| Step::Check(it, passes)),
+        3 => (one_of(40), 0..4u32).prop_map(|(file, value)| Step::Write(file, value)),
         3 => one_of(20).prop_map(Step::Read),
         3 => (prop::sample::select(commands), 0..2).prop_map(|(it, exit)| Step::Run(it, exit)),
         2 => (0..40_000u64).prop_map(Step::Grow),
@@ -45,6 +48,14 @@ fn take(chat: &mut Chat, step: &Step, values: &[u32]) -> Answer {
     let decision = match *step {
         Step::Edit(file, value) => {
             chat.edit(&format!("src/f{file}.py"), values[file as usize], value)
+        }
+        Step::Write(file, value) => {
+            let change = Change::Write(format!("total = {value}"));
+            chat.call(
+                Action::Edit(vec![FileEdit { path: format!("src/f{file}.py"), change }]),
+                0,
+                "",
+            )
         }
         Step::Check(check, passes) => {
             let output = if passes { PASS.into() } else { failure(&format!("test_{check}")) };
@@ -80,14 +91,18 @@ fn findings(chat: &Chat) -> Vec<(&'static str, String)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(64))]
-
     #[test]
     fn the_trimmed_state_gives_the_answers_of_the_full_one(steps in prop::collection::vec(step(), 0..120)) {
         let (mut full, mut values) = (Chat::new(), [0; 40]);
         full.session.analysis.signals.previews = Previews::None;
         full.prompt("pin: Use pnpm.\nFix the cart.");
+        // Earlier work, so that there is something to trim from the start.
+        for file in 0..70 {
+            full.edit(&format!("old/f{file}.py"), 0, 1);
+        }
         let mut trimmed = full.clone();
+        trimmed.session.analysis.trim();
+        prop_assert!(trimmed.session.analysis.ledger.files.edited.len() < 70);
         for step in &steps {
             trimmed.session.analysis.trim();
             let answer = take(&mut full, step, &values);
@@ -98,7 +113,7 @@ proptest! {
                 prop_assert_eq!(take(&mut trimmed, step, &values), answer);
                 prop_assert_eq!(findings(&trimmed), findings(&full));
             }
-            if let Step::Edit(file, value) = *step {
+            if let Step::Edit(file, value) | Step::Write(file, value) = *step {
                 values[file as usize] = value;
             }
         }
