@@ -176,8 +176,8 @@ impl Turn {
     }
 }
 
-/// How many lines are of one piece. Only the first line of a notice is marked, and its last ends in
-/// two spaces.
+/// How many lines belong to the first entry. Only the first line of a notice is marked, and its
+/// last line ends in two spaces.
 fn span(lines: &[(u64, &str)]) -> usize {
     let is_typed = |(_, line): &&(u64, &str)| line.starts_with("####");
     if !lines[0].1.starts_with("> ") {

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{Log, json, members};
 
-/// No answer puts more before a model, whatever its host would take.
+/// The most bytes of context that an answer gives a model, even if its host would take more.
 pub const MAX_CONTEXT: usize = 8_000;
 
 /// A payload as text that can be parsed.
@@ -141,7 +141,7 @@ impl<'a> Payload<'a> {
     }
 }
 
-/// The log at `path`, as that of whichever is acting.
+/// The log at `path`, labelled as that of the session or subagent that the hook is for.
 pub fn log_at(
     hook: &Hook,
     agent: &'static dyn crate::Agent,
@@ -168,7 +168,7 @@ pub fn tool(call: Call, input: &str) -> Tool {
     Tool { call, arguments }
 }
 
-/// The parts of `answer` that have somewhere to go.
+/// The parts of `answer` that the hook has a channel for.
 pub fn carried(hook: &Hook, channels: Channels, answer: &Answer) -> Answer {
     let refusable = matches!(hook.trigger, Trigger::BeforeTool(_) | Trigger::Stop(_));
     let keep = |part: &Option<String>, open: bool| {
@@ -184,14 +184,14 @@ pub fn carried(hook: &Hook, channels: Channels, answer: &Answer) -> Answer {
     }
 }
 
-/// How a host wants a refusal put.
+/// The form in which a host expects a refusal.
 #[derive(Clone, Copy)]
 pub enum Refusal {
     Permission,
     Decision(&'static str),
 }
 
-/// Codex drops an answer that has one key too many, so none is written without need.
+/// Codex drops an answer that has an unexpected key, so only the keys that are needed are written.
 pub fn answer(event: &str, answer: Answer, form: Refusal) -> String {
     answer_with(event, answer, form, Vec::new())
 }

@@ -1,4 +1,4 @@
-//! A JSON value that is parsed only when needed, and whose type costs nothing if it is unexpected.
+//! A JSON value that is parsed only when needed. An unexpected type does not fail the record.
 
 use std::borrow::Cow;
 

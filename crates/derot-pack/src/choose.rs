@@ -1,5 +1,5 @@
-//! Spends a budget on a ranking: the diff, then the chunks with the most chance for their tokens,
-//! then outlines of the files that come next.
+//! Spends a budget on a ranking: first the diff, then the chunks with the highest probability per
+//! token, then outlines of the next files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -106,7 +106,7 @@ impl<'a> Choice<'a> {
         }
     }
 
-    /// The files but those that the diff has whole.
+    /// The ranked files, except those that the diff shows in full.
     fn unseen(&self) -> Vec<(usize, &'a Ranked<'a>)> {
         let whole = self.whole_in_diff();
         self.ranking
@@ -125,7 +125,8 @@ impl<'a> Choice<'a> {
         first_hunks.filter(|change| change.is_new).map(|change| change.path.as_str()).collect()
     }
 
-    /// Best first. The best file's best comes before all, however large.
+    /// The pieces to choose from, best first. The best piece of the best file always leads, however
+    /// large it is.
     fn units(&self) -> Vec<(usize, Range<usize>)> {
         let mut units = Vec::new();
         for (index, ranked) in self.unseen() {
@@ -176,7 +177,7 @@ impl<'a> Choice<'a> {
             if ranges.get(next).is_some_and(|range| range.start < lines.end) {
                 continue;
             }
-            // A gap that costs less than a heading is shown.
+            // Show the lines between two slices if they cost less than a second heading would.
             let is_narrow = |gap: Range<usize>| source.unmasked(&gap).len() <= FRAME_BYTES;
             let before =
                 ranges[..next].last().map(|it| it.end).filter(|end| is_narrow(*end..lines.start));
@@ -194,7 +195,7 @@ impl<'a> Choice<'a> {
                     _ => text,
                 }
             });
-            // The first may have the outlines' share too.
+            // The first slice may also use the share that is reserved for outlines.
             let spare = if self.items.is_empty() { 0 } else { spare };
             if cost.is_some_and(|cost| self.take(Item::Lines(*index, lines.clone()), cost, spare)) {
                 ranges.insert(next, lines);
@@ -231,7 +232,7 @@ impl<'a> Choice<'a> {
         }
     }
 
-    /// Where the estimates leave room for nothing, the best is tried all the same, and cut to fit.
+    /// If by the estimates nothing fits, add the best piece anyway. It is cut to fit later.
     fn add_least(&mut self) {
         let best = self.units().into_iter().next().map(|(index, lines)| Item::Lines(index, lines));
         let change = (!self.changes.is_empty()).then_some(Item::Change(0, 0));
@@ -350,7 +351,7 @@ impl Plan for Choice<'_> {
         match self.items.first_mut() {
             _ if self.named > 1 => self.named = 1,
             Some((Item::Lines(index, lines), _)) if lines.len() > 1 => {
-                // The end that is further from the task's words goes.
+                // Cut from the end that is further from the task's words.
                 let hits = &self.ranking.read[*index].file.hits;
                 let first =
                     hits.iter().map(|hit| hit.line as usize).find(|line| lines.contains(line));

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::render::{Kind, Page};
 use crate::{Error, Format, Pack, Request, Slice, tokens};
 
-/// What a pack could hold, in the order in which it would be missed.
+/// The content chosen for a pack, which can give up its least valuable parts.
 pub trait Plan {
     fn page(&self) -> Page;
 

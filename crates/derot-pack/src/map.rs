@@ -1,4 +1,5 @@
-//! With no task: the project's files or folders, and outlines of those that the rest lean on most.
+//! The pack for when there is no task: the project's files or folders, and outlines of the files
+//! that the others use most.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -155,7 +156,7 @@ fn by_importance<'a>(
         .flat_map(|commit| &commit.paths)
         .for_each(|path| *changes.entry(path).or_default() += 1.0);
     let importance = |file: &File| {
-        // The root, so that one name that is also a common word does not decide.
+        // Take the square root, so that one name that is also a common word does not dominate.
         let used: f32 =
             file.names.defined.iter().filter_map(|name| users.get(name)).map(|it| it.sqrt()).sum();
         let aside = if file.role == Role::Source { 0.0 } else { 100.0 };

@@ -53,7 +53,8 @@ pub fn hash(name: &[u8]) -> u32 {
     xxh3_64(name) as u32 >> 1 | u32::from(name.iter().all(u8::is_ascii_lowercase)) << 31
 }
 
-/// Whether a name is one such as `line`, which files have for other reasons than its definition.
+/// Whether a name is an ordinary word such as `line`, which a file may hold without using its
+/// definition.
 pub fn is_word(name: u32) -> bool {
     name >> 31 == 1
 }

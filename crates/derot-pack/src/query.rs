@@ -16,7 +16,7 @@ const FILLER: &str = "a about after all also an and any are as at be been before
     more must no not now of on only or our please s should so some t than that the their them then \
     there these they this those to too up us via was we were what when where which while why will \
     with would you your";
-/// They say what kind of change it is, and little about where.
+/// These words say what kind of change a task is, and little about where it is.
 const WEAK: &str = "add added adds allow avoid bug change chore correct ensure feat fix fixed fixes \
     handle implement improve issue make new perf prevent refactor remove support update use using";
 /// Longest first.

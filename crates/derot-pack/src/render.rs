@@ -101,7 +101,8 @@ impl Block {
                 ("file", attribute("path", &name(path)) + &place + &inside)
             }
         };
-        // A model reads code best unescaped, but would take one of our tags in it for real.
+        // Code is left unescaped, since a model reads it best so. Only text that looks like one of
+        // our own tags is escaped.
         let is_tag = |rest: &str| {
             let rest = rest.trim_start_matches(['/', ' ']);
             let word = rest.split(|c: char| !c.is_alphanumeric() && c != '-').next();

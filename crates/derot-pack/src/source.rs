@@ -11,7 +11,8 @@ use derot_text::{secrets, text};
 
 use crate::outline::{self, LONG_FUNCTION, Symbol};
 
-/// The most lines of a chunk that is no whole function, and the fewest of any but the last.
+/// The most lines in a chunk that is not a whole function, and the fewest in any chunk but the
+/// last.
 const WINDOW: usize = 36;
 const FEWEST: usize = 4;
 const CHUNK_BYTES: usize = 4_000;

@@ -1,5 +1,6 @@
-//! What runs remember of a checkout, in its git folder: no clone brings it, `git clean` leaves it,
-//! and a sandboxed agent cannot write it. Who is at work is told by locks, never by these files.
+//! What runs remember about a checkout. It is kept in the git folder, so a clone does not bring it,
+//! `git clean` leaves it and a sandboxed agent cannot write it. Only locks tell whether a run is
+//! alive, never these files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -30,7 +31,8 @@ pub struct Runs {
     claims: PathBuf,
 }
 
-/// There from a run's start to its end; left over if it was killed.
+/// The record of a run. It exists from the run's start to its end, and is left behind if the run is
+/// killed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Run {
     pub mark: String,
@@ -41,21 +43,21 @@ pub struct Run {
     pub tasks: Option<(String, u64)>,
 }
 
-/// One task's course.
+/// The progress of one task.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Work {
     pub sessions: u32,
     pub failures: Vec<Failure>,
-    /// Since it was last blocked.
+    /// What it has used since it was last blocked.
     pub spent: Spent,
-    /// How its check was last seen to fail, so that its passing shows something.
+    /// The last failing run of its check. A later pass is compared with this.
     pub baseline: Option<Baseline>,
     /// Files that failed attempts made and git ignores. They stay, and no pass may depend on them.
     pub ignored_work: BTreeSet<String>,
-    /// The phases that are through.
+    /// The phases that are finished.
     pub phases: Vec<String>,
-    /// The latest of them that wrote something, and what.
+    /// The last finished phase that wrote something, and its text.
     pub passed_on: Option<(String, String)>,
     pub plan: Option<String>,
     pub awaits_approval: bool,
@@ -85,7 +87,8 @@ pub struct IgnoredFiles {
 /// New files that appeared after a run was killed. They are neither committed nor undone.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unattributed {
-    /// With whether it appeared so soon after the kill that the agent may have written it.
+    /// Each path, and whether it appeared so soon after the kill that the agent may have written
+    /// it.
     pub paths: BTreeMap<String, bool>,
     /// When the session that is under way began.
     pub session_began: Option<Millis>,
@@ -100,7 +103,7 @@ pub struct Spent {
     pub tokens: u64,
 }
 
-/// An attempt under way, whose work is in a tree.
+/// An attempt at a task that is under way.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Flight {
@@ -117,15 +120,15 @@ pub struct Flight {
     pub protected: Vec<Protected>,
     /// Its check failed before any work.
     pub failed_before: bool,
-    /// A run left it in good order, so that later changes are the user's.
+    /// A run stopped cleanly and left it, so any later changes are the user's.
     pub paused: bool,
     /// Its run was killed, and `left` holds only what was written before that.
     pub killed: bool,
-    /// The tree that it was left with.
+    /// The tree as it was when the run stopped.
     pub left: Option<String>,
     /// The notes as they were at its start, by their paths in the project.
     pub notes: Vec<(String, String)>,
-    /// What the user should know of it, though it passes.
+    /// Remarks for the user, shown even though the attempt passes.
     pub remarks: Vec<String>,
     /// An agent is or was at work, and nobody has judged the result.
     pub unjudged: bool,
@@ -137,7 +140,8 @@ pub struct Flight {
     pub closing: Option<Closing>,
 }
 
-/// A last step that has begun. Each can be taken again from its start.
+/// The final step of an attempt, once it has begun. After a kill, each can be repeated from its
+/// start.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Closing {
@@ -167,11 +171,12 @@ pub struct Pulse {
     pub finding: Option<String>,
 }
 
-/// Untracked files that checks and the start script made. They are nobody's work.
+/// Untracked files that checks and the start script made. They are neither committed nor undone.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Litter {
-    /// With when it was last changed, if the agent may still make it its own.
+    /// Each path, with its time of last change if a later edit by the agent would make it part of
+    /// the work.
     pub paths: BTreeMap<String, Option<Millis>>,
     /// What was untracked before the command that is running.
     pub before: Option<BTreeSet<String>>,
@@ -200,7 +205,8 @@ impl Runs {
         torn
     }
 
-    /// Notes that the run is alive, by the same clock that dates files.
+    /// Records that the run is alive. It sets a file's time, so that it can be compared with the
+    /// times of other files.
     pub fn beat(&self) {
         let path = self.dir.join("heartbeat");
         if File::open(&path).and_then(|file| file.set_modified(SystemTime::now())).is_err() {
@@ -287,7 +293,7 @@ impl Runs {
 }
 
 impl Work {
-    /// A baseline says nothing once the task has another check.
+    /// The baseline, unless it was taken with another check than `command`.
     pub fn baseline_of(&self, command: &str) -> Option<&Baseline> {
         self.baseline.as_ref().filter(|baseline| baseline.command == command)
     }

@@ -1,4 +1,4 @@
-//! The one way in which a worktree goes. There is no way to force it.
+//! Removes a worktree, but only if nothing would be lost. This cannot be forced.
 
 use std::fs;
 use std::path::PathBuf;
@@ -63,7 +63,7 @@ pub fn holds_back(checkout: &Checkout, tree: &Worktree) -> Result<Vec<String>, E
     Ok(reasons)
 }
 
-/// Ignored files that are no caches move to the local folder, which is then returned.
+/// Removes the worktree. Ignored files other than caches are moved to a folder, which is returned.
 pub fn remove(checkout: &Checkout, tree: &Worktree) -> Result<Option<PathBuf>, Error> {
     let reasons = holds_back(checkout, tree)?;
     if !reasons.is_empty() {

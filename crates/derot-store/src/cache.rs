@@ -1,5 +1,6 @@
-//! What can be made again: cursors and the list of sessions. A cache that is missing, unreadable
-//! or from another build is simply not there, and one that cannot be written is not kept.
+//! A cache of what can be computed again: log cursors and the list of sessions. An entry that is
+//! missing, unreadable or from another build counts as absent, and a failure to write one is
+//! ignored.
 
 use std::fs;
 use std::path::PathBuf;
@@ -14,7 +15,8 @@ use crate::write::{self, Keep};
 
 pub struct Cache {
     pub(crate) dir: PathBuf,
-    /// The first line of every entry. Any change to the program may change what a log means.
+    /// Identifies this build, and is the first line of every entry. Another build may read a log
+    /// differently.
     pub(crate) build: String,
 }
 

@@ -224,7 +224,8 @@ impl ConfigFile {
     fn drop_from(&mut self, key: &str, fits: impl Fn(&Value) -> bool) -> Result<(), Error> {
         let edit = |array: &mut Array| {
             while let Some(at) = { array.iter().position(&fits) } {
-                // What leads a value is the space and the comments after the one before it.
+                // A value's prefix holds the white space and comments that follow the previous
+                // value.
                 let removed = array.remove(at);
                 let lead = removed.decor().prefix().and_then(|lead| lead.as_str()).unwrap_or("");
                 let comments = &lead[..lead.rfind('\n').unwrap_or(0)];

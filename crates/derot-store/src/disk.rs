@@ -61,7 +61,8 @@ impl Disk for RealDisk {
     }
 
     fn head(&self, path: &str, bytes: usize) -> Option<String> {
-        // Files of the kernel's claim to be empty, and reading some of them waits.
+        // Read no more than the stated size: kernel files claim to be empty, and reading some of
+        // them blocks.
         let size = fs::metadata(path).ok().filter(fs::Metadata::is_file)?.len();
         let mut start = Vec::new();
         fs::File::open(path).ok()?.take(size.min(bytes as u64)).read_to_end(&mut start).ok()?;

@@ -11,11 +11,13 @@ use crate::state::{self, State};
 use crate::write::Keep;
 use crate::{Error, record};
 
-/// A host starts the new session at once. This only allows for other hooks that are slow.
+/// How long after `/clear` the new session may start. Hosts start it at once, but other hooks may
+/// be slow.
 const CLEARING: Millis = 60_000;
 
 impl State {
-    /// A session that did no work never takes the place of one that did.
+    /// Records the session whose private handoff was just saved. One that did no work never
+    /// replaces one that did.
     pub fn note_saved(&self, project: &Project, ending: &Ending) -> Result<(), Error> {
         if !ending.matters() && self.last_saved(project).is_some_and(|last| last.matters()) {
             return Ok(());
@@ -33,8 +35,8 @@ impl State {
         state::save(&self.cleared_folder(project, &ending.agent).join(name), ending, Keep::Cache)
     }
 
-    /// The session that was just cleared, once. If two were, nobody can tell which became which,
-    /// and neither is given.
+    /// Returns the session that was just cleared, and forgets it. If two were cleared, neither is
+    /// returned, since we cannot tell which of them the new session continues.
     pub fn take_cleared(&self, project: &Project, agent: &str, now: Millis) -> Option<Ending> {
         let mut recent = Vec::new();
         for path in state::files_in(&self.cleared_folder(project, agent)) {

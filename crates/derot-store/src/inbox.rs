@@ -13,7 +13,7 @@ use crate::write::Keep;
 use crate::{Error, state};
 
 const INBOX: &str = ".derot/local/inbox";
-/// For one hook, which has little time.
+/// The most requests that one hook handles, since a hook has little time.
 const MAX_REQUESTS: usize = 32;
 
 pub fn post(notes: &Notes<'_>, request: &PinRequest) -> Result<(), Error> {

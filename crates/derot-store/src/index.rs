@@ -15,7 +15,7 @@ use rusqlite::{
 
 use crate::{Error, write};
 
-/// A change to the tables, or to what is cut or masked, takes a new number.
+/// Raise this when the tables change, or the way in which text is cut or masked.
 const VERSION: u32 = 3;
 /// Ranking costs time for each match, so of more than this many only the latest are ranked.
 const RANKED: u32 = 1_500;
@@ -42,7 +42,7 @@ pub struct Index {
 /// A session, a note or a saved output.
 pub struct Source {
     pub key: String,
-    /// Changes whenever it does.
+    /// Changes whenever the source does.
     pub stamp: u64,
     /// Set for a session.
     pub agent: Option<&'static str>,
@@ -178,7 +178,7 @@ impl Index {
         self.found(&sql, expression)
     }
 
-    /// By an id, or its start.
+    /// Finds passages by an id, or by the start of one.
     pub fn named(&self, id: &str) -> Result<Vec<Found>, Error> {
         self.found(&format!("{SELECT} WHERE p.name >= ?1 AND p.name < ?1 || 'z' LIMIT 2"), id)
     }
@@ -242,7 +242,7 @@ impl Update<'_> {
 
     pub fn add(&self, passage: &Passage) -> Result<(), Error> {
         let Passage { kind, place, title, text, call, failed } = passage;
-        // From its content, so that an id outlives the index.
+        // The id is a hash of the content, so that it stays the same when the index is rebuilt.
         let name = hash::id(
             [title, text].into_iter().fold(hash::of(format!("{}{place:?}", self.key)), hash::chain),
         );
@@ -303,7 +303,8 @@ fn folder(version: u32) -> String {
     format!("recall-{version}")
 }
 
-/// `Content` stands for damage, which removing the file mends.
+/// Turns SQLite's errors into ours. Damage becomes `Error::Content`, which `open` repairs by
+/// removing the file.
 fn fault(path: &Path) -> impl Fn(rusqlite::Error) -> Error {
     move |error| match error.sqlite_error_code() {
         Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {

@@ -1,5 +1,6 @@
-//! The files that `init` edits, and what it remembers of each so that `uninstall` can put it back
-//! exactly. derot's entries are known by their text, so a lost record loses only that exactness.
+//! The files that `init` edits, and what it remembers of each so that `uninstall` can restore it
+//! byte for byte. derot recognises its own entries by their text, so `uninstall` still works
+//! without a record.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -76,7 +77,8 @@ pub fn resolve(path: &Path) -> PathBuf {
     follow(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()), MAX_LINKS)
 }
 
-/// A host's settings, exactly: hosts read only UTF-8, and an uninstall gives every byte back.
+/// Reads a host's settings file without decoding it: hosts read only UTF-8, and an uninstall must
+/// restore every byte, a byte order mark included.
 pub fn read(path: &Path) -> Result<Option<String>, Error> {
     if path.exists() && !path.is_file() {
         return Err(Error::content(path, "it is not a file"));
@@ -89,7 +91,7 @@ pub fn read(path: &Path) -> Result<Option<String>, Error> {
     text.map(Some).ok_or(Error::Content { path: path.to_owned(), line, cause })
 }
 
-/// A write would get past this, since it replaces the file. But someone meant it.
+/// Replacing a file would work even if it is read-only, so callers check first and respect that.
 pub fn is_read_only(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|meta| meta.permissions().readonly())
 }

@@ -29,17 +29,18 @@ impl State {
         write::replace(&self.fired_file(agent, project), session.as_bytes(), Keep::Cache).ok();
     }
 
-    /// The session that such a hook last ran for.
+    /// The session for which a start, prompt or stop hook last ran.
     pub fn last_heard(&self, agent: &str, project: &Project) -> Option<String> {
         project::read_text(&self.fired_file(agent, project)).ok()?.filter(|id| !id.is_empty())
     }
 
-    /// When a start, prompt or stop hook last ran. Tool hooks have no time to say.
+    /// When a start, prompt or stop hook last ran. Tool hooks do not record this, to save time.
     pub fn last_fired(&self, agent: &str, project: &Project) -> Option<Millis> {
         project::modified(&self.fired_file(agent, project))
     }
 
-    /// A host starts one MCP server for many sessions, and does not tell it which is calling.
+    /// Records which session is calling one of derot's MCP tools. A host starts one server for many
+    /// sessions, and does not tell it which is calling.
     pub fn note_asking(&self, agent: &str, project: &Project, session: &str) {
         let line = format!("{agent} {session}");
         write::replace(&self.asking_file(project), line.as_bytes(), Keep::Cache).ok();

@@ -27,7 +27,7 @@ pub fn take(path: &Path, patience: Duration) -> Result<Option<File>, Error> {
     }
 }
 
-/// It creates nothing.
+/// Whether some process holds the lock. The file is not created.
 pub fn is_held(path: &Path) -> bool {
     File::open(path)
         .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))

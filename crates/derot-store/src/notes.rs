@@ -15,7 +15,7 @@ use crate::write::{self, Keep};
 
 pub const TASKS: &str = ".derot/tasks.toml";
 pub const LOCAL_HANDOFF: &str = ".derot/local/handoff.md";
-/// Where other tools and habits put the same notes.
+/// The folders in which a note is looked for. Other tools keep the same notes in `.planning/`.
 const FOLDERS: [&str; 2] = ["", ".planning/"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,7 +102,8 @@ impl Notes<'_> {
     }
 
     pub(crate) fn hide_local(&self) -> Result<(), Error> {
-        // A repository can bring a link here, or its own `.gitignore`, and so make these files public.
+        // A cloned repository could put a link or its own `.gitignore` here, and so expose private
+        // files to git.
         let folder = self.project.inside(LOCAL)?;
         if folder.is_symlink() {
             let cause =
@@ -116,7 +117,7 @@ impl Notes<'_> {
         }
     }
 
-    /// Whatever the note held goes to the local history first.
+    /// Replaces a note, after saving its old content in the local history.
     pub fn replace(&self, path: &str, text: &str, now: Millis) -> Result<(), Error> {
         match self.read(path)? {
             Some(old) if old.text == text => return Ok(()),
@@ -125,12 +126,12 @@ impl Notes<'_> {
         self.overwrite(path, Some(text), now)
     }
 
-    /// For a text that keeps all of the old one, which so needs no copy.
+    /// Like `replace`, for a text that includes all of the old one, so that no copy is needed.
     pub fn extend(&self, path: &str, text: &str) -> Result<(), Error> {
         self.check_editable(path).and_then(|()| self.write(path, text))
     }
 
-    /// Writing back a text that was read with U+FFFD in it would lose the bytes behind that.
+    /// Fails if the file is not valid text. Writing it back would lose the invalid bytes.
     pub fn check_editable(&self, path: &str) -> Result<(), Error> {
         project::read_text(&self.project.inside(path)?).map(drop)
     }
@@ -181,7 +182,8 @@ impl Notes<'_> {
 
     pub(crate) fn read(&self, path: &str) -> Result<Option<Note>, Error> {
         let full = self.project.inside(path)?;
-        // A stranger's config or link must not make a note of source code or a secret.
+        // Check the real extension, so that an untrusted config or link cannot pass off source code
+        // or a secret as a note.
         let linked = full.is_symlink().then(|| fs::canonicalize(&full).ok());
         let real = linked.flatten().unwrap_or_else(|| full.clone());
         let extension = real.extension().unwrap_or_default().to_ascii_lowercase();

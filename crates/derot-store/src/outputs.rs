@@ -25,7 +25,7 @@ const REMEMBERED: usize = 5_000;
 
 pub struct Outputs<'a> {
     notes: Notes<'a>,
-    /// In the order tried, each with whether it is the project's.
+    /// The folders in the order in which they are tried, each with whether it is the project's.
     folders: Vec<(PathBuf, bool)>,
 }
 
@@ -81,7 +81,7 @@ impl<'a> Outputs<'a> {
         Err(last)
     }
 
-    /// Names what was written. Call `purge` once all that belongs together is saved.
+    /// Gives the output its id. Call `purge` once everything that belongs together is saved.
     pub fn finish(&self, mut writer: Writer) -> Result<Saved, Error> {
         writer.is_cut |= writer.file.flush().is_err();
         let (id, (file, _)) = (hash::id(writer.hash.digest()), writer.file.into_parts());
@@ -153,7 +153,7 @@ impl<'a> Outputs<'a> {
         }
     }
 
-    /// By its id, or by four or more of its first characters.
+    /// Finds an output by its id, or by four or more of the id's first characters.
     pub fn find(&self, id: &str) -> Result<PathBuf, Error> {
         let fits = |name: &str| id.len() >= 4 && is_id(name) && name.starts_with(id);
         let mut found = self.all();

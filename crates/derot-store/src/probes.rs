@@ -30,7 +30,7 @@ struct Line {
     answer: Answer,
 }
 
-/// One model's at one address.
+/// The answers of one model at one address.
 pub struct Answers {
     path: PathBuf,
 }
@@ -47,7 +47,7 @@ impl Answers {
         Self { path: state.dir().join(name) }
     }
 
-    /// The latest to each question. A damaged line costs only itself.
+    /// The latest answer to each question. Damaged lines are skipped.
     pub fn read(&self) -> HashMap<String, Answer> {
         let mut bytes = Vec::new();
         File::open(&self.path).and_then(|mut file| file.read_to_end(&mut bytes)).ok();

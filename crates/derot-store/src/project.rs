@@ -1,4 +1,4 @@
-//! A project's folder. A cloned one is a stranger, so its paths must resolve inside it.
+//! A project's folder. A cloned project is not trusted, so its paths must resolve inside it.
 
 use std::fs;
 use std::io::{self, Read};
@@ -64,8 +64,8 @@ pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
     }
 }
 
-/// Like `read_text`, for a file of rules, which one bad byte must not cost. That byte becomes
-/// U+FFFD, and the error beside the text says where it is.
+/// Like `read_text`, but an invalid byte becomes U+FFFD, so that one bad byte does not disable a
+/// whole file of rules. The error beside the text says where that byte is.
 pub fn read_lossy(path: &Path) -> Result<Option<(String, Option<Error>)>, Error> {
     let Some(bytes) = read_bytes(path)? else { return Ok(None) };
     let (text, is_damaged) = text::decode_checked(&bytes);

@@ -46,8 +46,8 @@ impl Record {
         state::save(&self.dir.join(format!("pins/{:016x}.json", pin.key())), pin, Keep::Private)
     }
 
-    /// Keeps other hooks of this session, or of this subagent, from its memory until dropped.
-    /// `None` if one of them holds it for longer than `patience`.
+    /// Locks the memory of this session or subagent against other hooks, until the result is
+    /// dropped. `None` if another hook holds the lock for longer than `patience`.
     pub fn lock(&self, subagent: Option<&str>, patience: Duration) -> Result<Option<File>, Error> {
         lock::take(&self.of(subagent, "lock"), patience)
     }

@@ -24,9 +24,9 @@ const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 3_600);
 pub struct Slots {
     paths: [PathBuf; 2],
     files: [Option<File>; 2],
-    /// Seeds the checksum, so that another build's entry is not there.
+    /// Seeds the checksum, so that an entry from another build counts as absent.
     build: u64,
-    /// Of the entry that was read, and of the newest that either file claims.
+    /// The slot that was read, and the highest generation that either file claims.
     read: Option<usize>,
     generation: u64,
     buffer: Vec<u8>,
@@ -73,7 +73,7 @@ impl Slots {
         })
     }
 
-    /// To be called after `get`, which learns the file to keep.
+    /// Call `get` first: it finds out which of the two files must be kept.
     pub fn put(&mut self, value: &impl Serialize) -> Result<(), Error> {
         let slot = self.read.map_or(0, |slot| 1 - slot);
         let (path, mut bytes) = (&self.paths[slot], std::mem::take(&mut self.buffer));

@@ -11,7 +11,7 @@ use crate::Error;
 use crate::project::{self, Project};
 use crate::write::{self, Keep};
 
-/// Of every JSON file in the folder.
+/// The version of every JSON file in the folder.
 const VERSION: u32 = 1;
 
 pub struct State {

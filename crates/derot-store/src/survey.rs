@@ -32,7 +32,8 @@ impl<'a> Survey<'a> {
         Git(&self.project.root)
     }
 
-    /// A commit that was squashed or rebased is on no branch either, but its work is there.
+    /// Whether none of the commit's changes are in HEAD. A squashed or rebased commit is on no
+    /// branch, but its changes are.
     fn left_no_trace(&self, commit: &str) -> bool {
         let parent = format!("{commit}^");
         let own = self.git().line(&["diff-tree", "-r", "--name-only", "-z", &parent, commit, "--"]);

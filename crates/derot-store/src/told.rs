@@ -26,7 +26,7 @@ impl State {
         write::replace(&self.told_file(project), told.as_bytes(), Keep::Cache)
     }
 
-    /// After a yes, whatever waits again is news again.
+    /// Called after `derot trust`, so that the user is told again if the same item waits later.
     pub(crate) fn forget_told(&self, project: &Project) {
         fs::remove_file(self.told_file(project)).ok();
     }

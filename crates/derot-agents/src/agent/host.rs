@@ -10,7 +10,7 @@ pub trait Host: Agent {
     /// says why this is not a payload of this host.
     fn parse(&self, env: &Env, payload: &[u8]) -> Result<Option<Hook>, String>;
 
-    /// The log of whichever is acting, if it exists yet.
+    /// The log of the session or subagent that the hook is for, if it exists yet.
     fn log(&self, env: &Env, hook: &Hook) -> Option<Log>;
 
     /// What an answer to this hook can carry.

@@ -14,7 +14,7 @@ pub trait Installer: Agent {
 
     fn format(&self) -> &'static dyn Format;
 
-    /// What the host's own settings hold against the hooks that are installed.
+    /// The host's settings that keep the installed hooks from running.
     fn obstacles(&self, env: &Env, scene: &Scene<'_>) -> Vec<Obstacle>;
 
     /// Whether these settings turn derot's own plugin on or off, if they say.

@@ -20,7 +20,8 @@ pub trait Launcher: Agent {
     /// are arguments that the user passed.
     fn headless(&self, extra: &[String]) -> Launch;
 
-    /// Arguments that would let it edit files and run commands. Only ever suggested.
+    /// Arguments that would let it edit files and run commands. derot suggests them, and never adds
+    /// them itself.
     fn permissive_args(&self) -> &'static str;
 
     /// Takes in one line of its output, and says whether it was this agent's.

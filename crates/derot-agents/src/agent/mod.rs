@@ -162,9 +162,9 @@ pub struct Progress {
 pub enum Extent {
     #[default]
     Whole,
-    /// All of it up to a point short of its end.
+    /// From its start, but not yet to its end.
     Behind,
-    /// Its end, but not surely all that came before.
+    /// Its end, and perhaps not all that came before.
     Partial,
 }
 

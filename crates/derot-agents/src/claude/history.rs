@@ -65,10 +65,10 @@ impl Replays {
 /// A rewind leaves no mark of its own: the next prompt names the same parent as an earlier one.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Branches {
-    /// Where each turn hangs in the tree, and the line on which it starts.
+    /// For each turn, the record that it follows and the line on which it starts.
     turns: VecDeque<(u64, u64)>,
     last: u64,
-    /// A turn may also hang from the response before it, past any notices between them.
+    /// A turn may also name the previous response as its parent, skipping any notices between them.
     last_response: Option<u64>,
     response_line: u64,
     /// Set while records other than prompts lead away from an earlier turn.

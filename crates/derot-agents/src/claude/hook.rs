@@ -69,7 +69,8 @@ impl Host for Claude {
             Trigger::BeforeCompaction => answer.context.unwrap_or_default(),
             Trigger::BeforeTool(_) => payload::answer(&hook.name, answer, Refusal::Permission),
             Trigger::AfterTool(ref tool, _) => {
-                // With anything less than the tool's whole shape, the original stays.
+                // The replacement must have the tool's whole shape, or the client keeps the
+                // original.
                 let shaped = answer.output.as_ref().map(|text| match tool.call.action {
                     Action::Shell { .. } => json!({"stdout": text, "stderr": "", "interrupted": false, "isImage": false}),
                     _ => json!([{"type": "text", "text": text}]),

@@ -66,7 +66,7 @@ impl Installer for Claude {
                 "take that setting out",
             )
         });
-        // It passes over such a file without a word.
+        // Claude Code silently ignores a file that it cannot parse.
         let unread =
             files.iter().filter(|(file, _)| file.has_hooks).filter_map(|(file, document)| {
                 Some(Obstacle::unreadable(self.title(), file, &document.slip(&[Extra::Bom])?))

@@ -125,7 +125,8 @@ impl Reader {
                 Seen::New => {}
                 Seen::Before => return,
                 Seen::CannotTell if out.may_reread() => return out.reread(),
-                // A repeat hangs from another repeat, not from the latest record.
+                // The parent of a repeated record is another repeat, so a child of the latest
+                // record is new.
                 Seen::CannotTell if self.branches.is_last(&record.parent_uuid) => {}
                 Seen::CannotTell => out.reread(),
             }

@@ -177,7 +177,7 @@ pub fn text(json: Json<'_>) -> String {
     Content::parse(json).unwrap_or_default().text()
 }
 
-/// One member of a field that was put off; empty if it has none of that name.
+/// One member of an unparsed object; empty if it has none of that name.
 pub fn member<'a>(json: Json<'a>, name: &str) -> Json<'a> {
     let mut found = "";
     members::each(json, |key, value| {
@@ -187,7 +187,7 @@ pub fn member<'a>(json: Json<'a>, name: &str) -> Json<'a> {
     found
 }
 
-/// Parses a field that was put off; a field of another shape is absent.
+/// Parses a field that was left unparsed. A field of another shape counts as absent.
 pub fn part<T: DeserializeOwned + Default>(json: Json<'_>) -> T {
     if json.is_empty() { T::default() } else { serde_json::from_str(json).unwrap_or_default() }
 }

@@ -80,7 +80,8 @@ fn split_header(mut texts: Vec<String>) -> (String, Vec<String>) {
     (header, texts)
 }
 
-/// A result for each command. Where prints and commands do not pair off, nothing is known of any.
+/// Gives each command its result. If the prints cannot be matched to the commands, every result is
+/// unknown.
 fn share_out(prints: Vec<String>, commands: usize) -> Vec<ToolResult> {
     let stated: Vec<_> =
         prints.iter().filter_map(|print| output::of_process(&mut print.clone())).collect();

@@ -13,7 +13,7 @@ use crate::files;
 use crate::jsonl::{self, Out};
 
 const MAX_ANCESTORS: usize = 64;
-/// A copy is written in one go, so a longer pause ends it.
+/// Copied records are written at once, so a longer pause marks the end of the copy.
 const PAUSE: Millis = 1_000;
 
 /// Tells the records that were copied from a parent from the session's own.
@@ -60,7 +60,8 @@ pub fn inherit(path: &Path, header: &Header, out: &mut Out<'_>) {
         let read = |sink: &mut dyn Sink| {
             jsonl::read_from(&ancestor.path, None, sink, || Rollout::until(ancestor.end)).is_ok()
         };
-        // A rewind restarts the read, and what was passed on cannot be taken back.
+        // Do a dry run first: a rewind restarts the read, and events that were passed on cannot be
+        // taken back.
         let mut rehearsal = Restarts(0);
         if read(&mut rehearsal) {
             read(&mut Heir { out, ancestor, restarts_left: rehearsal.0 });

@@ -318,7 +318,8 @@ impl Rollout {
     }
 
     fn compacted(&mut self, message: &str, out: &mut Out<'_>) {
-        // Nobody can ask for one in the middle of a turn. Before its prompt, it may be either.
+        // A manual compaction cannot happen in the middle of a turn. Before the turn's prompt, it
+        // may be manual or automatic.
         let mid_turn = self.in_turn && self.started.is_none();
         out.emit(Kind::Compaction(Compaction {
             keeps_prompts: true,

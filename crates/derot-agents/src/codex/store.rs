@@ -35,7 +35,7 @@ pub fn discover(
 }
 
 pub fn subagents(parent: &Log) -> Vec<Log> {
-    // Ids hold their time of birth, which spares opening most files.
+    // A thread's id holds the time at which it began, so most files need not be opened.
     let lifetime = born(&parent.id).map(|start| start..=parent.modified.saturating_add(MINUTE));
     let in_time = |path: &PathBuf| match (&lifetime, ids(path).and_then(|(id, _)| born(id))) {
         (Some(lifetime), Some(birth)) => lifetime.is_empty() || lifetime.contains(&birth),

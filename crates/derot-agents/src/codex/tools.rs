@@ -145,7 +145,7 @@ impl Tools {
             }
             _ => {}
         }
-        // A patch among other commands: the line's exit code is not its own.
+        // The patch shared its line with other commands, so the exit code may not be the patch's.
         if result.output.contains("Success. Updated the following files") {
             for id in open.inner {
                 out.emit(Kind::Result(ToolResult { id, ..ToolResult::default() }));
@@ -209,7 +209,8 @@ impl Tools {
         }
     }
 
-    /// Reports the jobs that ended unpolled. Doing so sooner would part a job from its output.
+    /// Reports the jobs that ended without being polled. Reporting them sooner would separate a job
+    /// from its output.
     pub fn end_turn(&mut self, out: &mut Out<'_>) {
         self.jobs.retain(|job| {
             if job.exit.is_some() {

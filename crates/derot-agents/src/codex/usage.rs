@@ -8,7 +8,7 @@ use crate::raw::Raw;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Meter {
-    /// Whether the log is reporting tokens. While it is not, responses are told by their items.
+    /// Whether the log is reporting tokens. While it is not, responses are counted by their items.
     metered: bool,
     report: Report,
     speaking: bool,

@@ -1,7 +1,8 @@
 //! Tells the person's words from all else that Codex sends in the user's role.
 //!
 //! A prompt is logged twice: as a message to the model, and as an event. Only the event proves that
-//! a person wrote it, so messages are judged by their looks only until the log has shown one.
+//! a person wrote it, so messages are judged by their text only until the log has shown such an
+//! event.
 
 use derot_session::event::{Kind, Meta, Plan};
 use derot_text::hash;

@@ -159,7 +159,8 @@ impl Transcript {
         )));
     }
 
-    /// A call that the agent went on from took place. No two such results may look the same.
+    /// Closes the open calls: the agent went on, so they took place. Each gets a different result,
+    /// so that they do not look like repeats.
     fn close(&mut self, out: &mut Out<'_>) {
         for (id, _) in std::mem::take(&mut self.open).into_vec() {
             let output = format!("(the result of {id} is not in the log)");

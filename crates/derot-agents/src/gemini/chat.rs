@@ -113,7 +113,8 @@ impl Chat {
         if set.messages.json().is_empty() {
             return;
         }
-        // The whole history again. Once under way, only a summary in it can be news.
+        // The client has written the whole history again. Once the session is under way, only a
+        // summary in it can be new.
         let under_way = self.responded;
         for text in prefix::items(set.messages.json()) {
             if (!under_way || text.contains("state_snapshot"))

@@ -1,4 +1,4 @@
-//! Gemini CLI's hooks. Calls have no id, and a subagent's pass for its parent's.
+//! Gemini CLI's hooks. Calls have no id, and a subagent's calls look like its parent's.
 
 use derot_live::hook::{Answer, Capabilities, Channels, Hook, Tool, Trigger};
 use derot_session::event::{Status, ToolResult};

@@ -71,7 +71,7 @@ impl Agent for Gemini {
         store::subagents(log)
     }
 
-    /// Hooks are given this; the agent's own commands are not.
+    /// Hooks get this variable, but the agent's own commands do not.
     fn calling_session(&self, env: &Env) -> Option<String> {
         env.get("GEMINI_SESSION_ID").map(str::to_owned)
     }

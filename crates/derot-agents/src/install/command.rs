@@ -3,7 +3,7 @@
 /// How a file that a team shares names the binary.
 pub const ON_PATH: &str = "derot";
 
-/// A binary that is gone exits 127 with a message, which blocks every tool in Gemini CLI.
+/// Hides errors: a missing binary exits 127 with a message, which blocks every tool in Gemini CLI.
 const HARMLESS: &str = " 2>/dev/null || true";
 
 pub(crate) fn write(program: &str, arguments: &str) -> String {

@@ -9,7 +9,7 @@ use super::{Broken, Edit, Format, StatusLine, Survey, Undo, Want, command};
 
 const STATUS_LINE: &str = "statusLine";
 const STATUS_ARGUMENTS: &str = "statusline";
-/// For the outer braces, `hooks` and the status line.
+/// Steps beyond one for each hook: for the outer braces, `hooks` and the status line.
 const SPARE_STEPS: usize = 3;
 
 pub struct Hooks {

@@ -128,7 +128,7 @@ impl Document {
         self.is_one_line() && first.is_some_and(|n| self.text[..n.value.start].ends_with(':'))
     }
 
-    /// The first thing in it that neither plain JSON nor the host allows.
+    /// The first syntax in the file that is neither plain JSON nor `allowed` by the host.
     pub fn slip(&self, allowed: &[Extra]) -> Option<Broken> {
         let comma = self.root.as_ref().and_then(|root| self.trailing_comma(root));
         let found = [

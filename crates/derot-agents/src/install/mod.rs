@@ -42,10 +42,11 @@ pub trait Format: Sync {
     /// `text` is `None` for a file that does not exist.
     fn survey(&self, text: Option<&str>, this: &str) -> Result<Survey, Broken>;
 
-    /// Makes derot's entries what `want` says, and keeps every other byte. Twice equals once.
+    /// Makes derot's entries what `want` says, and keeps every other byte. Applying it twice
+    /// changes nothing more.
     fn edit(&self, text: Option<&str>, want: &Want<'_>, undo: &mut Undo) -> Result<Edit, Broken>;
 
-    /// Whether it is someone else's altogether, so that there is nothing in it to remove.
+    /// Whether the whole file is someone else's, so that there is nothing in it to remove.
     fn is_foreign(&self, _text: &str) -> bool {
         false
     }
@@ -88,7 +89,7 @@ pub type Undo = BTreeMap<String, String>;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Edit {
     pub text: String,
-    /// Nothing is left in it, so a file that derot made can go.
+    /// Nothing is left in the file, so it can be deleted if derot created it.
     pub bare: bool,
 }
 
@@ -119,7 +120,7 @@ pub struct SceneFile<'a> {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Obstacle {
-    /// The user has yet to say yes to something, as against a setting that is off or broken.
+    /// Whether it only needs the user's approval. If not, a setting is off or broken.
     pub approval: bool,
     pub fact: String,
     pub fix: String,

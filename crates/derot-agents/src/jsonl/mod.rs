@@ -1,7 +1,7 @@
 //! Drives any reader of a log with one JSON record a line, and owns its cursor.
 //!
-//! Invariants: only complete records are consumed; a bad record costs only itself; a file is read
-//! at most twice, however often its session was rewound.
+//! Invariants: only complete records are consumed; a bad record is skipped, and the rest is still
+//! read; a file is read at most twice, however often its session was rewound.
 
 mod plan;
 mod records;

@@ -26,7 +26,7 @@ impl Plan {
         Ok(Self { reach: Reach::All, size: 0 })
     }
 
-    /// Whether to go on from a saved place.
+    /// Whether to continue from a saved offset.
     pub fn keeps(&self, offset: u64, jumped: bool, guessed: bool) -> bool {
         match self.reach {
             Reach::Latest(bytes) => self.size.saturating_sub(offset) <= bytes,
@@ -34,7 +34,7 @@ impl Plan {
         }
     }
 
-    /// Where to begin without one.
+    /// Where to begin when there is no saved offset.
     pub fn start(&self) -> u64 {
         match self.reach {
             Reach::Latest(bytes) if self.size > bytes => self.size - TAIL.min(bytes),
@@ -50,7 +50,7 @@ impl Plan {
         }
     }
 
-    /// A second read settles a doubt only if it gets as far in one go.
+    /// Whether there is time to read the log again from its start, all in this one call.
     pub fn may_reread(&self) -> bool {
         match self.reach {
             Reach::All => true,
@@ -59,7 +59,8 @@ impl Plan {
         }
     }
 
-    /// A rewound branch is remembered, so the second read may take many goes.
+    /// Whether a rewind can be handled. The rewound branch is remembered, so the second read may
+    /// take several calls.
     pub fn may_rewind(&self) -> bool {
         self.start() == 0
     }

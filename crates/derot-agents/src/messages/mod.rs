@@ -70,7 +70,8 @@ impl Agent for MiniSweAgent {
 }
 
 fn logs(reader: &'static dyn Agent, path: &Path) -> Result<Vec<Log>, Error> {
-    // Names such as `django__django-11099` share their starts, by which sessions are shown.
+    // Hash the name: sessions are shown by the start of their id, which names such as
+    // `django__django-11099` share.
     let id = hash::id(hash::of(path.file_name().unwrap_or_default().as_encoded_bytes()));
     Log::of_file(reader, path, id, None)
         .map(|log| vec![log])

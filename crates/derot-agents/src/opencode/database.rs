@@ -1,8 +1,8 @@
 //! Sessions in `opencode.db`. It also holds credentials: only `session`, `message` and `part` are
 //! ever queried.
 //!
-//! Rows change in place. A cursor seals the rows that were read, and holds only while they are
-//! the same and none of them was still being written.
+//! Rows change in place. A cursor holds a hash of the rows that were read, and is valid only while
+//! they are unchanged and none of them was still being written.
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -48,7 +48,7 @@ impl Host for OpenCode {
         };
         let mut hook = payload.hook(name, trigger)?;
         hook.project = payload.path("cwd");
-        // An older plugin does not say that it can.
+        // An older plugin does not send `replaceable`, and cannot replace output.
         let response = payload.within("tool_response");
         hook.shown.is_replaceable =
             response.is("replaceable") || matches!(hook.trigger, Trigger::Request(_));

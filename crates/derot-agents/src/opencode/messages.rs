@@ -1,6 +1,7 @@
 //! Turns a session's messages and their parts into events, whichever storage they came from.
 //!
-//! Invariant: a bad row costs only itself. The parts of an unreadable message are still read.
+//! Invariant: a bad row is skipped, and the rest is still read, even the parts of an unreadable
+//! message.
 
 use std::borrow::Cow;
 use std::mem;

@@ -99,7 +99,7 @@ impl Agent for OpenCode {
     }
 }
 
-/// Picks sessions before the cost of stamping them is paid.
+/// A filter on sessions. It is applied before their stamps are computed, which is costly.
 type Wanted<'a> = &'a dyn Fn(&Session) -> bool;
 
 fn data_folder(env: &Env) -> Option<PathBuf> {

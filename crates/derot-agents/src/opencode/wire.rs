@@ -116,7 +116,7 @@ pub struct ToolState {
     pub time: Time,
 }
 
-/// Plugins put what they like here, so no field may cost another.
+/// Plugins put what they like here, so a field of the wrong type must not fail the others.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ToolMetadata {

@@ -24,7 +24,7 @@ pub struct Startup {
     pub name: &'static str,
     pub files: Vec<Loaded>,
     pub servers: Vec<Server>,
-    /// Files that could not be read. No cause quotes one.
+    /// Files that could not be read. The causes never quote their content.
     pub unreadable: Vec<(PathBuf, Fault)>,
 }
 

@@ -11,7 +11,8 @@ use crate::query::{self, Hit};
 use crate::source::Source;
 use crate::survey::{File, Role};
 
-/// A task seldom tells all, so this much of a file's chance is spread evenly over its lines.
+/// A task seldom says everything, so this share of a file's probability is spread evenly over its
+/// lines.
 const DOUBT: f32 = 0.25;
 const IMPORTS: [&str; 7] =
     ["import ", "from ", "use ", "pub use ", "#include", "require", "using "];
@@ -76,7 +77,7 @@ impl Evidence {
 }
 
 impl Judge<'_> {
-    /// Shares out the file's chance.
+    /// Divides the file's probability among its chunks.
     pub fn chunks(&self, chance: f32) -> Vec<Chunk> {
         let chunks = self.source.chunks();
         let mut having = vec![0.0; self.terms.worth.len()];

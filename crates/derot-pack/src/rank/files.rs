@@ -68,7 +68,7 @@ impl Evidence {
             + self.role
     }
 
-    /// Being large or busy is no reason to be in a pack.
+    /// Whether there is any evidence besides the file's size and how often it changes.
     fn is_relevant(&self) -> bool {
         [
             self.bm25,

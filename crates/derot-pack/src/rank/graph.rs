@@ -10,7 +10,8 @@ const SEED_CHUNKS: usize = 8;
 /// A name with more definitions than this, such as `new`, leads nowhere.
 const MOST_DEFINITIONS: usize = 3;
 
-/// The names in the best chunks. Each weighs as much as its chunks do, less the more files have it.
+/// The names in the best chunks. A name weighs as much as its chunks do, and less if many files
+/// have it.
 #[derive(Default)]
 pub struct Seeds {
     used: BTreeMap<u32, f32>,

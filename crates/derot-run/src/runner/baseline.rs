@@ -1,4 +1,5 @@
-//! What is true of the tasks before any work: no "done" is taken on trust.
+//! Runs the checks before any work: a task that is marked done must really pass, and an open one
+//! gets its baseline.
 
 use std::collections::HashMap;
 
@@ -101,19 +102,21 @@ pub fn record(
     Ok(true)
 }
 
-/// For when a check has passed with no change, so that what it did before no longer holds.
+/// Forgets the cached results of a check. Called when it has passed with no change, which shows
+/// that they are out of date.
 pub fn forget(run: &Run<'_>, command: &str) {
     run.tally().before.retain(|(_, known), _| known != command);
 }
 
-/// One that several tasks share says nothing about any one of them.
+/// Whether no other task has the same check. A shared check proves nothing about any one task.
 pub fn has_own_check(graph: &Graph, task: &Task) -> bool {
     graph.tasks().iter().all(|other| other.id == task.id || other.verify != task.verify)
 }
 
 fn before(run: &Run<'_>, place: &Place, commit: &str, task: &Task) -> Result<Option<Failed>> {
     let Some(command) = &task.verify else { return Ok(None) };
-    // A worktree lacks the home's ignored files, and may fare otherwise.
+    // Cache by folder as well: a worktree lacks the main checkout's ignored files, and may get
+    // another result.
     let key = (format!("{commit} {}", place.project.root.display()), command.clone());
     if let Some(known) = run.tally().before.get(&key) {
         return Ok(known.clone());
@@ -125,7 +128,7 @@ fn before(run: &Run<'_>, place: &Place, commit: &str, task: &Task) -> Result<Opt
     Ok(failed)
 }
 
-/// For a task that was marked done by hand, after derot had seen its check fail.
+/// Verifies a task that was marked done by hand after derot had seen its check fail.
 fn unproven(run: &Run<'_>, task: &Task, command: &str) -> Result<Option<Failure>> {
     let work = run.desk.work(&task.id)?;
     let Some(baseline) = work.baseline_of(command) else { return Ok(None) };

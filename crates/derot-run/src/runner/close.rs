@@ -51,7 +51,8 @@ impl Worker<'_> {
         };
         let remarks = self.remarks(&tree)?;
         remarks.iter().for_each(|remark| self.say(terminal::YELLOW, remark));
-        // Not in the progress note: that is committed, and even the names are the user's.
+        // Print these names, but keep them out of the progress note: that is committed, and the
+        // names may be private.
         let spared: Vec<String> = self.place.runs.unattributed()?.paths.into_keys().collect();
         if !spared.is_empty() {
             let names = terminal::safe(&page::some(&spared, 6));
@@ -62,7 +63,8 @@ impl Worker<'_> {
         self.flight.closing = Some(Closing::Committing { entry: entry.clone() });
         self.save()?;
 
-        // The agent's own commits stay, unless it has rewritten what was there or they fail the screen.
+        // Keep the agent's own commits, unless it rewrote earlier history or they hold something
+        // that may not be committed.
         let floor = self.floor();
         let would_conflict = self.work.worktree.is_some() && checkout.has_committed_own(&floor);
         let screened = self.screened_head(&floor)?;
@@ -82,7 +84,7 @@ impl Worker<'_> {
         {
             return self.fail(failure);
         }
-        // A hook may have changed what was checked.
+        // A git hook may have changed files after they were checked.
         let mut by_hooks = checkout.changes(&tree, "HEAD")?;
         by_hooks.retain(|change| !checkout.own.contains(&change.path));
         if !by_hooks.is_empty()
@@ -151,7 +153,7 @@ impl Worker<'_> {
         self.work.failures.push(failure);
     }
 
-    /// Its counts start afresh, for when the user opens it again.
+    /// Blocks the task. Its counters are reset, for when the user reopens it.
     pub fn block(&mut self, failure: &Failure) -> Result<()> {
         self.run.set_status(&self.task.id, Status::Blocked, Some(&failure.line()))?;
         self.say(
@@ -162,7 +164,7 @@ impl Worker<'_> {
         self.release()
     }
 
-    /// What the attempt goes back to.
+    /// The commit that undoing the attempt goes back to.
     pub fn floor(&self) -> String {
         match self.work.worktree {
             Some(_) => self.flight.base.clone(),
@@ -213,7 +215,8 @@ impl Worker<'_> {
         self.restore_notes(true)?;
         self.add_entry(entry)?;
 
-        // What git does not track cannot be put back, nor can a commit that may be the user's.
+        // A protected file cannot be restored if git does not track it, or if it changed in a
+        // commit that may be the user's.
         let is_own = |path: &str| checkout.own.contains(&format!("{}{path}", checkout.prefix));
         let lost = self
             .flight
@@ -235,7 +238,8 @@ impl Worker<'_> {
         self.save()
     }
 
-    /// Puts the worktree's commits on top of the home's, and takes them if all still passes there.
+    /// Rebases the worktree's commits on the home branch, and fast-forwards that branch if the
+    /// checks still pass.
     fn merge(&mut self, entry: &str) -> Result<()> {
         let run = self.run;
         let alone = run.landing.lock().unwrap_or_else(PoisonError::into_inner);

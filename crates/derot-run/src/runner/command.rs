@@ -16,14 +16,14 @@ use crate::tasks::proof::{self, CheckOutput, Objection};
 use crate::tasks::{Failure, Reason};
 
 pub const POLL: Duration = Duration::from_millis(50);
-/// More than this is a loop, and would fill the disk.
+/// More output than this suggests a loop, and would fill the disk.
 const MAX_OUTPUT: u64 = 256 << 20;
 const KEPT_OUTPUT: u64 = 8 << 20;
 const READ_EDGE: u64 = 1 << 20;
 
 /// A file in the local folder. It stays open, since an agent may clean that folder away.
 pub struct Output {
-    /// From the project.
+    /// Its path from the project's root.
     pub name: String,
     pub path: PathBuf,
     pub file: File,
@@ -53,7 +53,8 @@ pub struct CheckRun {
     pub output: String,
 }
 
-/// The user has stopped the run. It unwinds a task like an error, and is none.
+/// The user stopped the run. This travels as an error to unwind the task, but is not reported as
+/// one.
 #[derive(Debug)]
 pub struct Interrupted;
 
@@ -73,7 +74,7 @@ impl Output {
         (self.len() > MAX_OUTPUT).then(|| format!("printed over {} MiB", MAX_OUTPUT >> 20))
     }
 
-    /// Its start and its end. A file that overflowed is cut down.
+    /// The start and the end of the output. A file that overflowed is also truncated.
     pub fn text(&self) -> String {
         let (mut bytes, mut file, len) = (Vec::new(), &self.file, self.len());
         for start in [0, len.saturating_sub(READ_EDGE).max(READ_EDGE)] {

@@ -80,7 +80,8 @@ impl<'a> Follower<'a> {
         let is_named = |log: &Log| told.session.as_ref() == Some(&log.id);
         if self.session.as_ref().is_none_or(|it| told.session.is_some() && !is_named(&it.log)) {
             let mut logs = self.logs(told.agent.or(self.agent));
-            // A command that does not name its session is taken to have begun the only new one.
+            // If the command does not name its session, take the new log, provided that there is
+            // only one.
             logs.retain(|log| {
                 is_named(log) || told.session.is_none() && !self.older.contains(&log.id)
             });

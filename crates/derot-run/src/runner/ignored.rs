@@ -116,7 +116,8 @@ fn is_built(path: &str, changes: &[Change], added: &str) -> bool {
         || folders.any(|it| BUILD_FOLDERS.contains(&it) && !is_mentioned(it))
 }
 
-/// The new lines that load other files. Manifests and build scripts name build folders by right.
+/// The added lines of code that load other files. Manifests are left out, since they have good
+/// reason to name build folders.
 fn added_code(checkout: &Checkout, changes: &[Change]) -> Result<String> {
     let is_code = |change: &&Change| {
         paths::nature(&change.path) == Nature::Source && !change.path.ends_with(".json")

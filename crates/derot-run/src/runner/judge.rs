@@ -1,4 +1,5 @@
-//! Whether an attempt has done its task. The agent's exit code and words only ever name a failure.
+//! Decides whether an attempt has done its task. Only checks can show success; the agent's exit
+//! code and reply are used only to explain a failure.
 
 use std::collections::BTreeSet;
 
@@ -91,7 +92,8 @@ impl Worker<'_> {
         Ok(Next::Fail(failure))
     }
 
-    /// A session that was stopped may have got far enough, and then is not run again.
+    /// Judges the work of a session that was stopped. If it got far enough, no new session is
+    /// needed.
     pub fn judge_left_work(&mut self) -> Result<Option<Next>> {
         if !self.flight.unjudged {
             return Ok(None);
@@ -107,7 +109,8 @@ impl Worker<'_> {
         Ok(is_done.then_some(Next::Step))
     }
 
-    /// Stops the run if permissions kept the agent from working: every session would fare alike.
+    /// Stops the run if permissions kept the agent from working, since every further session would
+    /// be denied too.
     pub fn stop_if_denied(&self, ended: &Ended) -> bool {
         if !ended.denied.is_empty() {
             let runner = &self.run.options.runner;
@@ -128,7 +131,8 @@ impl Worker<'_> {
         !ended.denied.is_empty()
     }
 
-    /// A change to the task file or to what a check is made of. The task file is put back.
+    /// Detects a change to the task file or to a file that a check consists of. The task file is
+    /// restored.
     pub fn tampering(&self) -> Result<Option<Failure>> {
         let (checkout, flight) = (&self.place.checkout, &self.flight);
         let edited_tasks =
@@ -136,7 +140,8 @@ impl Worker<'_> {
         if self.work.worktree.is_some() {
             self.run.guard_tasks()?;
         } else if let Some(found) = self.run.desk.tasks().restore(app::now())? {
-            // `git checkout .` and `git clean` take it back to the commit, with no ill will.
+            // `git checkout .` and `git clean` reset the file to the commit's version. That is not
+            // tampering.
             if checkout
                 .text_at(&flight.base, &format!("{}{TASKS}", checkout.prefix))
                 .unwrap_or_default()
@@ -226,7 +231,7 @@ impl Worker<'_> {
         Ok(None)
     }
 
-    /// What passes, and what the user would still want to know.
+    /// Things that the user should know about an attempt that passes.
     pub fn remarks(&self, tree: &str) -> Result<Vec<String>> {
         let checkout = &self.place.checkout;
         let changes = checkout.changes(&self.floor(), tree)?;
@@ -268,7 +273,8 @@ impl Worker<'_> {
         Ok(self.flight.remarks.iter().cloned().chain(unchanged).chain(listed).collect())
     }
 
-    /// After its own check: the others must pass too, and none may have changed a check.
+    /// Called once the task's own check has passed. The other checks must pass too, and none may
+    /// have been tampered with.
     fn accept(&mut self) -> Result<Option<Failure>> {
         let checkout = &self.place.checkout;
         let mut apart = checkout.dirty_submodules()?;
@@ -314,7 +320,7 @@ impl Worker<'_> {
         Ok(failure)
     }
 
-    /// Why the check's pass may not be the doing of the work in `tree`.
+    /// A failure, if something other than the work in `tree` made the check pass.
     fn other_cause(&self, verifier: &Verifier<'_>, tree: &str) -> Result<Option<Failure>> {
         let (place, floor) = (&self.place, self.floor());
         let changes = place.checkout.changes(&floor, tree)?;
@@ -335,7 +341,7 @@ impl Worker<'_> {
         if is_doubtful { verifier.without_changes(place, tree) } else { Ok(None) }
     }
 
-    /// Asks nothing of a task that has no check.
+    /// Runs `ask` with the task's verifier. A task with no check passes.
     fn verify(
         &self,
         ask: impl FnOnce(&Verifier<'_>) -> Result<Option<Failure>>,

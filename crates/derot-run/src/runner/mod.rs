@@ -42,14 +42,15 @@ use command::Interrupted;
 use options::Options;
 use place::Place;
 
-/// After a kill, what the agent wrote within this long of it cannot be told from the user's work.
+/// How often the run records that it is alive. After a kill, files written since the last beat may
+/// be the agent's or the user's.
 const HEARTBEAT: Duration = Duration::from_millis(10);
 
 pub struct Run<'a> {
     pub app: &'a App,
     pub desk: &'a Desk<'a>,
     pub options: &'a Options,
-    /// Where the tasks are, and their commits go.
+    /// The checkout that holds the task file and receives the commits.
     pub home: Place,
     pub runs: Runs,
     pub branch: Option<String>,
@@ -59,7 +60,7 @@ pub struct Run<'a> {
     pub agreed: Option<HashSet<String>>,
     pub interrupted: Arc<AtomicBool>,
     pub tally: Mutex<Tally>,
-    /// Held while the home's branch and its finished tasks do not agree.
+    /// Held during a merge, while the home branch and the list of finished tasks disagree.
     pub landing: Mutex<()>,
 }
 
@@ -71,7 +72,7 @@ pub struct Tally {
     stalls: u32,
     rate_limits: u32,
     waited: Duration,
-    /// How a check went on a commit with no work on top.
+    /// Cached results of checks on a clean commit.
     before: HashMap<(String, String), Option<baseline::Failed>>,
 }
 
@@ -160,7 +161,7 @@ impl Run<'_> {
         self.tally.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// No new session starts from here on. The first reason stands.
+    /// Keeps new sessions from starting. If this is called twice, the first reason is kept.
     fn stop(&self, reason: Reason, why: impl Into<String>) {
         self.tally().stop.get_or_insert((reason, why.into()));
     }
@@ -188,7 +189,7 @@ impl Run<'_> {
         !is_stopping
     }
 
-    /// The breaker.
+    /// Counts sessions in a row that changed nothing new, and stops the run after too many.
     fn note_progress(&self, is_new: bool) {
         let mut tally = self.tally();
         tally.stalls = if is_new { 0 } else { tally.stalls + 1 };
@@ -207,7 +208,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Undoes a change to the task file that no agent can be blamed for.
+    /// Undoes a change to the task file that was made between sessions or by an unknown hand.
     pub fn guard_tasks(&self) -> Result<()> {
         if self.desk.tasks().restore(app::now())?.is_some() {
             terminal::warn(
@@ -236,7 +237,8 @@ impl Run<'_> {
 
     /// A task to begin an attempt on, with the claim that keeps other runs from it.
     fn next(&self, busy: &[Task], has_baseline: &mut bool) -> Result<Option<(Task, File)>> {
-        // Before the baseline, only an attempt that was left in the home can be at work.
+        // Until the baseline is taken, only an attempt that an earlier run left in the home
+        // checkout may run.
         let jobs = if *has_baseline { self.options.jobs } else { 1 };
         if self.is_stopping() || busy.len() >= jobs {
             return Ok(None);

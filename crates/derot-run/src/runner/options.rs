@@ -1,4 +1,4 @@
-//! What a run was told to do, with the defaults filled in.
+//! The options of a run: the agent to start, and its settings.
 
 use std::time::Duration;
 

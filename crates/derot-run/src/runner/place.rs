@@ -1,4 +1,4 @@
-//! A checkout in which a run works, and what its checks leave lying there.
+//! A checkout in which a run works, and the files that its checks leave behind.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -18,7 +18,7 @@ use super::command::{CheckRun, Command, Outcome, Output, shell};
 use crate::records::{Flight, Runs};
 use crate::tasks::{Failure, Reason};
 
-/// A protected file larger than this is no script.
+/// A larger file is not a script, and is not read.
 const MAX_READ: u64 = 8 << 20;
 
 pub struct Place {
@@ -32,7 +32,7 @@ impl Place {
         Self { project: checkout.project(), runs: Runs::of(&checkout), checkout }
     }
 
-    /// Uncommitted paths that are somebody's work.
+    /// The uncommitted paths, without derot's own files and the artifacts of checks.
     pub fn dirty(&self) -> Result<Vec<String>> {
         let litter = self.litter()?;
         let mut paths = self.checkout.dirty()?;
@@ -54,9 +54,10 @@ impl Place {
         Ok(&self.litter()? | &flight.ignored)
     }
 
-    /// With the files that may be the user's, which are treated alike.
+    /// The artifacts of checks, and the unattributed files, which are treated in the same way.
     pub fn litter(&self) -> Result<BTreeSet<String>> {
-        // It hides itself from git, unless an agent has removed the file that does so.
+        // Add the local folder. It is normally ignored, but an agent may have removed its
+        // `.gitignore`.
         let local = format!("{}{LOCAL}/", self.checkout.prefix);
         let unattributed = self.runs.unattributed()?.paths.into_keys();
         Ok(self.runs.litter()?.paths.into_keys().chain(unattributed).chain([local]).collect())
@@ -77,7 +78,8 @@ impl Place {
     pub fn check(&self, run: &Run<'_>, command: &str, log: &str) -> Result<CheckRun> {
         let tree = || Ok::<_, anyhow::Error>(self.checkout.snapshot("HEAD", &self.litter()?)?);
         let (before, outcome) = (tree()?, self.command(run, "sh", shell(command), log, true));
-        // A report or a snapshot that a check rewrites is nobody's work either.
+        // If the check rewrote a file, such as a report or a snapshot, undo that: it is not the
+        // agent's work.
         let after = tree()?;
         if after != before {
             let patch = self.checkout.patch(&before, &after, true)?;
@@ -100,7 +102,8 @@ impl Place {
         Ok(self.command(run, "git", args, log, true)?.failure(Reason::CommitRefused, "git commit"))
     }
 
-    /// After a session: litter that the agent changed is now its work, and caches and secrets are not.
+    /// Updates the artifacts after a session. One that the agent edited becomes its work; new
+    /// caches and secrets files become artifacts.
     pub fn sort_litter(&self) -> Result<()> {
         self.note_litter(true)?;
         let mut litter = self.runs.litter()?;
@@ -117,7 +120,8 @@ impl Place {
         Ok(self.runs.set_litter(&litter)?)
     }
 
-    /// Books what has appeared since the last command began, also if a kill came in between.
+    /// Records the files that have appeared since the last command began, even if the run was
+    /// killed in between.
     pub fn note_litter(&self, is_check: bool) -> Result<()> {
         let mut litter = self.runs.litter()?;
         let Some(before) = litter.before.take() else { return Ok(()) };

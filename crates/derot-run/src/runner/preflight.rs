@@ -53,7 +53,8 @@ pub fn enter(checkout: &Checkout, config: &Config) -> Result<File> {
     Ok(lock)
 }
 
-/// Drops attempts that no longer apply, and returns the task whose work is in the home, if one's is.
+/// Drops attempts that no longer apply. Returns the task whose unfinished work is in the home
+/// checkout, if any.
 pub fn settle(home: &Place, desk: &Desk<'_>, graph: &Graph) -> Result<Option<String>> {
     let (runs, checkout, mut left) = (Runs::of(&home.checkout), &home.checkout, None);
     for (id, mut work) in runs.all_work()? {
@@ -67,7 +68,8 @@ pub fn settle(home: &Place, desk: &Desk<'_>, graph: &Graph) -> Result<Option<Str
         } else if work.flight.is_none() && work.worktree.is_none() {
             continue;
         }
-        // A killed run's sealed copy counts only while its attempt stands, and may be ahead of the file.
+        // Write a killed run's sealed copy to the task file now: it may be newer, and stops
+        // counting once its attempt is dropped.
         desk.tasks().edit(derot_app::app::now(), |_| Ok(()))?;
         if work
             .flight
@@ -83,7 +85,7 @@ pub fn settle(home: &Place, desk: &Desk<'_>, graph: &Graph) -> Result<Option<Str
     Ok(left)
 }
 
-/// A worktree that cannot go is no reason to stop.
+/// Removes a worktree. Failing to is only a warning.
 pub fn remove_worktree(home: &Place, name: &str) {
     let Ok(tree) = home.checkout.worktree(name) else { return };
     if let Err(error) = crate::worktree_removal::remove(&home.checkout, &tree) {

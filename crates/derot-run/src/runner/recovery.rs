@@ -1,4 +1,4 @@
-//! Whose the uncommitted files are, when a run carries on with an attempt that another run left.
+//! Decides whose the uncommitted files are, when a run continues an attempt that another run left.
 //!
 //! A run that is stopped records the tree that it leaves. A run that is killed cannot, but it kept
 //! a heartbeat, and only what changed before the last beat counts as the agent's. New files from
@@ -116,8 +116,8 @@ impl Worker<'_> {
         Ok(Some(Watched { tree, files: files.collect() }))
     }
 
-    /// Puts back an unattributed file that the session changed or removed. One from the moment of
-    /// the kill that the agent has written anew is the agent's after all.
+    /// Restores an unattributed file that the session changed or removed. But if the file appeared
+    /// at the moment of the kill and the agent has now written it again, it counts as the agent's.
     pub fn guard_unattributed(&self, watched: Watched) -> Result<()> {
         let (checkout, notes) = (&self.place.checkout, self.run.desk.notes());
         let mut files = self.place.runs.unattributed()?;
@@ -154,7 +154,7 @@ impl Worker<'_> {
     }
 }
 
-/// Ends what a kill interrupted while files were set aside for a check.
+/// Restores the files that were set aside for a check when a run was killed.
 pub fn bring_back(place: &Place) -> Result<()> {
     let paths = place.checkout.paths_set_aside()?;
     if !paths.is_empty() {

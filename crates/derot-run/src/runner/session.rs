@@ -23,13 +23,15 @@ use crate::records::{Pulse, Spent};
 use crate::tasks::rotation::Rotation;
 use crate::tasks::{Failure, Reason};
 
-/// An agent whose turn has ended is about to exit by itself.
+/// How long to wait before rotating a session whose turn has ended. The agent is about to exit by
+/// itself.
 const LAST_WORDS: Duration = Duration::from_secs(3);
 const FIRST_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
 impl Worker<'_> {
-    /// The second result is a failure that the session earned, however it ended.
+    /// Runs one session. The second result is a failure for something that the agent did, however
+    /// the session ended.
     pub fn session(&mut self, phase: &Phase, prompt: &str) -> Result<(Ended, Option<Failure>)> {
         let (run, id) = (self.run, &self.task.id);
         run.guard_tasks()?;
@@ -148,7 +150,7 @@ impl Worker<'_> {
         Ok((ended, failure))
     }
 
-    /// The cap that so much has reached.
+    /// A failure, if `spent` has reached one of the task's limits.
     pub fn cap(&self, spent: &Spent) -> Option<Failure> {
         let caps = &self.run.options.settings;
         let (reason, cap) = match (caps.max_tool_calls, caps.max_tokens) {
@@ -223,7 +225,7 @@ impl Worker<'_> {
         }
     }
 
-    /// Those of the place where the agent works.
+    /// The notes of the checkout in which the agent works.
     pub fn notes(&self) -> Notes<'_> {
         Notes { project: &self.place.project, config: self.run.desk.config }
     }

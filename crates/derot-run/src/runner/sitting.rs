@@ -19,7 +19,7 @@ use super::follow::Follower;
 use super::options::Runner;
 use crate::tasks::{Failure, Reason, last_lines};
 
-/// No record that matters is longer.
+/// Longer lines of output are cut. No record that matters is this long.
 const MAX_LINE: usize = 16 << 20;
 const DENIED: &str = "permission denied|permissions denied|denied permission*|requires approval|\
 need* permission|havent granted|not been granted|read only sandbox";
@@ -42,7 +42,7 @@ pub struct Sitting<'a> {
 
 pub enum Ending {
     Finished,
-    /// By a crash, or at a cap.
+    /// It crashed, or was stopped at a limit.
     Cut(Failure),
     Rotated(String),
     RateLimited(String),
@@ -61,7 +61,8 @@ pub struct Ended {
 }
 
 impl<'a> Sitting<'a> {
-    /// Its files are `stem` with several endings, among the runs of `notes`.
+    /// Starts the agent. Its prompt and output are saved under `runs/` in the local folder, in
+    /// files named `stem.*`.
     pub fn start(
         app: &'a App,
         runner: &Runner,
@@ -154,7 +155,7 @@ impl<'a> Sitting<'a> {
             _ => None,
         };
         refusal.iter().for_each(|refusal| told.deny(refusal, ""));
-        // Refusing to start is no crash.
+        // An agent that refused to start for lack of permission has not crashed.
         let end = end.map(|exit| if refusal.is_some() { Exit::Code(0) } else { exit });
         let has_worked = ledger.is_some_and(|ledger| ledger.counts.tool_calls > 0);
         let how =
@@ -167,7 +168,7 @@ impl<'a> Sitting<'a> {
         self.activity.1.elapsed()
     }
 
-    /// Takes in the whole lines among the next so many bytes.
+    /// Reads up to `bytes` more of the output, and parses its complete lines.
     fn hear(&mut self, bytes: u64) {
         let (mut file, mut new) = (&self.output.file, Vec::new());
         let read = file

@@ -1,4 +1,4 @@
-//! One attempt at one task: where it happens, and how it begins and is left.
+//! One attempt at one task: choosing its checkout, beginning it, and pausing it.
 
 use std::sync::PoisonError;
 
@@ -21,7 +21,7 @@ use crate::tasks::{Failure, Graph, Reason, Task};
 pub struct Worker<'a> {
     pub run: &'a Run<'a>,
     pub task: &'a Task,
-    /// Its `flight` is held apart, so as not to be optional here.
+    /// Its `attempt` is taken out and kept in the next field, where it need not be an `Option`.
     pub work: Work,
     pub flight: Flight,
     pub place: Place,
@@ -50,7 +50,8 @@ pub fn attempt(run: &Run<'_>, task: &Task) -> Result<()> {
     let (is_new, flight) = (work.flight.is_none(), work.flight.take().unwrap_or_default());
     let mut worker = Worker { run, task, work, flight, place, running: None, idle_rotations: 0 };
     let result = worker.go(is_new);
-    // Ctrl-C in a check leaves the attempt in as good order as between two steps.
+    // Ctrl-C during a check leaves a consistent state, so the attempt can be paused as it would be
+    // between two steps.
     if result.as_ref().is_err_and(|error| error.is::<Interrupted>())
         && worker.flight.closing.is_none()
     {
@@ -214,7 +215,7 @@ impl Worker<'_> {
         self.save()
     }
 
-    /// Ends the worker's part, and leaves nothing behind if there is nothing to carry on.
+    /// Pauses the attempt for a later run. If it has changed nothing, it is dropped instead.
     fn leave(&mut self) -> Result<()> {
         if self.flight.base.is_empty() {
             return self.release();
@@ -247,7 +248,8 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// What the agent made of derot's files in a worktree goes to the history, not to a commit.
+    /// Resets derot's own files in a worktree. The agent's edits to them go to the local history,
+    /// and are not committed.
     pub fn unfurnish(&self) -> Result<()> {
         let checkout = &self.place.checkout;
         Ok(checkout.unfurnish(|path, content| match checkout.was_copied(path, content) {
@@ -285,7 +287,7 @@ impl Worker<'_> {
     }
 }
 
-/// What all the tasks' checks are made of.
+/// The files that the tasks' checks consist of.
 pub fn protected(place: &Place, graph: &Graph) -> Vec<Protected> {
     let mut found = Vec::new();
     for command in graph.tasks().iter().filter_map(|task| task.verify.as_ref()) {
@@ -297,7 +299,7 @@ pub fn protected(place: &Place, graph: &Graph) -> Vec<Protected> {
 fn place(run: &Run<'_>, task: &Task, work: &mut Work) -> Result<Place> {
     let home = &run.home.checkout;
     let known = work.worktree.as_ref().and_then(|name| home.worktree(name).ok());
-    // git locks a worktree until it is whole.
+    // Skip a locked worktree: git keeps one locked until it is fully created.
     let known = known.filter(|tree| !tree.is_locked).and_then(|tree| home.beside(&tree.path).ok());
     match known {
         Some(checkout) => return Ok(Place::new(checkout)),

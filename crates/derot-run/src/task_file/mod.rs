@@ -1,5 +1,5 @@
-//! A project's tasks. While a run is at work, the truth is the copy that it sealed: the file is
-//! within the agent's reach, and a change to it that derot did not make is caught and undone.
+//! Reading and editing the task file. During a run, the copy that the run sealed is what counts:
+//! the agent can reach the file, so any change that derot did not make is detected and undone.
 
 mod file;
 
@@ -30,7 +30,7 @@ impl Tasks<'_> {
         }
     }
 
-    /// Returns the file as it then is, with the warnings of what it was.
+    /// Applies `change` under the lock. Returns the new file, with the warnings about the old one.
     pub fn edit(
         &self,
         now: Millis,
@@ -48,7 +48,8 @@ impl Tasks<'_> {
                     tasks: Some((file.text().into(), hash::of(&old))),
                     ..run
                 }))?;
-                // A changed file stays, for the run to find.
+                // If someone else has changed the file, leave it, so that the run detects the
+                // change.
                 if is_untouched {
                     self.write(file.text(), None)?;
                 }
@@ -63,7 +64,8 @@ impl Tasks<'_> {
         Ok(file)
     }
 
-    /// Makes `run` the one at work, until the result is dropped.
+    /// Seals a copy of the task file in `run`'s record, and marks that run as active until the
+    /// result is dropped.
     pub fn seal(&self, run: Run) -> Result<Option<std::fs::File>, Error> {
         let (Some(runs), _lock) = (self.runs, self.notes.lock()?) else { return Ok(None) };
         let file = self.load()?;
@@ -87,8 +89,8 @@ impl Tasks<'_> {
         self.write(&sealed, Some(now)).map(|()| Some(found))
     }
 
-    /// The run whose copy counts, and whether it is alive. A dead one's counts only if its agent may
-    /// have been at work in this folder.
+    /// The run whose sealed copy counts, and whether it is alive. A dead run's copy counts only if
+    /// its agent may have been working in this folder.
     fn sealed(&self) -> Result<Option<(Run, bool)>, Error> {
         let Some(runs) = self.runs else { return Ok(None) };
         let Some(run) = runs.run()?.filter(|run| run.tasks.is_some()) else { return Ok(None) };
@@ -98,7 +100,7 @@ impl Tasks<'_> {
         let works = runs.all_work()?;
         let busy = works.values().filter_map(|work| work.flight.as_ref()).find(|it| !it.paused);
         let Some((flight, checkout)) = busy.zip(self.checkout) else { return Ok(None) };
-        // What the user has committed since is their word.
+        // A version that the user has committed since then wins over the sealed copy.
         let path = format!("{}{TASKS}", checkout.prefix);
         let committed = checkout.text_at("HEAD", &path).filter(|_| !checkout.was_moved_by_run());
         let is_users = committed.is_some()

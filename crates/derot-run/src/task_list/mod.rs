@@ -43,8 +43,8 @@ impl<'a> Desk<'a> {
         Ok(file)
     }
 
-    /// Takes in the tasks of another checkout that this one lacks. With `finished`, also marks done
-    /// what is done there.
+    /// Adds the tasks of another checkout that this one lacks. With `finished`, also marks as done
+    /// the tasks that are done there.
     pub fn take_in(&self, other: &Graph, finished: bool) -> Result<()> {
         self.tasks().edit(derot_app::app::now(), |file| {
             let new = other.tasks().iter().filter(|task| file.graph.get(&task.id).is_none());

@@ -133,7 +133,7 @@ impl Piece {
 }
 
 fn check_in(command: &str) -> Option<Check> {
-    // Alone, the path of a test script is a file and no command.
+    // The path of a test script, with no arguments, names a file and not a command.
     let is_command = command.contains(' ') || !command.contains(['/', '.', '_']);
     let steps = shell::understand(command, &[]).steps.into_iter().filter(|_| is_command);
     steps.into_iter().find_map(|step| match step.role {

@@ -37,7 +37,7 @@ pub struct Task {
     pub passed: Option<String>,
     /// Why it is blocked.
     pub why: Option<String>,
-    /// Of its id in the task file.
+    /// The line of its id in the task file.
     pub line: usize,
     pub after_line: usize,
 }
@@ -78,12 +78,12 @@ impl Task {
         }
     }
 
-    /// Whether a path is one that the task is expressly about.
+    /// Whether a path matches the task's scope.
     pub fn owns(&self, path: &str) -> bool {
         self.scope.iter().any(|glob| Glob::new(glob).matches(path))
     }
 
-    /// Whether its scope gives this very file, and no pattern that happens to hold it.
+    /// Whether its scope lists this exact file, and not only a pattern that matches it.
     pub fn names(&self, path: &str) -> bool {
         self.scope.iter().any(|entry| entry.trim_start_matches("./") == path)
     }

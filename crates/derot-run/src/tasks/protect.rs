@@ -1,5 +1,5 @@
-//! The files that a check is made of, as against those that it looks at. An agent that changes one
-//! has changed the question, not answered it.
+//! Finds the files that a check consists of, such as its scripts and tests, as opposed to the code
+//! that it examines. An agent that edits one of them could pass the check without doing the task.
 
 use derot_shell::shell::args::{self, Call};
 use derot_shell::shell::{self, syntax, wrappers};
@@ -8,10 +8,10 @@ use derot_text::words::among;
 use derot_text::{hash, text};
 use serde::{Deserialize, Serialize};
 
-/// A script that runs a script that runs a script.
+/// How deep to follow scripts that run other scripts.
 const MAX_DEPTH: usize = 3;
 const SHELLS: &str = "sh bash dash zsh ksh source .";
-/// Their operands are the work.
+/// The operands of these programs are what a check examines, so they are not protected.
 const READERS: &str = "cat cp echo egrep fgrep grep head jq ls mv printf rg rm sed stat tail test \
     touch wc [ [[ git awk mkdir";
 const CHECK_WORDS: &str = "accept acceptance check checks ci e2e expected golden lint smoke spec \
@@ -63,7 +63,8 @@ fn walk(source: &str, dir: Option<&str>, depth: usize, read: Read<'_>, found: &m
         let dir = step.dir.as_deref().and_then(|own| args::join(dir, own)).or(dir.map(Into::into));
         let inner = wrappers::unwrap(&words).words;
         let Some(call) = Call::new(&inner) else { continue };
-        // A script whose output another step judges is the thing under test.
+        // If another step judges a script's output, that script is the thing under test, and is not
+        // protected.
         let decides = depth == 0 && script.exit.blames.contains(&index);
         for (path, part) in named(&call, decides) {
             let Some(path) = args::join(dir.as_deref(), path) else { continue };

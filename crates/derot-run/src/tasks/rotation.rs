@@ -6,7 +6,8 @@ use derot_session::settings::{CRITICAL, Settings};
 use derot_session::signals::SignalKind;
 use derot_text::text::tokens;
 
-/// A session that circles never reaches a good moment, so faults wait only this many calls.
+/// A session that goes in circles never reaches a good moment to rotate, so after a fault we wait
+/// only this many calls.
 const CALLS_TO_WAIT: u64 = 15;
 
 #[derive(Debug, Default)]
@@ -28,7 +29,7 @@ impl Rotation {
         let is_full = share >= settings.compact_at().min(settings.alert_at()).min(CRITICAL);
         let is_late = share >= CRITICAL
             || self.faulty_since.is_some_and(|since| calls >= since + CALLS_TO_WAIT);
-        // A successor would start as full as a session that has done nothing yet.
+        // Never rotate a session that has done nothing yet: the next one would start just as full.
         let has_worked = ledger.counts.tool_calls > 0 || ledger.counts.responses > 1;
         if !has_worked || !(health.moment.good || is_late) {
             return None;

@@ -22,7 +22,7 @@ struct Aside {
 }
 
 impl Checkout {
-    /// The caller may then put other content at these paths.
+    /// Moves these files out of the way. The caller may then put other content at their paths.
     pub fn set_aside(&self, paths: &BTreeSet<String>) -> Result<(), Error> {
         let is_inside_another =
             |path: &&String| path.match_indices('/').any(|(at, _)| paths.contains(&path[..at]));
@@ -30,7 +30,8 @@ impl Checkout {
         let outermost = paths.iter().filter(|path| !is_inside_another(path));
         let aside = Aside { paths: outermost.map(|path| (path.clone(), exists(path))).collect() };
         self.wait_for_next_second(&aside);
-        // Files that an unreadable record left here must not be taken for these, nor be lost.
+        // An unreadable record may have left files here. Rescue them, so that they are not mixed up
+        // with the new ones.
         let folder = self.aside_folder();
         if let Some(time) = project::modified(&folder) {
             relocate(&folder, &folder.with_file_name(format!("rescued/aside-{time}")))?;
@@ -65,7 +66,8 @@ impl Checkout {
             }
             if is_stored {
                 relocate(&slot, &full)?;
-                // Build tools would keep what they made from the stand-in, as it is newer.
+                // Touch the file. Otherwise build tools would keep what they made from its
+                // replacement, which is newer.
                 if has_stand_in && !full.is_symlink() {
                     File::open(&full).and_then(|file| file.set_modified(SystemTime::now())).ok();
                 }

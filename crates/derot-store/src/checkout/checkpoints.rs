@@ -13,7 +13,7 @@ use super::{Change, Checkout, lossy, split};
 use crate::notes::Notes;
 use crate::{Error, write};
 
-/// Another writer may take a number first.
+/// How many numbers to try for a new checkpoint, since another process may take one first.
 const TRIES: u32 = 8;
 
 pub struct Checkpoints {
@@ -81,14 +81,16 @@ impl Checkpoints {
         let secrets: Vec<&[u8]> =
             split(&listed).filter(|it| secret_files::is_listed(&lossy(it))).collect();
         let (_folder, index) = git.spare_index()?;
-        // Out of the index first, or a tracked one's new content would be stored as an object.
+        // Remove secrets files from the index first. Otherwise git would store a tracked one's new
+        // content as an object.
         let drop = ["update-index", "--force-remove", "-z", "--stdin"];
         git.feed(&drop, Some(&index), &joined(secrets.iter().copied()))?;
         let skip: BTreeSet<String> = secrets.into_iter().map(lossy).collect();
         git.snapshot_in(&index, &git.line(&["mktree"])?, &skip)
     }
 
-    /// With no change since the latest, that one is returned, and `false`.
+    /// Returns the checkpoint and whether it is new. If nothing has changed since the latest one,
+    /// that one is returned.
     pub fn save(&self, message: &str) -> Result<(Checkpoint, bool), Error> {
         let saved = self.add(&self.tree()?, message)?;
         self.prune();
@@ -112,7 +114,8 @@ impl Checkpoints {
         Ok((undo, changes))
     }
 
-    /// A checkpoint may be older than a name on the list of secrets files.
+    /// Removes secrets files from a tree. A checkpoint may date from before a name was added to
+    /// their list.
     fn without_secrets(&self, tree: &str) -> Result<String, Error> {
         let (_folder, index) = self.checkout.spare_index()?;
         let with = |args: &[&str], input: &[u8]| self.checkout.feed(args, Some(&index), input);
@@ -143,7 +146,8 @@ impl Checkpoints {
         Ok(lossy(&with(&["write-tree"], b"")?).trim().to_owned())
     }
 
-    /// git would overwrite or remove an ignored file without a word.
+    /// The file that restoring `change` would destroy, if any. git overwrites and removes ignored
+    /// files without warning.
     fn in_the_way(&self, change: &Change, all: &[Change]) -> Option<String> {
         let path = Some(change.path.as_str()).filter(|_| change.is_new)?;
         let is_saved = |path: &str| all.iter().any(|other| !other.is_new && other.path == path);
@@ -181,7 +185,7 @@ impl Checkpoints {
         Ok((own.ok_or_else(|| Error::Refused("the checkpoint was removed at once".into()))?, true))
     }
 
-    /// One that cannot be dropped now is dropped the next time.
+    /// Drops the oldest checkpoints. Errors are ignored, since the next save tries again.
     fn prune(&self) {
         for old in self.list().unwrap_or_default().iter().rev().skip(self.keep) {
             self.checkout.git(&["update-ref", "-d", &old.name, &old.commit]).ok();

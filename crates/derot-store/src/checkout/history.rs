@@ -1,13 +1,15 @@
-//! Commits and branches: saving an attempt, moving the branch, and bringing two lines together.
+//! Commits and branches: saving an attempt, moving a branch, merging and rebasing.
 
 use super::{Checkout, REFLOG, lossy, split};
 use crate::{Error, project};
 
-/// A note as it is to be committed, by its path from the top.
+/// One of derot's own files as it is to be committed: its path from the top of the repository, and
+/// its text.
 pub type OwnFile = (String, String);
 
 impl Checkout {
-    /// Keeps a tree on top of `base`, and the commits up to `head`, under a ref that no other has.
+    /// Commits `tree` with `base` and `head` as parents, under a new ref in `refs/derot/`. Returns
+    /// the ref.
     pub fn save(
         &self,
         tree: &str,
@@ -67,7 +69,7 @@ impl Checkout {
         let entries =
             log.iter().flat_map(|log| log.lines()).filter_map(|line| line.split_once(' '));
         let mut since = entries.take_while(|(commit, _)| *commit != base);
-        // `checkout -B` writes its own words, and makes no commit.
+        // Skip the entries of `checkout -B`, which ignores our reflog prefix but makes no commit.
         since
             .find(|(_, action)| !action.starts_with(REFLOG) && !action.starts_with("branch: "))
             .map_or(base, |(commit, _)| commit)

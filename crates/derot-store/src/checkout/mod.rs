@@ -24,9 +24,10 @@ use crate::Error;
 use crate::process::{self, table};
 use crate::project::Project;
 
-/// Starts the reflog entries of all that a run and its agents do.
+/// The prefix of every reflog entry that a run or its agents make.
 pub(crate) const REFLOG: &str = "derot run";
-/// Background upkeep would outlive the run, and be taken for its orphan.
+/// Settings for every call to git. Background maintenance is off, since it would outlive the run
+/// and be killed as an orphan.
 const SETTINGS: [&str; 6] = [
     "gc.auto=0",
     "maintenance.auto=false",
@@ -100,7 +101,7 @@ impl Checkout {
         self.with_author()
     }
 
-    /// Commits as `derot` where git knows of nobody.
+    /// Commits under the name `derot` if git has no identity configured.
     pub fn with_author(mut self) -> Self {
         if self.ask(&["var", "GIT_COMMITTER_IDENT"]).is_none() {
             let names = ["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|key| (key, "derot".into()));
@@ -119,7 +120,7 @@ impl Checkout {
         Project { root: self.root.join(&self.prefix).components().collect() }
     }
 
-    /// A path as the project's globs see it.
+    /// Turns a path from the top of the repository into one from the project's root.
     pub fn in_project(&self, path: &str) -> String {
         path.strip_prefix(&self.prefix).map_or_else(|| format!("../{path}"), str::to_owned)
     }
@@ -178,7 +179,8 @@ impl Checkout {
         Ok(paths)
     }
 
-    /// Removes the lock files of a git that was killed with a run, unless a git is at work here.
+    /// Removes the lock files that git left when a run was killed, unless git is running in this
+    /// checkout now.
     pub fn clear_dead_locks(&self, since: derot_text::time::Millis) {
         let branch = self.branch().map(|name| self.common.join(format!("refs/heads/{name}.lock")));
         let own = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].map(|name| self.git_dir.join(name));
@@ -208,7 +210,8 @@ impl Checkout {
         self.feed(args, None, b"")
     }
 
-    /// `index` takes the place of the checkout's own.
+    /// Runs git with `input` on its standard input. With `index`, git uses that file instead of the
+    /// checkout's index.
     fn feed(&self, args: &[&str], index: Option<&Path>, input: &[u8]) -> Result<Vec<u8>, Error> {
         let mut env: Vec<_> =
             self.env.iter().map(|(key, value)| (*key, OsStr::new(value))).collect();

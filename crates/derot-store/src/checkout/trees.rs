@@ -35,8 +35,8 @@ pub struct Change {
 }
 
 impl Checkout {
-    /// All files as they are now, untracked ones included, but for derot's own and those in `skip`,
-    /// which are as in `base`. It leaves the index alone.
+    /// Writes the working tree, untracked files included, as a git tree. derot's own files and
+    /// those in `skip` are taken from `base` instead. The real index is not touched.
     pub fn snapshot(&self, base: &str, skip: &BTreeSet<String>) -> Result<String, Error> {
         let (_folder, index) = self.spare_index()?;
         self.snapshot_in(&index, base, skip)
@@ -55,7 +55,7 @@ impl Checkout {
         };
         with(&["add", "--update"], b"")?;
         let untracked = with(&["ls-files", "-z", "--others", "--exclude-standard"], b"")?;
-        // One that ends in a slash is another repository.
+        // An untracked path that ends in a slash is a nested repository, and is left out.
         let new =
             joined(split(&untracked).filter(|path| !is_skipped(path) && !path.ends_with(b"/")));
         if !new.is_empty() {
@@ -75,7 +75,7 @@ impl Checkout {
         Ok(lossy(&self.feed(&["write-tree"], Some(index), b"")?).trim().to_owned())
     }
 
-    /// Makes the files that are as in the tree `now` as they are in `then`.
+    /// Changes the working tree from the tree `now` to the tree `then`.
     pub fn put_back(&self, now: &str, then: &str) -> Result<(), Error> {
         let (_folder, index) = self.spare_index()?;
         self.feed(&["read-tree", "--reset", now], Some(&index), b"")?;
@@ -139,7 +139,7 @@ impl Checkout {
 
     /// Whether some file in a tree holds this line of text.
     pub fn has_text(&self, tree: &str, line: &str) -> bool {
-        // On standard input, because it may be a secret.
+        // The line goes on standard input: it may be a secret, and other users can see arguments.
         self.feed(&["grep", "-q", "-F", "-f", "-", tree, "--"], None, line.as_bytes()).is_ok()
     }
 
@@ -189,7 +189,8 @@ impl Checkout {
         Ok(lossy(&patch))
     }
 
-    /// Whether any file holds this text, but for plans and other notes, which only talk of it.
+    /// Whether any file holds this text. Plans and other notes do not count, since they only talk
+    /// about the work.
     pub fn mentions(&self, words: &str) -> bool {
         self.git(&["grep", "-q", "-F", "--untracked", "-e", words, "--", ":!*.md", ":!*.derot/*"])
             .is_ok()
@@ -204,14 +205,14 @@ impl Checkout {
         Ok(split(&status).filter_map(|entry| entry.strip_prefix(b"!! ")).map(lossy).collect())
     }
 
-    /// File by file, but for other repositories, which end in a slash.
+    /// The untracked files. A nested repository is one entry, which ends in a slash.
     pub fn untracked(&self) -> Result<Vec<String>, Error> {
         Ok(split(&self.git(&["ls-files", "-z", "--others", "--exclude-standard"])?)
             .map(lossy)
             .collect())
     }
 
-    /// The folder above `path` that a build makes again, if there is one.
+    /// The cache folder that holds `path`, such as `node_modules/`, if there is one.
     pub fn cache_around<'a>(&self, path: &'a str) -> Option<&'a str> {
         path.match_indices('/').map(|(at, _)| &path[..=at]).find(|folder| {
             let name = folder.trim_end_matches('/').rsplit('/').next();
@@ -232,13 +233,14 @@ impl Checkout {
         Ok(())
     }
 
-    /// A copy, so that git need not read every file again.
+    /// A temporary copy of the index. Starting from a copy spares git from reading every file
+    /// again.
     pub(super) fn spare_index(&self) -> Result<(TempDir, PathBuf), Error> {
         let (real, place) = (self.git_dir.join("index"), self.scratch());
         let folder = write::private_folder(&place).and_then(|()| tempfile::tempdir_in(&place));
         let folder = folder.map_err(Error::io("write", &place))?;
         let copy = folder.path().join("index");
-        // git trusts only entries that are older than the index.
+        // Keep the index's time: git trusts only those entries that are older than the index.
         if let Ok(time) = fs::metadata(&real).and_then(|meta| meta.modified()) {
             let copied =
                 fs::copy(&real, &copy).and_then(|_| File::options().append(true).open(&copy));
@@ -247,7 +249,7 @@ impl Checkout {
         Ok((folder, copy))
     }
 
-    /// For files that nobody needs once the run that made them has ended.
+    /// The folder for temporary files, which can be deleted once a run has ended.
     pub fn scratch(&self) -> PathBuf {
         self.git_dir.join("derot/scratch")
     }

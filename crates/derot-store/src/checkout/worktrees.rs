@@ -15,7 +15,7 @@ use crate::{Error, state};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Worktree {
-    /// Its folder's.
+    /// The name of its folder.
     pub name: String,
     pub path: PathBuf,
     pub branch: Option<String>,
@@ -27,7 +27,7 @@ pub struct Worktree {
 /// What derot knows of a worktree that it made.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Made {
-    /// Only if derot made the branch too.
+    /// The branch, if derot created that too.
     pub branch: Option<String>,
     /// The hash of each file that was copied in.
     pub copies: BTreeMap<String, u64>,
@@ -35,18 +35,19 @@ pub struct Made {
 
 #[derive(Default)]
 pub struct Wanted<'a> {
-    /// [default: `derot/NAME`]
+    /// The default is `derot/NAME`.
     pub branch: Option<&'a str>,
-    /// Where a new branch starts [default: HEAD]
+    /// Where a new branch starts. The default is HEAD.
     pub from: Option<&'a str>,
-    /// [default: in a folder beside the main checkout]
+    /// The default is a folder beside the main checkout.
     pub path: Option<&'a Path>,
     /// Globs for the ignored files to copy in.
     pub copy: &'a [String],
 }
 
 impl Checkout {
-    /// Commits that only this worktree's branch holds. A remote's copy may go, so it does not count.
+    /// Counts the commits that only this worktree's branch holds. A copy on a remote does not
+    /// count, since it may be deleted.
     pub fn unmerged(&self, tree: &Worktree) -> Result<usize, Error> {
         let own = tree.branch.as_ref().map(|branch| format!("--exclude={branch}"));
         let main =
@@ -98,7 +99,7 @@ impl Checkout {
         }
     }
 
-    /// `name`, or it with a number, such that no worktree, folder or branch has it.
+    /// Returns `name`, with a number added if a worktree, folder or branch has that name already.
     pub fn free_worktree_name(&self, name: &str) -> Result<String, Error> {
         let all = self.worktrees()?;
         let is_free = |name: &String| {
@@ -163,7 +164,7 @@ impl Checkout {
         Ok((tree, copied))
     }
 
-    /// Brings derot's own files, as they are in `home`, whether or not they are committed.
+    /// Copies derot's own files from `home` into this worktree, whether or not they are committed.
     pub fn furnish(&self, home: &Self) -> Result<(), Error> {
         let read = |checkout: &Self, path: &String| fs::read(checkout.root.join(path)).ok();
         let differs =
@@ -171,7 +172,7 @@ impl Checkout {
         self.copy_in(home, &home.own.iter().filter(differs).cloned().collect::<Vec<_>>())
     }
 
-    /// Makes derot's own files as HEAD has them, but for those that `keep` says must stay.
+    /// Resets derot's own files to HEAD, except those for which `keep` returns true.
     pub fn unfurnish(
         &self,
         mut keep: impl FnMut(&str, &[u8]) -> Result<bool, Error>,
@@ -240,7 +241,8 @@ impl Checkout {
             fs::create_dir_all(to.parent().unwrap_or(&to)).map_err(Error::io("write", &to))?;
             #[cfg(unix)]
             if let Ok(target) = fs::read_link(&from) {
-                // A link that leads out of the checkout must still arrive.
+                // A link that leads out of the checkout is made absolute, so that it still works
+                // from the worktree.
                 let outside =
                     fs::canonicalize(&from).ok().filter(|real| !real.starts_with(&home.root));
                 let target = outside.unwrap_or(target);

@@ -40,7 +40,7 @@ pub struct Strings(pub Vec<String>);
 
 /// Moves the guards' keys out of a file's table and into the policy.
 pub(super) fn take(table: &mut DeTable, source: Source, reader: &mut Reader, policy: &mut Policy) {
-    // The plural is an easy slip, and can mean nothing else.
+    // Accept `guards` too: it is an easy mistake, and can mean nothing else.
     for value in ["guard", "guards"].iter().filter_map(|key| table.remove(*key)) {
         let values = match value.get_ref() {
             DeValue::Array(values) => values.to_vec(),
@@ -90,7 +90,7 @@ fn default(key: &str, value: Spanned<DeValue>, reader: &mut Reader, to: &mut Pol
 }
 
 impl GuardTable {
-    /// One for each required command.
+    /// The guards that this table stands for: one for each command in `require`.
     fn guards(self, source: Source) -> Result<Vec<Guard>, String> {
         let required = self.require.0.iter().flat_map(|commands| commands.split(" && "));
         let mut required = required.map(|command| Some(command.trim().to_owned()));

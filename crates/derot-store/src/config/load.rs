@@ -24,7 +24,7 @@ impl Config {
     }
 
     pub(crate) fn add_project(&mut self, project: &Project) -> (String, Vec<Error>) {
-        // Most projects have none, and looking is cheaper than `inside`.
+        // Most projects have no `.derot` folder, and checking that is cheaper than `inside`.
         if project.root.join(".derot").symlink_metadata().is_err() {
             return Default::default();
         }

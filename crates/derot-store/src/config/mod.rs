@@ -57,11 +57,12 @@ pub struct Config {
     pub saved: SavedOutput,
     pub workflows: Workflows,
     pub worktree: WorktreeSettings,
-    /// About bytes that are not UTF-8, and keys that this version does not know: a newer derot may.
+    /// Warnings about bytes that are not UTF-8, and about unknown keys, which may be meant for a
+    /// newer derot.
     pub warnings: Vec<String>,
     /// The project's settings that wait for `derot trust`, each as a masked line of TOML.
     pub waiting: Vec<String>,
-    /// Those that a change from elsewhere removed, and that stay in force until then.
+    /// Settings that someone else's change removed. They stay in force until `derot trust`.
     pub kept: Vec<String>,
     /// The valid keys of all files so far. The public fields are read from it.
     merged: toml::Table,

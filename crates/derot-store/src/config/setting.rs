@@ -36,7 +36,7 @@ pub enum Effect {
 }
 
 impl Setting {
-    /// Those of every part of the text that parses.
+    /// The settings in every part of the text that parses.
     pub fn all_in(config: &str) -> Vec<Self> {
         // Git may change line ends at a checkout, inside a string of several lines too.
         let config = config.replace("\r\n", "\n");
@@ -49,7 +49,7 @@ impl Setting {
             is_newer |= version > Some(VERSION.into());
             table.into_iter().for_each(|(key, value)| split(vec![key], value, &mut all));
         }
-        // Of a newer format, only the guards are read.
+        // If the file has a newer format, only its guards are read.
         let is_guard = |it: &Self| matches!(it.effect, Effect::Guards | Effect::Tightens);
         all.retain(|it| !is_newer || is_guard(it) || it.effect == Effect::Loosens);
         all

@@ -9,7 +9,8 @@ use std::process::{Child, Stdio};
 
 use super::Exit;
 
-/// Internal: then the input, output and errors files, the program and its arguments.
+/// The internal flag that starts a keeper. After it come the input, output and error files, the
+/// program and its arguments.
 pub const ARGUMENT: &str = "--keep-job";
 
 pub fn keep(args: &[OsString]) {
@@ -62,7 +63,7 @@ mod unix {
     use super::super::table;
     use super::{Exit, report};
 
-    /// For an agent to stop its command, run its hooks and close its log.
+    /// The time that an agent gets to stop its command, run its hooks and close its log.
     const GRACE: Duration = Duration::from_secs(4);
 
     pub fn detach() {
@@ -93,7 +94,8 @@ mod unix {
         });
         io::copy(&mut io::stdin(), &mut io::sink()).ok();
 
-        // The agent first and alone: Gemini CLI loses its command if the whole group is signalled.
+        // Signal only the agent at first: Gemini CLI loses its command if the whole group is
+        // signalled.
         if !within(&job_ended, Duration::ZERO) {
             process::kill_process(job, Signal::TERM).ok();
             within(&job_ended, GRACE);

@@ -19,7 +19,7 @@ pub fn piped(words: &[OsString], mut take: impl FnMut(&[u8], bool)) -> io::Resul
     #[expect(clippy::disallowed_methods, reason = "this is the wrapper")]
     let mut child =
         Command::new(program).args(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    // What it has printed until a timeout or Ctrl-C is what the user wants most.
+    // Outlive a timeout or Ctrl-C, so that what the command has printed until then is not lost.
     let stopped = super::catch_signals()?;
     let (sender, chunks) = mpsc::sync_channel(8);
     child.stdout.take().into_iter().for_each(|pipe| pump(pipe, false, sender.clone()));

@@ -13,8 +13,9 @@ use crate::config::{Config, PROJECT_CONFIG};
 use crate::project::Project;
 
 impl Config {
-    /// For ordinary commands, to which any fault is an error. The user runs them on purpose, so in a
-    /// project that they have not reviewed only a setting that loosens a guard waits.
+    /// Loads the config for ordinary commands, which treat any fault as an error. The user runs
+    /// them on purpose, so in an unreviewed project only settings that loosen a guard are held
+    /// back.
     pub fn load(env: &Env, project: Option<&Project>) -> Result<Self, Error> {
         let (config, errors) = match project.map(|project| Trust::of(env, project)) {
             None => Self::of_user(env),
@@ -26,8 +27,8 @@ impl Config {
         errors.into_iter().next().map_or(Ok(config), Err)
     }
 
-    /// All that is valid and trusted, and what is not valid. A guard that waits still denies, but
-    /// its words reach no model.
+    /// Loads all settings that are valid and trusted, and returns the errors beside them. An
+    /// untrusted guard still denies calls, but its text never reaches a model.
     pub fn for_hooks(env: &Env, trust: &Trust) -> (Self, Vec<Error>) {
         Self::trusted(env, trust, |_| true)
     }
@@ -45,7 +46,8 @@ impl Config {
         if held.is_empty() && settings.kept.is_empty() {
             return (whole, errors);
         }
-        // The faults were found in the file as written, where their line numbers mean something.
+        // Build the config again from the settings that count. Errors come from the first pass,
+        // which has the right line numbers.
         let mut config = users;
         config.add_settings(settings.kept.iter().chain(&settings.allowed).chain(&tolerated));
         for guard in held.iter().filter(|setting| setting.effect == Effect::Guards) {

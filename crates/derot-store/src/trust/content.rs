@@ -27,7 +27,7 @@ pub struct Content {
     private_handoff: Option<Note>,
 }
 
-/// What a yes to some `Content` would change, masked.
+/// What would change if the user accepted some `Content`. The texts are masked.
 pub struct Difference {
     pub new_pins: Vec<Constraint>,
     pub removed_pins: Vec<Constraint>,
@@ -92,8 +92,9 @@ impl Content {
         }
     }
 
-    /// A record in which all of this waits. The notes' paths do not, since a command is about to write
-    /// there, and a setting that can loosen nothing is left for git to judge.
+    /// A record in which all of this content waits for trust. There are two exceptions: the notes'
+    /// paths are accepted, since a command is about to write there, and harmless settings are
+    /// judged later by their git history.
     pub(super) fn unseen(&self) -> Record {
         let mut record = Record { waiting: self.digests().collect(), ..Record::default() };
         for note in &self.notes {

@@ -93,8 +93,9 @@ impl History {
         Some(history)
     }
 
-    /// For an item that the file has now. A squash or a cherry-pick makes a local commit of a
-    /// stranger's words, so any commit from elsewhere that adds the item settles it.
+    /// Whether an item that the file has now was written in this checkout. If any commit from
+    /// elsewhere adds it, the answer is no: a squash or a cherry-pick puts someone else's words
+    /// into a local commit.
     pub fn was_written_here(&self, item: &Digest) -> bool {
         !self.added_elsewhere.contains(item)
             && (self.added_here.contains(item) || !self.committed.contains(item))

@@ -13,8 +13,8 @@ use crate::project::Project;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Identity {
-    /// The file system's marks of `.git`, or of the project's folder if it has no `.git`. Comparing
-    /// them is cheap enough for every hook.
+    /// The inode and creation time of `.git`, or of the project's folder if it has no `.git`.
+    /// Comparing them is cheap enough for every hook.
     folder: String,
     /// These two recognise the same repository after it was copied, restored or cloned again. The
     /// second is a hash, since a URL may hold a password.

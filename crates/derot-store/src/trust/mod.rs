@@ -121,7 +121,8 @@ impl Trust {
         self.update(|record| record.accept(settings::digests(toml)))
     }
 
-    /// The user's yes to `content`. It was read before the question, so a later change is not covered.
+    /// Records that the user accepted `content`. It was read before they were asked, so a later
+    /// change is not covered.
     pub fn accept(&self, content: &Content) -> Result<(), Error> {
         self.begin_with_own_commits()?;
         State::open(&self.env).iter().for_each(|state| state.forget_told(&self.project));
@@ -172,11 +173,12 @@ impl Trust {
                 }
             }
         };
-        // In a sandbox it cannot be saved, and holds for this process alone.
+        // In a sandbox the record cannot be saved, and then holds only for this process.
         self.update(upgrade).ok();
     }
 
-    /// Those of `items` that wait. `file` holds them, and `read` finds them in a version of it.
+    /// Returns those of `items` that wait for trust. They come from `file`, and `read` finds the
+    /// items in one version of it.
     fn waiting_among(
         &self,
         items: impl IntoIterator<Item = Digest>,

@@ -17,10 +17,11 @@ use crate::config::Config;
 use crate::config::PROJECT_CONFIG;
 use crate::notes::{Kind, Note, Notes};
 
-/// Who wants the notes. Pins wait for both alike.
+/// Who is asking for the notes. Untrusted pins are withheld from both.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Asker {
-    /// The user typed a command that reads them, so only what git shows to be others' is left out.
+    /// The user typed the command, so only the lines that git attributes to other people are
+    /// withheld.
     User,
     Agent,
 }
@@ -70,7 +71,8 @@ impl<'a> TrustedNotes<'a> {
 
         let mut gone = before.pins.clone();
         gone.retain(|(digest, _)| all.iter().all(|(other, _)| other != digest));
-        // A note that another has displaced was not edited at all.
+        // If another file is now the state note, the old note was not edited, and its pins were not
+        // removed by the user.
         let is_displaced =
             before.note != path && self.files.project.root.join(&before.note).is_file();
         if !is_displaced && gone.iter().any(|(digest, _)| !before.kept.contains(digest)) {
@@ -135,7 +137,8 @@ impl<'a> TrustedNotes<'a> {
 
     /// The shared handoff or the private one, whichever is newer.
     pub fn handoff(&self) -> Result<Option<Note>, Error> {
-        // An archive can bring a private handoff along, with no git to say so.
+        // A downloaded archive can include a private handoff, and there is no git history to show
+        // that.
         let is_own = |note: &Note| {
             let digest = Digest::of_text(&note.text);
             self.asker == Asker::User
@@ -150,8 +153,8 @@ impl<'a> TrustedNotes<'a> {
         self.withheld.borrow().iter().cloned().collect()
     }
 
-    /// Whether it was the user who gave the handoff its path, in their own config or in this checkout.
-    /// Having trusted someone else's choice of a path is no wish to publish one's prompts there.
+    /// Whether the user chose the handoff's path, in their own config or in this checkout. Trusting
+    /// someone else's config does not mean agreeing to publish one's prompts at that path.
     pub fn user_set_handoff_path(&self) -> bool {
         let Some(path) = &self.files.config.notes.handoff else { return false };
         let line = format!("notes.handoff = {}", serde_json::Value::from(path.as_str()));

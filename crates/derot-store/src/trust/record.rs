@@ -39,7 +39,8 @@ pub(super) struct InForce {
     pub kept: BTreeSet<Digest>,
 }
 
-/// Stands for a pin, a setting or a line. It is cryptographic, because a stranger chooses the text.
+/// The hash of a pin, a setting or a line. It is cryptographic, because an attacker may choose the
+/// text.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Digest(String);
 

@@ -17,7 +17,7 @@ pub(super) enum Cause {
     Edit,
     /// The user went to a commit that never had it.
     Switch,
-    /// Someone else's change, however it came. So it is too if git cannot answer.
+    /// Someone else's change removed it. This is also assumed if git cannot answer.
     Others,
 }
 
@@ -71,7 +71,8 @@ impl Removals {
         {
             Cause::Switch
         } else {
-            // No one commit removes what a rewritten history, or one side of a merge, simply lacks.
+            // After a rewritten history or a merge, an item can be gone although no single commit
+            // removed it.
             Cause::Others
         }
     }

@@ -69,7 +69,8 @@ impl Trust {
             let mut lines = in_force(present.values().copied());
             lines.extend(kept.iter().map(|(digest, it)| ((*digest).clone(), it.line.clone())));
             let saved = self.update(|record| {
-                // A loosening that has been taken back needs a new yes if it returns.
+                // Once a loosening setting has been removed, it must be accepted again if it comes
+                // back.
                 record.accepted.retain(|digest| !taken_back.contains(digest));
                 let here = record.checkouts.entry(self.checkout()).or_insert_with(|| start.clone());
                 here.kept.retain(|digest| !before.contains_key(digest));

@@ -1,5 +1,6 @@
-//! Markdown files that are derot's whole: the skills, and the rule for agents without hooks. The
-//! last line holds a hash of the rest, so a file that the user has changed is theirs from then on.
+//! Markdown files that derot owns entirely: the skills, and the rule for agents without hooks. The
+//! last line holds a hash of the rest, so derot can tell when the user has edited a file, and then
+//! leaves it alone.
 
 use derot_text::hash;
 
@@ -60,7 +61,7 @@ fn seal(content: &str) -> String {
     format!("{MARK}{VERSION} {} -->", hash::id(hash::of(content)))
 }
 
-/// All but the last line, if that is its seal.
+/// The text without its last line, if that line holds the right hash.
 fn unchanged(text: &str) -> Option<String> {
     let text = text.replace("\r\n", "\n");
     let (content, last) = text.split_at(text.rfind(MARK)?);

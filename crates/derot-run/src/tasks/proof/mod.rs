@@ -60,7 +60,7 @@ pub struct FailingTests {
     unloaded: BTreeSet<String>,
     /// A test ran, and failed.
     has_failed_test: bool,
-    /// The output says which. After `tail` it may not.
+    /// The output names a failing test. After `tail` it may not.
     names_test: bool,
     /// The runner found no test to run.
     pub found_none: bool,
@@ -83,7 +83,7 @@ impl<'a> CheckOutput<'a> {
         }
         let (results, steps) = (&self.results, &self.script.steps);
         let is_proven = |index: usize| self.script.exit.proves.contains(&index);
-        // A runner whose own exit code we have is believed about all but its last summary.
+        // If we have the runner's own exit code, only its last summary can contradict it.
         let is_direct = steps.iter().enumerate().all(|(index, step)| match &step.role {
             Role::Check(check) => is_proven(index) && !checks::is_task(check),
             role => *role != Role::Unknown,
