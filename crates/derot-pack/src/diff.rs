@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::path::Path;
 
+use derot_store::checkout;
 use derot_store::disk;
 use derot_store::git::Git;
 use derot_text::paths::{self, Nature};
@@ -66,7 +67,7 @@ pub fn changes(root: &Path, revision: &str, filter: &Filter<'_>) -> Result<Vec<C
         is_special: false,
     };
     if !revision.contains("..") {
-        pairs.extend(files::records(&untracked).map(added));
+        pairs.extend(checkout::split(&untracked).map(added));
     }
     pairs.retain(|pair| filter.allows(&pair.new.path));
     pairs.sort_by_cached_key(|pair| {
@@ -78,7 +79,7 @@ pub fn changes(root: &Path, revision: &str, filter: &Filter<'_>) -> Result<Vec<C
 }
 
 fn pairs(listed: &[u8]) -> Vec<Pair> {
-    let mut records = files::records(listed);
+    let mut records = checkout::split(listed);
     let pair = || {
         let head = text::decode(records.next()?);
         let [old_mode, new_mode, old, new, status] =

@@ -9,6 +9,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use derot_session::guard::Glob;
+use derot_store::checkout;
 use derot_store::disk;
 use derot_store::git::Git;
 use derot_store::notes::LOCAL;
@@ -136,7 +137,7 @@ impl Entry {
 pub fn list(root: &Path) -> Vec<Entry> {
     let args = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
     let mut entries = match Git(root).ask(&args) {
-        Some(listed) => records(&listed).map(Entry::from_git).collect(),
+        Some(listed) => checkout::split(&listed).map(Entry::from_git).collect(),
         None => walk(root),
     };
     entries.sort_unstable_by(|a, b| a.path.cmp(&b.path).then_with(|| a.cmp(b)));
@@ -152,11 +153,6 @@ pub fn list(root: &Path) -> Vec<Entry> {
 
 pub fn is_linked(root: &Path, path: &Path) -> bool {
     path.ancestors().any(|part| !part.as_os_str().is_empty() && root.join(part).is_symlink())
-}
-
-/// The fields of git's `-z` output.
-pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Content, Skip> {

@@ -85,7 +85,6 @@ impl Git<'_> {
     }
 
     fn run(&self, args: &[&str]) -> Option<String> {
-        let args = [&["--no-optional-locks", "-c", "core.fsmonitor=false"], args].concat();
-        Some(text::decode(&process::output("git", &args, self.0)?).into_owned())
+        Some(text::decode(&self.ask(args)?).into_owned())
     }
 }

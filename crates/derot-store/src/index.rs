@@ -40,6 +40,7 @@ pub struct Index {
 }
 
 /// A session, a note or a saved output.
+#[derive(Default)]
 pub struct Source {
     pub key: String,
     /// Changes whenever the source does.
@@ -140,20 +141,11 @@ impl Index {
     }
 
     pub fn remove(&mut self, key: &str) -> Result<(), Error> {
-        let source = Source {
-            key: key.to_owned(),
-            stamp: 0,
-            agent: None,
-            name: String::new(),
-            path: String::new(),
-        };
+        let source = Source { key: key.to_owned(), ..Source::default() };
         let update = self.update(&source)?;
         update.clear()?;
-        update
-            .change
-            .execute("DELETE FROM sources WHERE id = ?", [update.source])
-            .map_err(fault(update.path))?;
-        update.change.commit().map_err(fault(update.path))
+        update.execute("DELETE FROM sources WHERE id = ?", [update.source])?;
+        update.finish(None)
     }
 
     /// Merges the word lists, which speeds queries up and drops the words of removed passages.
@@ -233,9 +225,7 @@ impl Update<'_> {
     pub fn clear(&self) -> Result<(), Error> {
         let words = "INSERT INTO words (words, rowid, title, text) SELECT 'delete', id, title, text FROM passages";
         for start in [words, "DELETE FROM passages", "DELETE FROM fixes", "DELETE FROM progress"] {
-            self.change
-                .execute(&format!("{start} WHERE source = ?"), [self.source])
-                .map_err(fault(self.path))?;
+            self.execute(&format!("{start} WHERE source = ?"), [self.source])?;
         }
         Ok(())
     }
@@ -261,20 +251,13 @@ impl Update<'_> {
             title,
             text
         ];
-        let insert = |sql, row| {
-            self.change
-                .prepare_cached(sql)
-                .and_then(|mut it| it.execute(row))
-                .map_err(fault(self.path))
-        };
-        if insert(
-            "INSERT OR IGNORE INTO passages VALUES (1 + coalesce((SELECT max(id) FROM passages WHERE id > ?1 AND id < ?2), ?1),
+
+        if self.execute("INSERT OR IGNORE INTO passages VALUES (1 + coalesce((SELECT max(id) FROM passages WHERE id > ?1 AND id < ?2), ?1),
                 ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             row,
         )? > 0
         {
-            insert(
-                "INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)",
+            self.execute("INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)",
                 params![self.change.last_insert_rowid(), title, text],
             )?;
         }
@@ -283,19 +266,20 @@ impl Update<'_> {
 
     pub fn add_fix(&self, fix: &Fix) -> Result<(), Error> {
         let row = params![self.source, fix.call, serde_json::to_string(fix).ok()];
-        self.change
-            .execute("INSERT INTO fixes VALUES (?, ?, ?)", row)
-            .map(drop)
-            .map_err(fault(self.path))
+        self.execute("INSERT INTO fixes VALUES (?, ?, ?)", row).map(drop)
     }
 
     pub fn finish(self, state: Option<String>) -> Result<(), Error> {
         if let Some(state) = state {
-            self.change
-                .execute("REPLACE INTO progress VALUES (?, ?)", params![self.source, state])
-                .map_err(fault(self.path))?;
+            self.execute("REPLACE INTO progress VALUES (?, ?)", params![self.source, state])?;
         }
         self.change.commit().map_err(fault(self.path))
+    }
+
+    /// Returns how many rows changed.
+    fn execute(&self, sql: &str, values: impl rusqlite::Params) -> Result<usize, Error> {
+        let statement = self.change.prepare_cached(sql);
+        statement.and_then(|mut it| it.execute(values)).map_err(fault(self.path))
     }
 }
 

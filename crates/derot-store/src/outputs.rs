@@ -64,16 +64,9 @@ impl<'a> Outputs<'a> {
                 || write::private_folder(folder).and_then(|()| NamedTempFile::new_in(folder));
             match hidden.and_then(|()| make().map_err(Error::io("write", folder))) {
                 Ok(file) => {
-                    let (file, folder, hash) =
-                        (BufWriter::new(file), folder.clone(), hash::Running::new());
-                    return Ok(Writer {
-                        file,
-                        folder,
-                        hash,
-                        room: self.notes.config.saved.max_size.0,
-                        written: 0,
-                        is_cut: false,
-                    });
+                    let (file, folder) = (BufWriter::new(file), folder.clone());
+                    let (hash, room) = (hash::Running::new(), self.notes.config.saved.max_size.0);
+                    return Ok(Writer { file, folder, hash, room, written: 0, is_cut: false });
                 }
                 Err(error) => last = error,
             }
@@ -117,6 +110,7 @@ impl<'a> Outputs<'a> {
 
     /// Removes what is too old, and then the oldest until the rest fits. `spared` ids stay.
     pub fn purge(&self, now: Millis, spared: &[&str]) {
+        let limits = self.notes.config.saved;
         for (folder, _) in &self.folders {
             let mut files = listed(folder);
             files.sort_by_key(|file| {
@@ -127,9 +121,9 @@ impl<'a> Outputs<'a> {
                 // A file with no id yet is being written, or was left by a kill.
                 let is_saved = is_id(&file.name);
                 size = size.saturating_add(if is_saved { file.size } else { 0 });
-                let is_over = is_saved && size > self.notes.config.saved.max_size.0;
+                let is_over = is_saved && size > limits.max_size.0;
                 let is_old = now - file.modified
-                    > if is_saved { self.notes.config.saved.max_age.0 } else { 24 * 60 * MINUTE };
+                    > if is_saved { limits.max_age.0 } else { 24 * 60 * MINUTE };
                 if (is_old || is_over)
                     && !spared.contains(&&*file.name)
                     && fs::remove_file(folder.join(&file.name)).is_ok()

@@ -23,12 +23,7 @@ impl Project {
     /// The nearest folder at or above `dir` with a `.git` (a file, in a worktree) or a
     /// `.derot/config.toml`; else `dir`.
     pub fn around(dir: &Path) -> Self {
-        // A sandbox may leave an empty `.git` in any folder that it protects.
-        let is_root = |dir: &&Path| {
-            dir.join(".git/HEAD").exists()
-                || dir.join(".git").is_file()
-                || dir.join(".derot/config.toml").exists()
-        };
+        let is_root = |dir: &&Path| has_git(dir) || dir.join(".derot/config.toml").exists();
         Self { root: dir.ancestors().find(is_root).unwrap_or(dir).to_owned() }
     }
 
@@ -54,6 +49,12 @@ impl Project {
             false => Err(Error::Outside { path }),
         }
     }
+}
+
+/// Whether `dir` is the top of a repository or of a worktree. An empty `.git` folder does not count:
+/// a sandbox may leave one in any folder that it protects.
+pub(crate) fn has_git(dir: &Path) -> bool {
+    dir.join(".git/HEAD").exists() || dir.join(".git").is_file()
 }
 
 /// A text file's content, without its byte order mark; `None` if there is no such file.

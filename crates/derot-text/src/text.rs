@@ -83,6 +83,11 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     Cow::Owned(out)
 }
 
+/// Plain and masked, and so safe to print or to give to a model.
+pub fn safe(text: &str) -> String {
+    secrets::mask(&plain(text)).into_owned()
+}
+
 /// Plain, masked and at most `chars` long, with its lines kept.
 pub fn keep(text: &str, chars: usize) -> String {
     shorten(safe_head(text, chars).trim(), chars)
@@ -168,11 +173,11 @@ fn safe_head(text: &str, chars: usize) -> String {
     let wanted = if wanted.is_ascii() { wanted.len().min(chars * 2) } else { wanted.len() };
     let window = head(text, wanted + 256);
     if window.len() == text.len() {
-        return secrets::mask(&plain(window)).into_owned();
+        return safe(window);
     }
     // The last word may be half a secret, unless it is too long to be shown to its end.
     let whole_words = window.rfind(char::is_whitespace).filter(|at| window.len() - at <= 256);
-    secrets::mask(&plain(&window[..whole_words.unwrap_or(window.len())])).into_owned() + "…"
+    safe(&window[..whole_words.unwrap_or(window.len())]) + "…"
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use derot_session::health::Verdict;
 use derot_store::write::{self, Keep};
-use derot_text::{secrets, text};
+pub use derot_text::text::safe;
 use serde::Serialize;
 
 pub use page::{Page, columns};
@@ -82,11 +82,6 @@ pub fn error(text: &str) {
     let (cause, hints) = text.split_once('\n').unwrap_or((text, ""));
     message("error", RED, cause);
     hints.lines().for_each(|hint| message("hint", BOLD, hint));
-}
-
-/// Text from a file, fit to print.
-pub fn safe(text: &str) -> String {
-    secrets::mask(&text::plain(text)).into_owned()
 }
 
 pub fn verdict_style(verdict: Verdict) -> Style {

@@ -217,7 +217,7 @@ impl Worker<'_> {
 
         // A protected file cannot be restored if git does not track it, or if it changed in a
         // commit that may be the user's.
-        let is_own = |path: &str| checkout.own.contains(&format!("{}{path}", checkout.prefix));
+        let is_own = |path: &str| checkout.own.contains(&checkout.in_repository(path));
         let lost = self
             .flight
             .protected
@@ -317,7 +317,7 @@ impl Worker<'_> {
 
     /// For the progress note, as things will stand once the task has `status`.
     fn entry(&self, label: &str, lines: &[String], status: Status) -> Result<String> {
-        let mut file = self.run.desk.tasks().load()?;
+        let mut file = self.run.desk.load()?;
         file.set_status(&self.task.id, status, None)?;
         Ok(progress::entry(self.task, label, app::now(), lines, file.graph.ready().next()))
     }
@@ -341,7 +341,7 @@ impl Worker<'_> {
     /// derot's files as they will be once the task is done. They are committed first and written
     /// afterwards, so that the files never say "done" before the commit exists.
     fn own_files(&self, entry: &str) -> Result<Vec<OwnFile>> {
-        let (home, mut tasks) = (&self.run.home, self.run.desk.tasks().load()?);
+        let (home, mut tasks) = (&self.run.home, self.run.desk.load()?);
         tasks.set_status(&self.task.id, Status::Done, self.task.verify.as_deref())?;
         let mut files = vec![
             (derot_store::notes::TASKS.to_owned(), tasks.text().to_owned()),
@@ -352,9 +352,7 @@ impl Worker<'_> {
                 files.extend(home.read(&path).map(|text| (path, text)));
             }
         }
-        let from_top = |(path, text): OwnFile| {
-            (format!("{}{}", home.checkout.prefix, path.trim_start_matches("./")), text)
-        };
+        let from_top = |(path, text): OwnFile| (home.checkout.in_repository(&path), text);
         Ok(self.screen_own(files.into_iter().map(from_top).collect()))
     }
 

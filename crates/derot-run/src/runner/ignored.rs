@@ -123,10 +123,8 @@ fn added_code(checkout: &Checkout, changes: &[Change]) -> Result<String> {
         paths::nature(&change.path) == Nature::Source && !change.path.ends_with(".json")
     };
     let changes: Vec<&Change> = changes.iter().filter(is_code).collect();
-    let blobs = checkout.blobs(changes.iter().flat_map(|it| it.old.iter().chain(&it.new)))?;
-    let content = |id: &Option<String>| {
-        id.as_ref().and_then(|id| blobs.get(id)).map(|it| text::decode(it)).unwrap_or_default()
-    };
+    let texts = checkout.texts(changes.iter().copied())?;
+    let content = |id| texts.get(id).unwrap_or_default();
     let loads = |line: &&str| {
         let words =
             ["import", "require", "include", "source ", "sys.path", "open(", "read", "#[path"];

@@ -139,12 +139,10 @@ impl Worker<'_> {
             || Failure::new(Reason::EditedTasks, format!("the agent changed {TASKS}"));
         if self.work.worktree.is_some() {
             self.run.guard_tasks()?;
-        } else if let Some(found) = self.run.desk.tasks().restore(app::now())? {
+        } else if let Some(found) = self.run.desk.restore(app::now())? {
             // `git checkout .` and `git clean` reset the file to the commit's version. That is not
             // tampering.
-            if checkout
-                .text_at(&flight.base, &format!("{}{TASKS}", checkout.prefix))
-                .unwrap_or_default()
+            if checkout.text_at(&flight.base, &checkout.in_repository(TASKS)).unwrap_or_default()
                 != found
             {
                 return Ok(Some(edited_tasks()));

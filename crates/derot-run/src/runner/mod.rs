@@ -146,7 +146,7 @@ impl Run<'_> {
     }
 
     pub fn graph(&self) -> Result<Graph> {
-        Ok(self.desk.tasks().load()?.graph)
+        Ok(self.desk.load()?.graph)
     }
 
     pub fn asked<'g>(&'g self, graph: &'g Graph) -> impl Iterator<Item = &'g Task> {
@@ -204,13 +204,13 @@ impl Run<'_> {
     }
 
     fn set_status(&self, id: &str, status: Status, note: Option<&str>) -> Result<()> {
-        self.desk.tasks().edit(app::now(), |file| file.set_status(id, status, note))?;
+        self.desk.edit(app::now(), |file| file.set_status(id, status, note))?;
         Ok(())
     }
 
     /// Undoes a change to the task file that was made between sessions or by an unknown hand.
     pub fn guard_tasks(&self) -> Result<()> {
-        if self.desk.tasks().restore(app::now())?.is_some() {
+        if self.desk.restore(app::now())?.is_some() {
             terminal::warn(
                 "undid an edit to .derot/tasks.toml, and kept it in .derot/local/history/; \
                  during a run, use `derot task`",

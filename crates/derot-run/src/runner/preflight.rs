@@ -70,7 +70,7 @@ pub fn settle(home: &Place, desk: &Desk<'_>, graph: &Graph) -> Result<Option<Str
         }
         // Write a killed run's sealed copy to the task file now: it may be newer, and stops
         // counting once its attempt is dropped.
-        desk.tasks().edit(derot_app::app::now(), |_| Ok(()))?;
+        desk.edit(derot_app::app::now(), |_| Ok(()))?;
         if work
             .flight
             .take()
@@ -123,7 +123,7 @@ pub fn plan(
     place: &str,
 ) -> String {
     let mut page = Page::new(&app.env);
-    let column = 11;
+    let (column, settings) = (11, &options.settings);
     // Masking could hide a part of what is agreed to.
     let exact = |command: &str| match terminal::safe(command) {
         safe if safe == command => safe,
@@ -138,11 +138,7 @@ pub fn plan(
         );
         page.styled_entry(("", PLAIN), column, (&hint, DIM));
     }
-    options
-        .settings
-        .start
-        .iter()
-        .for_each(|script| page.entry("start", DIM, column, &exact(script)));
+    settings.start.iter().for_each(|script| page.entry("start", DIM, column, &exact(script)));
     // These go to the agent word for word, and may have come with the repository.
     for (phase, words) in app.here.config().iter().flat_map(|config| &config.workflows.prompts) {
         page.entry("phase", DIM, column, &exact(&format!("{phase}: {words}")));
@@ -165,27 +161,21 @@ pub fn plan(
     }
     let mut protected: Vec<String> =
         worker::protected(home, graph).iter().map(Protected::name).collect();
-    let globs =
-        options.settings.protect.iter().chain(graph.tasks().iter().flat_map(|task| &task.protect));
+    let globs = settings.protect.iter().chain(graph.tasks().iter().flat_map(|task| &task.protect));
     protected.extend(globs.map(|glob| text::excerpt(glob, 100)));
     protected.dedup();
     if !protected.is_empty() {
         page.entry("protected", DIM, column, &page::some(&protected, 12));
     }
-    let mut caps = vec![
-        count(options.settings.max_attempts.get(), "attempt"),
-        shown(options.settings.max_time.duration()),
-    ];
-    caps.extend(options.settings.max_tool_calls.map(|most| count(most.get(), "tool call")));
-    caps.extend(options.settings.max_tokens.map(|most| format!("{} tokens", tokens(most.0))));
+    let mut caps =
+        vec![count(settings.max_attempts.get(), "attempt"), shown(settings.max_time.duration())];
+    caps.extend(settings.max_tool_calls.map(|most| count(most.get(), "tool call")));
+    caps.extend(settings.max_tokens.map(|most| format!("{} tokens", tokens(most.0))));
     let mut limits = format!("each task: {}", caps.join(", "));
     limits.extend(
-        options
-            .settings
-            .max_sessions
-            .map(|most| format!("; {} in all", count(most.get(), "session"))),
+        settings.max_sessions.map(|most| format!("; {} in all", count(most.get(), "session"))),
     );
-    limits.extend((!options.settings.approval).then_some("; plans need no approval"));
+    limits.extend((!settings.approval).then_some("; plans need no approval"));
     page.entry("limits", DIM, column, &limits);
     page.blank();
     page.finish()

@@ -117,18 +117,17 @@ impl Worker<'_> {
 
     fn handoff_path(&self) -> String {
         let path = self.notes().shared_path(Kind::Handoff);
-        format!("{}{}", self.place.checkout.prefix, path.trim_start_matches("./"))
+        self.place.checkout.in_repository(&path)
     }
 
     fn refusals(&self, from: &str, changes: &[Change]) -> Result<Vec<Refusal>> {
         let checkout = &self.place.checkout;
-        let blobs = checkout.blobs(changes.iter().flat_map(|it| it.new.iter().chain(&it.old)))?;
-        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?));
+        let texts = checkout.texts(changes)?;
         let refusal = |change: &Change| {
             let path = checkout.in_project(&change.path);
             let refuse = |reason, why| Some(Refusal { path: change.path.clone(), reason, why });
-            let is_secrets_file = || match content(&change.new) {
-                Some(new) => secret_files::version_holds_secrets(&path, &new),
+            let is_secrets_file = || match texts.get(&change.new) {
+                Some(new) => secret_files::version_holds_secrets(&path, new),
                 None => secret_files::is_listed(&path),
             };
             if let Some(why) = self.forbids(&path) {
@@ -139,15 +138,15 @@ impl Worker<'_> {
                 );
                 return refuse(Reason::Secret, why);
             }
-            let (new, old) = (content(&change.new)?, content(&change.old).unwrap_or_default());
+            let (new, old) = (texts.get(&change.new)?, texts.get(&change.old).unwrap_or_default());
             let is_known = |value: &str| old.contains(value) || checkout.has_text(from, value);
-            let place = if text::head(&new, 8_000).contains('\0') {
-                leaks::has_new_secret_in_binary(&new, is_known).then(|| path.clone())?
+            let spot = if text::head(new, 8_000).contains('\0') {
+                leaks::has_new_secret_in_binary(new, is_known).then(|| path.clone())?
             } else {
-                format!("line {} of {path}", leaks::first_new_secret(&path, &new, is_known)?)
+                format!("line {} of {path}", leaks::first_new_secret(&path, new, is_known)?)
             };
             let why = format!(
-                "{place} holds a secret, which a run never commits; read it from the environment"
+                "{spot} holds a secret, which a run never commits; read it from the environment"
             );
             refuse(Reason::Secret, why)
         };

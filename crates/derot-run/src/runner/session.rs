@@ -33,7 +33,7 @@ impl Worker<'_> {
     /// Runs one session. The second result is a failure for something that the agent did, however
     /// the session ended.
     pub fn session(&mut self, phase: &Phase, prompt: &str) -> Result<(Ended, Option<Failure>)> {
-        let (run, id) = (self.run, &self.task.id);
+        let (run, id, settings) = (self.run, &self.task.id, &self.run.options.settings);
         run.guard_tasks()?;
         self.work.sessions += 1;
         self.flight.unjudged = phase.kind == Kind::Implement;
@@ -56,7 +56,7 @@ impl Worker<'_> {
         let (runner, files) = (&run.options.runner, (&run.desk.notes(), &*self.file("")));
         let sitting =
             Sitting::start(run.app, runner, files, &self.place.project.root, &env, prompt)?;
-        let of = format!("attempt {attempt} of {}", run.options.settings.max_attempts.get());
+        let of = format!("attempt {attempt} of {}", settings.max_attempts.get());
         self.say(
             terminal::DIM,
             &format!(
@@ -75,9 +75,9 @@ impl Worker<'_> {
             let hung = || {
                 let why = format!(
                     "the agent printed and logged nothing for {}",
-                    shown(run.options.settings.max_idle.duration())
+                    shown(settings.max_idle.duration())
                 );
-                (sitting.idle() > run.options.settings.max_idle.duration())
+                (sitting.idle() > settings.max_idle.duration())
                     .then(|| Failure::new(Reason::Hung, why))
             };
             if run.is_interrupted() {
@@ -93,8 +93,7 @@ impl Worker<'_> {
                 run.runs.set_pulse(id, now.as_ref());
                 pulse = now;
             }
-            let session =
-                session.filter(|_| run.options.settings.rotate && phase.kind != Kind::Review)?;
+            let session = session.filter(|_| settings.rotate && phase.kind != Kind::Review)?;
             let (ledger, config) = (&session.analysis.ledger, run.desk.config);
             let why = rotation.due(
                 ledger,
@@ -105,8 +104,7 @@ impl Worker<'_> {
                 .then_some(Ending::Rotated(why))
         });
         self.work.spent = self.spent(ended.session.as_ref(), ended.tokens, ended.length);
-        let caps_need_log = run.options.settings.max_tokens.is_some()
-            || run.options.settings.max_tool_calls.is_some();
+        let caps_need_log = settings.max_tokens.is_some() || settings.max_tool_calls.is_some();
         if ended.session.is_none() && caps_need_log && self.work.sessions == 1 {
             terminal::warn(
                 "found no log of the session, so its tool calls and tokens are not counted",

@@ -96,12 +96,10 @@ impl Verifier<'_> {
         if tests.found_none || !CheckOutput::failed_outside_tests(self.command, tests) {
             return Ok(tests.found_none);
         }
-        let ids = changes.iter().flat_map(|it| it.old.iter().chain(&it.new));
-        let blobs = place.checkout.blobs(ids)?;
-        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?));
+        let texts = place.checkout.texts(changes)?;
         let weakens = |change: &Change| {
-            let (old, new) = (content(&change.old), content(&change.new));
-            Edit { path: &change.path, old: old.as_deref(), new: new.as_deref() }.weakens_tests()
+            Edit { path: &change.path, old: texts.get(&change.old), new: texts.get(&change.new) }
+                .weakens_tests()
         };
         // Tests that come after that step have not run yet, and may have been failing too.
         Ok(!CheckOutput::runs_tests(self.command) || !changes.iter().any(weakens))
@@ -167,13 +165,12 @@ impl Verifier<'_> {
         let is_candidate =
             |change: &&Change| proof::may_hold_tests(&checkout.in_project(&change.path));
         let changes: Vec<&Change> = changes.iter().filter(is_candidate).collect();
-        let blobs = checkout.blobs(changes.iter().flat_map(|it| it.old.iter().chain(&it.new)))?;
-        let content = |id: &Option<String>| Some(text::decode(blobs.get(id.as_ref()?)?));
+        let texts = checkout.texts(changes.iter().copied())?;
         let (mut whole, mut spliced) = (Vec::new(), Vec::new());
         for change in changes {
-            let (path, old, new) =
-                (checkout.in_project(&change.path), content(&change.old), content(&change.new));
-            let edit = Edit { path: &path, old: old.as_deref(), new: new.as_deref() };
+            let path = checkout.in_project(&change.path);
+            let edit =
+                Edit { path: &path, old: texts.get(&change.old), new: texts.get(&change.new) };
             match edit.with_old_inline_tests() {
                 _ if !is_suspect(&edit) => {}
                 Some(source) => spliced.push((change.path.clone(), source)),

@@ -196,8 +196,7 @@ impl Worker<'_> {
         if floor != self.flight.base {
             let (checkout, read) = (&self.place.checkout, |path: &str| self.place.read(path));
             for file in &mut self.flight.protected {
-                if checkout.text_at(&floor, &format!("{}{}", checkout.prefix, file.path))
-                    == read(&file.path)
+                if checkout.text_at(&floor, &checkout.in_repository(&file.path)) == read(&file.path)
                 {
                     *file = Protected::seal(&file.path, file.part.as_deref(), &read);
                 }

@@ -1,6 +1,7 @@
 //! A project's tasks, with what runs know of them.
 
 pub mod board;
+mod sealed;
 
 use anyhow::{Context, Result};
 use derot_app::terminal;
@@ -11,7 +12,7 @@ use derot_store::project::Project;
 use derot_text::text;
 
 use crate::records::{Runs, Work};
-use crate::task_file::{TaskFile, Tasks};
+use crate::task_file::TaskFile;
 use crate::tasks::{Graph, Status, Task};
 
 pub struct Desk<'a> {
@@ -32,13 +33,9 @@ impl<'a> Desk<'a> {
         Notes { project: &self.project, config: self.config }
     }
 
-    pub fn tasks(&self) -> Tasks<'_> {
-        Tasks { notes: self.notes(), runs: self.runs.as_ref(), checkout: self.checkout.as_ref() }
-    }
-
     /// Tells the user of anything odd in the file.
-    pub fn load(&self) -> Result<TaskFile> {
-        let file = self.tasks().load()?;
+    pub fn load_and_warn(&self) -> Result<TaskFile> {
+        let file = self.load()?;
         file.warnings.iter().for_each(|warning| terminal::warn(warning));
         Ok(file)
     }
@@ -46,7 +43,7 @@ impl<'a> Desk<'a> {
     /// Adds the tasks of another checkout that this one lacks. With `finished`, also marks as done
     /// the tasks that are done there.
     pub fn take_in(&self, other: &Graph, finished: bool) -> Result<()> {
-        self.tasks().edit(derot_app::app::now(), |file| {
+        self.edit(derot_app::app::now(), |file| {
             let new = other.tasks().iter().filter(|task| file.graph.get(&task.id).is_none());
             let new: Vec<Task> =
                 new.map(|task| Task { status: Status::Todo, ..task.clone() }).collect();
@@ -65,10 +62,10 @@ impl<'a> Desk<'a> {
 
     /// Like `runs`, but also outside a repository.
     pub fn records(&self) -> Result<Runs> {
-        Ok(self
-            .checkout
-            .as_ref()
-            .map_or_else(|| Runs::without_git(&self.project), |it| Ok(Runs::of(it)))?)
+        match &self.checkout {
+            Some(checkout) => Ok(Runs::of(checkout)),
+            None => Ok(Runs::without_git(&self.project)?),
+        }
     }
 
     pub fn work(&self, id: &str) -> Result<Work> {
@@ -78,10 +75,7 @@ impl<'a> Desk<'a> {
 
 /// The checkout, knowing which of its files are derot's own.
 pub fn checkout(project: &Project, config: &Config) -> Result<Checkout> {
-    let mut checkout = Checkout::open(project)?;
-    let own = Notes { project, config }.own_files().into_iter();
-    checkout.own = own.map(|path| format!("{}{path}", checkout.prefix)).collect();
-    Ok(checkout)
+    Ok(Checkout::with_notes(&Notes { project, config })?)
 }
 
 pub fn find<'g>(graph: &'g Graph, id: &str) -> Result<&'g Task> {

@@ -2,7 +2,8 @@
 //! and ends with the task.
 
 use derot_store::config::workflow::{Kind, Phase};
-use derot_text::{marks, page, secrets, text};
+use derot_text::text::safe;
+use derot_text::{marks, page, text};
 
 use super::{Failure, Graph, Status, Task, plan};
 
@@ -148,8 +149,4 @@ pub fn request(task: &Task) -> String {
 
 pub(super) fn quoted(words: &str) -> String {
     safe(words).trim().lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
-}
-
-pub(super) fn safe(words: &str) -> String {
-    secrets::mask(&text::plain(words)).into_owned()
 }

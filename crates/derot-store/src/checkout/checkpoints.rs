@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use derot_text::time::Millis;
 use derot_text::{hash, paths, secret_files, text};
 
-use super::trees::joined;
+use super::temp_index::joined;
 use super::{Change, Checkout, lossy, split};
 use crate::notes::Notes;
 use crate::{Error, write};
@@ -35,8 +35,7 @@ pub struct Checkpoint {
 
 impl Checkpoints {
     pub fn open(notes: &Notes<'_>) -> Result<Self, Error> {
-        let mut checkout = Checkout::open(notes.project)?.with_author();
-        checkout.own = notes.own_files().iter().map(|it| checkout.prefix.clone() + it).collect();
+        let mut checkout = Checkout::with_notes(notes)?.with_author();
         // Writing a ref or an index would run the repository's hooks.
         let unhooked = [
             ("GIT_CONFIG_COUNT", "1"),
@@ -80,11 +79,10 @@ impl Checkpoints {
         let listed = git.git(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
         let secrets: Vec<&[u8]> =
             split(&listed).filter(|it| secret_files::is_listed(&lossy(it))).collect();
-        let (_folder, index) = git.spare_index()?;
+        let index = git.spare_index()?;
         // Remove secrets files from the index first. Otherwise git would store a tracked one's new
         // content as an object.
-        let drop = ["update-index", "--force-remove", "-z", "--stdin"];
-        git.feed(&drop, Some(&index), &joined(secrets.iter().copied()))?;
+        index.remove(secrets.iter().copied())?;
         let skip: BTreeSet<String> = secrets.into_iter().map(lossy).collect();
         git.snapshot_in(&index, &git.line(&["mktree"])?, &skip)
     }
@@ -117,33 +115,26 @@ impl Checkpoints {
     /// Removes secrets files from a tree. A checkpoint may date from before a name was added to
     /// their list.
     fn without_secrets(&self, tree: &str) -> Result<String, Error> {
-        let (_folder, index) = self.checkout.spare_index()?;
-        let with = |args: &[&str], input: &[u8]| self.checkout.feed(args, Some(&index), input);
-        with(&["read-tree", tree], b"")?;
-        let held = with(&["ls-files", "-z"], b"")?;
-        let secrets = joined(split(&held).filter(|it| secret_files::is_listed(&lossy(it))));
-        with(&["update-index", "--force-remove", "-z", "--stdin"], &secrets)?;
-        Ok(lossy(&with(&["write-tree"], b"")?).trim().to_owned())
+        let index = self.checkout.index_of(tree)?;
+        let held = index.git(&["ls-files", "-z"], b"")?;
+        index.remove(split(&held).filter(|it| secret_files::is_listed(&lossy(it))))?.write_tree()
     }
 
     /// `now`, less the files that `then` lacks because its own `.gitignore` files hid them.
     fn without_ignored(&self, now: &str, then: &str) -> Result<String, Error> {
-        let git = &self.checkout;
-        let (folder, index) = git.spare_index()?;
-        let rules = folder.path().join("rules");
+        let index = self.checkout.index_of(then)?;
+        let rules = index.folder.path().join("rules");
         write::private_folder(&rules).map_err(Error::io("write", &rules))?;
         let there = format!("--work-tree={}", rules.display());
-        let with = |args: &[&str], input: &[u8]| git.feed(args, Some(&index), input);
-        with(&["read-tree", then], b"")?;
-        let held = with(&["ls-files", "-z"], b"")?;
+
+        let held = index.git(&["ls-files", "-z"], b"")?;
         let held: BTreeSet<&[u8]> = split(&held).collect();
         let lists = held.iter().copied().filter(|it| paths::file_name(&lossy(it)) == ".gitignore");
-        with(&[&there, "checkout-index", "-z", "--stdin"], &joined(lists))?;
-        with(&["read-tree", now], b"")?;
-        let hidden = with(&[&there, "ls-files", "-z", "-c", "-i", "--exclude-standard"], b"")?;
-        let spared = joined(split(&hidden).filter(|path| !held.contains(path)));
-        with(&["update-index", "--force-remove", "-z", "--stdin"], &spared)?;
-        Ok(lossy(&with(&["write-tree"], b"")?).trim().to_owned())
+        index.git(&[&there, "checkout-index", "-z", "--stdin"], &joined(lists))?;
+        index.git(&["read-tree", now], b"")?;
+        let hidden =
+            index.git(&[&there, "ls-files", "-z", "-c", "-i", "--exclude-standard"], b"")?;
+        index.remove(split(&hidden).filter(|path| !held.contains(path)))?.write_tree()
     }
 
     /// The file that restoring `change` would destroy, if any. git overwrites and removes ignored

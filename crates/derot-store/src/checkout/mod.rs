@@ -6,6 +6,7 @@
 mod aside;
 mod checkpoints;
 mod history;
+mod temp_index;
 mod trees;
 pub mod worktrees;
 
@@ -16,11 +17,13 @@ use std::process::Output;
 
 pub use checkpoints::{Checkpoint, Checkpoints};
 pub use history::OwnFile;
-pub use trees::Change;
+pub use trees::{Change, Texts};
 
 use derot_text::text;
 
 use crate::Error;
+use crate::git::Git;
+use crate::notes::Notes;
 use crate::process::{self, table};
 use crate::project::Project;
 
@@ -67,9 +70,11 @@ impl Checkout {
             "--git-common-dir",
             "--show-prefix",
         ];
-        let output = process::output("git", &args, &project.root).unwrap_or_default();
-        let output = text::decode(&output);
-        let [root, git_dir, common, prefix] = output.lines().collect::<Vec<_>>()[..] else {
+        let output = Git(&project.root).line(&args).unwrap_or_default();
+        // The prefix is empty at the top of the repository.
+        let [root, git_dir, common, prefix, ..] =
+            output.lines().chain([""]).collect::<Vec<_>>()[..]
+        else {
             return Err(Error::Refused(format!(
                 "{} is not in a git repository, or git is missing\nrun `git init`, and make a first commit",
                 project.root.display()
@@ -84,6 +89,13 @@ impl Checkout {
             own: Vec::new(),
             env: Vec::new(),
         })
+    }
+
+    /// The same, knowing which of its files are derot's own.
+    pub fn with_notes(notes: &Notes<'_>) -> Result<Self, Error> {
+        let checkout = Self::open(notes.project)?;
+        let own = notes.own_files().iter().map(|path| checkout.in_repository(path)).collect();
+        Ok(Self { own, ..checkout })
     }
 
     /// Another worktree of the same repository, for the same run.
@@ -123,6 +135,11 @@ impl Checkout {
     /// Turns a path from the top of the repository into one from the project's root.
     pub fn in_project(&self, path: &str) -> String {
         path.strip_prefix(&self.prefix).map_or_else(|| format!("../{path}"), str::to_owned)
+    }
+
+    /// The opposite of `in_project`.
+    pub fn in_repository(&self, path: &str) -> String {
+        format!("{}{}", self.prefix, path.trim_start_matches("./"))
     }
 
     pub fn head(&self) -> Result<String, Error> {

@@ -1,12 +1,12 @@
 //! The working tree as git trees: taking one, comparing two, and going back to one.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File};
+use std::fs::{self};
 use std::path::{Path, PathBuf};
 
 use derot_text::words::among;
-use tempfile::TempDir;
 
+use super::temp_index::{TempIndex, joined};
 use super::{Checkout, is_among, lossy, split};
 use crate::{Error, write};
 
@@ -34,53 +34,52 @@ pub struct Change {
     pub new: Option<String>,
 }
 
+/// The text of files, by the ids of their git objects.
+pub struct Texts(HashMap<String, String>);
+
+impl Texts {
+    /// `id` is a change's `old` or `new`.
+    pub fn get(&self, id: &Option<String>) -> Option<&str> {
+        self.0.get(id.as_ref()?).map(String::as_str)
+    }
+}
+
 impl Checkout {
     /// Writes the working tree, untracked files included, as a git tree. derot's own files and
     /// those in `skip` are taken from `base` instead. The real index is not touched.
     pub fn snapshot(&self, base: &str, skip: &BTreeSet<String>) -> Result<String, Error> {
-        let (_folder, index) = self.spare_index()?;
-        self.snapshot_in(&index, base, skip)
+        self.snapshot_in(&self.spare_index()?, base, skip)
     }
 
     pub(super) fn snapshot_in(
         &self,
-        index: &Path,
+        index: &TempIndex<'_>,
         base: &str,
         skip: &BTreeSet<String>,
     ) -> Result<String, Error> {
-        let with = |args: &[&str], input: &[u8]| self.feed(args, Some(index), input);
         let is_skipped = |path: &&[u8]| {
             let path = lossy(path);
             self.own.contains(&path) || is_among(&path, skip)
         };
-        with(&["add", "--update"], b"")?;
-        let untracked = with(&["ls-files", "-z", "--others", "--exclude-standard"], b"")?;
+        index.git(&["add", "--update"], b"")?;
+        let untracked = index.git(&["ls-files", "-z", "--others", "--exclude-standard"], b"")?;
         // An untracked path that ends in a slash is a nested repository, and is left out.
         let new =
             joined(split(&untracked).filter(|path| !is_skipped(path) && !path.ends_with(b"/")));
         if !new.is_empty() {
-            with(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &new)?;
+            index
+                .git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &new)?;
         }
-        let changed = with(&["diff-index", "--cached", "--name-only", "-z", base, "--"], b"")?;
-        self.write_tree(index, base, &joined(split(&changed).filter(is_skipped)))
-    }
-
-    /// The index as a tree, once the `kept` paths in it are as in `base`.
-    fn write_tree(&self, index: &Path, base: &str, kept: &[u8]) -> Result<String, Error> {
-        if !kept.is_empty() {
-            let from_input = ["--pathspec-from-file=-", "--pathspec-file-nul"];
-            let args = [&["--literal-pathspecs", "reset", "-q", base], &from_input[..]].concat();
-            self.feed(&args, Some(index), kept)?;
-        }
-        Ok(lossy(&self.feed(&["write-tree"], Some(index), b"")?).trim().to_owned())
+        let changed =
+            index.git(&["diff-index", "--cached", "--name-only", "-z", base, "--"], b"")?;
+        index.reset(base, split(&changed).filter(is_skipped))?.write_tree()
     }
 
     /// Changes the working tree from the tree `now` to the tree `then`.
     pub fn put_back(&self, now: &str, then: &str) -> Result<(), Error> {
-        let (_folder, index) = self.spare_index()?;
-        self.feed(&["read-tree", "--reset", now], Some(&index), b"")?;
-        self.feed(&["update-index", "-q", "--refresh"], Some(&index), b"").ok();
-        self.feed(&["read-tree", "-m", "-u", now, then], Some(&index), b"").map(drop)
+        let index = self.index_of(now)?;
+        index.git(&["update-index", "-q", "--refresh"], b"").ok();
+        index.git(&["read-tree", "-m", "-u", now, then], b"").map(drop)
     }
 
     pub fn tree_of(&self, commit: &str) -> Result<String, Error> {
@@ -107,15 +106,13 @@ impl Checkout {
         Ok(fields.chunks_exact(2).filter_map(change).collect())
     }
 
-    /// The content of each of these objects, by its id. Very large ones are left out.
-    pub fn blobs<'a>(
-        &self,
-        ids: impl Iterator<Item = &'a String>,
-    ) -> Result<HashMap<String, Vec<u8>>, Error> {
+    /// The old and new content of these changes. Very large files are left out.
+    pub fn texts<'a>(&self, changes: impl IntoIterator<Item = &'a Change>) -> Result<Texts, Error> {
+        let ids = changes.into_iter().flat_map(|change| change.old.iter().chain(&change.new));
         let (ids, mut blobs) =
             (ids.map(|id| format!("{id}\n")).collect::<String>(), HashMap::new());
         if ids.is_empty() {
-            return Ok(blobs);
+            return Ok(Texts(blobs));
         }
         let sizes = lossy(&self.feed(
             &["cat-file", "--batch-check=%(objectname) %(objectsize)"],
@@ -131,10 +128,10 @@ impl Checkout {
         for (id, size) in wanted {
             // The id and the content each end with a newline.
             start += id.len() + 1;
-            blobs.insert(id.to_owned(), all.get(start..start + size).unwrap_or_default().to_vec());
+            blobs.insert(id.to_owned(), lossy(all.get(start..start + size).unwrap_or_default()));
             start += size + 1;
         }
-        Ok(blobs)
+        Ok(Texts(blobs))
     }
 
     /// Whether some file in a tree holds this line of text.
@@ -145,17 +142,13 @@ impl Checkout {
 
     /// `tree`, with these paths as they are in `base`.
     pub fn tree_without(&self, tree: &str, base: &str, paths: &[String]) -> Result<String, Error> {
-        let (_folder, index) = self.spare_index()?;
-        self.feed(&["read-tree", "--reset", tree], Some(&index), b"")?;
-        self.write_tree(&index, base, &joined(paths.iter().map(String::as_bytes)))
+        self.index_of(tree)?.reset(base, paths.iter().map(String::as_bytes))?.write_tree()
     }
 
     /// Writes these files as they are in `tree`, which must have them all.
     pub fn restore(&self, tree: &str, paths: &[String]) -> Result<(), Error> {
-        let ((_folder, index), paths) =
-            (self.spare_index()?, joined(paths.iter().map(String::as_bytes)));
-        self.feed(&["read-tree", "--reset", tree], Some(&index), b"")?;
-        self.feed(&["checkout-index", "-f", "-z", "--stdin"], Some(&index), &paths).map(drop)
+        let paths = joined(paths.iter().map(String::as_bytes));
+        self.index_of(tree)?.git(&["checkout-index", "-f", "-z", "--stdin"], &paths).map(drop)
     }
 
     /// With `binary`, `git apply` takes all of it.
@@ -173,8 +166,7 @@ impl Checkout {
     pub fn patch_since(&self, base: &str) -> Result<String, Error> {
         let mut patch =
             self.git(&[&["--no-optional-locks", "diff"], &DIFF[..], &[base, "--"]].concat())?;
-        let untracked = self.git(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-        for (count, path) in split(&untracked).map(lossy).enumerate() {
+        for (count, path) in self.untracked()?.into_iter().enumerate() {
             if count >= MAX_NEW_FILES {
                 patch
                     .extend(format!("diff --git a/{path} b/{path}\nnew file, not shown\n").bytes());
@@ -233,28 +225,8 @@ impl Checkout {
         Ok(())
     }
 
-    /// A temporary copy of the index. Starting from a copy spares git from reading every file
-    /// again.
-    pub(super) fn spare_index(&self) -> Result<(TempDir, PathBuf), Error> {
-        let (real, place) = (self.git_dir.join("index"), self.scratch());
-        let folder = write::private_folder(&place).and_then(|()| tempfile::tempdir_in(&place));
-        let folder = folder.map_err(Error::io("write", &place))?;
-        let copy = folder.path().join("index");
-        // Keep the index's time: git trusts only those entries that are older than the index.
-        if let Ok(time) = fs::metadata(&real).and_then(|meta| meta.modified()) {
-            let copied =
-                fs::copy(&real, &copy).and_then(|_| File::options().append(true).open(&copy));
-            copied.and_then(|file| file.set_modified(time)).map_err(Error::io("copy", &real))?;
-        }
-        Ok((folder, copy))
-    }
-
     /// The folder for temporary files, which can be deleted once a run has ended.
     pub fn scratch(&self) -> PathBuf {
         self.git_dir.join("derot/scratch")
     }
-}
-
-pub(super) fn joined<'a>(paths: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
-    paths.flat_map(|path| path.iter().copied().chain([0])).collect()
 }

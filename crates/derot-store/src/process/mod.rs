@@ -27,12 +27,6 @@ pub fn is_installed(env: &Env, program: &str) -> bool {
     find(env, program).next().is_some()
 }
 
-/// What a program prints, if it starts and exits 0.
-pub fn output(program: &str, args: &[impl AsRef<OsStr>], dir: &Path) -> Option<Vec<u8>> {
-    let output = capture(program, args, dir, &[], b"").ok()?;
-    output.status.success().then_some(output.stdout)
-}
-
 /// Runs a short command to its end. One that belongs to a run is kept from the terminal's Ctrl-C,
 /// which would leave git half done.
 pub fn capture(

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{BufRead, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use derot_text::text;
 
@@ -43,8 +43,8 @@ impl History {
         read: &dyn Fn(&str) -> BTreeSet<Digest>,
     ) -> Option<Self> {
         let (folder, name) = locate(project, file)?;
-        let is_root = |dir: &Path| dir.join(".git/HEAD").exists() || dir.join(".git").is_file();
-        if !folder.ancestors().any(is_root) {
+
+        if !folder.ancestors().any(crate::project::has_git) {
             return Some(Self::default());
         }
         let git = Git(&folder);

@@ -74,8 +74,8 @@ fn origin(project: &Project) -> Option<u64> {
 
 fn marks(project: &Project) -> String {
     let git = project.root.join(".git");
-    // A sandbox may put an empty `.git` in any folder that it protects.
-    marks_of(if git.join("HEAD").exists() || git.is_file() { &git } else { &project.root })
+
+    marks_of(if crate::project::has_git(&project.root) { &git } else { &project.root })
 }
 
 /// A file system gives a freed inode to the next new folder, so the time of creation is needed too.

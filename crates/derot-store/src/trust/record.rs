@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use derot_notes::constraints::Constraint;
-use derot_text::{secrets, text};
+use derot_text::text;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
@@ -75,6 +75,5 @@ impl Digest {
 }
 
 pub(super) fn masked(pin: &Constraint) -> Constraint {
-    let safe = |words: &str| secrets::mask(&text::plain(words)).into_owned();
-    Constraint { text: safe(&pin.text), path: pin.path.as_deref().map(safe) }
+    Constraint { text: text::safe(&pin.text), path: pin.path.as_deref().map(text::safe) }
 }

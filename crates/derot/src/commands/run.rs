@@ -132,7 +132,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let mut home = Place::new(entered.as_ref().map_or(&origin, |(_, there)| there).clone());
     if entered.is_some() && !args.consent.dry_run {
         Desk::new(&home.project, config)
-            .take_in(&Desk::new(&app.here.project, config).load()?.graph, false)?;
+            .take_in(&Desk::new(&app.here.project, config).load_and_warn()?.graph, false)?;
     }
     let (file, left) = survey(&home, config, args)?;
     let runner = args.agent.some_runner(&app.env, config.run.agent.as_deref())?;
@@ -220,7 +220,7 @@ fn work(
     let interrupted = process::catch_signals().context("cannot catch signals")?;
     let record =
         records::Run { mark: mark.clone(), pid, started, branch: branch.clone(), tasks: None };
-    let _at_work = desk.tasks().seal(record)?;
+    let _at_work = desk.seal(record)?;
     let (home, wanted) = (Place::new(checkout.marked(&mark)), &args.ids);
     let (tally, landing) = (Mutex::default(), Mutex::default());
     let run = Run {
@@ -315,7 +315,7 @@ fn account(
 /// The tasks, and the one whose work a run has left in the tree.
 fn survey(home: &Place, config: &Config, args: &Args) -> Result<(TaskFile, Option<String>)> {
     let desk = Desk::new(&home.project, config);
-    let file = desk.load()?;
+    let file = desk.load_and_warn()?;
     ensure!(
         !file.graph.tasks().is_empty(),
         "there are no tasks\nadd one: derot task add TITLE --verify CMD"

@@ -271,9 +271,11 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
     let notes =
         derot_store::notes::Notes { project: &app.here.project, config: app.here.config()? };
     let desk = Desk::new(notes.project, notes.config);
-    let theirs =
-        there.as_ref().map(|there| Desk::new(&there.project, notes.config).load()).transpose()?;
-    let ours = desk.load()?;
+    let theirs = there
+        .as_ref()
+        .map(|there| Desk::new(&there.project, notes.config).load_and_warn())
+        .transpose()?;
+    let ours = desk.load_and_warn()?;
     here.unfurnish(|path, content| {
         let is_copy = there.as_ref().is_some_and(|there| there.checkout.was_copied(path, content));
         let is_superseded = (is_copy || path.ends_with(derot_store::notes::TASKS))

@@ -111,7 +111,7 @@ impl<'a> Screen<'a> {
                 .is_file()
                 .then(|| Desk::new(&site.project, config))
         });
-        let cards = |desk: &Desk<'_>| board::cards(desk, &desk.tasks().load()?.graph);
+        let cards = |desk: &Desk<'_>| board::cards(desk, &desk.load()?.graph);
         let new = desk
             .as_ref()
             .map_or(Ok(Vec::new()), cards)

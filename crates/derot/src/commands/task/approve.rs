@@ -8,7 +8,7 @@ use derot_store::notes::LOCAL;
 use derot_store::project;
 
 pub fn run(desk: &Desk<'_>, id: &str) -> Result<()> {
-    super::ensure_free(desk, &desk.load()?.graph, id)?;
+    super::ensure_free(desk, &desk.load_and_warn()?.graph, id)?;
     let mut work = desk.work(id)?;
     let Some(runs) = desk.runs.as_ref().filter(|_| work.awaits_approval) else {
         bail!("`{id}` has no plan that waits for approval\nsee `derot task list`");

@@ -19,7 +19,7 @@ use derot_text::{page, text};
 
 /// Whether it is now done.
 pub fn run(app: &App, desk: &Desk<'_>, id: &str) -> Result<bool> {
-    let graph = desk.tasks().load()?.graph;
+    let graph = desk.load()?.graph;
     super::ensure_free(desk, &graph, id)?;
     let task = task_list::find(&graph, id)?;
     if let Some(failure) =

@@ -102,7 +102,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     };
     match id {
         Some(id) if args.json => {
-            let graph = desk.tasks().load()?.graph;
+            let graph = desk.load()?.graph;
             terminal::json(&One {
                 schema: SCHEMA,
                 task: Some(&board::card(&desk, &graph, task_list::find(&graph, &id)?)?),
@@ -116,7 +116,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 }
 
 fn list(app: &App, desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
-    let cards = board::cards(desk, &desk.load()?.graph)?;
+    let cards = board::cards(desk, &desk.load_and_warn()?.graph)?;
     if json {
         terminal::json(&List { schema: SCHEMA, tasks: &cards })?;
     } else if cards.is_empty() {
@@ -132,7 +132,7 @@ fn list(app: &App, desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
 }
 
 fn next(desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
-    let cards = board::cards(desk, &desk.load()?.graph)?;
+    let cards = board::cards(desk, &desk.load_and_warn()?.graph)?;
     let next = cards.iter().filter(|card| card.ready).min_by_key(|card| !card.paused);
     match next {
         _ if json => terminal::json(&One { schema: SCHEMA, task: next })?,
@@ -148,7 +148,7 @@ fn next(desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
 }
 
 fn retry(app: &App, desk: &Desk<'_>, ids: &[String], afresh: bool) -> Result<()> {
-    let graph = desk.tasks().load()?.graph;
+    let graph = desk.load()?.graph;
     ids.iter().try_for_each(|id| ensure_free(desk, &graph, id))?;
     edit(app, desk, |file| ids.iter().try_for_each(|id| file.set_status(id, Status::Todo, None)))?;
     for id in ids.iter().filter(|_| afresh) {
@@ -169,6 +169,6 @@ fn edit(
     desk: &Desk<'_>,
     change: impl FnOnce(&mut TaskFile) -> Result<(), Error>,
 ) -> Result<()> {
-    desk.tasks().edit(app.now, change)?.warnings.iter().for_each(|warning| terminal::warn(warning));
+    desk.edit(app.now, change)?.warnings.iter().for_each(|warning| terminal::warn(warning));
     Ok(())
 }

@@ -119,3 +119,13 @@ fn a_handoff_that_quotes_prompts_stays_uncommitted() {
         assert_eq!((sandbox.read("HANDOFF.md"), sandbox.statuses()), (handoff, "a=done".into()));
     }
 }
+
+#[test]
+fn a_note_with_a_byte_order_mark_is_committed_as_it_is() {
+    let sandbox = shop();
+    sandbox.commit("STATE.md", "\u{feff}# State\n", "Add the state");
+    sandbox.commit("progress.md", "\u{feff}# Progress\n", "Add the progress note");
+    sandbox.work(BUILD, &[]);
+    has(&sandbox.git(&["show", "HEAD:progress.md"]), &["\u{feff}# Progress", "finished"]);
+    assert_eq!(sandbox.dirt(), "");
+}

@@ -1,27 +1,17 @@
 //! Reading and editing the task file. During a run, the copy that the run sealed is what counts:
 //! the agent can reach the file, so any change that derot did not make is detected and undone.
 
-mod file;
-
-use derot_store::checkout::Checkout;
-use derot_store::notes::{Notes, TASKS};
+use derot_store::notes::TASKS;
 use derot_store::{Error, project};
 use derot_text::hash;
 use derot_text::time::Millis;
 
-use crate::records::{Run, Runs};
+use super::Desk;
+use crate::records::Run;
+use crate::task_file::TaskFile;
 use crate::tasks::{Status, Task};
 
-pub use file::TaskFile;
-
-pub struct Tasks<'a> {
-    pub notes: Notes<'a>,
-    /// `None` outside a repository.
-    pub runs: Option<&'a Runs>,
-    pub checkout: Option<&'a Checkout>,
-}
-
-impl Tasks<'_> {
+impl Desk<'_> {
     pub fn load(&self) -> Result<TaskFile, Error> {
         match self.sealed()? {
             Some((run, true)) => TaskFile::parse(run.tasks.unwrap_or_default().0),
@@ -36,13 +26,13 @@ impl Tasks<'_> {
         now: Millis,
         change: impl FnOnce(&mut TaskFile) -> Result<(), Error>,
     ) -> Result<TaskFile, Error> {
-        let _lock = self.notes.lock()?;
+        let _lock = self.notes().lock()?;
         let mut file = self.load()?;
         let (old, warnings) = (file.text().to_owned(), std::mem::take(&mut file.warnings));
         change(&mut file)?;
         file.warnings = warnings;
         let is_untouched = self.on_disk().is_ok_and(|text| text == old);
-        match self.sealed()?.zip(self.runs) {
+        match self.sealed()?.zip(self.runs.as_ref()) {
             Some(((run, true), runs)) => {
                 runs.set_run(Some(&Run {
                     tasks: Some((file.text().into(), hash::of(&old))),
@@ -67,7 +57,7 @@ impl Tasks<'_> {
     /// Seals a copy of the task file in `run`'s record, and marks that run as active until the
     /// result is dropped.
     pub fn seal(&self, run: Run) -> Result<Option<std::fs::File>, Error> {
-        let (Some(runs), _lock) = (self.runs, self.notes.lock()?) else { return Ok(None) };
+        let (Some(runs), _lock) = (&self.runs, self.notes().lock()?) else { return Ok(None) };
         let file = self.load()?;
         if self.on_disk().ok().as_deref() != Some(file.text()) {
             self.write(file.text(), Some(run.started))?;
@@ -78,7 +68,7 @@ impl Tasks<'_> {
 
     /// Puts the sealed text back, and returns what the file held if that was something else.
     pub fn restore(&self, now: Millis) -> Result<Option<String>, Error> {
-        let _lock = self.notes.lock()?;
+        let _lock = self.notes().lock()?;
         let Some((Run { tasks: Some((sealed, _)), .. }, _)) = self.sealed()? else {
             return Ok(None);
         };
@@ -92,16 +82,16 @@ impl Tasks<'_> {
     /// The run whose sealed copy counts, and whether it is alive. A dead run's copy counts only if
     /// its agent may have been working in this folder.
     fn sealed(&self) -> Result<Option<(Run, bool)>, Error> {
-        let Some(runs) = self.runs else { return Ok(None) };
+        let Some(runs) = &self.runs else { return Ok(None) };
         let Some(run) = runs.run()?.filter(|run| run.tasks.is_some()) else { return Ok(None) };
         if runs.is_at_work() {
             return Ok(Some((run, true)));
         }
         let works = runs.all_work()?;
         let busy = works.values().filter_map(|work| work.flight.as_ref()).find(|it| !it.paused);
-        let Some((flight, checkout)) = busy.zip(self.checkout) else { return Ok(None) };
+        let Some((flight, checkout)) = busy.zip(self.checkout.as_ref()) else { return Ok(None) };
         // A version that the user has committed since then wins over the sealed copy.
-        let path = format!("{}{TASKS}", checkout.prefix);
+        let path = checkout.in_repository(TASKS);
         let committed = checkout.text_at("HEAD", &path).filter(|_| !checkout.was_moved_by_run());
         let is_users = committed.is_some()
             && committed == self.on_disk().ok()
@@ -135,14 +125,14 @@ impl Tasks<'_> {
     }
 
     fn on_disk(&self) -> Result<String, Error> {
-        Ok(project::read_text(&self.notes.project.inside(TASKS)?)?.unwrap_or_default())
+        Ok(project::read_text(&self.project.inside(TASKS)?)?.unwrap_or_default())
     }
 
     /// With a time, what it replaces is kept in the history.
     fn write(&self, text: &str, keep_at: Option<Millis>) -> Result<(), Error> {
         match keep_at {
-            Some(now) => self.notes.overwrite(TASKS, Some(text), now),
-            None => self.notes.extend(TASKS, text),
+            Some(now) => self.notes().overwrite(TASKS, Some(text), now),
+            None => self.notes().extend(TASKS, text),
         }
     }
 }

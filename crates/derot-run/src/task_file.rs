@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::path::Path;
 
 use derot_store::Error;
+use derot_store::notes::TASKS;
 use derot_text::words::among;
 use toml_edit::{Array, Document, Item, Table, Value};
 
-use super::TASKS;
 use crate::tasks::{Fault, Graph, Status, Task};
 
 const VERSION: i64 = 1;
