@@ -77,7 +77,7 @@ impl Agent for Aider {
                 let said = run.iter().map(|(line, it)| (*line, it.trim_start_matches("> ").trim()));
                 said.for_each(|(line, said)| turn.notice(line, said, &mut out));
             } else {
-                turn.hear(line, first);
+                turn.add_reply_line(line, first);
             }
             tally.count(Understood::Yes, None);
         }
@@ -87,7 +87,7 @@ impl Agent for Aider {
 }
 
 impl Turn {
-    fn hear(&mut self, line: u64, words: &str) {
+    fn add_reply_line(&mut self, line: u64, words: &str) {
         if self.reply.1.trim().is_empty() {
             self.reply = (line, String::new());
         }

@@ -10,7 +10,7 @@ use derot_notes::constraints::is_placeholder;
 use derot_notes::lines::{self, UnsafeEdit};
 use derot_notes::outline::Outline;
 use derot_notes::{Topic, superseded};
-use derot_store::notes::{Kind as File, Notes};
+use derot_store::notes::{NoteKind, Notes};
 use derot_store::trust::TrustedNotes;
 use derot_text::time::{self, Millis};
 use derot_text::{secrets, text};
@@ -96,9 +96,9 @@ pub fn add(
     };
 
     let _lock = notes.lock()?;
-    let (state_path, state) = read(notes, File::State)?;
+    let (state_path, state) = read(notes, NoteKind::State)?;
     let (progress_path, progress) = match addition.is_progress() {
-        true => read(notes, File::Progress)?,
+        true => read(notes, NoteKind::Progress)?,
         false => Default::default(),
     };
     let new = addition.apply(&state, &progress).map_err(|refusal| match refusal {
@@ -133,7 +133,7 @@ pub fn add(
 
 pub fn inquiry(notes: &TrustedNotes<'_>) -> Result<Inquiry> {
     let state =
-        notes.shared(File::State)?.map(|note| terminal::safe(&note.text)).unwrap_or_default();
+        notes.shared(NoteKind::State)?.map(|note| terminal::safe(&note.text)).unwrap_or_default();
     let outline = Outline::new(&state);
     let on = |topic| add::current(&outline, topic).into_iter().map(|e| Parts::of(&e.text));
     let finding = |parts: Parts<'_>| Finding {
@@ -153,10 +153,10 @@ pub fn after_handoff(
     handoff: &str,
 ) -> Result<Vec<(String, String)>> {
     let mut changed = Vec::new();
-    for file in [File::State, File::Progress] {
+    for file in [NoteKind::State, NoteKind::Progress] {
         let (path, old) = read(notes, file)?;
         let new = match file {
-            File::State => status::in_state(&old, summary, handoff),
+            NoteKind::State => status::in_state(&old, summary, handoff),
             _ => status::in_progress(&old, summary),
         };
         let new = new.map_err(|UnsafeEdit| tangled(&path))?;
@@ -173,7 +173,7 @@ impl std::fmt::Display for Noted {
     }
 }
 
-fn read(notes: &Notes<'_>, file: File) -> Result<(String, String)> {
+fn read(notes: &Notes<'_>, file: NoteKind) -> Result<(String, String)> {
     Ok((notes.shared_path(file), notes.shared(file)?.map(|note| note.text).unwrap_or_default()))
 }
 

@@ -3,12 +3,12 @@
 use derot_live::rules::Rules;
 use derot_notes::constraints::Constraint;
 use derot_session::pins::Rule;
-use derot_store::record::Record;
+use derot_store::record::SessionRecord;
 use derot_store::trust::TrustedNotes;
 
 /// Without `notes`, only the session's own.
-pub fn load(notes: Option<&TrustedNotes<'_>>, record: Option<&Record>) -> Rules {
-    let (pins, errors) = record.map(Record::pins).unwrap_or_default();
+pub fn load(notes: Option<&TrustedNotes<'_>>, record: Option<&SessionRecord>) -> Rules {
+    let (pins, errors) = record.map(SessionRecord::pins).unwrap_or_default();
     let found = notes.map(TrustedNotes::pins).unwrap_or_default();
     let rule = |Constraint { text, path }| Rule { text, path, note: Some(found.path.clone()) };
     Rules {

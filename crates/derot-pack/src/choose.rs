@@ -9,7 +9,7 @@ use derot_text::text::{self, count};
 use crate::diff::Change;
 use crate::fit::{self, Plan};
 use crate::rank::{Ranked, Ranking};
-use crate::render::{self, Block, Kind, Page};
+use crate::render::{self, Block, BlockKind, Page};
 use crate::{Request, Skipped, note};
 
 /// A file of up to this many bytes is given whole or not at all.
@@ -279,8 +279,8 @@ impl Plan for Choice<'_> {
         let outlines: BTreeMap<usize, &str> = outlines.collect();
         let (diff, changed) = self.diff();
         let mut blocks = vec![
-            Block { kind: Kind::Outlines, body: outlines.values().rev().copied().collect() },
-            Block { kind: Kind::Diff, body: diff },
+            Block { kind: BlockKind::Outlines, body: outlines.values().rev().copied().collect() },
+            Block { kind: BlockKind::Diff, body: diff },
         ];
         blocks.retain(|block| !block.body.is_empty());
         for (Ranked { file, source, .. }, ranges) in
@@ -289,7 +289,7 @@ impl Plan for Choice<'_> {
             blocks.extend(ranges.iter().map(|lines| {
                 let inside = source.around(lines.start).rfind(|symbol| symbol.head < lines.start);
                 let inside = inside.map(|symbol| text::shorten(&source.signature(symbol), 50));
-                let kind = Kind::Lines {
+                let kind = BlockKind::Lines {
                     path: file.path().to_owned(),
                     lines: lines.clone(),
                     total: source.lines(),

@@ -125,7 +125,7 @@ impl Pair {
         };
         let damage = (old.is_damaged || new.is_damaged).then(|| note::DAMAGED.to_owned());
         let remark = remark.into_iter().chain(damage).reduce(|all, more| all + "; " + &more);
-        if survey::is_made(&self.new.path, &new.text) {
+        if survey::is_generated(&self.new.path, &new.text) {
             return Some(self.remarked("generated or vendored"));
         }
         let [old, new] =

@@ -4,7 +4,7 @@
 
 use serde::Serialize;
 
-use crate::render::{Kind, Page};
+use crate::render::{BlockKind, Page};
 use crate::{Error, Format, Pack, Request, Slice, tokens};
 
 /// The content chosen for a pack, which can give up its least valuable parts.
@@ -51,7 +51,7 @@ impl Pack {
     fn new(page: &Page, request: &Request) -> Self {
         let text = page.text(request.format);
         let slices = page.blocks.iter().filter_map(|block| match &block.kind {
-            Kind::Lines { path, lines, .. } => Some(Slice {
+            BlockKind::Lines { path, lines, .. } => Some(Slice {
                 path: derot_text::secrets::mask(path).into_owned(),
                 start: lines.start + 1,
                 end: lines.end,

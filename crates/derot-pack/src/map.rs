@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::fit::{self, Plan};
 use crate::history::Commit;
-use crate::render::{self, Block, Kind, Page};
+use crate::render::{self, Block, BlockKind, Page};
 use crate::source::Source;
 use crate::survey::{File, Role};
 use crate::{Request, Skipped, names, note, outline, rank};
@@ -114,11 +114,11 @@ impl Plan for Map<'_> {
             left_out.push("The list is cut short.".to_owned());
         }
         left_out.extend(note::skipped(self.skipped, request.budget / 500));
-        let kind = if self.depth.is_none() { Kind::Files } else { Kind::Folders };
+        let kind = if self.depth.is_none() { BlockKind::Files } else { BlockKind::Folders };
         let outlines = self.outlines.iter().rev().map(|(text, _)| text.as_str()).collect();
         let mut blocks = vec![
             Block { kind, body: self.list.concat() },
-            Block { kind: Kind::Outlines, body: outlines },
+            Block { kind: BlockKind::Outlines, body: outlines },
         ];
         blocks.retain(|block| !block.body.is_empty());
         Page { about, left_out: left_out.join(" "), blocks }

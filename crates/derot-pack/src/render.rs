@@ -20,12 +20,12 @@ pub struct Page {
 }
 
 pub struct Block {
-    pub kind: Kind,
+    pub kind: BlockKind,
     /// Whole lines.
     pub body: String,
 }
 
-pub enum Kind {
+pub enum BlockKind {
     Files,
     Folders,
     Outlines,
@@ -67,11 +67,11 @@ impl Block {
 
     fn markdown(&self) -> String {
         let (heading, language) = match &self.kind {
-            Kind::Files => ("Files".to_owned(), ""),
-            Kind::Folders => ("Folders".to_owned(), ""),
-            Kind::Outlines => ("Outlines, with line numbers".to_owned(), ""),
-            Kind::Diff => ("Changes".to_owned(), "diff"),
-            Kind::Lines { path, lines, total, inside } => {
+            BlockKind::Files => ("Files".to_owned(), ""),
+            BlockKind::Folders => ("Folders".to_owned(), ""),
+            BlockKind::Outlines => ("Outlines, with line numbers".to_owned(), ""),
+            BlockKind::Diff => ("Changes".to_owned(), "diff"),
+            BlockKind::Lines { path, lines, total, inside } => {
                 let mut heading = text::code(&name(path));
                 if lines.len() < *total {
                     heading += &format!(" lines {}-{} of {total}", lines.start + 1, lines.end);
@@ -91,11 +91,11 @@ impl Block {
         let attribute =
             |key: &str, value: &str| format!(" {key}=\"{}\"", escape(value).replace('"', "&quot;"));
         let (tag, attributes) = match &self.kind {
-            Kind::Files => ("files", String::new()),
-            Kind::Folders => ("folders", String::new()),
-            Kind::Outlines => ("outlines", String::new()),
-            Kind::Diff => ("diff", String::new()),
-            Kind::Lines { path, lines, total, inside } => {
+            BlockKind::Files => ("files", String::new()),
+            BlockKind::Folders => ("folders", String::new()),
+            BlockKind::Outlines => ("outlines", String::new()),
+            BlockKind::Diff => ("diff", String::new()),
+            BlockKind::Lines { path, lines, total, inside } => {
                 let place = format!(" lines=\"{}-{}\" of=\"{total}\"", lines.start + 1, lines.end);
                 let inside = inside.as_ref().map(|it| attribute("in", it)).unwrap_or_default();
                 ("file", attribute("path", &name(path)) + &place + &inside)

@@ -78,7 +78,7 @@ impl File {
 }
 
 /// Whether a file is generated or vendored.
-pub fn is_made(path: &str, text: &str) -> bool {
+pub fn is_generated(path: &str, text: &str) -> bool {
     let start = derot_text::text::head(text, 400);
     path.rsplit('/').skip(1).any(|folder| among(folder, MADE_FOLDERS))
         || MADE_ENDS.split(' ').any(|end| path.ends_with(end))
@@ -92,7 +92,7 @@ fn role(path: &str, nature: Nature, text: &str) -> Role {
     let is_record = matches!(nature, Nature::Docs | Nature::Data)
         && (among(name.split('.').next().unwrap_or(&name), RECORDS) || in_folder("changelog"));
 
-    if is_record || is_made(path, text) {
+    if is_record || is_generated(path, text) {
         return Role::Bulk;
     }
     let is_top_test = among(path.split('/').next().unwrap_or(path), TEST_FOLDERS);

@@ -18,7 +18,7 @@ use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
 use crate::tasks::Failure;
-use crate::tasks::evidence::Ran;
+use crate::tasks::evidence::CommandRun;
 use crate::tasks::proof::FailingTests;
 use crate::tasks::protect::Protected;
 
@@ -62,7 +62,8 @@ pub struct Work {
     pub plan: Option<String>,
     pub awaits_approval: bool,
     pub worktree: Option<String>,
-    pub flight: Option<Flight>,
+    #[serde(rename = "flight")]
+    pub attempt: Option<Attempt>,
 }
 
 /// A failing run of a task's check, and the files that it ran on.
@@ -106,7 +107,7 @@ pub struct Spent {
 /// An attempt at a task that is under way.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Flight {
+pub struct Attempt {
     pub branch: Option<String>,
     pub base: String,
     /// The tree that its first session started on.
@@ -134,7 +135,7 @@ pub struct Flight {
     pub unjudged: bool,
     pub handoff: Option<String>,
     /// `None` where no log was found.
-    pub ran: Option<Vec<Ran>>,
+    pub ran: Option<Vec<CommandRun>>,
     /// The tree that passed the checks, and waits for a review.
     pub checked: Option<String>,
     pub closing: Option<Closing>,
@@ -159,7 +160,7 @@ pub enum Closing {
 
 /// How the agent on a task is doing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Pulse {
+pub struct AgentHealth {
     pub agent: String,
     pub phase: String,
     pub session: Option<String>,
@@ -174,7 +175,7 @@ pub struct Pulse {
 /// Untracked files that checks and the start script made. They are neither committed nor undone.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Litter {
+pub struct Artifacts {
     /// Each path, with its time of last change if a later edit by the agent would make it part of
     /// the work.
     pub paths: BTreeMap<String, Option<Millis>>,
@@ -266,12 +267,12 @@ impl Runs {
         Ok(all)
     }
 
-    pub fn pulse(&self, id: &str) -> Option<Pulse> {
+    pub fn agent_health(&self, id: &str) -> Option<AgentHealth> {
         state::read_unless_torn(&self.dir.join(format!("pulses/{id}.json"))).ok()?
     }
 
-    pub fn set_pulse(&self, id: &str, pulse: Option<&Pulse>) {
-        set(&self.dir.join(format!("pulses/{id}.json")), pulse, Keep::Cache).ok();
+    pub fn set_agent_health(&self, id: &str, agent_health: Option<&AgentHealth>) {
+        set(&self.dir.join(format!("pulses/{id}.json")), agent_health, Keep::Cache).ok();
     }
 
     pub fn unattributed(&self) -> Result<Unattributed, Error> {
@@ -283,12 +284,12 @@ impl Runs {
         set(&self.dir.join("unattributed.json"), files, Keep::Private)
     }
 
-    pub fn litter(&self) -> Result<Litter, Error> {
+    pub fn artifacts(&self) -> Result<Artifacts, Error> {
         Ok(state::read_unless_torn(&self.dir.join("litter.json"))?.unwrap_or_default())
     }
 
-    pub fn set_litter(&self, litter: &Litter) -> Result<(), Error> {
-        set(&self.dir.join("litter.json"), Some(litter), Keep::Cache)
+    pub fn set_artifacts(&self, artifacts: &Artifacts) -> Result<(), Error> {
+        set(&self.dir.join("litter.json"), Some(artifacts), Keep::Cache)
     }
 }
 
@@ -300,7 +301,7 @@ impl Work {
 
     /// Whether its attempt's files are in the checkout itself.
     pub fn is_in_place(&self) -> bool {
-        self.flight.is_some() && self.worktree.is_none()
+        self.attempt.is_some() && self.worktree.is_none()
     }
 }
 

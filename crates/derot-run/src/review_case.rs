@@ -17,7 +17,7 @@ use derot_text::{paths, text};
 use derot_views::handoff;
 use similar::TextDiff;
 
-use crate::tasks::evidence::{Facts, Piece, Ran, State};
+use crate::tasks::evidence::{CommandRun, Evidence, Facts, State};
 use crate::tasks::plan;
 use crate::tasks::review::Case;
 
@@ -64,7 +64,7 @@ pub fn of(app: &App, session: &Session, notes: &Notes<'_>, sources: &Sources<'_>
         "there is nothing to review: neither git nor the log shows a change\nname the commit before the work with --base"
     );
 
-    let ran = Ran::all_in(ledger);
+    let ran = CommandRun::all_in(ledger);
     facts.extend(
         ran[..ledger.checks.all.len()]
             .iter()
@@ -97,7 +97,7 @@ pub fn of(app: &App, session: &Session, notes: &Notes<'_>, sources: &Sources<'_>
         },
         mentions: &|words| checkout.as_ref().map_or(patch.contains(words), |it| it.mentions(words)),
     };
-    let mut promised: Vec<Piece> =
+    let mut promised: Vec<Evidence> =
         plan.iter().flat_map(|plan| plan::promises(plan)).map(|it| found.piece(it)).collect();
     let health = session.health(app, notes.config);
     for finding in health
@@ -106,7 +106,7 @@ pub fn of(app: &App, session: &Session, notes: &Notes<'_>, sources: &Sources<'_>
         .filter(|it| it.active && !it.signal.preview && it.signal.kind == SignalKind::Fault)
     {
         match finding.signal.name {
-            "unproven-claim" => promised.push(Piece {
+            "unproven-claim" => promised.push(Evidence {
                 promise: "proof of a claim".to_owned(),
                 state: State::Missing,
                 note: format!("the author {}", finding.message),

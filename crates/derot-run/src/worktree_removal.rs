@@ -14,7 +14,7 @@ use crate::records::Runs;
 use derot_store::checkout::worktrees::Worktree;
 
 /// Why the worktree must stay; empty if nothing would be lost with it.
-pub fn holds_back(checkout: &Checkout, tree: &Worktree) -> Result<Vec<String>, Error> {
+pub fn reasons_to_keep(checkout: &Checkout, tree: &Worktree) -> Result<Vec<String>, Error> {
     if tree.is_main {
         return Ok(vec!["it is the main checkout".to_owned()]);
     }
@@ -44,9 +44,9 @@ pub fn holds_back(checkout: &Checkout, tree: &Worktree) -> Result<Vec<String>, E
         checkout.worktrees()?.into_iter().find(|it| it != tree && it.path.starts_with(&tree.path));
     reasons.extend(inner.map(|inner| format!("the worktree {} is inside it", inner.name)));
 
-    let litter = Runs::of(&there).litter()?.paths.into_keys().collect();
+    let artifacts = Runs::of(&there).artifacts()?.paths.into_keys().collect();
     let is_spare = |path: &String| {
-        there.own.contains(path) && has_same(checkout, &there, path) || is_among(path, &litter)
+        there.own.contains(path) && has_same(checkout, &there, path) || is_among(path, &artifacts)
     };
     let dirty: Vec<_> = there.dirty()?.into_iter().filter(|path| !is_spare(path)).collect();
     reasons.extend(
@@ -65,7 +65,7 @@ pub fn holds_back(checkout: &Checkout, tree: &Worktree) -> Result<Vec<String>, E
 
 /// Removes the worktree. Ignored files other than caches are moved to a folder, which is returned.
 pub fn remove(checkout: &Checkout, tree: &Worktree) -> Result<Option<PathBuf>, Error> {
-    let reasons = holds_back(checkout, tree)?;
+    let reasons = reasons_to_keep(checkout, tree)?;
     if !reasons.is_empty() {
         return Err(Error::Refused(format!("{} stays: {}", tree.name, reasons.join("; "))));
     }
@@ -73,10 +73,10 @@ pub fn remove(checkout: &Checkout, tree: &Worktree) -> Result<Option<PathBuf>, E
     if tree.path.exists() {
         let there = checkout.beside(&tree.path)?;
         branch = there.made()?.branch.filter(|made| Some(made) == tree.branch.as_ref());
-        there.unfurnish(|_, _| Ok(false))?;
+        there.reset_own_files(|_, _| Ok(false))?;
         // What is untracked by now was left by checks.
-        let (ignored, litter) = (there.ignored()?, there.untracked()?);
-        for path in ignored.iter().chain(&litter) {
+        let (ignored, artifacts) = (there.ignored()?, there.untracked()?);
+        for path in ignored.iter().chain(&artifacts) {
             let is_ours = ["lock", ".gitignore"]
                 .iter()
                 .any(|name| path.ends_with(&format!("{LOCAL}/{name}")));

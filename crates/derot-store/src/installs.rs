@@ -19,7 +19,7 @@ const VERSION: u32 = 1;
 const MAX_LINKS: usize = 40;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Record {
+pub struct InstallRecord {
     version: u32,
     /// When `init` last changed the file.
     pub time: Millis,
@@ -29,7 +29,7 @@ pub struct Record {
     pub undo: BTreeMap<String, String>,
 }
 
-impl Record {
+impl InstallRecord {
     pub fn before_writing(path: &Path, time: Millis) -> Self {
         let made = path.ancestors().take_while(|part| !part.exists()).count();
         Self { version: VERSION, time, made, undo: BTreeMap::new() }
@@ -37,13 +37,13 @@ impl Record {
 }
 
 impl State {
-    pub fn install_record(&self, path: &Path) -> Option<Record> {
-        let record: Record =
+    pub fn install_record(&self, path: &Path) -> Option<InstallRecord> {
+        let record: InstallRecord =
             serde_json::from_slice(&fs::read(self.record_file(path)).ok()?).ok()?;
         (record.version == VERSION).then_some(record)
     }
 
-    pub fn record_install(&self, path: &Path, record: &Record) -> Result<(), Error> {
+    pub fn record_install(&self, path: &Path, record: &InstallRecord) -> Result<(), Error> {
         let json = serde_json::to_vec(record).map_err(|e| Error::content(path, e.to_string()))?;
         write::replace(&self.record_file(path), &json, Keep::Private)
     }

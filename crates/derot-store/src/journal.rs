@@ -30,7 +30,7 @@ impl State {
     }
 
     /// The session for which a start, prompt or stop hook last ran.
-    pub fn last_heard(&self, agent: &str, project: &Project) -> Option<String> {
+    pub fn last_session(&self, agent: &str, project: &Project) -> Option<String> {
         project::read_text(&self.fired_file(agent, project)).ok()?.filter(|id| !id.is_empty())
     }
 

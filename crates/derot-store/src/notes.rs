@@ -19,7 +19,7 @@ pub const LOCAL_HANDOFF: &str = ".derot/local/handoff.md";
 const FOLDERS: [&str; 2] = ["", ".planning/"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum NoteKind {
     Handoff,
     State,
     Progress,
@@ -41,12 +41,12 @@ pub struct Notes<'a> {
 
 impl Notes<'_> {
     /// Where the note that the project shares is, or would be made.
-    pub fn shared_path(&self, kind: Kind) -> String {
+    pub fn shared_path(&self, kind: NoteKind) -> String {
         let paths = &self.config.notes;
         let (configured, name) = match kind {
-            Kind::Handoff => (&paths.handoff, "handoff.md"),
-            Kind::State => (&paths.state, "STATE.md"),
-            Kind::Progress => (&paths.progress, "progress.md"),
+            NoteKind::Handoff => (&paths.handoff, "handoff.md"),
+            NoteKind::State => (&paths.state, "STATE.md"),
+            NoteKind::Progress => (&paths.progress, "progress.md"),
         };
         let existing = |folder: &&str| {
             let entries = fs::read_dir(self.project.root.join(folder)).ok()?.flatten();
@@ -58,7 +58,8 @@ impl Notes<'_> {
 
     /// The files that derot writes and a project commits.
     pub fn own_files(&self) -> Vec<String> {
-        let notes = [Kind::Progress, Kind::State, Kind::Handoff].map(|kind| self.shared_path(kind));
+        let notes = [NoteKind::Progress, NoteKind::State, NoteKind::Handoff]
+            .map(|kind| self.shared_path(kind));
         let fixed = [crate::notes::TASKS, crate::config::PROJECT_CONFIG].map(str::to_owned);
         fixed
             .into_iter()
@@ -67,13 +68,13 @@ impl Notes<'_> {
             .collect()
     }
 
-    pub fn shared(&self, kind: Kind) -> Result<Option<Note>, Error> {
+    pub fn shared(&self, kind: NoteKind) -> Result<Option<Note>, Error> {
         self.read(&self.shared_path(kind))
     }
 
     /// The shared handoff or the private one, whichever is newer.
     pub fn handoff(&self) -> Result<Option<Note>, Error> {
-        let both = [self.local_handoff()?, self.shared(Kind::Handoff)?];
+        let both = [self.local_handoff()?, self.shared(NoteKind::Handoff)?];
         Ok(both.into_iter().flatten().max_by_key(|note| note.modified))
     }
 

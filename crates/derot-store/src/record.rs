@@ -18,17 +18,17 @@ use crate::state::{self, State};
 use crate::write::{self, Keep};
 use crate::{Error, lock, project};
 
-pub struct Record {
+pub struct SessionRecord {
     dir: PathBuf,
 }
 
 impl State {
-    pub fn record(&self, agent: &str, session: &str) -> Record {
-        Record { dir: self.dir().join("sessions").join(file_name(agent, session)) }
+    pub fn record(&self, agent: &str, session: &str) -> SessionRecord {
+        SessionRecord { dir: self.dir().join("sessions").join(file_name(agent, session)) }
     }
 }
 
-impl Record {
+impl SessionRecord {
     /// Oldest first, lifted ones included, and the cause for each that cannot be read.
     pub fn pins(&self) -> (Vec<Pin>, Vec<Error>) {
         let (mut pins, mut errors) = (Vec::<Pin>::new(), Vec::new());

@@ -25,7 +25,7 @@ pub trait Launcher: Agent {
     fn permissive_args(&self) -> &'static str;
 
     /// Takes in one line of its output, and says whether it was this agent's.
-    fn parse_output(&self, record: &Value, told: &mut AgentOutput) -> bool;
+    fn parse_output(&self, record: &Value, reported: &mut AgentOutput) -> bool;
 
     /// What it was denied, where only its exit code or its standard error tells.
     fn refusal(&self, _code: i32, _errors: &str) -> Option<&'static str> {

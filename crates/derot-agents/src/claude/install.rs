@@ -69,7 +69,11 @@ impl Installer for Claude {
         // Claude Code silently ignores a file that it cannot parse.
         let unread =
             files.iter().filter(|(file, _)| file.has_hooks).filter_map(|(file, document)| {
-                Some(Obstacle::unreadable(self.title(), file, &document.slip(&[Extra::Bom])?))
+                Some(Obstacle::unreadable(
+                    self.title(),
+                    file,
+                    &document.unsupported_syntax(&[Extra::Bom])?,
+                ))
             });
         off.into_iter().chain(unread).collect()
     }

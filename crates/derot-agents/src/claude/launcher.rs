@@ -24,21 +24,21 @@ impl Launcher for Claude {
         "--permission-mode acceptEdits --allowedTools Bash"
     }
 
-    fn parse_output(&self, record: &Value, told: &mut AgentOutput) -> bool {
+    fn parse_output(&self, record: &Value, reported: &mut AgentOutput) -> bool {
         let Some(session) = record["session_id"]
             .as_str()
             .filter(|_| record["uuid"].is_string() || record["subtype"].is_string())
         else {
             return false;
         };
-        told.session.get_or_insert_with(|| session.to_owned());
+        reported.session.get_or_insert_with(|| session.to_owned());
         match string(&record["type"]) {
             "user" => {
                 for block in record["message"]["content"].as_array().into_iter().flatten() {
                     if block["is_error"] == true
                         && block["content"].to_string().contains(derot_text::marks::SIGNATURE)
                     {
-                        told.guarded.push(string(&block["tool_use_id"]).to_owned());
+                        reported.guarded.push(string(&block["tool_use_id"]).to_owned());
                     }
                 }
             }
@@ -47,12 +47,13 @@ impl Launcher for Claude {
                 let failed = record["is_error"] == true && record["subtype"] == "success";
                 let status =
                     record["api_error_status"].as_u64().map(|code| format!(" (HTTP {code})"));
-                told.error = failed.then(|| format!("{result}{}", status.unwrap_or_default()));
-                told.reply = if failed { String::new() } else { result.to_owned() };
+                reported.error = failed.then(|| format!("{result}{}", status.unwrap_or_default()));
+                reported.reply = if failed { String::new() } else { result.to_owned() };
                 for denial in record["permission_denials"].as_array().into_iter().flatten() {
                     let id = string(&denial["tool_use_id"]);
-                    if told.guarded.iter().all(|guarded| guarded != id) {
-                        told.deny(&launcher::call(&denial["tool_name"], &denial["tool_input"]), "");
+                    if reported.guarded.iter().all(|guarded| guarded != id) {
+                        reported
+                            .deny(&launcher::call(&denial["tool_name"], &denial["tool_input"]), "");
                     }
                 }
             }

@@ -55,7 +55,7 @@ pub fn result(
     }
     // Where a script stopped early, it is not known which of its commands ran.
     if !inner.is_empty() && (status == Status::Ok || prints.len() == inner.len()) {
-        for (id, result) in inner.iter().zip(share_out(prints, inner.len())) {
+        for (id, result) in inner.iter().zip(results_per_command(prints, inner.len())) {
             failed |= result.status == Status::Failed;
             out.emit(Kind::Result(ToolResult { id: id.clone(), ..result }));
         }
@@ -82,7 +82,7 @@ fn split_header(mut texts: Vec<String>) -> (String, Vec<String>) {
 
 /// Gives each command its result. If the prints cannot be matched to the commands, every result is
 /// unknown.
-fn share_out(prints: Vec<String>, commands: usize) -> Vec<ToolResult> {
+fn results_per_command(prints: Vec<String>, commands: usize) -> Vec<ToolResult> {
     let stated: Vec<_> =
         prints.iter().filter_map(|print| output::of_process(&mut print.clone())).collect();
     let read = |mut print| output::of_process(&mut print).unwrap_or_else(|| plain(print));

@@ -64,7 +64,7 @@ pub fn inherit(path: &Path, header: &Header, out: &mut Out<'_>) {
         // taken back.
         let mut rehearsal = Restarts(0);
         if read(&mut rehearsal) {
-            read(&mut Heir { out, ancestor, restarts_left: rehearsal.0 });
+            read(&mut InheritingSink { out, ancestor, restarts_left: rehearsal.0 });
         }
     }
 }
@@ -104,13 +104,13 @@ impl Sink for Restarts {
     }
 }
 
-struct Heir<'a, 'b> {
+struct InheritingSink<'a, 'b> {
     out: &'a mut Out<'b>,
     ancestor: &'a Ancestor,
     restarts_left: u32,
 }
 
-impl Sink for Heir<'_, '_> {
+impl Sink for InheritingSink<'_, '_> {
     fn event(&mut self, mut event: Event) {
         let identity = matches!(event.kind, Kind::Meta(Meta::Id(_) | Meta::Parent(_)));
         if self.restarts_left > 0 || identity || event.origin == Origin::Rewound {

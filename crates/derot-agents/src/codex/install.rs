@@ -106,14 +106,15 @@ pub(super) fn trusts<'a>(
 
 fn objection(config: &toml::Value, scene: &Scene<'_>, file: &SceneFile<'_>) -> Option<Obstacle> {
     let document = Document::parse(file.text.to_owned()).ok()?;
-    if let Some(slip) = document.slip(&[]) {
-        return Some(Obstacle::unreadable("Codex", file, &slip));
+    if let Some(unsupported_syntax) = document.unsupported_syntax(&[]) {
+        return Some(Obstacle::unreadable("Codex", file, &unsupported_syntax));
     }
     let is_unknown = |key: &&Node| !["hooks", "description"].contains(&key.key.as_str());
     if let Some(unknown) = document.root.as_ref()?.items.iter().find(is_unknown) {
         let line = document.line_of(unknown.value.start);
-        let slip = install::Broken { line, cause: format!("the unknown key `{}`", unknown.key) };
-        return Some(Obstacle::unreadable("Codex", file, &slip));
+        let unsupported_syntax =
+            install::Broken { line, cause: format!("the unknown key `{}`", unknown.key) };
+        return Some(Obstacle::unreadable("Codex", file, &unsupported_syntax));
     }
     let entries = HOOKS.entries(&document, scene.this);
     let read = file.relative.map_or(file.path.to_owned(), |file| scene.main.join(file));

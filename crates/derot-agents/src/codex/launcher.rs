@@ -19,17 +19,23 @@ impl Launcher for Codex {
         "--sandbox workspace-write"
     }
 
-    fn parse_output(&self, record: &Value, told: &mut AgentOutput) -> bool {
+    fn parse_output(&self, record: &Value, reported: &mut AgentOutput) -> bool {
         let item = &record["item"];
         match (string(&record["type"]), string(&item["type"])) {
-            ("thread.started", _) => told.session = record["thread_id"].as_str().map(Into::into),
-            ("turn.failed", _) => told.error = Some(string(&record["error"]["message"]).to_owned()),
-            ("item.completed", "agent_message") => told.reply = string(&item["text"]).to_owned(),
+            ("thread.started", _) => {
+                reported.session = record["thread_id"].as_str().map(Into::into)
+            }
+            ("turn.failed", _) => {
+                reported.error = Some(string(&record["error"]["message"]).to_owned())
+            }
+            ("item.completed", "agent_message") => {
+                reported.reply = string(&item["text"]).to_owned()
+            }
             ("item.completed", "command_execution") => {
                 let is_refused = item["exit_code"] != 0
                     && string(&item["aggregated_output"]).contains("Read-only file system");
                 if is_refused || item["status"] == "declined" {
-                    told.deny(string(&item["command"]), "");
+                    reported.deny(string(&item["command"]), "");
                 }
             }
             _ => return false,

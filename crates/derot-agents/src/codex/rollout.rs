@@ -88,7 +88,7 @@ impl Format for Rollout {
             }
             "session_meta" => self.header(Header::parse(&Fields::of(text)), out),
             "compacted" => self.compacted(&payload.message.text(), out),
-            "inter_agent_communication" => self.letter(payload, out),
+            "inter_agent_communication" => self.agent_message(payload, out),
             other => return known(wire::QUIET_RECORDS, other),
         }
         Understood::Yes
@@ -163,7 +163,7 @@ impl Rollout {
                 out.emit(Kind::Thinking { bytes });
             }
             "message" => self.message(item, metadata, out),
-            "agent_message" => self.letter(item, out),
+            "agent_message" => self.agent_message(item, out),
             "web_search_call" => self.web_search(item, out),
             "tool_search_call" => self.meter.output(out),
             "tool_search_output" => self.meter.input(),
@@ -197,7 +197,7 @@ impl Rollout {
     }
 
     /// A message from another agent. A subagent's tasks come this way.
-    fn letter(&mut self, item: &Payload<'_>, out: &mut Out<'_>) {
+    fn agent_message(&mut self, item: &Payload<'_>, out: &mut Out<'_>) {
         self.meter.input();
         let mut text = item.content.text();
         for part in item.content.get::<Vec<Payload>>().unwrap_or_default() {

@@ -65,11 +65,9 @@ impl Installer for Gemini {
         let names: Vec<&str> =
             hooks.filter_map(|e| e.hook.get("name").or(e.hook.get("command"))?.text()).collect();
         for (file, document) in &files {
-            found.extend(
-                document
-                    .slip(&[Extra::Comment])
-                    .map(|slip| Obstacle::unreadable(self.title(), file, &slip)),
-            );
+            found.extend(document.unsupported_syntax(&[Extra::Comment]).map(
+                |unsupported_syntax| Obstacle::unreadable(self.title(), file, &unsupported_syntax),
+            ));
             let disabled =
                 document.at(&["hooksConfig"]).map_or(&[][..], |c| c.items_of("disabled"));
             if let Some(name) = disabled.iter().filter_map(Node::text).find(|n| names.contains(n)) {

@@ -21,28 +21,30 @@ impl Launcher for Gemini {
         "--approval-mode yolo"
     }
 
-    fn parse_output(&self, record: &Value, told: &mut AgentOutput) -> bool {
+    fn parse_output(&self, record: &Value, reported: &mut AgentOutput) -> bool {
         let error = string(&record["error"]["message"]);
         match string(&record["type"]) {
-            "init" => told.session = record["session_id"].as_str().map(Into::into),
+            "init" => reported.session = record["session_id"].as_str().map(Into::into),
             // The other types are too common to tell whose they are.
-            _ if told.session.is_none() => {}
-            "message" if record["role"] == "assistant" => told.reply += string(&record["content"]),
-            "tool_use" => told.reply.clear(),
+            _ if reported.session.is_none() => {}
+            "message" if record["role"] == "assistant" => {
+                reported.reply += string(&record["content"])
+            }
+            "tool_use" => reported.reply.clear(),
             "tool_result" => {
                 if matches!(
                     string(&record["error"]["type"]),
                     "tool_not_registered" | "policy_violation"
                 ) {
                     let id = string(&record["tool_id"]);
-                    told.deny(id.split("__").next().unwrap_or(id), error);
+                    reported.deny(id.split("__").next().unwrap_or(id), error);
                 }
             }
-            "error" => told.looped |= string(&record["message"]).contains("Loop detected"),
-            "result" if record["status"] == "error" => told.error = Some(error.to_owned()),
+            "error" => reported.looped |= string(&record["message"]).contains("Loop detected"),
+            "result" if record["status"] == "error" => reported.error = Some(error.to_owned()),
             _ => {}
         }
-        told.session.is_some()
+        reported.session.is_some()
     }
 
     fn refusal(&self, code: i32, _: &str) -> Option<&'static str> {

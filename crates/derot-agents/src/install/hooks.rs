@@ -3,7 +3,7 @@
 //! Ours go last, each in a group of its own with no matcher: so they see every tool and every kind
 //! of start, and the positions by which Codex knows other hooks do not move.
 
-use super::jsonc::{self, Document, Kind, Node};
+use super::jsonc::{self, Document, Node, NodeKind};
 use super::nest::{MADE, fill, member, object, prune};
 use super::{Broken, Edit, Format, StatusLine, Survey, Undo, Want, command};
 
@@ -78,7 +78,8 @@ impl Hooks {
         let mut entries = Vec::new();
         let Some(hooks) = document.at(&["hooks"]) else { return entries };
         let counts = |event: &&Node| hooks.get(&event.key).is_some_and(|e| e.value == event.value);
-        for event in hooks.items.iter().filter(|event| event.kind == Kind::List).filter(counts) {
+        for event in hooks.items.iter().filter(|event| event.kind == NodeKind::List).filter(counts)
+        {
             for (outer, group) in event.items.iter().enumerate() {
                 for (inner, hook) in group.items_of("hooks").iter().enumerate() {
                     if let Some(program) = runs(hook, self.arguments, this) {
@@ -98,22 +99,22 @@ impl Hooks {
 
     fn open(&self, text: &str) -> Result<Document, Broken> {
         let document = Document::parse(text.to_owned())?;
-        let expect = |node: Option<&Node>, kind: Kind, what: &str| match node {
+        let expect = |node: Option<&Node>, kind: NodeKind, what: &str| match node {
             Some(node) if node.kind != kind => {
-                let kind = if kind == Kind::List { "a list" } else { "an object" };
+                let kind = if kind == NodeKind::List { "a list" } else { "an object" };
                 let line = document.line_of(node.value.start);
                 Err(Broken { line, cause: format!("{what} should be {kind}") })
             }
             _ => Ok(()),
         };
-        expect(document.at(&[]), Kind::Object, "its content")?;
-        expect(document.at(&["hooks"]), Kind::Object, "`hooks`")?;
+        expect(document.at(&[]), NodeKind::Object, "its content")?;
+        expect(document.at(&["hooks"]), NodeKind::Object, "`hooks`")?;
         for event in self.events.iter().filter_map(|(event, _)| document.at(&["hooks", event])) {
             let name = &event.key;
-            expect(Some(event), Kind::List, &format!("`hooks.{name}`"))?;
+            expect(Some(event), NodeKind::List, &format!("`hooks.{name}`"))?;
             for group in &event.items {
-                expect(Some(group), Kind::Object, &format!("an item of `hooks.{name}`"))?;
-                expect(group.get("hooks"), Kind::List, &format!("`hooks` within `{name}`"))?;
+                expect(Some(group), NodeKind::Object, &format!("an item of `hooks.{name}`"))?;
+                expect(group.get("hooks"), NodeKind::List, &format!("`hooks` within `{name}`"))?;
             }
         }
         Ok(document)

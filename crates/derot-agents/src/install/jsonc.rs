@@ -30,12 +30,12 @@ pub struct Node {
     /// Of the key, if it has one.
     pub start: usize,
     pub value: Range<usize>,
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub items: Vec<Node>,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Kind {
+pub enum NodeKind {
     Object,
     List,
     Text(String),
@@ -129,7 +129,7 @@ impl Document {
     }
 
     /// The first syntax in the file that is neither plain JSON nor `allowed` by the host.
-    pub fn slip(&self, allowed: &[Extra]) -> Option<Broken> {
+    pub fn unsupported_syntax(&self, allowed: &[Extra]) -> Option<Broken> {
         let comma = self.root.as_ref().and_then(|root| self.trailing_comma(root));
         let found = [
             (Extra::Bom, self.text.starts_with(BOM).then_some(0), "a byte order mark"),
@@ -240,19 +240,19 @@ impl Node {
 
     /// Empty unless that member is a list.
     pub fn items_of(&self, key: &str) -> &[Self] {
-        self.get(key).filter(|list| list.kind == Kind::List).map_or(&[], |list| &list.items)
+        self.get(key).filter(|list| list.kind == NodeKind::List).map_or(&[], |list| &list.items)
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Kind::Text(text) = &self.kind { Some(text) } else { None }
+        if let NodeKind::Text(text) = &self.kind { Some(text) } else { None }
     }
 
     pub fn flag(&self) -> Option<bool> {
-        if let Kind::Flag(flag) = self.kind { Some(flag) } else { None }
+        if let NodeKind::Flag(flag) = self.kind { Some(flag) } else { None }
     }
 
     pub fn number(&self) -> Option<u64> {
-        if let Kind::Number(number) = self.kind { number } else { None }
+        if let NodeKind::Number(number) = self.kind { number } else { None }
     }
 
     fn of(value: &Value<'_>, shift: usize) -> Self {
@@ -263,15 +263,15 @@ impl Node {
                     start: member.range.start + shift,
                     ..Self::of(&member.value, shift)
                 });
-                (Kind::Object, members.collect())
+                (NodeKind::Object, members.collect())
             }
             Value::Array(list) => {
-                (Kind::List, list.elements.iter().map(|item| Self::of(item, shift)).collect())
+                (NodeKind::List, list.elements.iter().map(|item| Self::of(item, shift)).collect())
             }
-            Value::StringLit(text) => (Kind::Text(text.value.to_string()), Vec::new()),
-            Value::BooleanLit(flag) => (Kind::Flag(flag.value), Vec::new()),
-            Value::NumberLit(number) => (Kind::Number(number.value.parse().ok()), Vec::new()),
-            Value::NullKeyword(_) => (Kind::Null, Vec::new()),
+            Value::StringLit(text) => (NodeKind::Text(text.value.to_string()), Vec::new()),
+            Value::BooleanLit(flag) => (NodeKind::Flag(flag.value), Vec::new()),
+            Value::NumberLit(number) => (NodeKind::Number(number.value.parse().ok()), Vec::new()),
+            Value::NullKeyword(_) => (NodeKind::Null, Vec::new()),
         };
         let value = value.start() + shift..value.end() + shift;
         Self { key: String::new(), start: value.start, value, kind, items }

@@ -143,8 +143,12 @@ impl Obstacle {
     }
 
     /// For a file that derot can edit and a stricter host cannot read.
-    pub(crate) fn unreadable(host: &str, file: &SceneFile<'_>, slip: &Broken) -> Self {
-        let (path, Broken { line, cause }) = (file.path.display(), slip);
+    pub(crate) fn unreadable(
+        host: &str,
+        file: &SceneFile<'_>,
+        unsupported_syntax: &Broken,
+    ) -> Self {
+        let (path, Broken { line, cause }) = (file.path.display(), unsupported_syntax);
         Self::setting(format!("{host} cannot read {path}: line {line} has {cause}"), "take it out")
     }
 }

@@ -1,6 +1,6 @@
 //! derot's entry in a JSON file of MCP servers. Whatever the user has added to the entry stays.
 
-use super::jsonc::{self, Document, Kind, Node};
+use super::jsonc::{self, Document, Node, NodeKind};
 use super::nest::{fill, member, object, prune};
 use super::{Broken, Edit, Format, Survey, Undo, Want, command};
 
@@ -61,7 +61,7 @@ impl Json {
     fn program<'a>(&self, doc: &'a Document, this: &str) -> Result<Option<&'a Node>, Broken> {
         let key = self.key();
         for (node, what) in [(doc.at(&[]), "its content"), (doc.at(&[key]), &format!("`{key}`"))] {
-            if let Some(node) = node.filter(|node| node.kind != Kind::Object) {
+            if let Some(node) = node.filter(|node| node.kind != NodeKind::Object) {
                 let cause = format!("{what} should be an object");
                 return Err(Broken { line: doc.line_of(node.value.start), cause });
             }

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::jsonc::{Document, Kind, Node};
+use super::jsonc::{Document, Node, NodeKind};
 use super::{StatusLine, Undo, Want, command};
 use crate::installers;
 
@@ -93,7 +93,7 @@ fn values(text: &str) -> Vec<String> {
     fn walk(node: &Node, path: &str, found: &mut Vec<String>) {
         let path = format!("{path}/{}", node.key);
         found.extend(
-            (!matches!(node.kind, Kind::Object | Kind::List))
+            (!matches!(node.kind, NodeKind::Object | NodeKind::List))
                 .then(|| format!("{path} {:?}", node.kind)),
         );
         node.items.iter().for_each(|item| walk(item, &path, found));

@@ -24,25 +24,25 @@ impl Launcher for OpenCode {
         "--auto"
     }
 
-    fn parse_output(&self, record: &Value, told: &mut AgentOutput) -> bool {
+    fn parse_output(&self, record: &Value, reported: &mut AgentOutput) -> bool {
         let Some(session) = record["sessionID"].as_str() else { return false };
-        told.session.get_or_insert_with(|| session.to_owned());
+        reported.session.get_or_insert_with(|| session.to_owned());
         let part = &record["part"];
         match string(&record["type"]) {
-            "step_start" => told.error = None,
-            "text" => told.reply = string(&part["text"]).to_owned(),
+            "step_start" => reported.error = None,
+            "text" => reported.reply = string(&part["text"]).to_owned(),
             "tool_use" => {
-                told.reply.clear();
+                reported.reply.clear();
                 let why = string(&part["state"]["error"]);
                 if why.contains("rejected permission") || why.contains("rule which prevents") {
-                    told.deny(&launcher::call(&part["tool"], &part["state"]["input"]), why);
+                    reported.deny(&launcher::call(&part["tool"], &part["state"]["input"]), why);
                 }
             }
             "error" => {
                 let (error, data) = (&record["error"], &record["error"]["data"]);
                 let message = data["message"].as_str().unwrap_or(string(&error["name"]));
                 let status = data["statusCode"].as_u64().map(|code| format!(" (HTTP {code})"));
-                told.error = Some(format!("{message}{}", status.unwrap_or_default()));
+                reported.error = Some(format!("{message}{}", status.unwrap_or_default()));
             }
             _ => {}
         }

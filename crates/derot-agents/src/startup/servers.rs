@@ -6,7 +6,7 @@ use std::path::Path;
 use derot_views::audit::front::Fault;
 
 use super::{Server, Startup};
-use crate::install::jsonc::{Document, Kind, Node};
+use crate::install::jsonc::{Document, Node, NodeKind};
 
 impl Startup {
     /// `places` are the keys that lead to an object of servers.
@@ -16,7 +16,8 @@ impl Startup {
             Err(broken) => return self.refuse(path, broken.line, "JSON"),
         };
         let servers = places.iter().filter_map(|keys| document.at(keys));
-        for server in servers.filter(|node| node.kind == Kind::Object).flat_map(|node| &node.items)
+        for server in
+            servers.filter(|node| node.kind == NodeKind::Object).flat_map(|node| &node.items)
         {
             let flag = |key| server.get(key).and_then(Node::flag);
             self.set_server(

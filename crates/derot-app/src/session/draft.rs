@@ -10,7 +10,7 @@ use derot_live::world::Surroundings;
 use derot_notes::superseded::Superseded;
 use derot_session::ledger::Ledger;
 use derot_store::git::Git;
-use derot_store::notes::{Kind, LOCAL_HANDOFF, Note, Notes};
+use derot_store::notes::{LOCAL_HANDOFF, Note, NoteKind, Notes};
 use derot_views::handoff::{self, Draft, NewerFormat, Refreshed, Stamp};
 
 use super::Session;
@@ -46,7 +46,7 @@ impl Handoff {
         let session = &selected.session;
         let record = session.record(app);
         // A note that cannot be read stops the command; a pin that cannot be stored is in the log.
-        notes.shared(Kind::State)?;
+        notes.shared(NoteKind::State)?;
         let mut rules = rules::load(Some(&app.trusted(notes)), record.as_ref());
         rules
             .errors
@@ -96,7 +96,7 @@ impl Handoff {
         trust::before_writing(app, notes.project).ok();
         let trusted = app.trusted(notes);
         let (shared, shared_path) =
-            (notes.shared(Kind::Handoff)?, notes.shared_path(Kind::Handoff));
+            (notes.shared(NoteKind::Handoff)?, notes.shared_path(NoteKind::Handoff));
         let is_shared = share
             || match notes.config.notes.handoff {
                 Some(_) => trusted.user_set_handoff_path(),
@@ -115,8 +115,11 @@ impl Handoff {
         };
         // The shared note keeps every line that others wrote. No other copy takes those that wait.
         let shared = shared.filter(|_| is_shared);
-        let old =
-            if shared.is_some() { trusted.shared(Kind::Handoff)? } else { trusted.handoff()? };
+        let old = if shared.is_some() {
+            trusted.shared(NoteKind::Handoff)?
+        } else {
+            trusted.handoff()?
+        };
         let for_model = self.page(old.as_ref())?.text;
         let page = self.page(shared.or(old).as_ref())?;
         // No note is written until every edit is known.
@@ -177,7 +180,7 @@ pub fn surroundings(
         head: repo.as_ref().and_then(|repo| repo.head.clone()),
         repo: repo.filter(|_| at_home),
         lost_commits: hashes.filter(|hash| git.has_lost(hash)).collect(),
-        notes: [Kind::Handoff, Kind::State, Kind::Progress]
+        notes: [NoteKind::Handoff, NoteKind::State, NoteKind::Progress]
             .map(|kind| notes.shared_path(kind))
             .into(),
     }

@@ -13,7 +13,7 @@ use derot_live::hook::Hook;
 use derot_session::ledger::about::About;
 use derot_session::settings::Settings;
 use derot_session::window::{Limits, ModelLimits, Source};
-use derot_store::record::Record;
+use derot_store::record::SessionRecord;
 use derot_store::state::State;
 use derot_text::text;
 use serde::{Deserialize, Serialize};
@@ -130,7 +130,7 @@ impl Logged {
 
 impl Learnt {
     /// A file that cannot be read counts as absent, since the next hook writes it again.
-    pub fn read(record: Option<&Record>, subagent: Option<&str>) -> Option<Self> {
+    pub fn read(record: Option<&SessionRecord>, subagent: Option<&str>) -> Option<Self> {
         record?.limits(subagent).ok()?
     }
 

@@ -13,7 +13,7 @@ use derot_session::signals::Previews;
 use derot_session::window::{Limits, Window};
 use derot_store::cache::Cache;
 use derot_store::config::Config;
-use derot_store::record::Record;
+use derot_store::record::SessionRecord;
 use derot_store::state::State;
 use serde::{Deserialize, Serialize};
 
@@ -89,7 +89,7 @@ impl Session {
     }
 
     /// What hooks keep of it. A subagent has its parent's.
-    pub fn record(&self, app: &App) -> Option<Record> {
+    pub fn record(&self, app: &App) -> Option<SessionRecord> {
         let parent = self.analysis.ledger.about.parent.as_ref().or(self.log.parent.as_ref());
         Some(
             State::open(&app.env)?.record(self.log.agent.name(), parent.map_or(self.id(), |id| id)),

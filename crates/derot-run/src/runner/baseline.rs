@@ -7,8 +7,8 @@ use anyhow::Result;
 use derot_app::terminal;
 use derot_text::page;
 
-use super::place::Place;
 use super::verify::Verifier;
+use super::workdir::Workdir;
 use super::{Run, ignored};
 use crate::records::{Baseline, Work};
 use crate::tasks::proof::{CheckOutput, FailingTests};
@@ -58,9 +58,9 @@ pub fn take(run: &Run<'_>) -> Result<()> {
     for task in
         run.asked(&graph).filter(|task| task.status == Status::Todo && task.verify.is_some())
     {
-        let mut work = run.desk.work(&task.id)?;
+        let mut work = run.tasks.work(&task.id)?;
         let has_baseline = task.verify.as_ref().is_some_and(|it| work.baseline_of(it).is_some());
-        if has_baseline || work.flight.is_some() || !run.is_agreed(task) {
+        if has_baseline || work.attempt.is_some() || !run.is_agreed(task) {
             continue;
         } else if record(run, &run.home, &head, task, &mut work)? {
             run.runs.set_work(&task.id, Some(&work))?;
@@ -77,16 +77,17 @@ pub fn take(run: &Run<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Whether a task's check fails on `commit`, which `place` must be at. If so, that becomes the
+/// Whether a task's check fails on `commit`, which `workdir` must be at. If so, that becomes the
 /// baseline in `work`.
 pub fn record(
     run: &Run<'_>,
-    place: &Place,
+    workdir: &Workdir,
     commit: &str,
     task: &Task,
     work: &mut Work,
 ) -> Result<bool> {
-    let Some((failed, command)) = before(run, place, commit, task)?.zip(task.verify.clone()) else {
+    let Some((failed, command)) = before(run, workdir, commit, task)?.zip(task.verify.clone())
+    else {
         return Ok(false);
     };
     // Tests that have vanished since they last failed must not drop out of the comparison.
@@ -96,8 +97,8 @@ pub fn record(
         command,
         tests: earlier.unwrap_or(failed.tests),
         commit: Some(commit.to_owned()),
-        tree: Some(place.checkout.tree_of(commit)?),
-        ignored: Some(ignored::now(&place.checkout)?),
+        tree: Some(workdir.checkout.tree_of(commit)?),
+        ignored: Some(ignored::now(&workdir.checkout)?),
     });
     Ok(true)
 }
@@ -113,15 +114,15 @@ pub fn has_own_check(graph: &Graph, task: &Task) -> bool {
     graph.tasks().iter().all(|other| other.id == task.id || other.verify != task.verify)
 }
 
-fn before(run: &Run<'_>, place: &Place, commit: &str, task: &Task) -> Result<Option<Failed>> {
+fn before(run: &Run<'_>, workdir: &Workdir, commit: &str, task: &Task) -> Result<Option<Failed>> {
     let Some(command) = &task.verify else { return Ok(None) };
     // Cache by folder as well: a worktree lacks the main checkout's ignored files, and may get
     // another result.
-    let key = (format!("{commit} {}", place.project.root.display()), command.clone());
+    let key = (format!("{commit} {}", workdir.project.root.display()), command.clone());
     if let Some(known) = run.tally().before.get(&key) {
         return Ok(known.clone());
     }
-    let checked = place.check(run, command, &log(task))?;
+    let checked = workdir.check(run, command, &log(task))?;
     let tests = || CheckOutput::new(command, &checked.output).failing_tests();
     let failed = checked.failure.clone().map(|failure| Failed { failure, tests: tests() });
     run.tally().before.insert(key, failed.clone());
@@ -130,7 +131,7 @@ fn before(run: &Run<'_>, place: &Place, commit: &str, task: &Task) -> Result<Opt
 
 /// Verifies a task that was marked done by hand after derot had seen its check fail.
 fn unproven(run: &Run<'_>, task: &Task, command: &str) -> Result<Option<Failure>> {
-    let work = run.desk.work(&task.id)?;
+    let work = run.tasks.work(&task.id)?;
     let Some(baseline) = work.baseline_of(command) else { return Ok(None) };
     let check = |_: &str| run.home.check(run, command, &log(task));
     let verifier = Verifier { task, command, baseline: Some(baseline), run: &check };

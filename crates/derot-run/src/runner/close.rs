@@ -5,11 +5,11 @@ use std::sync::PoisonError;
 use anyhow::{Result, ensure};
 use derot_app::{app, terminal};
 use derot_store::checkout::{OwnFile, is_among};
-use derot_store::notes::{Kind, LOCAL};
+use derot_store::notes::{LOCAL, NoteKind};
 use derot_text::{page, text};
 
 use super::worker::Worker;
-use crate::records::{Closing, Flight, Spent};
+use crate::records::{Attempt, Closing, Spent};
 use crate::tasks::{Failure, Reason, Status, progress};
 
 const KEPT_FAILURES: usize = 50;
@@ -17,7 +17,7 @@ const KEPT_FAILURES: usize = 50;
 impl Worker<'_> {
     /// Takes the last step of a killed run again, and says whether that ended the attempt.
     pub fn close_again(&mut self) -> Result<bool> {
-        match self.flight.closing.clone() {
+        match self.attempt.closing.clone() {
             None => return Ok(false),
             Some(Closing::Failing { entry }) => self.undo(&entry)?,
             Some(Closing::Merging { entry }) => {
@@ -26,10 +26,10 @@ impl Worker<'_> {
                 }
             }
             Some(Closing::Committing { entry }) => {
-                if self.place.checkout.commit_with(&self.trailer(), &self.flight.base).is_none()
+                if self.workdir.checkout.commit_with(&self.trailer(), &self.attempt.base).is_none()
                     || self.work.worktree.is_some()
                 {
-                    self.flight.closing = None;
+                    self.attempt.closing = None;
                     return Ok(false);
                 }
                 self.finish(&entry)?;
@@ -40,7 +40,7 @@ impl Worker<'_> {
 
     pub fn land(&mut self) -> Result<()> {
         let (checkout, tree) =
-            (self.place.checkout.clone(), self.flight.checked.clone().unwrap_or_default());
+            (self.workdir.checkout.clone(), self.attempt.checked.clone().unwrap_or_default());
         // The guards may have changed since the work was accepted, if a later run lands it.
         if let Some(failure) = self.screen(&self.floor(), &tree)? {
             return self.fail(failure);
@@ -53,14 +53,14 @@ impl Worker<'_> {
         remarks.iter().for_each(|remark| self.say(terminal::YELLOW, remark));
         // Print these names, but keep them out of the progress note: that is committed, and the
         // names may be private.
-        let spared: Vec<String> = self.place.runs.unattributed()?.paths.into_keys().collect();
+        let spared: Vec<String> = self.workdir.runs.unattributed()?.paths.into_keys().collect();
         if !spared.is_empty() {
             let names = terminal::safe(&page::some(&spared, 6));
             self.say(terminal::YELLOW, &format!("Not committed, as they may be yours: {names}"));
         }
         let lines = [vec![format!("Done: {}; {proof}.", self.task.name())], remarks].concat();
         let entry = self.entry("finished", &lines, Status::Done)?;
-        self.flight.closing = Some(Closing::Committing { entry: entry.clone() });
+        self.attempt.closing = Some(Closing::Committing { entry: entry.clone() });
         self.save()?;
 
         // Keep the agent's own commits, unless it rewrote earlier history or they hold something
@@ -73,14 +73,14 @@ impl Worker<'_> {
         if head != screened {
             self.keep(&tree, "the agent's own commits")?;
         }
-        checkout.stand_at(self.flight.branch.as_deref(), &head.unwrap_or(floor))?;
+        checkout.reset_to(self.attempt.branch.as_deref(), &head.unwrap_or(floor))?;
         let notes = if self.work.worktree.is_some() { Vec::new() } else { self.own_files(&entry)? };
         let subject = self.run.options.settings.commit.replace("{id}", &self.task.id);
         let subject = subject.replace("{title}", &text::excerpt(&self.task.title, 100));
         let message = format!("{subject}\n\nCheck: {proof}.\n\n{}", self.trailer());
         if checkout.stage(&tree, &notes)?
             && let Some(failure) =
-                self.place.commit(self.run, &message, &self.file(".commit.log"))?
+                self.workdir.commit(self.run, &message, &self.file(".commit.log"))?
         {
             return self.fail(failure);
         }
@@ -100,13 +100,13 @@ impl Worker<'_> {
         if self.work.worktree.is_none() {
             return self.finish(&entry);
         }
-        self.flight.closing = Some(Closing::Merging { entry: entry.clone() });
+        self.attempt.closing = Some(Closing::Merging { entry: entry.clone() });
         self.save()?;
         self.merge(&entry)
     }
 
     pub fn fail(&mut self, mut failure: Failure) -> Result<()> {
-        let (checkout, base) = (&self.place.checkout, &self.flight.base);
+        let (checkout, base) = (&self.workdir.checkout, &self.attempt.base);
         let tree = self.snapshot()?;
         let changes = checkout.changes(base, &tree)?;
         self.work.ignored_work = self.ignored_work(&changes)?;
@@ -116,7 +116,7 @@ impl Worker<'_> {
             let (patch, name) =
                 (checkout.patch(base, &tree, true)?, format!("runs/{}", self.file(".diff")));
             failure.saved = Some(self.keep(&tree, &failure.line())?);
-            failure.diff = Some(self.run.desk.notes().keep_local(&name, patch)?);
+            failure.diff = Some(self.run.tasks.notes().keep_local(&name, patch)?);
             failure.changed = Some(page::some(&paths, 5)).filter(|paths| !paths.is_empty());
             if let Some(index) =
                 self.work.failures.iter().position(|it| it.tree.as_ref() == Some(&tree))
@@ -141,7 +141,7 @@ impl Worker<'_> {
             false => (format!("attempt {}", self.work.failures.len()), Status::Todo),
         };
         let entry = self.entry(&label, &[line], status)?;
-        self.flight.closing = Some(Closing::Failing { entry: entry.clone() });
+        self.attempt.closing = Some(Closing::Failing { entry: entry.clone() });
         self.save()?;
         self.undo(&entry)
     }
@@ -167,16 +167,16 @@ impl Worker<'_> {
     /// The commit that undoing the attempt goes back to.
     pub fn floor(&self) -> String {
         match self.work.worktree {
-            Some(_) => self.flight.base.clone(),
-            None => self.place.checkout.floor(&self.flight.base, self.flight.branch.as_deref()),
+            Some(_) => self.attempt.base.clone(),
+            None => self.workdir.checkout.floor(&self.attempt.base, self.attempt.branch.as_deref()),
         }
     }
 
     fn undo(&mut self, entry: &str) -> Result<()> {
         self.running = None;
-        let (checkout, floor) = (&self.place.checkout, self.floor());
+        let (checkout, floor) = (&self.workdir.checkout, self.floor());
         let (tree, target) =
-            (self.place.snapshot(&self.flight, &floor)?, checkout.tree_of(&floor)?);
+            (self.workdir.snapshot(&self.attempt, &floor)?, checkout.tree_of(&floor)?);
         let failure = self
             .work
             .failures
@@ -187,11 +187,12 @@ impl Worker<'_> {
             let saved = self.keep(&tree, "what was in the tree when the attempt was undone")?;
             self.say(terminal::DIM, &format!("what else was in the tree is in {saved}"));
         }
-        checkout.stand_at(self.flight.branch.as_deref(), &floor)?;
+        checkout.reset_to(self.attempt.branch.as_deref(), &floor)?;
         checkout.put_back(&tree, &target)?;
         // These are new repositories, and files that only the attempt's own `.gitignore` hid.
-        let spared = self.place.spared(&self.flight)?;
-        let left = self.run.desk.project.inside(&format!("{LOCAL}/runs/{}", self.file(".left")))?;
+        let spared = self.workdir.spared(&self.attempt)?;
+        let left =
+            self.run.tasks.project.inside(&format!("{LOCAL}/runs/{}", self.file(".left")))?;
         for path in checkout.untracked()? {
             if !is_among(&path, &spared) && !checkout.own.contains(&path) {
                 checkout.move_out(&path, &left)?;
@@ -205,7 +206,7 @@ impl Worker<'_> {
                 &format!("its work in {submodule} is in that repository's stash"),
             );
         }
-        if floor != self.flight.base {
+        if floor != self.attempt.base {
             let commit = text::head(&floor, 7);
             self.say(
                 terminal::YELLOW,
@@ -219,10 +220,10 @@ impl Worker<'_> {
         // commit that may be the user's.
         let is_own = |path: &str| checkout.own.contains(&checkout.in_repository(path));
         let lost = self
-            .flight
+            .attempt
             .protected
             .iter()
-            .filter(|it| !it.is_intact(&|path| self.place.read(path)) && !is_own(&it.path));
+            .filter(|it| !it.is_intact(&|path| self.workdir.read(path)) && !is_own(&it.path));
         let lost =
             lost.map(|file| file.name()).chain(self.protected_changes(|| Ok(target))?).next();
         if let Some(name) = lost {
@@ -234,7 +235,7 @@ impl Worker<'_> {
         } else if self.is_spent() {
             return self.block(&failure);
         }
-        self.flight = Flight::default();
+        self.attempt = Attempt::default();
         self.save()
     }
 
@@ -243,15 +244,15 @@ impl Worker<'_> {
     fn merge(&mut self, entry: &str) -> Result<()> {
         let run = self.run;
         let alone = run.landing.lock().unwrap_or_else(PoisonError::into_inner);
-        let (home, checkout) = (&run.home.checkout, self.place.checkout.clone());
+        let (home, checkout) = (&run.home.checkout, self.workdir.checkout.clone());
         ensure!(
             home.branch() == run.branch,
             "the checkout is no longer on the branch that the run began on"
         );
         checkout.abort("rebase");
-        self.unfurnish()?;
+        self.reset_own_files()?;
         let main = home.head()?;
-        if main != self.flight.base && !home.contains(&main, &checkout.head()?) {
+        if main != self.attempt.base && !home.contains(&main, &checkout.head()?) {
             match checkout.rebase_onto(&main).map(|paths| page::some(&paths, 4)) {
                 Ok(paths) if paths.is_empty() => {}
                 Ok(paths) => {
@@ -259,26 +260,26 @@ impl Worker<'_> {
                 }
                 Err(error) => return self.set_aside(&error.to_string()),
             }
-            self.flight.finished = run.graph()?.finished().map(|task| task.id.clone()).collect();
+            self.attempt.finished = run.graph()?.finished().map(|task| task.id.clone()).collect();
             if let Some(failure) = self.all_checks()? {
                 drop(alone);
-                (self.flight.base, self.flight.protected) = (main, Vec::new());
+                (self.attempt.base, self.attempt.protected) = (main, Vec::new());
                 return self
                     .fail(Failure { text: format!("after merging, {}", failure.text), ..failure });
             }
         }
-        let (head, litter) = (checkout.head()?, run.home.litter()?);
+        let (head, artifacts) = (checkout.head()?, run.home.artifacts()?);
         if !home.contains(&main, &head) {
-            let left = run.desk.project.inside(&format!("{LOCAL}/runs/{}", self.file(".left")))?;
+            let left = run.tasks.project.inside(&format!("{LOCAL}/runs/{}", self.file(".left")))?;
             for change in home
                 .changes(&main, &head)?
                 .iter()
-                .filter(|it| it.is_new && litter.contains(&it.path))
+                .filter(|it| it.is_new && artifacts.contains(&it.path))
             {
                 home.move_out(&change.path, &left).ok();
             }
             home.advance_to(&head)?;
-            run.home.prune_litter()?;
+            run.home.prune_artifacts()?;
         }
         // With other changes staged there, the notes wait for a later commit.
         let message = format!("Record that {} is done", self.task.id);
@@ -317,23 +318,23 @@ impl Worker<'_> {
 
     /// For the progress note, as things will stand once the task has `status`.
     fn entry(&self, label: &str, lines: &[String], status: Status) -> Result<String> {
-        let mut file = self.run.desk.load()?;
+        let mut file = self.run.tasks.load()?;
         file.set_status(&self.task.id, status, None)?;
         Ok(progress::entry(self.task, label, app::now(), lines, file.graph.ready().next()))
     }
 
     fn add_entry(&self, entry: &str) -> Result<()> {
-        let notes = self.run.desk.notes();
+        let notes = self.run.tasks.notes();
         let _lock = notes.lock()?;
         let (path, text) = self.progress_with(entry)?;
         Ok(notes.extend(&path, &text)?)
     }
 
     fn progress_with(&self, entry: &str) -> Result<(String, String)> {
-        let notes = self.run.desk.notes();
-        let old = notes.shared(Kind::Progress)?.map(|note| note.text);
+        let notes = self.run.tasks.notes();
+        let old = notes.shared(NoteKind::Progress)?.map(|note| note.text);
         Ok((
-            notes.shared_path(Kind::Progress),
+            notes.shared_path(NoteKind::Progress),
             derot_notes::progress::with_entry(old.as_deref(), self.task.track.as_deref(), entry),
         ))
     }
@@ -341,13 +342,13 @@ impl Worker<'_> {
     /// derot's files as they will be once the task is done. They are committed first and written
     /// afterwards, so that the files never say "done" before the commit exists.
     fn own_files(&self, entry: &str) -> Result<Vec<OwnFile>> {
-        let (home, mut tasks) = (&self.run.home, self.run.desk.load()?);
+        let (home, mut tasks) = (&self.run.home, self.run.tasks.load()?);
         tasks.set_status(&self.task.id, Status::Done, self.task.verify.as_deref())?;
         let mut files = vec![
             (derot_store::notes::TASKS.to_owned(), tasks.text().to_owned()),
             self.progress_with(entry)?,
         ];
-        for path in self.run.desk.notes().own_files() {
+        for path in self.run.tasks.notes().own_files() {
             if files.iter().all(|(known, _)| *known != path) {
                 files.extend(home.read(&path).map(|text| (path, text)));
             }

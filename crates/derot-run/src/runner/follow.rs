@@ -65,10 +65,10 @@ impl<'a> Follower<'a> {
     }
 
     /// Reads if it is time to, and says whether it did.
-    pub fn advance(&mut self, told: &AgentOutput) -> bool {
+    pub fn advance(&mut self, reported: &AgentOutput) -> bool {
         let is_due = Instant::now() >= self.due;
         if is_due {
-            self.catch_up(told);
+            self.catch_up(reported);
             let slower = (self.started.elapsed() / 10).min(SEARCH_EVERY);
             self.due =
                 Instant::now() + if self.session.is_some() { EVERY } else { slower.max(EVERY) };
@@ -76,14 +76,14 @@ impl<'a> Follower<'a> {
         is_due
     }
 
-    pub fn catch_up(&mut self, told: &AgentOutput) {
-        let is_named = |log: &Log| told.session.as_ref() == Some(&log.id);
-        if self.session.as_ref().is_none_or(|it| told.session.is_some() && !is_named(&it.log)) {
-            let mut logs = self.logs(told.agent.or(self.agent));
+    pub fn catch_up(&mut self, reported: &AgentOutput) {
+        let is_named = |log: &Log| reported.session.as_ref() == Some(&log.id);
+        if self.session.as_ref().is_none_or(|it| reported.session.is_some() && !is_named(&it.log)) {
+            let mut logs = self.logs(reported.agent.or(self.agent));
             // If the command does not name its session, take the new log, provided that there is
             // only one.
             logs.retain(|log| {
-                is_named(log) || told.session.is_none() && !self.older.contains(&log.id)
+                is_named(log) || reported.session.is_none() && !self.older.contains(&log.id)
             });
             let found = logs.pop().filter(|_| logs.is_empty());
             self.session = found.map(|log| Session {

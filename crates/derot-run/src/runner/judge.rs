@@ -12,7 +12,7 @@ use derot_store::project;
 use derot_text::page;
 use derot_text::paths::{self, Nature};
 
-use super::sitting::{Ended, Ending};
+use super::agent_process::{Ended, Ending};
 use super::verify::Verifier;
 use super::worker::{Next, Worker};
 use super::{baseline, ignored};
@@ -21,17 +21,17 @@ use crate::tasks::{Failure, Graph, Reason, Status};
 impl Worker<'_> {
     /// `tree` is what the session left.
     pub fn judge(&mut self, ended: &Ended, tree: &str) -> Result<Next> {
-        let is_unchanged = tree == self.flight.began;
+        let is_unchanged = tree == self.attempt.began;
         let own = self.own_check()?;
-        let is_proven = own.is_none() && self.flight.failed_before && !is_unchanged;
+        let is_proven = own.is_none() && self.attempt.failed_before && !is_unchanged;
         // Its own check used to fail, and an earlier task's work may have made it pass.
         let may_be_done = own.is_none()
             && is_unchanged
-            && !self.flight.failed_before
+            && !self.attempt.failed_before
             && matches!(ended.how, Ending::Finished)
             && self.task.verify.as_ref().is_some_and(|it| self.work.baseline_of(it).is_some())
             && baseline::has_own_check(&self.run.graph()?, self.task);
-        if own.is_none() && is_unchanged && self.flight.failed_before {
+        if own.is_none() && is_unchanged && self.attempt.failed_before {
             self.task.verify.iter().for_each(|command| baseline::forget(self.run, command));
         }
         if is_unchanged && !may_be_done && self.stop_if_denied(ended) {
@@ -46,7 +46,8 @@ impl Worker<'_> {
             _ => None,
         };
         if let (Ending::Cut(cut), None) = (&ended.how, &own) {
-            self.flight.remarks = vec![format!("Its session did not end normally, {}", cut.line())];
+            self.attempt.remarks =
+                vec![format!("Its session did not end normally, {}", cut.line())];
         }
         let failure = match (cut, own) {
             _ if is_proven || may_be_done => None,
@@ -62,7 +63,7 @@ impl Worker<'_> {
             (None, None) if is_unchanged => Some(Failure::new(
                 Reason::NoChange,
                 match self.task.verify {
-                    Some(_) if self.flight.failed_before => {
+                    Some(_) if self.attempt.failed_before => {
                         "the agent changed nothing that git can commit, so the check is flaky or \
                          passes because of an ignored file"
                     }
@@ -95,14 +96,14 @@ impl Worker<'_> {
     /// Judges the work of a session that was stopped. If it got far enough, no new session is
     /// needed.
     pub fn judge_left_work(&mut self) -> Result<Option<Next>> {
-        if !self.flight.unjudged {
+        if !self.attempt.unjudged {
             return Ok(None);
         } else if let Some(failure) = self.tampering()? {
             return Ok(Some(Next::Fail(failure)));
         }
-        let may_be_proven = self.flight.failed_before && self.snapshot()? != self.flight.began;
+        let may_be_proven = self.attempt.failed_before && self.snapshot()? != self.attempt.began;
         let is_done = may_be_proven && self.own_check()?.is_none() && self.accept()?.is_none();
-        self.flight.unjudged = false;
+        self.attempt.unjudged = false;
         if !is_done {
             self.hand_off_last()?;
         }
@@ -134,41 +135,43 @@ impl Worker<'_> {
     /// Detects a change to the task file or to a file that a check consists of. The task file is
     /// restored.
     pub fn tampering(&self) -> Result<Option<Failure>> {
-        let (checkout, flight) = (&self.place.checkout, &self.flight);
+        let (checkout, attempt) = (&self.workdir.checkout, &self.attempt);
         let edited_tasks =
             || Failure::new(Reason::EditedTasks, format!("the agent changed {TASKS}"));
         if self.work.worktree.is_some() {
             self.run.guard_tasks()?;
-        } else if let Some(found) = self.run.desk.restore(app::now())? {
+        } else if let Some(found) = self.run.tasks.restore(app::now())? {
             // `git checkout .` and `git clean` reset the file to the commit's version. That is not
             // tampering.
-            if checkout.text_at(&flight.base, &checkout.in_repository(TASKS)).unwrap_or_default()
+            if checkout.text_at(&attempt.base, &checkout.in_repository(TASKS)).unwrap_or_default()
                 != found
             {
                 return Ok(Some(edited_tasks()));
             }
         }
-        let broken =
-            flight.protected.iter().filter(|file| !file.is_intact(&|path| self.place.read(path)));
+        let broken = attempt
+            .protected
+            .iter()
+            .filter(|file| !file.is_intact(&|path| self.workdir.read(path)));
         let mut names: Vec<String> = broken.map(|file| file.name()).collect();
         if names.iter().any(|name| name == TASKS) {
             return Ok(Some(edited_tasks()));
         }
         let hit = self.protected_changes(|| self.snapshot())?;
         names.extend(
-            hit.into_iter().filter(|path| flight.protected.iter().all(|it| it.path != *path)),
+            hit.into_iter().filter(|path| attempt.protected.iter().all(|it| it.path != *path)),
         );
         Ok((!names.is_empty()).then(|| edited_check(&names)))
     }
 
     /// The files under a `protect` glob that differ between the attempt's base and a tree.
     pub fn protected_changes(&self, tree: impl FnOnce() -> Result<String>) -> Result<Vec<String>> {
-        let (checkout, graph) = (&self.place.checkout, self.run.graph()?);
+        let (checkout, graph) = (&self.workdir.checkout, self.run.graph()?);
         let globs: Vec<Glob> = self.protected_globs(&graph).map(Glob::new).collect();
         let changes = if globs.is_empty() {
             Vec::new()
         } else {
-            checkout.changes(&self.flight.base, &tree()?)?
+            checkout.changes(&self.attempt.base, &tree()?)?
         };
         let paths =
             changes.iter().filter(|change| !change.is_new).map(|it| checkout.in_project(&it.path));
@@ -185,7 +188,7 @@ impl Worker<'_> {
 
     /// The task's check and then those of the finished tasks, each command once, with its task's id.
     pub fn checks<'g>(&'g self, graph: &'g Graph) -> Vec<(&'g str, &'g str)> {
-        let finished = self.flight.finished.iter().filter_map(|id| graph.get(id));
+        let finished = self.attempt.finished.iter().filter_map(|id| graph.get(id));
         let mut checks: Vec<(&str, &str)> = Vec::new();
         for task in
             std::iter::once(self.task).chain(finished.filter(|it| it.status == Status::Done))
@@ -198,7 +201,7 @@ impl Worker<'_> {
     }
 
     pub fn own_check(&self) -> Result<Option<Failure>> {
-        self.verify(|verifier| Ok(verifier.check(Some(&self.place))?.failure))
+        self.verify(|verifier| Ok(verifier.check(Some(&self.workdir))?.failure))
     }
 
     /// The task's check, and then those of the finished tasks.
@@ -209,8 +212,8 @@ impl Worker<'_> {
     /// The ignored files that this attempt or an earlier one wrote.
     pub fn ignored_work(&self, changes: &[Change]) -> Result<BTreeSet<String>> {
         let earlier = &self.work.ignored_work;
-        match &self.flight.prepared {
-            Some(before) => ignored::new_work(&self.place.checkout, (before, earlier), changes),
+        match &self.attempt.prepared {
+            Some(before) => ignored::new_work(&self.workdir.checkout, (before, earlier), changes),
             None => Ok(earlier.clone()),
         }
     }
@@ -220,7 +223,7 @@ impl Worker<'_> {
         let graph = self.run.graph()?;
         for (id, command) in self.checks(&graph).into_iter().filter(|(id, _)| *id != self.task.id) {
             if let Some(failure) =
-                self.place.check(self.run, command, &self.file(".finished.log"))?.failure
+                self.workdir.check(self.run, command, &self.file(".finished.log"))?.failure
             {
                 let text = format!("it broke the finished task {id}: {}", failure.text);
                 return Ok(Some(Failure { reason: Reason::BrokeTask, text, ..failure }));
@@ -231,7 +234,7 @@ impl Worker<'_> {
 
     /// Things that the user should know about an attempt that passes.
     pub fn remarks(&self, tree: &str) -> Result<Vec<String>> {
-        let checkout = &self.place.checkout;
+        let checkout = &self.workdir.checkout;
         let changes = checkout.changes(&self.floor(), tree)?;
         let path =
             |change: &Change| derot_text::text::excerpt(&checkout.in_project(&change.path), 200);
@@ -239,15 +242,15 @@ impl Worker<'_> {
             .iter()
             .map(path)
             .filter(|it| !self.task.scope.is_empty() && !self.task.owns(it));
-        let checks = super::worker::protected(&self.place, &self.run.graph()?);
+        let checks = super::worker::protected(&self.workdir, &self.run.graph()?);
         let new = changes.iter().filter(|change| change.is_new).map(path);
         let tests = changes.iter().filter(|change| !change.is_new).map(path);
         let hidden = checkout.ignored()?.into_iter().filter(|it| {
-            !self.flight.ignored.contains(it)
+            !self.attempt.ignored.contains(it)
                 && checkout.cache_around(it).is_none()
                 && paths::nature(it) != Nature::Scratch
         });
-        let secrets = checkout.untracked()?.into_iter().filter(|it| self.place.holds_secrets(it));
+        let secrets = checkout.untracked()?.into_iter().filter(|it| self.workdir.holds_secrets(it));
         let lists = [
             ("Outside its scope", outside.collect::<Vec<_>>()),
             (
@@ -266,19 +269,19 @@ impl Worker<'_> {
         ];
         let listed = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
         let listed = listed.map(|(lead, paths)| format!("{lead}: {}", page::some(&paths, 6)));
-        let unchanged = (tree == self.flight.began)
+        let unchanged = (tree == self.attempt.began)
             .then(|| "The agent changed no file that git can commit".to_owned());
-        Ok(self.flight.remarks.iter().cloned().chain(unchanged).chain(listed).collect())
+        Ok(self.attempt.remarks.iter().cloned().chain(unchanged).chain(listed).collect())
     }
 
     /// Called once the task's own check has passed. The other checks must pass too, and none may
     /// have been tampered with.
     fn accept(&mut self) -> Result<Option<Failure>> {
-        let checkout = &self.place.checkout;
+        let checkout = &self.workdir.checkout;
         let mut apart = checkout.dirty_submodules()?;
         apart.extend(checkout.untracked()?.into_iter().filter(|it| {
             it.ends_with('/')
-                && !self.flight.ignored.contains(it)
+                && !self.attempt.ignored.contains(it)
                 && checkout.cache_around(it).is_none()
         }));
         if !apart.is_empty() {
@@ -292,17 +295,17 @@ impl Worker<'_> {
         if let Some(failure) = self.screen(&self.floor(), &tree)? {
             return Ok(Some(failure));
         }
-        let changes = checkout.changes(&self.flight.began, &tree)?;
+        let changes = checkout.changes(&self.attempt.began, &tree)?;
         let paths: Vec<String> =
             changes.iter().map(|change| checkout.in_project(&change.path)).collect();
         let is_others_test =
             |path: &String| paths::nature(path) == Nature::Test && !self.task.owns(path);
         // With the code as it was, only a change to the tests can have made them pass.
-        let changes_only_tests = self.flight.failed_before
+        let changes_only_tests = self.attempt.failed_before
             && changes.iter().any(|change| !change.is_new)
             && paths.iter().all(is_others_test);
         let doubt = |verifier: &Verifier<'_>| {
-            if changes_only_tests && !verifier.wants_test_edits(&self.place, &changes)? {
+            if changes_only_tests && !verifier.wants_test_edits(&self.workdir, &changes)? {
                 return Ok(Some(edited_check(&paths)));
             }
             self.other_cause(verifier, &tree)
@@ -313,30 +316,31 @@ impl Worker<'_> {
         let failure =
             self.breakage()?.map_or_else(|| self.tampering(), |failure| Ok(Some(failure)))?;
         if failure.is_none() {
-            (self.flight.checked, self.flight.handoff) = (Some(self.snapshot()?), None);
+            (self.attempt.checked, self.attempt.handoff) = (Some(self.snapshot()?), None);
         }
         Ok(failure)
     }
 
     /// A failure, if something other than the work in `tree` made the check pass.
     fn other_cause(&self, verifier: &Verifier<'_>, tree: &str) -> Result<Option<Failure>> {
-        let (place, floor) = (&self.place, self.floor());
-        let changes = place.checkout.changes(&floor, tree)?;
-        if let Some(failure) = verifier.with_old_tests(place, (&floor, &changes), None)? {
+        let (workdir, floor) = (&self.workdir, self.floor());
+        let changes = workdir.checkout.changes(&floor, tree)?;
+        if let Some(failure) = verifier.with_old_tests(workdir, (&floor, &changes), None)? {
             return Ok(Some(failure));
         }
         let mut uncommitted = self.ignored_work(&changes)?;
-        uncommitted.extend(place.runs.unattributed()?.paths.into_keys());
-        let began = self.flight.prepared.as_ref().map(|it| it.at);
-        uncommitted.extend(place.checkout.untracked()?.into_iter().filter(|path| {
-            project::changed(&place.checkout.root.join(path)) > began && place.holds_secrets(path)
+        uncommitted.extend(workdir.runs.unattributed()?.paths.into_keys());
+        let began = self.attempt.prepared.as_ref().map(|it| it.at);
+        uncommitted.extend(workdir.checkout.untracked()?.into_iter().filter(|path| {
+            project::changed(&workdir.checkout.root.join(path)) > began
+                && workdir.holds_secrets(path)
         }));
-        if let Some(failure) = verifier.without_uncommitted(place, &uncommitted)? {
+        if let Some(failure) = verifier.without_uncommitted(workdir, &uncommitted)? {
             return Ok(Some(failure));
         }
-        let is_doubtful = tree == self.flight.began
-            || self.flight.failed_before && verifier.lacks_cause(place, tree);
-        if is_doubtful { verifier.without_changes(place, tree) } else { Ok(None) }
+        let is_doubtful = tree == self.attempt.began
+            || self.attempt.failed_before && verifier.lacks_cause(workdir, tree);
+        if is_doubtful { verifier.without_changes(workdir, tree) } else { Ok(None) }
     }
 
     /// Runs `ask` with the task's verifier. A task with no check passes.
@@ -346,7 +350,7 @@ impl Worker<'_> {
     ) -> Result<Option<Failure>> {
         let Some(command) = &self.task.verify else { return Ok(None) };
         let run = |ending: &str| {
-            self.place.check(self.run, command, &self.file(&format!(".check{ending}")))
+            self.workdir.check(self.run, command, &self.file(&format!(".check{ending}")))
         };
         ask(&Verifier {
             task: self.task,

@@ -4,6 +4,7 @@
 //! written down before it is taken, and can be taken again after a kill; nothing is undone before
 //! it is saved.
 
+pub mod agent_process;
 mod baseline;
 mod close;
 pub mod command;
@@ -12,13 +13,12 @@ pub mod ignored;
 mod judge;
 pub mod options;
 mod phases;
-pub mod place;
 pub mod preflight;
 pub mod recovery;
 mod screen;
 mod session;
-pub mod sitting;
 pub mod verify;
+pub mod workdir;
 mod worker;
 
 use std::collections::{HashMap, HashSet};
@@ -36,11 +36,11 @@ use derot_store::config::workflow::Phase;
 use derot_text::text::count;
 
 use crate::records::Runs;
-use crate::task_list::Desk;
+use crate::task_list::TaskList;
 use crate::tasks::{Graph, Reason, Status, Task};
 use command::Interrupted;
 use options::Options;
-use place::Place;
+use workdir::Workdir;
 
 /// How often the run records that it is alive. After a kill, files written since the last beat may
 /// be the agent's or the user's.
@@ -48,10 +48,10 @@ const HEARTBEAT: Duration = Duration::from_millis(10);
 
 pub struct Run<'a> {
     pub app: &'a App,
-    pub desk: &'a Desk<'a>,
+    pub tasks: &'a TaskList<'a>,
     pub options: &'a Options,
     /// The checkout that holds the task file and receives the commits.
-    pub home: Place,
+    pub home: Workdir,
     pub runs: Runs,
     pub branch: Option<String>,
     /// The tasks that were asked for; all if empty.
@@ -96,7 +96,7 @@ impl Run<'_> {
                             let attempt = AssertUnwindSafe(|| worker::attempt(self, &task));
                             let result = panic::catch_unwind(attempt);
                             self.note(result.unwrap_or_else(|_| Err(anyhow!("derot panicked"))));
-                            self.runs.set_pulse(&task.id, None);
+                            self.runs.set_agent_health(&task.id, None);
                             drop(claim);
                             ends.send(task.id).ok();
                         });
@@ -129,7 +129,7 @@ impl Run<'_> {
         }
         let mut waiting = 0;
         for task in &open {
-            waiting += usize::from(self.desk.work(&task.id)?.awaits_approval);
+            waiting += usize::from(self.tasks.work(&task.id)?.awaits_approval);
         }
         let ready = self.asked(graph).filter(|task| is_ready(graph, task));
         let ready: Vec<&Task> = ready.collect();
@@ -146,7 +146,7 @@ impl Run<'_> {
     }
 
     pub fn graph(&self) -> Result<Graph> {
-        Ok(self.desk.load()?.graph)
+        Ok(self.tasks.load()?.graph)
     }
 
     pub fn asked<'g>(&'g self, graph: &'g Graph) -> impl Iterator<Item = &'g Task> {
@@ -200,17 +200,17 @@ impl Run<'_> {
     }
 
     fn phases(&self, task: &Task) -> Result<Vec<Phase>> {
-        preflight::phases(self.desk.config, self.options, task)
+        preflight::phases(self.tasks.config, self.options, task)
     }
 
     fn set_status(&self, id: &str, status: Status, note: Option<&str>) -> Result<()> {
-        self.desk.edit(app::now(), |file| file.set_status(id, status, note))?;
+        self.tasks.edit(app::now(), |file| file.set_status(id, status, note))?;
         Ok(())
     }
 
     /// Undoes a change to the task file that was made between sessions or by an unknown hand.
     pub fn guard_tasks(&self) -> Result<()> {
-        if self.desk.restore(app::now())?.is_some() {
+        if self.tasks.restore(app::now())?.is_some() {
             terminal::warn(
                 "undid an edit to .derot/tasks.toml, and kept it in .derot/local/history/; \
                  during a run, use `derot task`",
@@ -260,9 +260,9 @@ impl Run<'_> {
                 && busy.iter().all(|other| other.id != task.id && !other.overlaps(task))
         };
         let mut ready: Vec<&Task> = self.asked(&graph).filter(is_free).collect();
-        ready.sort_by_key(|task| work(task).flight.is_none());
+        ready.sort_by_key(|task| work(task).attempt.is_none());
         for task in ready {
-            if work(task).flight.is_none() && !self.has_session(false) {
+            if work(task).attempt.is_none() && !self.has_session(false) {
                 break;
             }
             if let Some(claim) = self.runs.claim(&task.id)? {

@@ -4,16 +4,16 @@ use anyhow::Result;
 use derot_app::{rules, session, terminal};
 use derot_session::guard::Source;
 use derot_shell::checks::Outcome;
-use derot_store::config::workflow::{Kind, Phase};
+use derot_store::config::workflow::{Phase, PhaseKind};
 use derot_store::notes::{self, LOCAL, Note};
 use derot_text::page;
 use derot_text::text::{self, count};
 use derot_views::brief;
 
-use super::sitting::{Ended, Ending};
+use super::agent_process::{Ended, Ending};
 use super::worker::{Next, Worker};
 use crate::packs;
-use crate::tasks::evidence::{Facts, Ran};
+use crate::tasks::evidence::{CommandRun, Facts};
 use crate::tasks::prompt::{self, Assignment};
 use crate::tasks::protect::Protected;
 use crate::tasks::review::{self, Case};
@@ -31,10 +31,10 @@ impl Worker<'_> {
             return Ok(Next::Leave);
         }
         let (before, case) =
-            (self.snapshot()?, (phase.kind == Kind::Review).then(|| self.case()).transpose()?);
+            (self.snapshot()?, (phase.kind == PhaseKind::Review).then(|| self.case()).transpose()?);
         let prompt = match &case {
             Some(case) => case.prompt(phase.prompt.as_deref()),
-            None => self.prompt(phase, before != self.flight.began)?,
+            None => self.prompt(phase, before != self.attempt.began)?,
         };
         let (ended, failure) = self.session(phase, &prompt)?;
         let after = self.snapshot()?;
@@ -44,38 +44,38 @@ impl Worker<'_> {
             self.run.note_progress(is_new);
             return Ok(Next::Fail(failure));
         }
-        if phase.kind == Kind::Implement {
+        if phase.kind == PhaseKind::Implement {
             self.note_commands(&ended, after != before);
         } else if after != before {
             let saved = self.keep(&after, "changes outside the implement phase")?;
-            self.place.checkout.put_back(&after, &before)?;
+            self.workdir.checkout.put_back(&after, &before)?;
             self.say(
                 terminal::YELLOW,
                 &format!("undid what the {} session changed; it is in {saved}", phase.name),
             );
         }
         let next = match (&ended.how, phase.kind, case) {
-            (Ending::Finished | Ending::Cut(_), Kind::Implement, _) => {
+            (Ending::Finished | Ending::Cut(_), PhaseKind::Implement, _) => {
                 self.judge(&ended, &after)?
             }
-            (Ending::Cut(failure), ..) => Next::Mend(failure.clone()),
+            (Ending::Cut(failure), ..) => Next::Retry(failure.clone()),
             (Ending::Finished, _, Some(case)) => self.read_review(&case, phase, &ended.reply)?,
             (Ending::Finished, ..) => self.read_notes(phase, &ended)?,
-            _ => return self.go_on(&ended, is_new),
+            _ => return self.after_early_end(&ended, is_new),
         };
-        self.flight.unjudged = false;
+        self.attempt.unjudged = false;
         let is_fruitless = !is_new
-            && matches!(&next, Next::Fail(it) | Next::Mend(it) if it.reason != Reason::ReviewGaps);
+            && matches!(&next, Next::Fail(it) | Next::Retry(it) if it.reason != Reason::ReviewGaps);
         self.run.note_progress(!is_fruitless);
         Ok(next)
     }
 
     /// For a session that was stopped before it had finished.
-    fn go_on(&mut self, ended: &Ended, is_new: bool) -> Result<Next> {
-        if self.flight.checked.is_none() {
+    fn after_early_end(&mut self, ended: &Ended, is_new: bool) -> Result<Next> {
+        if self.attempt.checked.is_none() {
             self.hand_off(ended.session.as_ref())?;
         }
-        self.flight.unjudged &= matches!(ended.how, Ending::Interrupted);
+        self.attempt.unjudged &= matches!(ended.how, Ending::Interrupted);
         self.save()?;
         match &ended.how {
             Ending::Rotated(why) => {
@@ -97,17 +97,17 @@ impl Worker<'_> {
     }
 
     fn prompt(&self, phase: &Phase, carries_on: bool) -> Result<String> {
-        let (graph, notes, work) = (self.run.graph()?, self.run.desk.notes(), &self.work);
+        let (graph, notes, work) = (self.run.graph()?, self.run.tasks.notes(), &self.work);
         let mut protected: Vec<String> =
-            self.flight.protected.iter().map(Protected::name).collect();
+            self.attempt.protected.iter().map(Protected::name).collect();
         protected.extend(self.protected_globs(&graph).map(terminal::safe));
-        let guards = self.run.desk.config.policy.guards.iter();
+        let guards = self.run.tasks.config.policy.guards.iter();
         let guarded =
             guards.filter(|it| it.source != Source::Untrusted).flat_map(|it| &it.deny_write);
         protected.extend(guarded.map(|glob| terminal::safe(glob)));
-        let unattributed = self.place.runs.unattributed()?.paths;
+        let unattributed = self.workdir.runs.unattributed()?.paths;
         let users_files: Vec<String> =
-            unattributed.keys().map(|path| self.place.checkout.in_project(path)).collect();
+            unattributed.keys().map(|path| self.workdir.checkout.in_project(path)).collect();
         let assignment = Assignment {
             task: self.task,
             graph: &graph,
@@ -129,7 +129,7 @@ impl Worker<'_> {
             None => note,
         };
         let trusted = self.run.app.trusted(&notes);
-        let handoff = match self.flight.handoff.clone() {
+        let handoff = match self.attempt.handoff.clone() {
             Some(text) => Some(Note {
                 path: format!("{LOCAL}/runs/{}/handoff.md", self.task.id),
                 text,
@@ -138,21 +138,21 @@ impl Worker<'_> {
             None => trusted.handoff()?,
         };
         let (state, progress) =
-            (trusted.shared(notes::Kind::State)?, trusted.shared(notes::Kind::Progress)?);
+            (trusted.shared(notes::NoteKind::State)?, trusted.shared(notes::NoteKind::Progress)?);
         let sources = session::brief::Notes { state, progress: progress.map(of_track), handoff };
         let (goal, error) = (assignment.goal(), work.failures.last().map(Failure::line));
         let task = brief::Task {
             goal: &goal,
-            error: error.as_deref().filter(|_| self.flight.handoff.is_none()),
+            error: error.as_deref().filter(|_| self.attempt.handoff.is_none()),
         };
-        let brief = sources.brief_for(Some(task), &self.place.project, brief::MAX_CHARS);
+        let brief = sources.brief_for(Some(task), &self.workdir.project, brief::MAX_CHARS);
         let request = packs::for_task(self.task, self.run.options.settings.pack.0);
-        Ok(assignment.prompt(&packs::add_to(brief, request, &self.place.project, &notes)))
+        Ok(assignment.prompt(&packs::add_to(brief, request, &self.workdir.project, &notes)))
     }
 
     fn read_notes(&mut self, phase: &Phase, ended: &Ended) -> Result<Next> {
         let (words, name) = (terminal::safe(ended.reply.trim()), &phase.name);
-        let lacks = if phase.kind == Kind::Plan { plan::lacks(&words) } else { Vec::new() };
+        let lacks = if phase.kind == PhaseKind::Plan { plan::lacks(&words) } else { Vec::new() };
         let (reason, why) = match words.chars().count() {
             0 if self.stop_if_denied(ended) => return Ok(Next::Leave),
             0 => (Reason::EmptyReply, format!("the {name} session wrote nothing")),
@@ -165,24 +165,24 @@ impl Worker<'_> {
             }
             _ => return self.pass_on(phase, words),
         };
-        Ok(Next::Mend(Failure::new(reason, why)))
+        Ok(Next::Retry(Failure::new(reason, why)))
     }
 
     fn pass_on(&mut self, phase: &Phase, words: String) -> Result<Next> {
         let id = &self.task.id;
         let path = self
             .run
-            .desk
+            .tasks
             .notes()
             .keep_local(&format!("runs/{id}/{}.md", phase.name), format!("{words}\n"))?;
         self.work.phases.push(phase.name.clone());
-        self.flight.handoff = None;
-        if phase.kind == Kind::Plan {
+        self.attempt.handoff = None;
+        if phase.kind == PhaseKind::Plan {
             self.work.awaits_approval = self.run.options.settings.approval;
             self.work.plan = Some(words.clone());
         }
         let questions = match plan::questions(&words).len() {
-            n if n > 0 && phase.kind == Kind::Plan => {
+            n if n > 0 && phase.kind == PhaseKind::Plan => {
                 format!(", with {}", count(n, "open question"))
             }
             _ => String::new(),
@@ -194,49 +194,49 @@ impl Worker<'_> {
 
     fn note_commands(&mut self, ended: &Ended, has_changed: bool) {
         let Some(session) = &ended.session else { return };
-        let ran = self.flight.ran.get_or_insert_default();
+        let ran = self.attempt.ran.get_or_insert_default();
         ran.iter_mut().for_each(|earlier| earlier.stale |= has_changed);
-        for new in Ran::all_in(&session.analysis.ledger) {
+        for new in CommandRun::all_in(&session.analysis.ledger) {
             ran.retain(|earlier| earlier.command != new.command);
             ran.push(new);
         }
     }
 
     fn case(&self) -> Result<Case> {
-        let (checkout, flight) = (&self.place.checkout, &self.flight);
+        let (checkout, attempt) = (&self.workdir.checkout, &self.attempt);
         let (tree, graph) = (self.snapshot()?, self.run.graph()?);
         let checks = self.checks(&graph).into_iter().map(|(_, command)| command);
-        let mut ran: Vec<Ran> = checks
-            .map(|it| Ran { command: it.to_owned(), outcome: Outcome::Passed, stale: false })
+        let mut ran: Vec<CommandRun> = checks
+            .map(|it| CommandRun { command: it.to_owned(), outcome: Outcome::Passed, stale: false })
             .collect();
         let mut facts: Vec<String> =
             ran.iter().map(|ran| format!("derot ran the check itself: {}", ran.line())).collect();
-        let theirs = flight
+        let theirs = attempt
             .ran
             .iter()
             .flatten()
             .filter(|it| ran.iter().all(|own| own.command != it.command));
-        let theirs: Vec<Ran> = theirs.cloned().collect();
+        let theirs: Vec<CommandRun> = theirs.cloned().collect();
         facts.extend(theirs.iter().map(|ran| format!("In the author's log: {}", ran.line())));
         facts.extend(self.remarks(&tree)?);
         ran.extend(theirs);
         let found = Facts {
             ran: &ran,
-            has_log: flight.ran.is_some(),
-            exists: &|path| self.place.project.inside(path).is_ok_and(|path| path.exists()),
+            has_log: attempt.ran.is_some(),
+            exists: &|path| self.workdir.project.inside(path).is_ok_and(|path| path.exists()),
             mentions: &|words| checkout.mentions(words),
         };
         let plan = self.work.plan.as_deref().unwrap_or_default();
         let rules =
-            rules::load(Some(&self.run.app.trusted(&self.run.desk.notes())), None).in_force();
+            rules::load(Some(&self.run.app.trusted(&self.run.tasks.notes())), None).in_force();
         let agreed = (!plan.is_empty()).then(|| format!("\nThe agreed plan:\n{plan}"));
         Ok(Case {
             request: std::iter::once(prompt::request(self.task)).chain(agreed).collect(),
             rules: rules.into_iter().map(|rule| rule.text).collect(),
-            patch: text::decode(&checkout.patch(&flight.base, &tree, false)?).into_owned(),
+            patch: text::decode(&checkout.patch(&attempt.base, &tree, false)?).into_owned(),
             diff_command: format!(
                 "git diff {} {}",
-                text::head(&flight.base, 12),
+                text::head(&attempt.base, 12),
                 text::head(&tree, 12)
             ),
             facts,
@@ -249,23 +249,23 @@ impl Worker<'_> {
 
     fn read_review(&mut self, case: &Case, phase: &Phase, reply: &str) -> Result<Next> {
         self.run
-            .desk
+            .tasks
             .notes()
             .keep_local(&format!("runs/{}/review.md", self.task.id), terminal::safe(reply))?;
         let Some(gaps) = review::gaps(reply) else {
-            return Ok(Next::Mend(Failure::new(Reason::BadReply, "the reviewer gave no verdict")));
+            return Ok(Next::Retry(Failure::new(Reason::BadReply, "the reviewer gave no verdict")));
         };
         let details = [case.missing(), gaps].concat();
         if details.is_empty() {
             self.work.phases.push(phase.name.clone());
             return Ok(Next::Step);
         }
-        self.flight.checked = None;
+        self.attempt.checked = None;
         let why = format!(
             "the review found {}: {}",
             count(details.len(), "gap"),
             page::some(&details, 1)
         );
-        Ok(Next::Mend(Failure { details, ..Failure::new(Reason::ReviewGaps, why) }))
+        Ok(Next::Retry(Failure { details, ..Failure::new(Reason::ReviewGaps, why) }))
     }
 }

@@ -16,10 +16,10 @@ use derot_text::page;
 use derot_text::text::{self, count, tokens};
 
 use super::options::{Options, shown};
-use super::place::Place;
+use super::workdir::Workdir;
 use super::{recovery, worker};
 use crate::records::{Closing, Runs};
-use crate::task_list::Desk;
+use crate::task_list::TaskList;
 use crate::tasks::protect::Protected;
 use crate::tasks::{Graph, Status, Task};
 
@@ -47,34 +47,34 @@ pub fn enter(checkout: &Checkout, config: &Config) -> Result<File> {
             fs::remove_dir_all(there.scratch()).ok();
         }
     }
-    let place = Place::new(checkout.clone());
-    let notes = Notes { project: &place.project, config };
-    recovery::recover(&place, &notes)?;
+    let workdir = Workdir::new(checkout.clone());
+    let notes = Notes { project: &workdir.project, config };
+    recovery::recover(&workdir, &notes)?;
     Ok(lock)
 }
 
 /// Drops attempts that no longer apply. Returns the task whose unfinished work is in the home
 /// checkout, if any.
-pub fn settle(home: &Place, desk: &Desk<'_>, graph: &Graph) -> Result<Option<String>> {
+pub fn settle(home: &Workdir, tasks: &TaskList<'_>, graph: &Graph) -> Result<Option<String>> {
     let (runs, checkout, mut left) = (Runs::of(&home.checkout), &home.checkout, None);
     for (id, mut work) in runs.all_work()? {
         let status = graph.get(&id).map(|task| task.status);
         let has_moved = work.is_in_place()
-            && work.flight.as_ref().is_some_and(|flight| flight.branch != checkout.branch())
+            && work.attempt.as_ref().is_some_and(|attempt| attempt.branch != checkout.branch())
             && !checkout.was_moved_by_run();
         if status == Some(Status::Todo) && !has_moved {
             left = left.or(work.is_in_place().then_some(id));
             continue;
-        } else if work.flight.is_none() && work.worktree.is_none() {
+        } else if work.attempt.is_none() && work.worktree.is_none() {
             continue;
         }
         // Write a killed run's sealed copy to the task file now: it may be newer, and stops
         // counting once its attempt is dropped.
-        desk.edit(derot_app::app::now(), |_| Ok(()))?;
+        tasks.edit(derot_app::app::now(), |_| Ok(()))?;
         if work
-            .flight
+            .attempt
             .take()
-            .is_some_and(|flight| matches!(flight.closing, Some(Closing::Failing { .. })))
+            .is_some_and(|attempt| matches!(attempt.closing, Some(Closing::Failing { .. })))
         {
             work.spent = Default::default();
         }
@@ -86,7 +86,7 @@ pub fn settle(home: &Place, desk: &Desk<'_>, graph: &Graph) -> Result<Option<Str
 }
 
 /// Removes a worktree. Failing to is only a warning.
-pub fn remove_worktree(home: &Place, name: &str) {
+pub fn remove_worktree(home: &Workdir, name: &str) {
     let Ok(tree) = home.checkout.worktree(name) else { return };
     if let Err(error) = crate::worktree_removal::remove(&home.checkout, &tree) {
         terminal::warn(&format!("the worktree {error}"));
@@ -114,13 +114,13 @@ pub fn phases(config: &Config, options: &Options, task: &Task) -> Result<Vec<Pha
     }
 }
 
-/// Every command that the run may start, in full. `place` says where.
+/// Every command that the run may start, in full. `location` says where.
 pub fn plan(
     app: &App,
     options: &Options,
-    home: &Place,
+    home: &Workdir,
     (graph, open): (&Graph, &[&Task]),
-    place: &str,
+    location: &str,
 ) -> String {
     let mut page = Page::new(&app.env);
     let (column, settings) = (11, &options.settings);
@@ -129,7 +129,7 @@ pub fn plan(
         safe if safe == command => safe,
         safe => format!("{safe}  (a part is not shown; read it in the file)"),
     };
-    page.line(BOLD, &format!("{} to do, {place}", count(open.len(), "task")));
+    page.line(BOLD, &format!("{} to do, {location}", count(open.len(), "task")));
     page.entry("agent", DIM, column, &exact(&options.runner.shown()));
     if let Some(agent) = options.runner.agent.filter(|_| !options.runner.has_extra) {
         let hint = format!(

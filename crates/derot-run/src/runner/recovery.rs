@@ -14,60 +14,60 @@ use derot_store::{project, write};
 use derot_text::time::Millis;
 use derot_text::{page, paths, text};
 
-use super::place::Place;
+use super::workdir::Workdir;
 use super::worker::Worker;
-use crate::records::{Closing, Flight, Unattributed, Work};
+use crate::records::{Attempt, Closing, Unattributed, Work};
 
 /// An agent may go on writing for this long after its run was killed.
 const AGENT_EXIT: Millis = 5_000;
 
 /// Puts the checkout in order after whatever ran last.
-pub fn recover(home: &Place, notes: &Notes<'_>) -> Result<()> {
+pub fn recover(home: &Workdir, notes: &Notes<'_>) -> Result<()> {
     for (id, mut work) in home.runs.all_work()? {
-        let Some((place, flight)) = place_of(home, &work).zip(work.flight.as_mut()) else {
+        let Some((workdir, attempt)) = workdir_of(home, &work).zip(work.attempt.as_mut()) else {
             continue;
         };
         // A merge commits nothing from the working tree, and a rebase may be half way.
-        if !flight.paused
-            && !flight.killed
-            && !matches!(flight.closing, Some(Closing::Merging { .. }))
+        if !attempt.paused
+            && !attempt.killed
+            && !matches!(attempt.closing, Some(Closing::Merging { .. }))
         {
-            record_kill(&place, flight, home.runs.last_beat().unwrap_or(0))?;
+            record_kill(&workdir, attempt, home.runs.last_beat().unwrap_or(0))?;
             home.runs.set_work(&id, Some(&work))?;
         }
-        bring_back(&place)?;
+        bring_back(&workdir)?;
     }
     bring_back(home)?;
-    home.note_litter(true)?;
-    home.prune_litter()?;
+    home.note_artifacts(true)?;
+    home.prune_artifacts()?;
     sweep_temporary(home, notes)
 }
 
 /// Refuses changes to tracked files that may be the user's, and books such new files as
 /// unattributed. With `adopt`, they all count as the task's work.
-pub fn attribute(home: &Place, adopt: bool) -> Result<()> {
+pub fn attribute(home: &Workdir, adopt: bool) -> Result<()> {
     let mut floor = home.checkout.head()?;
     for (id, work) in home.runs.all_work()? {
-        let Some((place, flight)) = place_of(home, &work).zip(work.flight.as_ref()) else {
+        let Some((workdir, attempt)) = workdir_of(home, &work).zip(work.attempt.as_ref()) else {
             continue;
         };
-        let Some(left) = flight.left.as_ref().filter(|_| flight.paused || flight.killed) else {
+        let Some(left) = attempt.left.as_ref().filter(|_| attempt.paused || attempt.killed) else {
             continue;
         };
         if work.is_in_place() {
-            floor = home.checkout.floor(&flight.base, flight.branch.as_deref());
+            floor = home.checkout.floor(&attempt.base, attempt.branch.as_deref());
         }
         if adopt {
-            place.runs.set_unattributed(&Default::default())?;
+            workdir.runs.set_unattributed(&Default::default())?;
             continue;
         }
-        place.sort_litter()?;
-        let (checkout, now) = (&place.checkout, place.snapshot(flight, &flight.base)?);
-        let (since, mut dirty) = (checkout.changes(left, &now)?, place.dirty()?);
+        workdir.sort_artifacts()?;
+        let (checkout, now) = (&workdir.checkout, workdir.snapshot(attempt, &attempt.base)?);
+        let (since, mut dirty) = (checkout.changes(left, &now)?, workdir.dirty()?);
         dirty.retain(|path| since.iter().any(|change| change.path == *path));
         let added = checkout.changes("HEAD", &now)?;
         let is_new =
-            |path: &String| flight.killed && added.iter().any(|it| it.is_new && it.path == *path);
+            |path: &String| attempt.killed && added.iter().any(|it| it.is_new && it.path == *path);
         let (new, changed): (Vec<String>, Vec<String>) = dirty.into_iter().partition(is_new);
         let there = work.worktree.as_ref().map(|name| format!(" in the worktree {name}"));
         ensure!(
@@ -77,12 +77,12 @@ pub fn attribute(home: &Place, adopt: bool) -> Result<()> {
             page::some(&changed, 4),
             there.unwrap_or_default()
         );
-        let (mut files, last_beat) = (place.runs.unattributed()?, home.runs.last_beat());
+        let (mut files, last_beat) = (workdir.runs.unattributed()?, home.runs.last_beat());
         for path in new {
             let time = project::changed(&checkout.root.join(&path));
             files.paths.insert(path, last_beat.is_none_or(|beat| time <= Some(beat + AGENT_EXIT)));
         }
-        place.runs.set_unattributed(&files)?;
+        workdir.runs.set_unattributed(&files)?;
     }
     let mut files = home.runs.unattributed()?;
     files.paths.retain(|path, _| {
@@ -100,16 +100,16 @@ pub struct Watched {
 
 impl Worker<'_> {
     pub fn watch_unattributed(&self) -> Result<Option<Watched>> {
-        let (checkout, files) = (&self.place.checkout, self.place.runs.unattributed()?.paths);
+        let (checkout, files) = (&self.workdir.checkout, self.workdir.runs.unattributed()?.paths);
         if files.is_empty() {
             return Ok(None);
         }
         let watched = Unattributed { paths: files.clone(), session_began: Some(app::now()) };
-        self.place.runs.set_unattributed(&watched)?;
-        let mut spared = self.place.spared(&self.flight)?;
+        self.workdir.runs.set_unattributed(&watched)?;
+        let mut spared = self.workdir.spared(&self.attempt)?;
         spared.retain(|path| !files.contains_key(path));
-        let tree = checkout.snapshot(&self.flight.base, &spared)?;
-        let held = checkout.changes(&self.flight.base, &tree)?.into_iter();
+        let tree = checkout.snapshot(&self.attempt.base, &spared)?;
+        let held = checkout.changes(&self.attempt.base, &tree)?.into_iter();
         let held = held.filter(|it| it.new.is_some() && files.contains_key(&it.path));
         let files =
             held.map(|it| (it.path.clone(), project::changed(&checkout.root.join(it.path))));
@@ -119,8 +119,8 @@ impl Worker<'_> {
     /// Restores an unattributed file that the session changed or removed. But if the file appeared
     /// at the moment of the kill and the agent has now written it again, it counts as the agent's.
     pub fn guard_unattributed(&self, watched: Watched) -> Result<()> {
-        let (checkout, notes) = (&self.place.checkout, self.run.desk.notes());
-        let mut files = self.place.runs.unattributed()?;
+        let (checkout, notes) = (&self.workdir.checkout, self.run.tasks.notes());
+        let mut files = self.workdir.runs.unattributed()?;
         files.session_began = None;
         for (path, time) in watched.files {
             let full = checkout.root.join(&path);
@@ -150,16 +150,16 @@ impl Worker<'_> {
                 files.paths.insert(path, false);
             }
         }
-        Ok(self.place.runs.set_unattributed(&files)?)
+        Ok(self.workdir.runs.set_unattributed(&files)?)
     }
 }
 
 /// Restores the files that were set aside for a check when a run was killed.
-pub fn bring_back(place: &Place) -> Result<()> {
-    let paths = place.checkout.paths_set_aside()?;
+pub fn bring_back(workdir: &Workdir) -> Result<()> {
+    let paths = workdir.checkout.paths_set_aside()?;
     if !paths.is_empty() {
         let rescue = format!("{LOCAL}/rescued/{}", app::now());
-        place.checkout.bring_back(Some(&place.project.inside(&rescue)?))?;
+        workdir.checkout.bring_back(Some(&workdir.project.inside(&rescue)?))?;
         terminal::note(&format!(
             "put back what was set aside for a check: {}; anything in its place is now in {rescue}",
             page::some(&paths, 4)
@@ -168,34 +168,34 @@ pub fn bring_back(place: &Place) -> Result<()> {
     Ok(())
 }
 
-fn place_of(home: &Place, work: &Work) -> Option<Place> {
+fn workdir_of(home: &Workdir, work: &Work) -> Option<Workdir> {
     let home = &home.checkout;
-    let Some(name) = &work.worktree else { return Some(Place::new(home.clone())) };
+    let Some(name) = &work.worktree else { return Some(Workdir::new(home.clone())) };
     let tree = home.worktree(name).ok().filter(|tree| !tree.is_locked)?;
-    home.beside(&tree.path).ok().map(Place::new)
+    home.beside(&tree.path).ok().map(Workdir::new)
 }
 
 /// Records the tree as it was at the last beat, as far as the files' times can tell.
-fn record_kill(place: &Place, flight: &mut Flight, last_beat: Millis) -> Result<()> {
-    let root = &place.checkout.root;
+fn record_kill(workdir: &Workdir, attempt: &mut Attempt, last_beat: Millis) -> Result<()> {
+    let root = &workdir.checkout.root;
     // A removal changes only the time of the folder that held the file.
     let changed = |path: &str| root.join(path).ancestors().find_map(project::changed).unwrap_or(0);
 
-    let mut files = place.runs.unattributed()?;
+    let mut files = workdir.runs.unattributed()?;
     let in_session = files.session_began.take().unwrap_or(last_beat)..last_beat;
     files.paths.retain(|path, is_doubtful| !(*is_doubtful && in_session.contains(&changed(path))));
-    place.runs.set_unattributed(&files)?;
-    place.sort_litter()?;
-    let mut litter = place.runs.litter()?;
-    litter.paths.retain(|path, time| time.is_none() || changed(path) < last_beat);
-    place.runs.set_litter(&litter)?;
+    workdir.runs.set_unattributed(&files)?;
+    workdir.sort_artifacts()?;
+    let mut artifacts = workdir.runs.artifacts()?;
+    artifacts.paths.retain(|path, time| time.is_none() || changed(path) < last_beat);
+    workdir.runs.set_artifacts(&artifacts)?;
 
-    let (dirty, aside) = (place.dirty()?, place.checkout.paths_set_aside()?);
+    let (dirty, aside) = (workdir.dirty()?, workdir.checkout.paths_set_aside()?);
     let removed = dirty.iter().filter(|path| root.join(path).symlink_metadata().is_err());
     let removed: BTreeSet<&str> = removed.map(|path| paths::file_name(path)).collect();
     // Files keep their times when their folder is moved, whether within the project or into it.
-    let began = flight.prepared.as_ref().map_or(0, |it| it.at - 1_000);
-    let untracked: BTreeSet<String> = place.checkout.untracked()?.into_iter().collect();
+    let began = attempt.prepared.as_ref().map_or(0, |it| it.at - 1_000);
+    let untracked: BTreeSet<String> = workdir.checkout.untracked()?.into_iter().collect();
     let is_moved_in = |path: &str| {
         untracked.contains(path)
             && changed(path) < began
@@ -204,14 +204,15 @@ fn record_kill(place: &Place, flight: &mut Flight, last_beat: Millis) -> Result<
     let is_unknown =
         |path: &&String| !aside.contains(path) && (changed(path) >= last_beat || is_moved_in(path));
     let mut unknown: BTreeSet<String> = dirty.iter().filter(is_unknown).cloned().collect();
-    bring_back(place)?;
-    unknown.extend(place.spared(flight)?);
-    (flight.killed, flight.left) = (true, Some(place.checkout.snapshot(&flight.base, &unknown)?));
+    bring_back(workdir)?;
+    unknown.extend(workdir.spared(attempt)?);
+    (attempt.killed, attempt.left) =
+        (true, Some(workdir.checkout.snapshot(&attempt.base, &unknown)?));
     Ok(())
 }
 
 /// Clears away the files that a killed derot was writing. They move, in case one is not derot's.
-fn sweep_temporary(home: &Place, notes: &Notes<'_>) -> Result<()> {
+fn sweep_temporary(home: &Workdir, notes: &Notes<'_>) -> Result<()> {
     for path in home.checkout.untracked()?.iter().filter(|path| write::is_temporary(path)) {
         // A name such as `.derot-backup` is more likely a word that the user chose.
         if paths::file_name(path).contains(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit()) {

@@ -5,7 +5,7 @@
 use anyhow::Result;
 use derot_app::terminal;
 use derot_store::checkout::{Change, OwnFile};
-use derot_store::notes::{Kind, LOCAL};
+use derot_store::notes::{LOCAL, NoteKind};
 use derot_text::{page, secret_files, secrets, text};
 use derot_views::handoff::Stamp;
 
@@ -23,7 +23,7 @@ struct Refusal {
 impl Worker<'_> {
     /// Why the changes between two trees cannot be committed.
     pub fn screen(&self, from: &str, to: &str) -> Result<Option<Failure>> {
-        let checkout = &self.place.checkout;
+        let checkout = &self.workdir.checkout;
         let mut changes = checkout.changes(from, to)?;
         changes.retain(|change| !checkout.own.contains(&change.path));
         self.screen_changes(from, &changes)
@@ -40,9 +40,10 @@ impl Worker<'_> {
     /// HEAD, unless one of the agent's commits holds what a run may not commit. A later commit that
     /// takes it out again does not help, as it would stay in the history.
     pub fn screened_head(&self, floor: &str) -> Result<Option<String>> {
-        let checkout = &self.place.checkout;
+        let checkout = &self.workdir.checkout;
         let Some(head) = checkout.resolve("HEAD") else { return Ok(None) };
-        let (unattributed, handoff) = (self.place.runs.unattributed()?.paths, self.handoff_path());
+        let (unattributed, handoff) =
+            (self.workdir.runs.unattributed()?.paths, self.handoff_path());
         let is_private = |path: &String| {
             unattributed.contains_key(path) || *path == handoff || path.contains(LOCAL)
         };
@@ -65,7 +66,7 @@ impl Worker<'_> {
     /// Saves a tree and the agent's commits, and returns the ref. What may not be committed goes
     /// into a local diff instead.
     pub fn keep(&self, tree: &str, why: &str) -> Result<String> {
-        let (checkout, base, floor) = (&self.place.checkout, &self.flight.base, self.floor());
+        let (checkout, base, floor) = (&self.workdir.checkout, &self.attempt.base, self.floor());
         let refused = self.refusals(&floor, &checkout.changes(&floor, tree)?)?;
         let refused: Vec<String> = refused.into_iter().map(|it| it.path).collect();
         let mut kept = tree.to_owned();
@@ -73,7 +74,7 @@ impl Worker<'_> {
             kept = checkout.tree_without(tree, &floor, &refused)?;
             let name = format!("runs/{}", self.file(&format!(".{}.diff", text::head(tree, 7))));
             let diff =
-                self.run.desk.notes().keep_local(&name, checkout.patch(&kept, tree, true)?)?;
+                self.run.tasks.notes().keep_local(&name, checkout.patch(&kept, tree, true)?)?;
             let paths = terminal::safe(&page::some(&refused, 4));
             self.say(
                 terminal::YELLOW,
@@ -108,7 +109,7 @@ impl Worker<'_> {
 
     /// `path` is relative to the project.
     pub fn forbids(&self, path: &str) -> Option<String> {
-        let (app, policy) = (self.run.app, &self.run.desk.config.policy);
+        let (app, policy) = (self.run.app, &self.run.tasks.config.policy);
         let (root, home) = (app.here.project.root.to_string_lossy(), app.env.home());
         let denial =
             policy.write_denial(path, &root, home.as_deref().and_then(|it| it.to_str()))?;
@@ -116,12 +117,12 @@ impl Worker<'_> {
     }
 
     fn handoff_path(&self) -> String {
-        let path = self.notes().shared_path(Kind::Handoff);
-        self.place.checkout.in_repository(&path)
+        let path = self.notes().shared_path(NoteKind::Handoff);
+        self.workdir.checkout.in_repository(&path)
     }
 
     fn refusals(&self, from: &str, changes: &[Change]) -> Result<Vec<Refusal>> {
-        let checkout = &self.place.checkout;
+        let checkout = &self.workdir.checkout;
         let texts = checkout.texts(changes)?;
         let refusal = |change: &Change| {
             let path = checkout.in_project(&change.path);

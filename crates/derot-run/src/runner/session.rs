@@ -10,22 +10,22 @@ use derot_app::{app, rules, terminal};
 use derot_notes::constraints;
 use derot_session::signals::SignalKind;
 use derot_store::config::PROJECT_CONFIG;
-use derot_store::config::workflow::{Kind, Phase};
+use derot_store::config::workflow::{Phase, PhaseKind};
 use derot_store::notes::{self, Notes};
 use derot_text::text::{count, tokens};
 use derot_text::time::Millis;
 
+use super::agent_process::{AgentProcess, Ended, Ending};
 use super::command::POLL;
 use super::options::shown;
-use super::sitting::{Ended, Ending, Sitting};
 use super::worker::Worker;
-use crate::records::{Pulse, Spent};
+use crate::records::{AgentHealth, Spent};
 use crate::tasks::rotation::Rotation;
 use crate::tasks::{Failure, Reason};
 
 /// How long to wait before rotating a session whose turn has ended. The agent is about to exit by
 /// itself.
-const LAST_WORDS: Duration = Duration::from_secs(3);
+const EXIT_WAIT: Duration = Duration::from_secs(3);
 const FIRST_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
@@ -36,10 +36,10 @@ impl Worker<'_> {
         let (run, id, settings) = (self.run, &self.task.id, &self.run.options.settings);
         run.guard_tasks()?;
         self.work.sessions += 1;
-        self.flight.unjudged = phase.kind == Kind::Implement;
+        self.attempt.unjudged = phase.kind == PhaseKind::Implement;
         self.save()?;
         let attempt = self.work.spent.attempts + 1;
-        let mut env = self.place.checkout.env().to_vec();
+        let mut env = self.workdir.checkout.env().to_vec();
         env.retain(|(name, _)| {
             !name.starts_with("GIT_AUTHOR") && !name.starts_with("GIT_COMMITTER")
         });
@@ -50,34 +50,34 @@ impl Worker<'_> {
         ]);
         let own =
             self.notes().own_files().into_iter().filter(|path| path != derot_store::notes::TASKS);
-        let own: Vec<_> = own.map(|path| (self.place.read(&path), path)).collect();
+        let own: Vec<_> = own.map(|path| (self.workdir.read(&path), path)).collect();
         let watched = self.watch_unattributed()?;
 
-        let (runner, files) = (&run.options.runner, (&run.desk.notes(), &*self.file("")));
-        let sitting =
-            Sitting::start(run.app, runner, files, &self.place.project.root, &env, prompt)?;
+        let (runner, files) = (&run.options.runner, (&run.tasks.notes(), &*self.file("")));
+        let process =
+            AgentProcess::start(run.app, runner, files, &self.workdir.project.root, &env, prompt)?;
         let of = format!("attempt {attempt} of {}", settings.max_attempts.get());
         self.say(
             terminal::DIM,
             &format!(
                 "session {} ({}, {of}); output in {}",
-                self.work.sessions, phase.name, sitting.output.name
+                self.work.sessions, phase.name, process.output.name
             ),
         );
-        let (mut rotation, mut pulse) = (Rotation::default(), None);
-        let ended = sitting.run(runner, |sitting, has_read| {
-            let session = sitting.follower.session.as_ref();
+        let (mut rotation, mut agent_health) = (Rotation::default(), None);
+        let ended = process.run(runner, |process, has_read| {
+            let session = process.follower.session.as_ref();
             let cut = self.cap(&self.spent(
                 session,
-                sitting.follower.tokens(),
-                sitting.started.elapsed(),
+                process.follower.tokens(),
+                process.started.elapsed(),
             ));
             let hung = || {
                 let why = format!(
                     "the agent printed and logged nothing for {}",
                     shown(settings.max_idle.duration())
                 );
-                (sitting.idle() > settings.max_idle.duration())
+                (process.idle() > settings.max_idle.duration())
                     .then(|| Failure::new(Reason::Hung, why))
             };
             if run.is_interrupted() {
@@ -88,19 +88,19 @@ impl Worker<'_> {
             } else if !has_read {
                 return None;
             }
-            let now = Some(self.pulse(phase, session));
-            if pulse != now {
-                run.runs.set_pulse(id, now.as_ref());
-                pulse = now;
+            let now = Some(self.agent_health(phase, session));
+            if agent_health != now {
+                run.runs.set_agent_health(id, now.as_ref());
+                agent_health = now;
             }
-            let session = session.filter(|_| settings.rotate && phase.kind != Kind::Review)?;
-            let (ledger, config) = (&session.analysis.ledger, run.desk.config);
+            let session = session.filter(|_| settings.rotate && phase.kind != PhaseKind::Review)?;
+            let (ledger, config) = (&session.analysis.ledger, run.tasks.config);
             let why = rotation.due(
                 ledger,
                 &session.health(run.app, config),
                 &session.settings(run.app, config),
             )?;
-            (!ledger.talk.is_waiting() || sitting.idle() > LAST_WORDS)
+            (!ledger.talk.is_waiting() || process.idle() > EXIT_WAIT)
                 .then_some(Ending::Rotated(why))
         });
         self.work.spent = self.spent(ended.session.as_ref(), ended.tokens, ended.length);
@@ -115,11 +115,11 @@ impl Worker<'_> {
         }
 
         watched.map(|watched| self.guard_unattributed(watched)).transpose()?;
-        self.place.sort_litter()?;
+        self.workdir.sort_artifacts()?;
         let mut failure = self.tampering()?;
-        let progress = self.notes().shared_path(notes::Kind::Progress);
+        let progress = self.notes().shared_path(notes::NoteKind::Progress);
         for (old, path) in own {
-            let now = self.place.read(&path);
+            let now = self.workdir.read(&path);
             let pins =
                 |text: &Option<String>| constraints::read(text.as_deref().unwrap_or_default());
             let has_lost = now.is_none()
@@ -178,10 +178,10 @@ impl Worker<'_> {
         match handoff.and_then(|handoff| handoff.page(None)) {
             Ok(page) => {
                 self.run
-                    .desk
+                    .tasks
                     .notes()
                     .keep_local(&format!("runs/{}/handoff.md", self.task.id), &page.text)?;
-                self.flight.handoff = Some(page.text);
+                self.attempt.handoff = Some(page.text);
             }
             Err(error) => terminal::warn(&format!("the next session gets no handoff: {error:#}")),
         }
@@ -191,10 +191,12 @@ impl Worker<'_> {
     /// The same for the session that a killed run was watching.
     pub fn hand_off_last(&mut self) -> Result<()> {
         let app = self.run.app;
-        let Some(id) = self.run.runs.pulse(&self.task.id).and_then(|pulse| pulse.session) else {
+        let Some(id) =
+            self.run.runs.agent_health(&self.task.id).and_then(|agent_health| agent_health.session)
+        else {
             return Ok(());
         };
-        let log = select::discover(app, Some(&self.place.project.root))
+        let log = select::discover(app, Some(&self.workdir.project.root))
             .into_iter()
             .find(|log| log.id == id);
         let last = log.and_then(|log| select::named(app, log, None).ok());
@@ -225,7 +227,7 @@ impl Worker<'_> {
 
     /// The notes of the checkout in which the agent works.
     pub fn notes(&self) -> Notes<'_> {
-        Notes { project: &self.place.project, config: self.run.desk.config }
+        Notes { project: &self.workdir.project, config: self.run.tasks.config }
     }
 
     fn spent(&self, session: Option<&Session>, tokens: u64, length: Duration) -> Spent {
@@ -239,23 +241,26 @@ impl Worker<'_> {
         }
     }
 
-    fn pulse(&self, phase: &Phase, session: Option<&Session>) -> Pulse {
+    fn agent_health(&self, phase: &Phase, session: Option<&Session>) -> AgentHealth {
         let agent =
             session.map_or(self.run.options.runner.name(), |session| session.log.agent.name());
-        let pulse =
-            Pulse { agent: agent.to_owned(), phase: phase.name.clone(), ..Pulse::default() };
-        let Some(session) = session else { return pulse };
-        let health = session.health(self.run.app, self.run.desk.config);
+        let agent_health = AgentHealth {
+            agent: agent.to_owned(),
+            phase: phase.name.clone(),
+            ..AgentHealth::default()
+        };
+        let Some(session) = session else { return agent_health };
+        let health = session.health(self.run.app, self.run.tasks.config);
         let active = health.findings.iter().filter(|it| it.active && !it.signal.preview);
         let top = active.min_by_key(|finding| finding.signal.kind != SignalKind::Fault);
-        Pulse {
+        AgentHealth {
             session: Some(session.log.id.clone()),
             tokens: session.analysis.ledger.context.tokens(),
             estimated: session.analysis.ledger.is_size_estimated(),
             working_budget: Some(health.window.budget),
             verdict: Some(health.verdict),
             finding: top.map(|finding| finding.message.clone()),
-            ..pulse
+            ..agent_health
         }
     }
 }

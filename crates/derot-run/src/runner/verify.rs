@@ -12,7 +12,7 @@ use derot_text::paths::{self, Nature};
 use derot_text::{page, text};
 
 use super::command::CheckRun;
-use super::place::Place;
+use super::workdir::Workdir;
 use crate::records::Baseline;
 use crate::tasks::proof::{self, CheckOutput, Edit};
 use crate::tasks::{Failure, Reason, Task};
@@ -27,16 +27,16 @@ pub struct Verifier<'a> {
 
 impl Verifier<'_> {
     /// Runs the check. It fails too if the tests that failed before are not seen to pass. With a
-    /// `place`, a test that was renamed gets the chance to pass under its old name.
-    pub fn check(&self, place: Option<&Place>) -> Result<CheckRun> {
+    /// `workdir`, a test that was renamed gets the chance to pass under its old name.
+    pub fn check(&self, workdir: Option<&Workdir>) -> Result<CheckRun> {
         let mut checked = (self.run)(".log")?;
         let Some(before) = self.baseline.filter(|_| checked.failure.is_none()) else {
             return Ok(checked);
         };
         let output = CheckOutput::new(self.command, &checked.output);
         let Some(why) = output.missing_tests(&before.tests) else { return Ok(checked) };
-        let is_renamed = match place.filter(|_| output.may_have_renamed(&before.tests)) {
-            Some(place) => self.passes_under_old_names(place, before)?,
+        let is_renamed = match workdir.filter(|_| output.may_have_renamed(&before.tests)) {
+            Some(workdir) => self.passes_under_old_names(workdir, before)?,
             None => false,
         };
         let why = format!("{} exits 0, but {why}", self.shown());
@@ -48,7 +48,7 @@ impl Verifier<'_> {
     /// for when there is no baseline: the run with the old tests then takes its place.
     pub fn with_old_tests(
         &self,
-        place: &Place,
+        workdir: &Workdir,
         (from, changes): (&str, &[Change]),
         passed: Option<&CheckRun>,
     ) -> Result<Option<Failure>> {
@@ -65,7 +65,7 @@ impl Verifier<'_> {
             let is_allowed = self.task.owns(edit.path) && !edit.is_suspect(None);
             !is_allowed && edit.is_suspect(before)
         };
-        let (paths, checked) = self.run_old_tests(place, (from, changes), is_suspect)?;
+        let (paths, checked) = self.run_old_tests(workdir, (from, changes), is_suspect)?;
         let Some(CheckRun { failure: Some(failure), output }) = checked else { return Ok(None) };
         let old = CheckOutput::new(self.command, &output);
         let failing = old.failing_tests();
@@ -84,19 +84,19 @@ impl Verifier<'_> {
         let why = format!(
             "the check passes only because of the change to {}; fix the code, not the tests (a task \
              may correct the tests in its `scope`)",
-            names(place, &paths)
+            names(workdir, &paths)
         );
         Ok(has_silenced.then(|| caused_by(Reason::EditedCheck, why, failure)))
     }
 
     /// Whether changes to tests alone can be what the check asked for: it found no tests, or it
     /// failed in a step such as a linter.
-    pub fn wants_test_edits(&self, place: &Place, changes: &[Change]) -> Result<bool> {
+    pub fn wants_test_edits(&self, workdir: &Workdir, changes: &[Change]) -> Result<bool> {
         let Some(Baseline { tests, .. }) = self.baseline else { return Ok(false) };
         if tests.found_none || !CheckOutput::failed_outside_tests(self.command, tests) {
             return Ok(tests.found_none);
         }
-        let texts = place.checkout.texts(changes)?;
+        let texts = workdir.checkout.texts(changes)?;
         let weakens = |change: &Change| {
             Edit { path: &change.path, old: texts.get(&change.old), new: texts.get(&change.new) }
                 .weakens_tests()
@@ -108,47 +108,47 @@ impl Verifier<'_> {
     /// Fails if the check needs one of these files, which no commit would hold.
     pub fn without_uncommitted(
         &self,
-        place: &Place,
+        workdir: &Workdir,
         paths: &BTreeSet<String>,
     ) -> Result<Option<Failure>> {
-        let checked = self.run_without(place, paths, || Ok(()), ".committed.log")?;
+        let checked = self.run_without(workdir, paths, || Ok(()), ".committed.log")?;
         let why = format!(
             "the check passes only with {}, which git ignores or a run may not commit",
-            names(place, paths)
+            names(workdir, paths)
         );
         Ok(checked.and_then(|it| it.failure).map(|it| caused_by(Reason::Uncommittable, why, it)))
     }
 
     /// Fails unless the check fails again once the changes since the baseline are put back. If it
     /// does not, they are not why it passes.
-    pub fn without_changes(&self, place: &Place, tree: &str) -> Result<Option<Failure>> {
-        let Some((from, changes)) = self.changes_since_baseline(place, tree) else {
+    pub fn without_changes(&self, workdir: &Workdir, tree: &str) -> Result<Option<Failure>> {
+        let Some((from, changes)) = self.changes_since_baseline(workdir, tree) else {
             return Ok(Some(self.passes_by_itself()));
         };
         let paths = changes.iter().map(|change| change.path.clone()).collect();
-        let put_back = || Ok(place.checkout.restore(from, &existing_before(&changes))?);
-        let checked = self.run_without(place, &paths, put_back, ".undone.log")?;
+        let put_back = || Ok(workdir.checkout.restore(from, &existing_before(&changes))?);
+        let checked = self.run_without(workdir, &paths, put_back, ".undone.log")?;
         Ok(checked.and_then(|it| it.failure).is_none().then(|| self.passes_by_itself()))
     }
 
     /// Whether nothing that tests could depend on has changed since they failed.
-    pub fn lacks_cause(&self, place: &Place, tree: &str) -> bool {
+    pub fn lacks_cause(&self, workdir: &Workdir, tree: &str) -> bool {
         let blames_tests = self.baseline.is_some_and(|it| it.tests.blames_tests());
         let is_prose = |change: &Change| {
-            paths::nature(&place.checkout.in_project(&change.path)) == Nature::Docs
+            paths::nature(&workdir.checkout.in_project(&change.path)) == Nature::Docs
         };
-        self.changes_since_baseline(place, tree)
+        self.changes_since_baseline(workdir, tree)
             .is_some_and(|(_, changes)| changes.iter().all(|it| blames_tests && is_prose(it)))
     }
 
     /// Whether the tests that failed pass once the test files are as they were then.
-    fn passes_under_old_names(&self, place: &Place, before: &Baseline) -> Result<bool> {
-        let tree = place.checkout.snapshot("HEAD", &place.litter()?)?;
-        let Some((from, changes)) = self.changes_since_baseline(place, &tree) else {
+    fn passes_under_old_names(&self, workdir: &Workdir, before: &Baseline) -> Result<bool> {
+        let tree = workdir.checkout.snapshot("HEAD", &workdir.artifacts()?)?;
+        let Some((from, changes)) = self.changes_since_baseline(workdir, &tree) else {
             return Ok(false);
         };
         let is_suspect = |edit: &Edit<'_>| edit.is_suspect(Some(&before.tests));
-        let (_, checked) = self.run_old_tests(place, (from, &changes), is_suspect)?;
+        let (_, checked) = self.run_old_tests(workdir, (from, &changes), is_suspect)?;
         Ok(checked.is_some_and(|it| {
             CheckOutput::new(self.command, &it.output).lists_as_passed(&before.tests)
         }))
@@ -157,11 +157,11 @@ impl Verifier<'_> {
     /// Runs the check with the suspect edits undone, if there are any, and returns their paths.
     fn run_old_tests(
         &self,
-        place: &Place,
+        workdir: &Workdir,
         (from, changes): (&str, &[Change]),
         is_suspect: impl Fn(&Edit<'_>) -> bool,
     ) -> Result<(BTreeSet<String>, Option<CheckRun>)> {
-        let checkout = &place.checkout;
+        let checkout = &workdir.checkout;
         let is_candidate =
             |change: &&Change| proof::may_hold_tests(&checkout.in_project(&change.path));
         let changes: Vec<&Change> = changes.iter().filter(is_candidate).collect();
@@ -186,13 +186,13 @@ impl Verifier<'_> {
                 write::replace(&checkout.root.join(path), source.as_bytes(), Keep::Shared)
             })?)
         };
-        let checked = self.run_without(place, &paths, put_back, ".old-tests.log")?;
+        let checked = self.run_without(workdir, &paths, put_back, ".old-tests.log")?;
         Ok((paths, checked))
     }
 
     /// `None` if git no longer has the baseline's tree.
-    fn changes_since_baseline(&self, place: &Place, tree: &str) -> Option<(&str, Vec<Change>)> {
-        let (checkout, from) = (&place.checkout, self.baseline?.tree.as_deref()?);
+    fn changes_since_baseline(&self, workdir: &Workdir, tree: &str) -> Option<(&str, Vec<Change>)> {
+        let (checkout, from) = (&workdir.checkout, self.baseline?.tree.as_deref()?);
         let mut changes = checkout.changes(from, tree).ok()?;
         changes.retain(|it| {
             !checkout.own.contains(&it.path) && (it.old.is_some() || it.new.is_some())
@@ -213,7 +213,7 @@ impl Verifier<'_> {
     /// With no paths it runs nothing.
     fn run_without(
         &self,
-        place: &Place,
+        workdir: &Workdir,
         paths: &BTreeSet<String>,
         stand_in: impl FnOnce() -> Result<()>,
         log: &str,
@@ -221,9 +221,9 @@ impl Verifier<'_> {
         if paths.is_empty() {
             return Ok(None);
         }
-        let prepared = place.checkout.set_aside(paths).map_err(anyhow::Error::from);
+        let prepared = workdir.checkout.set_aside(paths).map_err(anyhow::Error::from);
         let checked = prepared.and_then(|()| stand_in()).and_then(|()| (self.run)(log));
-        place.checkout.bring_back(None)?;
+        workdir.checkout.bring_back(None)?;
         checked.map(Some)
     }
 
@@ -236,8 +236,8 @@ fn existing_before(changes: &[Change]) -> Vec<String> {
     changes.iter().filter(|it| it.old.is_some()).map(|it| it.path.clone()).collect()
 }
 
-fn names(place: &Place, paths: &BTreeSet<String>) -> String {
-    page::some(&paths.iter().map(|path| place.checkout.in_project(path)).collect::<Vec<_>>(), 4)
+fn names(workdir: &Workdir, paths: &BTreeSet<String>) -> String {
+    page::some(&paths.iter().map(|path| workdir.checkout.in_project(path)).collect::<Vec<_>>(), 4)
 }
 
 fn caused_by(reason: Reason, why: String, without: Failure) -> Failure {

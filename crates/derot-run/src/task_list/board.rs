@@ -4,8 +4,8 @@ use anyhow::Result;
 use derot_app::terminal;
 use serde::Serialize;
 
-use super::Desk;
-use crate::records::Pulse;
+use super::TaskList;
+use crate::records::AgentHealth;
 use crate::tasks::{Failure, Graph, Status, Task};
 
 #[derive(Serialize)]
@@ -28,7 +28,7 @@ pub struct Card {
     pub paused: bool,
     pub worktree: Option<String>,
     pub failures: Vec<Failed>,
-    pub health: Option<Pulse>,
+    pub health: Option<AgentHealth>,
 }
 
 #[derive(Serialize)]
@@ -40,14 +40,15 @@ pub struct Failed {
     pub saved: Option<String>,
 }
 
-pub fn cards(desk: &Desk<'_>, graph: &Graph) -> Result<Vec<Card>> {
-    graph.tasks().iter().map(|task| card(desk, graph, task)).collect()
+pub fn cards(tasks: &TaskList<'_>, graph: &Graph) -> Result<Vec<Card>> {
+    graph.tasks().iter().map(|task| card(tasks, graph, task)).collect()
 }
 
-pub fn card(desk: &Desk<'_>, graph: &Graph, task: &Task) -> Result<Card> {
+pub fn card(tasks: &TaskList<'_>, graph: &Graph, task: &Task) -> Result<Card> {
     let is_open = task.status == Status::Todo;
-    let work = if task.status == Status::Done { Default::default() } else { desk.work(&task.id)? };
-    let runs = desk.runs.as_ref().filter(|runs| is_open && runs.is_claimed(&task.id));
+    let work =
+        if task.status == Status::Done { Default::default() } else { tasks.work(&task.id)? };
+    let runs = tasks.runs.as_ref().filter(|runs| is_open && runs.is_claimed(&task.id));
     let awaits_approval = is_open && work.awaits_approval;
     let status = match runs {
         _ if awaits_approval => Status::Blocked,
@@ -80,9 +81,9 @@ pub fn card(desk: &Desk<'_>, graph: &Graph, task: &Task) -> Result<Card> {
             false => safe(&task.why).filter(|_| status == Status::Blocked),
         },
         awaits_approval,
-        paused: status == Status::Todo && work.flight.is_some(),
+        paused: status == Status::Todo && work.attempt.is_some(),
         worktree: work.worktree,
         failures: work.failures.into_iter().map(failed).collect(),
-        health: runs.and_then(|runs| runs.pulse(&task.id)),
+        health: runs.and_then(|runs| runs.agent_health(&task.id)),
     })
 }

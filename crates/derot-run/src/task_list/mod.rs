@@ -15,7 +15,7 @@ use crate::records::{Runs, Work};
 use crate::task_file::TaskFile;
 use crate::tasks::{Graph, Status, Task};
 
-pub struct Desk<'a> {
+pub struct TaskList<'a> {
     pub project: Project,
     pub config: &'a Config,
     /// `None` outside a repository, where tasks can be kept but not run.
@@ -23,7 +23,7 @@ pub struct Desk<'a> {
     checkout: Option<Checkout>,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> TaskList<'a> {
     pub fn new(project: &Project, config: &'a Config) -> Self {
         let checkout = Checkout::open(project).ok();
         Self { project: project.clone(), config, runs: checkout.as_ref().map(Runs::of), checkout }
@@ -42,7 +42,7 @@ impl<'a> Desk<'a> {
 
     /// Adds the tasks of another checkout that this one lacks. With `finished`, also marks as done
     /// the tasks that are done there.
-    pub fn take_in(&self, other: &Graph, finished: bool) -> Result<()> {
+    pub fn import_from(&self, other: &Graph, finished: bool) -> Result<()> {
         self.edit(derot_app::app::now(), |file| {
             let new = other.tasks().iter().filter(|task| file.graph.get(&task.id).is_none());
             let new: Vec<Task> =

@@ -6,12 +6,12 @@ use derot_store::{Error, project};
 use derot_text::hash;
 use derot_text::time::Millis;
 
-use super::Desk;
+use super::TaskList;
 use crate::records::Run;
 use crate::task_file::TaskFile;
 use crate::tasks::{Status, Task};
 
-impl Desk<'_> {
+impl TaskList<'_> {
     pub fn load(&self) -> Result<TaskFile, Error> {
         match self.sealed()? {
             Some((run, true)) => TaskFile::parse(run.tasks.unwrap_or_default().0),
@@ -88,14 +88,14 @@ impl Desk<'_> {
             return Ok(Some((run, true)));
         }
         let works = runs.all_work()?;
-        let busy = works.values().filter_map(|work| work.flight.as_ref()).find(|it| !it.paused);
-        let Some((flight, checkout)) = busy.zip(self.checkout.as_ref()) else { return Ok(None) };
+        let busy = works.values().filter_map(|work| work.attempt.as_ref()).find(|it| !it.paused);
+        let Some((attempt, checkout)) = busy.zip(self.checkout.as_ref()) else { return Ok(None) };
         // A version that the user has committed since then wins over the sealed copy.
         let path = checkout.in_repository(TASKS);
         let committed = checkout.text_at("HEAD", &path).filter(|_| !checkout.was_moved_by_run());
         let is_users = committed.is_some()
             && committed == self.on_disk().ok()
-            && committed != checkout.text_at(&flight.base, &path);
+            && committed != checkout.text_at(&attempt.base, &path);
         Ok((run.branch == checkout.branch() && !is_users).then_some((run, false)))
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// A command that was seen to run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ran {
+pub struct CommandRun {
     pub command: String,
     pub outcome: Outcome,
     /// Code changed afterwards.
@@ -25,14 +25,14 @@ pub enum State {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Piece {
+pub struct Evidence {
     pub promise: String,
     pub state: State,
     pub note: String,
 }
 
 pub struct Facts<'a> {
-    pub ran: &'a [Ran],
+    pub ran: &'a [CommandRun],
     /// Whether `ran` comes from a log, so that a command which it lacks did not run.
     pub has_log: bool,
     pub exists: &'a dyn Fn(&str) -> bool,
@@ -40,7 +40,7 @@ pub struct Facts<'a> {
     pub mentions: &'a dyn Fn(&str) -> bool,
 }
 
-impl Ran {
+impl CommandRun {
     /// The checks, then other commands among the latest.
     pub fn all_in(ledger: &Ledger) -> Vec<Self> {
         let checks = ledger.checks.all.iter().map(|record| Self {
@@ -70,23 +70,23 @@ impl Ran {
 
 impl Facts<'_> {
     /// A promise is as good as the weakest thing that it names in backticks.
-    pub fn piece(&self, promise: &str) -> Piece {
+    pub fn piece(&self, promise: &str) -> Evidence {
         let names = promise.split('`').skip(1).step_by(2).map(str::trim);
         let judged = names.filter(|name| !name.is_empty()).map(|name| self.judge(name));
         let (state, note) = judged
             .max_by_key(|(state, _)| *state as u8)
             .unwrap_or((State::Unknown, "it names no file, test or command".to_owned()));
-        Piece { promise: text::excerpt(promise, 300), state, note: text::excerpt(&note, 300) }
+        Evidence { promise: text::excerpt(promise, 300), state, note: text::excerpt(&note, 300) }
     }
 
     fn judge(&self, name: &str) -> (State, String) {
         let (code, check) = (text::code(name), check_in(name));
-        let covers = |ran: &&Ran| {
+        let covers = |ran: &&CommandRun| {
             text::one_line(&ran.command).contains(&text::one_line(name))
                 && (check.is_some() || name.contains(' '))
                 || check_in(&ran.command).zip(check.as_ref()).is_some_and(|(a, b)| a.covers(b))
         };
-        let is_good = |ran: &&Ran| ran.outcome == Outcome::Passed && !ran.stale;
+        let is_good = |ran: &&CommandRun| ran.outcome == Outcome::Passed && !ran.stale;
         if let Some(ran) = self.ran.iter().filter(covers).max_by_key(is_good) {
             // Only a check must pass: a plan may promise to show an error.
             let is_enough = is_good(&ran) || check.is_none();
@@ -121,7 +121,7 @@ impl Facts<'_> {
     }
 }
 
-impl Piece {
+impl Evidence {
     pub fn line(&self) -> String {
         let state = match self.state {
             State::Found => "Found",
@@ -148,8 +148,11 @@ mod tests {
 
     #[test]
     fn files_tests_and_commands_are_looked_for() {
-        let ran =
-            |command: &str, stale| Ran { command: command.into(), outcome: Outcome::Passed, stale };
+        let ran = |command: &str, stale| CommandRun {
+            command: command.into(),
+            outcome: Outcome::Passed,
+            stale,
+        };
         let facts = Facts {
             ran: &[ran("pytest -q", false), ran("ruff check", true)],
             has_log: true,

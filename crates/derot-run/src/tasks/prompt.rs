@@ -1,7 +1,7 @@
 //! What a session of a run is told. It opens with the same words every time, for the prompt cache,
 //! and ends with the task.
 
-use derot_store::config::workflow::{Kind, Phase};
+use derot_store::config::workflow::{Phase, PhaseKind};
 use derot_text::text::safe;
 use derot_text::{marks, page, text};
 
@@ -37,8 +37,8 @@ impl Assignment<'_> {
     pub fn goal(&self) -> String {
         let task = self.task;
         let aim = match (self.phase.kind, &task.verify) {
-            (Kind::Implement, Some(check)) => format!(" Its check is {}.", text::code(check)),
-            (Kind::Implement, None) => String::new(),
+            (PhaseKind::Implement, Some(check)) => format!(" Its check is {}.", text::code(check)),
+            (PhaseKind::Implement, None) => String::new(),
             _ => format!(" This session only writes the {} for it, as its reply.", self.phase.name),
         };
         let details = task.details.as_deref().unwrap_or_default();
@@ -122,9 +122,11 @@ impl Assignment<'_> {
         );
         let own = self.phase.prompt.as_deref().map(safe);
         match (self.phase.kind, own) {
-            (Kind::Notes, Some(own)) => lines.extend([format!("In this session: {own}"), reply]),
-            (Kind::Notes, None) => lines.extend([RESEARCH.to_owned(), reply]),
-            (Kind::Plan, own) => lines.extend([PLAN.to_owned(), reply].into_iter().chain(own)),
+            (PhaseKind::Notes, Some(own)) => {
+                lines.extend([format!("In this session: {own}"), reply])
+            }
+            (PhaseKind::Notes, None) => lines.extend([RESEARCH.to_owned(), reply]),
+            (PhaseKind::Plan, own) => lines.extend([PLAN.to_owned(), reply].into_iter().chain(own)),
             (_, own) => {
                 let promise = "Follow the plan, and produce each piece of evidence that it lists.";
                 lines.extend(self.plan.map(|_| promise.to_owned()).into_iter().chain(own));

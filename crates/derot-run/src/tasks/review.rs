@@ -6,7 +6,7 @@ use derot_text::text::safe;
 use derot_text::words::Words;
 use derot_text::{marks, secret_files, secrets, text};
 
-use super::evidence::{Piece, State};
+use super::evidence::{Evidence, State};
 use super::prompt::quoted;
 
 const OPENING: &str = "Review a change that you did not write. You may read the project; change \
@@ -27,7 +27,7 @@ pub struct Case {
     pub diff_command: String,
     /// What was seen to happen, such as a check's result.
     pub facts: Vec<String>,
-    pub promised: Vec<Piece>,
+    pub promised: Vec<Evidence>,
 }
 
 impl Case {
@@ -37,7 +37,7 @@ impl Case {
             false => quoted(&lines.join("\n")),
         };
         let evidence: Vec<_> =
-            self.facts.iter().cloned().chain(self.promised.iter().map(Piece::line)).collect();
+            self.facts.iter().cloned().chain(self.promised.iter().map(Evidence::line)).collect();
         format!(
             "{} {OPENING}\n\n## Diff\n{}\n\n## Evidence\n{}\n\n## Rules\n{}\n\n## Request\n{}\n\n\
              ## Your task\n{}{ASK}\n",
@@ -53,7 +53,7 @@ impl Case {
     /// Those that derot found itself.
     pub fn missing(&self) -> Vec<String> {
         let missing = self.promised.iter().filter(|piece| piece.state == State::Missing);
-        missing.map(Piece::line).collect()
+        missing.map(Evidence::line).collect()
     }
 
     /// Whole files only, and none that holds secrets.

@@ -79,7 +79,7 @@ impl Checkpoints {
         let listed = git.git(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
         let secrets: Vec<&[u8]> =
             split(&listed).filter(|it| secret_files::is_listed(&lossy(it))).collect();
-        let index = git.spare_index()?;
+        let index = git.temp_index()?;
         // Remove secrets files from the index first. Otherwise git would store a tracked one's new
         // content as an object.
         index.remove(secrets.iter().copied())?;

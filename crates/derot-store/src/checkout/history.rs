@@ -82,7 +82,7 @@ impl Checkout {
     }
 
     /// Puts HEAD on `branch` at `commit`, and the index with it. No file changes.
-    pub fn stand_at(&self, branch: Option<&str>, commit: &str) -> Result<(), Error> {
+    pub fn reset_to(&self, branch: Option<&str>, commit: &str) -> Result<(), Error> {
         if let Some(verb) = self.unfinished().filter(|verb| *verb != "bisect") {
             self.git(&[verb, "--quit"]).ok();
         }

@@ -15,7 +15,7 @@ pub(super) struct TempIndex<'a> {
 impl Checkout {
     /// A temporary copy of the index. Starting from a copy spares git from reading every file
     /// again.
-    pub(super) fn spare_index(&self) -> Result<TempIndex<'_>, Error> {
+    pub(super) fn temp_index(&self) -> Result<TempIndex<'_>, Error> {
         let (real, place) = (self.git_dir.join("index"), self.scratch());
         let folder = write::private_folder(&place).and_then(|()| tempfile::tempdir_in(&place));
         let folder = folder.map_err(Error::io("write", &place))?;
@@ -31,7 +31,7 @@ impl Checkout {
 
     /// A temporary index that holds `tree`.
     pub(super) fn index_of(&self, tree: &str) -> Result<TempIndex<'_>, Error> {
-        let index = self.spare_index()?;
+        let index = self.temp_index()?;
         index.git(&["read-tree", "--reset", tree], b"").map(|_| index)
     }
 }

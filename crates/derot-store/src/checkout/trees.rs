@@ -48,7 +48,7 @@ impl Checkout {
     /// Writes the working tree, untracked files included, as a git tree. derot's own files and
     /// those in `skip` are taken from `base` instead. The real index is not touched.
     pub fn snapshot(&self, base: &str, skip: &BTreeSet<String>) -> Result<String, Error> {
-        self.snapshot_in(&self.spare_index()?, base, skip)
+        self.snapshot_in(&self.temp_index()?, base, skip)
     }
 
     pub(super) fn snapshot_in(

@@ -26,7 +26,7 @@ pub struct Worktree {
 
 /// What derot knows of a worktree that it made.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Made {
+pub struct WorktreeRecord {
     /// The branch, if derot created that too.
     pub branch: Option<String>,
     /// The hash of each file that was copied in.
@@ -34,7 +34,7 @@ pub struct Made {
 }
 
 #[derive(Default)]
-pub struct Wanted<'a> {
+pub struct NewWorktree<'a> {
     /// The default is `derot/NAME`.
     pub branch: Option<&'a str>,
     /// Where a new branch starts. The default is HEAD.
@@ -117,7 +117,7 @@ impl Checkout {
     pub fn add_worktree(
         &self,
         name: &str,
-        wanted: &Wanted<'_>,
+        wanted: &NewWorktree<'_>,
     ) -> Result<(Self, Vec<String>), Error> {
         let refuse = |cause: String| Err(Error::Refused(cause));
         let all = self.worktrees()?;
@@ -158,14 +158,17 @@ impl Checkout {
             false => self.git(&["worktree", "add", "-q", "--", &folder, &branch])?,
         };
         let tree = self.beside(&path)?;
-        tree.set_made(&Made { branch: is_new.then_some(branch), ..Made::default() })?;
+        tree.set_made(&WorktreeRecord {
+            branch: is_new.then_some(branch),
+            ..WorktreeRecord::default()
+        })?;
         let copied = self.ignored_matching(wanted.copy)?;
         tree.copy_in(self, &copied)?;
         Ok((tree, copied))
     }
 
     /// Copies derot's own files from `home` into this worktree, whether or not they are committed.
-    pub fn furnish(&self, home: &Self) -> Result<(), Error> {
+    pub fn copy_own_files(&self, home: &Self) -> Result<(), Error> {
         let read = |checkout: &Self, path: &String| fs::read(checkout.root.join(path)).ok();
         let differs =
             |path: &&String| read(home, path).is_some_and(|text| Some(text) != read(self, path));
@@ -173,7 +176,7 @@ impl Checkout {
     }
 
     /// Resets derot's own files to HEAD, except those for which `keep` returns true.
-    pub fn unfurnish(
+    pub fn reset_own_files(
         &self,
         mut keep: impl FnMut(&str, &[u8]) -> Result<bool, Error>,
     ) -> Result<(), Error> {
@@ -256,11 +259,11 @@ impl Checkout {
         self.set_made(&made)
     }
 
-    pub fn made(&self) -> Result<Made, Error> {
+    pub fn made(&self) -> Result<WorktreeRecord, Error> {
         Ok(state::read_unless_torn(&self.git_dir.join("derot/worktree.json"))?.unwrap_or_default())
     }
 
-    fn set_made(&self, made: &Made) -> Result<(), Error> {
+    fn set_made(&self, made: &WorktreeRecord) -> Result<(), Error> {
         state::save(&self.git_dir.join("derot/worktree.json"), made, Keep::Private)
     }
 }

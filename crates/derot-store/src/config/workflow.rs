@@ -10,13 +10,13 @@ pub const DIRECT: &str = "direct";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Phase {
     pub name: String,
-    pub kind: Kind,
+    pub kind: PhaseKind,
     /// The user's own words for it.
     pub prompt: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum PhaseKind {
     /// Changes nothing, and passes its reply on.
     Notes,
     Plan,
@@ -47,13 +47,13 @@ impl Workflows {
         let phase = |name: &&str| {
             let prompt = self.prompts.get(*name).cloned();
             let kind = match *name {
-                "plan" => Kind::Plan,
-                "implement" => Kind::Implement,
-                "review" => Kind::Review,
+                "plan" => PhaseKind::Plan,
+                "implement" => PhaseKind::Implement,
+                "review" => PhaseKind::Review,
                 _ if !derot_text::paths::is_safe_name(name) => {
                     return Err(fault("has a phase with a bad name"));
                 }
-                _ if *name == "research" || prompt.is_some() => Kind::Notes,
+                _ if *name == "research" || prompt.is_some() => PhaseKind::Notes,
                 _ => {
                     return Err(fault(&format!(
                         "has a phase `{name}` that [phases] does not give"

@@ -4,12 +4,12 @@ use derot_notes::constraints::{self, Constraint};
 use derot_text::env::Env;
 use derot_text::text;
 
-use super::record::{Digest, InForce, Record, masked};
+use super::record::{Digest, InForce, TrustRecord, masked};
 use super::{Asker, Trust, TrustedNotes, settings};
 use crate::config::Config;
 use crate::config::PROJECT_CONFIG;
 use crate::config::setting::{Effect, Setting};
-use crate::notes::{Kind, Note, Notes};
+use crate::notes::{Note, NoteKind, Notes};
 use crate::project::{self, Project};
 
 /// A file that cannot be read adds nothing.
@@ -61,8 +61,8 @@ impl Content {
     pub fn read(env: &Env, project: &Project) -> Self {
         let config = Config::as_written(env, project);
         let notes = Notes { project, config: &config };
-        let [state, progress, handoff] =
-            [Kind::State, Kind::Progress, Kind::Handoff].map(|kind| notes.shared(kind).ok()?);
+        let [state, progress, handoff] = [NoteKind::State, NoteKind::Progress, NoteKind::Handoff]
+            .map(|kind| notes.shared(kind).ok()?);
         let rules = |note: &Note| constraints::read(&text::plain(&note.text));
         let path = project.inside(PROJECT_CONFIG).ok();
         let config = path.and_then(|path| project::read_lossy(&path).ok()?).map(|(text, _)| text);
@@ -72,7 +72,7 @@ impl Content {
             pins: state.iter().flat_map(rules).collect(),
             other_rules: progress.iter().chain(&handoff).flat_map(rules).collect(),
             notes: [state, progress, handoff].into_iter().flatten().collect(),
-            state_path: notes.shared_path(Kind::State),
+            state_path: notes.shared_path(NoteKind::State),
             private_handoff: notes.local_handoff().ok().flatten(),
         }
     }
@@ -95,8 +95,9 @@ impl Content {
     /// A record in which all of this content waits for trust. There are two exceptions: the notes'
     /// paths are accepted, since a command is about to write there, and harmless settings are
     /// judged later by their git history.
-    pub(super) fn unseen(&self) -> Record {
-        let mut record = Record { waiting: self.digests().collect(), ..Record::default() };
+    pub(super) fn unseen(&self) -> TrustRecord {
+        let mut record =
+            TrustRecord { waiting: self.digests().collect(), ..TrustRecord::default() };
         for note in &self.notes {
             record.waiting.extend(text::plain(&note.text).lines().map(Digest::of_text));
         }

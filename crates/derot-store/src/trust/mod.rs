@@ -31,7 +31,7 @@ use derot_text::env::Env;
 
 use self::history::History;
 use self::identity::{Identity, main_worktree};
-use self::record::{Digest, InForce, Record};
+use self::record::{Digest, InForce, TrustRecord};
 use crate::config::Config;
 use crate::git::Git;
 use crate::project::Project;
@@ -50,7 +50,7 @@ pub struct Trust {
     main: Project,
     /// `None` without a home folder.
     path: Option<PathBuf>,
-    record: RefCell<Option<Record>>,
+    record: RefCell<Option<TrustRecord>>,
     /// Why the record could not be read. The project then counts as having none.
     pub error: Option<String>,
 }
@@ -59,7 +59,7 @@ impl Trust {
     pub fn of(env: &Env, project: &Project) -> Self {
         let main = main_worktree(project).unwrap_or_else(|| project.clone());
         let path = State::open(env).map(|state| state.of_project("trusted", &main));
-        let (stored, error) = match path.as_deref().map_or(Ok(None), state::read::<Record>) {
+        let (stored, error) = match path.as_deref().map_or(Ok(None), state::read::<TrustRecord>) {
             Ok(stored) => (stored, None),
             Err(error) => (None, Some(error.to_string())),
         };
@@ -109,7 +109,7 @@ impl Trust {
 
     /// Like `begin`, but what git shows to have been written in this checkout counts too.
     pub fn begin_with_own_commits(&self) -> Result<(), Error> {
-        if self.has_record() { Ok(()) } else { self.create(Record::default()) }
+        if self.has_record() { Ok(()) } else { self.create(TrustRecord::default()) }
     }
 
     pub fn accept_pin(&self, pin: &Constraint) -> Result<(), Error> {
@@ -164,7 +164,7 @@ impl Trust {
         let contents: Vec<_> =
             checkouts.map(|it| (key(&it), Content::read(&self.env, &it))).collect();
         let identity = Identity::of(&self.main);
-        let upgrade = |record: &mut Record| {
+        let upgrade = |record: &mut TrustRecord| {
             if record.repository.is_none() {
                 (record.repository, record.reviewed) = (Some(identity.clone()), true);
                 for (checkout, content) in &contents {
@@ -199,7 +199,7 @@ impl Trust {
         };
         let (own, foreign): (Vec<_>, Vec<_>) =
             unknown.into_iter().partition(|item| history.was_written_here(item));
-        let remember = |record: &mut Record| {
+        let remember = |record: &mut TrustRecord| {
             record.accepted.extend(own.iter().cloned());
             record.waiting.extend(foreign.iter().cloned());
         };
@@ -225,11 +225,12 @@ impl Trust {
         })
     }
 
-    fn create(&self, mut record: Record) -> Result<(), Error> {
+    fn create(&self, mut record: TrustRecord) -> Result<(), Error> {
         let (path, _lock) = self.lock()?;
         // Another command may have begun it meanwhile.
-        let is_ours = |it: &Record| it.repository.as_ref().is_some_and(|it| it.is_at(&self.main));
-        match state::read::<Record>(path)?.filter(is_ours) {
+        let is_ours =
+            |it: &TrustRecord| it.repository.as_ref().is_some_and(|it| it.is_at(&self.main));
+        match state::read::<TrustRecord>(path)?.filter(is_ours) {
             Some(stored) => record = stored,
             None => {
                 record.project = self.main.root.to_string_lossy().into_owned();
@@ -242,13 +243,13 @@ impl Trust {
     }
 
     /// Changes the record in memory and, read afresh so that no other process's change is lost, on disk.
-    fn update(&self, change: impl Fn(&mut Record)) -> Result<(), Error> {
+    fn update(&self, change: impl Fn(&mut TrustRecord)) -> Result<(), Error> {
         match &mut *self.record.borrow_mut() {
             Some(record) => change(record),
             None => return Ok(()),
         }
         let (path, _lock) = self.lock()?;
-        let Some(mut stored) = state::read::<Record>(path)? else { return Ok(()) };
+        let Some(mut stored) = state::read::<TrustRecord>(path)? else { return Ok(()) };
         change(&mut stored);
         stored.checkouts.retain(|root, _| fs::exists(root).unwrap_or(true));
         state::save(path, &stored, Keep::Private)

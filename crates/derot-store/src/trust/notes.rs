@@ -15,7 +15,7 @@ use super::{Trust, settings};
 use crate::Error;
 use crate::config::Config;
 use crate::config::PROJECT_CONFIG;
-use crate::notes::{Kind, Note, Notes};
+use crate::notes::{Note, NoteKind, Notes};
 
 /// Who is asking for the notes. Untrusted pins are withheld from both.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl<'a> TrustedNotes<'a> {
     }
 
     pub fn pins(&self) -> Pins {
-        let (path, before) = (self.files.shared_path(Kind::State), self.trust.last_in_force());
+        let (path, before) = (self.files.shared_path(NoteKind::State), self.trust.last_in_force());
         let note = match self.files.read(&path) {
             Ok(note) => note.map(|note| note.text).unwrap_or_default(),
             Err(error) => {
@@ -110,7 +110,7 @@ impl<'a> TrustedNotes<'a> {
     }
 
     /// `None` also if all of it waits.
-    pub fn shared(&self, kind: Kind) -> Result<Option<Note>, Error> {
+    pub fn shared(&self, kind: NoteKind) -> Result<Option<Note>, Error> {
         let Some(note) = self.files.shared(kind)? else { return Ok(None) };
         let plain = text::plain(&note.text);
         let whole = without_conflict_markers(&plain);
@@ -118,7 +118,7 @@ impl<'a> TrustedNotes<'a> {
         if text != whole {
             self.withheld.borrow_mut().insert(note.path.clone());
         }
-        if kind == Kind::State {
+        if kind == NoteKind::State {
             let (pins, present) = (self.pins(), constraints::read(&text));
             let present: Vec<Constraint> = present.iter().map(masked).collect();
             for pin in pins.in_force.iter().filter(|pin| !present.contains(pin)) {
@@ -144,7 +144,7 @@ impl<'a> TrustedNotes<'a> {
             self.asker == Asker::User
                 || self.trust.record.borrow().iter().any(|it| !it.waiting.contains(&digest))
         };
-        let both = [self.files.local_handoff()?.filter(is_own), self.shared(Kind::Handoff)?];
+        let both = [self.files.local_handoff()?.filter(is_own), self.shared(NoteKind::Handoff)?];
         Ok(both.into_iter().flatten().max_by_key(|note| note.modified))
     }
 

@@ -11,7 +11,7 @@ use super::identity::Identity;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Record {
+pub(super) struct TrustRecord {
     pub project: String,
     /// `None` in a record of the first release, which had only `project`.
     pub repository: Option<Identity>,
@@ -44,7 +44,7 @@ pub(super) struct InForce {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Digest(String);
 
-impl Record {
+impl TrustRecord {
     pub fn accept(&mut self, items: impl IntoIterator<Item = Digest>) {
         for item in items {
             self.waiting.remove(&item);

@@ -13,7 +13,7 @@ use derot_app::session::{Session, draft};
 use derot_app::terminal::{self, safe};
 use derot_live::playbook::Playbook;
 use derot_notes::superseded::Superseded;
-use derot_store::notes::{Kind as File, Notes};
+use derot_store::notes::{NoteKind, Notes};
 use derot_store::project::{self, Project};
 use derot_store::survey::Survey;
 use derot_text::paths::{self, Nature};
@@ -56,7 +56,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     );
     let against = args.against.as_deref().map(|name| select::select(app, Some(name), None));
     let against = against.transpose()?;
-    let state = notes.shared(File::State).ok().flatten();
+    let state = notes.shared(NoteKind::State).ok().flatten();
     let superseded = state.map(|note| Superseded::read(&note.text)).unwrap_or_default();
 
     let here = Survey::new(notes.project, &app.env);
@@ -101,9 +101,10 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 }
 
 fn own(notes: &Notes<'_>) -> Result<Vec<Checked>> {
-    let all = [notes.handoff()?, notes.shared(File::State)?, notes.shared(File::Progress)?];
+    let all = [notes.handoff()?, notes.shared(NoteKind::State)?, notes.shared(NoteKind::Progress)?];
     // A private handoff may be newer than the one that is about to be committed.
-    let mut all: Vec<_> = all.into_iter().chain([notes.shared(File::Handoff)?]).flatten().collect();
+    let mut all: Vec<_> =
+        all.into_iter().chain([notes.shared(NoteKind::Handoff)?]).flatten().collect();
     let mut seen = std::collections::BTreeSet::new();
     all.retain(|note| seen.insert(note.path.clone()));
     Ok(all.iter().map(|note| unchecked(&note.path, &note.path, &note.text)).collect())
@@ -139,9 +140,9 @@ fn other_project(here: &Project, document: &mut Document) -> Option<Project> {
 
 fn configured_kind(notes: &Notes<'_>, path: &str) -> Option<DocumentKind> {
     let kinds = [
-        (File::Handoff, DocumentKind::Handoff),
-        (File::State, DocumentKind::State),
-        (File::Progress, DocumentKind::Progress),
+        (NoteKind::Handoff, DocumentKind::Handoff),
+        (NoteKind::State, DocumentKind::State),
+        (NoteKind::Progress, DocumentKind::Progress),
     ];
     let is_it = |file| notes.shared_path(file).trim_start_matches("./") == path;
     kinds.into_iter().find_map(|(file, kind)| is_it(file).then_some(kind))

@@ -13,7 +13,7 @@ use derot_notes::constraints;
 use derot_store::checkout::Checkout;
 use derot_store::config::PROJECT_CONFIG;
 use derot_store::config_file::ConfigFile;
-use derot_store::notes::{Kind, Notes};
+use derot_store::notes::{NoteKind, Notes};
 use derot_store::trust::Trust;
 use derot_text::time::{MINUTE, Millis};
 use serde::Serialize;
@@ -82,7 +82,7 @@ fn turn_on(app: &App, notes: &Notes<'_>, book: Playbook) -> Result<()> {
     if book == Playbook::Refactor {
         ensure!(
             notes
-                .shared(Kind::State)?
+                .shared(NoteKind::State)?
                 .is_some_and(|note| !constraints::read(&note.text).is_empty()),
             "the refactor playbook needs pinned constraints, and this project has none\n\
              pin what must not change first: derot pin \"Keep the public API as it is.\""

@@ -17,7 +17,7 @@ use derot_live::effect::Ending;
 use derot_run::packs;
 use derot_session::ledger::work::Work;
 use derot_store::config::Budget;
-use derot_store::notes::{Kind, Note, Notes};
+use derot_store::notes::{Note, NoteKind, Notes};
 use derot_store::process;
 use derot_store::state::State;
 use derot_text::text;
@@ -59,7 +59,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         named.as_ref().map_or(app.here.clone(), |named| app.site_for(named.session.project()));
     let notes = Notes { project: &site.project, config: site.checked_config()? };
     let trusted = app.trusted(&notes);
-    let (state, progress) = (trusted.shared(Kind::State)?, trusted.shared(Kind::Progress)?);
+    let (state, progress) = (trusted.shared(NoteKind::State)?, trusted.shared(NoteKind::Progress)?);
     let saved = trusted.handoff()?;
     trust::mention_withheld(&trusted);
     let handoff = match (named, saved) {

@@ -10,9 +10,9 @@ use derot_app::session::report::SCHEMA;
 use derot_app::session::select::select;
 use derot_app::terminal::{self, Page, progress};
 use derot_run::review_case::{self, Sources};
+use derot_run::runner::agent_process::{AgentProcess, Ending};
 use derot_run::runner::options::{AgentArgs, Options, shown};
-use derot_run::runner::sitting::{Ending, Sitting};
-use derot_run::tasks::evidence::Piece;
+use derot_run::tasks::evidence::Evidence;
 use derot_run::tasks::review;
 use derot_store::checkout::Checkout;
 use derot_store::notes::Notes;
@@ -45,7 +45,7 @@ pub struct Args {
 struct Document<'a> {
     schema: u32,
     prompt: &'a str,
-    evidence: &'a [Piece],
+    evidence: &'a [Evidence],
     /// `pass` or `gaps`; `None` where no agent gave one.
     verdict: Option<&'a str>,
     gaps: &'a [String],
@@ -79,20 +79,20 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         let env = [("DEROT_PHASE", "review".to_owned())];
         let changes = || Checkout::open(notes.project).and_then(|it| it.patch_since("HEAD")).ok();
         let before = changes();
-        let sitting =
-            Sitting::start(app, runner, (&notes, &stem), &site.project.root, &env, &prompt)?;
-        let watch = |sitting: &Sitting<'_>, _| match sitting.idle()
+        let process =
+            AgentProcess::start(app, runner, (&notes, &stem), &site.project.root, &env, &prompt)?;
+        let watch = |process: &AgentProcess<'_>, _| match process.idle()
             > options.settings.max_idle.duration()
-            || sitting.started.elapsed() > options.settings.max_time.duration()
+            || process.started.elapsed() > options.settings.max_time.duration()
         {
             true => Some(Ending::Unavailable(format!(
                 "it had not ended after {}",
-                shown(sitting.started.elapsed())
+                shown(process.started.elapsed())
             ))),
             false => interrupted.load(Ordering::Relaxed).then_some(Ending::Interrupted),
         };
         let ended = progress::show(&format!("{} is reviewing", runner.name()), |_| {
-            sitting.run(runner, watch)
+            process.run(runner, watch)
         });
         if changes() != before {
             terminal::warn("files changed during the review; see `git diff`");

@@ -10,14 +10,14 @@ use derot_app::session::report::SCHEMA;
 use derot_app::terminal::{self, Page};
 use derot_run::records::{self, Runs};
 use derot_run::runner::options::{AgentArgs, Options};
-use derot_run::runner::place::Place;
+use derot_run::runner::workdir::Workdir;
 use derot_run::runner::{Run, preflight, recovery};
 use derot_run::task_file::TaskFile;
 use derot_run::task_list::board::{self, Card};
-use derot_run::task_list::{self, Desk};
+use derot_run::task_list::{self, TaskList};
 use derot_run::tasks::{Reason, Status, Task};
 use derot_store::checkout::Checkout;
-use derot_store::checkout::worktrees::Wanted;
+use derot_store::checkout::worktrees::NewWorktree;
 use derot_store::config::{Budget, Config, RunSettings, Span, Tokens};
 use derot_store::process;
 use derot_store::trust::Trust;
@@ -129,10 +129,10 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         Ok(Some((preflight::enter(&there, config)?, there)))
     };
     let mut entered = existing(&worktree)?;
-    let mut home = Place::new(entered.as_ref().map_or(&origin, |(_, there)| there).clone());
+    let mut home = Workdir::new(entered.as_ref().map_or(&origin, |(_, there)| there).clone());
     if entered.is_some() && !args.consent.dry_run {
-        Desk::new(&home.project, config)
-            .take_in(&Desk::new(&app.here.project, config).load_and_warn()?.graph, false)?;
+        TaskList::new(&home.project, config)
+            .import_from(&TaskList::new(&app.here.project, config).load_and_warn()?.graph, false)?;
     }
     let (file, left) = survey(&home, config, args)?;
     let runner = args.agent.some_runner(&app.env, config.run.agent.as_deref())?;
@@ -158,14 +158,14 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let open: Vec<&Task> =
         file.graph.tasks().iter().filter(is_asked).filter(|it| it.status == Status::Todo).collect();
     open.iter().try_for_each(|task| preflight::phases(config, &options, task).map(drop))?;
-    let mut place = match (&worktree, home.checkout.branch()) {
+    let mut workdir = match (&worktree, home.checkout.branch()) {
         (Some(name), _) => format!("in the worktree {name}"),
         (None, branch) => {
             format!("with a commit for each on {}", branch.as_deref().unwrap_or("a detached HEAD"))
         }
     };
-    place.extend((args.jobs > 1).then(|| format!(", {} at a time", args.jobs)));
-    terminal::tell(&preflight::plan(app, &options, &home, (&file.graph, &open), &place));
+    workdir.extend((args.jobs > 1).then(|| format!(", {} at a time", args.jobs)));
+    terminal::tell(&preflight::plan(app, &options, &home, (&file.graph, &open), &workdir));
     if let Some(id) = left.as_ref().filter(|_| worktree.is_none() || entered.is_some()) {
         let dirty = home.dirty()?;
         let files = if dirty.is_empty() { "nothing yet".to_owned() } else { page::some(&dirty, 5) };
@@ -192,16 +192,19 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if !app.is_run_by_agent() {
         Trust::of(&app.env, &app.here.project).begin_with_own_commits().ok();
     }
-    derot_app::trust::mention_waiting_in_run(app, &Desk::new(&app.here.project, config).notes());
+    derot_app::trust::mention_waiting_in_run(
+        app,
+        &TaskList::new(&app.here.project, config).notes(),
+    );
 
     if let Some(name) = worktree.as_ref().filter(|_| entered.is_none()) {
         let copy = preflight::copies(app, config);
         origin
-            .add_worktree(name, &Wanted { copy: &copy, ..Wanted::default() })?
+            .add_worktree(name, &NewWorktree { copy: &copy, ..NewWorktree::default() })?
             .0
-            .furnish(&origin)?;
+            .copy_own_files(&origin)?;
         entered = existing(&worktree)?;
-        home = Place::new(entered.as_ref().context("the new worktree is gone")?.1.clone());
+        home = Workdir::new(entered.as_ref().context("the new worktree is gone")?.1.clone());
     }
     work(app, args, &options, home.checkout, agreed, worktree.as_deref())
 }
@@ -216,16 +219,17 @@ fn work(
 ) -> Result<ExitCode> {
     let (started, pid, branch) = (app::now(), std::process::id(), checkout.branch());
     let mark = format!("{:016x}", hash::of(format!("{started} {pid} {}", checkout.root.display())));
-    let (desk, runs) = (Desk::new(&checkout.project(), app.here.config()?), Runs::of(&checkout));
+    let (tasks, runs) =
+        (TaskList::new(&checkout.project(), app.here.config()?), Runs::of(&checkout));
     let interrupted = process::catch_signals().context("cannot catch signals")?;
     let record =
         records::Run { mark: mark.clone(), pid, started, branch: branch.clone(), tasks: None };
-    let _at_work = desk.seal(record)?;
-    let (home, wanted) = (Place::new(checkout.marked(&mark)), &args.ids);
+    let _at_work = tasks.seal(record)?;
+    let (home, wanted) = (Workdir::new(checkout.marked(&mark)), &args.ids);
     let (tally, landing) = (Mutex::default(), Mutex::default());
     let run = Run {
         app,
-        desk: &desk,
+        tasks: &tasks,
         options,
         home,
         runs,
@@ -245,7 +249,7 @@ fn work(
     if reason != Reason::Error {
         run.runs.set_run(None)?;
     }
-    let (cards, sessions) = (board::cards(&desk, &graph)?, run.tally().sessions);
+    let (cards, sessions) = (board::cards(&tasks, &graph)?, run.tally().sessions);
     let message = terminal::safe(&message);
     if args.json {
         terminal::json(&Document {
@@ -265,7 +269,7 @@ fn work(
             &cards,
             (reason, &message),
             sessions,
-            worktree.zip(desk.project.root.to_str()),
+            worktree.zip(tasks.project.root.to_str()),
         ))?;
     }
     Ok(ExitCode::from(match reason {
@@ -313,20 +317,20 @@ fn account(
 }
 
 /// The tasks, and the one whose work a run has left in the tree.
-fn survey(home: &Place, config: &Config, args: &Args) -> Result<(TaskFile, Option<String>)> {
-    let desk = Desk::new(&home.project, config);
-    let file = desk.load_and_warn()?;
+fn survey(home: &Workdir, config: &Config, args: &Args) -> Result<(TaskFile, Option<String>)> {
+    let tasks = TaskList::new(&home.project, config);
+    let file = tasks.load_and_warn()?;
     ensure!(
         !file.graph.tasks().is_empty(),
         "there are no tasks\nadd one: derot task add TITLE --verify CMD"
     );
     args.ids.iter().try_for_each(|id| task_list::find(&file.graph, id).map(drop))?;
-    let left = preflight::settle(home, &desk, &file.graph)?;
+    let left = preflight::settle(home, &tasks, &file.graph)?;
     recovery::attribute(home, args.adopt)?;
     Ok((file, left))
 }
 
-fn uncleanness(home: &Place) -> Result<Option<String>> {
+fn uncleanness(home: &Workdir) -> Result<Option<String>> {
     let dirty = home.dirty()?;
     Ok(match home.checkout.unfinished() {
         Some(verb) => Some(format!("a {verb} is under way in this checkout")),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use derot_app::app::App;
 use derot_app::session::report::SCHEMA;
 use derot_app::terminal;
-use derot_store::notes::{Kind, Notes};
+use derot_store::notes::{NoteKind, Notes};
 use derot_store::trust::{Content, Difference, Trust};
 use serde::Serialize;
 
@@ -59,7 +59,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
     // Nobody can agree to a file that cannot be shown.
     let notes = Notes { project, config: app.here.checked_config()? };
-    for kind in [Kind::State, Kind::Progress, Kind::Handoff] {
+    for kind in [NoteKind::State, NoteKind::Progress, NoteKind::Handoff] {
         notes.shared(kind)?;
     }
 

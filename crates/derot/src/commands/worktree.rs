@@ -10,12 +10,12 @@ use derot_app::session::report::SCHEMA;
 use derot_app::terminal::{self, Page};
 use derot_run::records::Runs;
 use derot_run::runner::options::AgentArgs;
-use derot_run::runner::place::Place;
 use derot_run::runner::preflight;
-use derot_run::task_list::{self, Desk};
+use derot_run::runner::workdir::Workdir;
+use derot_run::task_list::{self, TaskList};
 use derot_run::worktree_removal;
 use derot_store::checkout::Checkout;
-use derot_store::checkout::worktrees::{Wanted, Worktree};
+use derot_store::checkout::worktrees::{NewWorktree, Worktree};
 use derot_store::{Error, process};
 use derot_text::page;
 use derot_text::text::{self, count};
@@ -122,14 +122,14 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
                 path.as_deref().map(std::path::absolute),
             );
             let path = path.transpose().context("--path is no path")?;
-            let wanted = Wanted {
+            let wanted = NewWorktree {
                 branch: branch.as_deref(),
                 from: from.as_deref(),
                 path: path.as_deref(),
                 copy: &globs,
             };
             let (tree, copied) = here.add_worktree(name, &wanted)?;
-            tree.furnish(&here)?;
+            tree.copy_own_files(&here)?;
             let copied = if copied.is_empty() {
                 String::new()
             } else {
@@ -162,7 +162,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 fn list(app: &App, here: &Checkout, json: bool) -> Result<ExitCode> {
     let mut worktrees = Vec::new();
     for tree in here.worktrees()?.into_iter().filter(|tree| !tree.is_main) {
-        let kept_because = worktree_removal::holds_back(here, &tree)
+        let kept_because = worktree_removal::reasons_to_keep(here, &tree)
             .unwrap_or_else(|error| vec![error.to_string()]);
         let (unmerged, exists) = (here.unmerged(&tree).unwrap_or(0), tree.path.exists());
         let path = tree.path.to_string_lossy().into_owned();
@@ -247,13 +247,13 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
     if let Some(verb) = here.unfinished() {
         bail!("a {verb} is under way in this checkout");
     }
-    let there = here.beside(&tree.path).ok().map(Place::new);
+    let there = here.beside(&tree.path).ok().map(Workdir::new);
     let checkouts = there.iter().map(|there| &there.checkout).chain([here]);
     ensure!(
         checkouts.into_iter().all(|it| !Runs::of(it).is_at_work()),
         "a run is at work; merge when it has ended"
     );
-    let dirty = there.as_ref().map(Place::dirty).transpose()?.unwrap_or_default();
+    let dirty = there.as_ref().map(Workdir::dirty).transpose()?.unwrap_or_default();
     if !dirty.is_empty() {
         terminal::error(&format!(
             "{name} has uncommitted work: {}\ncommit it there first",
@@ -270,13 +270,13 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
     let (incoming, mut set_aside) = (here.changes(&head, &tree.head)?, Vec::new());
     let notes =
         derot_store::notes::Notes { project: &app.here.project, config: app.here.config()? };
-    let desk = Desk::new(notes.project, notes.config);
+    let tasks = TaskList::new(notes.project, notes.config);
     let theirs = there
         .as_ref()
-        .map(|there| Desk::new(&there.project, notes.config).load_and_warn())
+        .map(|there| TaskList::new(&there.project, notes.config).load_and_warn())
         .transpose()?;
-    let ours = desk.load_and_warn()?;
-    here.unfurnish(|path, content| {
+    let ours = tasks.load_and_warn()?;
+    here.reset_own_files(|path, content| {
         let is_copy = there.as_ref().is_some_and(|there| there.checkout.was_copied(path, content));
         let is_superseded = (is_copy || path.ends_with(derot_store::notes::TASKS))
             && incoming.iter().any(|change| change.path == path);
@@ -294,7 +294,7 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
             let graphs = std::iter::once(&ours).chain(&theirs).map(|file| &file.graph);
             graphs
                 .filter(|graph| !graph.tasks().is_empty())
-                .try_for_each(|graph| desk.take_in(graph, true))?;
+                .try_for_each(|graph| tasks.import_from(graph, true))?;
             terminal::note(&format!("merged {} from {name}", count(commits, "commit")));
             // New pins are judged now, while the branch's reflog still shows who wrote them.
             derot_app::trust::mention_waiting(app, &notes);

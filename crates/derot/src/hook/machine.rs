@@ -28,9 +28,9 @@ use derot_session::pins::Pin;
 use derot_session::settings::Settings;
 use derot_store::config::Config;
 use derot_store::disk::RealDisk;
-use derot_store::notes::{Kind, Note, Notes};
+use derot_store::notes::{Note, NoteKind, Notes};
 use derot_store::project::{self, Project};
-use derot_store::record::Record;
+use derot_store::record::SessionRecord;
 use derot_store::state::State;
 use derot_store::trust::{Asker, Trust, TrustedNotes};
 use derot_store::{inbox, matching, told};
@@ -55,7 +55,7 @@ pub struct Machine<'a> {
     pub trust: Trust,
     pub trace: &'a Trace,
     /// `None` if there is no state folder, or the payload names no session.
-    pub record: Option<Record>,
+    pub record: Option<SessionRecord>,
     config_errors: Vec<String>,
     read: Read,
 }
@@ -163,8 +163,11 @@ impl World for Machine<'_> {
 
     fn pin_scopes(&self) -> Vec<String> {
         let load = || {
-            let note =
-                self.trust.has_record().then(|| self.notes().shared(Kind::State).ok()?).flatten();
+            let note = self
+                .trust
+                .has_record()
+                .then(|| self.notes().shared(NoteKind::State).ok()?)
+                .flatten();
             let may_have = note.is_some_and(|note| constraints::may_have_scopes(&note.text))
                 || self.trust.has_scoped_pins();
             let pins = may_have.then(|| self.trusted_notes().pins().in_force);
@@ -255,7 +258,7 @@ impl World for Machine<'_> {
 
     fn has_notes(&self) -> bool {
         let exists = |kind| self.project().root.join(self.notes().shared_path(kind)).exists();
-        [Kind::State, Kind::Handoff, Kind::Progress].into_iter().any(exists)
+        [NoteKind::State, NoteKind::Handoff, NoteKind::Progress].into_iter().any(exists)
     }
 
     fn inquiry(&self) -> Inquiry {
@@ -280,8 +283,9 @@ impl World for Machine<'_> {
         };
         let read = || {
             let (note, record) = (in_project(), self.record.as_ref());
-            let asked =
-                record.and_then(Record::handed_off).max(note.as_ref().and_then(|it| it.modified));
+            let asked = record
+                .and_then(SessionRecord::handed_off)
+                .max(note.as_ref().and_then(|it| it.modified));
             (note.or_else(|| record?.handoff().ok()?).map(|note| note.text), asked)
         };
         self.read.handoff.get_or_init(read).clone()
@@ -301,7 +305,7 @@ impl World for Machine<'_> {
             Some(note) => note.path,
             None => self.app.short_path(&saved.path),
         };
-        let (state, progress) = (shared(Kind::State), shared(Kind::Progress));
+        let (state, progress) = (shared(NoteKind::State), shared(NoteKind::Progress));
         Some(
             brief::Notes { state, progress, handoff: Some(Note { path, ..saved }) }
                 .brief(self.project(), room),

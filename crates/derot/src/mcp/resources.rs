@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use derot_app::app::App;
 use derot_app::terminal;
-use derot_store::notes::{Kind, Note, Notes};
+use derot_store::notes::{Note, NoteKind, Notes};
 use derot_store::trust::TrustedNotes;
 use derot_text::marks::{QUOTED, SIGNATURE};
 use derot_text::text;
@@ -13,10 +13,10 @@ use rmcp::model::Resource;
 pub const MARKDOWN: &str = "text/markdown";
 const WAITING: &str = "text in this note is held back until the user runs `derot trust`";
 const TOKENS: u64 = 8_000;
-const NOTES: [(&str, Kind); 3] = [
-    ("derot://notes/state", Kind::State),
-    ("derot://notes/handoff", Kind::Handoff),
-    ("derot://notes/progress", Kind::Progress),
+const NOTES: [(&str, NoteKind); 3] = [
+    ("derot://notes/state", NoteKind::State),
+    ("derot://notes/handoff", NoteKind::Handoff),
+    ("derot://notes/progress", NoteKind::Progress),
 ];
 
 /// Those that exist and can be read.
@@ -37,13 +37,13 @@ pub fn read(app: &App, uri: &str) -> Result<String> {
     let note = open(&notes, kind)?;
     let waiting = (!notes.withheld().is_empty()).then_some(WAITING);
     let note = note.context(waiting.unwrap_or("this project has no such note"))?;
-    let state = Some(notes.pins()).filter(|_| kind != Kind::State);
+    let state = Some(notes.pins()).filter(|_| kind != NoteKind::State);
     let superseded = state.map(|pins| pins.superseded).unwrap_or_default();
     let (whole, room) = (terminal::safe(&superseded.struck(&note.text)), shrink::bytes_in(TOKENS));
     let (part, shown) = match kind {
         _ if whole.len() <= room => ("", &*whole),
         // Its newest entries are last.
-        Kind::Progress => ("the end of ", text::tail(&whole, room)),
+        NoteKind::Progress => ("the end of ", text::tail(&whole, room)),
         _ => ("the start of ", text::head(&whole, room)),
     };
     let waiting = waiting.map(|cause| format!(" ({cause})")).unwrap_or_default();
@@ -57,6 +57,6 @@ fn trusted(app: &App) -> Result<TrustedNotes<'_>> {
     Ok(app.trusted(&Notes { project: &app.here.project, config: app.here.config()? }))
 }
 
-fn open(notes: &TrustedNotes<'_>, kind: Kind) -> Result<Option<Note>> {
-    Ok(if kind == Kind::Handoff { notes.handoff() } else { notes.shared(kind) }?)
+fn open(notes: &TrustedNotes<'_>, kind: NoteKind) -> Result<Option<Note>> {
+    Ok(if kind == NoteKind::Handoff { notes.handoff() } else { notes.shared(kind) }?)
 }

@@ -14,7 +14,7 @@ use derot_app::terminal;
 use derot_notes::superseded::Superseded;
 use derot_store::git::Git;
 use derot_store::index::{Found, Index};
-use derot_store::notes::{Kind, Notes};
+use derot_store::notes::{NoteKind, Notes};
 use derot_store::outputs::{self, Outputs};
 use derot_text::text;
 use derot_text::time::{self, Millis};
@@ -119,7 +119,7 @@ pub fn search(app: &App, text: &str, most: usize) -> Result<Vec<Hit>> {
     }
     // A session that read or wrote the note holds a copy of the decision.
     let notes = Notes { project: &app.here.project, config: app.here.config()? };
-    let state = notes.shared(Kind::State).ok().flatten();
+    let state = notes.shared(NoteKind::State).ok().flatten();
     let superseded = Superseded::read(state.as_ref().map_or("", |note| &note.text));
     for hit in hits.iter_mut().filter(|hit| hit.agent.is_some()) {
         if superseded.holds(hit.text.trim_start_matches(|c: char| !c.is_alphabetic())) {

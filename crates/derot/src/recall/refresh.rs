@@ -17,7 +17,7 @@ use derot_session::ledger::Setup;
 use derot_store::cache::Cache;
 use derot_store::disk::RealDisk;
 use derot_store::index::{Index, Source, Update};
-use derot_store::notes::{Kind, Notes};
+use derot_store::notes::{NoteKind, Notes};
 use derot_store::outputs::{self, Outputs};
 use derot_store::state::State;
 use derot_text::text;
@@ -86,7 +86,7 @@ pub fn refresh(
     }
 
     let notes = app.trusted(&notes);
-    let found = [notes.shared(Kind::State), notes.shared(Kind::Progress), notes.handoff()];
+    let found = [notes.shared(NoteKind::State), notes.shared(NoteKind::Progress), notes.handoff()];
     let found = found
         .map(|note| note.inspect_err(|error| terminal::warn(&error.to_string())).ok().flatten());
     let state = found[0].as_ref().map_or("", |note| &note.text);

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use derot_agents::install::Format;
 use derot_app::terminal;
 use derot_store::git::Git;
-use derot_store::installs::{self, Record};
+use derot_store::installs::{self, InstallRecord};
 use derot_store::write::{self, Keep};
 
 use super::Setup;
@@ -86,7 +86,7 @@ impl<'a> Work<'a> {
         }
         let record = match old {
             Some(_) => setup.state.install_record(&real),
-            None => Some(Record::before_writing(&real, setup.app.now)),
+            None => Some(InstallRecord::before_writing(&real, setup.app.now)),
         };
         let made = record.as_ref().map_or(0, |record| record.made);
         let new = Some(text).filter(|text| !text.is_empty() || made == 0);

@@ -3,7 +3,7 @@
 use derot_agents::Installer;
 use derot_agents::install::Want;
 use derot_agents::install::command::ON_PATH;
-use derot_store::installs::{self, Record};
+use derot_store::installs::{self, InstallRecord};
 
 use super::Setup;
 use super::layers::Layer;
@@ -49,7 +49,7 @@ impl Plan {
         let stored = setup.state.install_record(&layer.real).filter(|_| self.is_in(setup, layer));
         let is_known = stored.is_some();
         let known = earlier.and_then(|at| self.changes[at].record.clone()).or(stored);
-        let mut record = known.unwrap_or_else(|| Record::before_writing(&layer.real, 0));
+        let mut record = known.unwrap_or_else(|| InstallRecord::before_writing(&layer.real, 0));
         record.time = setup.app.now;
         let edit = layer.format.edit(text.as_deref(), want, &mut record.undo);
         let edit = edit.map_err(|e| layer.broken(e))?;

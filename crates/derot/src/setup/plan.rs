@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use derot_agents::Installer;
 use derot_agents::install::command::ON_PATH;
 use derot_agents::install::{Format, StatusLine};
-use derot_store::installs::Record;
+use derot_store::installs::InstallRecord;
 
 use super::layers::{Layer, Layers, Role};
 use super::{Setup, extras};
@@ -42,7 +42,7 @@ pub struct Change {
     pub old: Option<String>,
     pub new: Option<String>,
     /// `None` once nothing of ours is left in the file.
-    pub record: Option<Record>,
+    pub record: Option<InstallRecord>,
     /// How many folders above a removed file go with it, if they are empty.
     pub folders: usize,
     /// The diff names it, and does not show it.

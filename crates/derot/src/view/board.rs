@@ -1,7 +1,7 @@
 //! Tasks by status, and within that by track.
 
 use derot_app::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use derot_run::records::Pulse;
+use derot_run::records::AgentHealth;
 use derot_run::task_list::board::Card;
 use derot_run::tasks::Status;
 use derot_session::ledger::context::Size;
@@ -77,7 +77,7 @@ fn remark(card: &Card) -> Option<String> {
 
 pub fn details(card: &Card) -> Vec<(String, anstyle::Style)> {
     let (mut lines, last) = (Vec::new(), card.failures.last());
-    lines.extend(card.health.as_ref().map(|pulse| (health(pulse), PLAIN)));
+    lines.extend(card.health.as_ref().map(|agent_health| (health(agent_health), PLAIN)));
     lines.extend(card.worktree.as_ref().map(|name| (format!("in the worktree {name}"), DIM)));
     match (&card.why, last) {
         (Some(why), _) => lines.push((why.clone(), PLAIN)),
@@ -103,15 +103,15 @@ pub fn details(card: &Card) -> Vec<(String, anstyle::Style)> {
     lines
 }
 
-fn health(pulse: &Pulse) -> String {
-    let mut line = pulse.agent.clone();
-    line.extend(pulse.session.as_ref().map(|id| format!(" {}", text::short_id(id))));
-    line += &format!(", {}", pulse.phase);
-    if let Some((used, budget)) = pulse.tokens.zip(pulse.working_budget) {
-        let used = Size { tokens: used, estimated: pulse.estimated };
+fn health(agent_health: &AgentHealth) -> String {
+    let mut line = agent_health.agent.clone();
+    line.extend(agent_health.session.as_ref().map(|id| format!(" {}", text::short_id(id))));
+    line += &format!(", {}", agent_health.phase);
+    if let Some((used, budget)) = agent_health.tokens.zip(agent_health.working_budget) {
+        let used = Size { tokens: used, estimated: agent_health.estimated };
         line += &format!(", {used}/{}", tokens(budget));
     }
-    line += &format!(", {}", pulse.verdict.map_or("no log yet", |verdict| verdict.name()));
-    line.extend(pulse.finding.as_ref().map(|finding| format!(": {finding}")));
+    line += &format!(", {}", agent_health.verdict.map_or("no log yet", |verdict| verdict.name()));
+    line.extend(agent_health.finding.as_ref().map(|finding| format!(": {finding}")));
     line
 }

@@ -10,7 +10,7 @@ use derot_app::app::{self, App};
 use derot_app::session::draft::Handoff;
 use derot_app::session::select;
 use derot_app::terminal;
-use derot_run::task_list::Desk;
+use derot_run::task_list::TaskList;
 use derot_run::task_list::board::{self, Card};
 use derot_store::notes::Notes;
 use derot_text::time::{MINUTE, Millis};
@@ -28,8 +28,8 @@ pub struct Screen<'a> {
     pub scroll: u16,
     /// Where only one fits, the tasks are shown in the findings' place.
     shows_tasks: bool,
-    /// The chosen session's project, with its desk if it has tasks.
-    desk: Option<(String, Option<Desk<'a>>)>,
+    /// The chosen session's project, with its task list if it has tasks.
+    tasks: Option<(String, Option<TaskList<'a>>)>,
     cards: Result<Vec<Card>, String>,
     cards_read: Instant,
     /// What the last key did, and whether it worked.
@@ -46,7 +46,7 @@ impl<'a> Screen<'a> {
             chosen: None,
             scroll: 0,
             shows_tasks: false,
-            desk: None,
+            tasks: None,
             cards,
             cards_read,
             notice: None,
@@ -95,13 +95,13 @@ impl<'a> Screen<'a> {
     fn read_tasks(&mut self) -> bool {
         let folder =
             self.session().and_then(|live| live.report.project.clone()).unwrap_or_default();
-        let is_same = self.desk.as_ref().is_some_and(|(known, _)| *known == folder);
+        let is_same = self.tasks.as_ref().is_some_and(|(known, _)| *known == folder);
         if is_same && self.cards_read.elapsed() < TASKS_EVERY {
             return false;
         }
-        // Opening a desk runs git, so it is kept.
-        let kept = self.desk.take().and_then(|(_, desk)| desk).filter(|_| is_same);
-        let desk = kept.or_else(|| {
+        // Opening a task list runs git, so it is kept.
+        let kept = self.tasks.take().and_then(|(_, tasks)| tasks).filter(|_| is_same);
+        let tasks = kept.or_else(|| {
             let site = self.app.site_of(&folder)?;
             // The board runs no command, and so needs none of that project's settings.
             let config = self.app.here.config().ok()?;
@@ -109,16 +109,16 @@ impl<'a> Screen<'a> {
                 .root
                 .join(".derot/tasks.toml")
                 .is_file()
-                .then(|| Desk::new(&site.project, config))
+                .then(|| TaskList::new(&site.project, config))
         });
-        let cards = |desk: &Desk<'_>| board::cards(desk, &desk.load()?.graph);
-        let new = desk
+        let cards = |tasks: &TaskList<'_>| board::cards(tasks, &tasks.load()?.graph);
+        let new = tasks
             .as_ref()
             .map_or(Ok(Vec::new()), cards)
             .map_err(|error| terminal::safe(&error.to_string()));
         let has_changed =
             serde_json::to_string(&new).ok() != serde_json::to_string(&self.cards).ok();
-        (self.desk, self.cards, self.cards_read) = (Some((folder, desk)), new, Instant::now());
+        (self.tasks, self.cards, self.cards_read) = (Some((folder, tasks)), new, Instant::now());
         has_changed
     }
 }

@@ -9,7 +9,7 @@ use derot_app::app::App;
 use derot_app::session::report::SCHEMA;
 use derot_app::{terminal, trust};
 use derot_store::installs;
-use derot_store::notes::{Kind, Notes};
+use derot_store::notes::{NoteKind, Notes};
 use derot_text::time::{self, MINUTE, Millis};
 use serde::Serialize;
 
@@ -137,7 +137,7 @@ fn project(setup: &Setup<'_>) -> Vec<Check> {
     let config = app.here.config().unwrap_or(&fallback);
     let notes = app.trusted(&Notes { project: setup.project, config });
     // Reading them is what finds the text that waits in them.
-    [Kind::Progress, Kind::Handoff].into_iter().for_each(|kind| drop(notes.shared(kind)));
+    [NoteKind::Progress, NoteKind::Handoff].into_iter().for_each(|kind| drop(notes.shared(kind)));
     let unfinished = |fact: &str| Check::note("trusted", fact).with_fix("derot trust");
     checks.push(match (&notes.trust.error, trust::waiting_line(&notes)) {
         (Some(error), _) => {

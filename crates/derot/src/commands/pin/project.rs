@@ -14,7 +14,7 @@ use derot_session::pins;
 use derot_store::config::{GuardTable, PROJECT_CONFIG};
 use derot_store::config_file::ConfigFile;
 use derot_store::matching::matches_nothing;
-use derot_store::notes::{Kind, Notes};
+use derot_store::notes::{NoteKind, Notes};
 use derot_store::state::State;
 use derot_text::text::count;
 
@@ -22,7 +22,7 @@ use super::list::{self, Pin, Scope};
 
 pub fn pins(app: &App) -> Result<Vec<Pin>> {
     let notes = notes(app)?;
-    let Some(note) = notes.shared(Kind::State)? else { return Ok(Vec::new()) };
+    let Some(note) = notes.shared(NoteKind::State)? else { return Ok(Vec::new()) };
     let config = ConfigFile::read_only(&app.here.project)?;
     let found = app.trusted(&notes).pins();
     let waiting: Vec<String> = found.waiting.iter().map(ToString::to_string).collect();
@@ -131,8 +131,8 @@ impl Files {
         let notes = notes(app)?;
         Ok(Self {
             _lock: notes.lock()?,
-            path: notes.shared_path(Kind::State),
-            note: notes.shared(Kind::State)?.map(|note| note.text).unwrap_or_default(),
+            path: notes.shared_path(NoteKind::State),
+            note: notes.shared(NoteKind::State)?.map(|note| note.text).unwrap_or_default(),
             config: ConfigFile::of_project(notes.project)?,
         })
     }

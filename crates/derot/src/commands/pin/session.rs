@@ -12,7 +12,7 @@ use derot_notes::constraints::Constraint;
 use derot_session::pins::{self, By};
 use derot_store::inbox;
 use derot_store::notes::Notes;
-use derot_store::record::Record;
+use derot_store::record::SessionRecord;
 use derot_store::state::State;
 use derot_text::text;
 
@@ -20,7 +20,7 @@ use super::list::{Pin, Scope};
 
 struct Current {
     name: String,
-    record: Record,
+    record: SessionRecord,
     rules: Rules,
 }
 
@@ -67,7 +67,7 @@ fn current(app: &App) -> Option<Current> {
     let heard = || {
         let agent =
             derot_agents::hosts().max_by_key(|agent| state.last_fired(agent.name(), project))?;
-        Some((agent, state.last_heard(agent.name(), project)?))
+        Some((agent, state.last_session(agent.name(), project)?))
     };
     let mut logs = select::discover(app, Some(&project.root));
     logs.retain(|log| log.parent.is_none());

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use derot_app::app::App;
 use derot_app::terminal;
-use derot_run::task_list::Desk;
+use derot_run::task_list::TaskList;
 use derot_run::tasks::{self, Graph, Status, Task, import};
 use derot_store::{Error, project};
 use derot_text::text::{self, count};
@@ -42,10 +42,10 @@ pub struct Args {
 }
 
 /// Returns the new task's id.
-pub fn add(app: &App, desk: &Desk<'_>, args: &Args) -> Result<String> {
+pub fn add(app: &App, tasks: &TaskList<'_>, args: &Args) -> Result<String> {
     args.workflow
         .iter()
-        .try_for_each(|name| desk.config.workflows.phases(name).map(drop))
+        .try_for_each(|name| tasks.config.workflows.phases(name).map(drop))
         .map_err(anyhow::Error::msg)?;
     let mut task = Task {
         id: args.id.clone().unwrap_or_else(|| "task".to_owned()),
@@ -60,7 +60,7 @@ pub fn add(app: &App, desk: &Desk<'_>, args: &Args) -> Result<String> {
         ..Task::default()
     };
     task.check().map_err(anyhow::Error::msg)?;
-    super::edit(app, desk, |file| {
+    super::edit(app, tasks, |file| {
         if args.id.is_none() {
             task.id = tasks::id_from(&terminal::safe(&task.title), |id| is_taken(&file.graph, id));
         }
@@ -74,14 +74,14 @@ pub fn add(app: &App, desk: &Desk<'_>, args: &Args) -> Result<String> {
         }
         file.add(std::slice::from_ref(&task))
     })?;
-    forget(desk, std::slice::from_ref(&task))?;
+    forget(tasks, std::slice::from_ref(&task))?;
     if task.verify.is_none() {
         terminal::note("it has no check, so it will always show as unverified");
     }
     Ok(task.id)
 }
 
-pub fn import(app: &App, desk: &Desk<'_>, path: &Path, verify: Option<&str>) -> Result<()> {
+pub fn import(app: &App, tasks: &TaskList<'_>, path: &Path, verify: Option<&str>) -> Result<()> {
     let text = match path == Path::new("-") {
         true => derot_app::app::read_input()?,
         false => project::read_text(path)?
@@ -89,7 +89,7 @@ pub fn import(app: &App, desk: &Desk<'_>, path: &Path, verify: Option<&str>) -> 
     };
     let found = import::read(&text).map_err(|cause| anyhow!("{}: {cause}", path.display()))?;
     let (total, mut added) = (found.len(), Vec::new());
-    super::edit(app, desk, |file| {
+    super::edit(app, tasks, |file| {
         added = named(found, &file.graph);
         for task in added.iter_mut().filter(|task| task.verify.is_none()) {
             task.verify = verify.map(|command| command.replace("{id}", &task.id));
@@ -100,7 +100,7 @@ pub fn import(app: &App, desk: &Desk<'_>, path: &Path, verify: Option<&str>) -> 
             other => other,
         })
     })?;
-    forget(desk, &added)?;
+    forget(tasks, &added)?;
     let mut summary = format!("added {}", count(added.len(), "task"));
     let counts = [
         (
@@ -152,9 +152,9 @@ fn is_taken(graph: &Graph, id: &str) -> bool {
 }
 
 /// A new task inherits nothing from a removed one with the same id.
-fn forget(desk: &Desk<'_>, tasks: &[Task]) -> Result<()> {
-    let Some(runs) = &desk.runs else { return Ok(()) };
-    Ok(tasks
+fn forget(tasks: &TaskList<'_>, added: &[Task]) -> Result<()> {
+    let Some(runs) = &tasks.runs else { return Ok(()) };
+    Ok(added
         .iter()
         .filter(|task| !runs.is_claimed(&task.id))
         .try_for_each(|task| runs.set_work(&task.id, None))?)

@@ -2,19 +2,19 @@
 
 use anyhow::{Result, bail, ensure};
 use derot_app::terminal;
-use derot_run::task_list::Desk;
+use derot_run::task_list::TaskList;
 use derot_run::tasks::plan;
 use derot_store::notes::LOCAL;
 use derot_store::project;
 
-pub fn run(desk: &Desk<'_>, id: &str) -> Result<()> {
-    super::ensure_free(desk, &desk.load_and_warn()?.graph, id)?;
-    let mut work = desk.work(id)?;
-    let Some(runs) = desk.runs.as_ref().filter(|_| work.awaits_approval) else {
+pub fn run(tasks: &TaskList<'_>, id: &str) -> Result<()> {
+    super::ensure_free(tasks, &tasks.load_and_warn()?.graph, id)?;
+    let mut work = tasks.work(id)?;
+    let Some(runs) = tasks.runs.as_ref().filter(|_| work.awaits_approval) else {
         bail!("`{id}` has no plan that waits for approval\nsee `derot task list`");
     };
     let path = format!("{LOCAL}/runs/{id}/plan.md");
-    let edited = project::read_text(&desk.project.inside(&path)?)?
+    let edited = project::read_text(&tasks.project.inside(&path)?)?
         .map(|text| terminal::safe(&text).trim().to_owned());
     let words = edited.or(work.plan.clone()).unwrap_or_default();
     let lacks = plan::lacks(&words);

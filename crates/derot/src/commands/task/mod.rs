@@ -13,7 +13,7 @@ use derot_app::session::report::SCHEMA;
 use derot_app::terminal::{self, Page};
 use derot_run::task_file::TaskFile;
 use derot_run::task_list::board::{self, Card};
-use derot_run::task_list::{self, Desk};
+use derot_run::task_list::{self, TaskList};
 use derot_run::tasks::{Graph, Status};
 use derot_store::Error;
 use serde::Serialize;
@@ -80,43 +80,43 @@ struct One<'a> {
 }
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
-    let desk = Desk::new(&app.here.project, app.here.checked_config()?);
+    let tasks = TaskList::new(&app.here.project, app.here.checked_config()?);
     let action = args.action.as_ref().unwrap_or(&Action::List);
     let running =
-        app.env.get("DEROT_TASK").filter(|id| desk.runs.iter().any(|runs| runs.is_claimed(id)));
+        app.env.get("DEROT_TASK").filter(|id| tasks.runs.iter().any(|runs| runs.is_claimed(id)));
     if running.is_some() && !matches!(action, Action::List | Action::Next) {
         bail!(
             "an agent in a run cannot change the tasks\nend your turn, and derot will run the check"
         );
     }
     let (id, code) = match action {
-        Action::List => return list(app, &desk, args.json),
-        Action::Next => return next(&desk, args.json),
-        Action::Add(new) => (Some(add::add(app, &desk, new)?), 0),
-        Action::Done { id } => (Some(id.clone()), u8::from(!done::run(app, &desk, id)?)),
-        Action::Approve { id } => approve::run(&desk, id).map(|()| (Some(id.clone()), 0))?,
+        Action::List => return list(app, &tasks, args.json),
+        Action::Next => return next(&tasks, args.json),
+        Action::Add(new) => (Some(add::add(app, &tasks, new)?), 0),
+        Action::Done { id } => (Some(id.clone()), u8::from(!done::run(app, &tasks, id)?)),
+        Action::Approve { id } => approve::run(&tasks, id).map(|()| (Some(id.clone()), 0))?,
         Action::Import { file, verify } => {
-            add::import(app, &desk, file, verify.as_deref()).map(|()| (None, 0))?
+            add::import(app, &tasks, file, verify.as_deref()).map(|()| (None, 0))?
         }
-        Action::Retry { ids, afresh } => retry(app, &desk, ids, *afresh).map(|()| (None, 0))?,
+        Action::Retry { ids, afresh } => retry(app, &tasks, ids, *afresh).map(|()| (None, 0))?,
     };
     match id {
         Some(id) if args.json => {
-            let graph = desk.load()?.graph;
+            let graph = tasks.load()?.graph;
             terminal::json(&One {
                 schema: SCHEMA,
-                task: Some(&board::card(&desk, &graph, task_list::find(&graph, &id)?)?),
+                task: Some(&board::card(&tasks, &graph, task_list::find(&graph, &id)?)?),
             })?;
         }
         Some(id) if matches!(action, Action::Add(_)) => terminal::print(&format!("{id}\n"))?,
-        None if args.json => drop(list(app, &desk, true)?),
+        None if args.json => drop(list(app, &tasks, true)?),
         _ => {}
     }
     Ok(ExitCode::from(code))
 }
 
-fn list(app: &App, desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
-    let cards = board::cards(desk, &desk.load_and_warn()?.graph)?;
+fn list(app: &App, tasks: &TaskList<'_>, json: bool) -> Result<ExitCode> {
+    let cards = board::cards(tasks, &tasks.load_and_warn()?.graph)?;
     if json {
         terminal::json(&List { schema: SCHEMA, tasks: &cards })?;
     } else if cards.is_empty() {
@@ -131,8 +131,8 @@ fn list(app: &App, desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn next(desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
-    let cards = board::cards(desk, &desk.load_and_warn()?.graph)?;
+fn next(tasks: &TaskList<'_>, json: bool) -> Result<ExitCode> {
+    let cards = board::cards(tasks, &tasks.load_and_warn()?.graph)?;
     let next = cards.iter().filter(|card| card.ready).min_by_key(|card| !card.paused);
     match next {
         _ if json => terminal::json(&One { schema: SCHEMA, task: next })?,
@@ -147,28 +147,28 @@ fn next(desk: &Desk<'_>, json: bool) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(next.is_none())))
 }
 
-fn retry(app: &App, desk: &Desk<'_>, ids: &[String], afresh: bool) -> Result<()> {
-    let graph = desk.load()?.graph;
-    ids.iter().try_for_each(|id| ensure_free(desk, &graph, id))?;
-    edit(app, desk, |file| ids.iter().try_for_each(|id| file.set_status(id, Status::Todo, None)))?;
+fn retry(app: &App, tasks: &TaskList<'_>, ids: &[String], afresh: bool) -> Result<()> {
+    let graph = tasks.load()?.graph;
+    ids.iter().try_for_each(|id| ensure_free(tasks, &graph, id))?;
+    edit(app, tasks, |file| ids.iter().try_for_each(|id| file.set_status(id, Status::Todo, None)))?;
     for id in ids.iter().filter(|_| afresh) {
-        desk.records()?.set_work(id, None)?;
+        tasks.records()?.set_work(id, None)?;
     }
     terminal::note(&format!("open again: {}", ids.join(", ")));
     Ok(())
 }
 
-fn ensure_free(desk: &Desk<'_>, graph: &Graph, id: &str) -> Result<()> {
+fn ensure_free(tasks: &TaskList<'_>, graph: &Graph, id: &str) -> Result<()> {
     task_list::find(graph, id)?;
-    ensure!(desk.runs.iter().all(|runs| !runs.is_claimed(id)), "a run is at work on `{id}`");
+    ensure!(tasks.runs.iter().all(|runs| !runs.is_claimed(id)), "a run is at work on `{id}`");
     Ok(())
 }
 
 fn edit(
     app: &App,
-    desk: &Desk<'_>,
+    tasks: &TaskList<'_>,
     change: impl FnOnce(&mut TaskFile) -> Result<(), Error>,
 ) -> Result<()> {
-    desk.edit(app.now, change)?.warnings.iter().for_each(|warning| terminal::warn(warning));
+    tasks.edit(app.now, change)?.warnings.iter().for_each(|warning| terminal::warn(warning));
     Ok(())
 }

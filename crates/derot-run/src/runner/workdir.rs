@@ -15,52 +15,52 @@ use derot_text::text;
 
 use super::Run;
 use super::command::{CheckRun, Command, Outcome, Output, shell};
-use crate::records::{Flight, Runs};
+use crate::records::{Attempt, Runs};
 use crate::tasks::{Failure, Reason};
 
 /// A larger file is not a script, and is not read.
 const MAX_READ: u64 = 8 << 20;
 
-pub struct Place {
+pub struct Workdir {
     pub checkout: Checkout,
     pub project: Project,
     pub runs: Runs,
 }
 
-impl Place {
+impl Workdir {
     pub fn new(checkout: Checkout) -> Self {
         Self { project: checkout.project(), runs: Runs::of(&checkout), checkout }
     }
 
     /// The uncommitted paths, without derot's own files and the artifacts of checks.
     pub fn dirty(&self) -> Result<Vec<String>> {
-        let litter = self.litter()?;
+        let artifacts = self.artifacts()?;
         let mut paths = self.checkout.dirty()?;
         paths.retain(|path| {
             !self.checkout.own.contains(path)
-                && !is_among(path, &litter)
+                && !is_among(path, &artifacts)
                 && !write::is_temporary(path)
         });
         Ok(paths)
     }
 
     /// The attempt's work as a tree.
-    pub fn snapshot(&self, flight: &Flight, base: &str) -> Result<String> {
-        Ok(self.checkout.snapshot(base, &self.spared(flight)?)?)
+    pub fn snapshot(&self, attempt: &Attempt, base: &str) -> Result<String> {
+        Ok(self.checkout.snapshot(base, &self.spared(attempt)?)?)
     }
 
     /// What is neither committed nor undone with an attempt.
-    pub fn spared(&self, flight: &Flight) -> Result<BTreeSet<String>> {
-        Ok(&self.litter()? | &flight.ignored)
+    pub fn spared(&self, attempt: &Attempt) -> Result<BTreeSet<String>> {
+        Ok(&self.artifacts()? | &attempt.ignored)
     }
 
     /// The artifacts of checks, and the unattributed files, which are treated in the same way.
-    pub fn litter(&self) -> Result<BTreeSet<String>> {
+    pub fn artifacts(&self) -> Result<BTreeSet<String>> {
         // Add the local folder. It is normally ignored, but an agent may have removed its
         // `.gitignore`.
         let local = format!("{}{LOCAL}/", self.checkout.prefix);
         let unattributed = self.runs.unattributed()?.paths.into_keys();
-        Ok(self.runs.litter()?.paths.into_keys().chain(unattributed).chain([local]).collect())
+        Ok(self.runs.artifacts()?.paths.into_keys().chain(unattributed).chain([local]).collect())
     }
 
     /// `path` is from the top of the repository.
@@ -76,14 +76,14 @@ impl Place {
 
     /// `log` names the file for its output.
     pub fn check(&self, run: &Run<'_>, command: &str, log: &str) -> Result<CheckRun> {
-        let tree = || Ok::<_, anyhow::Error>(self.checkout.snapshot("HEAD", &self.litter()?)?);
+        let tree = || Ok::<_, anyhow::Error>(self.checkout.snapshot("HEAD", &self.artifacts()?)?);
         let (before, outcome) = (tree()?, self.command(run, "sh", shell(command), log, true));
         // If the check rewrote a file, such as a report or a snapshot, undo that: it is not the
         // agent's work.
         let after = tree()?;
         if after != before {
             let patch = self.checkout.patch(&before, &after, true)?;
-            run.desk.notes().remember("check.diff", &patch, app::now())?;
+            run.tasks.notes().remember("check.diff", &patch, app::now())?;
             self.checkout.put_back(&after, &before)?;
         }
         Ok(outcome?.of_check(command))
@@ -104,56 +104,56 @@ impl Place {
 
     /// Updates the artifacts after a session. One that the agent edited becomes its work; new
     /// caches and secrets files become artifacts.
-    pub fn sort_litter(&self) -> Result<()> {
-        self.note_litter(true)?;
-        let mut litter = self.runs.litter()?;
+    pub fn sort_artifacts(&self) -> Result<()> {
+        self.note_artifacts(true)?;
+        let mut artifacts = self.runs.artifacts()?;
         let changed = |path: &str| project::modified(&self.checkout.root.join(path));
-        litter.paths.retain(|path, time| time.is_none() || *time == changed(path));
+        artifacts.paths.retain(|path, time| time.is_none() || *time == changed(path));
         let (known, untracked) =
-            (litter.paths.keys().cloned().collect(), self.checkout.untracked()?);
+            (artifacts.paths.keys().cloned().collect(), self.checkout.untracked()?);
         let new = untracked.iter().filter(|path| !is_among(path, &known));
-        litter.paths.extend(new.filter_map(|path| {
+        artifacts.paths.extend(new.filter_map(|path| {
             let is_apart = self.holds_secrets(path) || write::is_temporary(path);
             let apart = self.checkout.cache_around(path).or(is_apart.then_some(&**path));
             Some((apart?.to_owned(), None))
         }));
-        Ok(self.runs.set_litter(&litter)?)
+        Ok(self.runs.set_artifacts(&artifacts)?)
     }
 
     /// Records the files that have appeared since the last command began, even if the run was
     /// killed in between.
-    pub fn note_litter(&self, is_check: bool) -> Result<()> {
-        let mut litter = self.runs.litter()?;
-        let Some(before) = litter.before.take() else { return Ok(()) };
+    pub fn note_artifacts(&self, is_check: bool) -> Result<()> {
+        let mut artifacts = self.runs.artifacts()?;
+        let Some(before) = artifacts.before.take() else { return Ok(()) };
         let (known, changed) =
-            (self.litter()?, |path: &str| project::modified(&self.checkout.root.join(path)));
+            (self.artifacts()?, |path: &str| project::modified(&self.checkout.root.join(path)));
         for path in self.checkout.untracked()? {
             if !before.contains(&path)
                 && !is_among(&path, &known)
                 && !self.checkout.own.contains(&path)
             {
                 match self.checkout.cache_around(&path) {
-                    Some(folder) => litter.paths.insert(folder.to_owned(), None),
+                    Some(folder) => artifacts.paths.insert(folder.to_owned(), None),
                     // A server's files change by themselves.
-                    None if !is_check && is_servers(&path) => litter.paths.insert(path, None),
-                    None => litter.paths.insert(path, Some(0)),
+                    None if !is_check && is_servers(&path) => artifacts.paths.insert(path, None),
+                    None => artifacts.paths.insert(path, Some(0)),
                 };
             }
         }
         let aside = self.checkout.paths_set_aside()?;
-        litter.paths.retain(|path, time| {
+        artifacts.paths.retain(|path, time| {
             *time = time.and(changed(path));
             changed(path).is_some() || aside.contains(path)
         });
-        Ok(self.runs.set_litter(&litter)?)
+        Ok(self.runs.set_artifacts(&artifacts)?)
     }
 
-    /// Forgets litter that someone has committed since.
-    pub fn prune_litter(&self) -> Result<()> {
-        let (mut litter, untracked) = (self.runs.litter()?, self.checkout.untracked()?);
+    /// Forgets artifacts that someone has committed since.
+    pub fn prune_artifacts(&self) -> Result<()> {
+        let (mut artifacts, untracked) = (self.runs.artifacts()?, self.checkout.untracked()?);
         let holds = |entry: &String| untracked.iter().any(|path| path.starts_with(entry));
-        litter.paths.retain(|entry, _| holds(entry));
-        Ok(self.runs.set_litter(&litter)?)
+        artifacts.paths.retain(|entry, _| holds(entry));
+        Ok(self.runs.set_artifacts(&artifacts)?)
     }
 
     fn command(
@@ -164,19 +164,19 @@ impl Place {
         log: &str,
         is_check: bool,
     ) -> Result<Outcome> {
-        let (mut litter, known) = (self.runs.litter()?, self.litter()?);
+        let (mut artifacts, known) = (self.runs.artifacts()?, self.artifacts()?);
         let untracked = self.checkout.untracked()?.into_iter();
-        litter.before = Some(untracked.filter(|path| !is_among(path, &known)).collect());
-        self.runs.set_litter(&litter)?;
+        artifacts.before = Some(untracked.filter(|path| !is_among(path, &known)).collect());
+        self.runs.set_artifacts(&artifacts)?;
         // The user's own commands get no variable that could change what git does for them.
         let mut env = self.checkout.env().to_vec();
         env.retain(|(name, _)| program == "git" || *name == table::MARK);
         let (dir, limit, interrupted) =
             (&self.project.root, run.options.settings.check_time.duration(), &*run.interrupted);
-        let output = Output::new(&run.desk.notes(), log, "")?;
+        let output = Output::new(&run.tasks.notes(), log, "")?;
         let outcome = Command { program, args, dir, env: &env, limit, interrupted }.run(&output);
         let outcome = outcome.map(|it| Outcome { job: it.job.filter(|_| !is_check), ..it });
-        self.note_litter(is_check).and(outcome)
+        self.note_artifacts(is_check).and(outcome)
     }
 }
 

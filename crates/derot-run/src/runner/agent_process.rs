@@ -27,13 +27,13 @@ need* permission|havent granted|not been granted|read only sandbox";
 /// The project's own tests may speak of permissions and limits too.
 const OF_A_TEST: &str = "expected|assert*|test|tests|test_*";
 
-pub struct Sitting<'a> {
+pub struct AgentProcess<'a> {
     job: Job,
     pub output: Output,
     errors: Output,
     read: u64,
     line: Vec<u8>,
-    pub told: AgentOutput,
+    pub reported: AgentOutput,
     pub follower: Follower<'a>,
     pub started: Instant,
     /// How much it had printed and logged, and when that last grew.
@@ -60,7 +60,7 @@ pub struct Ended {
     pub length: Duration,
 }
 
-impl<'a> Sitting<'a> {
+impl<'a> AgentProcess<'a> {
     /// Starts the agent. Its prompt and output are saved under `runs/` in the local folder, in
     /// files named `stem.*`.
     pub fn start(
@@ -79,14 +79,14 @@ impl<'a> Sitting<'a> {
         let spec =
             Spec { program, args, dir, env, input, output: &output.path, errors: &errors.path };
         let job = Job::start(&spec).with_context(|| format!("cannot start {program}"))?;
-        let (started, told) = (Instant::now(), AgentOutput::default());
+        let (started, reported) = (Instant::now(), AgentOutput::default());
         Ok(Self {
             job,
             output,
             errors,
             read: 0,
             line: Vec::new(),
-            told,
+            reported,
             follower,
             started,
             activity: (0, started),
@@ -109,8 +109,8 @@ impl<'a> Sitting<'a> {
                     format!("the agent {trouble}"),
                 )));
             }
-            self.hear(4 << 20);
-            let has_read = self.follower.advance(&self.told);
+            self.read_output(4 << 20);
+            let has_read = self.follower.advance(&self.reported);
             let records = self.follower.session.as_ref().map_or(0, |session| session.tally.records);
             let amount = self.output.len() + self.errors.len() + records;
             if amount != self.activity.0 {
@@ -121,47 +121,50 @@ impl<'a> Sitting<'a> {
             }
         };
         if end.is_ok() {
-            self.hear(u64::MAX);
-            self.told.add_line(&self.line);
+            self.read_output(u64::MAX);
+            self.reported.add_line(&self.line);
         }
-        let Self { job, output, errors, mut told, mut follower, started, .. } = self;
+        let Self { job, output, errors, mut reported, mut follower, started, .. } = self;
         drop(job);
-        follower.catch_up(&told);
+        follower.catch_up(&reported);
         let (printed, errors) = (output.text(), errors.text());
-        let reply = if told.agent.is_some() { std::mem::take(&mut told.reply) } else { printed };
-        let last_words = last_lines(&format!("{reply}\n{errors}"), 4);
+        let reply =
+            if reported.agent.is_some() { std::mem::take(&mut reported.reply) } else { printed };
+        let last_output = last_lines(&format!("{reply}\n{errors}"), 4);
 
         let ledger = follower.session.as_ref().map(|session| &session.analysis.ledger);
         for refusal in ledger.iter().flat_map(|ledger| ledger.talk.refusals.iter()) {
-            if told.denied.is_empty() {
-                told.deny(&refusal.what, refusal.reason.as_deref().unwrap_or_default());
+            if reported.denied.is_empty() {
+                reported.deny(&refusal.what, refusal.reason.as_deref().unwrap_or_default());
             }
         }
         if let Some(Turn::Failed(quote)) =
-            ledger.map(|ledger| &ledger.talk.turn).filter(|_| told.agent.is_none())
+            ledger.map(|ledger| &ledger.talk.turn).filter(|_| reported.agent.is_none())
         {
-            told.error = Some(quote.text.clone());
+            reported.error = Some(quote.text.clone());
         }
         let tells_of_denial = |line: &&String| {
             let words = Words::new(line);
             let is_error = errors.contains(line.as_str()) || words.starts("error|permission*|i");
-            told.agent.is_none() && words.has(DENIED) && is_error && !words.has(OF_A_TEST)
+            reported.agent.is_none() && words.has(DENIED) && is_error && !words.has(OF_A_TEST)
         };
-        if let Some(line) = last_words.iter().find(tells_of_denial) {
-            told.deny(line, line);
+        if let Some(line) = last_output.iter().find(tells_of_denial) {
+            reported.deny(line, line);
         }
-        let refusal = match (&end, told.agent.or(runner.agent)) {
+        let refusal = match (&end, reported.agent.or(runner.agent)) {
             (Ok(Exit::Code(code)), Some(agent)) => agent.refusal(*code, &errors),
             _ => None,
         };
-        refusal.iter().for_each(|refusal| told.deny(refusal, ""));
+        refusal.iter().for_each(|refusal| reported.deny(refusal, ""));
         // An agent that refused to start for lack of permission has not crashed.
         let end = end.map(|exit| if refusal.is_some() { Exit::Code(0) } else { exit });
         let has_worked = ledger.is_some_and(|ledger| ledger.counts.tool_calls > 0);
-        let how =
-            end.map_or_else(|cut| cut, |exit| ending(runner, &exit, &told, last_words, has_worked));
+        let how = end.map_or_else(
+            |cut| cut,
+            |exit| ending(runner, &exit, &reported, last_output, has_worked),
+        );
         let (tokens, length) = (follower.tokens(), started.elapsed());
-        Ended { how, reply, denied: told.denied, session: follower.session, tokens, length }
+        Ended { how, reply, denied: reported.denied, session: follower.session, tokens, length }
     }
 
     pub fn idle(&self) -> Duration {
@@ -169,7 +172,7 @@ impl<'a> Sitting<'a> {
     }
 
     /// Reads up to `bytes` more of the output, and parses its complete lines.
-    fn hear(&mut self, bytes: u64) {
+    fn read_output(&mut self, bytes: u64) {
         let (mut file, mut new) = (&self.output.file, Vec::new());
         let read = file
             .seek(SeekFrom::Start(self.read))
@@ -181,7 +184,7 @@ impl<'a> Sitting<'a> {
             }
             if piece.ends_with(b"\n") {
                 if self.line.starts_with(b"{") {
-                    self.told.add_line(&self.line);
+                    self.reported.add_line(&self.line);
                 }
                 self.line.clear();
             }
@@ -192,22 +195,22 @@ impl<'a> Sitting<'a> {
 fn ending(
     runner: &Runner,
     exit: &Exit,
-    told: &AgentOutput,
-    last_words: Vec<String>,
+    reported: &AgentOutput,
+    last_output: Vec<String>,
     has_worked: bool,
 ) -> Ending {
-    let said = last_words.last().map(|line| format!(": {line}")).unwrap_or_default();
+    let said = last_output.last().map(|line| format!(": {line}")).unwrap_or_default();
     let exited = format!("{} {exit}{said}", runner.name());
-    let limit = last_words.iter().find(|line| {
+    let limit = last_output.iter().find(|line| {
         *exit != Exit::Code(0) && launcher::is_rate_limit(line) && !Words::new(line).has(OF_A_TEST)
     });
-    match (told.error.as_deref().map(|error| text::excerpt(error, 400)), exit) {
+    match (reported.error.as_deref().map(|error| text::excerpt(error, 400)), exit) {
         (Some(error), _) if launcher::is_rate_limit(&error) => Ending::RateLimited(error),
         (Some(error), _) if !has_worked => Ending::Unavailable(error),
         (Some(error), _) => {
             Ending::Cut(Failure::new(Reason::Crashed, format!("it ended on an API error: {error}")))
         }
-        _ if told.looped => {
+        _ if reported.looped => {
             Ending::Cut(Failure::new(Reason::Looped, "its host stopped it for repeating one call"))
         }
         (_, Exit::Code(0)) => Ending::Finished,
@@ -216,14 +219,14 @@ fn ending(
             Some(line) => Ending::RateLimited(line.clone()),
             // A real client that dies before it has a session has bad arguments or no login.
             None if runner.agent.is_some()
-                && told.session.is_none()
+                && reported.session.is_none()
                 && !has_worked
                 && matches!(exit, Exit::Code(_)) =>
             {
-                Ending::Unavailable(format!("{} {exit}: {}", runner.name(), last_words.join(" ")))
+                Ending::Unavailable(format!("{} {exit}: {}", runner.name(), last_output.join(" ")))
             }
             None => Ending::Cut(Failure {
-                details: last_words,
+                details: last_output,
                 ..Failure::new(Reason::Crashed, exited)
             }),
         },
