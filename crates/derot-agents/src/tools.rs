@@ -46,9 +46,7 @@ fn known(tool: &str, input: &Value) -> Option<Action> {
             change: Change::Delete,
         }]),
         "rg" | "ls" => Action::Search { query: first(&["pattern", "path"]).unwrap_or_default() },
-        "todowrite" if input["merge"] != true => {
-            Action::SetTodos(input["todos"].as_array()?.iter().filter_map(todo).collect())
-        }
+        "todowrite" if input["merge"] != true => set_todos(&input["todos"], "content")?,
         "exitplanmode" | "createplan" => {
             Action::ProposePlan(Plan { text: first(&["plan", "summary"])?, path: None })
         }
@@ -65,12 +63,20 @@ fn known(tool: &str, input: &Value) -> Option<Action> {
     })
 }
 
-pub fn todo(item: &Value) -> Option<Todo> {
-    let status = match item["status"].as_str() {
-        Some("in_progress") => TodoStatus::Doing,
-        Some("completed") => TodoStatus::Done,
-        Some("cancelled") => TodoStatus::Dropped,
-        _ => TodoStatus::Open,
+/// Sets the to-do list to a JSON list, whose items have their text under `key`.
+pub fn set_todos(list: &Value, key: &str) -> Option<Action> {
+    let todo = |item: &Value| {
+        let status = todo_status(item).unwrap_or(TodoStatus::Open);
+        Some(Todo { text: string(item, key)?, status })
     };
-    Some(Todo { text: string(item, "content")?, status })
+    Some(Action::SetTodos(list.as_array()?.iter().filter_map(todo).collect()))
+}
+
+pub fn todo_status(item: &Value) -> Option<TodoStatus> {
+    Some(match item["status"].as_str()? {
+        "in_progress" => TodoStatus::Doing,
+        "completed" | "closed" => TodoStatus::Done,
+        "cancelled" | "deleted" => TodoStatus::Dropped,
+        _ => TodoStatus::Open,
+    })
 }

@@ -109,7 +109,7 @@ impl Disk for RealDisk {
             }
             _ => false,
         };
-        let status = String::from_utf8_lossy(&status);
+        let status = text::decode(&status);
         let entries = status.split('\0').filter(|entry| kinds.iter().any(|kind| has(entry, kind)));
         entries
             .filter_map(|entry| Some(paths::resolve(&top, &format!("./{}", entry.get(3..)?))))

@@ -156,7 +156,7 @@ impl Digest {
 }
 
 fn normalise(line: &str) -> String {
-    text::one_line(words::unbulleted(line.trim_start_matches('\u{feff}').trim()))
+    text::one_line(words::unbulleted(line.trim()))
 }
 
 #[cfg(test)]

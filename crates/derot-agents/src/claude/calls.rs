@@ -1,10 +1,11 @@
 //! Claude Code's tools, as actions.
 
-use derot_session::event::{Action, Call, Change, FileEdit, Hunk, Plan, Todo, TodoStatus};
+use derot_session::event::{Action, Call, Change, FileEdit, Hunk, Plan};
 use serde_json::Value;
 
 use super::wire::{Block, part};
 use crate::json::{fingerprint, string};
+use crate::tools::{set_todos, todo_status};
 
 pub fn call(block: &Block<'_>) -> Call {
     let mut input: Value = part(block.input);
@@ -35,18 +36,12 @@ fn action(tool: &str, input: &mut Value) -> Option<Action> {
         }
         "Write" => edit(take(input, "content").map_or(Change::Opaque, Change::Write))?,
         "NotebookEdit" => edit(Change::Opaque)?,
-        "TodoWrite" => {
-            let todo = |item: &Value| {
-                let status = status(item).unwrap_or(TodoStatus::Open);
-                Some(Todo { text: string(item, "content")?, status })
-            };
-            Action::SetTodos(input.get("todos")?.as_array()?.iter().filter_map(todo).collect())
-        }
+        "TodoWrite" => set_todos(input.get("todos")?, "content")?,
         "TaskCreate" => Action::AddTodo { text: first(input, &["subject", "description"])? },
         "TaskUpdate" => Action::UpdateTodo {
             id: input.get("taskId")?.to_string().trim_matches('"').to_owned(),
             text: string(input, "subject"),
-            status: status(input),
+            status: todo_status(input),
         },
         "ExitPlanMode" | "exit_plan_mode" => Action::ProposePlan(Plan {
             text: take(input, "plan").unwrap_or_default(),
@@ -74,13 +69,4 @@ fn take(input: &mut Value, key: &str) -> Option<String> {
         Value::String(text) => Some(text),
         _ => None,
     }
-}
-
-fn status(item: &Value) -> Option<TodoStatus> {
-    Some(match item.get("status")?.as_str()? {
-        "in_progress" => TodoStatus::Doing,
-        "completed" => TodoStatus::Done,
-        "deleted" | "cancelled" => TodoStatus::Dropped,
-        _ => TodoStatus::Open,
-    })
 }

@@ -69,11 +69,8 @@ impl Installer for Claude {
         // Claude Code silently ignores a file that it cannot parse.
         let unread =
             files.iter().filter(|(file, _)| file.has_hooks).filter_map(|(file, document)| {
-                Some(Obstacle::unreadable(
-                    self.title(),
-                    file,
-                    &document.unsupported_syntax(&[Extra::Bom])?,
-                ))
+                let unsupported = document.unsupported_syntax(&[Extra::Bom])?;
+                Some(Obstacle::unreadable(self.title(), file, &unsupported))
             });
         off.into_iter().chain(unread).collect()
     }

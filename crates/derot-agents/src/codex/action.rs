@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use derot_session::event::{Action, Call, Change, FileEdit, Todo, TodoStatus};
+use derot_session::event::{Action, Call, Change, FileEdit};
 use derot_text::hash;
 use serde_json::{Value, json};
 
 use crate::json::{fingerprint, string};
 use crate::patch;
+use crate::tools::set_todos;
 
 pub fn call(id: String, tool: &str, input: &Value, bytes: usize) -> Call {
     let action = action(tool, input);
@@ -62,9 +63,7 @@ fn action(tool: &str, input: &Value) -> Action {
         "write_stdin" => Action::Wait { job: name("session_id") },
         "wait" => Action::Wait { job: name("cell_id").map(|id| cell(&id)) },
         "wait_agent" | "sleep" => Action::Wait { job: None },
-        "update_plan" => input["plan"].as_array().map_or(Action::Bookkeeping, |steps| {
-            Action::SetTodos(steps.iter().filter_map(todo).collect())
-        }),
+        "update_plan" => set_todos(&input["plan"], "step").unwrap_or(Action::Bookkeeping),
         "request_user_input" => Action::Ask,
         "spawn_agent" | "send_input" | "followup_task" | "assign_task" | "spawn_agents_on_csv" => {
             let task = first(&["message", "instruction"]).filter(|task| !is_encrypted(task));
@@ -136,13 +135,4 @@ fn quoted(word: &str) -> Cow<'_, str> {
         return word.into();
     }
     format!("'{}'", word.replace('\'', r"'\''")).into()
-}
-
-fn todo(step: &Value) -> Option<Todo> {
-    let status = match step["status"].as_str() {
-        Some("completed") => TodoStatus::Done,
-        Some("in_progress") => TodoStatus::Doing,
-        _ => TodoStatus::Open,
-    };
-    Some(Todo { text: string(step, "step")?, status })
 }

@@ -1,10 +1,11 @@
 //! What each of Gemini CLI's tools does, from its name and arguments.
 
-use derot_session::event::{Action, Call, Change, FileEdit, Hunk, Plan, Todo, TodoStatus};
+use derot_session::event::{Action, Call, Change, FileEdit, Hunk, Plan};
 use serde_json::Value;
 
 use super::wire::ToolCall;
 use crate::json::{fingerprint, string};
+use crate::tools::{set_todos, todo_status};
 
 pub fn call(id: String, logged: &ToolCall<'_>) -> Call {
     let tool = logged.name.word();
@@ -48,14 +49,12 @@ fn action(tool: &str, args: &Value) -> Option<Action> {
             let listed = || args.get("include").or(args.get("paths")).map(Value::to_string);
             Action::Search { query: query.or_else(listed).unwrap_or_default() }
         }
-        "write_todos" => {
-            Action::SetTodos(args["todos"].as_array()?.iter().filter_map(todo).collect())
-        }
+        "write_todos" => set_todos(&args["todos"], "description")?,
         "tracker_create_task" => Action::AddTodo { text: first(&["title"])? },
         "tracker_update_task" => Action::UpdateTodo {
             id: first(&["id"])?,
             text: first(&["title"]),
-            status: args["status"].as_str().map(status),
+            status: todo_status(args),
         },
         "exit_plan_mode" => Action::ProposePlan(Plan {
             text: first(&["plan"]).unwrap_or_default(),
@@ -80,18 +79,4 @@ fn action(tool: &str, args: &Value) -> Option<Action> {
         _ if tool.starts_with("tracker_") => Action::Bookkeeping,
         _ => Action::Other,
     })
-}
-
-fn todo(item: &Value) -> Option<Todo> {
-    let status = status(item["status"].as_str().unwrap_or_default());
-    Some(Todo { text: string(item, "description")?, status })
-}
-
-fn status(name: &str) -> TodoStatus {
-    match name {
-        "in_progress" => TodoStatus::Doing,
-        "completed" | "closed" => TodoStatus::Done,
-        "cancelled" => TodoStatus::Dropped,
-        _ => TodoStatus::Open,
-    }
 }

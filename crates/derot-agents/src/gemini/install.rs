@@ -65,9 +65,8 @@ impl Installer for Gemini {
         let names: Vec<&str> =
             hooks.filter_map(|e| e.hook.get("name").or(e.hook.get("command"))?.text()).collect();
         for (file, document) in &files {
-            found.extend(document.unsupported_syntax(&[Extra::Comment]).map(
-                |unsupported_syntax| Obstacle::unreadable(self.title(), file, &unsupported_syntax),
-            ));
+            let unsupported = document.unsupported_syntax(&[Extra::Comment]);
+            found.extend(unsupported.map(|it| Obstacle::unreadable(self.title(), file, &it)));
             let disabled =
                 document.at(&["hooksConfig"]).map_or(&[][..], |c| c.items_of("disabled"));
             if let Some(name) = disabled.iter().filter_map(Node::text).find(|n| names.contains(n)) {

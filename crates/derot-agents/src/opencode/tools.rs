@@ -113,9 +113,7 @@ fn action(tool: &str, input: &Value, plan: &Draft) -> Option<Action> {
         "multiedit" => edit(input["edits"].as_array().map_or(Change::Opaque, |e| replacements(e)))?,
         "write" => edit(first(&["content"]).map_or(Change::Opaque, Change::Write))?,
         "apply_patch" | "patch" => Action::Edit(patch::parse(input["patchText"].as_str()?, None)),
-        "todowrite" => Action::SetTodos(
-            input["todos"].as_array()?.iter().filter_map(crate::tools::todo).collect(),
-        ),
+        "todowrite" => crate::tools::set_todos(&input["todos"], "content")?,
         "task" => Action::Delegate { task: first(&["description", "prompt"]).unwrap_or_default() },
         "question" => Action::Ask,
         "plan_exit" => {

@@ -112,7 +112,7 @@ impl<'a> AgentProcess<'a> {
             self.read_output(4 << 20);
             let has_read = self.follower.advance(&self.reported);
             let records = self.follower.session.as_ref().map_or(0, |session| session.tally.records);
-            let amount = self.output.len() + self.errors.len() + records;
+            let amount = self.output.size() + self.errors.size() + records;
             if amount != self.activity.0 {
                 self.activity = (amount, Instant::now());
             }

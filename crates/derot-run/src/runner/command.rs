@@ -66,17 +66,17 @@ impl Output {
         Ok(Self { file: file.with_context(|| format!("cannot open {name}"))?, name, path })
     }
 
-    pub fn len(&self) -> u64 {
+    pub fn size(&self) -> u64 {
         self.file.metadata().map_or(0, |meta| meta.len())
     }
 
     pub fn overflow(&self) -> Option<String> {
-        (self.len() > MAX_OUTPUT).then(|| format!("printed over {} MiB", MAX_OUTPUT >> 20))
+        (self.size() > MAX_OUTPUT).then(|| format!("printed over {} MiB", MAX_OUTPUT >> 20))
     }
 
     /// The start and the end of the output. A file that overflowed is also truncated.
     pub fn text(&self) -> String {
-        let (mut bytes, mut file, len) = (Vec::new(), &self.file, self.len());
+        let (mut bytes, mut file, len) = (Vec::new(), &self.file, self.size());
         for start in [0, len.saturating_sub(READ_EDGE).max(READ_EDGE)] {
             if start > READ_EDGE {
                 bytes.extend(proof::GAP.as_bytes());

@@ -70,11 +70,8 @@ impl Checkout {
             "--git-common-dir",
             "--show-prefix",
         ];
-        let output = Git(&project.root).line(&args).unwrap_or_default();
-        // The prefix is empty at the top of the repository.
-        let [root, git_dir, common, prefix, ..] =
-            output.lines().chain([""]).collect::<Vec<_>>()[..]
-        else {
+        let output = lossy(&Git(&project.root).ask(&args).unwrap_or_default());
+        let [root, git_dir, common, prefix] = output.lines().collect::<Vec<_>>()[..] else {
             return Err(Error::Refused(format!(
                 "{} is not in a git repository, or git is missing\nrun `git init`, and make a first commit",
                 project.root.display()

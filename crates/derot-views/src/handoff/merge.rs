@@ -54,7 +54,7 @@ pub fn refresh(draft: &Draft, old: &str, head: Option<&str>) -> Result<Refreshed
 fn merge(draft: &Draft, old: &str, before: &Stamp, head: Option<&str>, size: usize) -> Refreshed {
     let same_session = draft.made(before);
     let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
-    let (bom, old) = old.split_at(old.len() - old.trim_start_matches('\u{feff}').len());
+
     let mut blocks = blocks(old, before);
     let items = || draft.sections.iter().flat_map(|(_, items)| items);
     let mut labels: Vec<Label> = items().filter_map(|item| item.label.clone()).collect();
@@ -123,7 +123,7 @@ fn merge(draft: &Draft, old: &str, before: &Stamp, head: Option<&str>, size: usi
     let first = blocks.iter().position(|b| titled && b.heading.starts_with("# ")).unwrap_or(0);
     blocks[first].ours.splice(..0, top.into_iter().flat_map(|line| [line, String::new()]));
 
-    let mut text = bom.to_owned();
+    let mut text = String::new();
     for block in &blocks {
         block.write(&mut text, newline);
         stamp.lines.extend(block.ours.iter().filter(|line| !line.is_empty()).map(|line| key(line)));
@@ -225,7 +225,7 @@ impl Block<'_> {
             .filter(|(above, _)| above.as_ref().is_some_and(|k| !ours.contains(k)));
         orphans.for_each(|(_, line)| put(line));
         let blank = format!("{newline}{newline}");
-        if !text.trim_start_matches('\u{feff}').is_empty() && !text.ends_with(&blank) {
+        if !text.is_empty() && !text.ends_with(&blank) {
             text.push_str(newline);
         }
     }
