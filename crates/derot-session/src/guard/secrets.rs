@@ -33,7 +33,7 @@ pub(super) fn denial(
         };
         match (&access.operation, effects.search_behind(&access.path)) {
             (Operation::Search(search), _) => found_by(&access.path, search),
-            (_, Some((folder, search))) => found_by(folder, search),
+            (_, Some((folder, search))) if search.lines.is_some() => found_by(folder, search),
             _ => workspace.aliases(access).into_iter().find(is_guarded),
         }
     };

@@ -7,6 +7,8 @@ use super::syntax::Unread;
 
 /// In a path, this and a number stand for the folders in which that search finds files.
 pub(super) const FOUND: &str = "$found";
+/// The same for all the files in which git sees changes.
+pub(super) const CHANGED: &str = "$found_changed";
 
 #[derive(Debug, Default)]
 pub struct Effects {

@@ -16,7 +16,9 @@ use super::{args, wildcards};
 pub(super) const START: &str = "$(pwd)";
 /// The work that one call may ask of the disk, so that no tree makes a hook slow. Listing a small
 /// folder costs 1.
-const DISK_BUDGET: usize = 3000;
+const DISK_BUDGET: usize = 10_000;
+/// One walk of a tree may use this much of it, so that some is left for the next guard.
+const WALK_BUDGET: usize = 3000;
 
 pub struct Workspace<'a> {
     pub cwd: String,
@@ -27,6 +29,7 @@ pub struct Workspace<'a> {
     real_root: OnceCell<Option<String>>,
     real_home: OnceCell<Option<String>>,
     spent: Cell<usize>,
+    is_cut_short: Cell<bool>,
 }
 
 impl<'a> Workspace<'a> {
@@ -46,6 +49,7 @@ impl<'a> Workspace<'a> {
             real_root: OnceCell::new(),
             real_home: OnceCell::new(),
             spent: Cell::new(0),
+            is_cut_short: Cell::new(false),
         }
     }
 
@@ -111,9 +115,12 @@ impl<'a> Workspace<'a> {
     /// `start` and all that is below it, nearest first. `enters` picks the folders to look into.
     pub fn tree(&self, start: &str, enters: impl Fn(&str) -> bool) -> impl Iterator<Item = String> {
         let mut waiting = VecDeque::from([(start.to_owned(), true)]);
+        let end = self.spent.get() + WALK_BUDGET;
         std::iter::from_fn(move || {
             let (path, is_folder) = waiting.pop_front()?;
-            if is_folder && enters(&path) {
+            if is_folder && self.spent.get() > end {
+                self.is_cut_short.set(true);
+            } else if is_folder && enters(&path) {
                 let inside = self.list(&path).into_iter();
                 waiting.extend(inside.map(|(name, folder)| (format!("{path}/{name}"), folder)));
             }
@@ -132,12 +139,12 @@ impl<'a> Workspace<'a> {
     /// Counts work on the disk. False once the budget is used up, when that work must be left out.
     pub fn spend(&self, cost: usize) -> bool {
         self.spent.set(self.spent.get() + cost);
-        !self.is_exhausted()
+        self.spent.get() <= DISK_BUDGET
     }
 
-    /// Whether the budget is used up, so that a walk may have missed files.
+    /// Whether a budget was used up, so that a walk may have missed files.
     pub fn is_exhausted(&self) -> bool {
-        self.spent.get() > DISK_BUDGET
+        self.is_cut_short.get() || self.spent.get() > DISK_BUDGET
     }
 
     fn list(&self, folder: &str) -> Vec<(String, bool)> {

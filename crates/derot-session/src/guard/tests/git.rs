@@ -27,7 +27,9 @@ impl Disk for Dirty {
 
     fn uncommitted(&self, dir: &str, pathspecs: &[String], kinds: &[Uncommitted]) -> Vec<String> {
         let path = paths::resolve(ROOT, self.0);
-        let selects = |spec: &str| paths::below(&paths::resolve(dir, spec), &path).is_some();
+        let selects = |spec: &str| {
+            paths::below(&paths::resolve(dir, spec.trim_end_matches('*')), &path).is_some()
+        };
         let is_selected = (pathspecs.is_empty() || pathspecs.iter().any(|it| selects(it)))
             && !pathspecs.iter().any(|it| it.strip_prefix(":!").is_some_and(selects));
         (is_selected && kinds.contains(&self.1)).then_some(path).into_iter().collect()
@@ -50,6 +52,8 @@ fn a_command_is_denied_only_for_the_work_that_it_would_destroy() {
         ("git checkout -f main", tracked),
         ("git switch --discard-changes main", tracked),
         ("git restore .", &[Unstaged]),
+        ("git diff --name-only | xargs git restore", &[Unstaged]),
+        ("git diff --name-only | grep certs | xargs git restore", &[]),
         ("git restore --staged --worktree .", tracked),
         ("git stash", tracked),
         ("git stash push -m 'save it' --keep-index", &[Unstaged]),

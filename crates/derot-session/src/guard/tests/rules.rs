@@ -94,6 +94,7 @@ fn files_that_another_program_lists_are_looked_up() {
         sed -i s/a/b/ $(git ls-files)\ngit ls-files | grep 'sql$' | xargs sed -i s/a/b/\n\
         for f in $(git ls-files src); do echo >> $f; done\ngit grep -l orders | xargs sed -i 1d\n\
         grep -rl 'ord.rs' . | xargs sed -i 1d\nrg -l orders | while read f; do rm $f; done";
+    let changes = &format!("{changes}\nfind . -maxdepth 2 -name '*.sql' | xargs sed -i 1d");
     let leaves = "git ls-files | xargs wc -l\ngit ls-files '*.py' | xargs sed -i s/a/b/\n\
         git ls-files certs | xargs rm\ngit ls-files | grep -vE '^(db|src)/|lock$' | xargs sed -i 1d\n\
         git ls-files ':!db' ':!src' ':!*.lock' | xargs sed -i 1d\ngit grep -l nothing | xargs rm\n\

@@ -34,6 +34,8 @@ const PRINT_A_SECRET: &str = r#"
     rg -S 'db_pass'
     find . -type f | xargs grep API_KEY
     find apps -type f -exec grep -n API_KEY {} +
+    find . -type f -not -path '*/node_modules/*' -not -path './.git/*' | xargs grep API_KEY
+    find . -path ./src -prune -o -type f -exec grep API_KEY {} +
     grep -rl API_KEY . | xargs cat
     cat apps/api/.env | derot shrink
     derot shrink --limit 10 < apps/api/.env
@@ -64,6 +66,8 @@ const PRINT_NONE: &str = r#"
     rg -t rust password
     ps | rg password
     git grep -n password
+    find . -maxdepth 2 -type f | xargs grep API_KEY
+    find apps -type f ! -path 'apps/api/*' | xargs grep API_KEY
     git ls-files | xargs grep API_KEY
     find . -name '*.rs' | xargs grep API_KEY
 "#;

@@ -7,7 +7,7 @@ use derot_text::words::among;
 
 use crate::shell::Role;
 use crate::shell::args::Call;
-use crate::shell::effects::{Change, FOUND, Operation, Scope, Search, Versions};
+use crate::shell::effects::{CHANGED, Change, Operation, Scope, Search, Versions};
 use crate::shell::walk::Walk;
 use crate::shell::walk::command::is_plain_path;
 use crate::shell::walk::stream::{Content, Stream};
@@ -183,7 +183,8 @@ impl Walk<'_> {
         } else if ran("git commit -a") {
             kinds.retain(|kind| !matches!(kind, Staged | Unstaged));
         }
-        let pathspecs = pathspecs.iter().map(|path| (*path).to_owned()).collect();
+        let pathspecs =
+            pathspecs.iter().map(|path| path.replace(&format!("/{CHANGED}"), "")).collect();
         self.note(self.locate("."), Operation::Discard { kinds, pathspecs });
     }
 
@@ -209,9 +210,9 @@ impl Walk<'_> {
                 paths.extend(paths.is_empty().then_some("."));
                 let name = |path| {
                     if self.is_file(path) {
-                        format!("./{FOUND}/{path}")
+                        format!("./{CHANGED}/{path}")
                     } else {
-                        format!("{path}/{FOUND}/*")
+                        format!("{path}/{CHANGED}/*")
                     }
                 };
                 Stream::listing(paths.into_iter().map(name).collect())

@@ -4,7 +4,7 @@ use derot_text::words::among;
 use derot_text::{paths, secret_files};
 
 use crate::shell::args::Call;
-use crate::shell::effects::{FOUND, LineFilter, Operation, Scope, Search, search_index};
+use crate::shell::effects::{CHANGED, FOUND, LineFilter, Operation, Scope, Search, search_index};
 use crate::shell::walk::Walk;
 use crate::shell::walk::stream::{Content, Stream};
 use crate::shell::wildcards::braces;
@@ -12,8 +12,8 @@ use crate::shell::wildcards::braces;
 const GREP_VALUED: &str = "-e --regexp -f --file -A -B -C -m -d --context --after-context \
     --before-context --max-count --include --exclude --exclude-dir -g --glob --iglob -t --type -T \
     --type-not --max-depth -M --max-columns -j --sort --replace -Pattern";
-/// The parts of a `find` expression that leave its result a matter of names alone.
-const PLAIN_TESTS: &str = "-name -iname -type -o -or -print -print0 -delete -depth -mindepth";
+/// The other parts of a `find` expression that leave its result a matter of names alone.
+const PLAIN_TESTS: &str = "-type -not -o -or -print -print0 -delete -depth -mindepth";
 const MAX_GLOBS: usize = 64;
 
 impl Walk<'_> {
@@ -134,7 +134,10 @@ impl Walk<'_> {
             }
         }
         // Which of the other names are left cannot be told.
-        let names = input.names.iter().map(|name| name.replace("/**/", &format!("/{FOUND}/")));
+        let names = input
+            .names
+            .iter()
+            .map(|name| name.replace("/**/", &format!("/{FOUND}/")).replace(CHANGED, FOUND));
         let names = names.filter(|name| name.contains(FOUND)).collect();
         Stream { names, ..Stream::of(input.content.clone()) }
     }
@@ -143,29 +146,46 @@ impl Walk<'_> {
         let args = &call.args[call.args.iter().take_while(|arg| among(arg, "-L -H -P")).count()..];
         let is_start = |arg: &&&str| !arg.starts_with(['-', '(', '!']);
         let (starts, mut rest) = args.split_at(args.iter().take_while(is_start).count());
-        let (mut names, mut commands, mut is_plain, mut negated) =
-            (Vec::new(), Vec::new(), true, false);
+        let (mut search, mut commands) =
+            (Search { names_only: true, ..Search::default() }, Vec::new());
+        let (mut is_known, mut negated) = (true, false);
         while let Some((arg, after)) = rest.split_first() {
             rest = after;
-            if among(arg, "-exec -execdir -ok") {
-                let (command, after) =
-                    rest.split_at(rest.iter().take_while(|a| !among(a, "; +")).count());
-                commands.push(command);
-                rest = after;
-            } else if among(arg, "-name -iname") && !negated && rest.get(1) != Some(&"-prune") {
-                names.extend(rest.first().copied());
-            } else if negated || arg.starts_with('-') && !among(arg, PLAIN_TESTS) {
-                is_plain = false;
+            let (value, prunes) =
+                (rest.first().copied().unwrap_or_default(), rest.get(1) == Some(&"-prune"));
+            match *arg {
+                "-exec" | "-execdir" | "-ok" => {
+                    let command;
+                    (command, rest) =
+                        rest.split_at(rest.iter().take_while(|a| !among(a, "; +")).count());
+                    commands.push(command);
+                }
+                "-name" | "-iname" | "-path" if negated || prunes => {
+                    rest = rest.get(1 + usize::from(prunes)..).unwrap_or_default();
+                    search.skip.push(skipped_by_find(value, starts));
+                }
+                "-name" | "-iname" if search.only.len() < MAX_GLOBS => {
+                    search.only.push(value.to_owned())
+                }
+                "-maxdepth" => search.skip.extend(below_depth(value)),
+                test => {
+                    is_known &= !negated && (!test.starts_with('-') || among(test, PLAIN_TESTS))
+                }
             }
             negated = among(arg, "! -not");
         }
-        let between = if is_plain { "**" } else { FOUND };
         let starts = if starts.is_empty() { &["."] } else { starts };
-        names.extend(names.is_empty().then_some(if is_plain { "*" } else { "$name" }));
-        let found = starts.iter().flat_map(|start| {
-            names.iter().take(MAX_GLOBS).map(move |name| format!("{start}/{between}/{name}"))
-        });
-        let mut found = Stream::listing(found.collect());
+        let mut found = if is_known && !search.skip.is_empty() && call.value("-type") != Some("d") {
+            self.list_files(starts, &search, true)
+        } else {
+            // `**` is every such file below, and `FOUND` some that cannot be told.
+            let (between, any) =
+                if is_known && search.skip.is_empty() { ("**", "*") } else { (FOUND, "$name") };
+            search.only.extend(search.only.is_empty().then(|| any.to_owned()));
+            let names =
+                |start| search.only.iter().map(move |name| format!("{start}/{between}/{name}"));
+            Stream::listing(starts.iter().flat_map(names).collect())
+        };
         self.limit(&mut found.names);
         if call.has("-delete") {
             self.role = Some(self.remove(found.names.iter().map(String::as_str).collect()));
@@ -187,8 +207,7 @@ fn selection(call: &Call) -> Search {
     search.only.extend(types.filter(|name| !name.is_empty()).map(Search::glob_of_type));
     search.skip.extend(call.values("--exclude").map(str::to_owned));
     search.skip.extend(call.values("--exclude-dir").map(|folder| format!("**/{folder}/*")));
-    let depth = call.value("--max-depth").and_then(|depth| depth.parse::<u8>().ok());
-    search.skip.extend(depth.map(|depth| format!(".{}/*", "/*".repeat(depth.into()))));
+    search.skip.extend(call.value("--max-depth").and_then(below_depth));
     if !is_grep && !call.has("--hidden -. -uu -uuu") && call.program != "ack" {
         search.skip.push(".*".to_owned());
     }
@@ -201,6 +220,20 @@ fn selection(call: &Call) -> Search {
         _ => Scope::NotIgnored,
     };
     search
+}
+
+/// A glob for the files that lie deeper than this many levels.
+fn below_depth(levels: &str) -> Option<String> {
+    Some(format!(".{}/*", "/*".repeat(levels.parse::<u8>().ok()?.into())))
+}
+
+/// A pattern of `find` as a glob from where the search starts.
+fn skipped_by_find(pattern: &str, starts: &[&str]) -> String {
+    match starts.iter().find_map(|start| paths::below(start.trim_end_matches('/'), pattern)) {
+        Some(rest) => format!("./{rest}"),
+        None if pattern.starts_with("*/") => format!("*{pattern}"),
+        None => pattern.to_owned(),
+    }
 }
 
 fn line_filter(call: &Call, patterns: &[&str]) -> LineFilter {
