@@ -3,7 +3,7 @@
 use derot_session::ledger::Ledger;
 use derot_session::ledger::calls::{Class, Ending};
 use derot_shell::checks::{Check, Outcome};
-use derot_shell::shell::{self, Role};
+use derot_shell::shell;
 use derot_text::text;
 use serde::{Deserialize, Serialize};
 
@@ -135,11 +135,7 @@ impl Evidence {
 fn check_in(command: &str) -> Option<Check> {
     // The path of a test script, with no arguments, names a file and not a command.
     let is_command = command.contains(' ') || !command.contains(['/', '.', '_']);
-    let steps = shell::understand(command, &[]).steps.into_iter().filter(|_| is_command);
-    steps.into_iter().find_map(|step| match step.role {
-        Role::Check(check) => Some(check),
-        _ => None,
-    })
+    shell::first_check(command).filter(|_| is_command)
 }
 
 #[cfg(test)]

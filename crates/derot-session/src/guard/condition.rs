@@ -53,7 +53,7 @@ pub(crate) struct Wanted<'a> {
 
 impl<'a> Wanted<'a> {
     pub(crate) fn new(require: &'a str) -> Self {
-        Self { name: require.trim(), known: known(require) }
+        Self { name: require.trim(), known: shell::first_check(require) }
     }
 
     pub(crate) fn is_met_by(&self, check: &Check, command: &str) -> bool {
@@ -69,16 +69,9 @@ impl<'a> Wanted<'a> {
 
     /// The wanted check and the one that `command` runs, if they have the same known runner.
     fn beside(&self, command: &str) -> Option<(&Check, Check)> {
-        Some((self.known.as_ref()?, known(command)?))
+        Some((self.known.as_ref()?, shell::first_check(command)?))
             .filter(|(wanted, ran)| wanted.runner == ran.runner)
     }
-}
-
-fn known(command: &str) -> Option<Check> {
-    shell::understand(command, &[]).steps.into_iter().find_map(|step| match step.role {
-        Role::Check(check) => Some(check),
-        _ => None,
-    })
 }
 
 /// Whether a change to this file could change what a check finds.

@@ -1,7 +1,7 @@
 //! Statements that checks pass or that the work is verified.
 
 use derot_shell::checks::CheckKind;
-use derot_shell::shell::{self, Role};
+use derot_shell::shell;
 use derot_text::words::{Words, among, own_lines, sentences};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -88,12 +88,8 @@ fn clauses(sentence: &str) -> impl Iterator<Item = &str> {
 /// "`cargo test` passes" becomes "the tests passes".
 fn with_checks_named(sentence: &str) -> String {
     let name = |(index, part): (usize, &'_ str)| {
-        let steps = if index % 2 == 1 { shell::understand(part, &[]).steps } else { Vec::new() };
-        let kind = steps.iter().find_map(|step| match &step.role {
-            Role::Check(check) => Some(check.kind),
-            _ => None,
-        });
-        match kind {
+        let check = (index % 2 == 1).then(|| shell::first_check(part)).flatten();
+        match check.map(|check| check.kind) {
             Some(CheckKind::Test) => " the tests ",
             Some(CheckKind::Build) => " the build ",
             Some(CheckKind::Lint) => " the linter ",

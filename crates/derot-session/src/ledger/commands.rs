@@ -266,7 +266,9 @@ impl Ledger {
         let known = self.files.edited.contains_key(&path);
         let is_code = matches!(nature, Nature::Source | Nature::Test);
         let change = match &write.how {
-            _ if path.is_empty() || path.contains('$') => return None,
+            _ if path.is_empty() || path.contains('$') || path.starts_with(shell::TEMPORARY) => {
+                return None;
+            }
             How::Whole(Some(content)) => Planning::Whole(*content),
             How::Substitute { old, new } => Planning::Patch(Diff::between([(&**old, &**new)])),
             How::Lines(new) if Weight::of(new).key() == 0 => Planning::Trim,

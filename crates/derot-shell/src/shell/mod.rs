@@ -27,6 +27,8 @@ use self::wiring::{Report, Status, Wiring};
 use self::workspace::Workspace;
 
 pub const MAX_STEPS: usize = 256;
+/// With a number after it, stands for a path that `mktemp` makes. It is not the real name.
+pub const TEMPORARY: &str = "/tmp/mktemp.";
 /// A step's `text` is cut here.
 pub const MAX_TEXT_BYTES: usize = 4096;
 
@@ -34,6 +36,14 @@ pub const MAX_TEXT_BYTES: usize = 4096;
 pub fn understand(line: &str, named_checks: &[String]) -> Script {
     let nowhere = Workspace::unknown();
     walk::line(line, named_checks, &nowhere, nowhere.cwd.clone(), false).script
+}
+
+/// The first check that a line runs with a known runner.
+pub fn first_check(line: &str) -> Option<Check> {
+    understand(line, &[]).steps.into_iter().find_map(|step| match step.role {
+        Role::Check(check) => Some(check),
+        _ => None,
+    })
 }
 
 /// Reads a command line that is about to run in the located folder `dir`.

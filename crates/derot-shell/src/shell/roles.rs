@@ -8,7 +8,7 @@ use super::args::Call;
 use super::check::{Check, CheckKind, runners};
 use super::syntax::assignment;
 use super::wiring::Fails;
-use super::wrappers::{self, GIT_FLAGS, Inner};
+use super::wrappers::{GIT_FLAGS, Inner};
 
 pub(super) fn of(inner: &Inner) -> Role {
     let mut role = Call::new(&inner.words).map_or(Role::Look, |call| role(&call));
@@ -84,7 +84,6 @@ fn role(call: &Call) -> Role {
     }
     match program {
         "tail" if call.has("-f -F --follow") => Role::Wait,
-        "find" => find(call),
         "gh" | "glab" => forge(call),
         "curl" | "wget" => request(call),
         _ if among(program, SHOWS_TEXT) || among(program, LOOKS) || program.starts_with("((") => {
@@ -140,18 +139,6 @@ fn by_verb(call: &Call) -> Option<Role> {
         .into_iter()
         .find_map(|(verbs, role)| among(sub.program, verbs).then_some(role))
         .or(bare_install.then_some(Role::Setup))
-}
-
-/// That of the command which it runs.
-fn find(call: &Call) -> Role {
-    let Some(at) = call.args.iter().position(|arg| among(arg, "-exec -execdir")) else {
-        return Role::Look;
-    };
-    let words: Vec<_> =
-        call.args[at + 1..].iter().copied().take_while(|arg| !among(arg, "; +")).collect();
-    let inner = wrappers::unwrap(&words);
-    let run = Call::new(&inner.words).filter(|run| run.program != "find");
-    run.map_or(Role::Unknown, |run| role(&run))
 }
 
 fn forge(call: &Call) -> Role {

@@ -9,7 +9,7 @@ mod bans;
 use derot_session::event::{Action, Call};
 use derot_session::guard::{Attempt, Guard, NoDisk, Own, Policy};
 use derot_shell::checks::CheckKind;
-use derot_shell::shell::{self, Role};
+use derot_shell::shell;
 use derot_text::text;
 use derot_text::words::{Words, among};
 
@@ -294,10 +294,7 @@ fn is_whole_test(command: &str) -> bool {
 
 /// The kind of check that a command runs, and whether it checks the whole project.
 fn check_kind(command: &str) -> Option<(CheckKind, bool)> {
-    shell::understand(command, &[]).steps.into_iter().find_map(|step| match step.role {
-        Role::Check(check) => Some((check.kind, check.selection.is_empty())),
-        _ => None,
-    })
+    shell::first_check(command).map(|check| (check.kind, check.selection.is_empty()))
 }
 
 #[cfg(test)]

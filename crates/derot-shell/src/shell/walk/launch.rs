@@ -10,7 +10,7 @@ use super::{Context, Walk};
 use crate::shell::args::{Call, skip_flags};
 use crate::shell::effects::{FOUND, Invocation, Operation};
 use crate::shell::syntax::{Unread, assignment};
-use crate::shell::{Role, wrappers};
+use crate::shell::{Role, TEMPORARY, wrappers};
 
 pub(super) const SHELLS: &str = "sh bash zsh dash ksh";
 const MAX_INVOCATIONS: usize = 32_768;
@@ -113,7 +113,7 @@ impl Walk<'_> {
             _ if is_own && !call.path.contains("bin/") => {}
             "cd" | "pushd" | "popd" => self.change_dir(&call),
             "pwd" => return Stream::exact(self.shell.dir.clone()),
-            "mktemp" => return Stream::exact(format!("/tmp/mktemp.{}", self.steps.len())),
+            "mktemp" => return Stream::exact(format!("{TEMPORARY}{}", self.steps.len())),
             "sh" | "bash" | "zsh" | "dash" | "ksh" | "fish" | "pwsh" | "powershell" => {
                 return self.subshell(|walk| walk.shell_program(&call, input));
             }

@@ -173,7 +173,7 @@ impl Walk<'_> {
         }
         let text = stream.text.clone().filter(|text| self.spend(text.len() >> 12));
         let how = match (stream.origin, &text) {
-            (Origin::Program, _) if !is_source(from_start(&path)) => How::Capture,
+            (Origin::Program, _) if !is_source(paths::file_name(&path)) => How::Capture,
             (Origin::Exact, Some(text)) if append => {
                 How::Substitute { old: String::new(), new: text.clone() }
             }
@@ -204,6 +204,6 @@ pub(super) fn from_start(path: &str) -> &str {
     paths::below(START, path).unwrap_or(path)
 }
 
-fn is_source(path: &str) -> bool {
-    matches!(paths::nature(path), Nature::Source | Nature::Test) || path.ends_with(".toml")
+fn is_source(name: &str) -> bool {
+    matches!(paths::nature(name), Nature::Source | Nature::Test) || name.ends_with(".toml")
 }

@@ -8,6 +8,7 @@ use crate::shell::effects::{CHANGED, FOUND, LineFilter, Operation, Scope, Search
 use crate::shell::walk::Walk;
 use crate::shell::walk::stream::{Content, Stream};
 use crate::shell::wildcards::braces;
+use crate::shell::{roles, wrappers};
 
 const GREP_VALUED: &str = "-e --regexp -f --file -A -B -C -m -d --context --after-context \
     --before-context --max-count --include --exclude --exclude-dir -g --glob --iglob -t --type -T \
@@ -190,10 +191,10 @@ impl Walk<'_> {
         if call.has("-delete") {
             self.role = Some(self.remove(found.names.iter().map(String::as_str).collect()));
         }
-        match commands.is_empty() {
-            true => found,
-            false => Stream::joined(commands.iter().map(|it| self.for_each(it, "{}", &found))),
-        }
+        let Some(first) = commands.first() else { return found };
+        let output = Stream::joined(commands.iter().map(|it| self.for_each(it, "{}", &found)));
+        self.role.get_or_insert_with(|| roles::of(&wrappers::unwrap(first)));
+        output
     }
 }
 
