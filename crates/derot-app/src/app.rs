@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
@@ -13,7 +13,7 @@ use derot_session::settings::Profile;
 use derot_session::window::Limits;
 use derot_store::config::Config;
 use derot_store::notes::Notes;
-use derot_store::project::Project;
+use derot_store::project::{self, Project};
 use derot_store::state::State;
 use derot_store::trust::{Asker, Trust, TrustedNotes};
 use derot_text::env::Env;
@@ -44,27 +44,22 @@ impl App {
     pub fn capture(profile: Option<Profile>) -> Result<Self> {
         let env = environment();
         let cwd = std::env::current_dir().context("cannot tell the current folder")?;
-        let here = Arc::new(Site::load(&env, Project::around(&cwd)));
-        Ok(Self {
-            env,
-            now: now(),
-            profile,
-            here,
-            serves_agent: false,
-            sites: Mutex::default(),
-            limits: Mutex::default(),
-        })
+        let here = Site::load(&env, Project::around(&cwd));
+        Ok(Self { profile, ..Self::new(env, here) })
     }
 
     /// For a hook, which reads only as much of a project's config as the user trusts.
     pub fn with_config(env: Env, project: Project, config: Config) -> Self {
-        let here = Arc::new(Site { project, config: Ok(config) });
+        Self { serves_agent: true, ..Self::new(env, Site { project, config: Ok(config) }) }
+    }
+
+    fn new(env: Env, here: Site) -> Self {
         Self {
             env,
             now: now(),
             profile: None,
-            here,
-            serves_agent: true,
+            here: Arc::new(here),
+            serves_agent: false,
             sites: Mutex::default(),
             limits: Mutex::default(),
         }
@@ -179,14 +174,38 @@ impl Site {
         config.warnings.iter().for_each(|warning| terminal::warn(warning));
         Ok(config)
     }
+
+    /// For work that must go on when the config cannot be read.
+    pub fn config_or_default(&self) -> &Config {
+        static DEFAULT: LazyLock<Config> = LazyLock::new(Config::default);
+        self.config.as_ref().unwrap_or_else(|_| &DEFAULT)
+    }
+
+    pub fn notes(&self) -> Result<Notes<'_>> {
+        Ok(Notes { project: &self.project, config: self.config()? })
+    }
+
+    /// Like `notes`, after warning of config keys that have no effect.
+    pub fn checked_notes(&self) -> Result<Notes<'_>> {
+        Ok(Notes { project: &self.project, config: self.checked_config()? })
+    }
 }
 
-/// All of standard input, as text.
-pub fn read_input() -> Result<String> {
+/// The text of a file that the user named, where `-` is standard input.
+pub fn read_input(path: &Path) -> Result<String> {
+    if path != Path::new("-") {
+        return read_file(path);
+    }
     let mut bytes = Vec::new();
     std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes)
         .context("cannot read standard input")?;
     let (text, is_damaged) = derot_text::text::decode_checked(&bytes);
     anyhow::ensure!(!is_damaged, "cannot read standard input: it is not UTF-8 text");
     Ok(text.into_owned())
+}
+
+/// The text of a file that must exist.
+pub fn read_file(path: &Path) -> Result<String> {
+    let missing = || format!("cannot read {}: there is no such file", path.display());
+    project::read_text(path)?.with_context(missing)
 }

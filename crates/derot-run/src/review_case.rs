@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use derot_app::app::App;
+use derot_app::app::{self, App};
 use derot_app::session::Session;
 use derot_app::{rules, terminal};
 use derot_session::event::{Action, Change, Event, FileEdit, Kind, Origin, Sink, Status};
@@ -79,15 +79,12 @@ pub fn of(app: &App, session: &Session, notes: &Notes<'_>, sources: &Sources<'_>
         .last()
         .and_then(|plan| plan.path.as_ref())
         .filter(|path| path.ends_with(".md"));
-    let plan =
-        match sources.plan {
-            Some(path) => Some(project::read_text(path)?.with_context(|| {
-                format!("cannot read {}: there is no such file", path.display())
-            })?),
-            None => accepted
-                .filter(|_| at_home)
-                .and_then(|path| project::read_text(&notes.project.root.join(path)).ok()?),
-        };
+    let plan = match sources.plan {
+        Some(path) => Some(app::read_file(path)?),
+        None => accepted
+            .filter(|_| at_home)
+            .and_then(|path| project::read_text(&notes.project.root.join(path)).ok()?),
+    };
     let found = Facts {
         ran: &ran,
         has_log: true,

@@ -1,10 +1,8 @@
 //! Reads just enough of a log to tell whether its session did work, and when. A start hook does
 //! this too, so a long log must cost no more than a short one.
 
-use std::sync::atomic::AtomicU64;
-
 use derot_agents::{Error, Extent, Log};
-use derot_session::event::{Event, Reach, Sink};
+use derot_session::event::Reach;
 use derot_session::ledger::Ledger;
 use derot_session::ledger::work::{Activity, Work};
 use derot_session::signals::Previews;
@@ -21,11 +19,6 @@ pub struct Sample {
     /// The times of its first record and of the agent's last reply or call, by the log's clock.
     pub started: Option<Millis>,
     pub last_active: Option<Millis>,
-}
-
-struct Limited<'a> {
-    fold: Fold<'a>,
-    reach: Reach,
 }
 
 /// `None` if the log cannot be read or is mostly not understood. `logs` holds its subagents' logs.
@@ -59,45 +52,28 @@ fn last_active(ledger: &Ledger) -> Option<Millis> {
 
 /// Reads until the log ends or has shown work.
 fn read_start(app: &App, log: &Log) -> Result<Option<(Ledger, Extent)>, Error> {
-    let line = AtomicU64::new(0);
-    let mut sink = Limited::new(app, &line, Reach::Next(STEP));
+    let mut sink = limited_fold(app, Reach::Next(STEP));
     let mut cursor = None;
     loop {
         let progress = log.agent.read(log, cursor.as_ref(), &mut sink)?;
         let has_more = progress.extent == Extent::Behind && progress.cursor.is_some();
-        if !has_more || is_certain(Activity::of(&sink.fold.analysis.ledger)) {
+        if !has_more || is_certain(Activity::of(&sink.analysis.ledger)) {
             let is_understood = progress.tally.skipped() <= progress.tally.records / 2;
-            return Ok(is_understood.then_some((sink.fold.analysis.ledger, progress.extent)));
+            return Ok(is_understood.then_some((sink.analysis.ledger, progress.extent)));
         }
         cursor = progress.cursor;
     }
 }
 
 fn read_end(app: &App, log: &Log) -> Result<Ledger, Error> {
-    let line = AtomicU64::new(0);
-    let mut sink = Limited::new(app, &line, Reach::Latest(STEP));
+    let mut sink = limited_fold(app, Reach::Latest(STEP));
     log.agent.read(log, None, &mut sink)?;
-    Ok(sink.fold.analysis.ledger)
+    Ok(sink.analysis.ledger)
 }
 
-impl<'a> Limited<'a> {
-    fn new(app: &'a App, line: &'a AtomicU64, reach: Reach) -> Self {
-        let mut fold = Fold::new(app, line);
-        fold.analysis.signals.previews = Previews::None;
-        Self { fold, reach }
-    }
-}
-
-impl Sink for Limited<'_> {
-    fn event(&mut self, event: Event) {
-        self.fold.event(event);
-    }
-
-    fn reset(&mut self) {
-        self.fold.reset();
-    }
-
-    fn reach(&self) -> Reach {
-        self.reach
-    }
+fn limited_fold(app: &App, reach: Reach) -> Fold<'_> {
+    let mut fold = Fold::new(app);
+    fold.analysis.signals.previews = Previews::None;
+    fold.reach = reach;
+    fold
 }

@@ -1,7 +1,6 @@
 //! Gathers what a handoff is made from: the ledger, the subagents' ledgers, git and the rules.
 
 use std::collections::HashSet;
-use std::sync::atomic::AtomicU64;
 
 use anyhow::{Result, anyhow, bail};
 use derot_agents::Log;
@@ -194,7 +193,7 @@ fn subagents(app: &App, parent: &Log) -> Vec<Ledger> {
     while let Some(log) = waiting.pop() {
         if seen.insert(log.id.clone()) {
             waiting.extend(log.agent.subagents(&log));
-            match Session::read(app, log, None, &AtomicU64::new(0)) {
+            match Session::read(app, log) {
                 Ok(subagent) => ledgers.push(subagent.analysis.ledger),
                 Err(error) => terminal::warn(&format!("a subagent's edits are left out: {error}")),
             }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use derot_agents::{Cursor, Log, Tally};
 use derot_session::analysis::Analysis;
-use derot_session::event::{Event, Kind, Meta, Sink};
+use derot_session::event::{Event, Kind, Meta, Reach, Sink};
 use derot_session::health::Health;
 use derot_session::ledger::Setup;
 use derot_session::settings::Settings;
@@ -40,26 +40,23 @@ struct Saved<A> {
 pub struct Fold<'a> {
     pub app: &'a App,
     pub analysis: Analysis,
-    pub line: &'a AtomicU64,
+    /// Set to the log's line as it is read, for a progress display.
+    line: Option<&'a AtomicU64>,
+    pub reach: Reach,
 }
 
 impl Session {
-    /// `line` follows the reader through the log.
-    pub fn read(
-        app: &App,
-        log: Log,
-        cache: Option<&Cache>,
-        line: &AtomicU64,
-    ) -> Result<Self, derot_agents::Error> {
-        Self::read_with(Previews::All, app, log, cache, line)
+    pub fn read(app: &App, log: Log) -> Result<Self, derot_agents::Error> {
+        Self::read_with(Previews::All, app, log, None, None)
     }
 
+    /// `line` is kept at the line that the reader has reached.
     pub fn read_with(
         previews: Previews,
         app: &App,
         log: Log,
         cache: Option<&Cache>,
-        line: &AtomicU64,
+        line: Option<&AtomicU64>,
     ) -> Result<Self, derot_agents::Error> {
         let cache = cache.filter(|_| log.bytes >= WORTH_SAVING);
         let key = format!("cursor {}", super::scan::key(&log));
@@ -76,7 +73,7 @@ impl Session {
                 (None, analysis)
             }
         };
-        let mut fold = Fold { app, analysis, line };
+        let mut fold = Fold { line, ..Fold::resume(app, analysis) };
         let progress = log.agent.read(&log, cursor.as_ref(), &mut fold)?;
         if let (Some(cache), Some(cursor)) = (cache, progress.cursor) {
             cache.put(&key, &Saved { cursor, analysis: &fold.analysis });
@@ -120,14 +117,20 @@ impl Session {
 }
 
 impl<'a> Fold<'a> {
-    pub fn new(app: &'a App, line: &'a AtomicU64) -> Self {
-        Self { app, analysis: Analysis::new(setup(app, "")), line }
+    pub fn new(app: &'a App) -> Self {
+        Self::resume(app, Analysis::new(setup(app, "")))
+    }
+
+    pub fn resume(app: &'a App, analysis: Analysis) -> Self {
+        Self { app, analysis, line: None, reach: Reach::All }
     }
 }
 
 impl Sink for Fold<'_> {
     fn event(&mut self, event: Event) {
-        self.line.store(event.place.line.unwrap_or(0), Ordering::Relaxed);
+        if let Some(line) = self.line {
+            line.store(event.place.line.unwrap_or(0), Ordering::Relaxed);
+        }
         if let Some(site) = fold(self.app, &mut self.analysis, event) {
             self.analysis.ledger.setup = site.config().map(Config::setup).unwrap_or_default();
         }
@@ -135,6 +138,10 @@ impl Sink for Fold<'_> {
 
     fn reset(&mut self) {
         self.analysis.restart(setup(self.app, ""));
+    }
+
+    fn reach(&self) -> Reach {
+        self.reach
     }
 }
 

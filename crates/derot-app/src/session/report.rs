@@ -9,8 +9,8 @@ use derot_text::{secrets, text, time};
 use serde::{Deserialize, Serialize};
 
 use super::Session;
-
-pub const SCHEMA: u32 = 1;
+use crate::app::App;
+use crate::terminal::SCHEMA;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
@@ -124,6 +124,13 @@ impl Context {
 }
 
 impl Report {
+    /// Judges the session by its own project's config. If that is broken the defaults are used, so
+    /// that one project cannot hide the sessions of the others.
+    pub fn of(app: &App, session: &Session, path: &str) -> Self {
+        let site = app.site_for(session.project());
+        Self::new(session, path, session.health(app, site.config_or_default()))
+    }
+
     /// In full, preview findings included. `path` is the log's, as it should be shown.
     pub fn new(session: &Session, path: &str, health: Health) -> Self {
         let ledger = &session.analysis.ledger;
@@ -189,6 +196,17 @@ impl Report {
             moment: Moment { good: health.moment.good, why: health.moment.why },
             findings: health.findings.into_iter().map(|found| Finding::new(found, path)).collect(),
         }
+    }
+
+    /// How long the session has been active, as in `52 min`. `None` if its log has no times.
+    pub fn active_time(&self) -> Option<String> {
+        self.updated.as_ref().map(|_| time::span(self.active_seconds.saturating_mul(1_000)))
+    }
+
+    /// Whether this is a good time to stop, and why.
+    pub fn moment_text(&self) -> String {
+        let word = if self.moment.good { "good" } else { "bad" };
+        format!("a {word} time to stop: {}", self.moment.why)
     }
 
     pub fn without_evidence(mut self) -> Self {

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 
 use derot_agents::Log;
 use derot_session::signals::Previews;
 use derot_store::cache::Cache;
-use derot_store::config::Config;
 use derot_text::hash;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -47,10 +46,7 @@ pub fn scan(app: &App, logs: Vec<Log>, cache: Option<&Cache>, preview: bool) -> 
     // The largest first, so that no core is left to finish one alone.
     changed.sort_by_key(|log| std::cmp::Reverse(log.bytes));
 
-    let entries = progress::show(&format!("reading {{n}} of {} logs", changed.len()), |done| {
-        in_parallel(&changed, done, |log| entry(app, log, cache, previews))
-    });
-    for (log, entry) in entries {
+    for (log, entry) in in_parallel(&changed, |log| entry(app, log, cache, previews)) {
         match entry {
             Ok(entry) => drop(index.insert(key(log), entry)),
             Err(error) => {
@@ -86,41 +82,37 @@ fn entry(
     cache: Option<&Cache>,
     previews: Previews,
 ) -> Result<Entry, derot_agents::Error> {
-    let session = Session::read_with(previews, app, log.clone(), cache, &AtomicU64::new(0))?;
-    let health = with_config(app, session.project(), |config| session.health(app, config));
-    let report = Report::new(&session, "", health).without_evidence();
+    let session = Session::read_with(previews, app, log.clone(), cache, None)?;
+    let report = Report::of(app, &session, "").without_evidence();
     let logged = Logged::of(Some(&session.log), &session.analysis.ledger.about);
     let settings = settings(app, log, &logged, &report);
     Ok(Entry { stamp: log.stamp, settings, logged, previews, report })
 }
 
 fn settings(app: &App, log: &Log, logged: &Logged, report: &Report) -> u64 {
-    with_config(app, report.project.as_deref().unwrap_or_default(), |config| {
-        let settings = config.settings(report.model.as_deref(), app.profile);
-        let limits = logged.limits(app, log.agent, &settings);
-        hash::of(format!("{:?}", (settings, config.setup(), limits)))
-    })
+    let site = app.site_for(report.project.as_deref().unwrap_or_default());
+    let config = site.config_or_default();
+    let settings = config.settings(report.model.as_deref(), app.profile);
+    let limits = logged.limits(app, log.agent, &settings);
+    hash::of(format!("{:?}", (settings, config.setup(), limits)))
 }
 
-/// One project's broken config must not hide the others' sessions.
-pub fn with_config<T>(app: &App, project: &str, work: impl FnOnce(&Config) -> T) -> T {
-    work(app.site_for(project).config().unwrap_or(&Config::default()))
-}
-
+/// Does `work` for each log, and shows how many are done.
 pub fn in_parallel<'a, T: Send>(
     logs: &[&'a Log],
-    done: &AtomicU64,
     work: impl Fn(&Log) -> T + Sync,
 ) -> Vec<(&'a Log, T)> {
-    let one = |log: &&'a Log| {
-        let result = (*log, work(log));
-        done.fetch_add(1, Ordering::Relaxed);
-        result
-    };
     let pool = (logs.len() > 1).then(|| rayon::ThreadPoolBuilder::new().stack_size(STACK).build());
-    match pool {
-        // The bridge hands the logs out one by one, so they are begun in the caller's order.
-        Some(Ok(pool)) => pool.install(|| logs.iter().par_bridge().map(one).collect()),
-        _ => logs.iter().map(one).collect(),
-    }
+    progress::show(&format!("reading {{n}} of {} logs", logs.len()), |done| {
+        let one = |log: &&'a Log| {
+            let result = (*log, work(log));
+            done.fetch_add(1, Ordering::Relaxed);
+            result
+        };
+        match pool {
+            // The bridge hands the logs out one by one, so they are begun in the caller's order.
+            Some(Ok(pool)) => pool.install(|| logs.iter().par_bridge().map(one).collect()),
+            _ => logs.iter().map(one).collect(),
+        }
+    })
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use derot_agents::{AGENTS, Error, Log};
+use derot_session::signals::Previews;
 use derot_store::cache::Cache;
 use derot_store::git::Git;
 use derot_store::state::State;
@@ -231,12 +232,28 @@ pub fn live(app: &App, mut logs: Vec<Log>) -> Vec<Log> {
 
 pub fn named(app: &App, log: Log, cache: Option<&Cache>) -> Result<Selected> {
     let shown = log.path.to_string_lossy().into_owned();
-    let session =
-        progress::show("reading the log: line {n}", |line| Session::read(app, log, cache, line))?;
+    let session = progress::show("reading the log: line {n}", |line| {
+        Session::read_with(Previews::All, app, log, cache, Some(line))
+    })?;
     Ok(Selected { session, shown, choice: None, _copy: None })
 }
 
 impl Selected {
+    /// As in `claude 7f3a9c2e`, followed by the reason if derot chose the session.
+    pub fn name(&self) -> String {
+        let name =
+            format!("{} {}", self.session.log.agent.name(), text::short_id(self.session.id()));
+        self.choice.as_ref().map_or(name.clone(), |choice| format!("{name} ({})", choice.why))
+    }
+
+    /// If derot chose the session, tells the user which one it is, after the words in `lead`.
+    pub fn announce(&self, lead: &str) {
+        if self.choice.is_some() {
+            terminal::note(&format!("{lead} {}", self.name()));
+            self.mention_others();
+        }
+    }
+
     /// Tells the user of the sessions that derot might have chosen instead.
     pub fn mention_others(&self) {
         let Some(choice) = &self.choice else { return };

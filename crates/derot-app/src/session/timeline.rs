@@ -4,7 +4,6 @@
 //! compaction. All else in it is bounded, so that a log of any size fits in memory.
 
 use std::collections::HashSet;
-use std::sync::atomic::AtomicU64;
 
 use derot_agents::Log;
 use derot_session::event::{Event, Kind, Origin, Place, Sink, Sizes};
@@ -18,7 +17,7 @@ use derot_text::{marks, paths};
 use super::report::{Finding, Report};
 use super::{Fold, Session, scan};
 use crate::app::App;
-use crate::terminal::{self, progress};
+use crate::terminal;
 
 const LARGEST: usize = 10;
 const COLUMNS: usize = 800;
@@ -96,9 +95,8 @@ struct Recorder<'a> {
 
 impl Timeline {
     pub fn read(app: &App, log: &Log) -> Result<(Session, Self), derot_agents::Error> {
-        let line = AtomicU64::new(0);
         let mut recorder = Recorder {
-            fold: Fold::new(app, &line),
+            fold: Fold::new(app),
             timeline: Self::default(),
             response: 0,
             booked: Counts::default(),
@@ -117,23 +115,15 @@ impl Timeline {
         logs: &[Log],
         digest: impl Fn(Report, Self) -> T + Sync,
     ) -> Vec<T> {
-        let read = |log: &Log| {
+        let read = |log: &Log| -> Result<_, derot_agents::Error> {
             let (session, timeline) = Self::read(app, log)?;
-            let health = scan::with_config(app, session.project(), |it| session.health(app, it));
-            let report = Report::new(&session, &log.path.to_string_lossy(), health);
-            Ok::<_, derot_agents::Error>((
-                (report.started.clone(), report.session.clone()),
-                digest(report, timeline),
-            ))
+            let report = Report::of(app, &session, &log.path.to_string_lossy());
+            Ok(((report.started.clone(), report.session.clone()), digest(report, timeline)))
         };
-        let logs: Vec<&Log> = logs.iter().collect();
-        let all = progress::show(&format!("reading {{n}} of {} logs", logs.len()), |done| {
-            scan::in_parallel(&logs, done, read)
-        });
-        let is_read = |(_, read): (_, Result<_, derot_agents::Error>)| {
-            read.inspect_err(|it| terminal::warn(&it.to_string())).ok()
-        };
-        let mut all: Vec<_> = all.into_iter().filter_map(is_read).collect();
+        let mut all = Vec::new();
+        for (_, result) in scan::in_parallel(&Vec::from_iter(logs), read) {
+            all.extend(result.inspect_err(|error| terminal::warn(&error.to_string())));
+        }
         all.sort_by(|a, b| a.0.cmp(&b.0));
         all.into_iter().map(|(_, digest)| digest).collect()
     }
@@ -252,10 +242,8 @@ impl Recorder<'_> {
             Kind::Ours(text) | Kind::Prompt(text)
                 if matches!(event.kind, Kind::Ours(_)) || marks::is_ours(text) =>
             {
-                timeline.ours = (
-                    timeline.ours.0 + 1,
-                    timeline.ours.1 + (text.len() as f64 / BYTES_PER_TOKEN) as u64,
-                );
+                timeline.ours.0 += 1;
+                timeline.ours.1 += (text.len() as f64 / BYTES_PER_TOKEN) as u64;
             }
             _ => {}
         }

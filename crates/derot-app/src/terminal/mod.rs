@@ -3,6 +3,7 @@
 mod page;
 pub mod progress;
 
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
@@ -14,6 +15,9 @@ pub use derot_text::text::safe;
 use serde::Serialize;
 
 pub use page::{Page, columns};
+
+/// The version of every JSON document. Fields may be added without raising it.
+pub const SCHEMA: u32 = 1;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -64,24 +68,35 @@ pub fn json(document: &impl Serialize) -> Result<()> {
     finish(written.and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()))
 }
 
-pub fn note(text: &str) {
-    message("derot", DIM, text);
+/// Prints the fields of `document` after a `schema` field.
+pub fn json_document(document: &impl Serialize) -> Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        schema: u32,
+        #[serde(flatten)]
+        document: T,
+    }
+    json(&Versioned { schema: SCHEMA, document })
 }
 
-/// A message under a label of the caller's.
-pub fn event(label: &str, style: Style, text: &str) {
-    message(label, style, text);
+/// Prints a document that has one field besides `schema`.
+pub fn json_field(name: &str, value: &impl Serialize) -> Result<()> {
+    json_document(&BTreeMap::from([(name, value)]))
+}
+
+pub fn note(text: &str) {
+    event("derot", DIM, text);
 }
 
 pub fn warn(text: &str) {
-    message("warning", YELLOW, text);
+    event("warning", YELLOW, text);
 }
 
 /// Lines after the first are hints.
 pub fn error(text: &str) {
     let (cause, hints) = text.split_once('\n').unwrap_or((text, ""));
-    message("error", RED, cause);
-    hints.lines().for_each(|hint| message("hint", BOLD, hint));
+    event("error", RED, cause);
+    hints.lines().for_each(|hint| event("hint", BOLD, hint));
 }
 
 pub fn verdict_style(verdict: Verdict) -> Style {
@@ -93,7 +108,8 @@ pub fn verdict_style(verdict: Verdict) -> Style {
     }
 }
 
-fn message(label: &str, style: Style, text: &str) {
+/// Prints a line on standard error, after a label.
+pub fn event(label: &str, style: Style, text: &str) {
     writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", safe(text)).ok();
 }
 

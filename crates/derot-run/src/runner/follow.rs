@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
 use derot_agents::launcher::AgentOutput;
@@ -94,11 +93,7 @@ impl<'a> Follower<'a> {
             self.cursor = None;
         }
         let Some(session) = &mut self.session else { return };
-        let fold = Fold {
-            app: self.app,
-            analysis: std::mem::take(&mut session.analysis),
-            line: &AtomicU64::new(0),
-        };
+        let fold = Fold::resume(self.app, std::mem::take(&mut session.analysis));
         let mut sink = Counting { fold, used: &mut self.used };
         if self.cursor.is_none() {
             sink.reset();

@@ -124,15 +124,18 @@ impl Previews {
     }
 }
 
-/// What `derot explain` says of a signal.
-#[derive(Debug, PartialEq, Eq)]
+/// What `derot explain` says of a signal. This is also its JSON, so fields may be added, and
+/// never removed or renamed.
+#[derive(Debug, PartialEq, Eq, Serialize)]
 pub struct Info {
+    #[serde(rename = "signal")]
     pub name: &'static str,
     pub kind: SignalKind,
     pub points_to: Rot,
     /// Not yet shown to be right 90% of the time: shown on request, and never moves a verdict.
     pub preview: bool,
     /// Whether a hook tells the agent of it.
+    #[serde(skip)]
     pub speaks: bool,
     pub summary: &'static str,
     pub fires: &'static str,

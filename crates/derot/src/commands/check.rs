@@ -53,8 +53,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let session = &selected.session;
     let site = app.site_for(session.project());
     let config = site.checked_config()?;
-    let health = session.health(app, config);
-    let report = Report::new(session, &selected.shown, health).with_preview(options.preview);
+    let report = Report::of(app, session, &selected.shown).with_preview(options.preview);
     if options.json {
         terminal::json(&report)?;
     } else {

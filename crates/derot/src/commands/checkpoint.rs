@@ -1,13 +1,9 @@
 //! `derot checkpoint`.
 
-use std::process::ExitCode;
-
 use anyhow::{Context, Result, anyhow};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
-use derot_app::terminal::{self, BOLD, Page};
+use derot_app::terminal::{self, BOLD, Page, SCHEMA};
 use derot_store::checkout::{Change, Checkpoint, Checkpoints};
-use derot_store::notes::Notes;
 use derot_text::text;
 use derot_text::text::count;
 use derot_text::{secrets, time};
@@ -60,16 +56,15 @@ struct Entry<'a> {
     message: &'a str,
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
-    let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
+pub fn run(app: &App, args: &Args) -> Result<()> {
+    let notes = app.here.checked_notes()?;
     let all = Checkpoints::open(&notes)?;
     match args.action.as_ref().unwrap_or(&Action::List) {
         Action::List => list(app, &all.list()?, args.json),
         Action::Save { message } => save(&all, message.as_deref(), args.json),
         Action::Diff { from, to } => diff(&all, *from, *to, args.json),
         Action::Restore { number } => restore(&all, *number, args.json),
-    }?;
-    Ok(ExitCode::SUCCESS)
+    }
 }
 
 fn list(app: &App, all: &[Checkpoint], json: bool) -> Result<()> {

@@ -7,11 +7,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
+use derot_app::terminal::SCHEMA;
 use derot_app::{rules, terminal};
 use derot_compact::Options;
 use derot_store::config::Tokens;
-use derot_store::notes::Notes;
 use derot_store::outputs::Outputs;
 use derot_store::write::{self, Keep};
 use derot_text::text::{count, decode_checked, tokens};
@@ -38,7 +37,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
-    let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
+    let notes = app.here.checked_notes()?;
     let bytes = read(args.file.as_deref())?;
     let (text, is_damaged) = decode_checked(&bytes);
     ensure!(!is_damaged, "the input is not valid UTF-8");

@@ -1,7 +1,5 @@
 //! `derot completions`.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use clap::CommandFactory;
 use derot_app::terminal;
@@ -15,10 +13,9 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<()> {
     // Not to standard output, where it would panic on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "derot", &mut script);
-    terminal::data(&text::decode(&script))?;
-    Ok(ExitCode::SUCCESS)
+    terminal::data(&text::decode(&script))
 }

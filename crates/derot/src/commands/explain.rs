@@ -1,13 +1,9 @@
 //! `derot explain`. The pages are made from the signals' own descriptions.
 
-use std::process::ExitCode;
-
 use anyhow::{Context, Result};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
-use derot_app::terminal::{self, BOLD, Page};
-use derot_session::signals::{self, Info, Rot, SignalKind};
-use serde::Serialize;
+use derot_app::terminal::{self, BOLD, DIM, Page};
+use derot_session::signals::{self, Info, SignalKind};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,27 +14,7 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Document {
-    schema: u32,
-    signals: Vec<Signal>,
-}
-
-#[derive(Serialize)]
-struct Signal {
-    signal: &'static str,
-    kind: SignalKind,
-    points_to: Rot,
-    preview: bool,
-    summary: &'static str,
-    fires: &'static str,
-    quiet: &'static [&'static str],
-    recovers: &'static str,
-    grave: Option<&'static str>,
-    next: &'static str,
-}
-
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     let find = |name: &String| {
         let names: Vec<_> = signals::ALL.iter().map(|signal| signal.name).collect();
         signals::named(&name.to_lowercase().replace('_', "-"))
@@ -49,18 +25,14 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     match one {
         _ if args.json => {
             let all = signals::ALL.iter().filter(|info| one.is_none_or(|one| one == **info));
-            terminal::json(&Document {
-                schema: SCHEMA,
-                signals: all.map(|info| signal(info)).collect(),
-            })?;
+            terminal::json_field("signals", &all.collect::<Vec<_>>())?;
         }
         Some(info) => describe(&mut page, info),
         None => {
             signals::ALL.iter().for_each(|info| page.entry(info.name, BOLD, 20, &summary(info)))
         }
     }
-    terminal::print(&page.finish())?;
-    Ok(ExitCode::SUCCESS)
+    terminal::print(&page.finish())
 }
 
 fn describe(page: &mut Page, info: &Info) {
@@ -72,38 +44,17 @@ fn describe(page: &mut Page, info: &Info) {
         &format!("{} (a {kind})", summary(info)),
     );
     page.blank();
-    page.entry("fires when", terminal::DIM, 16, info.fires);
+    page.entry("fires when", DIM, 16, info.fires);
     for (index, case) in info.quiet.iter().enumerate() {
-        page.entry(
-            if index == 0 { "lets pass" } else { "" },
-            terminal::DIM,
-            16,
-            &format!("- {case}"),
-        );
+        page.entry(if index == 0 { "lets pass" } else { "" }, DIM, 16, &format!("- {case}"));
     }
-    page.entry("recovers when", terminal::DIM, 16, info.recovers);
-    page.entry("grave when", terminal::DIM, 16, info.grave.unwrap_or("Never on its own."));
+    page.entry("recovers when", DIM, 16, info.recovers);
+    page.entry("grave when", DIM, 16, info.grave.unwrap_or("Never on its own."));
     let rot = info.points_to;
-    page.entry("points to", terminal::DIM, 16, &format!("{}: {}.", rot.name(), rot.meaning()));
-    page.entry("what to do", terminal::DIM, 16, info.next);
+    page.entry("points to", DIM, 16, &format!("{}: {}.", rot.name(), rot.meaning()));
+    page.entry("what to do", DIM, 16, info.next);
 }
 
 fn summary(info: &Info) -> String {
     format!("{}{}", info.summary, if info.preview { " [preview]" } else { "" })
-}
-
-fn signal(info: &Info) -> Signal {
-    let Info { name, kind, preview, summary, fires, quiet, recovers, grave, next, .. } = *info;
-    Signal {
-        signal: name,
-        kind,
-        points_to: info.points_to,
-        preview,
-        summary,
-        fires,
-        quiet,
-        recovers,
-        grave,
-        next,
-    }
 }

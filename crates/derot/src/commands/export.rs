@@ -2,7 +2,6 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use derot_agents::Log;
@@ -58,7 +57,7 @@ enum Format {
     Dashboard,
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     app.here.checked_config()?;
     if let Some(address) = args.listen {
         logs(app, args)?;
@@ -91,7 +90,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             Format::Dashboard => save(include_str!("../export/dashboard.json")),
         }?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn logs(app: &App, args: &Args) -> Result<Vec<Log>> {

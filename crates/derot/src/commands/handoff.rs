@@ -1,17 +1,15 @@
 //! `derot handoff`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use derot_app::app::App;
 use derot_app::session::draft::{Handoff, Saved};
 use derot_app::session::history::History;
-use derot_app::session::report::SCHEMA;
-use derot_app::session::select::select;
+use derot_app::session::select::{Selected, select};
 use derot_app::{terminal, trust};
-use derot_store::notes::Notes;
-use derot_text::text::{self, count};
+use derot_text::text::count;
+use derot_views::handoff::Refreshed;
 use serde::Serialize;
 
 #[derive(clap::Args)]
@@ -30,35 +28,27 @@ pub struct Args {
     shared: bool,
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     let mut selected = select(app, args.session.as_deref(), None)?;
     if args.session.is_none() {
         selected = History::here(app).for_handoff(selected)?;
     }
     let site = app.site_for(selected.session.project());
-    let notes = Notes { project: &site.project, config: site.checked_config()? };
+    let notes = site.checked_notes()?;
     let handoff = Handoff::new(app, &selected, &notes)?;
     let session = &selected.session;
-    let name = format!("{} {}", session.log.agent.name(), text::short_id(session.id()));
-    let why =
-        selected.choice.as_ref().map(|choice| format!(" ({})", choice.why)).unwrap_or_default();
 
     if args.stdout || args.json {
         // Printing shows this session alone, with the edits that were made to its own note.
         let old = app.trusted(&notes).handoff()?.filter(|note| handoff.is_source_of(note));
         let page = handoff.page(old.as_ref())?;
         match args.json {
-            true => terminal::json(&Document::new(
-                &handoff,
-                &selected,
-                terminal::safe(&page.text),
-                page.left_out,
-            ))?,
+            true => terminal::json_document(&Document::new(&handoff, &selected, &page))?,
             false => terminal::print(&terminal::safe(&page.text))?,
         }
         selected.mention_others();
         trust::mention_waiting(app, &notes);
-        return Ok(ExitCode::SUCCESS);
+        return Ok(());
     }
 
     let Saved { path, kept, others, passed_over, .. } =
@@ -67,7 +57,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let elsewhere = site.project != app.here.project;
     let shown =
         if elsewhere { site.project.root.join(&path).to_string_lossy().into_owned() } else { path };
-    terminal::note(&format!("wrote {} from {name}{why}", app.short_path(&shown)));
+    terminal::note(&format!("wrote {} from {}", app.short_path(&shown), selected.name()));
     if let Some(path) = passed_over {
         let path = terminal::safe(&path);
         terminal::note(&format!(
@@ -91,13 +81,12 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let agent = session.log.agent.integration().launcher;
     let with = agent.map(|agent| format!(" --with {}", agent.name())).unwrap_or_default();
     terminal::note(&format!("read it, then run{there}: derot resume{with}"));
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// Fields may be added here, and never removed or redefined.
 #[derive(Serialize)]
 struct Document<'a> {
-    schema: u32,
     agent: &'a str,
     session: &'a str,
     path: &'a str,
@@ -122,12 +111,7 @@ struct Failing<'a> {
 }
 
 impl<'a> Document<'a> {
-    fn new(
-        handoff: &'a Handoff,
-        selected: &'a derot_app::session::select::Selected,
-        text: String,
-        left_out: usize,
-    ) -> Self {
+    fn new(handoff: &'a Handoff, selected: &'a Selected, page: &Refreshed) -> Self {
         let session = &selected.session;
         let failing =
             session.analysis.ledger.checks.all.iter().filter(|record| record.is_failing());
@@ -137,12 +121,11 @@ impl<'a> Document<'a> {
             errors: record.open.iter().map(|open| open.failure.message.as_str()).collect(),
         });
         Self {
-            schema: SCHEMA,
             agent: session.log.agent.name(),
             session: session.id(),
             path: &selected.shown,
-            text,
-            left_out,
+            text: terminal::safe(&page.text),
+            left_out: page.left_out,
             sections: handoff
                 .draft
                 .sections()

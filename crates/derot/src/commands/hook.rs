@@ -1,20 +1,16 @@
 //! `derot hook` and `derot statusline`, as the help shows them. `crate::hook` takes their arguments
 //! before clap does, unless another option comes first.
 
-use std::process::ExitCode;
-
 #[derive(clap::Args)]
 pub struct Args {
     /// claude, codex, gemini or opencode
     agent: String,
 }
 
-pub fn run(args: Args) -> ExitCode {
+pub fn run(args: Args) {
     crate::hook::run(false, &[args.agent]);
-    ExitCode::SUCCESS
 }
 
-pub fn status_line() -> ExitCode {
+pub fn status_line() {
     crate::hook::run(true, &[]);
-    ExitCode::SUCCESS
 }

@@ -2,19 +2,17 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::AtomicU64;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use derot_app::app::App;
 use derot_app::rules;
-use derot_app::session::report::SCHEMA;
 use derot_app::session::select::{self, Selected};
 use derot_app::session::{Session, draft};
 use derot_app::terminal::{self, safe};
 use derot_live::playbook::Playbook;
 use derot_notes::superseded::Superseded;
 use derot_store::notes::{NoteKind, Notes};
-use derot_store::project::{self, Project};
+use derot_store::project::Project;
 use derot_store::survey::Survey;
 use derot_text::paths::{self, Nature};
 use derot_views::handoff::Stamp;
@@ -42,7 +40,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
-    let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
+    let notes = app.here.checked_notes()?;
     let research = args.research || notes.config.playbook.on == Some(Playbook::Research);
     let streams = args.files.iter().chain(&args.against).filter(|path| *path == Path::new(STDIN));
     ensure!(streams.count() < 2, "standard input can be read only once");
@@ -80,20 +78,15 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         files[0].findings.extend(omitted);
     }
 
-    let names: Vec<&str> = files.iter().map(|file| file.shown.as_str()).collect();
+    let names: Vec<String> = files.iter().map(|file| file.shown.clone()).collect();
     if args.json {
-        terminal::json(&Report {
-            schema: SCHEMA,
-            files: &names,
-            findings: findings::rows(&files),
-        })?;
+        terminal::json_document(&Report { files: &names, findings: findings::rows(&files) })?;
     } else if files.is_empty() {
         terminal::note(
             "this project has no notes yet; `derot note` and `derot handoff` write them",
         );
     } else {
         terminal::print(&findings::render(app, &files))?;
-        let names: Vec<String> = names.into_iter().map(str::to_owned).collect();
         let names = derot_text::page::some(&names, 4);
         terminal::note(&format!("{} in {names}", findings::tally(&files)));
     }
@@ -111,12 +104,10 @@ fn own(notes: &Notes<'_>) -> Result<Vec<Checked>> {
 }
 
 fn given(app: &App, path: &Path) -> Result<Checked> {
+    let (shown, text) = (path.to_string_lossy(), derot_app::app::read_input(path)?);
     if path == Path::new(STDIN) {
-        return Ok(unchecked(STDIN, STDIN, &derot_app::app::read_input()?));
+        return Ok(unchecked(STDIN, STDIN, &text));
     }
-    let shown = path.to_string_lossy();
-    let text = project::read_text(path)?;
-    let text = text.with_context(|| format!("cannot read {shown}: there is no such file"))?;
     let full = paths::resolve("", &std::path::absolute(path)?.to_string_lossy());
     let root = paths::resolve("", &app.here.project.root.to_string_lossy());
     Ok(unchecked(&shown, paths::below(&root, &full).unwrap_or(&full), &text))
@@ -163,7 +154,7 @@ fn its_session(app: &App, document: &Document, world: &dyn World) -> Option<Sess
     if world.files().iter().filter(is_code).any(|path| world.modified(path) > Some(log.modified)) {
         return None;
     }
-    let session = Session::read(app, log, None, &AtomicU64::new(0)).ok()?;
+    let session = Session::read(app, log).ok()?;
     let checked = session.analysis.ledger.checks.all.last()?.ran.mark.place.time?;
     (checked <= written).then_some(session)
 }
@@ -188,7 +179,6 @@ fn left_out(
 /// Fields may be added here, and never removed or redefined.
 #[derive(Serialize)]
 struct Report<'a> {
-    schema: u32,
-    files: &'a [&'a str],
+    files: &'a [String],
     findings: Vec<Row<'a>>,
 }

@@ -1,7 +1,6 @@
 //! `derot man`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::CommandFactory;
@@ -21,7 +20,7 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<()> {
     let mut root = Cli::command();
     root.build();
     let Some(folder) = &args.output else {
@@ -29,8 +28,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let unknown = || {
             format!("there is no command `{}`\n`derot --help` lists them", args.command.join(" "))
         };
-        terminal::data(&page(command.with_context(unknown)?)?.1)?;
-        return Ok(ExitCode::SUCCESS);
+        return terminal::data(&page(command.with_context(unknown)?)?.1);
     };
     let (mut left, mut written) = (vec![&root], 0);
     while let Some(command) = left.pop() {
@@ -40,7 +38,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         written += 1;
     }
     terminal::note(&format!("wrote {} to {}", count(written, "page"), folder.display()));
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// Its file's name, and its text.

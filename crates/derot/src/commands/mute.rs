@@ -1,14 +1,10 @@
 //! `derot mute`.
 
-use std::process::ExitCode;
-
 use anyhow::{Context, Result, ensure};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::terminal::{self, BOLD, Page};
 use derot_session::signals;
 use derot_store::config_file::ConfigFile;
-use derot_store::notes::Notes;
 use serde::Serialize;
 
 #[derive(clap::Args)]
@@ -27,24 +23,18 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Document {
-    schema: u32,
-    muted: Vec<Muted>,
-}
-
-#[derive(Serialize)]
 struct Muted {
     signal: String,
     scope: &'static str,
     source: String,
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     if let Some(name) = &args.signal {
         change(app, args, name)?;
     }
     if args.json {
-        terminal::json(&Document { schema: SCHEMA, muted: muted(app)? })?;
+        terminal::json_field("muted", &muted(app)?)?;
     } else if args.signal.is_none() {
         let (muted, mut page) = (muted(app)?, Page::new(&app.env));
         for Muted { signal, source, .. } in &muted {
@@ -55,11 +45,11 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         }
         terminal::print(&page.finish())?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn change(app: &App, args: &Args, name: &str) -> Result<()> {
-    let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
+    let notes = app.here.checked_notes()?;
     // A misspelt name in the config can be taken out too.
     let listed = args.undo && notes.config.muted.iter().any(|muted| muted == name);
     let signal = if listed { name.to_owned() } else { name.to_lowercase().replace('_', "-") };

@@ -1,15 +1,11 @@
 //! `derot note`.
 
-use std::process::ExitCode;
-
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use derot_app::app::App;
 use derot_app::notebook::{self, EntryKind, Noted, Options};
-use derot_app::session::report::SCHEMA;
 use derot_app::{terminal, trust};
 use derot_live::playbook::Inquiry;
-use derot_store::notes::Notes;
 use serde::Serialize;
 
 #[derive(clap::Args)]
@@ -37,11 +33,10 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     let is_option = args.text.starts_with("--") && !args.text.contains(char::is_whitespace);
     ensure!(!is_option, "there is no option {}\nsee `derot note --help`", args.text);
-    let project = &app.here.project;
-    let notes = Notes { project, config: app.here.checked_config()? };
+    let notes = app.here.checked_notes()?;
     let options = Options {
         why: args.why.as_deref(),
         track: args.track.as_deref(),
@@ -49,21 +44,20 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         supersedes: args.supersedes.as_deref(),
         by_agent: app.is_run_by_agent(),
     };
-    trust::before_writing(app, project).ok();
+    trust::before_writing(app, notes.project).ok();
     let noted = notebook::add(&notes, args.kind, &args.text, &options, app.now)?;
     if noted.masked {
         terminal::warn("the entry holds what looks like a secret, which is masked in the note");
     }
     match args.json {
-        true => terminal::json(&Document {
-            schema: SCHEMA,
+        true => terminal::json_document(&Document {
             noted,
             inquiry: notebook::inquiry(&app.trusted(&notes))?,
         })?,
         false => terminal::note(&noted.to_string()),
     }
     trust::mention_waiting(app, &notes);
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn kinds() -> impl TypedValueParser<Value = EntryKind> {
@@ -74,7 +68,6 @@ fn kinds() -> impl TypedValueParser<Value = EntryKind> {
 /// Fields may be added here, and never removed or redefined.
 #[derive(Serialize)]
 struct Document {
-    schema: u32,
     #[serde(flatten)]
     noted: Noted,
     #[serde(flatten)]

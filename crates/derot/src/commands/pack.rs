@@ -1,17 +1,14 @@
 //! `derot pack`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::session::select::select;
 use derot_app::terminal::{self, progress};
 use derot_pack::{Format, Pack, Request, Skip, Skipped, Slice};
 use derot_run::packs;
 use derot_store::config::Budget;
-use derot_store::notes::Notes;
 use derot_text::text::{self, count};
 use serde::Serialize;
 
@@ -57,7 +54,6 @@ enum Style {
 /// Fields may be added here, and never removed or redefined.
 #[derive(Serialize)]
 struct Document<'a> {
-    schema: u32,
     budget: usize,
     tokens: usize,
     text: &'a str,
@@ -66,7 +62,7 @@ struct Document<'a> {
     damaged: &'a [String],
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     let mut request = Request {
         format: match args.format {
             Style::Markdown => Format::Markdown,
@@ -80,32 +76,19 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     };
     if let Some(name) = &args.session {
         let selected = select(app, name.as_deref(), None)?;
-        if let Some(choice) = &selected.choice {
-            let (agent, id) = (selected.session.log.agent.name(), selected.session.id());
-            terminal::note(&format!("packing for {agent} {} ({})", text::short_id(id), choice.why));
-            selected.mention_others();
-        }
+        selected.announce("packing for");
         packs::add_working_set(&mut request, &selected.session, &app.here.project);
     }
-    let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
+    let notes = app.here.checked_notes()?;
     let pack = progress::show("packing", |_| packs::make(request.clone(), &notes))?;
     remark(&pack, args);
     if args.json && request.format != Format::Json {
         let Pack { tokens, text, slices, skipped, damaged, .. } = &pack;
-        let (schema, budget) = (SCHEMA, request.budget);
-        terminal::json(&Document {
-            schema,
-            budget,
-            tokens: *tokens,
-            text,
-            slices,
-            skipped,
-            damaged,
-        })?;
+        let (budget, tokens) = (request.budget, *tokens);
+        terminal::json_document(&Document { budget, tokens, text, slices, skipped, damaged })
     } else {
-        terminal::print(&pack.printed(&request))?;
+        terminal::print(&pack.printed(&request))
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 fn remark(pack: &Pack, args: &Args) {

@@ -1,11 +1,8 @@
 //! `derot playbook`.
 
-use std::process::ExitCode;
-
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::terminal::{self, BOLD, DIM, GREEN, PLAIN, Page};
 use derot_app::trust;
 use derot_live::playbook::{Playbook, Settings};
@@ -34,7 +31,6 @@ pub struct Args {
 /// Fields may be added here, and never removed or redefined.
 #[derive(Serialize)]
 struct Document {
-    schema: u32,
     on: Option<Playbook>,
     trusted: bool,
     playbooks: Vec<Entry>,
@@ -48,8 +44,8 @@ struct Entry {
     settings: Map<String, Value>,
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
-    let notes = Notes { project: &app.here.project, config: app.here.checked_config()? };
+pub fn run(app: &App, args: &Args) -> Result<()> {
+    let notes = app.here.checked_notes()?;
     let mut settings = notes.config.playbook;
     if let Some(name) = &args.name {
         settings.on = Playbook::named(name);
@@ -61,17 +57,16 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
     let trust = Trust::of(&app.env, notes.project);
     let document = Document {
-        schema: SCHEMA,
         on: settings.on,
         trusted: trust.has_record() && trust.config().playbook.on == settings.on,
         playbooks: Playbook::ALL.into_iter().map(|book| entry(book, &settings)).collect(),
     };
     if args.json {
-        terminal::json(&document)?;
+        terminal::json_document(&document)?;
     } else if args.name.is_none() {
         list(app, &document)?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn names() -> PossibleValuesParser {

@@ -83,7 +83,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         terminal::note(&plan(&client, &open));
         if !args.consent.is_given("Send them?")? {
             if args.json {
-                terminal::json(&Scores::new(&client, &trials, &outcome))?;
+                terminal::json_document(&Scores::new(&client, &trials, &outcome))?;
             }
             return Ok(ExitCode::from(u8::from(!args.consent.dry_run)));
         }
@@ -101,7 +101,7 @@ fn finish(app: &App, args: &Args, mut scores: Scores) -> Result<ExitCode> {
     let saved = args.save.then(|| save(app, &args.server.model, &scores)).transpose();
     scores.saved = matches!(saved, Ok(Some(Ok(_))));
     if args.json {
-        terminal::json(&scores)?;
+        terminal::json_document(&scores)?;
     } else if !is_silent {
         terminal::print(&crate::probe::show::render(app, &scores))?;
     }

@@ -1,15 +1,14 @@
 //! `derot recall`.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::session::select::select;
-use derot_app::terminal;
+use derot_app::terminal::{self, SCHEMA};
 use derot_store::state::State;
 use derot_text::text::{self, count};
+use serde_json::json;
 
 use crate::recall;
 
@@ -34,18 +33,17 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     if let Some(session) = &args.forget {
         return forget(app, session, args.json);
     }
     let query = args.query.iter().chain(&args.more).cloned().collect::<Vec<_>>().join(" ");
     let mut hits = recall::search(app, &query, args.limit.into())?;
-    let left_out = crate::recall::show::fit(&mut hits, args.budget);
+    let left_out = recall::show::fit(&mut hits, args.budget);
     if args.json {
-        terminal::json(&serde_json::json!({"schema": SCHEMA, "hits": hits, "left_out": left_out}))?;
-        return Ok(ExitCode::SUCCESS);
+        return terminal::json(&json!({"schema": SCHEMA, "hits": hits, "left_out": left_out}));
     }
-    terminal::print(&crate::recall::show::render(&hits))?;
+    terminal::print(&recall::show::render(&hits))?;
     match (hits.first(), left_out) {
         (None, 0) => {
             terminal::note("nothing like it is in this project's sessions, notes or saved output")
@@ -53,22 +51,22 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         (Some(hit), 0) => terminal::note(&format!("read one whole: derot show {}", hit.id)),
         (_, more) => terminal::note(&format!("{} did not fit; raise --budget", count(more, "hit"))),
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
-fn forget(app: &App, name: &Path, json: bool) -> Result<ExitCode> {
+fn forget(app: &App, name: &Path, json: bool) -> Result<()> {
     let session = select(app, Some(name), None)?.session;
     let (agent, id) = (session.log.agent.name(), &session.log.id);
     State::open(&app.env).context("HOME is not set")?.forget(agent, id)?;
     recall::open(app)?.tidy()?;
     match json {
         true => terminal::json(
-            &serde_json::json!({"schema": SCHEMA, "forgotten": {"agent": agent, "session": id}}),
+            &json!({"schema": SCHEMA, "forgotten": {"agent": agent, "session": id}}),
         )?,
         false => terminal::note(&format!(
             "forgot {agent} session {}; its log is untouched",
             text::short_id(id)
         )),
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

@@ -2,7 +2,6 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use derot_app::app::App;
@@ -30,7 +29,7 @@ pub struct Args {
     preview: bool,
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     let (page, about) = if args.all { history(app, args)? } else { session(app, args)? };
     let beside = || std::io::stdout().is_terminal().then(|| PathBuf::from("derot-report.html"));
     let path = args.output.clone().or_else(beside).filter(|path| path.as_os_str() != "-");
@@ -38,7 +37,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if let Some(path) = path {
         terminal::note(&format!("wrote {} on {about}", path.display()));
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn session(app: &App, args: &Args) -> Result<(String, String)> {
@@ -48,8 +47,7 @@ fn session(app: &App, args: &Args) -> Result<(String, String)> {
     let (session, timeline) = Timeline::read(app, &selected.session.log)?;
     let site = app.site_for(session.project());
     let config = site.checked_config()?;
-    let report = Report::new(&session, &selected.shown, session.health(app, config))
-        .with_preview(args.preview);
+    let report = Report::of(app, &session, &selected.shown).with_preview(args.preview);
     let spent = hook::follow::spent(&app.env, &report.agent, session.id());
     selected.mention_others();
     let page = html::session::page(&report, &timeline, &session.settings(app, config), spent);

@@ -9,7 +9,6 @@ use clap::builder::PossibleValuesParser;
 use derot_app::app::App;
 use derot_app::session::draft::Handoff;
 use derot_app::session::history::History;
-use derot_app::session::report::SCHEMA;
 use derot_app::session::select::{self, Selected, select};
 use derot_app::session::{self};
 use derot_app::{terminal, trust};
@@ -48,7 +47,6 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Document<'a> {
-    schema: u32,
     text: &'a str,
     notes: Vec<&'a str>,
 }
@@ -57,7 +55,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let named = args.session.as_deref().map(|name| select(app, Some(name), None)).transpose()?;
     let site =
         named.as_ref().map_or(app.here.clone(), |named| app.site_for(named.session.project()));
-    let notes = Notes { project: &site.project, config: site.checked_config()? };
+    let notes = site.checked_notes()?;
     let trusted = app.trusted(&notes);
     let (state, progress) = (trusted.shared(NoteKind::State)?, trusted.shared(NoteKind::Progress)?);
     let saved = trusted.handoff()?;
@@ -98,7 +96,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if args.json {
         let notes = [&sources.state, &sources.progress, &sources.handoff];
         let notes = notes.into_iter().flatten().map(|note| note.path.as_str());
-        terminal::json(&Document { schema: SCHEMA, text: &text, notes: notes.collect() })?;
+        terminal::json_document(&Document { text: &text, notes: notes.collect() })?;
     } else {
         terminal::print(&text)?;
     }
@@ -134,11 +132,7 @@ fn draft(app: &App, selected: &Selected, notes: &Notes<'_>, saved: Option<Note>)
     let handoff = Handoff::new(app, selected, notes)?;
     let text = handoff.page(saved.filter(|note| handoff.is_source_of(note)).as_ref())?.text;
     let id = text::short_id(selected.session.id());
-    if let Some(choice) = &selected.choice {
-        let agent = selected.session.log.agent.name();
-        terminal::note(&format!("drafted the handoff from {agent} {id} ({})", choice.why));
-        selected.mention_others();
-    }
+    selected.announce("drafted the handoff from");
     Ok(Note { path: format!("derot handoff {id} --stdout"), text, modified: None })
 }
 

@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, bail};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::session::select::select;
 use derot_app::terminal::{self, Page, progress};
 use derot_run::review_case::{self, Sources};
@@ -15,7 +14,6 @@ use derot_run::runner::options::{AgentArgs, Options, shown};
 use derot_run::tasks::evidence::Evidence;
 use derot_run::tasks::review;
 use derot_store::checkout::Checkout;
-use derot_store::notes::Notes;
 use derot_store::process;
 use derot_text::text::{self, count};
 use serde::Serialize;
@@ -43,7 +41,6 @@ pub struct Args {
 /// Fields may be added here, and never removed or redefined.
 #[derive(Serialize)]
 struct Document<'a> {
-    schema: u32,
     prompt: &'a str,
     evidence: &'a [Evidence],
     /// `pass` or `gaps`; `None` where no agent gave one.
@@ -56,7 +53,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let runner = args.agent.runner(&app.env, None)?;
     let selected = select(app, args.session.as_deref(), None)?;
     let (session, site) = (&selected.session, app.site_for(selected.session.project()));
-    let notes = Notes { project: &site.project, config: site.checked_config()? };
+    let notes = site.checked_notes()?;
     let case = review_case::of(
         app,
         session,
@@ -64,10 +61,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         &Sources { base: args.base.as_deref(), plan: args.plan.as_deref() },
     )?;
     let (prompt, id) = (case.prompt(None), text::short_id(session.id()));
-    if let Some(choice) = &selected.choice {
-        terminal::note(&format!("reviewing {} {id} ({})", session.log.agent.name(), choice.why));
-        selected.mention_others();
-    }
+    selected.announce("reviewing");
 
     let mut reply = None;
     if let Some(runner) = runner {
@@ -112,8 +106,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     match &reply {
         _ if args.json => {
             let (evidence, reply) = (&case.promised, reply.as_deref());
-            terminal::json(&Document {
-                schema: SCHEMA,
+            terminal::json_document(&Document {
                 prompt: &prompt,
                 evidence,
                 verdict,

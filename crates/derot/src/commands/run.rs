@@ -6,7 +6,6 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail, ensure};
 use derot_app::app::{self, App};
-use derot_app::session::report::SCHEMA;
 use derot_app::terminal::{self, Page};
 use derot_run::records::{self, Runs};
 use derot_run::runner::options::{AgentArgs, Options};
@@ -103,7 +102,6 @@ pub struct Args {
 /// Fields may be added here, and never removed or redefined.
 #[derive(Serialize)]
 struct Document<'a> {
-    schema: u32,
     reason: Reason,
     message: &'a str,
     sessions: u32,
@@ -252,8 +250,7 @@ fn work(
     let (cards, sessions) = (board::cards(&tasks, &graph)?, run.tally().sessions);
     let message = terminal::safe(&message);
     if args.json {
-        terminal::json(&Document {
-            schema: SCHEMA,
+        terminal::json_document(&Document {
             reason,
             message: &message,
             sessions,

@@ -5,11 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use derot_app::app::App;
-use derot_app::session::report::{Report, SCHEMA};
 use derot_app::session::{scan, select};
 use derot_app::terminal;
 use derot_store::cache::Cache;
-use serde::Serialize;
 
 use crate::view;
 
@@ -32,19 +30,13 @@ pub struct Args {
     no_cache: bool,
 }
 
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: u32,
-    sessions: &'a [Report],
-}
-
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     app.here.checked_config()?;
     let root = Some(app.here.project.root.as_path()).filter(|_| !args.all);
     let mut logs = if args.path.is_empty() { select::discover(app, root) } else { Vec::new() };
     let mut unread = false;
     for path in &args.path {
-        match if path.is_dir() { Ok(select::under(path)) } else { derot_agents::open(path) } {
+        match select::at(std::slice::from_ref(path)) {
             Ok(found) => logs.extend(found),
             Err(error) => {
                 terminal::error(&error.to_string());
@@ -63,7 +55,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     });
     let sessions: Vec<_> = found.into_iter().map(|(_, report)| report).collect();
     if args.json {
-        terminal::json(&Document { schema: SCHEMA, sessions: &sessions })?;
+        terminal::json_field("sessions", &sessions)?;
     } else if !sessions.is_empty() {
         terminal::print(&view::sessions::render(app, &sessions))?;
     } else if args.path.is_empty() {

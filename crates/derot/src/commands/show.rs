@@ -6,8 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
-use derot_app::terminal;
+use derot_app::terminal::{self, SCHEMA};
 use derot_text::text::{self, count};
 
 use crate::recall;

@@ -7,9 +7,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::terminal;
-use derot_store::config::{Config, Tokens};
+use derot_store::config::Tokens;
 use derot_store::notes::Notes;
 use derot_store::outputs::Outputs;
 use derot_store::process;
@@ -34,7 +33,6 @@ pub struct Args {
 /// Fields may be added here, and never removed or redefined.
 #[derive(Serialize)]
 struct Document<'a> {
-    schema: u32,
     text: &'a str,
     id: Option<&'a str>,
     exit: Option<i32>,
@@ -42,19 +40,15 @@ struct Document<'a> {
 
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     // A fault in the config must not keep the command from running.
-    let fallback = Config::default();
-    let config = app
-        .here
-        .config()
-        .inspect_err(|error| terminal::warn(&error.to_string()))
-        .unwrap_or(&fallback);
+    if let Err(error) = app.here.config() {
+        terminal::warn(&error.to_string());
+    }
+    let config = app.here.config_or_default();
     let limit = args
         .limit
         .map_or_else(|| config.settings(None, app.profile).max_tool_output(), |limit| limit.0);
-    let (room, outputs) = (
-        shrink::bytes_in(limit),
-        Outputs::new(Notes { project: &app.here.project, config }, &app.env),
-    );
+    let room = shrink::bytes_in(limit);
+    let outputs = Outputs::new(Notes { project: &app.here.project, config }, &app.env);
     let is_show = matches!(&args.command[..], [program, verb, ..] if Path::new(program).ends_with("derot") && verb == "show");
     let (mut trim, mut passes) = (Trim::new(&outputs, room), is_show && !args.json);
     let mut take = |bytes: &[u8], is_stderr: bool| {
@@ -102,7 +96,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         text if args.json => {
             let text = text.unwrap_or_else(|| trim.held_text());
             let id = shrunk.as_ref().map(|(_, saved)| &*saved.id);
-            terminal::json(&Document { schema: SCHEMA, text: &text, id, exit })?;
+            terminal::json_document(&Document { text: &text, id, exit })?;
         }
         Some(text) => terminal::print(&text)?,
         None => trim.held.iter().for_each(|(bytes, is_stderr)| pass(bytes, *is_stderr)),

@@ -4,7 +4,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::terminal;
 use derot_store::notes::{NoteKind, Notes};
 use derot_store::trust::{Content, Difference, Trust};
@@ -28,7 +27,6 @@ pub struct Args {
 /// What trust lets through. Fields may be added here, and never removed or redefined.
 #[derive(Serialize)]
 struct Document {
-    schema: u32,
     pins: Vec<String>,
     notes: Vec<String>,
     /// The project's config file, whole: any key in it may come to matter.
@@ -58,7 +56,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         bail!("{error}\nto start again, run `derot trust --revoke` first");
     }
     // Nobody can agree to a file that cannot be shown.
-    let notes = Notes { project, config: app.here.checked_config()? };
+    let notes = app.here.checked_notes()?;
     for kind in [NoteKind::State, NoteKind::Progress, NoteKind::Handoff] {
         notes.shared(kind)?;
     }
@@ -70,7 +68,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         false => (view::trust::whole(app, &content), "This project has no notes or config yet.\n"),
     };
     match args.json {
-        true => terminal::json(&Document::new(&content, &difference, &notes)?)?,
+        true => terminal::json_document(&Document::new(&content, &difference, &notes)?)?,
         false => terminal::print(if page.is_empty() { if_empty } else { &page })?,
     }
     // Off a terminal, running the command is the answer.
@@ -91,7 +89,6 @@ impl Document {
             |settings: &[String]| settings.iter().map(|line| terminal::safe(line)).collect();
         let private = notes.local_handoff()?;
         Ok(Self {
-            schema: SCHEMA,
             pins: view::trust::pins(&content.pins),
             notes: content
                 .notes

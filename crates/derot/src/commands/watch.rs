@@ -1,7 +1,6 @@
 //! `derot watch`.
 
 use std::io::{self, IsTerminal};
-use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -25,7 +24,7 @@ pub struct Args {
     preview: bool,
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     ensure!(
         io::stdout().is_terminal() && io::stdin().is_terminal(),
         "`derot watch` needs a terminal\nfor a list, run `derot sessions --all`"
@@ -35,7 +34,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let mut terminal = ratatui::try_init().context("cannot set the terminal up")?;
     let outcome = show(&mut terminal, &mut screen);
     ratatui::restore();
-    outcome.map(|()| ExitCode::SUCCESS)
+    outcome
 }
 
 fn show(terminal: &mut DefaultTerminal, screen: &mut Screen<'_>) -> Result<()> {

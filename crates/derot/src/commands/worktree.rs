@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::terminal::{self, Page};
 use derot_run::records::Runs;
 use derot_run::runner::options::AgentArgs;
@@ -84,12 +83,6 @@ enum Action {
 }
 
 /// Fields may be added here, and never removed or redefined.
-#[derive(Serialize)]
-struct Document {
-    schema: u32,
-    worktrees: Vec<Listed>,
-}
-
 #[derive(Serialize)]
 struct Listed {
     name: String,
@@ -176,7 +169,7 @@ fn list(app: &App, here: &Checkout, json: bool) -> Result<ExitCode> {
         });
     }
     if json {
-        return terminal::json(&Document { schema: SCHEMA, worktrees }).map(|()| ExitCode::SUCCESS);
+        return terminal::json_field("worktrees", &worktrees).map(|()| ExitCode::SUCCESS);
     } else if worktrees.is_empty() {
         terminal::note("there are no worktrees; make one with `derot worktree add NAME`");
     }
@@ -268,8 +261,7 @@ fn merge(app: &App, here: &Checkout, tree: &Worktree) -> Result<bool> {
     }
     // Uncommitted notes that were copied there, and committed there, would be in the merge's way.
     let (incoming, mut set_aside) = (here.changes(&head, &tree.head)?, Vec::new());
-    let notes =
-        derot_store::notes::Notes { project: &app.here.project, config: app.here.config()? };
+    let notes = app.here.notes()?;
     let tasks = TaskList::new(notes.project, notes.config);
     let theirs = there
         .as_ref()

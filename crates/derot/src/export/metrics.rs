@@ -3,6 +3,7 @@
 //! All are gauges: hosts delete old logs, and a counter that falls would read as a restart.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Add;
 
 use derot_app::session::report::Report;
 use derot_session::signals::SignalKind;
@@ -82,15 +83,9 @@ pub fn of(sessions: &[(Report, bool)]) -> Vec<Metric> {
     });
     let all: Vec<(Labels, &Report, bool)> = labelled.collect();
     let live = || all.iter().filter(|(.., is_live)| *is_live);
-    let with = |labels: &Labels, more: &[(&'static str, &str)]| {
-        (
-            labels
-                .iter()
-                .cloned()
-                .chain(more.iter().map(|(key, value)| (*key, (*value).to_owned())))
-                .collect(),
-            1.0,
-        )
+    let with = |labels: &Labels, more: &[(&'static str, &str)]| -> Labels {
+        let more = more.iter().map(|(key, value)| (*key, (*value).to_owned()));
+        labels.iter().cloned().chain(more).collect()
     };
     let findings = |only_active: bool| {
         let sessions = all.iter().filter(move |(.., is_live)| *is_live || !only_active);
@@ -101,37 +96,24 @@ pub fn of(sessions: &[(Report, bool)]) -> Vec<Metric> {
             })
         })
     };
-    let sum = |a, b| a + b;
     let verdicts =
         live().map(|(labels, report, _)| with(labels, &[("verdict", report.verdict.name())]));
-    let estimated = live()
-        .filter(|(_, report, _)| report.context.estimated)
-        .map(|(labels, ..)| with(labels, &[]));
+    let estimated = live().filter(|(_, report, _)| report.context.estimated);
+    let estimated = estimated.map(|(labels, ..)| labels.clone());
+    let version = vec![("version", env!("CARGO_PKG_VERSION").to_owned())];
     let mut metrics = vec![
-        Metric::new(
-            "derot_build_info",
-            "Always 1.",
-            [with(&Vec::new(), &[("version", env!("CARGO_PKG_VERSION"))])],
-            sum,
-        ),
-        Metric::new("derot_live_sessions", "Live sessions, by verdict.", verdicts, sum),
-        Metric::new(
+        Metric::count("derot_build_info", "Always 1.", [version]),
+        Metric::count("derot_live_sessions", "Live sessions, by verdict.", verdicts),
+        Metric::count(
             "derot_estimated_sessions",
             "Live sessions whose sizes are estimates.",
             estimated,
-            sum,
         ),
-        Metric::new(
-            "derot_active_findings",
-            "Active findings of live sessions.",
-            findings(true),
-            sum,
-        ),
-        Metric::new(
+        Metric::count("derot_active_findings", "Active findings of live sessions.", findings(true)),
+        Metric::count(
             "derot_logged_findings",
             "Findings of all sessions, recovered ones included.",
             findings(false),
-            sum,
         ),
     ];
     for (name, help, measure) in WORST {
@@ -142,13 +124,22 @@ pub fn of(sessions: &[(Report, bool)]) -> Vec<Metric> {
     for (name, help, measure) in SUMS {
         let points =
             all.iter().filter_map(|(labels, report, _)| Some((labels.clone(), measure(report)?)));
-        metrics.push(Metric::new(name, help, points, sum));
+        metrics.push(Metric::new(name, help, points, f64::add));
     }
     metrics.retain(|metric| !metric.points.is_empty());
     metrics
 }
 
 impl Metric {
+    /// How often each set of labels occurs.
+    fn count(
+        name: &'static str,
+        help: &'static str,
+        all: impl IntoIterator<Item = Labels>,
+    ) -> Self {
+        Self::new(name, help, all.into_iter().map(|labels| (labels, 1.0)), f64::add)
+    }
+
     fn new(
         name: &'static str,
         help: &'static str,

@@ -4,8 +4,9 @@ use std::io::{self, BufWriter, Write};
 
 use derot_agents::Log;
 use derot_app::app::App;
-use derot_app::session::report::{Report, SCHEMA};
+use derot_app::session::report::Report;
 use derot_app::session::timeline::Timeline;
+use derot_app::terminal::SCHEMA;
 use derot_text::{paths, time};
 use serde::Serialize;
 

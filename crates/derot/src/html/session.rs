@@ -6,8 +6,8 @@ use derot_session::health::Verdict;
 use derot_session::ledger::context::Size;
 use derot_session::settings::Settings;
 use derot_session::signals::SignalKind;
+use derot_text::paths;
 use derot_text::text::{self, count, tokens};
-use derot_text::{paths, time};
 use maud::{Markup, html};
 
 use super::chart::{self, Limit, Marker};
@@ -71,11 +71,7 @@ fn header(report: &Report, name: &str) -> Markup {
         Verdict::Watch => "Watch",
         Verdict::HandOff => "Hand off now",
     };
-    let moment = format!(
-        "The log ends at a {} time to stop: {}",
-        if report.moment.good { "good" } else { "bad" },
-        report.moment.why
-    );
+    let moment = format!("The log ends at {}", report.moment_text());
     html! {
         p.soft { (Safe(&about.join(" · "))) }
         h1 { (Prose(report.title.as_deref().unwrap_or("A session"))) }
@@ -84,7 +80,7 @@ fn header(report: &Report, name: &str) -> Markup {
             ("Context", size(context.tokens)),
             ("Peak", context.peak_size().unwrap_or("unknown".to_owned())),
             ("Window", context.window.map_or("unknown".to_owned(), tokens)),
-            ("Active", report.updated.as_ref().map_or("unknown".to_owned(), |_| time::span(report.active_seconds * 1_000))),
+            ("Active", report.active_time().unwrap_or("unknown".to_owned())),
             ("Failed calls", format!("{} of {}", counts.failed_calls.saturating_sub(counts.refused_calls), counts.tool_calls)),
             ("Compactions", counts.compactions.to_string()),
         ]))

@@ -9,7 +9,6 @@ mod schema;
 mod tools;
 
 use std::io::IsTerminal;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use derot_app::app::App;
@@ -30,7 +29,7 @@ struct Server {
 
 type Request = RequestContext<RoleServer>;
 
-pub fn serve(app: &App) -> Result<ExitCode> {
+pub fn serve(app: &App) -> Result<()> {
     if std::io::stdin().is_terminal() {
         terminal::note("this waits for an agent to speak MCP; `derot init --mcp` sets that up");
     }
@@ -44,7 +43,7 @@ pub fn serve(app: &App) -> Result<ExitCode> {
     });
     // Nobody is left to hear a tool that is still at work, and each write is atomic.
     runtime.shutdown_background();
-    served.map(|()| ExitCode::SUCCESS)
+    served
 }
 
 impl Server {

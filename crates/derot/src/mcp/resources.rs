@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use derot_app::app::App;
 use derot_app::terminal;
-use derot_store::notes::{Note, NoteKind, Notes};
+use derot_store::notes::{Note, NoteKind};
 use derot_store::trust::TrustedNotes;
 use derot_text::marks::{QUOTED, SIGNATURE};
 use derot_text::text;
@@ -54,7 +54,7 @@ pub fn read(app: &App, uri: &str) -> Result<String> {
 }
 
 fn trusted(app: &App) -> Result<TrustedNotes<'_>> {
-    Ok(app.trusted(&Notes { project: &app.here.project, config: app.here.config()? }))
+    Ok(app.trusted(&app.here.notes()?))
 }
 
 fn open(notes: &TrustedNotes<'_>, kind: NoteKind) -> Result<Option<Note>> {

@@ -13,7 +13,6 @@ use derot_live::voice;
 use derot_pack::Request;
 use derot_run::packs;
 use derot_store::inbox;
-use derot_store::notes::Notes;
 use derot_store::trust::Trust;
 use derot_text::marks::{self, QUOTED};
 use derot_text::text::{self, count};
@@ -49,7 +48,7 @@ pub fn health(app: &App, _: &Arguments) -> Result<String> {
 }
 
 pub fn pin(app: &App, given: &Arguments) -> Result<String> {
-    let (notes, words) = (notes(app)?, given.text("text").unwrap_or_default().trim());
+    let (notes, words) = (app.here.notes()?, given.text("text").unwrap_or_default().trim());
     ensure!(notes.config.hooks.agent_pins, "here only the user pins rules");
     let vouched =
         |it: &Selected| it.session.analysis.ledger.pins.in_user_words(words, Some(app.now));
@@ -91,7 +90,7 @@ pub fn note(app: &App, given: &Arguments) -> Result<String> {
     };
     let words = given.text("text").unwrap_or_default();
     trust::before_writing(app, &app.here.project).ok();
-    let noted = notebook::add(&notes(app)?, kind, words, &options, app.now)?;
+    let noted = notebook::add(&app.here.notes()?, kind, words, &options, app.now)?;
     Ok(format!("{noted}{}", if noted.masked { "; a secret in it is masked" } else { "" }))
 }
 
@@ -115,14 +114,14 @@ pub fn pack(app: &App, given: &Arguments) -> Result<String> {
     // The signature counts too.
     let budget = budget.saturating_sub(marks::SIGNATURE.len() as u64) as usize;
     let (mut request, notes) =
-        (Request::new(given.text("task").unwrap_or_default(), budget), notes(app)?);
+        (Request::new(given.text("task").unwrap_or_default(), budget), app.here.notes()?);
     // The notes and the config may hold words that wait for `derot trust`. The resources have the rest.
     request.omit = notes.own_files();
     Ok(format!("\n{}", packs::make(request, &notes)?.text))
 }
 
 pub fn handoff(app: &App, _: &Arguments) -> Result<String> {
-    let (caller, notes) = (caller::find(app, |_| true)?.for_handoff(app)?, notes(app)?);
+    let (caller, notes) = (caller::find(app, |_| true)?.for_handoff(app)?, app.here.notes()?);
     let session = &caller.selected.session;
     let handoff = Handoff::new(app, &caller.selected, &notes)?;
     let Saved { path, for_model, .. } = handoff.save(app, session, &notes, false)?;
@@ -134,10 +133,6 @@ pub fn handoff(app: &App, _: &Arguments) -> Result<String> {
         caller.doubt(),
         terminal::safe(&for_model),
     ))
-}
-
-fn notes(app: &App) -> Result<Notes<'_>> {
-    Ok(Notes { project: &app.here.project, config: app.here.config()? })
 }
 
 fn show(app: &App, id: &str, given: &Arguments) -> Result<String> {

@@ -1,7 +1,6 @@
 //! What the answers come to: accuracies, and the effective length. This is the JSON of `probe`;
 //! fields may be added, and never removed or redefined.
 
-use derot_app::session::report::SCHEMA;
 use derot_text::text::tokens;
 use serde::Serialize;
 
@@ -19,7 +18,6 @@ const CHANCE: f64 = 0.05;
 
 #[derive(Serialize)]
 pub struct Scores {
-    schema: u32,
     pub model: String,
     pub url: String,
     api: Api,
@@ -86,7 +84,6 @@ impl Scores {
         let (effective_tokens, at_least, reason) = conclude(&lengths);
         let is_refused = |it: &Length| outcome.refused.is_some_and(|from| it.length >= from);
         Self {
-            schema: SCHEMA,
             model: derot_app::terminal::safe(&client.options.model),
             url: derot_app::terminal::safe(&client.address),
             api: client.api,

@@ -57,7 +57,7 @@ pub struct Fix {
 
 /// Up to date. Where a sandbox keeps derot from its cache, the index lasts for this command.
 pub fn open(app: &App) -> Result<Index> {
-    let notes = Notes { project: &app.here.project, config: app.here.config()? };
+    let notes = app.here.notes()?;
     let checkouts = checkouts(app);
     let kept = Index::path(&app.env, &checkouts[0])
         .context("HOME is not set")
@@ -118,7 +118,7 @@ pub fn search(app: &App, text: &str, most: usize) -> Result<Vec<Hit>> {
         hits.extend(found.filter(|hit| looks.insert(look(hit))).take(room));
     }
     // A session that read or wrote the note holds a copy of the decision.
-    let notes = Notes { project: &app.here.project, config: app.here.config()? };
+    let notes = app.here.notes()?;
     let state = notes.shared(NoteKind::State).ok().flatten();
     let superseded = Superseded::read(state.as_ref().map_or("", |note| &note.text));
     for hit in hits.iter_mut().filter(|hit| hit.agent.is_some()) {
@@ -131,9 +131,7 @@ pub fn search(app: &App, text: &str, most: usize) -> Result<Vec<Hit>> {
 
 /// Saved output or a hit, by its id.
 pub fn content(app: &App, id: &str) -> Result<Box<dyn BufRead>> {
-    let fallback = Default::default();
-    let notes =
-        Notes { project: &app.here.project, config: app.here.config().unwrap_or(&fallback) };
+    let notes = Notes { project: &app.here.project, config: app.here.config_or_default() };
     let missing = match Outputs::new(notes, &app.env).find(id) {
         Ok(path) => {
             let file =

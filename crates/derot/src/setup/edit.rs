@@ -11,9 +11,7 @@ use super::plan::{Change, Plan};
 
 impl Plan {
     pub fn new(name: &'static str, title: &'static str) -> Self {
-        let (notes, changes, errors) = (Vec::new(), Vec::new(), Vec::new());
-        let (hide, unhide) = (Vec::new(), Vec::new());
-        Self { name, title, agent: None, notes, changes, hide, unhide, errors }
+        Self { name, title, ..Self::default() }
     }
 
     pub fn of(agent: &'static dyn Installer) -> Self {

@@ -19,6 +19,7 @@ pub enum Scope {
     User,
 }
 
+#[derive(Default)]
 pub struct Plan {
     pub name: &'static str,
     pub title: &'static str,

@@ -11,42 +11,36 @@ const MAX_ID_COLUMN: usize = 24;
 
 pub fn render(page: &mut Page, cards: &[&Card]) {
     let column = cards.iter().map(|card| card.id.len()).max().unwrap_or(0).min(MAX_ID_COLUMN) + 4;
-    let mut tracks: Vec<Option<&str>> = vec![None];
-    for track in cards.iter().map(|card| card.track.as_deref()) {
-        tracks.extend(Some(track).filter(|track| !tracks.contains(track)));
-    }
-    let mut is_first = true;
-    let statuses = [
-        (Status::Doing, YELLOW),
-        (Status::Blocked, RED),
-        (Status::Todo, BOLD),
-        (Status::Done, GREEN),
-    ];
-    for (status, style) in statuses {
-        for track in &tracks {
-            let group = cards
-                .iter()
-                .filter(|card| card.status == status && card.track.as_deref() == *track);
-            for (index, card) in group.enumerate() {
-                if index == 0 {
-                    if !std::mem::take(&mut is_first) {
-                        page.blank();
-                    }
-                    let track = track.map(|track| format!(": {}", text::excerpt(track, 60)));
-                    page.line(style, &format!("{}{}", status.name(), track.unwrap_or_default()));
-                }
-                let mut title = text::excerpt(&card.title, 200);
-                title.extend(remark(card).map(|remark| format!("  ({remark})")));
-                let label = format!("  {}", card.id);
-                if label.len() < column {
-                    page.entry(&label, PLAIN, column, &title);
-                } else {
-                    page.line(PLAIN, &label);
-                    page.entry("", PLAIN, column, &title);
-                }
-                for (line, style) in details(card) {
-                    page.styled_entry(("", PLAIN), column, (&line, style));
-                }
+    // Tasks with no track come first, and then the tracks in the order of their first tasks.
+    let first_of = |track: &String| cards.iter().position(|it| it.track.as_ref() == Some(track));
+    let mut sorted = cards.to_vec();
+    sorted.sort_by_cached_key(|card| (card.status, card.track.as_ref().and_then(first_of)));
+    let groups = sorted.chunk_by(|a, b| a.status == b.status && a.track == b.track);
+    for (index, group) in groups.enumerate() {
+        if index > 0 {
+            page.blank();
+        }
+        let Card { status, track, .. } = group[0];
+        let style = match status {
+            Status::Doing => YELLOW,
+            Status::Blocked => RED,
+            Status::Todo => BOLD,
+            Status::Done => GREEN,
+        };
+        let track = track.as_ref().map(|track| format!(": {}", text::excerpt(track, 60)));
+        page.line(style, &format!("{}{}", status.name(), track.unwrap_or_default()));
+        for card in group {
+            let mut title = text::excerpt(&card.title, 200);
+            title.extend(remark(card).map(|remark| format!("  ({remark})")));
+            let label = format!("  {}", card.id);
+            if label.len() < column {
+                page.entry(&label, PLAIN, column, &title);
+            } else {
+                page.line(PLAIN, &label);
+                page.entry("", PLAIN, column, &title);
+            }
+            for (line, style) in details(card) {
+                page.styled_entry(("", PLAIN), column, (&line, style));
             }
         }
     }

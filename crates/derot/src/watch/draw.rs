@@ -82,14 +82,9 @@ fn sessions(frame: &mut Frame<'_>, area: Rect, screen: &Screen<'_>) {
     };
     let widths = (0..6).map(|at| Length(width(at) as u16)).chain([Fill(1)]);
     let rows = cells.iter().zip(&screen.fleet.sessions).map(|(cells, live)| {
-        let cell = |(at, text): (usize, &String)| {
-            Cell::from(text.clone()).style(if at == 5 {
-                style(live.report.verdict)
-            } else {
-                Style::new()
-            })
-        };
-        Row::new(cells.iter().enumerate().map(cell))
+        let mut cells = cells.clone().map(Cell::from);
+        cells[5] = cells[5].clone().style(style(live.report.verdict));
+        Row::new(cells)
     });
     let table = Table::new(rows, widths).header(Row::new(titles).dim()).column_spacing(2);
     let table = table.highlight_symbol("▌").row_highlight_style(Style::new().bold());
@@ -127,12 +122,7 @@ fn session(frame: &mut Frame<'_>, area: Rect, report: &Report, scroll: &mut u16)
         context.tokens.map_or("unknown".to_owned(), |it| context.size(it))
     )];
     facts.push(format!("budget {}", tokens(context.working_budget)));
-    facts.extend(
-        report
-            .updated
-            .as_ref()
-            .map(|_| format!("active {}", time::span(report.active_seconds * 1_000))),
-    );
+    facts.extend(report.active_time().map(|time| format!("active {time}")));
     facts.push(format!(
         "{} of {} failed",
         report.counts.failed_calls.saturating_sub(report.counts.refused_calls),
@@ -147,16 +137,8 @@ fn session(frame: &mut Frame<'_>, area: Rect, report: &Report, scroll: &mut u16)
     frame.render_widget(Line::from(facts.join(" · ")).dim(), caption);
 
     let mut lines = Lines { width: rest.width.into(), all: Vec::new() };
-    let moment = format!(
-        "a {} time to stop: {}",
-        if report.moment.good { "good" } else { "bad" },
-        report.moment.why
-    );
-    lines.add(
-        0,
-        style(report.verdict),
-        &format!("{}; {}", report.verdict.name(), report.reason.as_ref().unwrap_or(&moment)),
-    );
+    let why = report.reason.clone().unwrap_or_else(|| report.moment_text());
+    lines.add(0, style(report.verdict), &format!("{}; {why}", report.verdict.name()));
     report.findings.iter().for_each(|it| finding(&mut lines, it));
     lines.render(frame, rest, scroll);
 }
@@ -179,21 +161,16 @@ fn tasks(frame: &mut Frame<'_>, area: Rect, cards: &Result<Vec<Card>, String>, s
     let mut all: Vec<&Card> = cards.iter().flatten().collect();
     let inner = section(frame, area, &view::board::tally(&all));
     let mut lines = Lines { width: inner.width.into(), all: Vec::new() };
-    let order = [
-        (Status::Doing, Color::Yellow),
-        (Status::Blocked, Color::Red),
-        (Status::Todo, Color::Reset),
-        (Status::Done, Color::Green),
-    ];
-    let rank =
-        |card: &Card| order.iter().position(|(status, _)| *status == card.status).unwrap_or(0);
-    all.sort_by_key(|card| rank(card));
+    all.sort_by_key(|card| card.status);
     for card in &all {
-        lines.add(
-            0,
-            Style::new().fg(order[rank(card)].1),
-            &format!("{:<8}{}  {}", card.status.name(), card.id, card.title),
-        );
+        let colour = match card.status {
+            Status::Doing => Color::Yellow,
+            Status::Blocked => Color::Red,
+            Status::Todo => Color::Reset,
+            Status::Done => Color::Green,
+        };
+        let title = format!("{:<8}{}  {}", card.status.name(), card.id, card.title);
+        lines.add(0, Style::new().fg(colour), &title);
         view::board::details(card)
             .iter()
             .for_each(|(line, _)| lines.add(8, Style::new().dim(), line));

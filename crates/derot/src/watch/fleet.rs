@@ -1,7 +1,6 @@
 //! The live sessions, kept up to date at little cost: a log is read on only when its file has changed.
 
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
 use derot_agents::{Cursor, Log};
@@ -77,7 +76,7 @@ impl Fleet {
 
 impl Live {
     fn new(app: &App, key: String, log: Log, preview: bool) -> Self {
-        let analysis = Fold::new(app, &AtomicU64::new(0)).analysis;
+        let analysis = Fold::new(app).analysis;
         let session = Session { log, analysis, tally: Default::default() };
         let seen = seen(app, &session);
         let mut live =
@@ -87,8 +86,8 @@ impl Live {
     }
 
     fn read_on(&mut self, app: &App, preview: bool) {
-        let (session, line) = (&mut self.session, AtomicU64::new(0));
-        let mut fold = Fold::new(app, &line);
+        let session = &mut self.session;
+        let mut fold = Fold::new(app);
         if self.cursor.is_some() {
             fold.analysis = std::mem::take(&mut session.analysis);
         }
@@ -107,8 +106,7 @@ impl Live {
 }
 
 fn report(app: &App, session: &Session, preview: bool) -> Report {
-    let health = scan::with_config(app, session.project(), |config| session.health(app, config));
-    Report::new(session, &session.log.path.to_string_lossy(), health).with_preview(preview)
+    Report::of(app, session, &session.log.path.to_string_lossy()).with_preview(preview)
 }
 
 fn seen(app: &App, session: &Session) -> Seen {

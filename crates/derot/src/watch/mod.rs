@@ -12,7 +12,6 @@ use derot_app::session::select;
 use derot_app::terminal;
 use derot_run::task_list::TaskList;
 use derot_run::task_list::board::{self, Card};
-use derot_store::notes::Notes;
 use derot_text::time::{MINUTE, Millis};
 use derot_text::{paths, text};
 
@@ -130,7 +129,7 @@ fn write_handoff(app: &App, live: &Live) -> Result<String> {
     let site = app.site_of(selected.session.project());
     let site =
         site.context("its folder is gone; `derot handoff ID` writes the note where you run it")?;
-    let notes = Notes { project: &site.project, config: site.config()? };
+    let notes = site.notes()?;
     let saved =
         Handoff::new(app, &selected, &notes)?.save(app, &selected.session, &notes, false)?;
     let project = site.project.root.to_string_lossy();

@@ -2,7 +2,7 @@
 //! guards go by names alone.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 
 use derot_app::app::App;
 use derot_app::session::{Fold, select};
@@ -31,9 +31,8 @@ pub fn count_breaches(app: &App, config: &Config, drafts: &mut [Draft]) -> usize
     let guards = policies.iter().flat_map(|policy| policy.guards.clone()).collect();
     let all = Policy { guards, ..policies[0].clone() };
     progress::show(&format!("reading past sessions: {{n}} of {}", logs.len()), |read| {
-        let line = AtomicU64::new(0);
         for log in &logs {
-            let fold = Fold { app, analysis: Analysis::new(config.setup()), line: &line };
+            let fold = Fold::resume(app, Analysis::new(config.setup()));
             let mut watch = Watch {
                 fold,
                 all: &all,

@@ -4,14 +4,11 @@ mod history;
 mod report;
 mod show;
 
-use std::process::ExitCode;
-
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use derot_app::app::App;
 use derot_app::terminal;
 use derot_store::config::PROJECT_CONFIG;
 use derot_store::config_file::ConfigFile;
-use derot_store::notes::Notes;
 use derot_text::text::count;
 use derot_views::audit::draft;
 
@@ -31,7 +28,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     let config = app.here.checked_config()?;
     ensure!(
         !args.apply || !app.is_run_by_agent(),
@@ -44,11 +41,11 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         apply(app, &mut report, args.yes)?;
     }
     match (args.json, args.apply) {
-        (true, _) => terminal::json(&report.document())?,
+        (true, _) => terminal::json_document(&report.document())?,
         (false, false) => terminal::print(&show::page(app, &report))?,
         (false, true) => {}
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn apply(app: &App, report: &mut Report, all: bool) -> Result<()> {
@@ -56,22 +53,13 @@ fn apply(app: &App, report: &mut Report, all: bool) -> Result<()> {
         terminal::note("there is no guard to add");
         return Ok(());
     }
-    for index in 0..report.guards.len() {
+    for draft in &mut report.guards {
         if !all {
-            terminal::tell(&format!(
-                "\n{}",
-                show::draft(app, &report.guards[index], report.sessions)
-            ));
+            terminal::tell(&format!("\n{}", show::draft(app, draft, report.sessions)));
         }
-        report.guards[index].applied = match all
-            .then_some(Ok(true))
-            .or_else(|| consent::ask("Add this guard?"))
-        {
-            Some(answer) => answer?,
-            None => bail!(
-                "nothing was changed: there is no terminal to ask on\nadd --yes to add every draft"
-            ),
-        };
+        let no_terminal =
+            "nothing was changed: there is no terminal to ask on\nadd --yes to add every draft";
+        draft.applied = all || consent::ask("Add this guard?").context(no_terminal)??;
     }
     let accepted: Vec<&Draft> = report.guards.iter().filter(|draft| draft.applied).collect();
     if accepted.is_empty() {
@@ -79,7 +67,7 @@ fn apply(app: &App, report: &mut Report, all: bool) -> Result<()> {
         return Ok(());
     }
     let project = &app.here.project;
-    let _lock = Notes { project, config: app.here.config()? }.lock()?;
+    let _lock = app.here.notes()?.lock()?;
     let mut file = ConfigFile::of_project(project)?;
     accepted.iter().try_for_each(|draft| file.add_guard(&draft.reason, &draft.table))?;
     let trust = derot_app::trust::before_writing(app, project);

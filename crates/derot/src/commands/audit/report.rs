@@ -5,7 +5,6 @@ use std::path::Path;
 
 use derot_agents::startup::{self, Loaded, Scene, Startup};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::terminal::safe;
 use derot_session::guard::Guard;
 use derot_session::ledger::context::BYTES_PER_TOKEN;
@@ -86,7 +85,6 @@ pub struct Broken {
 
 #[derive(Serialize)]
 pub struct Json<'a> {
-    schema: u32,
     agents: &'a [Agent],
     findings: Vec<Row<'a>>,
     lines: &'a [Line],
@@ -138,7 +136,6 @@ impl Report {
 
     pub fn document(&self) -> Json<'_> {
         Json {
-            schema: SCHEMA,
             agents: &self.agents,
             findings: findings::rows(&self.files),
             lines: &self.lines,
@@ -178,22 +175,18 @@ impl Report {
     }
 
     fn add_draft(&mut self, path: &str, line: usize, guard: Guard) {
-        let Guard { reason, deny_read, deny_write, deny_command, before, require, .. } =
-            guard.clone();
-        let [deny_read, deny_write, deny_command, before, require] =
-            [deny_read, deny_write, deny_command, before, Vec::from_iter(require)].map(Strings);
         let table = GuardTable {
-            deny_read,
-            deny_write,
-            deny_command,
-            before,
-            require,
+            deny_read: Strings(guard.deny_read.clone()),
+            deny_write: Strings(guard.deny_write.clone()),
+            deny_command: Strings(guard.deny_command.clone()),
+            before: Strings(guard.before.clone()),
+            require: Strings(Vec::from_iter(guard.require.clone())),
             ..GuardTable::default()
         };
         let is_new = !self.guards.iter().any(|known| draft::covers(&known.guard, &guard));
         // The stars that hide a secret would be wildcards.
         if is_new && table.check().is_ok() && !draft::describe(&guard).contains("***") {
-            let (path, broken) = (path.to_owned(), Broken::default());
+            let (path, reason, broken) = (path.to_owned(), guard.reason.clone(), Broken::default());
             self.guards.push(Draft { path, line, reason, table, guard, broken, applied: false });
         }
     }

@@ -2,8 +2,6 @@
 
 mod session;
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use derot_agents::limits::Query;
 use derot_app::app::App;
@@ -32,10 +30,10 @@ pub struct Args {
     log: bool,
 }
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     let log = session::write();
     if args.log {
-        return terminal::print(log.text()).map(|()| ExitCode::SUCCESS);
+        return terminal::print(log.text());
     }
     let session = select::from_stream(app, log.text().as_bytes(), LOG)?.session;
     // The demo is the same for everyone, whatever their own agent's settings.
@@ -47,7 +45,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let report = Report::new(&session, LOG, Health::of(analysis, &settings, window, skipped))
         .with_preview(false);
     if args.json {
-        return terminal::json(&report).map(|()| ExitCode::SUCCESS);
+        return terminal::json(&report);
     }
     let around = Surroundings { log: LOG.to_owned(), ..Surroundings::default() };
     let ids = (&*report.agent, &*report.session);
@@ -63,5 +61,5 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     terminal::note(
         "that session was made up; run `derot` in a project where you use a coding agent",
     );
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

@@ -6,7 +6,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::{terminal, trust};
 use derot_store::installs;
 use derot_store::notes::{NoteKind, Notes};
@@ -31,7 +30,6 @@ pub struct Args {
 
 #[derive(Serialize)]
 pub struct Document {
-    schema: u32,
     pub ok: bool,
     pub project: String,
     pub agents: Vec<AgentReport>,
@@ -82,7 +80,6 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     faults.retain(|fault| !is_named || args.agents.named.contains(&fault.agent));
     let mut all = agents.iter().flat_map(|agent| &agent.checks).chain(&checks);
     let document = Document {
-        schema: SCHEMA,
         ok: all.all(|check| check.status != Status::Wrong) && !faults.iter().any(|f| f.active),
         project: setup.project.root.to_string_lossy().into_owned(),
         agents,
@@ -91,8 +88,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         faults,
     };
     match args.json {
-        true => terminal::json(&document)?,
-        false => terminal::print(&crate::commands::doctor::show::render(app, &document))?,
+        true => terminal::json_document(&document)?,
+        false => terminal::print(&show::render(app, &document))?,
     }
     Ok(ExitCode::from(u8::from(!document.ok)))
 }
@@ -133,8 +130,7 @@ fn project(setup: &Setup<'_>) -> Vec<Check> {
         let fact = "DEROT_OFF is set, so hooks do nothing in agents started from this shell";
         checks.push(Check::wrong("switch", fact, "unset DEROT_OFF"));
     }
-    let fallback = Default::default();
-    let config = app.here.config().unwrap_or(&fallback);
+    let config = app.here.config_or_default();
     let notes = app.trusted(&Notes { project: setup.project, config });
     // Reading them is what finds the text that waits in them.
     [NoteKind::Progress, NoteKind::Handoff].into_iter().for_each(|kind| drop(notes.shared(kind)));

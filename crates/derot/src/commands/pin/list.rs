@@ -2,11 +2,9 @@
 
 use anyhow::{Result, bail};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::terminal::{self, DIM, Page};
 use derot_notes::constraints::Constraint;
 use derot_store::config::{GuardTable, Strings};
-use derot_store::notes::Notes;
 use derot_text::text::{self, code};
 use serde::Serialize;
 
@@ -63,10 +61,7 @@ pub fn find<'a>(pins: &'a [Pin], name: &str) -> Result<&'a Pin> {
 pub fn show(app: &App, json: bool) -> Result<()> {
     let pins = all(app)?;
     if json {
-        return terminal::json(&Document {
-            schema: SCHEMA,
-            pins: pins.iter().map(entry).collect(),
-        });
+        return terminal::json_field("pins", &pins.iter().map(entry).collect::<Vec<_>>());
     }
     if pins.is_empty() {
         terminal::note("no pins; add one with: derot pin \"Never edit db/\"");
@@ -86,8 +81,7 @@ pub fn show(app: &App, json: bool) -> Result<()> {
         }
     }
     terminal::print(&page.finish())?;
-    let notes = Notes { project: &app.here.project, config: app.here.config()? };
-    derot_app::trust::mention_waiting(app, &notes);
+    derot_app::trust::mention_waiting(app, &app.here.notes()?);
     Ok(())
 }
 
@@ -107,12 +101,6 @@ pub fn describe(guard: &GuardTable) -> String {
 }
 
 /// Fields may be added here, and never removed or redefined.
-#[derive(Serialize)]
-struct Document {
-    schema: u32,
-    pins: Vec<Entry>,
-}
-
 #[derive(Serialize)]
 struct Entry {
     text: String,

@@ -6,7 +6,6 @@ mod session;
 mod suggest;
 
 use std::path::Path;
-use std::process::ExitCode;
 
 use anyhow::{Error, Result, bail, ensure};
 use clap::ArgGroup;
@@ -59,11 +58,10 @@ pub struct Args {
 /// A pin is said again after every compaction, so it is a sentence or a few.
 const MAX_CHARS: usize = 2_000;
 
-pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
+pub fn run(app: &App, args: &Args) -> Result<()> {
     app.here.checked_config()?;
     if args.suggest {
-        suggest::run(app, args.text.as_deref().map(Path::new), args.json)?;
-        return Ok(ExitCode::SUCCESS);
+        return suggest::run(app, args.text.as_deref().map(Path::new), args.json);
     }
     match (&args.text, &args.remove) {
         (Some(words), _) => {
@@ -79,12 +77,12 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
             }
         }
         (_, Some(name)) => remove(app, name)?,
-        _ => return list::show(app, args.json).map(|()| ExitCode::SUCCESS),
+        _ => return list::show(app, args.json),
     }
     if args.json {
         list::show(app, true)?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn remove(app: &App, name: &str) -> Result<()> {

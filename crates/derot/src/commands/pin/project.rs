@@ -21,7 +21,7 @@ use derot_text::text::count;
 use super::list::{self, Pin, Scope};
 
 pub fn pins(app: &App) -> Result<Vec<Pin>> {
-    let notes = notes(app)?;
+    let notes = app.here.notes()?;
     let Some(note) = notes.shared(NoteKind::State)? else { return Ok(Vec::new()) };
     let config = ConfigFile::read_only(&app.here.project)?;
     let found = app.trusted(&notes).pins();
@@ -41,7 +41,9 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
     if guarded {
         files.config.add_guard(&rule.text, guard)?;
     }
-    files.check_note(app, &note)?;
+    if note != files.note {
+        files.notes.check_editable(&files.path)?;
+    }
     let guard_alone = guarded.then(|| guard.alone(&rule.text)).transpose().map_err(Error::msg)?;
     let trusted = trust::before_writing(app, &app.here.project).and_then(|trust| {
         trust.accept_pin(rule)?;
@@ -56,7 +58,7 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
         terminal::note(&format!("guard in {PROJECT_CONFIG}: {}", list::describe(guard)));
     }
     match trusted {
-        Ok(()) => trust::mention_waiting(app, &notes(app)?),
+        Ok(()) => trust::mention_waiting(app, &files.notes),
         Err(error) => terminal::warn(&format!("run `derot trust` for hooks to use this: {error}")),
     }
     let patterns = rule.path.iter().chain(&guard.deny_read.0).chain(&guard.deny_write.0);
@@ -68,7 +70,7 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
             .iter()
             .for_each(|state| _ = state.mark_told(&app.here.project, &line));
     }
-    let mut rules = rules::load(Some(&app.trusted(&notes(app)?)), None).in_force();
+    let mut rules = rules::load(Some(&app.trusted(&files.notes)), None).in_force();
     rules.retain(|rule| rule.path.is_none());
     let start = voice::Start { ask_to_pin: true, rules: &rules, ..voice::Start::default() };
     let start = start.text(derot_agents::MAX_CONTEXT).unwrap_or_default();
@@ -114,11 +116,8 @@ pub fn remove_bare_guard(app: &App, reason: &str) -> Result<bool> {
     Ok(guards > 0)
 }
 
-fn notes(app: &App) -> Result<Notes<'_>> {
-    Ok(Notes { project: &app.here.project, config: app.here.config()? })
-}
-
-struct Files {
+struct Files<'a> {
+    notes: Notes<'a>,
     _lock: File,
     /// The note's path and text.
     path: String,
@@ -126,10 +125,11 @@ struct Files {
     config: ConfigFile,
 }
 
-impl Files {
-    fn lock(app: &App) -> Result<Self> {
-        let notes = notes(app)?;
+impl<'a> Files<'a> {
+    fn lock(app: &'a App) -> Result<Self> {
+        let notes = app.here.notes()?;
         Ok(Self {
+            notes,
             _lock: notes.lock()?,
             path: notes.shared_path(NoteKind::State),
             note: notes.shared(NoteKind::State)?.map(|note| note.text).unwrap_or_default(),
@@ -137,12 +137,12 @@ impl Files {
         })
     }
 
-    fn check_note(&self, app: &App, note: &str) -> Result<()> {
-        if note == self.note { Ok(()) } else { Ok(notes(app)?.check_editable(&self.path)?) }
-    }
-
     fn save_note(&self, app: &App, note: &str) -> Result<()> {
-        if note == self.note { Ok(()) } else { Ok(notes(app)?.replace(&self.path, note, app.now)?) }
+        if note == self.note {
+            Ok(())
+        } else {
+            Ok(self.notes.replace(&self.path, note, app.now)?)
+        }
     }
 
     fn tangled(&self) -> anyhow::Error {

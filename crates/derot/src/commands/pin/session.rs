@@ -11,7 +11,6 @@ use derot_live::world::PinRequest;
 use derot_notes::constraints::Constraint;
 use derot_session::pins::{self, By};
 use derot_store::inbox;
-use derot_store::notes::Notes;
 use derot_store::record::SessionRecord;
 use derot_store::state::State;
 use derot_text::text;
@@ -50,7 +49,7 @@ pub fn request(app: &App, agent: &dyn Host, words: &str, is_plain: bool) -> Resu
         is_plain,
         "only the user can scope a pin or add a guard\nthey can run this in a terminal of their own"
     );
-    let notes = Notes { project: &app.here.project, config: app.here.config()? };
+    let notes = app.here.notes()?;
     let session = agent.calling_session(&app.env);
     inbox::post(&notes, &PinRequest { pin: words.to_owned(), session, time: app.now })?;
     terminal::note(

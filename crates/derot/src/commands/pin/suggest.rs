@@ -5,20 +5,17 @@ use std::path::Path;
 
 use anyhow::Result;
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::session::select::select;
 use derot_app::terminal::{self, DIM, Page};
 use derot_session::event::{Event, Kind, Origin, Place, Sink};
 use derot_session::language::{prompts, rules};
 use derot_session::pins::{self, Rule, Typed};
-use derot_store::notes::Notes;
 use derot_text::{marks, text};
 use serde::Serialize;
 
 /// Fields may be added here, and never removed or redefined.
 #[derive(Serialize)]
 struct Document<'a> {
-    schema: u32,
     agent: &'a str,
     session: &'a str,
     candidates: &'a [Candidate],
@@ -47,7 +44,7 @@ pub fn run(app: &App, name: Option<&Path>, json: bool) -> Result<()> {
         session.log.agent.read(&session.log, None, &mut gather)?;
     }
     let site = app.site_for(session.project());
-    let notes = Notes { project: &site.project, config: site.config()? };
+    let notes = site.notes()?;
     let mut known =
         derot_app::rules::load(Some(&app.trusted(&notes)), session.record(app).as_ref());
     known.take_in(&session.analysis.ledger, true);
@@ -58,17 +55,11 @@ pub fn run(app: &App, name: Option<&Path>, json: bool) -> Result<()> {
     }
     candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.score));
 
-    let agent = session.log.agent.name();
     if json {
-        terminal::json(&Document {
-            schema: SCHEMA,
-            agent,
-            session: session.id(),
-            candidates: &candidates,
-        })?;
+        let (agent, session) = (session.log.agent.name(), session.id());
+        terminal::json_document(&Document { agent, session, candidates: &candidates })?;
     } else {
-        let why = selected.choice.as_ref().map(|c| format!(" ({})", c.why)).unwrap_or_default();
-        show(app, &candidates, &format!("{agent} {}{why}", text::short_id(session.id())))?;
+        show(app, &candidates, &selected.name())?;
     }
     if session.tally.skipped() > 0 {
         let skipped = text::count(session.tally.skipped(), "line");

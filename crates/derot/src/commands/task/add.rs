@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use derot_app::app::App;
 use derot_app::terminal;
 use derot_run::task_list::TaskList;
 use derot_run::tasks::{self, Graph, Status, Task, import};
-use derot_store::{Error, project};
+use derot_store::Error;
 use derot_text::text::{self, count};
 
 #[derive(clap::Args)]
@@ -82,11 +82,7 @@ pub fn add(app: &App, tasks: &TaskList<'_>, args: &Args) -> Result<String> {
 }
 
 pub fn import(app: &App, tasks: &TaskList<'_>, path: &Path, verify: Option<&str>) -> Result<()> {
-    let text = match path == Path::new("-") {
-        true => derot_app::app::read_input()?,
-        false => project::read_text(path)?
-            .with_context(|| format!("cannot read {}: there is no such file", path.display()))?,
-    };
+    let text = derot_app::app::read_input(path)?;
     let found = import::read(&text).map_err(|cause| anyhow!("{}: {cause}", path.display()))?;
     let (total, mut added) = (found.len(), Vec::new());
     super::edit(app, tasks, |file| {

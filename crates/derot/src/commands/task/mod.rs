@@ -9,14 +9,12 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use derot_app::app::App;
-use derot_app::session::report::SCHEMA;
 use derot_app::terminal::{self, Page};
 use derot_run::task_file::TaskFile;
-use derot_run::task_list::board::{self, Card};
+use derot_run::task_list::board;
 use derot_run::task_list::{self, TaskList};
 use derot_run::tasks::{Graph, Status};
 use derot_store::Error;
-use serde::Serialize;
 
 use crate::view;
 
@@ -67,18 +65,6 @@ enum Action {
     },
 }
 
-#[derive(Serialize)]
-struct List<'a> {
-    schema: u32,
-    tasks: &'a [Card],
-}
-
-#[derive(Serialize)]
-struct One<'a> {
-    schema: u32,
-    task: Option<&'a Card>,
-}
-
 pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let tasks = TaskList::new(&app.here.project, app.here.checked_config()?);
     let action = args.action.as_ref().unwrap_or(&Action::List);
@@ -103,10 +89,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     match id {
         Some(id) if args.json => {
             let graph = tasks.load()?.graph;
-            terminal::json(&One {
-                schema: SCHEMA,
-                task: Some(&board::card(&tasks, &graph, task_list::find(&graph, &id)?)?),
-            })?;
+            let task = task_list::find(&graph, &id)?;
+            terminal::json_field("task", &board::card(&tasks, &graph, task)?)?;
         }
         Some(id) if matches!(action, Action::Add(_)) => terminal::print(&format!("{id}\n"))?,
         None if args.json => drop(list(app, &tasks, true)?),
@@ -118,7 +102,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
 fn list(app: &App, tasks: &TaskList<'_>, json: bool) -> Result<ExitCode> {
     let cards = board::cards(tasks, &tasks.load_and_warn()?.graph)?;
     if json {
-        terminal::json(&List { schema: SCHEMA, tasks: &cards })?;
+        terminal::json_field("tasks", &cards)?;
     } else if cards.is_empty() {
         terminal::note("there are no tasks; add one with `derot task add TITLE --verify CMD`");
     } else {
@@ -135,7 +119,7 @@ fn next(tasks: &TaskList<'_>, json: bool) -> Result<ExitCode> {
     let cards = board::cards(tasks, &tasks.load_and_warn()?.graph)?;
     let next = cards.iter().filter(|card| card.ready).min_by_key(|card| !card.paused);
     match next {
-        _ if json => terminal::json(&One { schema: SCHEMA, task: next })?,
+        _ if json => terminal::json_field("task", &next)?,
         Some(card) => {
             terminal::print(&format!("{}\t{}\n", card.id, derot_text::text::one_line(&card.title)))?
         }
