@@ -36,7 +36,7 @@ pub struct App {
 /// A project on this machine.
 pub struct Site {
     pub project: Project,
-    /// The cause, if it cannot be read.
+    /// The error says why the config cannot be read.
     config: Result<Config, String>,
 }
 
@@ -116,7 +116,8 @@ impl App {
         derot_agents::hosts().find(|agent| agent.is_calling(&self.env))
     }
 
-    /// The same, counting agents whose sessions derot does not follow.
+    /// Whether any agent is running this command, including those whose sessions derot does not
+    /// follow.
     pub fn is_run_by_agent(&self) -> bool {
         self.caller().is_some()
             || derot_agents::hookless().any(|(_, it)| self.env.get(it.variable).is_some())
@@ -137,7 +138,8 @@ impl App {
         site
     }
 
-    /// Many sessions ask the same, and each answer means reading the host's settings.
+    /// Cached, because many sessions ask the same question and each answer means reading the host's
+    /// settings.
     pub fn host_limits(&self, agent: &dyn Agent, query: Query) -> Limits {
         let mut known = self.limits.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = known.entry((agent.name(), query));
@@ -168,7 +170,7 @@ impl Site {
         self.config.as_ref().map_err(|cause| anyhow::anyhow!("{cause}"))
     }
 
-    /// The same, after telling the user of keys that have no effect.
+    /// Like `config`, after warning of keys that have no effect.
     pub fn checked_config(&self) -> Result<&Config> {
         let config = self.config()?;
         config.warnings.iter().for_each(|warning| terminal::warn(warning));

@@ -30,9 +30,9 @@ pub struct Options<'a> {
     pub why: Option<&'a str>,
     pub track: Option<&'a str>,
     pub source: Option<&'a str>,
-    /// An entry's text, or words that no other has.
+    /// The entry to replace: its text, or words that no other entry has.
     pub supersedes: Option<&'a str>,
-    /// The entry is then marked as the agent's.
+    /// Whether to mark the entry as written by the agent.
     pub by_agent: bool,
 }
 
@@ -59,7 +59,8 @@ pub fn add(
     let mut masked = false;
     let mut clean = |name: &str, value: Option<&str>| -> Result<Option<String>> {
         let Some(plain) = value.map(text::plain) else { return Ok(None) };
-        // A key's lines are masked before they are joined, and what joining bares, after.
+        // Mask twice: a private key is recognised only while it has its line breaks, and joining
+        // the lines may form a new secret.
         let line = secrets::mask(&lines::joined(&secrets::mask(&plain))).into_owned();
         masked |= line != lines::joined(&plain);
         let length = line.chars().count();

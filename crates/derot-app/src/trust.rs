@@ -10,8 +10,9 @@ use derot_store::trust::{Trust, TrustedNotes};
 use crate::app::App;
 use crate::{rules, terminal};
 
-/// Call it before writing to a project's notes or config. What the command writes then counts, and
-/// what was there already does not. In a sandbox it may fail, and the write goes ahead all the same.
+/// Call this before writing to a project's notes or config. What the command then writes is
+/// trusted, and what was there already is not. In a sandbox this may fail, and the write goes ahead
+/// all the same.
 pub fn before_writing(app: &App, project: &Project) -> Result<Trust, Error> {
     let trust = Trust::of(&app.env, project);
     trust.begin().map(|()| trust)

@@ -71,15 +71,11 @@ impl<'a> Trim<'a> {
 
     /// `None` for output within the limit.
     pub fn finish(&mut self, exit: Option<i32>) -> Result<Option<(Summary, Saved)>> {
-        let large = self.large.take().map(|(mut scan, writer)| {
-            for (decoder, is_stderr) in self.decoders.iter_mut().zip([false, true]) {
-                scan.feed(&decoder.decode(&[], true), is_stderr);
-            }
-            (scan.summary(exit), writer)
-        });
-        let Some((summary, writer)) = large else {
-            return Ok(None);
-        };
+        let Some((mut scan, writer)) = self.large.take() else { return Ok(None) };
+        for (decoder, is_stderr) in self.decoders.iter_mut().zip([false, true]) {
+            scan.feed(&decoder.decode(&[], true), is_stderr);
+        }
+        let summary = scan.summary(exit);
         let saved = self.outputs.finish(writer)?;
         self.outputs.purge(app::now(), &[&saved.id]);
         Ok(Some((summary, saved)))

@@ -39,7 +39,8 @@ pub fn sample(app: &App, log: &Log, logs: &[Log]) -> Option<Sample> {
     Some(Sample { activity, started: start.about.started, last_active })
 }
 
-/// Whether it is work, whatever the rest of the log holds and whoever is asking.
+/// Whether the session counts as having worked even by the strictest rule, so that the rest of its
+/// log need not be read.
 fn is_certain(mut activity: Activity) -> bool {
     activity.catching_up = true;
     activity.work() == Work::Worked

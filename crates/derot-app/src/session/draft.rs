@@ -17,7 +17,8 @@ use super::select::Selected;
 use crate::app::App;
 use crate::{notebook, rules, terminal, trust};
 
-/// Each costs a call to git, and older ones seldom make the page.
+/// How many of the session's commits to look up. Each costs a call to git, and older ones seldom
+/// fit in the handoff.
 const COMMITS_TO_CONFIRM: usize = 12;
 
 pub struct Handoff {
@@ -29,7 +30,7 @@ pub struct Handoff {
 
 pub struct Saved {
     pub path: String,
-    /// The note, less any of others' lines that wait for `derot trust`.
+    /// The note's text, without the lines by others that wait for `derot trust`.
     pub for_model: String,
     /// How many lines by others the note holds.
     pub kept: usize,
@@ -44,7 +45,8 @@ impl Handoff {
     pub fn new(app: &App, selected: &Selected, notes: &Notes<'_>) -> Result<Self> {
         let session = &selected.session;
         let record = session.record(app);
-        // A note that cannot be read stops the command; a pin that cannot be stored is in the log.
+        // Fail early if the state note cannot be read. Failing to store a pin is harmless, as the
+        // log still has it.
         notes.shared(NoteKind::State)?;
         let mut rules = rules::load(Some(&app.trusted(notes)), record.as_ref());
         rules
@@ -112,7 +114,8 @@ impl Handoff {
             }
             false => LOCAL_HANDOFF.to_owned(),
         };
-        // The shared note keeps every line that others wrote. No other copy takes those that wait.
+        // The shared note keeps every line that others wrote. The private note and the copy for the
+        // model get only the lines that the user has trusted.
         let shared = shared.filter(|_| is_shared);
         let old = if shared.is_some() {
             trusted.shared(NoteKind::Handoff)?
@@ -129,7 +132,8 @@ impl Handoff {
         others.iter().try_for_each(|(path, _)| notes.check_editable(path))?;
         notes.replace(&path, &page.text, app.now)?;
         others.iter().try_for_each(|(path, text)| notes.replace(path, text, app.now))?;
-        // It may fail in a sandbox, where the note itself tells hooks of the handoff.
+        // Saving the record may fail in a sandbox. Hooks then learn of the handoff from the note
+        // itself.
         if let Some(record) = session.record(app).filter(|_| session.log.parent.is_none()) {
             record.keep_handoff(&for_model, true).ok();
         }

@@ -43,7 +43,7 @@ pub struct Found {
 }
 
 impl<'a> History<'a> {
-    /// For a command, whose caller is told by the environment.
+    /// For a command. The environment says which session is calling.
     pub fn here(app: &'a App) -> Self {
         let mut logs = select::discover(app, Some(&app.here.project.root));
         let named = select::calling_log(app, &logs);
@@ -191,7 +191,8 @@ impl<'a> History<'a> {
             last_active,
         };
         let Some(sample) = activity::sample(self.app, log, &self.logs) else {
-            // It may hold the work. If it is the newest, it is chosen so that the user sees the error.
+            // The log cannot be read, but may hold the work. If it is the newest, choose it, so
+            // that the user sees the error.
             let is_newest = self.sessions().find(|it| !self.is_caller(it));
             let is_chosen = is_newest.is_some_and(|it| is_same(it, log)) && admits(log, None);
             return is_chosen.then(|| found(Work::Worked, None));

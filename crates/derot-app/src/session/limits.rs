@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::app::App;
 
-/// All that a session's limits depend on in its log.
+/// The facts from a session's log that its limits depend on.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Logged {
     session: String,
@@ -70,7 +70,8 @@ impl Logged {
         }
     }
 
-    /// For a hook. A frequent one reads the host's settings again only if the model has changed.
+    /// For a hook. Hooks that run often read the host's settings again only if the model has
+    /// changed.
     pub fn learn(
         mut self,
         app: &App,

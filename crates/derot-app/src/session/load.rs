@@ -36,7 +36,8 @@ struct Saved<A> {
     analysis: A,
 }
 
-/// Gives the fold what only this machine knows, as soon as the log names its folder.
+/// Folds a log's events into an analysis. Once the log names its folder, the analysis also gets
+/// that project's root and config.
 pub struct Fold<'a> {
     pub app: &'a App,
     pub analysis: Analysis,
@@ -85,7 +86,7 @@ impl Session {
         self.analysis.ledger.about.id.as_deref().unwrap_or(&self.log.id)
     }
 
-    /// What hooks keep of it. A subagent has its parent's.
+    /// What hooks have saved about this session. A subagent shares its parent's record.
     pub fn record(&self, app: &App) -> Option<SessionRecord> {
         let parent = self.analysis.ledger.about.parent.as_ref().or(self.log.parent.as_ref());
         Some(

@@ -19,13 +19,14 @@ use crate::app::App;
 use crate::terminal::{self, progress};
 
 const INDEX: &str = "sessions";
-/// As much as the main thread has, so that what parses there parses here.
+/// The same stack size as the main thread's, so that a log which parses there also parses in a
+/// worker.
 const STACK: usize = 8 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
     stamp: u64,
-    /// Of the settings that the report was made with.
+    /// A hash of the settings that the report was made with.
     settings: u64,
     logged: Logged,
     previews: Previews,

@@ -28,7 +28,7 @@ pub struct Selected {
     pub shown: String,
     /// Set when derot did the choosing.
     pub choice: Option<Choice>,
-    /// Keeps a stream's log there to be read again.
+    /// The temporary copy of a log that came from a stream, kept so that it can be read again.
     _copy: Option<NamedTempFile>,
 }
 
@@ -87,7 +87,7 @@ pub fn discover_since(app: &App, project: &Path, time: Millis) -> Vec<Log> {
 }
 
 fn without_cloned(mut logs: Vec<Log>, project: Option<&Path>) -> Vec<Log> {
-    // A log that came with a clone holds a stranger's words.
+    // Skip a log that git tracks: it came with the repository, so its prompts are someone else's.
     if let Some(root) = project
         && let Some(path) =
             logs.iter().map(|log| log.path.clone()).find(|it| it.parent() == Some(root))
@@ -111,7 +111,7 @@ pub fn at(paths: &[PathBuf]) -> Result<Vec<Log>> {
     Ok(paths.iter().map(logs).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-/// Says where derot looked.
+/// The message for when no session was found. It says where derot looked.
 pub fn none_found(app: &App, what: &str) -> String {
     let stores =
         derot_agents::hosts().filter_map(|agent| agent.stores(&app.env).into_iter().next());

@@ -49,7 +49,8 @@ pub struct Request {
     pub output: u64,
     pub estimated: bool,
     pub active_seconds: u32,
-    /// Of the calls that it led to. Refusals are no failures here.
+    /// How many tool calls the request led to, and how many of them failed. Refusals do not count
+    /// as failures.
     pub calls: u32,
     pub failed: u32,
 }
@@ -148,7 +149,7 @@ impl Timeline {
         faults.filter_map(|fault| Some((self.request_of(fault)?, fault))).collect()
     }
 
-    /// Frees all that only a page shows.
+    /// Drops the data that only the HTML report needs.
     pub fn requests_only(self) -> Self {
         Self { requests: self.requests, models: self.models, cuts: self.cuts, ..Self::default() }
     }

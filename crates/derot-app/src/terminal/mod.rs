@@ -57,7 +57,7 @@ pub fn save_with(to: Option<&Path>, content: write::Content<'_>, keep: Keep) -> 
     }
 }
 
-/// A page that is no data, such as what a question is about.
+/// Prints text on standard error, such as the details before a question.
 pub fn tell(text: &str) {
     anstream::stderr().write_all(text.as_bytes()).ok();
 }
@@ -113,7 +113,7 @@ pub fn event(label: &str, style: Style, text: &str) {
     writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", safe(text)).ok();
 }
 
-/// A reader that has seen enough is no error.
+/// A closed pipe, as after `| head`, is not an error.
 fn finish(written: io::Result<()>) -> Result<()> {
     match written {
         Err(e) if e.kind() == ErrorKind::BrokenPipe => Ok(()),

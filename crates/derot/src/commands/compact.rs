@@ -117,8 +117,8 @@ fn read(file: Option<&Path>) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// What is unchanged keeps its own text: a model and its cache see the order of keys, and a long
-/// number would be rounded.
+/// Writes the JSON with the original text of each part that has not changed. Serialising it again
+/// would reorder keys, which a model and its cache see, and would round long numbers.
 fn as_written(original: &str, now: &Value) -> String {
     let Some(request) = now.as_object() else { return list_as_written(original, now) };
     let raws = members(original);

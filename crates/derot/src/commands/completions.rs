@@ -14,7 +14,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    // Not to standard output, where it would panic on a closed pipe.
+    // Write to a buffer first, because clap panics if standard output is a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "derot", &mut script);
     terminal::data(&text::decode(&script))

@@ -45,7 +45,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let mut agents = setup.layers(&args.agents);
     agents.retain(|layers| layers.present || !args.agents.named.is_empty());
     let mut ruled = setup.ruled(&args.agents);
-    // Their rule is a file of the project's, which --user did not ask for.
+    // An agent without hooks gets a rules file in the project. With --user, write it only if the
+    // agent was named.
     ruled.retain(|ruled| ruled.present && !args.user || !args.agents.named.is_empty());
     if agents.is_empty() && ruled.is_empty() {
         bail!(
@@ -117,7 +118,7 @@ fn with_shrink(app: &App, is_users: bool) -> Result<Option<ConfigFile>> {
     Ok(Some(file).filter(ConfigFile::is_changed))
 }
 
-/// What still stands between the files as written and hooks that run.
+/// What the user must still do before the installed hooks will run.
 fn left_to_do(setup: &Setup<'_>, plan: &Plan) -> Vec<Check> {
     let Some(layers) = plan.agent.and_then(|agent| Layers::read(setup, agent)) else {
         return Vec::new();

@@ -139,8 +139,9 @@ fn configured_kind(notes: &Notes<'_>, path: &str) -> Option<DocumentKind> {
     kinds.into_iter().find_map(|(file, kind)| is_it(file).then_some(kind))
 }
 
-/// The session that a handoff names, or else the project's newest, if the note was written after its
-/// last check and no code has changed since it ended. Any other says nothing about the note.
+/// The session to compare a note with: the one that a handoff names, or else the project's newest.
+/// It is used only if the note was written after the session's last check, and no code has changed
+/// since the session ended.
 fn its_session(app: &App, document: &Document, world: &dyn World) -> Option<Session> {
     let written = world
         .modified(&document.path)

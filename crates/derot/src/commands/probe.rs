@@ -62,7 +62,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let client = Client::new(&args.server, &app.env)?;
     ensure!(args.output.as_ref().is_none_or(|it| it.as_os_str() != "-"), "--output takes a file");
     if args.save {
-        // Before anything is spent.
+        // Check that the config can be edited before any tokens are spent.
         with_budget(app, &args.server.model, *LENGTHS.start())?;
     }
     let trials = args.trials();
@@ -191,7 +191,7 @@ fn save(app: &App, model: &str, scores: &Scores) -> Result<Result<String, String
     };
     let settings = app.here.config()?.settings(Some(model), app.profile);
     let budget = settings.working_budget(settings.window.or(derot_agents::models::window(model)));
-    // Where the probe stopped says nothing against a larger budget.
+    // A lower bound is no reason to reduce a larger budget.
     if scores.at_least && length < budget {
         return Ok(Err(format!(
             "that is only a lower bound, and the budget is {} already; try longer --lengths",

@@ -136,8 +136,9 @@ fn draft(app: &App, selected: &Selected, notes: &Notes<'_>, saved: Option<Note>)
     Ok(Note { path: format!("derot handoff {id} --stdout"), text, modified: None })
 }
 
-/// A note that work has overtaken would mislead the next session. Its own session's later work is
-/// taken in, and so is a successor's; of any other's, the user is warned.
+/// Brings a saved handoff up to date, since a stale one would mislead the next session. Later work
+/// by the note's own session, or by one that took the work over, is included. Later work by any
+/// other session only gives a warning.
 fn up_to_date(app: &App, note: Note, notes: &Notes<'_>) -> Result<Note> {
     let (Ok(stamp), Some(written)) = (Stamp::find(&note.text), note.modified) else {
         return Ok(note);

@@ -186,7 +186,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let checks =
         open.iter().copied().chain(file.graph.finished()).filter_map(|task| task.verify.clone());
     let agreed = (!args.consent.yes).then(|| checks.collect());
-    // The user is setting agents to work on this checkout, so the pins that they wrote in it count.
+    // The user is starting agents on this checkout, so trust the pins that they committed in it
+    // themselves.
     if !app.is_run_by_agent() {
         Trust::of(&app.env, &app.here.project).begin_with_own_commits().ok();
     }

@@ -120,7 +120,7 @@ fn read_input(take: &mut impl FnMut(&[u8], bool)) -> Result<()> {
     }
 }
 
-/// Byte for byte. A reader that has gone is no error.
+/// Copies output byte for byte. A closed pipe is not an error.
 fn pass(bytes: &[u8], is_stderr: bool) {
     let mut stream: Box<dyn Write> =
         if is_stderr { Box::new(io::stderr()) } else { Box::new(io::stdout()) };

@@ -24,7 +24,8 @@ pub struct Args {
     json: bool,
 }
 
-/// What trust lets through. Fields may be added here, and never removed or redefined.
+/// The content that trusting the project gives to agents. Fields may be added here, and never
+/// removed or redefined.
 #[derive(Serialize)]
 struct Document {
     pins: Vec<String>,
@@ -55,7 +56,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     if let Some(error) = &trust.error {
         bail!("{error}\nto start again, run `derot trust --revoke` first");
     }
-    // Nobody can agree to a file that cannot be shown.
+    // Fail if the config or a note cannot be read, as the user could not see what they are
+    // trusting.
     let notes = app.here.checked_notes()?;
     for kind in [NoteKind::State, NoteKind::Progress, NoteKind::Handoff] {
         notes.shared(kind)?;
@@ -71,7 +73,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         true => terminal::json_document(&Document::new(&content, &difference, &notes)?)?,
         false => terminal::print(if page.is_empty() { if_empty } else { &page })?,
     }
-    // Off a terminal, running the command is the answer.
+    // With no terminal to ask on, running the command counts as consent.
     let asks = !args.yes && !page.is_empty();
     let answer = asks.then(|| consent::ask("Trust these?")).flatten().transpose();
     if answer.context("cannot read the answer")? == Some(false) {

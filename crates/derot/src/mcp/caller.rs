@@ -61,7 +61,7 @@ impl Caller {
         Ok(Self { selected, ..self })
     }
 
-    /// A line for when the choice may be wrong.
+    /// A warning for when derot may have picked the wrong session; otherwise empty.
     pub fn doubt(&self) -> &'static str {
         match self.selected.choice.as_ref().is_some_and(|it| !it.also_live.is_empty()) {
             true => "Another session is live in this project, so this may not be yours.\n",

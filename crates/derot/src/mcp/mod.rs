@@ -41,7 +41,7 @@ pub fn serve(app: &App) -> Result<()> {
             Err(error) => Err(anyhow!("the client did not start an MCP session: {error}")),
         }
     });
-    // Nobody is left to hear a tool that is still at work, and each write is atomic.
+    // Do not wait for a tool that is still running: the client has gone, and each write is atomic.
     runtime.shutdown_background();
     served
 }
@@ -86,7 +86,8 @@ impl ServerHandler for Server {
         };
         let given = call.arguments.unwrap_or_default();
         let signed = |text| vec![ContentBlock::text(format!("{SIGNATURE} {text}"))];
-        // A wrong argument is a result too, so that the model can put it right.
+        // Report a wrong argument as a tool result and not as a protocol error, so that the model
+        // can correct it.
         let done = self.work(move |app| (tool.run)(app, &tool.check(given)?)).await;
         Ok(CallToolResponse::Complete(match done {
             Ok(text) => CallToolResult::success(signed(text)),

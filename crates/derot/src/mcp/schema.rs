@@ -83,7 +83,8 @@ pub struct Tool {
     pub run: fn(&App, &Arguments) -> Result<String>,
 }
 
-/// Each is known to the tool and of its type, and those that it needs are there.
+/// Arguments that have been checked: each is known to the tool and has the right type, and the
+/// required ones are present.
 pub struct Arguments(JsonObject);
 
 struct Field {
@@ -115,7 +116,7 @@ impl Tool {
     }
 
     pub fn check(&self, mut given: JsonObject) -> Result<Arguments> {
-        // Models fill in what they mean to leave out.
+        // Models often send null or an empty string for an argument that they mean to leave out.
         given.retain(|_, value| !value.is_null() && value != "");
         for (name, value) in &given {
             let (tool, shown) = (self.name, text::excerpt(name, 40));

@@ -69,7 +69,7 @@ pub struct Reply {
     pub is_cut: bool,
 }
 
-/// None of these is a wrong answer.
+/// Why a request got no answer. None of these counts as a wrong answer.
 pub enum Trouble {
     /// Worth another try, after the time that the server gave if it did.
     Passing(String, Option<Duration>),
@@ -228,7 +228,8 @@ impl<'a> Client<'a> {
 }
 
 impl Reply {
-    /// A model that goes round in circles has failed, where one that is still thinking has not.
+    /// Whether the reply ends by repeating itself. A reply that is cut off while looping counts as
+    /// wrong, but one that is cut off while still thinking does not.
     pub fn loops(&self) -> bool {
         let end = text::tail(&self.text, 40);
         !end.is_empty() && self.text.matches(end).count() >= 3

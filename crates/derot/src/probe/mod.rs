@@ -20,7 +20,7 @@ use tasks::Trial;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const TRIES: u32 = 4;
-/// When the server says how long to wait.
+/// The number of tries when the server says how long to wait.
 const TOLD_TRIES: u32 = 6;
 const WORTH_SAYING: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
@@ -42,7 +42,7 @@ struct Progress {
     next: usize,
     streak: usize,
     given_up: u64,
-    /// A wait holds for all jobs.
+    /// No job sends a request before this time.
     not_before: Option<Instant>,
 }
 
@@ -147,7 +147,8 @@ impl<'a> Probe<'a> {
             Ok(answer) => {
                 progress.streak = 0;
                 progress.outcome.answers.insert(trial, answer);
-                // To go on would spend what could not be resumed.
+                // Stop if the answer cannot be saved: further answers would cost tokens, and be
+                // lost too.
                 match self.recorder.map(|it| it.add(trial.id(), answer)) {
                     Some(Err(error)) => (error.to_string(), true),
                     _ => return,

@@ -124,7 +124,8 @@ impl Length {
         };
         let (kept, state) =
             compare(&trials.iter().filter_map(pair).collect::<Vec<_>>(), trials.len());
-        // The hardest tasks are the likeliest to go unanswered, and the rest would flatter.
+        // If a whole task went unanswered at this length, the score may be too high, since the
+        // hardest tasks are the likeliest to go unanswered.
         let is_lost = |task: Task| {
             let own = || trials.iter().filter(|it| it.task == task);
             own().all(|it| answer(it).is_none())

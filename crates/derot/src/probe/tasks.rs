@@ -74,7 +74,7 @@ impl Task {
         format!("{self:?}").to_lowercase()
     }
 
-    /// Only their filler tells these two apart.
+    /// `Shuffled` asks the same questions as `Literal`; only the filler differs.
     fn family(self) -> Self {
         if self == Self::Shuffled { Self::Literal } else { self }
     }

@@ -55,7 +55,8 @@ pub struct Fix {
     pub steps: u64,
 }
 
-/// Up to date. Where a sandbox keeps derot from its cache, the index lasts for this command.
+/// Opens the index and brings it up to date. If the cache cannot be written, as in a sandbox, the
+/// index is built in memory.
 pub fn open(app: &App) -> Result<Index> {
     let notes = app.here.notes()?;
     let checkouts = checkouts(app);
@@ -96,7 +97,8 @@ pub fn search(app: &App, text: &str, most: usize) -> Result<Vec<Hit>> {
             }
             let fixes = if found.failed { index.fixes(&found)? } else { Vec::new() };
             let closeness = if stage == 0 { query.closeness(&found.title, &found.text) } else { 0 };
-            // What was decided comes first, and an error where it happened before any quote of it.
+            // Rank decisions and notes first, and a failed command above text that only quotes its
+            // error.
             let standing = match &*found.kind {
                 _ if partial => 0,
                 "decision" => 5,
@@ -166,7 +168,7 @@ fn hit(query: &Query, found: Found, fixes: Vec<derot_views::recall::Fix>, is_who
     let is_title = query.overlap(&found.title) > query.overlap(&found.text);
     let excerpt = query.excerpt(&found.text).filter(|_| !is_title);
     let within = excerpt.as_ref().map_or(0, |it| it.line as u64);
-    // How a command ended says most about it.
+    // With no matching line, show a command's last line, which says how it ended.
     let mut lines = found.text.lines().filter(|line| line.chars().any(char::is_alphanumeric));
     let telling = if found.kind == "command" { lines.next_back() } else { lines.next() };
     let text =
@@ -175,7 +177,7 @@ fn hit(query: &Query, found: Found, fixes: Vec<derot_views::recall::Fix>, is_who
     let fits = |fix: &derot_views::recall::Fix| (query.names(&fix.error), fix.is_whole);
     let fix = fixes.into_iter().filter(|fix| fits(fix) != (false, false));
     let fix = fix.max_by_key(|fix| (fits(fix), query.overlap(&fix.error)));
-    // A long file has most words somewhere, so they must be on the line that is shown.
+    // Count only the line that is shown, since a long file has most words somewhere.
     let partial = !is_whole && !query.is_all_in(&found.title, &text);
     let is_output = found.kind == "output";
     Hit {

@@ -15,7 +15,7 @@ use super::plan::{Change, Plan};
 pub struct Work<'a> {
     setup: &'a Setup<'a>,
     pub plans: Vec<Plan>,
-    /// Not an agent's own: `info/exclude`.
+    /// Whether updating git's `info/exclude` failed. That file belongs to no agent's plan.
     failed_besides: bool,
 }
 

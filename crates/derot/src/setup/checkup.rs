@@ -120,8 +120,9 @@ fn server(setup: &Setup<'_>, agent: &str, server: &Extra) -> Vec<Check> {
     server.layers().filter_map(check).collect()
 }
 
-/// Sets the last hook against the last prompt: each prompt runs a hook, so a prompt with no hook
-/// is proof. `blocked` says that a cause is known already.
+/// Compares the time of the last hook with that of the last prompt. Each prompt runs a hook, so a
+/// prompt without one proves that hooks are not firing. `blocked` says that a cause is already
+/// known.
 pub fn firing(setup: &Setup<'_>, layers: &Layers, blocked: bool) -> Check {
     let (agent, now) = (layers.agent, setup.app.now);
     let changed = |layer: &Layer| match setup.state.install_record(&layer.real) {

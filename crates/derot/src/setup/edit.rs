@@ -43,7 +43,8 @@ impl Plan {
         let stays = want.hooks.or(want.status_line).is_some();
         let earlier = self.changes.iter().position(|change| change.real == layer.real);
         let text = earlier.map_or(&layer.text, |at| &self.changes[at].new);
-        // A record of entries that are gone tells of a file that has changed since.
+        // Ignore the install record if derot's entries are gone: the file has changed since it was
+        // made.
         let stored = setup.state.install_record(&layer.real).filter(|_| self.is_in(setup, layer));
         let is_known = stored.is_some();
         let known = earlier.and_then(|at| self.changes[at].record.clone()).or(stored);

@@ -38,7 +38,7 @@ pub fn add(plan: &mut Plan, setup: &Setup<'_>, layers: &Layers, wishes: Wishes) 
             skill.layers().filter(is_asked).for_each(|layer| plan.edit(setup, layer, None, None));
             continue;
         }
-        // Hooks are of use without a skill.
+        // A skill that cannot be installed is only a note, since hooks work without it.
         match skill.place(plan, setup, wishes.scope) {
             Ok(layer) => folder = layer.path.ancestors().nth(2).or(folder),
             Err(cause) => {
@@ -72,7 +72,7 @@ pub fn remove<'a>(
 }
 
 fn add_server(plan: &mut Plan, setup: &Setup<'_>, server: &Extra, wishes: Wishes) {
-    // Once it is there, it follows the binary and the hooks.
+    // Once the server is registered, every later `init` updates it too.
     if wishes.mcp || server.layers().any(Layer::has_ours) {
         match server.place(plan, setup, wishes.scope) {
             Ok(layer) => {

@@ -44,7 +44,8 @@ pub struct Layer {
     pub tracked: bool,
     /// It is there for the whole team, and not for one person.
     pub shared: bool,
-    /// Through a link that is not the user's own. It is neither read nor written.
+    /// The path leads out of the project, through a link that the user may not have made. Such a
+    /// file is neither read nor written.
     pub leads_outside: bool,
     /// `None` if there is no such file, or it cannot be read.
     pub text: Option<String>,

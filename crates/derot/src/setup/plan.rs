@@ -70,7 +70,7 @@ pub fn install(setup: &Setup<'_>, layers: &Layers, wishes: Wishes) -> Plan {
     };
     let this = Some(setup.this.as_str());
     let for_team = scope == Scope::Shared || target.shared;
-    // In a shared file it would hide each teammate's own.
+    // The status line never goes in a shared file, where it would hide each teammate's own.
     let own =
         if for_team { layers.get(Role::Personal).filter(|l| !l.shared) } else { Some(target) };
     let gets_status_line = own.is_some_and(|own| gets_status_line(setup, layers, own, scope));
@@ -116,7 +116,7 @@ pub fn install(setup: &Setup<'_>, layers: &Layers, wishes: Wishes) -> Plan {
     if own.is_some() && layers.all.iter().any(|layer| layer.status_line_is(StatusLine::Taken)) {
         plan.notes.push("your status line stays; it can call `derot statusline`".to_owned());
     }
-    // They reach as far as the hooks do.
+    // Skills and the MCP server get the same scope as the hooks.
     let scope = if target.role == Role::User { Scope::User } else { scope };
     extras::add(
         &mut plan,
@@ -130,7 +130,8 @@ pub fn install(setup: &Setup<'_>, layers: &Layers, wishes: Wishes) -> Plan {
 /// Without a scope, from every file that this project's sessions read.
 pub fn uninstall(setup: &Setup<'_>, layers: &Layers, scope: Option<Scope>) -> Plan {
     let mut plan = Plan::of(layers.agent);
-    // In reverse, since the hooks' file is the one that knows which folders `init` made.
+    // Remove these before the hooks, since the record of the hooks' file says which folders `init`
+    // made.
     extras::remove(&mut plan, setup, layers.skills.iter().chain([&layers.server]), scope);
     for layer in &layers.all {
         let shown = setup.shown(&layer.path);

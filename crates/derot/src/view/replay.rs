@@ -7,7 +7,8 @@ use derot_live::Reason;
 use derot_text::text::{self, count};
 
 const EXAMPLES: usize = 2;
-/// What was done, in words on either side of how often.
+/// Each kind of action: the words before its count, the noun that is counted, and the words after
+/// it.
 const GROUPS: [(&str, &str, &str); 5] = [
     ("denied", "call", ""),
     ("sent the agent back", "time", ""),

@@ -123,7 +123,7 @@ impl<'a> Screen<'a> {
 }
 
 fn write_handoff(app: &App, live: &Live) -> Result<String> {
-    // The clock and the config are as old as this process.
+    // Capture the clock and the config again, as this process may have been running for hours.
     let app = &App::capture(app.profile)?;
     let selected = select::named(app, live.session.log.clone(), None)?;
     let site = app.site_of(selected.session.project());

@@ -66,7 +66,7 @@ struct Watch<'a> {
     fold: Fold<'a>,
     all: &'a Policy,
     each: &'a [Policy],
-    /// By call. One that is then refused has broken nothing.
+    /// Breaches by call id, until the call's result arrives. A call that is refused does not count.
     waiting: HashMap<String, Vec<Breach>>,
     found: Vec<Breach>,
 }

@@ -184,7 +184,7 @@ impl Report {
             ..GuardTable::default()
         };
         let is_new = !self.guards.iter().any(|known| draft::covers(&known.guard, &guard));
-        // The stars that hide a secret would be wildcards.
+        // Skip a guard with a masked secret in it: the stars would act as wildcards.
         if is_new && table.check().is_ok() && !draft::describe(&guard).contains("***") {
             let (path, reason, broken) = (path.to_owned(), guard.reason.clone(), Broken::default());
             self.guards.push(Draft { path, line, reason, table, guard, broken, applied: false });
@@ -216,8 +216,8 @@ fn agent(app: &App, startup: &Startup) -> Agent {
     }
 }
 
-/// The path of a rules file that is the project's own to quote. An import or a link may lead to any
-/// file on the machine, and such a file is only measured.
+/// The relative path of a rules file, if it is a text file inside the project. Only such files are
+/// quoted: an import or a link may lead to any file on the machine, and those are only measured.
 fn own_path(app: &App, path: &Path) -> Option<String> {
     let project = &app.here.project;
     let relative = path.strip_prefix(&project.root).ok()?.to_str()?.replace('\\', "/");

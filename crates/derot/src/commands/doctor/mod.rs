@@ -110,7 +110,8 @@ fn agent(setup: &Setup<'_>, layers: &Layers, is_named: bool, is_expected: bool) 
         }
     }
     let status = |name| checks.iter().find(|check| check.check == name).map(|check| check.status);
-    // A fault in its settings can hide whether a host that asks has been answered.
+    // A host that never asks for approval counts as approved. For one that asks, broken settings
+    // may leave the answer unknown.
     let unasked = (!layers.agent.approves_hooks()).then_some(Status::Ok);
     AgentReport {
         agent: name,
@@ -132,7 +133,7 @@ fn project(setup: &Setup<'_>) -> Vec<Check> {
     }
     let config = app.here.config_or_default();
     let notes = app.trusted(&Notes { project: setup.project, config });
-    // Reading them is what finds the text that waits in them.
+    // Read the notes now, since reading is what detects text that waits for `derot trust`.
     [NoteKind::Progress, NoteKind::Handoff].into_iter().for_each(|kind| drop(notes.shared(kind)));
     let unfinished = |fact: &str| Check::note("trusted", fact).with_fix("derot trust");
     checks.push(match (&notes.trust.error, trust::waiting_line(&notes)) {

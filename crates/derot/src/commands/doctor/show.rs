@@ -69,7 +69,7 @@ fn section(page: &mut Page, title: &str, checks: &[Check]) {
     page.blank();
 }
 
-/// The mark says as much as the colour, for output that has none.
+/// Each status has a mark as well as a colour, for output without colours.
 fn row(page: &mut Page, name: &str, status: Status, message: &str) {
     let (mark, style) = match status {
         Status::Ok => (' ', DIM),

@@ -9,7 +9,7 @@ use derot_text::text::{self, code};
 use serde::Serialize;
 
 pub struct Pin {
-    /// As stored, so not yet fit to print.
+    /// The rule as it is stored. Mask it before printing it.
     pub rule: Constraint,
     pub scope: Scope,
     /// The note or the session that holds it.

@@ -157,7 +157,7 @@ fn guard(args: &Args) -> Result<GuardTable> {
 fn pattern(flag: &str, pattern: &str) -> Result<()> {
     ensure!(!pattern.trim().is_empty(), "{flag} is empty");
     ensure!(text::plain(pattern) == pattern, "{flag} holds a control character");
-    // Masked, it would match nothing.
+    // Refuse a secret instead of masking it, as a masked pattern would match nothing.
     ensure!(
         secrets::mask(pattern) == pattern,
         "{flag} holds what looks like a secret, so nothing was written\nwrite * in its place"

@@ -49,7 +49,8 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
         trust.accept_pin(rule)?;
         guard_alone.iter().try_for_each(|config| trust.accept_settings(config))
     });
-    // The guard goes first. After a kill it may lack its pin, but no pin only seems to be enforced.
+    // Save the guard first. A kill may then leave a guard without its pin, but never a pin whose
+    // guard is missing.
     files.config.save()?;
     files.save_note(app, &note)?;
     let done = if note == files.note { "already pinned" } else { "pinned" };
@@ -138,11 +139,10 @@ impl<'a> Files<'a> {
     }
 
     fn save_note(&self, app: &App, note: &str) -> Result<()> {
-        if note == self.note {
-            Ok(())
-        } else {
-            Ok(self.notes.replace(&self.path, note, app.now)?)
+        if note != self.note {
+            self.notes.replace(&self.path, note, app.now)?;
         }
+        Ok(())
     }
 
     fn tangled(&self) -> anyhow::Error {

@@ -90,7 +90,8 @@ pub fn import(app: &App, tasks: &TaskList<'_>, path: &Path, verify: Option<&str>
         for task in added.iter_mut().filter(|task| task.verify.is_none()) {
             task.verify = verify.map(|command| command.replace("{id}", &task.id));
         }
-        // The lines that a fault names are of a file that is not written.
+        // Drop the line number from the error: it refers to a version of the task file that is
+        // never written.
         file.add(&added).map_err(|error| match error {
             Error::Content { cause, .. } => Error::Refused(format!("{}: {cause}", path.display())),
             other => other,
@@ -111,7 +112,8 @@ pub fn import(app: &App, tasks: &TaskList<'_>, path: &Path, verify: Option<&str>
     Ok(())
 }
 
-/// Those that the graph lacks, each with a free id, which the others then refer to.
+/// The tasks that are not in the graph yet. Each gets a free id, and the `after` lists are changed
+/// to match.
 fn named(found: Vec<Task>, graph: &Graph) -> Vec<Task> {
     let mut taken: HashSet<String> =
         graph.tasks().iter().map(|task| task.id.to_lowercase()).collect();

@@ -101,7 +101,8 @@ fn check(
     Ok(outcome.of_check(command))
 }
 
-/// Why the pass may not be the doing of the work. What the user has committed is taken as meant.
+/// A failure, if something other than the work made the check pass. Changes that the user has
+/// committed are not questioned.
 fn other_cause(
     verifier: &Verifier<'_>,
     workdir: &Workdir,
@@ -131,7 +132,8 @@ fn baseline(
     old: Option<&Baseline>,
 ) -> Result<Baseline> {
     let commit = workdir.and_then(|workdir| workdir.checkout.resolve("HEAD"));
-    // Until the next commit the first failure stands, so that tests cannot vanish one at a time.
+    // Keep the first list of failing tests until the next commit, so that tests cannot be removed
+    // one at a time unnoticed.
     let first = old.filter(|old| old.commit == commit && old.tests.blames_tests());
     let tests = || CheckOutput::new(command, &failed.output).failing_tests();
     Ok(Baseline {
