@@ -145,31 +145,10 @@ impl Sink for Edits<'_> {
                 }
             }
             Kind::Result(result) => {
-                for edit in self
-                    .pending
-                    .remove(&result.id)
-                    .into_iter()
-                    .flatten()
-                    .filter(|_| result.status == Status::Ok)
-                {
-                    let diff = |old: &str, new: &str| {
-                        TextDiff::from_lines(old, new)
-                            .unified_diff()
-                            .missing_newline_hint(false)
-                            .to_string()
-                    };
-                    let body = match &edit.change {
-                        Change::Replace(hunks) => {
-                            hunks.iter().map(|hunk| diff(&hunk.old, &hunk.new)).collect()
-                        }
-                        Change::Write(text) => {
-                            diff(result.replaced.as_deref().unwrap_or_default(), text)
-                        }
-                        Change::Delete => "deleted file\n".to_owned(),
-                        Change::Opaque => {
-                            "changed in a way that the log does not show\n".to_owned()
-                        }
-                    };
+                let edits = self.pending.remove(&result.id).filter(|_| result.status == Status::Ok);
+                for edit in edits.unwrap_or_default() {
+                    let body =
+                        diff_of(&edit.change, result.replaced.as_deref().unwrap_or_default());
                     let path =
                         text::one_line(paths::below(self.root, &edit.path).unwrap_or(&edit.path));
                     self.patch += &format!("diff --git a/{path} b/{path}\n{body}");
@@ -182,5 +161,18 @@ impl Sink for Edits<'_> {
     fn reset(&mut self) {
         self.pending.clear();
         self.patch.clear();
+    }
+}
+
+/// `replaced` is what the file held before, for a change that wrote it whole.
+fn diff_of(change: &Change, replaced: &str) -> String {
+    let diff = |old: &str, new: &str| {
+        TextDiff::from_lines(old, new).unified_diff().missing_newline_hint(false).to_string()
+    };
+    match change {
+        Change::Replace(hunks) => hunks.iter().map(|hunk| diff(&hunk.old, &hunk.new)).collect(),
+        Change::Write(text) => diff(replaced, text),
+        Change::Delete => "deleted file\n".to_owned(),
+        Change::Opaque => "changed in a way that the log does not show\n".to_owned(),
     }
 }

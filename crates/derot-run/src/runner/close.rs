@@ -50,13 +50,13 @@ impl Worker<'_> {
             None => "unverified, as it has no check".to_owned(),
         };
         let remarks = self.remarks(&tree)?;
-        remarks.iter().for_each(|remark| self.say(terminal::YELLOW, remark));
+        remarks.iter().for_each(|remark| self.warn(remark));
         // Print these names, but keep them out of the progress note: that is committed, and the
         // names may be private.
         let spared: Vec<String> = self.workdir.runs.unattributed()?.paths.into_keys().collect();
         if !spared.is_empty() {
             let names = terminal::safe(&page::some(&spared, 6));
-            self.say(terminal::YELLOW, &format!("Not committed, as they may be yours: {names}"));
+            self.warn(&format!("Not committed, as they may be yours: {names}"));
         }
         let lines = [vec![format!("Done: {}; {proof}.", self.task.name())], remarks].concat();
         let entry = self.entry("finished", &lines, Status::Done)?;
@@ -92,10 +92,7 @@ impl Worker<'_> {
                 .screen_changes(&tree, &by_hooks)?
                 .map_or_else(|| self.all_checks(), |it| Ok(Some(it)))?
         {
-            return self.fail(Failure {
-                text: format!("after the commit's hooks, {}", failure.text),
-                ..failure
-            });
+            return self.fail(failure.with_lead("after the commit's hooks, "));
         }
         if self.work.worktree.is_none() {
             return self.finish(&entry);
@@ -113,10 +110,9 @@ impl Worker<'_> {
         if !changes.is_empty() || checkout.resolve("HEAD").as_ref() != Some(base) {
             let paths: Vec<_> =
                 changes.iter().map(|change| text::excerpt(&change.path, 200)).collect();
-            let (patch, name) =
-                (checkout.patch(base, &tree, true)?, format!("runs/{}", self.file(".diff")));
+            let patch = checkout.patch(base, &tree, true)?;
             failure.saved = Some(self.keep(&tree, &failure.line())?);
-            failure.diff = Some(self.run.tasks.notes().keep_local(&name, patch)?);
+            failure.diff = Some(self.save_file(&format!("{}.diff", self.work.sessions), patch)?);
             failure.changed = Some(page::some(&paths, 5)).filter(|paths| !paths.is_empty());
             if let Some(index) =
                 self.work.failures.iter().position(|it| it.tree.as_ref() == Some(&tree))
@@ -208,10 +204,7 @@ impl Worker<'_> {
         }
         if floor != self.attempt.base {
             let commit = text::head(&floor, 7);
-            self.say(
-                terminal::YELLOW,
-                &format!("the commits up to {commit} stay, as they may be yours"),
-            );
+            self.warn(&format!("the commits up to {commit} stay, as they may be yours"));
         }
         self.restore_notes(true)?;
         self.add_entry(entry)?;
@@ -264,8 +257,7 @@ impl Worker<'_> {
             if let Some(failure) = self.all_checks()? {
                 drop(alone);
                 (self.attempt.base, self.attempt.protected) = (main, Vec::new());
-                return self
-                    .fail(Failure { text: format!("after merging, {}", failure.text), ..failure });
+                return self.fail(failure.with_lead("after merging, "));
             }
         }
         let (head, artifacts) = (checkout.head()?, run.home.artifacts()?);

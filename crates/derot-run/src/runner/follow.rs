@@ -42,21 +42,10 @@ struct Counting<'a, 'b> {
 
 impl<'a> Follower<'a> {
     pub fn new(app: &'a App, agent: Option<&'static dyn Launcher>, dir: &Path) -> Self {
-        let (started, dir) = (Instant::now(), dir.to_owned());
-        let (older, used) = (HashSet::new(), Used::default());
-        let mut new = Self {
-            app,
-            agent,
-            dir,
-            older,
-            session: None,
-            cursor: None,
-            used,
-            started,
-            due: started,
-        };
-        new.older = new.logs(agent).into_iter().map(|log| log.id).collect();
-        new
+        let started = Instant::now();
+        let older = logs(app, agent, dir).into_iter().map(|log| log.id).collect();
+        let (dir, used) = (dir.to_owned(), Used::default());
+        Self { app, agent, dir, older, session: None, cursor: None, used, started, due: started }
     }
 
     pub fn tokens(&self) -> u64 {
@@ -78,7 +67,7 @@ impl<'a> Follower<'a> {
     pub fn catch_up(&mut self, reported: &AgentOutput) {
         let is_named = |log: &Log| reported.session.as_ref() == Some(&log.id);
         if self.session.as_ref().is_none_or(|it| reported.session.is_some() && !is_named(&it.log)) {
-            let mut logs = self.logs(reported.agent.or(self.agent));
+            let mut logs = logs(self.app, reported.agent.or(self.agent), &self.dir);
             // If the command does not name its session, take the new log, provided that there is
             // only one.
             logs.retain(|log| {
@@ -104,15 +93,6 @@ impl<'a> Follower<'a> {
         if let Ok(progress) = progress {
             (self.cursor, session.tally) = (progress.cursor, progress.tally);
         }
-    }
-
-    fn logs(&self, agent: Option<&'static dyn Launcher>) -> Vec<Log> {
-        let mut logs = match agent {
-            Some(agent) => agent.discover(&self.app.env, Some(&self.dir)),
-            None => select::discover(self.app, Some(&self.dir)),
-        };
-        logs.retain(|log| log.parent.is_none());
-        logs
     }
 }
 
@@ -140,4 +120,14 @@ impl Sink for Counting<'_, '_> {
         *self.used = Used::default();
         self.fold.reset();
     }
+}
+
+/// The sessions in a folder, without their subagents.
+fn logs(app: &App, agent: Option<&'static dyn Launcher>, dir: &Path) -> Vec<Log> {
+    let mut logs = match agent {
+        Some(agent) => agent.discover(&app.env, Some(dir)),
+        None => select::discover(app, Some(dir)),
+    };
+    logs.retain(|log| log.parent.is_none());
+    logs
 }

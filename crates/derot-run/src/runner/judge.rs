@@ -56,10 +56,9 @@ impl Worker<'_> {
                 ..cut
             }),
             (Some(cut), None) => Some(cut),
-            (None, Some(own)) if is_unchanged => Some(Failure {
-                text: format!("the agent changed nothing, and {}", own.text),
-                ..own
-            }),
+            (None, Some(own)) if is_unchanged => {
+                Some(own.with_lead("the agent changed nothing, and "))
+            }
             (None, None) if is_unchanged => Some(Failure::new(
                 Reason::NoChange,
                 match self.task.verify {

@@ -131,13 +131,12 @@ impl Run<'_> {
         for task in &open {
             waiting += usize::from(self.tasks.work(&task.id)?.awaits_approval);
         }
-        let ready = self.asked(graph).filter(|task| is_ready(graph, task));
-        let ready: Vec<&Task> = ready.collect();
+        let mut ready = self.asked(graph).filter(|task| is_ready(graph, task));
         Ok(match open.iter().filter(|task| task.status == Status::Blocked).count() {
             _ if waiting > 0 => {
                 (Reason::Approval, format!("{} to approve", count(waiting, "plan")))
             }
-            0 if ready.iter().any(|task| !self.is_agreed(task)) => {
+            0 if ready.any(|task| !self.is_agreed(task)) => {
                 (Reason::Approval, "a check was added since you agreed; run again".to_owned())
             }
             0 => (Reason::Taken, "another run has the tasks that are ready".to_owned()),

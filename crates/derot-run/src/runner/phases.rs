@@ -49,10 +49,7 @@ impl Worker<'_> {
         } else if after != before {
             let saved = self.keep(&after, "changes outside the implement phase")?;
             self.workdir.checkout.put_back(&after, &before)?;
-            self.say(
-                terminal::YELLOW,
-                &format!("undid what the {} session changed; it is in {saved}", phase.name),
-            );
+            self.warn(&format!("undid what the {} session changed; it is in {saved}", phase.name));
         }
         let next = match (&ended.how, phase.kind, case) {
             (Ending::Finished | Ending::Cut(_), PhaseKind::Implement, _) => {
@@ -79,7 +76,7 @@ impl Worker<'_> {
         self.save()?;
         match &ended.how {
             Ending::Rotated(why) => {
-                self.say(terminal::YELLOW, &format!("going on in a fresh session, as {why}"));
+                self.warn(&format!("going on in a fresh session, as {why}"));
                 self.run.note_progress(is_new);
                 self.idle_rotations = if is_new { 0 } else { self.idle_rotations + 1 };
                 if self.idle_rotations >= IDLE_ROTATIONS {
@@ -169,12 +166,7 @@ impl Worker<'_> {
     }
 
     fn pass_on(&mut self, phase: &Phase, words: String) -> Result<Next> {
-        let id = &self.task.id;
-        let path = self
-            .run
-            .tasks
-            .notes()
-            .keep_local(&format!("runs/{id}/{}.md", phase.name), format!("{words}\n"))?;
+        let path = self.save_file(&format!("{}.md", phase.name), format!("{words}\n"))?;
         self.work.phases.push(phase.name.clone());
         self.attempt.handoff = None;
         if phase.kind == PhaseKind::Plan {
@@ -248,10 +240,7 @@ impl Worker<'_> {
     }
 
     fn read_review(&mut self, case: &Case, phase: &Phase, reply: &str) -> Result<Next> {
-        self.run
-            .tasks
-            .notes()
-            .keep_local(&format!("runs/{}/review.md", self.task.id), terminal::safe(reply))?;
+        self.save_file("review.md", terminal::safe(reply))?;
         let Some(gaps) = review::gaps(reply) else {
             return Ok(Next::Retry(Failure::new(Reason::BadReply, "the reviewer gave no verdict")));
         };

@@ -143,10 +143,7 @@ impl Worker<'_> {
                 bytes.iter().try_for_each(|bytes| notes.remember(&path, bytes, app::now()))?;
                 checkout.restore(&watched.tree, std::slice::from_ref(&path))?;
                 let name = text::excerpt(&path, 200);
-                self.say(
-                    terminal::YELLOW,
-                    &format!("put back {name}, which the agent changed and may be yours"),
-                );
+                self.warn(&format!("put back {name}, which the agent changed and may be yours"));
                 files.paths.insert(path, false);
             }
         }

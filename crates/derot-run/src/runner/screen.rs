@@ -56,7 +56,7 @@ impl Worker<'_> {
                 let (commit, what) = (text::head(&commit, 7), text::excerpt(&what, 200));
                 let line =
                     format!("the agent's own commits are not kept, because of {what} in {commit}");
-                self.say(terminal::YELLOW, &line);
+                self.warn(&line);
                 return Ok(None);
             }
         }
@@ -72,14 +72,10 @@ impl Worker<'_> {
         let mut kept = tree.to_owned();
         if !refused.is_empty() {
             kept = checkout.tree_without(tree, &floor, &refused)?;
-            let name = format!("runs/{}", self.file(&format!(".{}.diff", text::head(tree, 7))));
-            let diff =
-                self.run.tasks.notes().keep_local(&name, checkout.patch(&kept, tree, true)?)?;
+            let name = format!("{}.{}.diff", self.work.sessions, text::head(tree, 7));
+            let diff = self.save_file(&name, checkout.patch(&kept, tree, true)?)?;
             let paths = terminal::safe(&page::some(&refused, 4));
-            self.say(
-                terminal::YELLOW,
-                &format!("no commit may hold the change to {paths}; it is in {diff}"),
-            );
+            self.warn(&format!("no commit may hold the change to {paths}; it is in {diff}"));
         }
         let (head, message) = (self.screened_head(&floor)?, format!("{}: {why}", self.task.id));
         Ok(checkout.save(&kept, (base, head.as_deref()), &self.task.id, &message)?)
@@ -101,7 +97,7 @@ impl Worker<'_> {
                 Some(line) => format!("its line {line} holds a secret"),
                 None => return true,
             };
-            self.say(terminal::YELLOW, &format!("{path} is not committed, as {why}"));
+            self.warn(&format!("{path} is not committed, as {why}"));
             false
         });
         files

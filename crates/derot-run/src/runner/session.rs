@@ -141,7 +141,7 @@ impl Worker<'_> {
                 _ if forbidden.is_some() => {
                     failure = failure.or(forbidden.map(|why| Failure::new(Reason::Forbidden, why)))
                 }
-                Some(_) if path != progress => self.say(terminal::YELLOW, &why),
+                Some(_) if path != progress => self.warn(&why),
                 _ => {}
             }
         }
@@ -177,10 +177,7 @@ impl Worker<'_> {
             Handoff::with_rules(app, session, &session.log.path.to_string_lossy(), &notes, &rules);
         match handoff.and_then(|handoff| handoff.page(None)) {
             Ok(page) => {
-                self.run
-                    .tasks
-                    .notes()
-                    .keep_local(&format!("runs/{}/handoff.md", self.task.id), &page.text)?;
+                self.save_file("handoff.md", &page.text)?;
                 self.attempt.handoff = Some(page.text);
             }
             Err(error) => terminal::warn(&format!("the next session gets no handoff: {error:#}")),
@@ -218,7 +215,7 @@ impl Worker<'_> {
         if is_last || is_too_long {
             return run.stop(Reason::RateLimit, error);
         }
-        self.say(terminal::YELLOW, &format!("rate limited, so waiting {}: {error}", shown(wait)));
+        self.warn(&format!("rate limited, so waiting {}: {error}", shown(wait)));
         let start = Instant::now();
         while start.elapsed() < wait && !run.is_stopping() {
             std::thread::sleep(POLL);

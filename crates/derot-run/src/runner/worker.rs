@@ -140,6 +140,16 @@ impl Worker<'_> {
         terminal::event(&self.task.id, style, text);
     }
 
+    pub fn warn(&self, text: &str) {
+        self.say(terminal::YELLOW, text);
+    }
+
+    /// Saves a file in the task's local folder, and returns its path from the project's root.
+    pub fn save_file(&self, name: &str, content: impl AsRef<[u8]>) -> Result<String> {
+        let name = format!("runs/{}/{name}", self.task.id);
+        Ok(self.run.tasks.notes().keep_local(&name, content)?)
+    }
+
     pub fn snapshot(&self) -> Result<String> {
         self.workdir.snapshot(&self.attempt, &self.attempt.base)
     }

@@ -93,6 +93,11 @@ impl Failure {
         Self { details, ..Self::new(reason, text) }
     }
 
+    /// The same failure, with `lead` before its text.
+    pub fn with_lead(self, lead: &str) -> Self {
+        Self { text: format!("{lead}{}", self.text), ..self }
+    }
+
     /// `check-failed: …`
     pub fn line(&self) -> String {
         format!("{}: {}", self.reason, self.text)
