@@ -128,6 +128,9 @@ pub fn assignment(word: &str) -> Option<(&str, &str)> {
 fn build(tokens: &[brush_parser::Token], words: Vec<Word>) -> Option<Node> {
     if tokens.is_empty() {
         return Some(Node::Sequence(Vec::new()));
+    } else if tokens.len() == words.len() {
+        // Nothing but words. The grammar is the slowest part of reading a line.
+        return Some(Node::Command(Command { words, redirects: Vec::new() }));
     }
     let program = brush_parser::parse_tokens(tokens, &ParserOptions::default()).ok()?;
     Builder { words }.items(program.complete_commands.iter().flat_map(|list| &list.0))

@@ -55,7 +55,10 @@ impl Walk<'_> {
             if call.program == "rg" { "l" } else { "lL" },
             "--files --files-with-matches --files-without-match --name-only",
         );
-        if has("qc", "--quiet --silent --count --count-matches") {
+        // The ledger needs a search only for the files that it lists, or passes on.
+        if !self.for_guards && !names_only && input.names.is_empty() {
+            return Stream::default();
+        } else if has("qc", "--quiet --silent --count --count-matches") {
             self.note_all(paths, &Operation::Peek);
             return Stream::default();
         }

@@ -30,9 +30,12 @@ impl Walk<'_> {
         content: &Content,
         input: &Stream,
     ) -> Option<Stream> {
+        // The ledger asks only what becomes of typed text and of listed names.
+        let is_idle = !self.for_guards && input.text.is_none() && input.names.is_empty();
         let (paths, hides) = match call.program {
             "echo" | "printf" | "print" | "Write-Output" => return Some(echoed(call, content)),
             ":" | "true" => return Some(Stream::exact(String::new())),
+            program if is_idle && !matches!(program, "sort" | "cat") => return None,
             "tr" | "envsubst" => return Some(rearranged(input.clone())),
             "derot" if wrappers::derot_verb(call)? == "shrink" => (Vec::new(), false),
             program if among(program, MEASURES) || program == "diff" && call.has("-q --brief") => {
