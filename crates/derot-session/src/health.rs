@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::analysis::Analysis;
 use crate::moment::Moment;
 use crate::settings::Settings;
+use crate::signals::context_budget::Pressure;
 use crate::signals::{Finding, SignalKind, View};
 use crate::window::Window;
 
@@ -14,6 +15,7 @@ pub struct Health {
     /// Why the verdict is `Unknown`.
     pub reason: Option<String>,
     pub window: Window,
+    pub pressure: Option<Pressure>,
     pub moment: Moment,
     /// Active ones first, preview signals included.
     pub findings: Vec<Finding>,
@@ -37,7 +39,8 @@ impl Health {
         (skipped, records): (u64, u64),
     ) -> Self {
         let ledger = &analysis.ledger;
-        let mut findings = analysis.signals.findings(&View { ledger, settings, window: &window });
+        let view = View { ledger, settings, window: &window };
+        let (mut findings, pressure) = (analysis.signals.findings(&view), Pressure::of(&view));
         findings.retain(|finding| !settings.is_muted(finding.signal.name));
         findings.sort_by_key(|finding| !finding.active);
         let active = || findings.iter().filter(|f| f.active && !f.signal.preview);
@@ -68,7 +71,7 @@ impl Health {
             true => Moment { good: false, why: "too little of the log was understood".to_owned() },
             false => Moment::of(ledger),
         };
-        Self { verdict, reason, window, moment, findings }
+        Self { verdict, reason, window, pressure, moment, findings }
     }
 }
 

@@ -47,6 +47,9 @@ pub struct Context {
     pub usable_window: Option<u64>,
     pub window_source: window::Source,
     pub working_budget: u64,
+    /// The threshold that it has passed, for the terminal.
+    #[serde(skip)]
+    pub pressure: Option<String>,
     /// Only in `check`.
     #[serde(flatten, skip_deserializing)]
     pub detail: Option<Detail>,
@@ -176,6 +179,7 @@ impl Report {
                 usable_window: health.window.usable,
                 window_source: health.window.source,
                 working_budget: health.window.budget,
+                pressure: health.pressure.map(|it| it.text("")),
                 detail: Some(Detail {
                     history: context.curve(),
                     by_kind: context.fill().into_iter().map(part).collect(),

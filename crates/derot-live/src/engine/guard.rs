@@ -12,6 +12,9 @@ impl Engine<'_> {
     pub(super) fn deny(&mut self, tool: &Tool) -> bool {
         let (config, disk) = (self.config, self.world.disk());
         let ruling = self.with_attempt(tool, |it| config.policy.judge(it, &config.own, disk));
+        if let Some(cause) = ruling.unread {
+            self.why("guards", format!("the call was not checked in full: {cause}"));
+        }
         // A `.derot/config.toml` in a subfolder makes that a project of its own. Until the user has
         // reviewed it, the outer guards hold too, or a pull could lift them by adding such a file.
         let mut denial = ruling.denial.or_else(|| {

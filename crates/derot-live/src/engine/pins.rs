@@ -83,7 +83,11 @@ impl Engine<'_> {
             let pin = self.ledger().pins.in_user_words(&request.pin, Some(now));
             match pin.filter(|_| self.config.hooks.agent_pins) {
                 Some(pin) if is_ours != Some(false) => self.pin(&pin),
-                _ if is_ours == Some(true) => self.tell_agent(voice::not_pinned(&request.pin)),
+                _ if is_ours == Some(true) => self.tell_agent(format!(
+                    "{} {}",
+                    marks::SIGNATURE,
+                    voice::not_pinned(&request.pin)
+                )),
                 // It may be another session's, whose next hook will take it.
                 _ if now - request.time < 10 * MINUTE => continue,
                 _ => {}

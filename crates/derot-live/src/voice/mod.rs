@@ -102,9 +102,10 @@ pub fn lifted(rule: &str) -> String {
     format!("{SIGNATURE} This rule is no longer pinned: \"{rule}\"")
 }
 
+/// Unsigned, since the MCP server says it too.
 pub fn not_pinned(words: &str) -> String {
     let words = text::excerpt(words, 60);
-    format!("{SIGNATURE} Not pinned, as it is not whole sentences of the user's: \"{words}\"")
+    format!("Not pinned, as it is not whole sentences of the user's: \"{words}\"")
 }
 
 pub fn fault(fault: &Fault) -> String {

@@ -28,29 +28,53 @@ pub static INFO: Info = Info {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ContextBudget;
 
-impl Signal for ContextBudget {
-    fn findings(&self, view: &View<'_>) -> Vec<Finding> {
-        let Some((size, (_, place))) = view.ledger.size().zip(view.ledger.context.latest()) else {
-            return Vec::new();
-        };
-        let (used, window) = (size.tokens, view.window);
+/// Which threshold the context has passed.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Pressure {
+    /// As in `85% of the 200k window`.
+    words: String,
+    is_grave: bool,
+    is_critical: bool,
+}
+
+impl Pressure {
+    pub fn of(view: &View<'_>) -> Option<Self> {
+        let (used, window) = (view.ledger.size()?.tokens, view.window);
         let share = window.usable.map_or(0.0, |usable| used as f64 / usable as f64);
-        let grave = share >= view.settings.alert_at().min(CRITICAL);
-        let message = match window.usable {
-            Some(usable) if grave || share >= view.settings.compact_at() => format!(
-                "{}{size} is {:.0}% of the {} {}",
-                if share >= CRITICAL { "critical: " } else { "" },
+        let is_grave = share >= view.settings.alert_at().min(CRITICAL);
+        let words = match window.usable {
+            Some(usable) if is_grave || share >= view.settings.compact_at() => format!(
+                "{:.0}% of the {} {}",
                 (share * 100.0).floor(),
                 tokens(usable),
                 if window.usable == window.size { "window" } else { "at which the host compacts" },
             ),
             _ if used >= window.budget => {
-                format!("{size} is past the {} working budget", tokens(window.budget))
+                format!("past the {} working budget", tokens(window.budget))
             }
-            _ => return Vec::new(),
+            _ => return None,
         };
-        let text =
-            format!("a request of {}{used} tokens", if size.estimated { "about " } else { "" });
+        Some(Self { words, is_grave, is_critical: share >= CRITICAL })
+    }
+
+    /// `subject` may be empty, or such as `151k is `.
+    pub fn text(&self, subject: &str) -> String {
+        format!("{}{subject}{}", if self.is_critical { "critical: " } else { "" }, self.words)
+    }
+}
+
+impl Signal for ContextBudget {
+    fn findings(&self, view: &View<'_>) -> Vec<Finding> {
+        let latest = view.ledger.size().zip(view.ledger.context.latest());
+        let Some(((size, (_, place)), pressure)) = latest.zip(Pressure::of(view)) else {
+            return Vec::new();
+        };
+        let (grave, message) = (pressure.is_grave, pressure.text(&format!("{size} is ")));
+        let text = format!(
+            "a request of {}{} tokens",
+            if size.estimated { "about " } else { "" },
+            size.tokens
+        );
         let evidence = vec![Evidence::new(&place.clone().into(), text)];
         vec![Finding { signal: &INFO, active: true, grave, message, evidence }]
     }

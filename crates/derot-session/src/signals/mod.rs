@@ -48,7 +48,7 @@ mod broken_rule;
 mod buried_rule;
 mod circular_fix;
 mod compaction_thrash;
-mod context_budget;
+pub mod context_budget;
 mod contradiction;
 mod early_stop;
 mod error_streak;

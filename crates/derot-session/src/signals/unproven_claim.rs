@@ -81,8 +81,12 @@ impl Signal for UnprovenClaim {
     }
 
     fn trim(&mut self, _: &Ledger) {
-        self.found.retain(|found| found.active);
-        self.found.keep_last(2);
+        // The latest stays, since a repeat of it is no new finding.
+        let mut left = self.found.len();
+        self.found.retain(|found| {
+            left -= 1;
+            found.active || left == 0
+        });
     }
 
     fn findings(&self, _: &View<'_>) -> Vec<Finding> {

@@ -54,7 +54,7 @@ pub fn pin(app: &App, given: &Arguments) -> Result<String> {
         |it: &Selected| it.session.analysis.ledger.pins.in_user_words(words, Some(app.now));
     let caller = caller::find(app, |selected| vouched(selected).is_some())?;
     let Some(pin) = vouched(&caller.selected) else {
-        bail!("{}", voice::not_pinned(words).trim_start_matches(marks::SIGNATURE).trim());
+        bail!("{}", voice::not_pinned(words));
     };
     let session = &caller.selected.session;
     let record = session.record(app).context("the session has nowhere to keep a pin")?;

@@ -124,8 +124,8 @@ fn context(page: &mut Page, report: &Report) {
     }];
     parts.extend(sparkline(context));
     let limit = report.findings.iter().find(|finding| finding.signal == BUDGET);
-    parts.extend(context.tokens.map(|used| match limit {
-        Some(limit) => limit.message.replacen(&format!("{} is ", context.size(used)), "", 1),
+    parts.extend(context.tokens.map(|_| match context.pressure.clone() {
+        Some(pressure) => pressure,
         None => format!("within the {} working budget", tokens(context.working_budget)),
     }));
     let style = match limit {

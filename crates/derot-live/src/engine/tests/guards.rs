@@ -58,7 +58,7 @@ fn a_required_check_is_looked_up_only_in_a_fully_read_log() {
 
 #[test]
 fn a_protected_file_that_a_script_changes_adds_or_removes_is_reported() {
-    let changes: [(&str, fn(&mut Chat)); 3] = [
+    let changes: [(&str, Mutation); 3] = [
         ("db/schema.sql", |chat| write(chat, "db/schema.sql", 2, 2)),
         ("db/new.sql", |chat| write(chat, "db/new.sql", 2, 2)),
         ("db/schema.sql", |chat| chat.files.by_path.clear()),
@@ -84,7 +84,7 @@ fn the_same_command_is_reported_once() {
 
 #[test]
 fn harmless_changes_are_not_reported() {
-    let cases: [(&str, fn(&mut Chat)); 5] = [
+    let cases: [(&str, Mutation); 5] = [
         ("make", |chat| write(chat, "db/schema.sql", 2, 1)),
         ("pytest", |chat| write(chat, "db/__pycache__/a.pyc", 2, 2)),
         ("git pull", |chat| write(chat, "db/schema.sql", 2, 2)),

@@ -27,6 +27,8 @@ use crate::memory::Memory;
 use crate::rules::Rules;
 use crate::world::{Files, Followed, Need, World};
 
+type Mutation = fn(&mut Chat);
+
 const PASS: &str = "===== 3 passed in 0.10s =====";
 
 fn failure(test: &str) -> String {

@@ -21,7 +21,7 @@ fn a_false_claim_is_sent_back_once() {
 fn the_gate_says_why_it_lets_the_agent_stop() {
     silent(&failing().stop("One test still fails."), "stop gate", "no claim");
     silent(&Chat::new().stop("All tests pass."), "stop gate", "edited nothing");
-    let cases: [(&str, fn(&mut Chat)); 4] = [
+    let cases: [(&str, Mutation); 4] = [
         ("turned off", |chat| chat.hooks.stop_gate = false),
         ("not fully read", |chat| chat.session.whole = false),
         ("muted", |chat| chat.session.settings.muted.push("unproven-claim".into())),

@@ -3,6 +3,7 @@
 
 use derot_session::signals::Previews;
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -40,7 +41,8 @@ fn step() -> impl Strategy<Value = Step> {
         3 => one_of(20).prop_map(Step::Read),
         3 => (prop::sample::select(commands), 0..2).prop_map(|(it, exit)| Step::Run(it, exit)),
         2 => (0..40_000u64).prop_map(Step::Grow),
-        1 => prop_oneof![Just(Step::Claim), Just(Step::Prompt), Just(Step::Compact)],
+        1 => Just(Step::Claim),
+        1 => prop_oneof![Just(Step::Prompt), Just(Step::Compact)],
     ]
 }
 
@@ -91,6 +93,9 @@ fn findings(chat: &Chat) -> Vec<(&'static str, String)> {
 }
 
 proptest! {
+    // `PROPTEST_RNG_SEED` tries other sessions.
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
     #[test]
     fn the_trimmed_state_gives_the_answers_of_the_full_one(steps in prop::collection::vec(step(), 0..120)) {
         let (mut full, mut values) = (Chat::new(), [0; 40]);
