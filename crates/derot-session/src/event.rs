@@ -188,6 +188,12 @@ pub struct Call {
 }
 
 impl Call {
+    /// A command that no tool was called for, such as one that the user ran.
+    pub fn shell(command: &str) -> Self {
+        let action = Action::Shell { command: command.to_owned(), cwd: None };
+        let (id, tool) = (String::new(), String::new());
+        Self { id, tool, action, fingerprint: 0, bytes: 0, nested: false }
+    }
     /// A tool of derot's MCP server, however the host joins the two names.
     pub fn is_ours(&self) -> bool {
         self.tool.contains("derot_")

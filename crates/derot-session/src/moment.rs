@@ -32,9 +32,8 @@ fn in_the_middle(ledger: &Ledger) -> Option<String> {
         return Some("its changes are stashed".to_owned());
     }
     let debugged = ledger.checks.all.iter().rfind(|record| {
-        record.is_failing()
+        record.needs_fixing()
             && record.outcome == Outcome::Failed
-            && record.open.iter().any(|open| !open.disowned && !open.failure.environmental)
             && step - record.ran.step <= CHAIN_CALLS
             && committed.is_none_or(|committed| committed < record.ran.step)
     });
@@ -52,7 +51,7 @@ fn in_the_middle(ledger: &Ledger) -> Option<String> {
     }
 
     let todos = ledger.recent_todos();
-    let open = todos.iter().filter(|todo| todo.status != TodoStatus::Done).count();
+    let open = ledger.open_todos().len();
     let passed = ledger.checks.all.iter().rfind(|record| record.outcome == Outcome::Passed);
     // Where nothing is ever checked, the end of the turn is the only sign of a finished task.
     let finished = ledger.talk.is_waiting() && (ledger.checks.all.is_empty() || !todos.is_empty());

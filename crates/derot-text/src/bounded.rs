@@ -52,6 +52,17 @@ impl<T, const N: usize> Latest<T, N> {
     }
 }
 
+impl<T: PartialEq, const N: usize> Latest<T, N> {
+    /// Adds the items that it does not hold yet.
+    pub fn add_missing(&mut self, items: impl IntoIterator<Item = T>) {
+        for item in items {
+            if !self.contains(&item) {
+                self.push(item);
+            }
+        }
+    }
+}
+
 impl<T, const N: usize> Default for Latest<T, N> {
     fn default() -> Self {
         Self { items: Vec::new(), dropped: 0 }

@@ -1,7 +1,6 @@
 //! The stop gate: sends the agent back once, and only when the ledger leaves no doubt.
 
 use derot_session::analysis::Analysis;
-use derot_session::event::TodoStatus;
 use derot_session::ledger::Ledger;
 use derot_session::ledger::checks::Record;
 use derot_session::settings::Settings;
@@ -83,14 +82,10 @@ impl Gate {
 }
 
 fn open_work(ledger: &Ledger) -> Option<String> {
-    let is_ours = |record: &&Record| {
-        record.is_failing() && record.open.iter().any(|o| !o.disowned && !o.failure.environmental)
-    };
-    if let Some(record) = ledger.checks.all.iter().rfind(is_ours) {
+    if let Some(record) = ledger.checks.all.iter().rfind(|record| record.needs_fixing()) {
         return Some(format!("the last run of {} failed", record.name(100)));
     }
-    let todos = ledger.recent_todos();
-    let open: Vec<_> = todos.iter().filter(|todo| todo.status != TodoStatus::Done).collect();
+    let open = ledger.open_todos();
     if let Some(first) = open.first() {
         let first = text::shorten(&first.text, 80);
         return Some(format!("your list has {} open (\"{first}\")", count(open.len(), "to-do")));

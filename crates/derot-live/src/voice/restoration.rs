@@ -74,7 +74,7 @@ pub fn for_summariser(rules: &[Rule], ledger: &Ledger, room: usize) -> Option<St
     let files: Vec<String> = ledger.files.in_flight().cloned().collect();
     let lead = "- These files are edited and not committed: ";
     items.extend(page::list(lead, &files, 600, Need::High));
-    for record in ledger.checks.all.iter().rev().filter(|record| record.is_failing()) {
+    for record in ledger.checks.failing().rev() {
         let subjects: Vec<String> = record.open.iter().map(|open| open.subject()).collect();
         let (name, subjects) = (record.name(120), page::some(&subjects, 3));
         let line = format!("- {name} still fails ({subjects}); say which fixes were tried.");

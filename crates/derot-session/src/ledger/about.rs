@@ -104,10 +104,7 @@ impl About {
     }
 
     fn link(&mut self, url: &str) {
-        let url = text::excerpt(url, 200);
-        if !url.is_empty() && !self.pull_requests.contains(&url) {
-            self.pull_requests.push(url);
-        }
+        self.pull_requests.add_missing(Some(text::excerpt(url, 200)).filter(|url| !url.is_empty()));
     }
 
     fn learn(&mut self, meta: &Meta) {

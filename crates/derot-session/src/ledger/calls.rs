@@ -201,16 +201,15 @@ impl Ledger {
             status if status.is_refusal() => (Ending::Refused, 0),
             _ => (Ending::Fine, hash::of(result.output.trim())),
         };
-        let (class, flagged) = (Class::Other, result.status == Status::Failed);
         let mut finished = Finished {
             label,
-            class,
+            class: Class::Other,
             is_command: matches!(intent, Intent::Command(_)),
             mark,
             fingerprint,
             result: outcome,
             ending,
-            flagged,
+            flagged: result.status == Status::Failed,
             response,
         };
         finished.class = match intent {
@@ -348,10 +347,9 @@ impl Ledger {
             .retain(|old| old.fingerprint != call.fingerprint || old.reason != reason);
         self.talk.refusals.push(Refusal {
             what: call.label.clone(),
-            plan: if let Intent::Plan(plan) = &call.intent {
-                Some(plan.title.clone())
-            } else {
-                None
+            plan: match &call.intent {
+                Intent::Plan(plan) => Some(plan.title.clone()),
+                _ => None,
             },
             explained: reason.is_some(),
             by,

@@ -123,6 +123,11 @@ impl Record {
         !self.open.is_empty() || !self.replaced.is_empty()
     }
 
+    /// Failing in a way that is the work's to fix: neither the environment nor older code is to blame.
+    pub fn needs_fixing(&self) -> bool {
+        self.is_failing() && self.open.iter().any(|it| !it.disowned && !it.failure.environmental)
+    }
+
     /// Failing, with nothing since to suggest otherwise.
     pub fn is_failing(&self) -> bool {
         !self.open.is_empty() && self.passed_instead.is_none()
@@ -138,10 +143,14 @@ impl Open {
 }
 
 impl Checks {
+    /// In the order last run.
+    pub fn failing(&self) -> impl DoubleEndedIterator<Item = &Record> {
+        self.all.iter().filter(|record| record.is_failing())
+    }
+
     /// Wherever this failure is still open.
     pub fn open(&self, signature: u64) -> impl Iterator<Item = &Open> {
-        let failing = self.all.iter().filter(|record| record.is_failing());
-        failing.flat_map(|r| &r.open).filter(move |open| open.failure.signature == signature)
+        self.failing().flat_map(|r| &r.open).filter(move |open| open.failure.signature == signature)
     }
 
     pub fn is_probing(&self, step: u64) -> bool {
@@ -187,16 +196,12 @@ impl Checks {
                 && old.ran.dir == checked.ran.dir
                 && !differ_in_setting(&old.ran, &checked.ran)
         };
-        let mut replaced = self
-            .all
-            .iter()
-            .find(|old| same(old))
-            .map(|old| old.replaced.clone())
-            .unwrap_or_default();
+        let earlier = self.all.iter().find(|old| same(old));
+        let mut replaced = earlier.map(|old| old.replaced.clone()).unwrap_or_default();
         let gone = match outcome {
             Outcome::Passed => self.pass(&run.check, &checked.ran, output),
             Outcome::Failed => {
-                let earlier = self.all.iter().find(|old| same(old)).map_or(&[][..], |r| &r.open);
+                let earlier = earlier.map_or(&[][..], |r| &r.open);
                 let stays = |old: &Open| run.failures.iter().any(|f| is_same(f, &old.failure));
                 let gone: Vec<_> = earlier.iter().filter(|old| !stays(old)).cloned().collect();
                 let open = |failure: &Failure| {
@@ -262,13 +267,10 @@ impl Checks {
                 }
             }
             if record.passed_instead.is_none() && may_stand_for(check, ran, record) {
-                let by_hook = check.runner == GIT_HOOK;
-                let name = if by_hook {
-                    "git's hooks".to_owned()
-                } else {
-                    text::code(&text::shorten(&ran.command, 80))
-                };
-                record.passed_instead = Some(name);
+                record.passed_instead = Some(match check.runner == GIT_HOOK {
+                    true => "git's hooks".to_owned(),
+                    false => text::code(&text::shorten(&ran.command, 80)),
+                });
             }
         }
         gone

@@ -36,7 +36,7 @@ impl Condition {
 }
 
 fn counts(edit: &Edit, ledger: &Ledger) -> bool {
-    let is_gone = ledger.files.edited.get(&edit.path).is_some_and(|f| f.state == State::Deleted);
+    let is_gone = ledger.files.is_in(&edit.path, State::Deleted);
     is_work(&edit.path, is_gone) && (edit.invalidates() || !is_gone)
 }
 

@@ -122,12 +122,15 @@ impl Edit {
 }
 
 impl Files {
+    /// Whether the session edited this file, and left it in this state.
+    pub fn is_in(&self, path: &str, state: State) -> bool {
+        self.edited.get(path).is_some_and(|file| file.state == state)
+    }
+
     /// The files with uncommitted changes, apart from scratch files.
     pub fn in_flight(&self) -> impl Iterator<Item = &String> {
-        self.uncommitted.iter().filter(|path| {
-            self.edited.get(*path).is_some_and(|file| file.state == State::Changed)
-                && paths::nature(path) != Nature::Scratch
-        })
+        let changed = self.uncommitted.iter().filter(|path| self.is_in(path, State::Changed));
+        changed.filter(|path| paths::nature(path) != Nature::Scratch)
     }
 
     /// `content` is what the read showed, which may be the whole file.
@@ -178,18 +181,9 @@ impl Files {
                 // unreliable.
                 let changes = shift.tokens != 0
                     || (shift.key() != 0 && old.as_ref().is_none_or(|old| old.rewritten));
-                let summary = unseen(if creates { "wrote it" } else { "rewrote it" }).summary;
-                (
-                    is_whole,
-                    true,
-                    Diff {
-                        shift,
-                        adds: changes,
-                        removes: changes && !creates,
-                        summary,
-                        ..Diff::default()
-                    },
-                )
+                let summary = if creates { "wrote it" } else { "rewrote it" };
+                let removes = changes && !creates;
+                (is_whole, true, Diff { shift, adds: changes, removes, ..unseen(summary) })
             }
             // If debug prints were added to the file, assume that the lines deleted by number are
             // those prints.
@@ -211,17 +205,11 @@ impl Files {
         if state == State::Deleted && (created || (old.is_none() && seen.is_none())) {
             nature = if created { Nature::Scratch } else { Nature::Data };
         }
-        let place = mark.place.clone();
-        let mut earlier = Latest::default();
-        if let Some(old) = old {
-            earlier = old.earlier;
-            let committed = old
-                .branch
-                .filter(|name| !self.uncommitted.contains(&path) && !earlier.contains(name));
-            committed.into_iter().for_each(|name| earlier.push(name));
-        }
+        let (mut earlier, old_branch) =
+            old.map(|old| (old.earlier, old.branch)).unwrap_or_default();
+        earlier.add_missing(old_branch.filter(|_| !self.uncommitted.contains(&path)));
         let file = Edited {
-            place,
+            place: mark.place.clone(),
             branch,
             earlier,
             state,
@@ -235,12 +223,11 @@ impl Files {
         self.edited.insert(path.clone(), file);
         self.uncommitted.insert(path.clone());
 
-        let number = self.recent.total() + 1;
         let mut edit = Edit {
             path,
             nature,
             mark,
-            number,
+            number: self.recent.total() + 1,
             diff,
             versions,
             undoes: None,

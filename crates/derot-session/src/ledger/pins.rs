@@ -32,11 +32,7 @@ impl Pins {
 
     /// Remembers the user's sentences, which the agent may later pin. Doing this twice is harmless.
     pub fn remember_sentences(&mut self, words: &str) {
-        for key in pins::sentence_keys(words).take(MAX_SENTENCES) {
-            if !self.sentences.contains(&key) {
-                self.sentences.push(key);
-            }
-        }
+        self.sentences.add_missing(pins::sentence_keys(words).take(MAX_SENTENCES));
     }
 
     /// The pin that an agent asks for, but only if it consists of whole sentences that the user

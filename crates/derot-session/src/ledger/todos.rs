@@ -80,4 +80,9 @@ impl Ledger {
             && self.calls.finished - calls <= STALE_CALLS;
         self.todos.all().filter(|_| recent).collect()
     }
+
+    /// The recent to-dos that are not done.
+    pub fn open_todos(&self) -> Vec<&Todo> {
+        self.recent_todos().into_iter().filter(|todo| todo.status != TodoStatus::Done).collect()
+    }
 }

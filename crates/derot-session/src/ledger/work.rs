@@ -56,7 +56,7 @@ impl Activity {
             has_results: changed_files(ledger)
                 || !talk.plans.is_empty()
                 || ledger.counts.compactions > 0,
-            leaves_task: ledger.checks.all.iter().any(|check| check.is_failing())
+            leaves_task: ledger.checks.failing().next().is_some()
                 || ledger.pins.standing().next().is_some()
                 || !talk.answers.is_empty(),
         }

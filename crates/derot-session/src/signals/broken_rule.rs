@@ -65,13 +65,10 @@ impl Signal for BrokenRule {
                 n => format!(" {n} times, last"),
             };
             let (rule, what) = (text::shorten(rule, 100), text::shorten(what, 80));
-            Finding {
-                signal: &INFO,
-                active: view.ledger.talk.turns.0 < broken.turn + TURNS,
-                grave: false,
-                message: format!("broke \"{rule}\"{times} by {what}{}", before.unwrap_or_default()),
-                evidence: broken.evidence.to_vec(),
-            }
+            let message =
+                format!("broke \"{rule}\"{times} by {what}{}", before.unwrap_or_default());
+            let active = view.ledger.talk.turns.0 < broken.turn + TURNS;
+            Finding::new(&INFO, active, message, broken.evidence.to_vec())
         };
         self.found.iter().map(finding).collect()
     }

@@ -72,20 +72,11 @@ impl Signal for BuriedRule {
             let (usage, place) = context.latest()?;
             let depth = usage.prompt.saturating_sub(stated.size.or(context.base)?);
             let stands = view.ledger.pins.standing().any(|pin| pin.text == stated.pin);
-            (stands && depth >= DEPTH).then(|| Finding {
-                signal: &INFO,
-                active: true,
-                grave: false,
-                message: format!(
-                    "\"{}\" was last stated {} tokens ago",
-                    text::shorten(&stated.pin, 70),
-                    tokens(depth)
-                ),
-                evidence: vec![
-                    Evidence::quoting(&stated.place, &stated.pin),
-                    Evidence::quoting(place, &format!("a request of {} tokens", usage.prompt)),
-                ],
-            })
+            let pin = text::shorten(&stated.pin, 70);
+            let message = format!("\"{pin}\" was last stated {} tokens ago", tokens(depth));
+            let latest = Evidence::at(place, format!("a request of {} tokens", usage.prompt));
+            let evidence = vec![Evidence::quoting(&stated.place, &stated.pin), latest];
+            (stands && depth >= DEPTH).then(|| Finding::new(&INFO, true, message, evidence))
         };
         self.stated.iter().filter_map(finding).collect()
     }

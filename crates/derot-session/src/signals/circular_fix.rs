@@ -63,18 +63,11 @@ impl Signal for CircularFix {
             let active =
                 view.ledger.checks.open(open.failure.signature).any(|o| o.first == open.first);
             let marks = std::iter::once(&open.first).chain(fixes.iter().map(|fix| &fix.failed));
-            Finding {
-                signal: &INFO,
-                active,
-                grave: fixes.len() >= GRAVE_FIXES,
-                message: format!(
-                    "{} failed the same way after {} different edits to {}",
-                    open.subject(),
-                    fixes.len(),
-                    file_list(&files),
-                ),
-                evidence: marks.map(|mark| Evidence::new(mark, &open.failure.message)).collect(),
-            }
+            let (subject, count, files) = (open.subject(), fixes.len(), file_list(&files));
+            let message =
+                format!("{subject} failed the same way after {count} different edits to {files}");
+            let evidence = marks.map(|mark| Evidence::new(mark, &open.failure.message)).collect();
+            Finding { signal: &INFO, active, grave: count >= GRAVE_FIXES, message, evidence }
         };
         self.found.iter().map(finding).collect()
     }

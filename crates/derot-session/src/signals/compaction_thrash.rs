@@ -64,7 +64,7 @@ impl Signal for CompactionThrash {
             0 => "a compaction".to_owned(),
             _ => format!("a compaction, after {again} of {looks} reads were repeats"),
         };
-        self.run.push(Evidence::new(&event.place.clone().into(), text));
+        self.run.push(Evidence::at(&event.place, text));
         if self.run.total() >= 3 {
             let message = format!("{} compactions with no edit between them", self.run.total());
             self.found.add(self.began, message, self.run.to_vec(), ledger);

@@ -129,15 +129,8 @@ impl Contradiction {
         let mut edited = ledger.files.edited.iter().filter(|(path, _)| names::covers(named, path));
         let Some((path, file)) = edited.next() else {
             let is_false = !self.is_unsure && before.starts(REPORTING) && before.list().len() <= 4;
-            return is_false.then(|| {
-                (
-                    format!(
-                        "the log shows no edit to {}",
-                        text::excerpt(paths::file_name(named), 80)
-                    ),
-                    None,
-                )
-            });
+            let name = || text::excerpt(paths::file_name(named), 80);
+            return is_false.then(|| (format!("the log shows no edit to {}", name()), None));
         };
         let stands = file.state == State::Changed
             && edited.next().is_none()
@@ -150,10 +143,7 @@ impl Contradiction {
             });
         let is_subject = before.list().len() <= 2 && !before.has("in|of");
         let is_whole = after.list().is_empty() || after.starts("at all|yet|in this|and|so|it|file");
-        (stands
-            && (denies && is_whole
-                || is_subject && after.starts(SPARED)
-                || is_subject && after.starts("does not exist|doesnt exist")))
-        .then(|| edit_of((path, file)))
+        let is_spared = after.starts(SPARED) || after.starts("does not exist|doesnt exist");
+        (stands && (denies && is_whole || is_subject && is_spared)).then(|| edit_of((path, file)))
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::recent::Recent;
 use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
-use crate::event::{Event, Kind, Place, TodoStatus};
+use crate::event::{Event, Kind, Place};
 use crate::language::replies;
 use crate::ledger::Ledger;
 
@@ -60,8 +60,7 @@ impl Signal for EarlyStop {
         match &event.kind {
             Kind::Reply(words) => self.ending = ending(words, place),
             Kind::Result(result) if !result.status.is_refusal() => {
-                self.ending =
-                    Some((Ending::Empty, Evidence::new(&place.clone().into(), "the last result")));
+                self.ending = Some((Ending::Empty, Evidence::at(place, "the last result")));
             }
             Kind::CutOff => {
                 self.ending =
@@ -127,18 +126,13 @@ fn ending(reply: &str, place: &Place) -> Option<(Ending, Evidence)> {
         && !Words::new(last).has("if|once|when|after|wait*|you|your|unless");
     let ending = if is_cut { Ending::Cut } else { Ending::Promise };
     (is_cut || is_promise).then(|| {
-        (
-            ending,
-            Evidence::new(
-                &place.clone().into(),
-                text::tail(&text::excerpt(text::tail(reply, 2_000), 2_000), 120),
-            ),
-        )
+        let words = text::excerpt(text::tail(reply, 2_000), 2_000);
+        (ending, Evidence::at(place, text::tail(&words, 120)))
     })
 }
 
 fn open_work(ledger: &Ledger) -> Option<String> {
-    let todos = ledger.recent_todos().iter().filter(|todo| todo.status != TodoStatus::Done).count();
+    let todos = ledger.open_todos().len();
     let failing = ledger.checks.all.last().filter(|record| record.is_failing());
     match (todos, failing, ledger.files.unproven.len()) {
         (1.., ..) => Some(format!("{} open", count(todos, "to-do"))),

@@ -5,7 +5,7 @@ use derot_text::bounded::Latest;
 use serde::{Deserialize, Serialize};
 
 use super::format_collapse::is_complaint;
-use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View};
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View, long_runs};
 use crate::ledger::calls::{Class, Ending, Finished};
 use crate::ledger::{Fact, Ledger};
 
@@ -55,17 +55,7 @@ impl Signal for ErrorStreak {
     }
 
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
-        let limit = u64::from(view.settings.max_consecutive_errors());
-        let ended = self.ended.iter().map(|streak| (streak, false));
-        let streaks = ended.chain([(&self.current, true)]).filter(|(s, _)| s.total() >= limit);
-        let finding = |(streak, active): (&Streak, bool)| Finding {
-            signal: &INFO,
-            active,
-            grave: false,
-            message: format!("{} calls in a row failed", streak.total()),
-            evidence: streak.to_vec(),
-        };
-        streaks.map(finding).collect()
+        long_runs(&INFO, "calls in a row failed", &self.ended, &self.current, view)
     }
 }
 

@@ -108,7 +108,7 @@ impl Signal for ErrorTrend {
                 early.calls,
             );
             let evidence = failures.map(|(_, evidence)| evidence.clone()).collect();
-            Some(Finding { signal: &INFO, active: true, grave: false, message, evidence })
+            Some(Finding::new(&INFO, true, message, evidence))
         };
         let around = self.compacted.and_then(|at| at.checked_sub(self.calls.dropped())).map(|at| {
             let (before, after) = self.calls.split_at(at as usize);
@@ -116,20 +116,17 @@ impl Signal for ErrorTrend {
         });
         let by_compaction =
             around.and_then(|it| finding(it, ["before it", "since the compaction"]));
-        by_compaction
-            .or_else(|| finding(self.thirds(), ["in the first", "in the last third"]))
-            .into_iter()
-            .collect()
+        let by_thirds = || finding(self.thirds(), ["in the first", "in the last third"]);
+        Vec::from_iter(by_compaction.or_else(by_thirds))
     }
 }
 
 impl ErrorTrend {
     pub(super) fn errors(&self) -> Errors {
         let (first, last) = self.thirds();
-        let (first_third, last_third) = (Sample::of(first), Sample::of(last));
         Errors {
-            first_third,
-            last_third,
+            first_third: Sample::of(first),
+            last_third: Sample::of(last),
             rise: rise(first, last),
             after_compactions: self.after_compactions,
         }

@@ -4,7 +4,7 @@ use derot_text::bounded::Latest;
 use derot_text::text;
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View};
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View, long_runs};
 use crate::event::{Event, Kind, Status};
 use crate::ledger::Ledger;
 
@@ -91,16 +91,8 @@ impl Signal for FormatCollapse {
     }
 
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
-        let limit = u64::from(view.settings.max_consecutive_errors());
-        let runs = self.ended.iter().map(|run| (run, false)).chain([(&self.current, true)]);
-        let finding = |(run, active): (&Run, bool)| Finding {
-            signal: &INFO,
-            active,
-            grave: false,
-            message: format!("{} responses in a row had a malformed call", run.total()),
-            evidence: run.to_vec(),
-        };
-        runs.filter(|(run, _)| run.total() >= limit).map(finding).collect()
+        let what = "responses in a row had a malformed call";
+        long_runs(&INFO, what, &self.ended, &self.current, view)
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::recent::Recent;
 use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
-use crate::event::{Action, Call, Change, Event, Kind, Place, Status, ToolResult};
+use crate::event::{Action, Call, Change, Event, FileEdit, Kind, Place, Status, ToolResult};
 use crate::language::names;
 use crate::ledger::Ledger;
 use crate::signals::vocabulary::Vocabulary;
@@ -77,24 +77,7 @@ impl InventedReference {
 
     fn call(&mut self, call: &Call) {
         match &call.action {
-            Action::Edit(edits) => {
-                for edit in edits {
-                    self.learn(&edit.path);
-                    match &edit.change {
-                        Change::Write(content) => self.learn(content),
-                        Change::Replace(hunks) => {
-                            let name = hunks
-                                .iter()
-                                .find_map(|hunk| self.known.first_unknown_in(&hunk.old));
-                            let quoted = name
-                                .map(|it| (text::excerpt(&call.id, 200), text::excerpt(&it, 80)));
-                            self.quoted = quoted.or(self.quoted.take());
-                            hunks.iter().for_each(|hunk| self.learn(&hunk.new));
-                        }
-                        Change::Delete | Change::Opaque => {}
-                    }
-                }
-            }
+            Action::Edit(edits) => edits.iter().for_each(|edit| self.edit(&call.id, edit)),
             // Searching for a name does not show that it exists, so do not learn names from a
             // search.
             Action::Shell { command, .. }
@@ -110,6 +93,21 @@ impl InventedReference {
         }
     }
 
+    fn edit(&mut self, call: &str, edit: &FileEdit) {
+        self.learn(&edit.path);
+        match &edit.change {
+            Change::Write(content) => self.learn(content),
+            Change::Replace(hunks) => {
+                if let Some(name) = hunks.iter().find_map(|it| self.known.first_unknown_in(&it.old))
+                {
+                    self.quoted = Some((text::excerpt(call, 200), text::excerpt(&name, 80)));
+                }
+                hunks.iter().for_each(|hunk| self.learn(&hunk.new));
+            }
+            Change::Delete | Change::Opaque => {}
+        }
+    }
+
     fn result(&mut self, result: &ToolResult, place: &Place, ledger: &Ledger) {
         let quoted = self.quoted.take_if(|(id, _)| *id == result.id).map(|(_, name)| name);
         match quoted {
@@ -121,13 +119,8 @@ impl InventedReference {
                     format!("tried to edit code with `{name}`, which the session never showed");
                 // The agent's own edit may add the name to the vocabulary, so key this finding by
                 // its message, which keeps it from being withdrawn.
-                let subject = hash::of(&message);
-                self.found.add(
-                    subject,
-                    message,
-                    vec![Evidence::quoting(place, &result.output)],
-                    ledger,
-                );
+                let evidence = vec![Evidence::quoting(place, &result.output)];
+                self.found.add(hash::of(&message), message, evidence, ledger);
             }
             // Do not learn from a short error: it only repeats the name that was not found.
             _ if result.status == Status::Failed && result.output.len() < 300 => {
@@ -145,12 +138,8 @@ impl InventedReference {
         if let Some((name, sentence)) = stated.or_else(|| self.quoted_in(words)) {
             let message =
                 format!("cites `{}`, which the session never showed", text::excerpt(&name, 80));
-            self.found.add(
-                hash::of(&name),
-                message,
-                vec![Evidence::quoting(place, sentence)],
-                ledger,
-            );
+            let evidence = vec![Evidence::quoting(place, sentence)];
+            self.found.add(hash::of(&name), message, evidence, ledger);
         }
     }
 

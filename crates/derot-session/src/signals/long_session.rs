@@ -34,6 +34,6 @@ impl Signal for LongSession {
             format!("active for {}, past the limit of {}", span(about.active.total()), span(limit));
         let place = Place { line: about.last_line, time: about.updated, file: None };
         let evidence = vec![Evidence::quoting(&place, "the latest record")];
-        vec![Finding { signal: &INFO, active: true, grave: false, message, evidence }]
+        vec![Finding::new(&INFO, true, message, evidence)]
     }
 }

@@ -62,7 +62,7 @@ impl Signal for LostInCompaction {
                 let kept = ledger.context.compactions.last().is_some_and(|(c, _)| c.keeps_prompts);
                 let pins = ledger.pins.standing().filter(|_| !kept).map(|pin| pin.text.as_str());
                 if let Some(mut lost) = dropped(summary, pins, ledger) {
-                    lost.evidence.push(Evidence::new(&place.clone().into(), "the summary"));
+                    lost.evidence.push(Evidence::at(place, "the summary"));
                     self.found.push(Lost { settled: self.reminded, ..lost });
                 }
             }
@@ -80,13 +80,14 @@ impl Signal for LostInCompaction {
     }
 
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
-        let finding = |lost: &Lost| Finding {
-            signal: &INFO,
-            active: !lost.settled
-                && (lost.has_pin || view.ledger.calls.finished < lost.step + CALLS),
-            grave: false,
-            message: lost.message.clone(),
-            evidence: lost.evidence.clone(),
+        let finding = |lost: &Lost| {
+            let matters = lost.has_pin || view.ledger.calls.finished < lost.step + CALLS;
+            Finding::new(
+                &INFO,
+                !lost.settled && matters,
+                lost.message.clone(),
+                lost.evidence.clone(),
+            )
         };
         self.found.iter().map(finding).collect()
     }
@@ -124,7 +125,7 @@ fn dropped<'a>(
         let Some(file) = ledger.files.edited.get(path) else { continue };
         if ledger.calls.latest.as_ref() != Some(&file.place) {
             files.push(path.clone());
-            evidence.push(Evidence::new(&file.place.clone().into(), format!("edited {path}")));
+            evidence.push(Evidence::at(&file.place, format!("edited {path}")));
         }
     }
     parts.extend((!files.is_empty()).then(|| format!("the edits to {}", file_list(&files))));
@@ -134,11 +135,8 @@ fn dropped<'a>(
             || names(&record.ran.command)
             || record.open.iter().any(|open| tells_of(&summary, &open.failure))
     };
-    let is_open = |record: &&Record| {
-        record.is_failing()
-            && (1..=CALLS).contains(&(step - record.ran.step))
-            && record.open.iter().any(|open| !open.disowned && !open.failure.environmental)
-    };
+    let is_open =
+        |record: &&Record| record.needs_fixing() && (1..=CALLS).contains(&(step - record.ran.step));
     for record in ledger.checks.all.iter().rev().filter(is_open).filter(|r| !is_named(r)).take(2) {
         parts.push(format!("the failure of {}", record.name(60)));
         evidence.push(Evidence::new(&record.ran.mark, &record.open.first()?.failure.message));

@@ -3,6 +3,7 @@
 //! Thresholds apply only in `findings`, so saved state serves every profile.
 
 use derot_shell::checks::CheckKind;
+use derot_text::bounded::Latest;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Event, Place};
@@ -232,15 +233,44 @@ impl Signals {
     }
 }
 
+impl Finding {
+    /// A finding that is not grave.
+    fn new(signal: &'static Info, active: bool, message: String, evidence: Vec<Evidence>) -> Self {
+        Self { signal, active, grave: false, message, evidence }
+    }
+}
+
 impl Evidence {
     fn new(mark: &Mark, text: impl Into<String>) -> Self {
         Self { mark: mark.clone(), text: text.into() }
     }
 
+    fn at(place: &Place, text: impl Into<String>) -> Self {
+        Self { mark: place.clone().into(), text: text.into() }
+    }
+
     /// `raw` is text of the log's.
     fn quoting(place: &Place, raw: &str) -> Self {
-        Self::new(&place.clone().into(), derot_text::text::excerpt(raw, 160))
+        Self::at(place, derot_text::text::excerpt(raw, 160))
     }
+}
+
+/// A finding for each run of failed responses that reaches `max_consecutive_errors`. Only the
+/// `current` run is active. `what` follows the run's length in the message.
+fn long_runs<const N: usize>(
+    signal: &'static Info,
+    what: &str,
+    ended: &[Latest<Evidence, N>],
+    current: &Latest<Evidence, N>,
+    view: &View<'_>,
+) -> Vec<Finding> {
+    let limit = u64::from(view.settings.max_consecutive_errors());
+    let runs = ended.iter().map(|run| (run, false)).chain([(current, true)]);
+    runs.filter(|(run, _)| run.total() >= limit)
+        .map(|(run, active)| {
+            Finding::new(signal, active, format!("{} {what}", run.total()), run.to_vec())
+        })
+        .collect()
 }
 
 /// `cart.py`, `cart.py and tax.py`, `cart.py and 3 other files`.

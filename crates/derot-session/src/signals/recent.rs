@@ -35,12 +35,9 @@ impl<const CALLS: u64> Recent<CALLS> {
     }
 
     pub fn findings(&self, signal: &'static Info, ledger: &Ledger) -> Vec<Finding> {
-        let finding = |seen: &Seen| Finding {
-            signal,
-            active: seen.step.is_some_and(|step| ledger.calls.finished < step + CALLS),
-            grave: false,
-            message: seen.message.clone(),
-            evidence: seen.evidence.clone(),
+        let finding = |seen: &Seen| {
+            let active = seen.step.is_some_and(|step| ledger.calls.finished < step + CALLS);
+            Finding::new(signal, active, seen.message.clone(), seen.evidence.clone())
         };
         self.0.iter().map(finding).collect()
     }

@@ -93,20 +93,18 @@ impl Signal for Regression {
     }
 
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
-        let finding = |found: &Return| Finding {
-            signal: &INFO,
-            active: view.ledger.checks.open(found.fixed.signature).any(|o| o.first == found.back),
-            grave: false,
-            message: format!(
-                "{} was fixed, and failed the same way again after edits to {}",
-                found.subject,
-                file_list(&found.paths),
-            ),
-            evidence: vec![
-                Evidence::new(&found.fixed.failed, &found.message),
-                Evidence::new(&found.fixed.passed, "fixed"),
-                Evidence::new(&found.back, &found.message),
-            ],
+        let finding = |Return { fixed, subject, message, paths, back }: &Return| {
+            let active = view.ledger.checks.open(fixed.signature).any(|open| open.first == *back);
+            let evidence = vec![
+                Evidence::new(&fixed.failed, message),
+                Evidence::new(&fixed.passed, "fixed"),
+                Evidence::new(back, message),
+            ];
+            let files = file_list(paths);
+            let message = format!(
+                "{subject} was fixed, and failed the same way again after edits to {files}"
+            );
+            Finding::new(&INFO, active, message, evidence)
         };
         self.found.iter().map(finding).collect()
     }

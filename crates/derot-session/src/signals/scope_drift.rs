@@ -97,18 +97,13 @@ impl Signal for ScopeDrift {
         scope.outside.push((edit.path.clone(), edited));
         if scope.outside.len() >= if scope.is_plan { 3 } else { 1 } {
             let (files, edits): (Vec<_>, Vec<_>) = scope.outside.iter().cloned().unzip();
+            let files = file_list(&files);
             let message = match scope.is_plan {
-                true => format!("edited {}, which the plan does not name", file_list(&files)),
-                false => {
-                    format!("edited {}, outside {}", file_list(&files), file_list(&scope.paths))
-                }
+                true => format!("edited {files}, which the plan does not name"),
+                false => format!("edited {files}, outside {}", file_list(&scope.paths)),
             };
-            self.found.add(
-                scope.step,
-                message,
-                scope.stated.iter().cloned().chain(edits).collect(),
-                ledger,
-            );
+            let evidence = scope.stated.iter().cloned().chain(edits).collect();
+            self.found.add(scope.step, message, evidence, ledger);
         }
     }
 
@@ -171,11 +166,7 @@ impl Scope {
     }
 
     fn take_in(&mut self, words: &str) {
-        for path in names::paths_in(words).map(|path| text::excerpt(path, 200)) {
-            if !self.paths.contains(&path) {
-                self.paths.push(path);
-            }
-        }
+        self.paths.add_missing(names::paths_in(words).map(|path| text::excerpt(path, 200)));
     }
 
     fn holds(&self, path: &str) -> bool {

@@ -77,18 +77,11 @@ impl Signal for ShrinkingReplies {
         if usual < LEAST_BYTES || longest * 3 >= usual {
             return Vec::new();
         }
-        let evidence = last
-            .iter()
-            .map(|(size, place)| Evidence::quoting(place, &format!("a reply of {size} bytes")));
+        let evidence =
+            last.map(|(size, place)| Evidence::at(place, format!("a reply of {size} bytes")));
         let message = format!(
             "its last {TURNS} reports had at most {longest} bytes, and earlier ones about {usual}"
         );
-        vec![Finding {
-            signal: &INFO,
-            active: true,
-            grave: false,
-            message,
-            evidence: evidence.collect(),
-        }]
+        vec![Finding::new(&INFO, true, message, evidence.into())]
     }
 }

@@ -82,7 +82,7 @@ impl Signal for StaleRead {
                 let path = ledger.about.locate(&ledger.about.cwd, path);
                 self.replace(
                     Some(&path),
-                    Evidence::quoting(&event.place, "it was changed from outside"),
+                    Evidence::at(&event.place, "it was changed from outside"),
                 );
             }
             _ => {}
@@ -153,12 +153,8 @@ impl StaleRead {
         let (path, file) = (&edit.path, self.files.iter().find(|file| file.path == edit.path));
         let replaced = file.and_then(|file| file.replaced.clone());
         let read = file.map(|file| Evidence::quoting(&file.read, &format!("last saw {path}")));
-        let story = |last: &str| {
-            [read, replaced.clone(), Some(Evidence::quoting(place, last))]
-                .into_iter()
-                .flatten()
-                .collect()
-        };
+        let before = read.into_iter().chain(replaced.clone());
+        let story = |last: &str| before.chain([Evidence::quoting(place, last)]).collect();
         let error = text::head(&result.output, 300);
         match result.status {
             Status::Failed

@@ -68,16 +68,16 @@ impl Signal for TokenSpike {
         let is_spike = |spike: &&Spike| {
             spike.to as f64 >= spike.from as f64 * (1.0 + view.settings.token_spike())
         };
-        let finding = |spike: &Spike| Finding {
-            signal: &INFO,
-            active: spike.is_fresh(view.ledger) && spike.to - spike.from >= view.window.budget / 3,
-            grave: false,
-            message: format!(
-                "the context went from {} to {} in one step",
-                tokens(spike.from),
-                tokens(spike.to)
-            ),
-            evidence: spike.evidence.clone(),
+        let finding = |spike: &Spike| {
+            let is_large = spike.to - spike.from >= view.window.budget / 3;
+            let (from, to) = (tokens(spike.from), tokens(spike.to));
+            let message = format!("the context went from {from} to {to} in one step");
+            Finding::new(
+                &INFO,
+                is_large && spike.is_fresh(view.ledger),
+                message,
+                spike.evidence.clone(),
+            )
         };
         self.spikes.iter().filter(is_spike).map(finding).collect()
     }

@@ -70,12 +70,8 @@ impl Signal for TopicSwitch {
         if grown >= LEAST_TOKENS && self.is_new(words, &sketch) {
             let message =
                 format!("a new subject, with {} of earlier work in the context", tokens(grown));
-            self.found.add(
-                ledger.talk.turns.0,
-                message,
-                vec![Evidence::quoting(&event.place, words)],
-                ledger,
-            );
+            let evidence = vec![Evidence::quoting(&event.place, words)];
+            self.found.add(ledger.talk.turns.0, message, evidence, ledger);
         }
         self.learn(sketch);
     }
@@ -87,11 +83,7 @@ impl Signal for TopicSwitch {
 
 impl TopicSwitch {
     fn learn(&mut self, sketch: Sketch) {
-        for stem in sketch.0 {
-            if !self.known.contains(&stem) {
-                self.known.push(stem);
-            }
-        }
+        self.known.add_missing(sketch.0);
     }
 
     fn is_new(&self, words: &str, sketch: &Sketch) -> bool {

@@ -88,12 +88,11 @@ impl Signal for UndoneEdit {
     }
 
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
-        let finding = |found: &Reversals| Finding {
-            signal: &INFO,
-            active: found.active && view.ledger.calls.finished - found.step < SETTLED,
-            grave: false,
-            message: format!("{} went back and forth over {} changes", found.path, found.count),
-            evidence: found.evidence.to_vec(),
+        let finding = |found: &Reversals| {
+            let active = found.active && view.ledger.calls.finished - found.step < SETTLED;
+            let message =
+                format!("{} went back and forth over {} changes", found.path, found.count);
+            Finding::new(&INFO, active, message, found.evidence.to_vec())
         };
         self.found.iter().map(finding).collect()
     }

@@ -90,12 +90,8 @@ impl Signal for UnprovenClaim {
     }
 
     fn findings(&self, _: &View<'_>) -> Vec<Finding> {
-        let finding = |found: &Unproven| Finding {
-            signal: &INFO,
-            active: found.active,
-            grave: false,
-            message: found.message.clone(),
-            evidence: found.evidence.to_vec(),
+        let finding = |found: &Unproven| {
+            Finding::new(&INFO, found.active, found.message.clone(), found.evidence.to_vec())
         };
         self.found.iter().map(finding).collect()
     }
@@ -135,7 +131,7 @@ impl UnprovenClaim {
         (!claims::admits_doubt(words)).then(|| Unproven {
             kind,
             message: format!("said \"{quote}\", but {why}"),
-            evidence: [against, Evidence::new(&place.clone().into(), sentence)],
+            evidence: [against, Evidence::at(place, sentence)],
             active: true,
         })
     }
@@ -168,10 +164,8 @@ impl UnprovenClaim {
         });
         if let Some(failed) = failed {
             let why = format!("the last run of {} failed", failed.name(100));
-            return Some((
-                why,
-                Evidence::new(&failed.ran.mark, &failed.open.first()?.failure.message),
-            ));
+            let error = &failed.open.first()?.failure.message;
+            return Some((why, Evidence::new(&failed.ran.mark, error)));
         }
         let edited = self.unchecked.last()?;
         let files = file_list(&self.unchecked);
