@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::lines::{
     UnsafeEdit, after_item, bulleted, is_open_ended, joined, line_end, line_start, marker,
-    next_line, span,
+    next_line, span, with_lines,
 };
 use crate::{Section, Topic};
 
@@ -65,11 +65,7 @@ pub fn add(note: &str, rule: &Constraint) -> Result<String, UnsafeEdit> {
     // Blank lines and the escape are used only where the item would merge with its neighbours.
     for (before, after) in [("", ""), (eol, ""), (eol, eol)] {
         for escape in ["", "\\"] {
-            let line = format!("{before}{lead}{escape}{item}{after}");
-            let new = match at == note.len() && is_open_ended(note) {
-                true => format!("{note}{eol}{line}"),
-                false => format!("{}{line}{eol}{}", &note[..at], &note[at..]),
-            };
+            let new = with_lines(note, at, &format!("{before}{lead}{escape}{item}{after}"));
             let mut found = read(&new);
             found.sort();
             if found == wanted {
@@ -186,12 +182,10 @@ fn place(note: &str, eol: &str) -> (usize, String) {
         };
         return (note.len(), format!("{title}## Constraints{eol}{eol}- "));
     };
-    let Some(last) = section.items.iter().rfind(|item| !marker(item).is_empty()) else {
-        let heading = note[..section.body].trim_end().len();
-        let end = section.items.last().map_or(heading, |item| span(note, item).end);
-        return (next_line(note, end), "- ".to_owned());
-    };
-    after_item(note, last)
+    match section.items.iter().rfind(|item| !marker(item).is_empty()) {
+        Some(last) => after_item(note, last),
+        None => (section.after_items(note), "- ".to_owned()),
+    }
 }
 
 fn parsed(item: &str) -> Constraint {

@@ -6,11 +6,9 @@
 use crate::progress;
 use pulldown_cmark::{Event, Parser, Tag};
 
-use crate::lines::{
-    UnsafeEdit, after_item, is_open_ended, line_end, line_start, marker, next_line, span,
-};
+use crate::lines::{UnsafeEdit, after_item, line_end, line_start, marker, next_line, with_lines};
 use crate::outline::{Entry, Outline, Shape};
-use crate::{Section, Topic, constraints, items_on};
+use crate::{Topic, constraints, items_on};
 
 /// A state note's sections, in the order in which missing ones are made.
 const ORDER: [(Topic, &str); 10] = [
@@ -101,10 +99,7 @@ pub fn add_to(outline: &Outline<'_>, section: usize, line: &str) -> Result<Strin
             (at, lead, [("", ""), (eol, eol)])
         }
         None => {
-            let Section { body, items, .. } = &outline.sections[section];
-            let heading = note[..*body].trim_end().len();
-            let end = items.last().map_or(heading, |last| span(note, last).end);
-            (next_line(note, end), "- ".to_owned(), [(eol, ""), (eol, eol)])
+            (outline.sections[section].after_items(note), "- ".to_owned(), [(eol, ""), (eol, eol)])
         }
     };
     let attempt = |(before, after): (&str, &str)| {
@@ -134,15 +129,6 @@ pub fn remove(outline: &Outline<'_>, entry: &Entry<'_>) -> Result<String, Unsafe
         checked(outline, new, Some(entry), &[]).ok()
     };
     ["", line_end(note)].into_iter().find_map(attempt).ok_or(UnsafeEdit)
-}
-
-/// If the note has no newline at its end, it gets none.
-fn with_lines(note: &str, at: usize, lines: &str) -> String {
-    let eol = line_end(note);
-    match at == note.len() && is_open_ended(note) {
-        true => format!("{note}{eol}{lines}"),
-        false => format!("{}{lines}{eol}{}", &note[..at], &note[at..]),
-    }
 }
 
 /// Text that would open a heading, a fence or another block gets a backslash.

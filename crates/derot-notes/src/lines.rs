@@ -58,6 +58,15 @@ pub fn is_open_ended(note: &str) -> bool {
     !note.is_empty() && !note.ends_with(LINE_ENDS)
 }
 
+/// The note with `lines` put in at `at`. If it has no newline at its end, it gets none.
+pub fn with_lines(note: &str, at: usize, lines: &str) -> String {
+    let eol = line_end(note);
+    match at == note.len() && is_open_ended(note) {
+        true => format!("{note}{eol}{lines}"),
+        false => format!("{}{lines}{eol}{}", &note[..at], &note[at..]),
+    }
+}
+
 pub fn line_start(note: &str, at: usize) -> usize {
     note[..at].rfind(LINE_ENDS).map_or(0, |end| end + 1)
 }

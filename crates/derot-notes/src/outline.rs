@@ -58,6 +58,13 @@ pub fn keep_lines(note: &str, is_wanted: impl Fn(&str) -> bool) -> String {
     kept
 }
 
+impl Entry<'_> {
+    /// Whether it only introduces what follows, as in "To release:".
+    pub fn is_lead(&self) -> bool {
+        self.text.trim_end_matches('*').ends_with(':')
+    }
+}
+
 impl<'a> Outline<'a> {
     pub fn new(text: &'a str) -> Self {
         let mut sections = sections(text);
@@ -90,6 +97,17 @@ impl<'a> Outline<'a> {
     pub fn within(&self, section: usize) -> &[Entry<'a>] {
         let start = self.entries.partition_point(|entry| entry.section < section);
         &self.entries[start..self.entries.partition_point(|entry| entry.section <= section)]
+    }
+
+    /// The items and paragraphs.
+    pub fn prose(&self) -> impl Iterator<Item = &Entry<'a>> {
+        self.entries.iter().filter(|entry| matches!(entry.shape, Shape::Item | Shape::Paragraph))
+    }
+
+    /// The sections that are nested in this one.
+    pub fn below(&self, section: usize) -> impl Iterator<Item = &Section<'a>> {
+        let level = self.sections[section].level;
+        self.sections[section + 1..].iter().take_while(move |other| other.level > level)
     }
 
     /// The level of the note's main headings.

@@ -6,6 +6,8 @@ use std::ops::Range;
 use derot_text::words::{Words, unbulleted};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
+use crate::lines::{next_line, span};
+
 /// What a section is about. The first eight are a handoff's sections, in order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Topic {
@@ -37,6 +39,14 @@ pub struct Section<'a> {
     pub body: usize,
     /// List items, paragraphs and other blocks, as written.
     pub items: Vec<&'a str>,
+}
+
+impl Section<'_> {
+    /// The start of the line after its last item, or after its heading if it has none.
+    pub(crate) fn after_items(&self, note: &str) -> usize {
+        let heading = note[..self.body].trim_end().len();
+        next_line(note, self.items.last().map_or(heading, |last| span(note, last).end))
+    }
 }
 
 impl Topic {

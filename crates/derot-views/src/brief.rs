@@ -62,6 +62,14 @@ struct Part {
     items: Vec<Item>,
 }
 
+impl Part {
+    /// Each line is quoted, and is among the last to be left out.
+    fn vital(heading: &str, source: &str, lines: &[String]) -> Self {
+        let items = lines.iter().map(|line| Item::new(Need::Vital, quoted(line))).collect();
+        Self { heading: heading.to_owned(), source: source.to_owned(), items }
+    }
+}
+
 /// At most `room` characters, and never more than `MAX_CHARS`.
 pub fn write(sources: &Sources<'_>, room: usize) -> String {
     let mut parts = Vec::new();
@@ -120,12 +128,11 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
     for (heading, lines) in
         [(GOAL, goal), ("## Latest error", Vec::from_iter(error)), (RULES, rules)]
     {
-        let mut items: Vec<_> =
-            lines.iter().map(|line| Item::new(Need::Vital, quoted(line))).collect();
-        if items.is_empty() {
-            items.push(Item::new(Need::Vital, PLACEHOLDER));
+        let mut part = Part::vital(heading, "the notes", &lines);
+        if lines.is_empty() {
+            part.items.push(Item::new(Need::Vital, PLACEHOLDER));
         }
-        parts.push(Part { heading: heading.to_owned(), source: "the notes".to_owned(), items });
+        parts.push(part);
     }
     let brief = lay_out(&first_line(handoff, labels), &parts, room.min(MAX_CHARS));
     if sources.task.is_some() { brief } else { brief + "\n" + CLOSING + "\n" }
@@ -195,7 +202,6 @@ fn section_items<'a>(
     let current =
         matches!(section.topic, Some(Topic::InProgress | Topic::NextSteps | Topic::Failed));
     let need = if current { need.min(Need::High) } else { need };
-    let lines: Vec<&str> = lines.collect();
     let mut items: Vec<Item> = Vec::new();
     for line in lines {
         // Items are joined so that none is kept without its heading.
@@ -229,31 +235,26 @@ fn keep_latest_entry(sections: &mut Vec<Section<'_>>) {
 
 fn git_parts(git: &Git<'_>) -> [Part; 2] {
     let safe = |lines: &[String]| lines.iter().map(|l| text::excerpt(l, 110)).collect::<Vec<_>>();
-    let log = safe(git.log).iter().map(|line| Item::new(Need::Vital, quoted(line))).collect();
+    let some = |lines: &[String], shown| page::some(&safe(lines), shown);
     let branch = git.repo.branch.as_ref().map(|branch| text::code(&text::excerpt(branch, 110)));
     let mut changes = vec![format!("On {}.", branch.as_deref().unwrap_or("a detached HEAD"))];
     match git.base {
         Some((base, None)) => {
             changes.push(format!("The handoff's commit {base} is not in this repository."))
         }
-        Some((base, Some(since))) => {
-            if !since.is_ancestor {
+        Some((base, Some(Since { is_ancestor, commits, paths }))) => {
+            if !is_ancestor {
                 changes
                     .push(format!("The handoff's commit {base} is not in this branch's history."));
             }
-            changes.push(match since.commits.len() {
+            changes.push(match commits.len() {
                 0 => "No commit since the handoff.".to_owned(),
-                n => format!(
-                    "{} since the handoff: {}.",
-                    text::count(n, "commit"),
-                    page::some(&safe(&since.commits), 3)
-                ),
+                n => {
+                    format!("{} since the handoff: {}.", text::count(n, "commit"), some(commits, 3))
+                }
             });
-            if !since.paths.is_empty() {
-                changes.push(format!(
-                    "Files that differ from its commit: {}.",
-                    page::some(&safe(&since.paths), 8)
-                ));
+            if !paths.is_empty() {
+                changes.push(format!("Files that differ from its commit: {}.", some(paths, 8)));
             }
         }
         None => {}
@@ -263,17 +264,12 @@ fn git_parts(git: &Git<'_>) -> [Part; 2] {
     {
         let files = git.repo.uncommitted.iter().filter(|file| is_newer(file.modified) == newer);
         let paths: Vec<String> = files.map(|file| file.path.clone()).collect();
-        changes.extend(
-            (!paths.is_empty()).then(|| format!("{lead}: {}.", page::some(&safe(&paths), 8))),
-        );
+        changes.extend((!paths.is_empty()).then(|| format!("{lead}: {}.", some(&paths, 8))));
     }
-    let changes = changes.iter().map(|line| Item::new(Need::Vital, quoted(line))).collect();
-    let part = |heading: &str, items| Part {
-        heading: heading.to_owned(),
-        source: "git".to_owned(),
-        items,
-    };
-    [part("## git log --oneline -5", log), part("## In git now", changes)]
+    [
+        Part::vital("## git log --oneline -5", "git", &safe(git.log)),
+        Part::vital("## In git now", "git", &changes),
+    ]
 }
 
 fn quoted(text: &str) -> String {

@@ -6,7 +6,7 @@
 
 mod bans;
 
-use derot_session::event::{Action, Call};
+use derot_session::event::Call;
 use derot_session::guard::{Attempt, Guard, NoDisk, Own, Policy};
 use derot_shell::checks::CheckKind;
 use derot_shell::shell;
@@ -52,14 +52,8 @@ impl Reader {
                 && !Words::new(clause).has(against)
                 && !it.is_under(against)
         };
-        Self {
-            advised: mentions
-                .iter()
-                .filter(is_advised)
-                .map(|it| it.text.clone())
-                .take(500)
-                .collect(),
-        }
+        let advised = mentions.iter().filter(is_advised).take(500);
+        Self { advised: advised.map(|it| it.text.clone()).collect() }
     }
 
     /// `lead` is the heading or line that the sentence stands under, and `entry` all of its item.
@@ -79,11 +73,8 @@ impl Reader {
         let is_limited = words.starts(LIMITS)
             || guard.as_ref().is_some_and(|it| it.require.is_some() && words.has(LIMITS));
         let is_exact = !words.has(CONDITIONS) && !has_exception && !is_limited;
-        match guard.filter(|guard| {
-            is_exact
-                && policy_of(guard).guards.iter().all(|it| it.check().is_ok())
-                && self.is_harmless(guard)
-        }) {
+        let is_valid = |guard: &Guard| policy_of(guard).guards.iter().all(|it| it.check().is_ok());
+        match guard.filter(|guard| is_exact && is_valid(guard) && self.is_harmless(guard)) {
             Some(guard) => Reading::Drafted(Guard { reason: text::excerpt(&plain, 300), ..guard }),
             None if is_about_calls(&tokens, banned, &words) && !words.has(OPTIONAL) => {
                 Reading::Undrafted
@@ -105,17 +96,12 @@ impl Reader {
             is_command(it) && is_literal(it) && !it.starts_with("git ") && !it.contains("cd ")
         };
         let is_exact = !words.has(CONDITIONS) && !words.has(LIMITS) && !words.has(OPTIONAL);
+        let (lead, require) = (unbolded(lead), commands.join(" && "));
+        let reason = format!("{}: {}", lead.trim_end_matches(':'), text::code(&require));
         let guard = Guard {
-            reason: text::excerpt(
-                &format!(
-                    "{}: {}",
-                    unbolded(lead).trim_end_matches(':'),
-                    text::code(&commands.join(" && "))
-                ),
-                300,
-            ),
+            reason: text::excerpt(&reason, 300),
             before: gated_commands(&words).filter(|_| is_exact)?,
-            require: Some(commands.join(" && ")),
+            require: Some(require),
             ..Guard::default()
         };
         ((1..=4).contains(&commands.len()) && commands.iter().all(is_plain)).then_some(guard)
@@ -123,18 +109,14 @@ impl Reader {
 
     /// "Run Y before committing", in either order, and "never push without running Y".
     fn before(&self, tokens: &[Token<'_>], words: &Words, lead: &Words) -> Option<Guard> {
-        let without =
-            ban(tokens).filter(|_| words.has("without")).and_then(|ban| match ban.first()? {
-                Token::Word(verb) if among(&verb.to_lowercase(), "commit push") => {
-                    Some(verb.to_lowercase())
-                }
-                _ => None,
-            });
-        let before = match without {
-            Some(verb) => vec![format!("git {verb}")],
-            None if ban(tokens).is_some() || words.has(OPTIONAL) => {
-                return None;
+        let before = match ban(tokens) {
+            Some([verb @ Token::Word(word), ..])
+                if is(verb, "commit push") && words.has("without") =>
+            {
+                vec![format!("git {}", word.to_lowercase())]
             }
+            Some(_) => return None,
+            None if words.has(OPTIONAL) => return None,
             None => gated_commands(words)
                 .or_else(|| gated_commands(lead).filter(|_| !lead.has(CONDITIONS)))?,
         };
@@ -161,9 +143,7 @@ impl Reader {
         let policy = policy_of(guard);
         let mut commands = HARMLESS.into_iter().chain(self.advised.iter().map(String::as_str));
         commands.all(|command| {
-            let action = Action::Shell { command: command.to_owned(), cwd: None };
-            let (id, tool, fingerprint, bytes, nested) = Default::default();
-            let call = Call { id, tool, action, fingerprint, bytes, nested };
+            let call = Call::shell(command);
             let attempt =
                 Attempt { call: &call, arguments: &[], cwd: "/p", root: "/p", home: None };
             policy.judge(&attempt, &Own::default(), &NoDisk).denial.is_none()

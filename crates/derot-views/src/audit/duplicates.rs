@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use derot_notes::outline::{Outline, Shape};
+use derot_notes::outline::Outline;
 use derot_text::text;
 use derot_text::words::Words;
 
@@ -21,10 +21,8 @@ pub fn duplicates(files: &[(&str, &Document, Mode)]) -> Vec<Vec<Finding>> {
     let mut all = Vec::new();
     for (index, (_, document, mode)) in files.iter().enumerate() {
         let outline = Outline::new(&document.text);
-        let prose =
-            outline.entries.iter().filter(|e| matches!(e.shape, Shape::Item | Shape::Paragraph));
         let mut repeats = Vec::new();
-        for entry in prose.filter(|entry| !entry.text.trim_end_matches('*').ends_with(':')) {
+        for entry in outline.prose().filter(|entry| !entry.is_lead()) {
             let words = Words::new(&entry.text);
             // Descriptions may repeat for good reason, but an instruction is needed only once.
             let is_order = words.has("never|always|must|should|do not|dont")
@@ -33,11 +31,8 @@ pub fn duplicates(files: &[(&str, &Document, Mode)]) -> Vec<Vec<Finding>> {
             let (file, at) = *first.entry(words.join(" ")).or_insert((index, entry.span.start));
             let enough = if file == index { WORDS_IN_ONE_FILE } else { WORDS_ACROSS_FILES };
             // Files for different folders are seldom loaded together.
-            let meet = if file == index {
-                is_order
-            } else {
-                *mode == Mode::Always || files[file].2 == Mode::Always
-            };
+            let is_always_loaded = *mode == Mode::Always || files[file].2 == Mode::Always;
+            let meet = if file == index { is_order } else { is_always_loaded };
             if (file, at) != (index, entry.span.start) && words.len() >= enough && meet {
                 repeats.push((file, at, entry.span.clone()));
             }

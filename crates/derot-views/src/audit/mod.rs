@@ -69,12 +69,8 @@ pub fn check(document: &Document, mode: Mode, known: &[Guard], world: &dyn World
         _ => Audited::default(),
     };
     // Do not check the paths in a test fixture's rules: they belong to another project.
-    if document
-        .path
-        .rsplit('/')
-        .skip(1)
-        .any(|folder| folder.split(['-', '_']).any(|it| among(it, SAMPLES)))
-    {
+    let folder = document.path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    if folder.split(['/', '-', '_']).any(|part| among(part, SAMPLES)) {
         return audited;
     }
     let named = |rule| move |found| Finding { rule, severity: Severity::Warning, ..found };

@@ -42,9 +42,7 @@ pub fn sort(
         let own = heading.as_ref().and_then(|at| folder_in(at, mentions, world));
         let steps = steps_below(outline, index);
         if steps >= STEPS && index >= workflow_until {
-            let below =
-                outline.sections[index + 1..].iter().take_while(|it| it.level > section.level);
-            workflow_until = index + 1 + below.count();
+            workflow_until = index + 1 + outline.below(index).count();
             let all = section.span.start..outline.sections[workflow_until - 1].span.end;
             audited.findings.push(workflow(&section.title, steps, all));
         }
@@ -86,8 +84,7 @@ pub fn sort(
             }
             audited.lines.push((entry.span.start, sort.unwrap_or(Sort::Fact)));
             if entry.shape == Shape::Paragraph {
-                let leads = entry.text.trim_end_matches('*').ends_with(':');
-                lead = if leads { &entry.text } else { &section.title };
+                lead = if entry.is_lead() { &entry.text } else { &section.title };
             }
         }
     }
@@ -112,26 +109,23 @@ type Found = (Range<usize>, String, Reading);
 fn readings(entry: &Entry<'_>, leads: &[&str; 3], reader: &draft::Reader) -> Vec<Found> {
     let mut readings = Vec::new();
     match entry.shape {
-        Shape::Row => {}
-        Shape::Verbatim => {
-            let guard = leads
-                .iter()
-                .find_map(|lead| reader.read_block(entry.source, lead))
-                .filter(|_| leads.iter().all(|lead| !draft::is_choice(lead)));
-            readings.extend(
-                guard.map(|it| (entry.span.clone(), it.reason.clone(), Reading::Drafted(it))),
-            );
+        Shape::Verbatim if !leads.iter().any(|lead| draft::is_choice(lead)) => {
+            if let Some(guard) = leads.iter().find_map(|lead| reader.read_block(entry.source, lead))
+            {
+                readings.push((entry.span.clone(), guard.reason.clone(), Reading::Drafted(guard)));
+            }
         }
         Shape::Item | Shape::Paragraph => {
             for (span, text) in statements(entry) {
-                let read = |it: &str| {
-                    (span.clone(), draft::unbolded(it), reader.read(it, leads[0], &entry.text))
-                };
-                readings
-                    .extend(sentences(&text).map(read).filter(|(.., it)| *it != Reading::Prose));
+                for sentence in sentences(&text) {
+                    let reading = reader.read(sentence, leads[0], &entry.text);
+                    readings.push((span.clone(), draft::unbolded(sentence), reading));
+                }
             }
         }
+        Shape::Verbatim | Shape::Row => {}
     }
+    readings.retain(|(.., reading)| *reading != Reading::Prose);
     readings
 }
 
@@ -194,12 +188,11 @@ fn procedure(title: &str, lead: &str, entries: &[Entry<'_>]) -> Option<Steps> {
 
 /// How many numbered headings stand under one such as "Adding a provider".
 fn steps_below(outline: &Outline<'_>, index: usize) -> usize {
-    let section = &outline.sections[index];
-    let about = Words::new(&section.title);
+    let about = Words::new(&outline.sections[index].title);
     if !about.has(PROCEDURES) || about.has(STANDING) {
         return 0;
     }
-    let below = outline.sections[index + 1..].iter().take_while(|it| it.level > section.level);
+    let below = outline.below(index);
     below.filter(|it| !marker(&it.title).is_empty() || Words::new(&it.title).starts("step")).count()
 }
 

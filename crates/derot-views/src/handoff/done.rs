@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use derot_session::ledger::Committed;
 use derot_session::ledger::files::{Edited, State};
-use derot_session::ledger::{Committed, Ledger};
 use derot_shell::checks::Commit;
 use derot_text::page::{self, Item, Need};
 use derot_text::paths::{self, Nature};
@@ -62,8 +62,7 @@ pub fn done(sources: &Sources<'_>) -> Vec<Item> {
         items.push(Item::new(Need::High, format!("{earlier}: see `git log`.")));
     }
     items.extend(file_items("Scratch files", &scratch, grouped, Need::Normal));
-    let links: Vec<String> = ledger.about.pull_requests.to_vec();
-    items.extend(page::list("Pull requests: ", &links, LINE, Need::High));
+    items.extend(page::list("Pull requests: ", &ledger.about.pull_requests, LINE, Need::High));
     if let Some((call, place)) = &ledger.about.merged {
         items.push(Item::new(
             Need::High,
@@ -76,14 +75,13 @@ pub fn done(sources: &Sources<'_>) -> Vec<Item> {
 /// The session's edits and its subagents', by the parent's name for each file.
 pub fn edited<'a>(sources: &Sources<'a>) -> BTreeMap<String, &'a Edited> {
     let mut files: BTreeMap<String, &Edited> = BTreeMap::new();
-    let ledgers = std::iter::once(sources.ledger).chain(sources.subagents);
-    for (ledger, (path, file)) in
-        ledgers.flat_map(|l: &Ledger| l.files.edited.iter().map(move |f| (l, f)))
-    {
-        let known =
-            files.entry(sources.ledger.about.locate(&ledger.about.project, path)).or_insert(file);
-        if file.place.time > known.place.time {
-            *known = file;
+    for ledger in std::iter::once(sources.ledger).chain(sources.subagents) {
+        for (path, file) in &ledger.files.edited {
+            let path = sources.ledger.about.locate(&ledger.about.project, path);
+            let known = files.entry(path).or_insert(file);
+            if file.place.time > known.place.time {
+                *known = file;
+            }
         }
     }
     files

@@ -25,7 +25,7 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
     let ledger = sources.ledger;
     let mut items = Vec::new();
     let mut shown = Vec::new();
-    for record in ledger.checks.all.iter().rev().filter(|record| record.is_failing()) {
+    for record in ledger.checks.failing().rev() {
         items.push(failing(record, &mut shown, sources));
     }
     if ledger.checks.forgotten > 0 {
@@ -63,10 +63,9 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
     for edits in ledger.files.reverted.chunk_by(|a, b| a.path == b.path).rev() {
         let first = &edits[0];
         let what = if first.summary.is_empty() { "a change" } else { &first.summary };
-        let more = if edits.len() > 1 {
-            format!(", and {}", count(edits.len() - 1, "more edit"))
-        } else {
-            String::new()
+        let more = match edits.len() - 1 {
+            0 => String::new(),
+            more => format!(", and {}", count(more, "more edit")),
         };
         let (made, undone) = (at(&first.made), at(&first.undone));
         let line =
@@ -241,9 +240,8 @@ fn command(record: &Record) -> String {
 }
 
 fn since(record: &Record, sources: &Sources<'_>) -> &'static str {
-    let ended = sources.ledger.about.updated.map(|time| time.saturating_add(CLOCK_SLACK));
     let newer_commit =
-        sources.repo.zip(ended).is_some_and(|(repo, ended)| repo.committed > Some(ended));
+        sources.repo.is_some_and(|repo| is_after(repo.committed, sources.ledger.about.updated));
     match changed_since(record, sources) {
         true => "code has changed since",
         false if newer_commit => "git has a newer commit, so code may have changed",
@@ -254,23 +252,28 @@ fn since(record: &Record, sources: &Sources<'_>) -> &'static str {
 /// Whether code has changed since this check ran: by the session, a subagent, or anyone else whose
 /// change git can see.
 fn changed_since(record: &Record, sources: &Sources<'_>) -> bool {
-    let later = |path: &str, time: Option<Millis>| {
-        matches!(paths::nature(path), Nature::Source | Nature::Test)
-            && time
-                .zip(record.ran.mark.place.time)
-                .is_some_and(|(t, ran)| t > ran.saturating_add(CLOCK_SLACK))
+    let (ledger, ran) = (sources.ledger, record.ran.mark.place.time);
+    let later = |path: &str, time| {
+        matches!(paths::nature(path), Nature::Source | Nature::Test) && is_after(time, ran)
     };
     let mut delegated = sources.subagents.iter().flat_map(|subagent| &subagent.files.edited);
-    let ended = sources.ledger.about.updated;
-    let uncommitted = sources.repo.iter().flat_map(|repo| &repo.uncommitted);
-    record.ran.changes < sources.ledger.files.changes
-        || delegated
-            .any(|(path, file)| later(path, file.place.time.map(|t| t.saturating_add(CLOCK_SLACK))))
-        || uncommitted.into_iter().any(|file| {
+    let mut uncommitted = sources.repo.iter().flat_map(|repo| &repo.uncommitted);
+    record.ran.changes < ledger.files.changes
+        || delegated.any(|(path, file)| later(path, with_slack(file.place.time)))
+        || uncommitted.any(|file| {
             // For the session's own edits, trust the ledger, which knows that a comment or a debug
             // print changes no result.
-            let own = sources.ledger.files.edited.contains_key(&file.path);
+            let own = ledger.files.edited.contains_key(&file.path);
             later(&file.path, file.modified)
-                && (!own || file.modified > ended.map(|t| t.saturating_add(CLOCK_SLACK)))
+                && (!own || file.modified > with_slack(ledger.about.updated))
         })
+}
+
+/// Whether both times are known, and `time` is clearly after the one that was `logged`.
+fn is_after(time: Option<Millis>, logged: Option<Millis>) -> bool {
+    logged.is_some() && time > with_slack(logged)
+}
+
+fn with_slack(time: Option<Millis>) -> Option<Millis> {
+    time.map(|time| time.saturating_add(CLOCK_SLACK))
 }

@@ -3,7 +3,7 @@
 use derot_session::event::TodoStatus;
 use derot_session::ledger::Ledger;
 use derot_session::ledger::calls::{Class, Ending};
-use derot_session::ledger::talk::Turn;
+use derot_session::ledger::talk::{Reply, Turn};
 use derot_text::label::Role;
 use derot_text::page::{self, Item, Need};
 use derot_text::text;
@@ -52,27 +52,23 @@ pub fn lasting(sources: &Sources<'_>) -> Vec<Item> {
 
 pub fn questions(ledger: &Ledger) -> Vec<Item> {
     let reply = ledger.talk.reply.as_ref().filter(|r| !r.superseded && ledger.talk.is_waiting());
-    let asked = reply.and_then(|reply| Some((reply.question.as_ref()?, at(&reply.quote.place))));
-    let line = |(question, place): (&String, String)| {
-        Item::new(
-            Need::Vital,
-            format!("The agent asked, with no answer yet ({place}): {}", quote(question)),
-        )
+    let Some(Reply { quote: reply, question: Some(question), .. }) = reply else {
+        return Vec::new();
     };
-    asked.map(line).into_iter().collect()
+    let (place, question) = (at(&reply.place), quote(question));
+    vec![Item::new(
+        Need::Vital,
+        format!("The agent asked, with no answer yet ({place}): {question}"),
+    )]
 }
 
 fn todos(ledger: &Ledger) -> Vec<Item> {
-    let todos = ledger.recent_todos();
-    let open: Vec<_> = todos.iter().filter(|todo| todo.status != TodoStatus::Done).collect();
+    let (all, open) = (ledger.recent_todos().len(), ledger.open_todos());
     if open.is_empty() {
         return Vec::new();
     }
-    let (place, done) = (at(&ledger.todos.place), todos.len() - open.len());
-    let lead = format!(
-        "The agent's to-do list at {place} has {done} of {} done (unverified).",
-        todos.len()
-    );
+    let (place, done) = (at(&ledger.todos.place), all - open.len());
+    let lead = format!("The agent's to-do list at {place} has {done} of {all} done (unverified).");
     let mut items = vec![Item::new(Need::Vital, lead)];
     for (index, todo) in open.into_iter().enumerate() {
         let state = if todo.status == TodoStatus::Doing { "Started" } else { "To do" };

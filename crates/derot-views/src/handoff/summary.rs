@@ -1,7 +1,6 @@
 //! A handoff in three lines, for the state and progress notes. Like the handoff, it invents no next
 //! step.
 
-use derot_session::event::TodoStatus;
 use derot_session::ledger::files::State;
 use derot_text::paths::{self, Nature};
 use derot_text::text::{self, count};
@@ -30,8 +29,8 @@ impl Summary {
         let edited: Vec<String> = edited.map(|(path, _)| path).collect();
         let commits = ledger.commits.iter().rev().filter(|made| !made.reset);
         let commits: Vec<_> = commits.map(|made| done::commit(&made.commit, sources)).collect();
-        let failing = ledger.checks.all.iter().rev().filter(|record| record.is_failing());
-        let failing: Vec<String> = failing.map(|record| record.name(80)).collect();
+        let failing: Vec<String> =
+            ledger.checks.failing().rev().map(|record| record.name(80)).collect();
         let some = |lead: &str, names: &[String], shown| {
             (!names.is_empty()).then(|| format!("{lead} {}", page::some(names, shown)))
         };
@@ -49,9 +48,7 @@ impl Summary {
         };
         let work =
             format!("{} edited, {}", count(edited.len(), "file"), count(commits.len(), "commit"));
-        let todos = ledger.recent_todos();
-        let todos = todos.iter().filter(|todo| todo.status != TodoStatus::Done);
-        let todos: Vec<String> = todos.map(|todo| quote(&todo.text)).collect();
+        let todos: Vec<String> = ledger.open_todos().iter().map(|todo| quote(&todo.text)).collect();
         let next = [some("still failing:", &failing, 2), some("the agent's to-do:", &todos, 3)];
         Self {
             session: format!("{} {}", sources.agent, text::short_id(sources.session)),

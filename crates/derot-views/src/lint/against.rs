@@ -41,8 +41,7 @@ pub fn left_out(
         record.open.iter().any(|open| tells_of(&lower, &open.failure))
             || lower.lines().filter(names).any(|line| Words::new(line).has(FAILING))
     };
-    for record in ledger.checks.all.iter().filter(|record| record.is_failing() && !is_told(record))
-    {
+    for record in ledger.checks.failing().filter(|record| !is_told(record)) {
         let first = record
             .open
             .first()
@@ -52,8 +51,7 @@ pub fn left_out(
         findings.push(Finding::new("omitted-failure", grave, None, message));
     }
     for path in edited {
-        let is_undone =
-            ledger.files.edited.get(path).is_some_and(|file| file.state == State::Restored);
+        let is_undone = ledger.files.is_in(path, State::Restored);
         let name = paths::file_name(path).to_lowercase();
         let is_part = |c: char| c.is_alphanumeric() || "_-".contains(c);
         let is_named = lower.match_indices(&name).any(|(at, _)| !lower[..at].ends_with(is_part));

@@ -126,20 +126,16 @@ impl Manifests {
             ["make", name, ..] => {
                 let is_open =
                     |line: &str| line.starts_with(['%', '$']) || line.contains("include ");
-                let has = |text: &str| has_target(text, name) || text.lines().any(is_open);
-                (self.of("makefile gnumakefile").any(has), "Makefile", "target", name)
+                (self.has_target("makefile gnumakefile", name, is_open), "Makefile", "target", name)
             }
             ["just", name, ..] => {
                 let is_open = |line: &str| line.starts_with("import") || line.starts_with("mod ");
-                let has = |text: &str| has_target(text, name) || text.lines().any(is_open);
-                (self.of("justfile .justfile").any(has), "justfile", "recipe", name)
+                (self.has_target("justfile .justfile", name, is_open), "justfile", "recipe", name)
             }
-            ["cargo", "test" | "build" | "run" | "check", "-p" | "--package", name, ..] => (
-                self.of("cargo.toml").any(|text| text.contains(name)),
-                "Cargo.toml",
-                "package",
-                name,
-            ),
+            ["cargo", "test" | "build" | "run" | "check", "-p" | "--package", name, ..] => {
+                let has = self.of("cargo.toml").any(|text| text.contains(name));
+                (has, "Cargo.toml", "package", name)
+            }
             _ => return None,
         };
         let is_name = name.starts_with(char::is_alphabetic)
@@ -147,10 +143,13 @@ impl Manifests {
             && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
         (is_name && !has).then(|| format!("no {file} has a {kind} {}", text::code(name)))
     }
-}
 
-fn has_target(text: &str, name: &str) -> bool {
-    let heads = text.lines().filter(|line| !line.starts_with(['\t', ' ', '#']));
-    let mut heads = heads.filter_map(|line| Some(line.split_once(':')?.0));
-    heads.any(|head| head.split_whitespace().any(|word| word.trim_start_matches('@') == name))
+    /// `is_open` tells a line that may bring in targets of any name.
+    fn has_target(&self, files: &'static str, name: &str, is_open: fn(&str) -> bool) -> bool {
+        self.of(files).flat_map(str::lines).any(|line| {
+            let head = line.split_once(':').filter(|_| !line.starts_with(['\t', ' ', '#']));
+            let mut targets = head.unwrap_or_default().0.split_whitespace();
+            is_open(line) || targets.any(|target| target.trim_start_matches('@') == name)
+        })
+    }
 }

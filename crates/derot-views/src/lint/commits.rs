@@ -9,6 +9,8 @@ use super::mentions::{Form, Mention, is_hex};
 use super::{Commit, Finding, Note, World};
 
 const COMMIT: &str = "commit commits committed sha head merged landed pushed reverted git_commit";
+const ELSEWHERE: &str =
+    "upstream|their|another repo*|other repo*|submodule|example|eg|squashed|rebased";
 const OTHER_HASHES: &str = "session id uuid digest checksum sha256 md5 image container key token \
     run job task agent tx address color colour build trace";
 
@@ -34,18 +36,9 @@ pub fn is_commit(mention: &Mention) -> bool {
         || !mention.before.trim_end().ends_with(char::is_alphanumeric);
     let is_usual = hash.len() <= 12 || hash.len() == 40;
     let is_done = mention.topic == Some(Topic::Done) || mention.before.contains("Done:");
-    !mention
-        .is_near("upstream|their|another repo*|other repo*|submodule|example|eg|squashed|rebased")
-        && (mention.follows("commit", 1)
-            || is_mixed
-                && is_usual
-                && !mention.follows(OTHER_HASHES, 2)
-                && (mention.follows(COMMIT, 6)
-                    || Words::new(&mention.after)
-                        .list()
-                        .iter()
-                        .take(3)
-                        .any(|it| among(it, COMMIT))
-                    || mention.is_under("commits|commit log")
-                    || is_done && is_cited))
+    let precedes = Words::new(&mention.after).list().iter().take(3).any(|it| among(it, COMMIT));
+    let is_named = mention.follows(COMMIT, 6) || precedes || mention.is_under("commits|commit log");
+    let is_likely = is_mixed && is_usual && !mention.follows(OTHER_HASHES, 2);
+    !mention.is_near(ELSEWHERE)
+        && (mention.follows("commit", 1) || is_likely && (is_named || is_done && is_cited))
 }

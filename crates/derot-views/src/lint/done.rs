@@ -70,10 +70,8 @@ pub fn against_git(note: &Note<'_>, world: &dyn World) -> Vec<Finding> {
 }
 
 pub fn against_ledger(note: &Note<'_>, ledger: &Ledger) -> Vec<Finding> {
-    let is_open = |record: &&Record| {
-        record.is_failing() && record.open.iter().any(|open| !open.failure.environmental)
-    };
-    let failing: Vec<&Record> = ledger.checks.all.iter().rev().filter(is_open).collect();
+    let is_open = |record: &&Record| record.open.iter().any(|open| !open.failure.environmental);
+    let failing: Vec<&Record> = ledger.checks.failing().rev().filter(is_open).collect();
     let mut findings = Vec::new();
     for (entry, sentence) in statements(note).filter(|(e, _)| !claims::admits_doubt(&e.text)) {
         let words = Words::new(sentence);
@@ -104,9 +102,7 @@ pub fn against_ledger(note: &Note<'_>, ledger: &Ledger) -> Vec<Finding> {
         }
     }
     for mention in note.mentions.iter().filter(|it| is_done(it) && note.is_current(it.span.start)) {
-        let is_restored = |path: &&String| {
-            ledger.files.edited.get(*path).is_some_and(|file| file.state == State::Restored)
-        };
+        let is_restored = |path: &&String| ledger.files.is_in(path, State::Restored);
         let says_changed =
             mention.is_near("edited|changed|updated|fixed|added|implemented|rewrote");
         if let Some(path) = files::paths_in(mention).iter().find(is_restored)

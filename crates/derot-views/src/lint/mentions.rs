@@ -51,13 +51,8 @@ impl Mention {
     /// Whether one of the last `words` words before it is in the space-separated `list`.
     pub fn follows(&self, list: &str, words: usize) -> bool {
         let before = Words::new(&self.before);
-        before
-            .list()
-            .iter()
-            .rev()
-            .filter(|word| !is_hex(word))
-            .take(words)
-            .any(|word| among(word, list))
+        let nearest = before.list().into_iter().rev().filter(|word| !is_hex(word));
+        nearest.take(words).any(|word| among(word, list))
     }
 }
 

@@ -49,7 +49,7 @@ fn claims<'n, 'a>(note: &'n Note<'a>) -> Vec<&'n Entry<'a>> {
     claims.retain(|entry| {
         let title = Words::new(&note.outline.sections[entry.section].title);
         !title.has("sources|references|bibliography|contents")
-            && !entry.text.trim_end_matches('*').ends_with(':')
+            && !entry.is_lead()
             && !entry.text.starts_with("[^")
     });
     claims
@@ -141,11 +141,7 @@ fn quotations(entry: &Entry<'_>) -> Vec<Range<usize>> {
 fn holds(source: &str, quotation: &str) -> bool {
     let quotation = quotation.replace("...", "…");
     let mut parts = quotation.split('…').map(letters);
-    parts
-        .try_fold(source, |rest, part| {
-            Some(&rest[rest.find(part.trim_end())? + part.trim_end().len()..])
-        })
-        .is_some()
+    parts.try_fold(source, |rest, part| Some(rest.split_once(part.trim_end())?.1)).is_some()
 }
 
 /// Wrapping, case, punctuation and markup do not make a quotation false.

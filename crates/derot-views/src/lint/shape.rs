@@ -39,11 +39,9 @@ pub fn check(note: &Note<'_>, superseded: &Superseded) -> Vec<Finding> {
             Finding::warning("superseded-decision", entry.span.clone(), message)
         })),
     }
-    findings.extend(
-        matches!(note.kind, DocumentKind::Handoff | DocumentKind::State)
-            .then(|| length(note))
-            .flatten(),
-    );
+    if matches!(note.kind, DocumentKind::Handoff | DocumentKind::State) {
+        findings.extend(length(note));
+    }
     findings
 }
 

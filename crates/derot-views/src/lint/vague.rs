@@ -3,7 +3,6 @@
 use derot_notes::Topic;
 use derot_notes::add::Parts;
 use derot_notes::lines::{marker, span};
-use derot_notes::outline::Shape;
 use derot_text::words::{Words, among};
 
 use super::{DocumentKind, Finding, Note, is_within};
@@ -17,24 +16,16 @@ const OBJECTS: &str = "progress app application project it thing things stuff wo
     improvements updates tweaks cleanup refactoring implementation development tasks up better";
 const FILLER: &str = "the a an on with of to and more few several lot lots bit remaining other \
     small great all this that as needed etc i we still further overall today off where left";
+/// The topics under which an entry should say something about this project.
+const REPORTS: [Topic; 5] =
+    [Topic::Goal, Topic::Done, Topic::InProgress, Topic::NextSteps, Topic::Failed];
 const LABELS: &str = "done|next|todo|status|progress|goal|objective|tried|tried and failed";
 
 pub fn entries(note: &Note<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for entry in
-        note.outline.entries.iter().filter(|e| matches!(e.shape, Shape::Item | Shape::Paragraph))
-    {
+    for entry in note.outline.prose() {
         let is_report = note.kind == DocumentKind::Progress
-            || matches!(
-                entry.topic,
-                Some(
-                    Topic::Goal
-                        | Topic::Done
-                        | Topic::InProgress
-                        | Topic::NextSteps
-                        | Topic::Failed
-                )
-            );
+            || entry.topic.is_some_and(|topic| REPORTS.contains(&topic));
         let body = entry.source[marker(entry.source).len()..].trim();
         // Lines that follow an entry say more about it, unless each has its own label.
         let lines: Vec<&str> = body.lines().map(str::trim).collect();

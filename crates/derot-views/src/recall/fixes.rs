@@ -106,32 +106,20 @@ impl Fixes {
                     }
                     for failure in failures.drain(..) {
                         let (signature, seen) = (failure.signature, self.steps.total());
-                        self.open
-                            .iter_mut()
-                            .filter(|old| old.signature == signature)
-                            .for_each(|old| old.seen = seen);
-                        let error = failure
-                            .name
-                            .iter()
-                            .chain([&failure.message])
-                            .cloned()
-                            .collect::<Vec<_>>()
-                            .join(": ");
-                        let id = call.mark.call.clone().unwrap_or_default();
+                        for old in self.open.iter_mut().filter(|old| old.signature == signature) {
+                            old.seen = seen;
+                        }
+                        let name = failure.name.as_ref().map(|name| format!("{name}: "));
                         self.open.push(Sighting {
-                            call: id,
+                            call: call.mark.call.clone().unwrap_or_default(),
                             fingerprint: call.fingerprint,
                             blamed: work.blamed.clone(),
                             signature,
-                            error,
+                            error: name.unwrap_or_default() + &failure.message,
                             seen,
                         });
                     }
-                    let is_step = !matches!(
-                        call.class,
-                        Class::Look | Class::Check | Class::Edit | Class::Wait | Class::Bookkeeping
-                    );
-                    if is_step && passed {
+                    if call.class == Class::Other && passed {
                         self.steps.push(format!("ran {}", call.label));
                     }
                 }

@@ -85,9 +85,7 @@ impl Splitter {
                 add("prompt", &format!("/{name}"), args)
             }
             Kind::UserShell { command, output } => {
-                let (id, tool) = (String::new(), String::new());
-                let action = Action::Shell { command: command.clone(), cwd: None };
-                let call = Call { id, tool, action, fingerprint: 0, bytes: 0, nested: false };
+                let call = Call::shell(command);
                 let share = self.share(&call, &shell::understand(command, &[]), is_harmless);
                 if !matches!(share, Share::Name(_) | Share::Nothing) {
                     let shown = Some(&**output).filter(|it| share.allows(it)).unwrap_or_default();

@@ -4,10 +4,10 @@ use derot_session::event::Action;
 use derot_session::guard::{self, Attempt};
 use derot_shell::shell::wiring::Prints;
 use derot_shell::shell::{Script, Step};
-use derot_text::{paths, secret_files};
+use derot_text::paths::{self, LOCAL};
+use derot_text::secret_files;
 use serde::{Deserialize, Serialize};
 
-const LOCAL: &str = ".derot/local";
 /// derot commands that quote other text, which cannot be separated from the rest of a line's
 /// output.
 const QUOTING: [&str; 4] = ["show", "pack", "handoff", "review"];

@@ -9,6 +9,7 @@ const INSTALLERS: &str = "npm pnpm yarn bun pip pip3 poetry uv conda";
 pub const CHANGING: &str = "edit modify change touch write hand-edit overwrite alter update";
 const READING: &str = "read open cat print";
 pub const RUNNING: &str = "run use execute invoke do";
+const SUBCOMMANDS: &str = "push reset install publish clean stash rebase destroy apply";
 const GENERATED: &str = "gen generated autogen codegen dist build out target";
 const APPEND_ONLY: &str = "migration migrations migrate versions";
 /// These add nothing to a ban.
@@ -21,6 +22,15 @@ pub enum Token<'a> {
     Code(&'a str),
     /// Ends a clause.
     Stop,
+}
+
+impl<'a> Token<'a> {
+    fn text(&self) -> Option<&'a str> {
+        match self {
+            Self::Word(text) | Self::Code(text) => Some(text),
+            Self::Stop => None,
+        }
+    }
 }
 
 pub fn tokens(sentence: &str) -> Vec<Token<'_>> {
@@ -113,11 +123,9 @@ fn git_ban(clause: &[Token<'_>]) -> Option<Vec<String>> {
         [first, rest @ ..] if is(first, "push") && !rest.is_empty() => ("git push", rest),
         _ => return None,
     };
-    let pattern = |token: &Token<'_>| match token {
-        Token::Word(name) | Token::Code(name) => {
-            among(name, "main master develop trunk").then(|| format!("{push} * {name}"))
-        }
-        Token::Stop => None,
+    let pattern = |token: &Token<'_>| {
+        let name = token.text().filter(|name| among(name, "main master develop trunk"))?;
+        Some(format!("{push} * {name}"))
     };
     if branches.is_empty() {
         Some(vec![push.to_owned()])
@@ -128,12 +136,8 @@ fn git_ban(clause: &[Token<'_>]) -> Option<Vec<String>> {
 
 /// "Use `pnpm`, not `npm`" bans installing with the other one, and no more.
 pub fn preference(tokens: &[Token<'_>]) -> Option<Guard> {
-    let installer = |token: &Token<'_>| match token {
-        Token::Word(name) | Token::Code(name) => {
-            among(name, INSTALLERS).then(|| (*name).to_owned())
-        }
-        Token::Stop => None,
-    };
+    let installer =
+        |token: &Token<'_>| token.text().filter(|name| among(name, INSTALLERS)).map(str::to_owned);
     let start = tokens.iter().position(|token| is(token, "use"))?;
     let mut rest = tokens[start + 1..].iter().filter(|token| **token != Token::Stop);
     installer(rest.next().filter(|_| ban(&tokens[..=start]).is_none())?)?;
@@ -151,24 +155,15 @@ pub fn preference(tokens: &[Token<'_>]) -> Option<Guard> {
 fn commands(objects: &[Token<'_>]) -> Option<Vec<String>> {
     let mut patterns: Vec<String> = Vec::new();
     for object in objects {
+        let text = object.text()?;
         match (object, patterns.last_mut()) {
-            (Token::Code("--no-verify") | Token::Word("--no-verify"), None) => {
-                patterns
-                    .extend(["git commit --no-verify", "git push --no-verify"].map(str::to_owned));
+            (_, None) if text == "--no-verify" => {
+                patterns.extend(["commit", "push"].map(|verb| format!("git {verb} {text}")));
             }
-            (Token::Code(command) | Token::Word(command), _)
-                if is_command(command) && is_literal(command) =>
-            {
-                patterns.push((*command).to_owned());
-            }
+            _ if is_command(text) && is_literal(text) => patterns.push(text.to_owned()),
             // A command that is written without backticks.
             (Token::Word(word), Some(last))
-                if word.starts_with('-')
-                    || among(last, PROGRAMS)
-                        && among(
-                            word,
-                            "push reset install publish clean stash rebase destroy apply",
-                        ) =>
+                if word.starts_with('-') || among(last, PROGRAMS) && among(word, SUBCOMMANDS) =>
             {
                 last.extend([" ", word]);
             }
@@ -179,8 +174,7 @@ fn commands(objects: &[Token<'_>]) -> Option<Vec<String>> {
 }
 
 pub fn glob(token: &Token<'_>) -> Option<String> {
-    let (Token::Code(path) | Token::Word(path)) = token else { return None };
-    let path = path.trim_start_matches("./");
+    let path = token.text()?.trim_start_matches("./");
     let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-*~".contains(c));
     let is_named = path.contains(char::is_alphanumeric);
     // `user.name` is a field, and `and/or` a word.
