@@ -118,38 +118,25 @@ impl Turn {
         if let Some(tokens) = after(&["Tokens: "]) {
             self.respond(usage(tokens), out);
         } else if let Some(model) = after(&["Main model: ", "Model: "]) {
-            out.emit_at(
-                line,
-                Kind::Meta(Meta::Model(model.split(' ').next().unwrap_or(model).to_owned())),
-            );
+            let model = model.split(' ').next().unwrap_or(model).to_owned();
+            out.emit_at(line, Kind::Meta(Meta::Model(model)));
         } else if let Some(folder) = after(&["Git working dir: "]) {
             out.emit_at(line, Kind::Meta(Meta::Cwd(folder.replace('\\', "/"))));
         } else if let Some(path) = after(&["Applied edit to "]) {
             self.has_edited = true;
-            let action = self.edit(path);
-            act(line, "edit", action, ToolResult::default(), out);
+            act(line, "edit", self.edit(path), ToolResult::default(), out);
         } else if let Some((_, path)) = said.split_once("failed to exactly match lines in ") {
             let output = format!("No match found in {path}");
-            act(
-                line,
-                "edit",
-                self.edit(path),
-                ToolResult { status: Status::Failed, output, ..ToolResult::default() },
-                out,
-            );
+            let result = ToolResult { status: Status::Failed, output, ..ToolResult::default() };
+            act(line, "edit", self.edit(path), result, out);
         } else if let Some((commit, subject)) =
             after(&["Commit "]).and_then(|it| it.split_once(' '))
             && std::mem::take(&mut self.has_edited)
         {
             let action = Action::Shell { command: "git commit".to_owned(), cwd: None };
             let output = format!("[HEAD {commit}] {subject}");
-            act(
-                line,
-                "commit",
-                action,
-                ToolResult { exit: Some(0), output, ..ToolResult::default() },
-                out,
-            );
+            let result = ToolResult { exit: Some(0), output, ..ToolResult::default() };
+            act(line, "commit", action, result, out);
         } else if said.starts_with("litellm.") {
             out.emit_at(line, Kind::ApiError(said.to_owned()));
         } else if said.starts_with("^C KeyboardInterrupt") {
@@ -192,17 +179,9 @@ fn span(lines: &[(u64, &str)]) -> usize {
 }
 
 fn act(line: u64, tool: &str, action: Action, result: ToolResult, out: &mut Out<'_>) {
-    let (id, fingerprint) =
-        (format!("line-{line}"), hash::of(format!("{action:?}{}", result.output)));
-    let call = Call {
-        id: id.clone(),
-        tool: tool.to_owned(),
-        action,
-        fingerprint,
-        bytes: 0,
-        nested: false,
-    };
-    out.emit_at(line, Kind::Call(call));
+    let id = format!("line-{line}");
+    let fingerprint = hash::of(format!("{action:?}{}", result.output));
+    out.emit_at(line, Kind::Call(Call::new(id.clone(), tool, action, fingerprint, 0)));
     out.emit_at(line, Kind::Result(ToolResult { id, ..result }));
 }
 
@@ -249,8 +228,8 @@ fn chats(text: &str) -> Vec<Chat<'_>> {
 
 /// The chats in which the user said anything; the last one, if there are none.
 fn logs(path: &Path) -> Result<Vec<Log>, Error> {
-    let (text, file) = (json::document(path)?, Log::of_file(&Aider, path, String::new(), None));
-    let (file, chats) = (file.map_err(|e| Error::unreadable(path, e))?, chats(&text));
+    let text = json::document(path)?;
+    let (file, chats) = (Log::of_file(&Aider, path, String::new(), None)?, chats(&text));
     let is_used = |chat: &Chat<'_>| chat.lines.iter().any(|(_, line)| line.starts_with("#### "));
     let last = chats.iter().rposition(is_used).unwrap_or(chats.len().saturating_sub(1));
     let log = |(index, chat): (usize, &Chat<'_>)| {

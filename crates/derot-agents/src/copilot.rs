@@ -79,7 +79,7 @@ impl Agent for Copilot {
 
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
         let log = Log::of_file(&Copilot, path, string(&start(head)?, "sessionId")?, None);
-        Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
+        Some(log.map(|log| vec![log]))
     }
 
     fn read(
@@ -88,7 +88,7 @@ impl Agent for Copilot {
         cursor: Option<&Cursor>,
         sink: &mut dyn Sink,
     ) -> Result<Progress, Error> {
-        jsonl::read::<Events>(&log.path, cursor, sink)
+        jsonl::read(&log.path, cursor, sink, Events::default)
     }
 }
 
@@ -123,22 +123,17 @@ impl Format for Events {
             "tool.execution_complete" => out.emit(Kind::Result(self.result(data))),
             "system.notification" if data["kind"]["shellId"].is_string() => {
                 let job = string(&data["kind"], "shellId").unwrap_or_default();
-                out.emit(Kind::JobEnded {
-                    job,
-                    exit: data["kind"]["exitCode"].as_i64().map(|it| it as i32),
-                });
+                let exit = data["kind"]["exitCode"].as_i64().map(|it| it as i32);
+                out.emit(Kind::JobEnded { job, exit });
             }
             "session.compaction_complete" if data["success"] != false => {
                 let tokens_before = data["preCompactionTokens"].as_u64();
                 out.emit(Kind::Compaction(Compaction { tokens_before, ..Compaction::default() }));
-                string(data, "summaryContent")
-                    .into_iter()
-                    .for_each(|it| out.emit(Kind::Summary(it)));
+                out.emit_all(string(data, "summaryContent").map(Kind::Summary));
             }
             "session.shutdown" => {
                 let size = data["currentTokens"].as_u64().filter(|size| *size > 0);
-                size.into_iter()
-                    .for_each(|prompt| out.emit(Kind::Usage(Usage { prompt, output: 0 })));
+                out.emit_all(size.map(|prompt| Kind::Usage(Usage { prompt, output: 0 })));
             }
             "session.error" => out.emit(Kind::ApiError(words("message"))),
             "abort" => out.emit(Kind::Interrupted),
@@ -190,24 +185,23 @@ fn start(head: &[u8]) -> Option<Value> {
 
 fn begin(data: &Value, out: &mut Out<'_>) {
     let context = data.get("context").unwrap_or(data);
-    let facts = [
+    out.facts([
         Some(Meta::Sizes(Sizes::Missing)),
         string(data, "sessionId").map(Meta::Id),
         string(context, "cwd").map(Meta::Cwd),
         string(context, "branch").map(Meta::Branch),
         string(data, "selectedModel").map(Meta::Model),
-    ];
-    facts.into_iter().flatten().for_each(|fact| out.emit(Kind::Meta(fact)));
+    ]);
 }
 
 fn respond(data: &Value, out: &mut Out<'_>) {
-    string(data, "model").into_iter().for_each(|model| out.emit(Kind::Meta(Meta::Model(model))));
+    out.facts([string(data, "model").map(Meta::Model)]);
     out.emit(Kind::Response);
     if let Some(thinking) = data["reasoningText"].as_str() {
         out.emit(Kind::Thinking { bytes: thinking.len() as u64 });
     }
     let reply = string(data, "content").filter(|reply| !reply.trim().is_empty());
-    reply.into_iter().for_each(|reply| out.emit(Kind::Reply(reply)));
+    out.emit_all(reply.map(Kind::Reply));
     if data["toolRequests"].get(0).is_none() {
         out.emit(Kind::TurnEnded);
     }

@@ -90,7 +90,7 @@ pub fn entries(dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// The files under `dir`, at most `depth` folders down.
+/// The files under `dir` in name order, at most `depth` folders down.
 pub fn walk(dir: &Path, depth: usize) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for path in entries(dir) {
@@ -100,6 +100,13 @@ pub fn walk(dir: &Path, depth: usize) -> Vec<PathBuf> {
             files.extend(walk(&path, depth - 1));
         }
     }
+    files
+}
+
+/// Those of `walk`'s files that have this extension.
+pub fn ending_in(extension: &str, dir: &Path, depth: usize) -> Vec<PathBuf> {
+    let mut files = walk(dir, depth);
+    files.retain(|path| path.extension().is_some_and(|it| it == extension));
     files
 }
 

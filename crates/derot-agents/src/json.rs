@@ -51,6 +51,11 @@ pub fn string(value: &Value, key: &str) -> Option<String> {
     value.get(key)?.as_str().map(str::to_owned)
 }
 
+/// The items of a list; none if it is of another type.
+pub fn list(value: &Value) -> std::slice::Iter<'_, Value> {
+    value.as_array().map_or(&[][..], Vec::as_slice).iter()
+}
+
 /// Equal for calls that ask the same thing, whatever their spacing, key order or commentary.
 pub fn fingerprint(tool: &str, input: &Value) -> u64 {
     const COMMENTARY: &[&str] = &[

@@ -1,7 +1,7 @@
 //! What the hosts' hook payloads and answers have in common. All took Claude Code's shape.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use derot_live::hook::{Answer, Channels, Hook, Shown, Start, Stop, Tool, Trigger};
 use derot_session::event::{Action, Call};
@@ -9,7 +9,7 @@ use derot_text::marks::SIGNATURE;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::{Log, json, members};
+use crate::{Agent, Log, json, members};
 
 /// The most bytes of context that an answer gives a model, even if its host would take more.
 pub const MAX_CONTEXT: usize = 8_000;
@@ -142,15 +142,10 @@ impl<'a> Payload<'a> {
 }
 
 /// The log at `path`, labelled as that of the session or subagent that the hook is for.
-pub fn log_at(
-    hook: &Hook,
-    agent: &'static dyn crate::Agent,
-    path: &std::path::Path,
-) -> Option<Log> {
+pub fn log_at(hook: &Hook, agent: &'static dyn Agent, path: &Path) -> Option<Log> {
     let parent = hook.subagent.as_ref().map(|_| hook.session.clone());
-    Log::of_file(agent, path, hook.acting().to_owned(), parent)
-        .ok()
-        .filter(|_| !hook.session.is_empty())
+    let log = Log::of_file(agent, path, hook.acting().to_owned(), parent);
+    log.ok().filter(|_| !hook.session.is_empty())
 }
 
 /// Whether a log that is not where the payload says is worth looking for by its id.
@@ -191,19 +186,18 @@ pub enum Refusal {
     Decision(&'static str),
 }
 
-/// Codex drops an answer that has an unexpected key, so only the keys that are needed are written.
-pub fn answer(event: &str, answer: Answer, form: Refusal) -> String {
-    answer_with(event, answer, form, Vec::new())
+impl Refusal {
+    /// As Claude Code and Codex expect it.
+    pub fn usual(hook: &Hook) -> Self {
+        let is_call = matches!(hook.trigger, Trigger::BeforeTool(_));
+        if is_call { Self::Permission } else { Self::Decision("block") }
+    }
 }
 
-/// With members of the host's own.
-pub fn answer_with(
-    event: &str,
-    answer: Answer,
-    form: Refusal,
-    mut specific: Vec<(&str, Value)>,
-) -> String {
-    let mut top = Vec::new();
+/// Codex drops an answer that has an unexpected key, so only the keys that are needed are written.
+/// `own` are the host's own members of `hookSpecificOutput`.
+pub fn answer(event: &str, answer: Answer, form: Refusal, own: Vec<(&str, Value)>) -> String {
+    let (mut top, mut specific) = (Vec::new(), own);
     specific.extend(answer.context.map(|text| ("additionalContext", json!(text))));
     top.extend(answer.user.map(|text| ("systemMessage", json!(text))));
     match (answer.refusal, form) {

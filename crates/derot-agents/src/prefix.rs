@@ -44,6 +44,22 @@ pub fn items(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Gives each of `parts`, which are slices of `text` in order, its line. `text` starts at `line`.
+pub fn with_lines<'a>(
+    text: &'a str,
+    mut line: u64,
+    parts: impl Iterator<Item = &'a str>,
+) -> impl Iterator<Item = (u64, &'a str)> {
+    let mut counted = 0;
+    parts.map(move |part| {
+        let start = part.as_ptr().addr().saturating_sub(text.as_ptr().addr());
+        let passed = text.as_bytes().get(counted..start).unwrap_or_default();
+        line += memchr::memchr_iter(b'\n', passed).count() as u64;
+        counted = start;
+        (line, part)
+    })
+}
+
 fn after(text: &str, mark: char) -> Option<&str> {
     text.trim_start().strip_prefix(mark)
 }

@@ -17,8 +17,8 @@ pub static AGENTS: &[&dyn Agent] = &[
     &cursor::CursorAgent,
     &copilot::Copilot,
     &aider::Aider,
-    &messages::MiniSweAgent,
-    &messages::Messages,
+    &messages::Messages::MiniSweAgent,
+    &messages::Messages::Plain,
 ];
 
 pub fn named(name: &str) -> Option<&'static dyn Agent> {
@@ -46,7 +46,9 @@ pub fn hookless() -> impl Iterator<Item = (&'static str, &'static Hookless)> {
 pub fn startups(scene: &Scene<'_>) -> Vec<Startup> {
     let load = |agent: &&dyn Agent| {
         let mut startup = Startup { name: agent.name(), ..Startup::default() };
-        agent.integration().startup?(&mut startup, scene);
+        let integration = agent.integration();
+        let places = integration.installer.and_then(|installer| installer.places(scene.env));
+        integration.startup?(&mut startup, scene, places.as_ref().map(|places| &*places.home));
         Some(startup)
     };
     AGENTS.iter().filter_map(load).collect()

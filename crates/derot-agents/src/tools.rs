@@ -6,16 +6,15 @@ use derot_session::event::{
 use derot_session::guess;
 use serde_json::Value;
 
-use crate::json::{fingerprint, string};
+use crate::json::{fingerprint, list, string};
 use crate::patch;
 
 /// `input` may be JSON within a string, as OpenAI has it.
 pub fn call(id: String, tool: &str, input: &Value) -> Call {
     let parsed = input.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
     let input = parsed.as_ref().unwrap_or(input);
-    let (bytes, fingerprint) = (input.to_string().len() as u64, fingerprint(tool, input));
     let action = known(tool, input).unwrap_or_else(|| guess::action(tool, input));
-    Call { id, tool: tool.to_owned(), action, fingerprint, bytes, nested: false }
+    Call::new(id, tool, action, fingerprint(tool, input), input.to_string().len())
 }
 
 /// `has_flag` is the API's own mark of an error.
@@ -29,8 +28,7 @@ pub fn result(id: String, action: &Action, text: String, has_flag: bool) -> Tool
 
 /// The text of a string, or of a list of blocks.
 pub fn text(content: &Value) -> String {
-    let blocks =
-        content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
+    let blocks = list(content).filter_map(|block| block["text"].as_str());
     content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
 }
 

@@ -188,12 +188,17 @@ pub struct Call {
 }
 
 impl Call {
+    /// A call that is not nested in another.
+    pub fn new(id: String, tool: &str, action: Action, fingerprint: u64, bytes: usize) -> Self {
+        Self { id, tool: tool.to_owned(), action, fingerprint, bytes: bytes as u64, nested: false }
+    }
+
     /// A command that no tool was called for, such as one that the user ran.
     pub fn shell(command: &str) -> Self {
         let action = Action::Shell { command: command.to_owned(), cwd: None };
-        let (id, tool) = (String::new(), String::new());
-        Self { id, tool, action, fingerprint: 0, bytes: 0, nested: false }
+        Self::new(String::new(), "", action, 0, 0)
     }
+
     /// A tool of derot's MCP server, however the host joins the two names.
     pub fn is_ours(&self) -> bool {
         self.tool.contains("derot_")

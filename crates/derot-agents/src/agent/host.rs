@@ -19,7 +19,9 @@ pub trait Host: Agent {
     /// What to print; empty when there is nothing to say. It never allows or rewrites a call.
     fn answer(&self, hook: &Hook, answer: &Answer) -> String;
 
-    fn capabilities(&self) -> Capabilities;
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
+    }
 
     /// Whether this host is running the current process as one of its agent's commands.
     fn is_calling(&self, env: &Env) -> bool;

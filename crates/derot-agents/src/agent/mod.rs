@@ -4,9 +4,9 @@ mod host;
 mod installer;
 pub mod launcher;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
-use std::{fs, io};
 
 use derot_session::event::Sink;
 use derot_session::window::Limits;
@@ -22,7 +22,7 @@ use self::launcher::Launcher;
 use crate::Error;
 use crate::install::hookless::Hookless;
 use crate::limits::Query;
-use crate::startup::{Scene, Startup};
+use crate::startup::Load;
 
 /// An agent whose logs derot reads.
 pub trait Agent: Sync {
@@ -94,7 +94,7 @@ pub struct Integration {
     /// The rule that it gets in place of hooks.
     pub hookless: Option<&'static Hookless>,
     /// Finds what it loads before the first prompt.
-    pub startup: Option<fn(&mut Startup, &Scene<'_>)>,
+    pub startup: Option<Load>,
 }
 
 impl Integration {
@@ -127,12 +127,14 @@ impl Log {
         path: &Path,
         id: String,
         parent: Option<String>,
-    ) -> io::Result<Self> {
-        let meta = fs::metadata(path)?;
+    ) -> Result<Self, Error> {
+        let unreadable = |e| Error::unreadable(path, e);
+        let meta = fs::metadata(path).map_err(unreadable)?;
         if !meta.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
+            return Err(Error::unreadable(path, "it is not a regular file"));
         }
-        let modified = meta.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+        let modified =
+            meta.modified().map_err(unreadable)?.duration_since(UNIX_EPOCH).unwrap_or_default();
         let stamp = hash::chain(meta.len(), modified.as_nanos().to_le_bytes());
         let (path, modified) = (path.to_owned(), modified.as_millis() as Millis);
         Ok(Self { agent, path, id, parent, modified, stamp, bytes: meta.len() })

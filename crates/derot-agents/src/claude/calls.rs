@@ -9,14 +9,10 @@ use crate::tools::{set_todos, todo_status};
 
 pub fn call(block: &Block<'_>) -> Call {
     let mut input: Value = part(block.input);
-    Call {
-        id: block.id.to_string(),
-        tool: block.name.to_string(),
-        fingerprint: fingerprint(&block.name, &input),
-        action: action(&block.name, &mut input).unwrap_or(Action::Other),
-        bytes: block.input.len() as u64,
-        nested: false,
-    }
+    // First, since `action` takes the long texts out of the input.
+    let fingerprint = fingerprint(&block.name, &input);
+    let action = action(&block.name, &mut input).unwrap_or(Action::Other);
+    Call::new(block.id.to_string(), &block.name, action, fingerprint, block.input.len())
 }
 
 fn action(tool: &str, input: &mut Value) -> Option<Action> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use derot_live::hook::{Answer, Capabilities, Channels, Hook, Shown, Tool, Trigger};
+use derot_live::hook::{Answer, Channels, Hook, Shown, Tool, Trigger};
 use derot_session::event::{Action, Kind, Status, ToolResult};
 use derot_text::env::Env;
 use serde_json::{Value, json};
@@ -65,30 +65,15 @@ impl Host for Claude {
 
     fn answer(&self, hook: &Hook, answer: &Answer) -> String {
         let answer = payload::carried(hook, self.channels(hook), answer);
-        match hook.trigger {
-            Trigger::BeforeCompaction => answer.context.unwrap_or_default(),
-            Trigger::BeforeTool(_) => payload::answer(&hook.name, answer, Refusal::Permission),
-            Trigger::AfterTool(ref tool, _) => {
-                // The replacement must have the tool's whole shape, or the client keeps the
-                // original.
-                let shaped = answer.output.as_ref().map(|text| match tool.call.action {
-                    Action::Shell { .. } => json!({"stdout": text, "stderr": "", "interrupted": false, "isImage": false}),
-                    _ => json!([{"type": "text", "text": text}]),
-                });
-                let own = Vec::from_iter(shaped.map(|shaped| ("updatedToolOutput", shaped)));
-                payload::answer_with(&hook.name, answer, Refusal::Decision("block"), own)
+        let mut own = Vec::new();
+        match (&hook.trigger, &answer.output) {
+            (Trigger::BeforeCompaction, _) => return answer.context.unwrap_or_default(),
+            (Trigger::AfterTool(tool, _), Some(text)) => {
+                own.push(("updatedToolOutput", shaped(tool, text)))
             }
-            _ => payload::answer(&hook.name, answer, Refusal::Decision("block")),
+            _ => {}
         }
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            announces_compaction: true,
-            keeps_prompts: false,
-            names_subagents: true,
-            defers_start_text: false,
-        }
+        payload::answer(&hook.name, answer, Refusal::usual(hook), own)
     }
 
     fn is_calling(&self, env: &Env) -> bool {
@@ -109,6 +94,17 @@ impl Host for Claude {
         hook.cwd = payload.path("cwd").or(workspace.path("current_dir")).unwrap_or_default();
         hook.project = workspace.path("project_dir");
         Some(hook)
+    }
+}
+
+/// A replacement for a tool's output must have the tool's whole shape, or the client keeps the
+/// original.
+fn shaped(tool: &Tool, text: &str) -> Value {
+    match tool.call.action {
+        Action::Shell { .. } => {
+            json!({"stdout": text, "stderr": "", "interrupted": false, "isImage": false})
+        }
+        _ => json!([{"type": "text", "text": text}]),
     }
 }
 

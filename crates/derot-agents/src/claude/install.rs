@@ -56,22 +56,12 @@ impl Installer for Claude {
     }
 
     fn obstacles(&self, _: &Env, scene: &Scene<'_>) -> Vec<Obstacle> {
-        let files = scene.documents();
-        let switch = files.iter().find_map(|(file, document)| {
-            Some((file.path.display(), document.at(&["disableAllHooks"])?.flag()?))
-        });
-        let off = switch.filter(|(_, off)| *off).map(|(path, _)| {
-            Obstacle::setting(
-                format!("`disableAllHooks` is true in {path}"),
-                "take that setting out",
-            )
-        });
+        let mut found = Vec::from_iter(scene.switched_off(&["disableAllHooks"], true));
         // Claude Code silently ignores a file that it cannot parse.
-        let unread =
-            files.iter().filter(|(file, _)| file.has_hooks).filter_map(|(file, document)| {
-                let unsupported = document.unsupported_syntax(&[Extra::Bom])?;
-                Some(Obstacle::unreadable(self.title(), file, &unsupported))
-            });
-        off.into_iter().chain(unread).collect()
+        for (file, document) in scene.documents().iter().filter(|(file, _)| file.has_hooks) {
+            let broken = document.unsupported_syntax(&[Extra::Bom]);
+            found.extend(broken.map(|broken| Obstacle::unreadable(self.title(), file, broken)));
+        }
+        found
     }
 }

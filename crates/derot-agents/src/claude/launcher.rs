@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Claude;
 use crate::Launch;
+use crate::json::list;
 use crate::launcher::{self, AgentOutput, Launcher, string};
 
 impl Launcher for Claude {
@@ -12,12 +13,8 @@ impl Launcher for Claude {
     }
 
     fn headless(&self, extra: &[String]) -> Launch {
-        launcher::launch(
-            "claude",
-            &["--print", "--output-format", "stream-json", "--verbose"],
-            extra,
-            &[],
-        )
+        let print = &["--print", "--output-format", "stream-json", "--verbose"];
+        launcher::launch("claude", print, extra, &[])
     }
 
     fn permissive_args(&self) -> &'static str {
@@ -25,16 +22,12 @@ impl Launcher for Claude {
     }
 
     fn parse_output(&self, record: &Value, reported: &mut AgentOutput) -> bool {
-        let Some(session) = record["session_id"]
-            .as_str()
-            .filter(|_| record["uuid"].is_string() || record["subtype"].is_string())
-        else {
-            return false;
-        };
+        let is_ours = record["uuid"].is_string() || record["subtype"].is_string();
+        let Some(session) = record["session_id"].as_str().filter(|_| is_ours) else { return false };
         reported.session.get_or_insert_with(|| session.to_owned());
         match string(&record["type"]) {
             "user" => {
-                for block in record["message"]["content"].as_array().into_iter().flatten() {
+                for block in list(&record["message"]["content"]) {
                     if block["is_error"] == true
                         && block["content"].to_string().contains(derot_text::marks::SIGNATURE)
                     {
@@ -49,7 +42,7 @@ impl Launcher for Claude {
                     record["api_error_status"].as_u64().map(|code| format!(" (HTTP {code})"));
                 reported.error = failed.then(|| format!("{result}{}", status.unwrap_or_default()));
                 reported.reply = if failed { String::new() } else { result.to_owned() };
-                for denial in record["permission_denials"].as_array().into_iter().flatten() {
+                for denial in list(&record["permission_denials"]) {
                     let id = string(&denial["tool_use_id"]);
                     if reported.guarded.iter().all(|guarded| guarded != id) {
                         reported

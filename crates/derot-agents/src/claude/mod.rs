@@ -54,7 +54,7 @@ impl Agent for Claude {
         let (id, parent) = paths::first(head, session_of)?;
         let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let log = Log::of_file(&Claude, path, if id.is_empty() { stem() } else { id }, parent);
-        Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
+        Some(log.map(|log| vec![log]))
     }
 
     fn read(
@@ -63,7 +63,7 @@ impl Agent for Claude {
         cursor: Option<&Cursor>,
         sink: &mut dyn Sink,
     ) -> Result<Progress, Error> {
-        jsonl::read::<reader::Reader>(&log.path, cursor, sink)
+        jsonl::read(&log.path, cursor, sink, reader::Reader::default)
     }
 
     fn subagents(&self, log: &Log) -> Vec<Log> {

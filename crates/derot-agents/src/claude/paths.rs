@@ -72,7 +72,7 @@ pub fn first<T>(head: &[u8], pick: impl Fn(Record<'_>) -> Option<T>) -> Option<T
 
 fn in_side_folder(dir: &Path) -> impl Iterator<Item = Log> + use<> {
     let parent = name(dir);
-    let paths = files::walk(&dir.join("subagents"), 2).into_iter().filter(|path| is_log(path));
+    let paths = files::ending_in("jsonl", &dir.join("subagents"), 2).into_iter();
     paths.filter_map(move |path| Log::of_file(&Claude, &path, id(&path), Some(parent.clone())).ok())
 }
 

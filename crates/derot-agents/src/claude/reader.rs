@@ -11,7 +11,7 @@ use super::limits::LONG_WINDOW;
 use super::queue::Queue;
 use super::wire::{self, Json, Message, Record, member, part};
 use super::{calls, results, user};
-use crate::jsonl::{Format, Out, Understood};
+use crate::jsonl::{Format, Out, Understood, remember};
 
 /// Record types that say nothing about the work.
 const BOOKKEEPING: &[&str] = &[
@@ -95,8 +95,7 @@ impl Format for Reader {
             "progress" => self.progress(&record, out),
             "queue-operation" => {
                 out.time = time::parse(&record.timestamp);
-                let kinds = self.queue.operation(&record.operation, &wire::text(record.content));
-                kinds.into_iter().for_each(|kind| out.emit(kind));
+                out.emit_all(self.queue.operation(&record.operation, &wire::text(record.content)));
             }
             "ai-title" | "custom-title" => self.say(Slot::Title, &record.title, out),
             "pr-link" => out.emit(Kind::Meta(Meta::PullRequest(record.pr_url.to_string()))),
@@ -188,12 +187,10 @@ impl Reader {
         }
         let id = hash::of(&*message.id);
         if message.id.is_empty() || !self.responses.contains(&id) {
-            remember(&mut self.responses, id);
+            remember(&mut self.responses, id, RECENT_IDS);
             out.emit(Kind::Response);
         }
-        if let Some(usage) = message.usage.and_then(|usage| usage.sizes()) {
-            out.emit(Kind::Usage(usage));
-        }
+        out.emit_all(message.usage.and_then(|usage| usage.sizes()).map(Kind::Usage));
         let is_blank =
             message.content.0.iter().all(|it| &*it.r#type == "text" && it.text.trim().is_empty());
         let mut replied = is_blank;
@@ -206,7 +203,7 @@ impl Reader {
                 "thinking" => out.emit(Kind::Thinking { bytes: block.thinking.len() as u64 }),
                 "tool_use" => {
                     if &*block.name == "Write" {
-                        remember(&mut self.writes, hash::of(&*block.id));
+                        remember(&mut self.writes, hash::of(&*block.id), RECENT_IDS);
                     }
                     replied = false;
                     out.emit(Kind::Call(calls::call(&block)));
@@ -248,9 +245,7 @@ impl Reader {
     fn deliver(&mut self, kind: Kind, text: &str, out: &mut Out<'_>) {
         match &kind {
             Kind::Prompt(typed) if !self.queue.is_new(typed) => return,
-            Kind::Injected { .. } => {
-                user::job_ended(text).into_iter().for_each(|end| out.emit(end))
-            }
+            Kind::Injected { .. } => out.emit_all(user::job_ended(text)),
             _ => {}
         }
         out.emit(kind);
@@ -335,11 +330,8 @@ fn system(record: &Record<'_>, out: &mut Out<'_>) {
         "compact_boundary" => {
             let field = |name| member(record.compact_metadata, name);
             let auto = part::<Option<String>>(field("trigger")).map(|trigger| trigger == "auto");
-            out.emit(Kind::Compaction(Compaction {
-                auto,
-                tokens_before: part(field("preTokens")),
-                keeps_prompts: false,
-            }));
+            let tokens_before = part(field("preTokens"));
+            out.emit(Kind::Compaction(Compaction { auto, tokens_before, keeps_prompts: false }));
         }
         "turn_duration" => out.emit(Kind::TurnEnded),
         "local_command" => {
@@ -373,9 +365,4 @@ fn nested(message: Option<Message<'_>>, out: &mut Out<'_>) {
             _ => {}
         }
     }
-}
-
-fn remember(ids: &mut VecDeque<u64>, id: u64) {
-    ids.push_back(id);
-    ids.drain(..ids.len().saturating_sub(RECENT_IDS));
 }

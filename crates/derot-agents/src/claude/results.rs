@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::user::tag;
 use super::wire::{Block, Content, Json, member, part};
-use crate::json::string;
+use crate::json::{list, string};
 
 const REJECTED: &[&str] =
     &["The user doesn't want to", "User rejected", "The agent proposed a plan that was rejected"];
@@ -136,7 +136,7 @@ fn answers(details: Json<'_>) -> Vec<Answer> {
         let question = string(asked, "question")?;
         Some(Answer { answer: string(&answers, &question)?, question })
     };
-    questions.as_array().into_iter().flatten().filter_map(answer).collect()
+    list(&questions).filter_map(answer).collect()
 }
 
 /// `…: "Which?"="This", "And?"="That". You can now…`

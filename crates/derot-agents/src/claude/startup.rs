@@ -1,14 +1,15 @@
 //! What Claude Code loads for a session that starts at the project's root.
 
+use std::path::Path;
+
 use derot_views::audit::Mode;
 use derot_views::audit::front::Front;
 
-use super::Claude;
-use crate::Installer;
-use crate::startup::{Scene, Startup, below};
+use crate::files;
+use crate::startup::{RULES_DEPTH, Scene, Startup};
 
-pub fn load(to: &mut Startup, scene: &Scene<'_>) {
-    let (home, root) = (Claude.places(scene.env).map(|places| places.home), scene.root);
+pub fn load(to: &mut Startup, scene: &Scene<'_>, home: Option<&Path>) {
+    let root = scene.root;
     let own = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"].map(|name| root.join(name));
     let fallback = (!own[..2].iter().any(|path| path.is_file())).then(|| root.join("AGENTS.md"));
     let above = root.ancestors().skip(1).map(|folder| folder.join("CLAUDE.md"));
@@ -17,8 +18,10 @@ pub fn load(to: &mut Startup, scene: &Scene<'_>) {
     {
         to.add(path, Mode::Always);
     }
-    let folders = || home.iter().cloned().chain([root.join(".claude")]);
-    for path in folders().flat_map(|folder| below(&folder.join("rules"), "md")) {
+    let folders = || home.map(Path::to_owned).into_iter().chain([root.join(".claude")]);
+    for path in
+        folders().flat_map(|folder| files::ending_in("md", &folder.join("rules"), RULES_DEPTH))
+    {
         let Some(rule) = to.add(path, Mode::Always) else { continue };
         let front = Front::read(&rule.text, &["paths"]);
         (rule.mode, rule.bytes) = match front.get("paths") {

@@ -1,6 +1,7 @@
 //! Tells the person's words from all else that arrives in the user's role.
 
 use derot_session::event::{Kind, Plan};
+use derot_text::text::between;
 
 /// Blocks that the client or an editor adds around what was typed.
 const WRAPPERS: &[&str] = &[
@@ -82,8 +83,7 @@ pub fn job_ended(text: &str) -> Option<Kind> {
 
 /// What stands between `<name>` and `</name>`.
 pub fn tag<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = text.split_once(&format!("<{name}>"))?;
-    Some(rest.split_once(&format!("</{name}>"))?.0.trim())
+    between(text, &format!("<{name}>"), &format!("</{name}>"))
 }
 
 fn unwrap(text: &str) -> String {

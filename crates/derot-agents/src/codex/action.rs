@@ -17,7 +17,7 @@ pub fn call(id: String, tool: &str, input: &Value, bytes: usize) -> Call {
         Action::Shell { command, cwd } => fingerprint("shell", &json!([command, cwd])),
         _ => fingerprint(tool, input),
     };
-    Call { id, tool: tool.to_owned(), action, fingerprint, bytes: bytes as u64, nested: false }
+    Call::new(id, tool, action, fingerprint, bytes)
 }
 
 pub fn nested(id: String, tool: &str, input: &Value) -> Call {
@@ -35,8 +35,7 @@ pub fn nested_edit(id: String, edits: Vec<FileEdit>) -> Call {
             Change::Delete | Change::Opaque => seed,
         }
     });
-    let tool = "apply_patch".to_owned();
-    Call { id, tool, action: Action::Edit(edits), fingerprint, bytes: 0, nested: true }
+    Call { nested: true, ..Call::new(id, "apply_patch", Action::Edit(edits), fingerprint, 0) }
 }
 
 pub fn is_shell(tool: &str) -> bool {

@@ -7,11 +7,11 @@ use derot_text::text;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::json::string;
+use crate::json::{list, string};
 
 /// Each question's id and text, masked.
 pub fn questions(input: &Value) -> Vec<(String, String)> {
-    let asked = input["questions"].as_array().into_iter().flatten().take(16);
+    let asked = list(&input["questions"]).take(16);
     let kept = |question: &Value, key| Some(text::excerpt(&string(question, key)?, 400));
     asked.filter_map(|question| kept(question, "id").zip(kept(question, "question"))).collect()
 }

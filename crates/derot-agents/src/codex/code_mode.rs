@@ -47,10 +47,9 @@ pub fn result(
     let messages = prints.iter().map(String::as_str).chain(error);
     for (n, failure) in messages.filter(|text| text.starts_with(PATCH_FAILED)).enumerate() {
         let id = format!("{id}.patch{n}");
-        let call = action::nested_edit(id.clone(), failed_file(failure).into_iter().collect());
-        out.emit(Kind::Call(Call { fingerprint: hash::of(failure), ..call }));
-        let failure = ToolResult { id, status: Status::Failed, ..plain(failure.to_owned()) };
-        out.emit(Kind::Result(failure));
+        let call = action::nested_edit(id, failed_file(failure).into_iter().collect());
+        let result = ToolResult { status: Status::Failed, ..plain(failure.to_owned()) };
+        out.finished(Call { fingerprint: hash::of(failure), ..call }, result);
         failed = true;
     }
     // Where a script stopped early, it is not known which of its commands ran.

@@ -58,7 +58,7 @@ impl Copied {
 pub fn inherit(path: &Path, header: &Header, out: &mut Out<'_>) {
     for ancestor in lineage(path, header).iter().rev() {
         let read = |sink: &mut dyn Sink| {
-            jsonl::read_from(&ancestor.path, None, sink, || Rollout::until(ancestor.end)).is_ok()
+            jsonl::read(&ancestor.path, None, sink, || Rollout::until(ancestor.end)).is_ok()
         };
         // Do a dry run first: a rewind restarts the read, and events that were passed on cannot be
         // taken back.
@@ -78,7 +78,7 @@ struct Ancestor {
 
 fn lineage(path: &Path, header: &Header) -> Vec<Ancestor> {
     let mut ancestors: Vec<Ancestor> = Vec::new();
-    let mut next = header.base.as_ref().map(|base| (base.rollout.clone(), base.end));
+    let mut next = header.base.clone();
     let mut limit = u64::MAX;
     while let Some((rollout, end)) = next.take()
         && ancestors.len() < MAX_ANCESTORS
@@ -89,7 +89,7 @@ fn lineage(path: &Path, header: &Header) -> Vec<Ancestor> {
         limit = limit.min(end);
         let origin = if earlier.id == header.id { Origin::Own } else { Origin::Inherited };
         ancestors.push(Ancestor { path, end: limit, origin });
-        next = earlier.base.map(|base| (base.rollout, base.end));
+        next = earlier.base;
     }
     ancestors
 }

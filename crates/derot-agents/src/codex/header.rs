@@ -21,17 +21,11 @@ pub struct Header {
     pub subagent: bool,
     pub reviewer: bool,
     pub forked: bool,
-    /// Earlier history that stays in another file.
-    pub base: Option<Base>,
+    /// Earlier history that stays in another file: its id, and the first ordinal that is not taken
+    /// over.
+    pub base: Option<(String, u64)>,
     /// The ordinal at which a subagent's own records start.
     pub own_from: Option<u64>,
-}
-
-#[derive(Debug)]
-pub struct Base {
-    pub rollout: String,
-    /// The first ordinal that is not taken over.
-    pub end: u64,
 }
 
 impl Header {
@@ -88,7 +82,7 @@ impl Header {
             subagent: parent.is_some() || source.raw("subagent").is_some(),
             reviewer: source.raw("subagent") == Some("\"review\""),
             forked: meta.get::<String>("forked_from_id").is_some(),
-            base: rollout.zip(end).map(|(rollout, end)| Base { rollout, end }),
+            base: rollout.zip(end),
             own_from: meta.get("subagent_history_start_ordinal"),
             parent,
         }

@@ -66,20 +66,12 @@ impl Host for Codex {
     }
 
     fn answer(&self, hook: &Hook, answer: &Answer) -> String {
-        let form = match hook.trigger {
-            Trigger::BeforeTool(_) => Refusal::Permission,
-            _ => Refusal::Decision("block"),
-        };
-        payload::answer(&hook.name, payload::carried(hook, self.channels(hook), answer), form)
+        let answer = payload::carried(hook, self.channels(hook), answer);
+        payload::answer(&hook.name, answer, Refusal::usual(hook), Vec::new())
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            announces_compaction: true,
-            keeps_prompts: true,
-            names_subagents: true,
-            defers_start_text: false,
-        }
+        Capabilities { keeps_prompts: true, ..Capabilities::default() }
     }
 
     fn is_calling(&self, env: &Env) -> bool {

@@ -13,7 +13,7 @@ use crate::Installer;
 use crate::files;
 use crate::install::hooks::{Entry, Hooks};
 use crate::install::jsonc::{Document, Node};
-use crate::install::{self, Format, Obstacle, Places, Scene, SceneFile, Servers};
+use crate::install::{self, Broken, Format, Obstacle, Places, Scene, SceneFile, Servers};
 
 /// Codex allows no more for `Interrupt` and `SessionEnd`, and warns if asked.
 const BRIEF: u64 = 3;
@@ -106,15 +106,8 @@ pub(super) fn trusts<'a>(
 
 fn objection(config: &toml::Value, scene: &Scene<'_>, file: &SceneFile<'_>) -> Option<Obstacle> {
     let document = Document::parse(file.text.to_owned()).ok()?;
-    if let Some(unsupported_syntax) = document.unsupported_syntax(&[]) {
-        return Some(Obstacle::unreadable("Codex", file, &unsupported_syntax));
-    }
-    let is_unknown = |key: &&Node| !["hooks", "description"].contains(&key.key.as_str());
-    if let Some(unknown) = document.root.as_ref()?.items.iter().find(is_unknown) {
-        let line = document.line_of(unknown.value.start);
-        let unsupported_syntax =
-            install::Broken { line, cause: format!("the unknown key `{}`", unknown.key) };
-        return Some(Obstacle::unreadable("Codex", file, &unsupported_syntax));
+    if let Some(broken) = document.unsupported_syntax(&[]).or_else(|| unknown_key(&document)) {
+        return Some(Obstacle::unreadable("Codex", file, broken));
     }
     let entries = HOOKS.entries(&document, scene.this);
     let read = file.relative.map_or(file.path.to_owned(), |file| scene.main.join(file));
@@ -145,6 +138,12 @@ fn objection(config: &toml::Value, scene: &Scene<'_>, file: &SceneFile<'_>) -> O
         let fact = format!("Codex has {} turned off", some(off));
         Obstacle::setting(fact, "turn them on with /hooks in Codex")
     })
+}
+
+fn unknown_key(document: &Document) -> Option<Broken> {
+    let is_unknown = |member: &&Node| !["hooks", "description"].contains(&member.key.as_str());
+    let Node { key, value, .. } = document.root.as_ref()?.items.iter().find(is_unknown)?;
+    Some(Broken { line: document.line_of(value.start), cause: format!("the unknown key `{key}`") })
 }
 
 /// What an approval covers: the hook as compact JSON with sorted keys and defaults filled in.

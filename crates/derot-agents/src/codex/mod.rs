@@ -57,7 +57,7 @@ impl Agent for Codex {
 
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
         let log = store::log(path, Header::find(head)?);
-        Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
+        Some(log.map(|log| vec![log]))
     }
 
     fn read(
@@ -66,7 +66,7 @@ impl Agent for Codex {
         cursor: Option<&Cursor>,
         sink: &mut dyn Sink,
     ) -> Result<Progress, Error> {
-        jsonl::read_from(&log.path, cursor, sink, || Rollout::at(&log.path))
+        jsonl::read(&log.path, cursor, sink, || Rollout::at(&log.path))
     }
 
     fn subagents(&self, log: &Log) -> Vec<Log> {

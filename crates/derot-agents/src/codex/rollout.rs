@@ -17,7 +17,7 @@ use super::tools::Tools;
 use super::usage::Meter;
 use super::user::{self, User};
 use super::wire::{self, Line, Payload};
-use crate::jsonl::{Format, Out, Understood};
+use crate::jsonl::{Format, Out, Understood, remember};
 use crate::prefix::Fields;
 use crate::raw::Raw;
 
@@ -82,9 +82,7 @@ impl Format for Rollout {
             "event_msg" => return self.event(payload, out),
             "token_usage_record" => self.meter.record(payload.usage, out),
             "turn_context" => {
-                let stated =
-                    [payload.cwd.get().map(Meta::Cwd), payload.model.get().map(Meta::Model)];
-                stated.into_iter().flatten().for_each(|meta| out.emit(Kind::Meta(meta)));
+                out.facts([payload.cwd.get().map(Meta::Cwd), payload.model.get().map(Meta::Model)])
             }
             "session_meta" => self.header(Header::parse(&Fields::of(text)), out),
             "compacted" => self.compacted(&payload.message.text(), out),
@@ -118,9 +116,8 @@ impl Rollout {
             }
             return;
         }
-        let identity = [header.id.clone().map(Meta::Id), header.parent.clone().map(Meta::Parent)];
-        let stated = identity.into_iter().chain([header.cwd.clone().map(Meta::Cwd)]);
-        stated.flatten().for_each(|meta| out.emit(Kind::Meta(meta)));
+        out.facts([header.id.clone().map(Meta::Id), header.parent.clone().map(Meta::Parent)]);
+        out.facts([header.cwd.clone().map(Meta::Cwd)]);
         if self.id.is_none() {
             self.id = Some(header.id.clone().unwrap_or_default());
             self.subagent = header.subagent;
@@ -133,9 +130,7 @@ impl Rollout {
                 fork::inherit(&path, &header, out);
             }
         }
-        if let Some(branch) = header.branch {
-            out.emit(Kind::Meta(Meta::Branch(branch)));
-        }
+        out.facts([header.branch.map(Meta::Branch)]);
     }
 
     fn response_item(
@@ -209,7 +204,7 @@ impl Rollout {
                 out.emit(Kind::Prompt(task.to_owned()));
                 self.prompted(out);
             }
-            _ => user::injected("agent message", &text, out),
+            _ => out.emit(Kind::injected("agent message", &text)),
         }
     }
 
@@ -218,19 +213,16 @@ impl Rollout {
         self.meter.output(out);
         let id = format!("web_search.{}", out.line());
         let input: Value = item.action.get().unwrap_or_default();
-        out.emit(Kind::Call(action::nested(id.clone(), "web_search", &input)));
-        out.emit(Kind::Result(ToolResult { id, ..ToolResult::default() }));
+        out.finished(action::nested(id, "web_search", &input), ToolResult::default());
     }
 
     fn event(&mut self, event: &Payload<'_>, out: &mut Out<'_>) -> Understood {
         match event.kind.word() {
             "token_count" => self.meter.count(event.info, out),
-            "item_completed" => {
-                return event
-                    .item
-                    .as_ref()
-                    .map_or(Understood::Invalid, |item| self.item(item, out));
-            }
+            "item_completed" => match &event.item {
+                Some(item) => return self.item(item, out),
+                None => return Understood::Invalid,
+            },
             "exec_command_end" => self.tools.command_ended(event, out),
             "patch_apply_end" => self.tools.patch_ended(event, out),
             "mcp_tool_call_end" => self.tools.mcp_ended(event, out),
@@ -259,11 +251,7 @@ impl Rollout {
                 out.emit(Kind::ApiError(event.message.text()));
             }
             "thread_rolled_back" => self.roll_back(event.num_turns.get().unwrap_or(0), out),
-            "thread_name_updated" => {
-                if let Some(title) = event.thread_name.get() {
-                    out.emit(Kind::Meta(Meta::Title(title)));
-                }
-            }
+            "thread_name_updated" => out.facts([event.thread_name.get().map(Meta::Title)]),
             "entered_review_mode" => self.review(event, out),
             "exited_review_mode" => self.user.reviewing = false,
             other => return known(wire::QUIET_EVENTS, other),
@@ -293,10 +281,7 @@ impl Rollout {
     }
 
     fn prompted(&mut self, out: &Out<'_>) {
-        if self.turns.len() >= MAX_TURNS {
-            self.turns.pop_front();
-        }
-        self.turns.push_back(self.started.take().unwrap_or(out.line()));
+        remember(&mut self.turns, self.started.take().unwrap_or(out.line()), MAX_TURNS);
     }
 
     fn end_turn(&mut self, out: &mut Out<'_>) {

@@ -3,7 +3,7 @@
 
 use toml::{Table, Value};
 
-use crate::install::server::{ARGUMENT, NAME, name_is_taken};
+use crate::install::server::{ARGUMENT, NAME, name_is_taken, parse_toml};
 use crate::install::{Broken, Edit, Format, Survey, Undo, Want, command};
 
 const SERVERS: &str = "mcp_servers";
@@ -35,19 +35,12 @@ impl Format for Toml {
     }
 
     fn is_foreign(&self, text: &str) -> bool {
-        !text.contains(NAME) || parse(text).is_ok() && program(text, "").is_err()
+        !text.contains(NAME) || parse_toml(text).is_ok() && program(text, "").is_err()
     }
 }
 
-fn parse(text: &str) -> Result<Table, Broken> {
-    text.parse().map_err(|error: toml::de::Error| {
-        let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-        Broken { line: before.matches('\n').count() + 1, cause: "it is not valid TOML".to_owned() }
-    })
-}
-
 fn program(text: &str, this: &str) -> Result<Option<String>, Broken> {
-    let table = parse(text)?;
+    let table = parse_toml(text)?;
     let Some(entry) = table.get(SERVERS).and_then(|it| it.get(NAME)) else { return Ok(None) };
     let mut arguments = entry.get("args").and_then(Value::as_array).into_iter().flatten();
     let serves = arguments.any(|argument| argument.as_str() == Some(ARGUMENT));
@@ -80,7 +73,7 @@ fn repointed(text: &str, program: &str) -> Option<String> {
 
 fn without(text: &str, program: &str) -> Option<String> {
     let rest = |text: &str| {
-        let mut table = parse(text).ok()?;
+        let mut table = parse_toml(text).ok()?;
         let servers = table.remove(SERVERS).and_then(|it| it.as_table().cloned());
         Some((table, Table::from_iter(servers.into_iter().flatten().filter(|it| it.0 != NAME))))
     };

@@ -1,19 +1,16 @@
 //! What Codex loads for a session that starts at the project's root.
 
-use std::path::PathBuf;
+use std::path::Path;
 
-use super::Codex;
-use crate::Installer;
 use crate::startup::{Scene, Startup, skill_folders};
 
-pub fn load(to: &mut Startup, scene: &Scene<'_>) {
-    let home = Codex.places(scene.env).map(|places| places.home);
-    for folder in home.iter().map(PathBuf::as_path).chain([scene.root]) {
+pub fn load(to: &mut Startup, scene: &Scene<'_>, home: Option<&Path>) {
+    for folder in home.into_iter().chain([scene.root]) {
         to.add_first(["AGENTS.override.md", "AGENTS.md"].map(|name| folder.join(name)));
     }
     to.add_nested(scene, "AGENTS.md");
-    to.add_skills(skill_folders(&home, scene, &[".codex"]));
-    for folder in home.into_iter().chain([scene.root.join(".codex")]) {
+    to.add_skills(skill_folders(home, scene, &[".codex"]));
+    for folder in home.into_iter().chain([&*scene.root.join(".codex")]) {
         to.add_toml_servers(&folder.join("config.toml"), "mcp_servers");
     }
 }

@@ -1,7 +1,7 @@
 //! Finds rollouts: `sessions/YYYY/MM/DD/rollout-<time>-<id>.jsonl`, and `archived_sessions/`.
 
 use std::collections::BTreeMap;
-use std::io;
+
 use std::path::{Path, PathBuf};
 
 use derot_text::env::Env;
@@ -9,7 +9,7 @@ use derot_text::time::MINUTE;
 
 use super::Codex;
 use super::header::{Header, born};
-use crate::{Log, files};
+use crate::{Error, Log, files};
 
 const FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
 
@@ -67,7 +67,7 @@ pub fn of_thread(folders: &[PathBuf], thread: &str) -> Option<PathBuf> {
     own.max_by_key(|path| stem(path).map(str::to_owned))
 }
 
-pub fn log(path: &Path, header: Header) -> io::Result<Log> {
+pub fn log(path: &Path, header: Header) -> Result<Log, Error> {
     let named = || ids(path).map(|(thread, _)| thread).or_else(|| stem(path)).map(str::to_owned);
     Log::of_file(&Codex, path, header.id.or_else(named).unwrap_or_default(), header.parent)
 }

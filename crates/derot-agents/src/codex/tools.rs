@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::wire::Payload;
 use super::{action, ask, code_mode, output};
-use crate::jsonl::Out;
+use crate::jsonl::{Out, remember};
 use crate::patch;
 use crate::raw::{Raw, joined};
 
@@ -70,12 +70,9 @@ impl Tools {
         match &call.action {
             Action::Shell { command, cwd } => {
                 open.awaits = Awaits::Process;
-                let patch = patch::in_command(command, cwd.as_deref());
-                inner.extend(
-                    patch.map(|patch| {
-                        action::nested_edit(format!("{}.patch", open.id), patch.edits)
-                    }),
-                );
+                if let Some(patch) = patch::in_command(command, cwd.as_deref()) {
+                    inner.push(action::nested_edit(format!("{}.patch", open.id), patch.edits));
+                }
             }
             Action::Edit(_) => open.awaits = Awaits::Process,
             Action::Wait { job: Some(job) } => match self.take(job) {
@@ -85,25 +82,21 @@ impl Tools {
             Action::Ask => open.awaits = Awaits::Answers(ask::questions(&input)),
             _ if tool == "exec" => {
                 open.awaits = Awaits::Script;
-                inner = code_mode::unlogged(
-                    &open.id,
-                    input.as_str().unwrap_or_default(),
-                    self.itemised,
-                );
+                let source = input.as_str().unwrap_or_default();
+                inner = code_mode::unlogged(&open.id, source, self.itemised);
             }
             _ => {}
         }
         out.emit(Kind::Call(call));
         for call in inner {
-            let id = call.id.clone();
-            let silent = matches!(call.action, Action::SetTodos(_));
-            out.emit(Kind::Call(call));
-            match silent {
-                true => out.emit(Kind::Result(ToolResult { id, ..ToolResult::default() })),
-                false => open.inner.push(id),
+            if matches!(call.action, Action::SetTodos(_)) {
+                out.finished(call, ToolResult::default());
+            } else {
+                open.inner.push(call.id.clone());
+                out.emit(Kind::Call(call));
             }
         }
-        push(&mut self.open, open);
+        remember(&mut self.open, open, MAX_OPEN);
         Some(())
     }
 
@@ -116,7 +109,7 @@ impl Tools {
             Awaits::Script => {
                 let result = code_mode::result(&id, texts, &open.inner, open.failed, out);
                 if let Some(cell) = result.handle.clone() {
-                    push(&mut self.open, Open { id: cell, ..open });
+                    remember(&mut self.open, Open { id: cell, ..open }, MAX_OPEN);
                 }
                 out.emit(Kind::Result(result));
                 return Some(());
@@ -132,10 +125,8 @@ impl Tools {
         }
         match (&open.awaits, &result.handle) {
             (Awaits::Process, Some(handle)) => {
-                push(
-                    &mut self.jobs,
-                    Job { call: id.clone(), handle: handle.clone(), exit: open.exit },
-                );
+                let job = Job { call: id.clone(), handle: handle.clone(), exit: open.exit };
+                remember(&mut self.jobs, job, MAX_OPEN);
             }
             (Awaits::Poll(handle), None) if result.exit.is_some() => {
                 self.jobs.retain(|job| job.handle != *handle);
@@ -229,9 +220,7 @@ impl Tools {
         if let Some(script) = scripts.next_back() {
             script.failed |= result.status != Status::Ok;
         }
-        let id = call.id.clone();
-        out.emit(Kind::Call(call));
-        out.emit(Kind::Result(ToolResult { id, ..result }));
+        out.finished(call, result);
     }
 }
 
@@ -261,11 +250,4 @@ fn status(item: &Payload<'_>) -> Status {
 /// Items give their folder as a `file:` URL.
 fn file_path(url: &str) -> String {
     url.strip_prefix("file://").map_or_else(|| url.to_owned(), derot_text::paths::of_file_url)
-}
-
-fn push<T>(queue: &mut VecDeque<T>, item: T) {
-    if queue.len() >= MAX_OPEN {
-        queue.pop_front();
-    }
-    queue.push_back(item);
 }

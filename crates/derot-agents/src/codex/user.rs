@@ -119,11 +119,7 @@ pub fn typed(prompt: &str) -> Option<String> {
 
 /// Text in the developer's role, where rules, skills and hooks' context go.
 pub fn developer(text: &str, out: &mut Out<'_>) {
-    injected(tag(text).unwrap_or("developer message"), text, out);
-}
-
-pub fn injected(label: &str, text: &str, out: &mut Out<'_>) {
-    out.emit(Kind::injected(label, text));
+    out.emit(Kind::injected(tag(text).unwrap_or("developer message"), text));
 }
 
 /// The folder that an environment note names.
@@ -148,20 +144,14 @@ fn machine(label: &str, text: &str, out: &mut Out<'_>) {
     {
         return out.emit(Kind::Slash { name: "goal".to_owned(), args });
     }
-    if let Some(cwd) = cwd(text) {
-        out.emit(Kind::Meta(Meta::Cwd(cwd)));
-    }
-    injected(label, text, out);
+    out.facts([cwd(text).map(Meta::Cwd)]);
+    out.emit(Kind::injected(label, text));
 }
 
 fn request<'a>(text: &'a str, out: &mut Out<'_>) -> &'a str {
-    match split_request(text) {
-        Some((context, request)) => {
-            injected("editor context", context, out);
-            request
-        }
-        None => text,
-    }
+    let Some((context, request)) = split_request(text) else { return text };
+    out.emit(Kind::injected("editor context", context));
+    request
 }
 
 /// Editors put open tabs, selections and attachments before the request, under headings.

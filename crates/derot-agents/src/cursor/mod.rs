@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::install::hookless::{Hookless, RULE};
 use crate::install::skills::Text;
-use crate::json::string;
+use crate::json::{list, string};
 use crate::jsonl::{self, Format, Out, Understood};
 use crate::prefix::Fields;
 use crate::{Agent, Cursor, Error, Integration, Log, Progress, files, tools};
@@ -67,11 +67,8 @@ impl Agent for CursorAgent {
         };
         let folders =
             self.stores(env).into_iter().flat_map(|store| files::entries(&store)).filter(is_wanted);
-        let paths = folders.flat_map(|folder| files::walk(&folder.join("agent-transcripts"), 2));
-        paths
-            .filter(|path| path.extension().is_some_and(|it| it == "jsonl"))
-            .filter_map(|path| log(&path).ok())
-            .collect()
+        let transcripts = |it: PathBuf| files::ending_in("jsonl", &it.join("agent-transcripts"), 2);
+        folders.flat_map(transcripts).filter_map(|path| log(&path).ok()).collect()
     }
 
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
@@ -81,7 +78,7 @@ impl Agent for CursorAgent {
                 && fields.within("message").raw("content").is_some()
         };
         let log = jsonl::first_records(head).take(3).any(is_ours).then(|| log(path))?;
-        Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
+        Some(log.map(|log| vec![log]))
     }
 
     fn read(
@@ -90,7 +87,7 @@ impl Agent for CursorAgent {
         cursor: Option<&Cursor>,
         sink: &mut dyn Sink,
     ) -> Result<Progress, Error> {
-        jsonl::read::<Transcript>(&log.path, cursor, sink)
+        jsonl::read(&log.path, cursor, sink, Transcript::default)
     }
 }
 
@@ -102,11 +99,7 @@ impl Format for Transcript {
         }
         let content = &record["message"]["content"];
         let blocks = |kinds: [&'static str; 2]| {
-            content
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(move |it| kinds.iter().any(|kind| it["type"] == *kind))
+            list(content).filter(move |it| kinds.iter().any(|kind| it["type"] == *kind))
         };
         let mut results = blocks(["tool_result", "tool-result"]).peekable();
         if results.peek().is_none() {
@@ -118,9 +111,7 @@ impl Format for Transcript {
             Some("user") if words.is_empty() => {}
             Some("user") => prompt(&words, out),
             Some("assistant") => {
-                string(&record, "model")
-                    .into_iter()
-                    .for_each(|it| out.emit(Kind::Meta(Meta::Model(it))));
+                out.facts([string(&record, "model").map(Meta::Model)]);
                 out.emit(Kind::Response);
                 if !words.trim().is_empty() {
                     out.emit(Kind::Reply(words));
@@ -134,11 +125,8 @@ impl Format for Transcript {
                 }
             }
             _ if record["type"] != "turn_ended" => return Understood::UnknownType,
-            _ => out.emit(if record["status"] == "success" {
-                Kind::TurnEnded
-            } else {
-                Kind::Interrupted
-            }),
+            _ if record["status"] == "success" => out.emit(Kind::TurnEnded),
+            _ => out.emit(Kind::Interrupted),
         }
         Understood::Yes
     }
@@ -151,12 +139,8 @@ impl Transcript {
             true => Action::Shell { command: String::new(), cwd: None },
             false => Action::Read { path: String::new() },
         };
-        out.emit(Kind::Result(tools::result(
-            id,
-            &action,
-            tools::text(&block["content"]),
-            block["is_error"] == true,
-        )));
+        let (text, is_error) = (tools::text(&block["content"]), block["is_error"] == true);
+        out.emit(Kind::Result(tools::result(id, &action, text, is_error)));
     }
 
     /// Closes the open calls: the agent went on, so they took place. Each gets a different result,
@@ -169,7 +153,7 @@ impl Transcript {
     }
 }
 
-fn log(path: &Path) -> std::io::Result<Log> {
+fn log(path: &Path) -> Result<Log, Error> {
     let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let parent =
         path.parent().filter(|it| it.ends_with("subagents")).and_then(Path::parent).map(stem);

@@ -1,11 +1,14 @@
 //! What Cursor loads for a session that starts at the project's root.
 
+use std::path::Path;
+
 use derot_views::audit::Mode;
 use derot_views::audit::front::Front;
 
-use crate::startup::{Scene, Startup, below};
+use crate::files;
+use crate::startup::{RULES_DEPTH, Scene, Startup};
 
-pub fn load(to: &mut Startup, scene: &Scene<'_>) {
+pub fn load(to: &mut Startup, scene: &Scene<'_>, _: Option<&Path>) {
     let root = scene.root;
     for name in [".cursorrules", "AGENTS.md", "CLAUDE.md"] {
         to.add(root.join(name), Mode::Always);
@@ -13,9 +16,8 @@ pub fn load(to: &mut Startup, scene: &Scene<'_>) {
     let nested =
         scene.listed.iter().filter(|it| it.contains("/.cursor/rules/") && it.ends_with(".mdc"));
     let nested = nested.map(|path| (root.join(path), Mode::OnMatch));
-    let own =
-        below(&root.join(".cursor/rules"), "mdc").into_iter().map(|path| (path, Mode::Always));
-    for (path, widest) in own.chain(nested) {
+    let own = files::ending_in("mdc", &root.join(".cursor/rules"), RULES_DEPTH);
+    for (path, widest) in own.into_iter().map(|path| (path, Mode::Always)).chain(nested) {
         let Some(rule) = to.add(path, Mode::Manual) else { continue };
         // Cursor writes both without quotes, whatever they hold.
         let mut front = Front::read(&rule.text, &["globs", "description"]);

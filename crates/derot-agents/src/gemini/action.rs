@@ -15,9 +15,8 @@ pub fn call(id: String, logged: &ToolCall<'_>) -> Call {
         args.retain(|key, _| !matches!(key.as_str(), "instruction" | "wait_for_previous"));
     }
     // Measured in compact form, since a document indents its arguments.
-    let bytes = logged.args.json().lines().map(|line| line.trim().len() as u64).sum();
-    let fingerprint = fingerprint(tool, &args);
-    Call { id, tool: tool.to_owned(), action, fingerprint, bytes, nested: false }
+    let bytes = logged.args.json().lines().map(|line| line.trim().len()).sum();
+    Call::new(id, tool, action, fingerprint(tool, &args), bytes)
 }
 
 fn action(tool: &str, args: &Value) -> Option<Action> {

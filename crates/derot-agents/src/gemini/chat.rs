@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::header::Header;
 use super::wire::{self, Record, Tokens};
 use super::{action, output, store, user};
-use crate::jsonl::{Format, Out, Understood};
+use crate::jsonl::{Format, Out, Understood, remember};
 use crate::prefix::{self, Fields};
 
 const MAX_MESSAGES: usize = 128;
@@ -93,18 +93,15 @@ impl Chat {
         let project = self.project.take().or(header.directory);
         self.project_hash = header.project_hash.filter(|_| project.is_none());
         let title = record.get("summary").filter(|_| !self.subagent).map(Meta::Title);
-        let identity = [header.id.map(Meta::Id), self.parent.take().map(Meta::Parent)];
-        let stated = identity.into_iter().chain([project.map(Meta::Cwd), title]);
-        stated.flatten().for_each(|meta| out.emit(Kind::Meta(meta)));
+        out.facts([header.id.map(Meta::Id), self.parent.take().map(Meta::Parent)]);
+        out.facts([project.map(Meta::Cwd), title]);
     }
 
     fn set(&mut self, set: &Record<'_>, out: &mut Out<'_>) {
         // A subagent's summary is its result.
         if let Some(summary) = set.summary.get() {
             match self.subagent {
-                true => {
-                    [Kind::Reply(summary), Kind::TurnEnded].into_iter().for_each(|k| out.emit(k))
-                }
+                true => out.emit_all([Kind::Reply(summary), Kind::TurnEnded]),
                 false => out.emit(Kind::Meta(Meta::Title(summary))),
             }
         }
@@ -144,9 +141,7 @@ impl Chat {
 
     fn message(&mut self, message: &Record<'_>, out: &mut Out<'_>) -> Understood {
         out.time = time::parse(message.timestamp.word());
-        if let Some(project) = self.project.take() {
-            out.emit(Kind::Meta(Meta::Cwd(project)));
-        }
+        out.facts([self.project.take().map(Meta::Cwd)]);
         let id = match message.id.word() {
             "" => hash::chain(out.line(), message.content.json()),
             id => hash::of(id),
@@ -162,7 +157,7 @@ impl Chat {
             "info" | "warning" | "error" => self.notice(&message.content.text(), out),
             _ => return Understood::UnknownType,
         }
-        push(&mut self.messages, seen, MAX_MESSAGES);
+        remember(&mut self.messages, seen, MAX_MESSAGES);
         Understood::Yes
     }
 
@@ -188,19 +183,19 @@ impl Chat {
             original.id = id;
             return;
         }
-        push(&mut self.said, Said { id, text, line: out.line() }, MAX_SAID);
+        remember(&mut self.said, Said { id, text, line: out.line() }, MAX_SAID);
         if matches!(kinds.first(), Some(Kind::Summary(_))) {
             self.replaying = true;
             self.compaction(out);
         } else {
             self.requesting = false;
         }
-        kinds.into_iter().for_each(|kind| out.emit(kind));
+        out.emit_all(kinds);
     }
 
     fn unless_replayed(&self, kinds: Vec<Kind>, out: &mut Out<'_>) {
         if !(self.replaying && self.responded) {
-            kinds.into_iter().for_each(|kind| out.emit(kind));
+            out.emit_all(kinds);
         }
     }
 
@@ -218,7 +213,7 @@ impl Chat {
             (self.responded, self.replaying, self.compacted) = (true, false, false);
             self.requesting = false;
             out.emit(Kind::Response);
-            model.into_iter().for_each(|model| out.emit(Kind::Meta(Meta::Model(model))));
+            out.facts([model.map(Meta::Model)]);
             if message.thoughts.json().contains('{') {
                 out.emit(Kind::Thinking { bytes: message.thoughts.json().len() as u64 });
             }
@@ -308,11 +303,4 @@ impl Chat {
             out.emit(Kind::Compaction(Compaction::default()));
         }
     }
-}
-
-fn push<T>(queue: &mut VecDeque<T>, item: T, limit: usize) {
-    if queue.len() >= limit {
-        queue.pop_front();
-    }
-    queue.push_back(item);
 }

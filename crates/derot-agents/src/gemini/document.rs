@@ -13,12 +13,8 @@ pub fn read(text: &str, mut chat: Chat, sink: &mut dyn Sink) -> Tally {
     let document = Fields::of(text);
     chat.header(&document, &mut Out::new(sink, 1));
     tally.count(Understood::Yes, None);
-    let (mut line, mut counted) = (1, 0);
-    for message in prefix::items(document.raw("messages").unwrap_or_default()) {
-        let start = message.as_ptr().addr().saturating_sub(text.as_ptr().addr());
-        let passed = text.as_bytes().get(counted..start).unwrap_or_default();
-        line += memchr::memchr_iter(b'\n', passed).count() as u64;
-        counted = start;
+    let messages = prefix::items(document.raw("messages").unwrap_or_default());
+    for (line, message) in prefix::with_lines(text, 1, messages) {
         tally.count(chat.record(message, &mut Out::new(sink, line)), Some(line));
     }
     tally

@@ -63,7 +63,7 @@ impl Host for Gemini {
 
     fn answer(&self, hook: &Hook, answer: &Answer) -> String {
         let answer = payload::carried(hook, self.channels(hook), answer);
-        payload::answer(&hook.name, answer, Refusal::Decision("deny"))
+        payload::answer(&hook.name, answer, Refusal::Decision("deny"), Vec::new())
     }
 
     fn capabilities(&self) -> Capabilities {

@@ -53,28 +53,19 @@ impl Installer for Gemini {
 
     fn obstacles(&self, env: &Env, scene: &Scene<'_>) -> Vec<Obstacle> {
         let files = scene.documents();
-        let mut found = Vec::new();
-        let switch = files.iter().find_map(|(file, document)| {
-            Some((file.path.display(), document.at(&["hooksConfig", "enabled"])?.flag()?))
-        });
-        if let Some((path, false)) = switch {
-            let fact = format!("`hooksConfig.enabled` is false in {path}");
-            found.push(Obstacle::setting(fact, "take that setting out"));
-        }
+        let mut found = Vec::from_iter(scene.switched_off(&["hooksConfig", "enabled"], false));
         let hooks = files.iter().flat_map(|(_, document)| HOOKS.entries(document, scene.this));
         let names: Vec<&str> =
             hooks.filter_map(|e| e.hook.get("name").or(e.hook.get("command"))?.text()).collect();
         for (file, document) in &files {
-            let unsupported = document.unsupported_syntax(&[Extra::Comment]);
-            found.extend(unsupported.map(|it| Obstacle::unreadable(self.title(), file, &it)));
+            let broken = document.unsupported_syntax(&[Extra::Comment]);
+            found.extend(broken.map(|broken| Obstacle::unreadable(self.title(), file, broken)));
             let disabled =
                 document.at(&["hooksConfig"]).map_or(&[][..], |c| c.items_of("disabled"));
             if let Some(name) = disabled.iter().filter_map(Node::text).find(|n| names.contains(n)) {
                 let fact = format!("`hooksConfig.disabled` lists derot in {}", file.path.display());
-                found.push(Obstacle::setting(
-                    fact,
-                    format!("run /hooks enable {name} in Gemini CLI"),
-                ));
+                let fix = format!("run /hooks enable {name} in Gemini CLI");
+                found.push(Obstacle::setting(fact, fix));
             }
         }
         let mut users = files.iter().filter(|(file, _)| file.relative.is_none());

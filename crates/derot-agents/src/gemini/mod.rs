@@ -46,7 +46,7 @@ impl Agent for Gemini {
 
     fn recognise(&self, path: &Path, head: &[u8]) -> Option<Result<Vec<Log>, Error>> {
         let log = store::log(path, &Header::find(head)?);
-        Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
+        Some(log.map(|log| vec![log]))
     }
 
     fn read(
@@ -57,7 +57,7 @@ impl Agent for Gemini {
     ) -> Result<Progress, Error> {
         let start = || Chat::new(store::project_of(&log.path), log.parent.clone());
         if !Header::of_file(&log.path).is_some_and(|header| header.document) {
-            return jsonl::read_from(&log.path, cursor, sink, start);
+            return jsonl::read(&log.path, cursor, sink, start);
         }
         let text = json::document(&log.path)?;
         if cursor.is_some() {

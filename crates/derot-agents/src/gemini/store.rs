@@ -3,7 +3,7 @@
 //! A project's folder is named by a slug, or, when older, by the SHA-256 of the project's path.
 
 use std::collections::BTreeMap;
-use std::io;
+
 use std::path::{Path, PathBuf};
 
 use derot_text::env::Env;
@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use super::Gemini;
 use super::header::Header;
 use crate::prefix::Fields;
-use crate::{Log, files, json};
+use crate::{Error, Log, files, json};
 
 /// Slugs by project path.
 type Registry = BTreeMap<String, String>;
@@ -58,8 +58,8 @@ pub fn project_hash(project: &str) -> String {
     Sha256::digest(project).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-pub fn log(path: &Path, header: &Header) -> io::Result<Log> {
-    let absolute = std::path::absolute(path)?;
+pub fn log(path: &Path, header: &Header) -> Result<Log, Error> {
+    let absolute = std::path::absolute(path).map_err(|e| Error::unreadable(path, e))?;
     let nested = |folder: &&Path| folder.parent().is_some_and(|chats| chats.ends_with("chats"));
     let parent = absolute.parent().filter(nested).filter(|_| header.subagent).and_then(name);
     let id = header.id.clone().or_else(|| Some(path.file_stem()?.to_str()?.to_owned()));

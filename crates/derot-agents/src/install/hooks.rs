@@ -82,15 +82,8 @@ impl Hooks {
         {
             for (outer, group) in event.items.iter().enumerate() {
                 for (inner, hook) in group.items_of("hooks").iter().enumerate() {
-                    if let Some(program) = runs(hook, self.arguments, this) {
-                        entries.push(Entry {
-                            event,
-                            group,
-                            hook,
-                            position: (outer, inner),
-                            program,
-                        });
-                    }
+                    let Some(program) = runs(hook, self.arguments, this) else { continue };
+                    entries.push(Entry { event, group, hook, position: (outer, inner), program });
                 }
             }
         }
@@ -99,14 +92,7 @@ impl Hooks {
 
     fn open(&self, text: &str) -> Result<Document, Broken> {
         let document = Document::parse(text.to_owned())?;
-        let expect = |node: Option<&Node>, kind: NodeKind, what: &str| match node {
-            Some(node) if node.kind != kind => {
-                let kind = if kind == NodeKind::List { "a list" } else { "an object" };
-                let line = document.line_of(node.value.start);
-                Err(Broken { line, cause: format!("{what} should be {kind}") })
-            }
-            _ => Ok(()),
-        };
+        let expect = |node, kind, what: &str| document.check_kind(node, kind, what);
         expect(document.at(&[]), NodeKind::Object, "its content")?;
         expect(document.at(&["hooks"]), NodeKind::Object, "`hooks`")?;
         for event in self.events.iter().filter_map(|(event, _)| document.at(&["hooks", event])) {

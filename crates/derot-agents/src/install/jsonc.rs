@@ -110,6 +110,21 @@ impl Document {
         self.text[..offset].matches('\n').count() + 1
     }
 
+    /// Passes a node that is absent or of this kind. `what` names the node in the error.
+    pub fn check_kind(
+        &self,
+        node: Option<&Node>,
+        kind: NodeKind,
+        what: &str,
+    ) -> Result<(), Broken> {
+        let Some(node) = node.filter(|node| node.kind != kind) else { return Ok(()) };
+        let kind = if kind == NodeKind::List { "a list" } else { "an object" };
+        Err(Broken {
+            line: self.line_of(node.value.start),
+            cause: format!("{what} should be {kind}"),
+        })
+    }
+
     pub fn source(&self, node: &Node) -> &str {
         &self.text[node.value.clone()]
     }

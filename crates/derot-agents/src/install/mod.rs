@@ -131,6 +131,15 @@ impl Scene<'_> {
         let parsed = |file: &SceneFile<'_>| jsonc::Document::parse(file.text.to_owned()).ok();
         self.files.iter().filter_map(|file| Some((file, parsed(file)?))).collect()
     }
+
+    /// An obstacle if the first file that has the flag at `keys` sets it to `off`.
+    pub(crate) fn switched_off(&self, keys: &[&str], off: bool) -> Option<Obstacle> {
+        let documents = self.documents();
+        let (file, flag) =
+            documents.iter().find_map(|(file, it)| Some((file, it.at(keys)?.flag()?)))?;
+        let fact = format!("`{}` is {off} in {}", keys.join("."), file.path.display());
+        (flag == off).then(|| Obstacle::setting(fact, "take that setting out"))
+    }
 }
 
 impl Obstacle {
@@ -143,12 +152,8 @@ impl Obstacle {
     }
 
     /// For a file that derot can edit and a stricter host cannot read.
-    pub(crate) fn unreadable(
-        host: &str,
-        file: &SceneFile<'_>,
-        unsupported_syntax: &Broken,
-    ) -> Self {
-        let (path, Broken { line, cause }) = (file.path.display(), unsupported_syntax);
+    pub(crate) fn unreadable(host: &str, file: &SceneFile<'_>, broken: Broken) -> Self {
+        let (path, Broken { line, cause }) = (file.path.display(), broken);
         Self::setting(format!("{host} cannot read {path}: line {line} has {cause}"), "take it out")
     }
 }

@@ -18,6 +18,13 @@ pub fn name_is_taken(line: usize) -> Broken {
     Broken { line, cause: format!("its server `{NAME}` does not run `derot {ARGUMENT}`") }
 }
 
+pub fn parse_toml(text: &str) -> Result<toml::Table, Broken> {
+    text.parse().map_err(|error: toml::de::Error| {
+        let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+        Broken { line: before.matches('\n').count() + 1, cause: "it is not valid TOML".to_owned() }
+    })
+}
+
 impl Format for Json {
     fn survey(&self, text: Option<&str>, this: &str) -> Result<Survey, Broken> {
         let doc = Document::parse(text.unwrap_or_default().to_owned())?;
@@ -60,12 +67,8 @@ impl Json {
     /// The string that names the binary, if derot is listed.
     fn program<'a>(&self, doc: &'a Document, this: &str) -> Result<Option<&'a Node>, Broken> {
         let key = self.key();
-        for (node, what) in [(doc.at(&[]), "its content"), (doc.at(&[key]), &format!("`{key}`"))] {
-            if let Some(node) = node.filter(|node| node.kind != NodeKind::Object) {
-                let cause = format!("{what} should be an object");
-                return Err(Broken { line: doc.line_of(node.value.start), cause });
-            }
-        }
+        doc.check_kind(doc.at(&[]), NodeKind::Object, "its content")?;
+        doc.check_kind(doc.at(&[key]), NodeKind::Object, &format!("`{key}`"))?;
         let Some(entry) = doc.at(&[key, NAME]) else { return Ok(None) };
         let words: Vec<&Node> = match self {
             Self::Usual => entry.get("command").into_iter().chain(entry.items_of("args")).collect(),

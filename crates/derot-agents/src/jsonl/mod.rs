@@ -6,11 +6,12 @@
 mod plan;
 mod records;
 
+use std::collections::VecDeque;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-use derot_session::event::{Event, Kind, Origin, Place, Reach, Sink};
+use derot_session::event::{Call, Event, Kind, Meta, Origin, Place, Reach, Sink, ToolResult};
 use derot_text::hash;
 use derot_text::time::Millis;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -80,6 +81,21 @@ impl<'a> Out<'a> {
         self.emit_at(self.line, kind);
     }
 
+    pub fn emit_all(&mut self, kinds: impl IntoIterator<Item = Kind>) {
+        kinds.into_iter().for_each(|kind| self.emit(kind));
+    }
+
+    /// Emits those of these facts that the record states.
+    pub fn facts(&mut self, facts: impl IntoIterator<Item = Option<Meta>>) {
+        self.emit_all(facts.into_iter().flatten().map(Kind::Meta));
+    }
+
+    /// Emits a call together with its result, which gets the call's id.
+    pub fn finished(&mut self, call: Call, result: ToolResult) {
+        let id = call.id.clone();
+        self.emit_all([Kind::Call(call), Kind::Result(ToolResult { id, ..result })]);
+    }
+
     /// For a fact that this record confirms, but whose text is on an earlier line.
     pub fn emit_at(&mut self, line: u64, kind: Kind) {
         let origin = match (self.rewound, self.origin) {
@@ -113,23 +129,14 @@ impl<'a> Out<'a> {
     }
 }
 
-/// Implements `Agent::read` for a format.
+/// Implements `Agent::read` for a format. `start` gives its state before the first record.
 pub fn read<F: Format>(
-    path: &Path,
-    cursor: Option<&Cursor>,
-    sink: &mut dyn Sink,
-) -> Result<Progress, Error> {
-    read_from(path, cursor, sink, F::default)
-}
-
-/// The same, for a format whose first state depends on the log.
-pub fn read_from<F: Format>(
     path: &Path,
     cursor: Option<&Cursor>,
     sink: &mut dyn Sink,
     start: impl Fn() -> F,
 ) -> Result<Progress, Error> {
-    let fresh = |rewound: Vec<Range<u64>>| State::new(start(), rewound);
+    let fresh = |rewound: Vec<Range<u64>>| State { format: start(), rewound, ..State::default() };
     let unreadable = |e: io::Error| Error::unreadable(path, e);
     let plan = Plan::new(path, sink.reach()).map_err(unreadable)?;
     let saved = cursor.and_then(|cursor| serde_json::from_str::<State<F>>(cursor.get()).ok());
@@ -187,6 +194,14 @@ pub fn first_records(head: &[u8]) -> impl Iterator<Item = String> {
     .filter(|text| text.starts_with('{'))
 }
 
+/// Adds to a queue in a format's state, which keeps only its latest `limit` items.
+pub fn remember<T>(queue: &mut VecDeque<T>, item: T, limit: usize) {
+    if queue.len() >= limit {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}
+
 impl Tally {
     pub(crate) fn count(&mut self, understood: Understood, line: Option<u64>) {
         self.records += 1;
@@ -201,7 +216,7 @@ impl Tally {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct State<F> {
     offset: u64,
     lines: u64,
@@ -227,20 +242,6 @@ enum End {
 }
 
 impl<F: Format> State<F> {
-    fn new(format: F, rewound: Vec<Range<u64>>) -> Self {
-        Self {
-            offset: 0,
-            lines: 0,
-            seal: 0,
-            tally: Tally::default(),
-            rewound,
-            jumped: false,
-            mid_record: false,
-            guessed: false,
-            format,
-        }
-    }
-
     fn advance(&mut self, path: &Path, sink: &mut dyn Sink, plan: &Plan) -> io::Result<End> {
         let (resumed, stop) = (self.offset > 0, plan.stop(self.offset));
         let mut content = Content::open(path)?;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::observation::{self, Observation};
-use crate::json::string;
+use crate::json::{list, string};
 use crate::jsonl::{Out, Understood};
 use crate::{claude, tools};
 
@@ -68,12 +68,8 @@ impl Conversation {
         if !said.trim().is_empty() {
             out.emit(Kind::Reply(said.trim().to_owned()));
         }
-        let blocks = message["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|it| it["type"] == "tool_use");
-        let listed = message["tool_calls"].as_array().into_iter().flatten();
+        let blocks = list(&message["content"]).filter(|it| it["type"] == "tool_use");
+        let listed = list(&message["tool_calls"]);
         let alone = [
             message.get("function_call").filter(|it| it.is_object()),
             message.get("call_id").map(|_| message),
@@ -83,11 +79,8 @@ impl Conversation {
             let input = ["input", "arguments", "action"].iter().find_map(|key| named.get(key));
             let id = ["call_id", "id", "name"].iter().find_map(|key| string(logged, key));
             let tool = named["name"].as_str().or(logged["type"].as_str()).unwrap_or_default();
-            self.call(
-                out.line(),
-                tools::call(id.unwrap_or_default(), tool, input.unwrap_or(&Value::Null)),
-                out,
-            );
+            let input = input.unwrap_or(&Value::Null);
+            self.call(tools::call(id.unwrap_or_default(), tool, input), out);
         }
         let stop =
             [&message["stop_reason"], &message["extra"]["response"]["choices"][0]["finish_reason"]];
@@ -106,7 +99,7 @@ impl Conversation {
         }
     }
 
-    fn call(&mut self, line: u64, call: Call, out: &mut Out<'_>) {
+    fn call(&mut self, call: Call, out: &mut Out<'_>) {
         // Its result is judged by the kind of action alone.
         let action = if matches!(call.action, Action::Edit(_)) {
             Action::Other
@@ -115,7 +108,7 @@ impl Conversation {
         };
         self.open.drain(..self.open.len().saturating_sub(255));
         self.open.push(Call { action, id: call.id.clone(), tool: String::new(), ..call });
-        out.emit_at(line, Kind::Call(call));
+        out.emit(Kind::Call(call));
     }
 
     fn answer(&mut self, id: &Value, holder: &Value, key: &str, out: &mut Out<'_>) {
@@ -128,12 +121,7 @@ impl Conversation {
     }
 
     fn user(&mut self, message: &Value, out: &mut Out<'_>) {
-        for block in message["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|it| it["type"] == "tool_result")
-        {
+        for block in list(&message["content"]).filter(|it| it["type"] == "tool_result") {
             self.answer(&block["tool_use_id"], block, "content", out);
         }
         let words = tools::text(&message["content"]);
@@ -146,10 +134,8 @@ impl Conversation {
         match (Observation::of(&id, &words, message), offered) {
             (Observation::Malformed, _) => out.emit(Kind::Malformed(words)),
             (Observation::Result(result), Some((line, Some(command)))) => {
-                out.emit_at(
-                    line,
-                    Kind::Call(tools::call(id, "bash", &json!({"command": command}))),
-                );
+                let call = tools::call(id, "bash", &json!({"command": command}));
+                out.emit_at(line, Kind::Call(call));
                 out.emit(Kind::Result(*result));
             }
             (Observation::Typed(typed), _) => out.emit(Kind::Prompt(typed.to_owned())),
@@ -159,11 +145,8 @@ impl Conversation {
                     .unwrap_or(&words);
                 let bytes = (words.len() - task.len()) as u64;
                 out.emit(Kind::Injected { label: "instructions".to_owned(), bytes });
-                out.emit(Kind::Prompt(
-                    task.trim_start_matches("Consider the following PR description:")
-                        .trim()
-                        .to_owned(),
-                ));
+                let task = task.trim_start_matches("Consider the following PR description:");
+                out.emit(Kind::Prompt(task.trim().to_owned()));
             }
         }
     }
@@ -171,9 +154,7 @@ impl Conversation {
 
 fn begin_response(message: &Value, out: &mut Out<'_>) {
     let response = message["extra"].get("response").unwrap_or(message);
-    string(response, "model")
-        .into_iter()
-        .for_each(|model| out.emit(Kind::Meta(Meta::Model(model))));
+    out.facts([string(response, "model").map(Meta::Model)]);
     out.emit(Kind::Response);
     let usage = &response["usage"];
     // OpenAI's figure has the cached tokens in it, and Anthropic's has not.
@@ -184,7 +165,7 @@ fn begin_response(message: &Value, out: &mut Out<'_>) {
         }
         None => claude::usage::Usage::deserialize(usage).ok().and_then(|usage| usage.sizes()),
     };
-    sizes.into_iter().for_each(|sizes| out.emit(Kind::Usage(sizes)));
+    out.emit_all(sizes.map(Kind::Usage));
 }
 
 fn time_of(message: &Value) -> Option<Millis> {

@@ -14,7 +14,7 @@ use super::OpenCode;
 use super::messages::{Reader, Row};
 use super::wire::Session;
 use crate::files::Content;
-use crate::{Error, Log, Tally, json};
+use crate::{Error, Log, Tally, json, prefix};
 
 /// A longer message is skipped, so that memory stays bounded.
 const MAX_PIECE: usize = 128 << 20;
@@ -22,7 +22,7 @@ const MAX_PIECE: usize = 128 << 20;
 /// Printed on stderr before the document, and often captured with it.
 const BANNER: &[u8] = b"Exporting session";
 
-pub fn recognise(path: &Path, head: &[u8]) -> Option<io::Result<Log>> {
+pub fn recognise(path: &Path, head: &[u8]) -> Option<Result<Log, Error>> {
     let head = head.trim_ascii_start();
     if !head.starts_with(b"{") && !head.starts_with(BANNER) {
         return None;
@@ -70,13 +70,9 @@ fn message(piece: &Piece, reader: &mut Reader<'_>) {
     let Ok(entry) = serde_json::from_str::<Entry<'_>>(&text) else {
         return reader.skip(Some(piece.line));
     };
-    let (mut counted, mut line) = (0, piece.line);
-    let parts = entry.parts.iter().map(|part| {
-        let start = part.get().as_ptr().addr() - text.as_ptr().addr();
-        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..start]).count() as u64;
-        counted = start;
-        Row { json: part.get().into(), line: Some(line), ..Row::default() }
-    });
+    let parts = prefix::with_lines(&text, piece.line, entry.parts.iter().map(|part| part.get()));
+    let parts =
+        parts.map(|(line, json)| Row { json: json.into(), line: Some(line), ..Row::default() });
     let json = entry.info.map_or("", RawValue::get).into();
     reader.message(Row { json, line: Some(piece.line), ..Row::default() }, parts);
 }

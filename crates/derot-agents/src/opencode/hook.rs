@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use derot_live::hook::{Answer, Capabilities, Channels, Hook, Tool, Trigger};
+use derot_live::hook::{Answer, Channels, Hook, Tool, Trigger};
 use derot_session::event::{Action, ToolResult};
 use derot_text::env::Env;
 use derot_text::hash;
@@ -101,15 +101,6 @@ impl Host for OpenCode {
         ];
         let said = parts.into_iter().filter_map(|(key, text)| Some((key, json!(text?))));
         payload::printed(said.collect())
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            announces_compaction: true,
-            keeps_prompts: false,
-            names_subagents: true,
-            defers_start_text: false,
-        }
     }
 
     fn is_calling(&self, env: &Env) -> bool {

@@ -63,7 +63,7 @@ impl Agent for OpenCode {
             return Some(database::logs(path, None, &|_| true));
         }
         let log = export::recognise(path, head).or_else(|| storage::recognise(path, head))?;
-        Some(log.map(|log| vec![log]).map_err(|e| Error::unreadable(path, e)))
+        Some(log.map(|log| vec![log]))
     }
 
     fn read(

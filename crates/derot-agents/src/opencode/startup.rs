@@ -1,18 +1,15 @@
 //! What OpenCode loads for a session that starts at the project's root.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use derot_views::audit::Mode;
 
-use super::OpenCode;
-use crate::Installer;
 use crate::startup::{Scene, Startup, skill_folders};
 
-pub fn load(to: &mut Startup, scene: &Scene<'_>) {
-    let home = OpenCode.places(scene.env).map(|places| places.home);
-    to.add_first(home.iter().map(|home| home.join("AGENTS.md")));
+pub fn load(to: &mut Startup, scene: &Scene<'_>, home: Option<&Path>) {
+    to.add_first(home.map(|home| home.join("AGENTS.md")));
     to.add_first(["AGENTS.md", "CLAUDE.md"].map(|name| scene.root.join(name)));
-    for folder in home.iter().map(PathBuf::as_path).chain([scene.root]) {
+    for folder in home.into_iter().chain([scene.root]) {
         for name in ["opencode.json", "opencode.jsonc"] {
             let config = to.add_json_servers(&folder.join(name), &[&["mcp"]]);
             let listed =
@@ -31,5 +28,5 @@ pub fn load(to: &mut Startup, scene: &Scene<'_>) {
             }
         }
     }
-    to.add_skills(skill_folders(&home, scene, &[".opencode", ".claude"]));
+    to.add_skills(skill_folders(home, scene, &[".opencode", ".claude"]));
 }

@@ -1,7 +1,6 @@
 //! The storage before 1.2, with one file for each object: `session/<project>/<id>.json`,
 //! `message/<session>/<id>.json` and `part/<message>/<id>.json`. The session's file stands for all.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use derot_session::event::Sink;
@@ -10,20 +9,20 @@ use derot_text::hash;
 use super::messages::{Reader, Row};
 use super::wire::Session;
 use super::{OpenCode, Wanted};
-use crate::{Log, Tally, files, json};
+use crate::{Error, Log, Tally, files, json};
 
 pub fn logs(root: &Path, wanted: Wanted<'_>) -> Vec<Log> {
-    logs_among(files::walk(&root.join("session"), 1), wanted)
+    logs_under(&root.join("session"), 1, wanted)
 }
 
 /// The sessions of the same project as the one at `path`.
 pub fn siblings(path: &Path, wanted: Wanted<'_>) -> Vec<Log> {
     let folder =
         Stored::open(path).and_then(|_| Some(path.canonicalize().ok()?.parent()?.to_owned()));
-    logs_among(folder.as_deref().map(files::entries).unwrap_or_default(), wanted)
+    folder.map(|folder| logs_under(&folder, 0, wanted)).unwrap_or_default()
 }
 
-pub fn recognise(path: &Path, head: &[u8]) -> Option<io::Result<Log>> {
+pub fn recognise(path: &Path, head: &[u8]) -> Option<Result<Log, Error>> {
     head.trim_ascii_start().starts_with(b"{").then(|| Some(Stored::open(path)?.log(path)))?
 }
 
@@ -54,14 +53,15 @@ impl Stored {
 
     /// Ids rise with time, so name order is the order of events.
     fn messages(&self) -> Vec<PathBuf> {
-        objects(&self.root.join("message").join(&self.session.id))
+        files::ending_in("json", &self.root.join("message").join(&self.session.id), 0)
     }
 
     fn parts(&self, message: &Path) -> Vec<PathBuf> {
-        objects(&self.root.join("part").join(message.file_stem().unwrap_or_default()))
+        let id = message.file_stem().unwrap_or_default();
+        files::ending_in("json", &self.root.join("part").join(id), 0)
     }
 
-    fn log(&self, path: &Path) -> io::Result<Log> {
+    fn log(&self, path: &Path) -> Result<Log, Error> {
         let mut log =
             Log::of_file(&OpenCode, path, self.session.id.clone(), self.session.parent.clone())?;
         for message in self.messages() {
@@ -76,17 +76,9 @@ impl Stored {
     }
 }
 
-fn logs_among(paths: Vec<PathBuf>, wanted: Wanted<'_>) -> Vec<Log> {
+fn logs_under(folder: &Path, depth: usize, wanted: Wanted<'_>) -> Vec<Log> {
     let log = |path: &PathBuf| Stored::open(path).filter(|s| wanted(&s.session))?.log(path).ok();
-    paths.iter().filter(|path| is_object(path)).filter_map(log).collect()
-}
-
-fn objects(folder: &Path) -> Vec<PathBuf> {
-    files::entries(folder).into_iter().filter(|path| is_object(path)).collect()
-}
-
-fn is_object(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "json") && path.is_file()
+    files::ending_in("json", folder, depth).iter().filter_map(log).collect()
 }
 
 fn row(path: &Path) -> Row<'static> {

@@ -11,17 +11,18 @@ use serde_json::Value;
 use super::wire::Part;
 use crate::json::{self, string};
 use crate::patch;
+use crate::tools::set_todos;
 
 pub fn call(part: &Part, plan: &Draft) -> Call {
-    let input = &part.state.input;
-    Call {
-        id: part.call.clone(),
-        tool: part.tool.clone(),
-        action: action(&part.tool, input, plan).unwrap_or(Action::Other),
-        fingerprint: json::fingerprint(&part.tool, input),
-        bytes: input.to_string().len() as u64,
-        nested: false,
-    }
+    let (tool, input) = (&part.tool, &part.state.input);
+    let action = action(tool, input, plan).unwrap_or(Action::Other);
+    Call::new(
+        part.call.clone(),
+        tool,
+        action,
+        json::fingerprint(tool, input),
+        input.to_string().len(),
+    )
 }
 
 /// `None` while the call runs.
@@ -113,7 +114,7 @@ fn action(tool: &str, input: &Value, plan: &Draft) -> Option<Action> {
         "multiedit" => edit(input["edits"].as_array().map_or(Change::Opaque, |e| replacements(e)))?,
         "write" => edit(first(&["content"]).map_or(Change::Opaque, Change::Write))?,
         "apply_patch" | "patch" => Action::Edit(patch::parse(input["patchText"].as_str()?, None)),
-        "todowrite" => crate::tools::set_todos(&input["todos"], "content")?,
+        "todowrite" => set_todos(&input["todos"], "content")?,
         "task" => Action::Delegate { task: first(&["description", "prompt"]).unwrap_or_default() },
         "question" => Action::Ask,
         "plan_exit" => {
@@ -198,12 +199,9 @@ fn task_ended(result: &mut ToolResult) {
 }
 
 fn answers(input: &Value, chosen: &[Vec<String>]) -> Vec<Answer> {
-    let questions = input["questions"].as_array().into_iter().flatten();
-    questions
-        .zip(chosen)
-        .filter(|(_, chosen)| !chosen.is_empty())
-        .filter_map(|(asked, chosen)| {
-            Some(Answer { question: string(asked, "question")?, answer: chosen.join(", ") })
-        })
-        .collect()
+    let answer = |(asked, chosen): (&Value, &Vec<String>)| {
+        Some(Answer { question: string(asked, "question")?, answer: chosen.join(", ") })
+    };
+    let pairs = json::list(&input["questions"]).zip(chosen);
+    pairs.filter(|(_, chosen)| !chosen.is_empty()).filter_map(answer).collect()
 }

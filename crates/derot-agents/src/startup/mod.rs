@@ -16,8 +16,12 @@ use derot_views::lint::mentions::{self, Form};
 use crate::files;
 
 const IMPORT_DEPTH: usize = 5;
-const FOLDER_DEPTH: usize = 6;
+/// How many folders down an agent looks for rules.
+pub(crate) const RULES_DEPTH: usize = 6;
 const MAX_BYTES: u64 = 8 << 20;
+
+/// Adds what one agent loads. The last argument is the agent's own folder, if derot installs there.
+pub type Load = fn(&mut Startup, &Scene<'_>, Option<&Path>);
 
 #[derive(Debug, Default)]
 pub struct Startup {
@@ -95,9 +99,7 @@ impl Startup {
     }
 
     pub(crate) fn add_skills(&mut self, folders: impl IntoIterator<Item = PathBuf>) {
-        let skills =
-            folders.into_iter().flat_map(|folder| sorted(files::entries(&folder.join("skills"))));
-        for folder in skills {
+        for folder in folders.into_iter().flat_map(|it| files::entries(&it.join("skills"))) {
             let Some(skill) = self.add(folder.join("SKILL.md"), Mode::OnRequest) else { continue };
             let mut front = Front::read(&skill.text, &["argument-hint"]);
             if front.get("description").is_none() {
@@ -160,25 +162,9 @@ fn imports(text: &str) -> Vec<String> {
     words.filter(|it| it.form == Form::Word && it.text.starts_with('@')).map(|it| it.text).collect()
 }
 
-/// The files below a folder that end in `extension`.
-pub(crate) fn below(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let mut all = sorted(files::walk(folder, FOLDER_DEPTH));
-    all.retain(|path| path.extension().is_some_and(|it| it == extension));
-    all
-}
-
-fn sorted(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
-    paths.sort();
-    paths
-}
-
 /// The agent's own folder, `.agents` in the home and the project, and `own` in the project.
-pub(crate) fn skill_folders(
-    home: &Option<PathBuf>,
-    scene: &Scene<'_>,
-    own: &[&str],
-) -> Vec<PathBuf> {
+pub(crate) fn skill_folders(home: Option<&Path>, scene: &Scene<'_>, own: &[&str]) -> Vec<PathBuf> {
     let shared = scene.env.home().map(|home| home.join(".agents"));
     let project = [".agents"].iter().chain(own).map(|name| scene.root.join(name));
-    home.iter().cloned().chain(shared).chain(project).collect()
+    home.map(Path::to_owned).into_iter().chain(shared).chain(project).collect()
 }

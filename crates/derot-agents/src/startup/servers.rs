@@ -7,6 +7,7 @@ use derot_views::audit::front::Fault;
 
 use super::{Server, Startup};
 use crate::install::jsonc::{Document, Node, NodeKind};
+use crate::install::server::parse_toml;
 
 impl Startup {
     /// `places` are the keys that lead to an object of servers.
@@ -20,31 +21,20 @@ impl Startup {
             servers.filter(|node| node.kind == NodeKind::Object).flat_map(|node| &node.items)
         {
             let flag = |key| server.get(key).and_then(Node::flag);
-            self.set_server(
-                &server.key,
-                path,
-                flag("enabled") != Some(false) && flag("disabled") != Some(true),
-            );
+            let is_on = flag("enabled") != Some(false) && flag("disabled") != Some(true);
+            self.set_server(&server.key, path, is_on);
         }
         Some(document)
     }
 
     pub(crate) fn add_toml_servers(&mut self, path: &Path, key: &str) -> Option<()> {
-        let text = self.read(path)?;
-        let table = match text.parse::<toml::Table>() {
+        let table = match parse_toml(&self.read(path)?) {
             Ok(table) => table,
-            Err(error) => {
-                let before =
-                    text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-                return self.refuse(path, before.matches('\n').count() + 1, "TOML");
-            }
+            Err(broken) => return self.refuse(path, broken.line, "TOML"),
         };
         for (name, server) in table.get(key)?.as_table()? {
-            self.set_server(
-                name,
-                path,
-                server.get("enabled").and_then(toml::Value::as_bool) != Some(false),
-            );
+            let is_on = server.get("enabled").and_then(toml::Value::as_bool) != Some(false);
+            self.set_server(name, path, is_on);
         }
         Some(())
     }
