@@ -28,19 +28,13 @@ pub fn of_dropped(list: &List<'_>, dropped: &[&Turn<'_>], id: &str, budget: u64)
     let said = dropped.iter().flat_map(|turn| &list.items[turn.items.clone()]).flat_map(texts);
     for line in said.filter(|text| text.starts_with(DIGEST)).flat_map(|text| text.lines().skip(1)) {
         let line = line.trim_start_matches("> ").trim_start_matches("Before that: ");
-        items.extend(
-            items
-                .iter()
-                .all(|item| item.text != line)
-                .then(|| Item::new(Need::Normal, format!("Before that: {line}"))),
-        );
+        if items.iter().all(|item| item.text != line) {
+            items.push(Item::new(Need::Normal, format!("Before that: {line}")));
+        }
     }
     let room = shrink::bytes_in(room(budget)).saturating_sub(head.len() + 40);
     let fitted = page::fit(&[&items], room, 4, 0).pop().unwrap_or_default();
-    std::iter::once(head)
-        .chain(fitted.kept.iter().map(|line| format!("> {line}")))
-        .collect::<Vec<_>>()
-        .join("\n")
+    fitted.kept.iter().fold(head, |text, line| format!("{text}\n> {line}"))
 }
 
 pub fn closing(
@@ -83,19 +77,9 @@ fn ledger<'t>(list: &List<'_>, turns: impl Iterator<Item = &'t Turn<'t>>) -> Led
     for turn in turns {
         turn.is_agents.then(|| apply(turn.items.start, Kind::Response));
         for call in &turn.calls {
-            let (id, tool, fingerprint) =
-                (call.id.to_owned(), call.tool.to_owned(), hash::of(call.input.to_string()));
-            apply(
-                turn.items.start,
-                Kind::Call(Call {
-                    id: id.clone(),
-                    tool,
-                    action: call.action(),
-                    fingerprint,
-                    bytes: 0,
-                    nested: false,
-                }),
-            );
+            let (id, fingerprint) = (call.id.to_owned(), hash::of(call.input.to_string()));
+            let logged = Call::new(id.clone(), call.tool, call.action(), fingerprint, 0);
+            apply(turn.items.start, Kind::Call(logged));
             let Some(result) = &call.result else { continue };
             let Ending { failed, exit, output } = result.ending(&call.action());
             let status = if failed { Status::Failed } else { Status::Ok };

@@ -208,12 +208,10 @@ impl Sized {
     fn of(list: &List<'_>, turn: &Turn<'_>, must_stay: bool, group_end: usize) -> Self {
         let items = &list.items[turn.items.clone()];
         let results = turn.calls.iter().map(Maskable::of).collect();
-        let left =
-            crate::write::remainder(items).iter().map(|item| size::tokens(item) + GAP_TOKENS).sum();
-        let can_go = match turn.is_agents {
-            true => !must_stay,
-            false => !turn.must_stay && crate::write::remainder(items).is_empty(),
-        };
+        let remainder = crate::write::remainder(items);
+        let left = remainder.iter().map(|item| size::tokens(item) + GAP_TOKENS).sum();
+        let can_go =
+            if turn.is_agents { !must_stay } else { !turn.must_stay && remainder.is_empty() };
         Self {
             tokens: list.sizes[turn.items.clone()].iter().sum(),
             thinking: items.iter().filter(|_| list.binds_thinking).map(thinking::tokens).sum(),

@@ -166,10 +166,7 @@ impl<'a> Choice<'a> {
 
     fn add_lines(&mut self, units: &[(usize, Range<usize>)], spare: usize) {
         let (format, mut shown, mut misses) = (self.request.format, self.shown(), 0);
-        let outlined = |(item, _): &(Item, usize)| {
-            if let Item::Outline(index, _) = item { Some(*index) } else { None }
-        };
-        let outlined: Vec<usize> = self.items.iter().filter_map(outlined).collect();
+        let outlined: Vec<usize> = self.outlines().into_keys().collect();
         for (index, lines) in units.iter().filter(|unit| !outlined.contains(&unit.0)) {
             let (Ranked { file, source, .. }, ranges) =
                 (&self.ranking.read[*index], shown.entry(*index).or_default());
@@ -256,6 +253,15 @@ impl<'a> Choice<'a> {
         shown
     }
 
+    /// The outlines that were chosen, by their file's rank.
+    fn outlines(&self) -> BTreeMap<usize, &str> {
+        let outlines = self.items.iter().filter_map(|(item, _)| match item {
+            Item::Outline(index, text) => Some((*index, text.as_str())),
+            _ => None,
+        });
+        outlines.collect()
+    }
+
     /// The patch, and how many changed files it names.
     fn diff(&self) -> (String, usize) {
         let changes = self.items.iter().filter_map(|(item, _)| {
@@ -273,10 +279,7 @@ impl<'a> Choice<'a> {
 impl Plan for Choice<'_> {
     fn page(&self) -> Page {
         let (shown, read) = (self.shown(), &self.ranking.read);
-        let outlines = self.items.iter().filter_map(|(item, _)| {
-            if let Item::Outline(index, text) = item { Some((*index, text.as_str())) } else { None }
-        });
-        let outlines: BTreeMap<usize, &str> = outlines.collect();
+        let outlines = self.outlines();
         let (diff, changed) = self.diff();
         let mut blocks = vec![
             Block { kind: BlockKind::Outlines, body: outlines.values().rev().copied().collect() },
@@ -312,16 +315,15 @@ impl Plan for Choice<'_> {
         next.truncate(self.named);
 
         let mut left_out = Vec::new();
-        match self.files - shown.len() - outlines.len() - seen.len() {
-            0 => {}
-            files if next.is_empty() => {
-                left_out.push(format!("Left out: {}.", count(files, "file")))
-            }
-            files => left_out.push(format!(
-                "Left out: {}; next in rank: {}.",
-                count(files, "file"),
-                note::paths(&next)
-            )),
+        let unshown = self.files - shown.len() - outlines.len() - seen.len();
+        if unshown > 0 {
+            let next =
+                (!next.is_empty()).then(|| format!("; next in rank: {}", note::paths(&next)));
+            left_out.push(format!(
+                "Left out: {}{}.",
+                count(unshown, "file"),
+                next.unwrap_or_default()
+            ));
         }
         if changed < self.changes.len() {
             left_out.push(format!(

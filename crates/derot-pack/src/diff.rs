@@ -23,6 +23,7 @@ const MOST_FILES: usize = 300;
 /// Comparing two texts that differ throughout takes quadratic time.
 const MOST_LINES: usize = 30_000;
 
+#[derive(Default)]
 pub struct Change {
     pub path: String,
     /// `new`, `deleted`, `renamed from a.rs`, or why there are no hunks.
@@ -173,12 +174,6 @@ impl Pair {
     }
 
     fn remarked(&self, remark: &str) -> Change {
-        Change {
-            path: self.new.path.clone(),
-            remark: Some(remark.to_owned()),
-            hunks: Vec::new(),
-            is_new: false,
-            lines: Vec::new(),
-        }
+        Change { path: self.new.path.clone(), remark: Some(remark.to_owned()), ..Change::default() }
     }
 }

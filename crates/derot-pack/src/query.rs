@@ -75,20 +75,15 @@ impl Query {
             }
             let is_weak = among(&word, WEAK);
             let weight = if is_weak { 0.25 } else { 1.0 };
-            let term = Term {
-                stem: stem(&word),
-                weight,
-                is_pair: false,
-                is_weak,
-                is_topic: span.end <= topic_end,
-            };
-            let Some(index) = query.add(term, MAX_WORDS) else { continue };
+            let is_topic = span.end <= topic_end;
+            let term = Term { stem: stem(&word), weight, is_pair: false, is_weak, is_topic };
+            let Some(index) = query.add(term) else { continue };
             if let Some((first, at)) = before.replace((word.clone(), index)) {
                 // Its stem finds the two when they are written as one word.
                 let stem = [first.into_bytes(), stem(&word)].concat();
                 let pair =
                     Term { stem, weight: 0.6, is_pair: true, is_weak: false, is_topic: false };
-                let pair = query.add(pair, MAX_TERMS);
+                let pair = query.add(pair);
                 query.pairs.extend(pair.map(|pair| (1 << at, 1 << index, pair as u8)));
             }
         }
@@ -141,7 +136,7 @@ impl Query {
         });
     }
 
-    fn add(&mut self, term: Term, most: usize) -> Option<usize> {
+    fn add(&mut self, term: Term) -> Option<usize> {
         if let Some(known) = self.terms.iter().position(|known| known.stem == term.stem) {
             let weight = &mut self.terms[known].weight;
             *weight = (*weight + term.weight / 4.0).min(term.weight * 2.0).max(*weight);
@@ -149,7 +144,7 @@ impl Query {
         }
         let index = self.terms.len();
         let alike = self.terms.iter().filter(|it| it.is_pair == term.is_pair).count();
-        let room = if term.is_pair { most - MAX_WORDS } else { most };
+        let room = if term.is_pair { MAX_TERMS - MAX_WORDS } else { MAX_WORDS };
         (alike < room).then(|| {
             self.openings[opening(&term.stem)] |= 1 << index;
             self.terms.push(term);

@@ -45,18 +45,14 @@ impl Page {
     pub fn text(&self, format: Format) -> String {
         let blocks: String = self.blocks.iter().map(|block| block.text(format)).collect();
         let (about, left_out) = (&self.about, &self.left_out);
-        match (format, left_out.is_empty()) {
-            (Format::Xml, true) => {
-                format!("<pack>\n<about>{}</about>\n{blocks}</pack>\n", escape(about))
-            }
-            (Format::Xml, false) => format!(
-                "<pack>\n<about>{}</about>\n<left-out>{}</left-out>\n{blocks}</pack>\n",
-                escape(about),
-                escape(left_out)
-            ),
-            (_, true) => format!("{about}\n{blocks}\n{}\n", marks::PACK_END),
-            (_, false) => format!("{about}\n\n{left_out}\n{blocks}\n{}\n", marks::PACK_END),
+        let left_out = Some(left_out).filter(|it| !it.is_empty());
+        if format == Format::Xml {
+            let left_out = left_out.map(|it| format!("<left-out>{}</left-out>\n", escape(it)));
+            let (about, left_out) = (escape(about), left_out.unwrap_or_default());
+            return format!("<pack>\n<about>{about}</about>\n{left_out}{blocks}</pack>\n");
         }
+        let left_out = left_out.map(|it| format!("\n{it}\n")).unwrap_or_default();
+        format!("{about}\n{left_out}{blocks}\n{}\n", marks::PACK_END)
     }
 }
 

@@ -27,55 +27,6 @@ pub struct Judge<'a> {
     pub fresh: &'a [Range<usize>],
 }
 
-#[derive(Default)]
-struct Evidence {
-    size: f32,
-    /// As a share of the best chunk's, by the terms that are rare in this file.
-    bm25: f32,
-    neighbours: f32,
-    // How much of the task is in the chunk, in its best line, in its name and in those around it.
-    cover: f32,
-    line: f32,
-    name: f32,
-    outer_name: f32,
-    /// How much of its name the task has.
-    named: f32,
-    defines: f32,
-    uses: f32,
-    is_function: f32,
-    is_test: f32,
-    imports: f32,
-    comments: f32,
-    callee: f32,
-    caller: f32,
-    fresh: f32,
-    /// The task, a failure or the diff points at these lines.
-    asked: f32,
-}
-
-impl Evidence {
-    fn score(&self) -> f32 {
-        0.6 * self.size
-            + 2.1 * self.bm25
-            + 0.8 * self.neighbours
-            + 1.3 * self.cover
-            + 0.3 * self.line
-            + self.name
-            + 2.5 * self.outer_name
-            + 0.5 * self.named
-            + self.defines
-            + self.uses
-            + 0.5 * self.is_function
-            - 1.7 * self.is_test
-            + self.imports
-            - 1.2 * self.comments
-            + 0.6 * self.callee
-            + 0.3 * self.caller
-            + 0.8 * self.fresh
-            + 5.0 * self.asked
-    }
-}
-
 impl Judge<'_> {
     /// Divides the file's probability among its chunks.
     pub fn chunks(&self, chance: f32) -> Vec<Chunk> {
@@ -95,29 +46,22 @@ impl Judge<'_> {
 
         let asked = self.asked();
         let score = |(index, lines): (usize, &Range<usize>)| {
-            let evidence = Evidence {
-                bm25: matched(index),
-                neighbours: matched(index.wrapping_sub(1)).max(matched(index + 1)),
-                asked: flag(overlaps(&asked, lines)),
-                ..self.evidence(lines)
-            };
-            evidence.score()
+            let neighbours = matched(index.wrapping_sub(1)).max(matched(index + 1));
+            self.score(lines, matched(index), neighbours, flag(overlaps(&asked, lines)))
         };
         let mut scores: Vec<f32> = chunks.iter().enumerate().map(score).collect();
         softmax(&mut scores);
-        chunks
-            .into_iter()
-            .zip(scores)
-            .map(|(lines, part)| Chunk {
-                chance: chance
-                    * (part * (1.0 - DOUBT)
-                        + DOUBT * lines.len() as f32 / self.source.lines() as f32),
-                lines,
-            })
-            .collect()
+        let chunk = |(lines, part): (Range<usize>, f32)| {
+            let even = DOUBT * lines.len() as f32 / self.source.lines() as f32;
+            Chunk { chance: chance * (part * (1.0 - DOUBT) + even), lines }
+        };
+        chunks.into_iter().zip(scores).map(chunk).collect()
     }
 
-    fn evidence(&self, lines: &Range<usize>) -> Evidence {
+    /// `bm25` is a share of the best chunk's, by the terms that are rare in this file, and
+    /// `neighbours` is the same for the better of the two chunks beside it. `asked` says that the
+    /// task, a failure or the diff points at these lines.
+    fn score(&self, lines: &Range<usize>, bm25: f32, neighbours: f32, asked: f32) -> f32 {
         let (query, source, hits) = (self.task.query, self.source, self.hits(lines));
         let first = source.symbols.partition_point(|symbol| symbol.lines.start < lines.start);
         let within = source.symbols[first..].iter().take_while(|it| it.lines.start < lines.end);
@@ -135,27 +79,30 @@ impl Judge<'_> {
         };
         let is_test =
             outer.iter().chain(&own).any(|it| it.name == "tests" || it.name.starts_with("test_"));
-        Evidence {
-            size: (lines.len() as f32).ln(),
-            cover: self.terms.cover(terms::set(hits)),
-            line: self.terms.peak(hits, 1),
-            name: most(&|name| self.terms.cover(query.terms_in(name))),
-            outer_name: self
-                .terms
-                .cover(outer.iter().fold(0, |set, it| set | query.terms_in(&it.name))),
-            named: most(&|name| query.share_of(name).powi(2)),
-            defines: most(&|name| naming(&|asked| asked == names::hash(name.as_bytes()))),
-            uses: naming(&|name| names.uses(name)),
-            is_function: flag(own.iter().any(|it| it.is_function)),
-            is_test: flag(is_test && self.file.role != Role::Test),
-            imports: part(&|line| IMPORTS.iter().any(|it| source.line(line).starts_with(it)))
-                .sqrt(),
-            comments: part(&|line| source.is_comment(line)),
-            callee: self.seeds.callee(&names).sqrt().min(1.0),
-            caller: self.seeds.caller(&names).sqrt().min(1.0),
-            fresh: flag(overlaps(self.fresh, lines)),
-            ..Evidence::default()
-        }
+        let in_outer_names = outer.iter().fold(0, |set, it| set | query.terms_in(&it.name));
+        let is_import = |line| IMPORTS.iter().any(|it| source.line(line).starts_with(it));
+        0.6 * (lines.len() as f32).ln()
+            + 2.1 * bm25
+            + 0.8 * neighbours
+            // How much of the task is in the chunk, in its best line, in its name and in those
+            // around it.
+            + 1.3 * self.terms.cover(terms::set(hits))
+            + 0.3 * self.terms.peak(hits, 1)
+            + most(&|name| self.terms.cover(query.terms_in(name)))
+            + 2.5 * self.terms.cover(in_outer_names)
+            // How much of its name the task has.
+            + 0.5 * most(&|name| query.share_of(name).powi(2))
+            // Whether it defines, and whether it uses, an identifier of the task's.
+            + most(&|name| naming(&|wanted| wanted == names::hash(name.as_bytes())))
+            + naming(&|name| names.uses(name))
+            + 0.5 * flag(own.iter().any(|it| it.is_function))
+            - 1.7 * flag(is_test && self.file.role != Role::Test)
+            + part(&is_import).sqrt()
+            - 1.2 * part(&|line| source.is_comment(line))
+            + 0.6 * self.seeds.callee(&names)
+            + 0.3 * self.seeds.caller(&names)
+            + 0.8 * flag(overlaps(self.fresh, lines))
+            + 5.0 * asked
     }
 
     fn asked(&self) -> Vec<Range<usize>> {

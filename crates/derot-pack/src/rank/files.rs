@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::graph::Seeds;
 use super::terms::{self, Terms, bm25};
 use super::{Task, share, softmax};
+use crate::names::Names;
 use crate::survey::{File, Role};
 
 /// Files that are named for their folder.
@@ -96,15 +97,18 @@ pub fn evidence(task: &Task<'_>, terms: &Terms) -> Vec<Evidence> {
     let rarity = |has: &dyn Fn(&File) -> bool| {
         1.0 / (files.iter().filter(|it| has(it)).count().max(1) as f32).sqrt()
     };
-    let names = query.names.iter().map(|&(name, is_code)| {
-        let weight = if is_code { 1.0 } else { 0.25 };
-        (
-            name,
-            weight * rarity(&|it| it.names.defines(name)),
-            weight * rarity(&|it| it.names.uses(name)),
-        )
-    });
-    let names: Vec<_> = names.collect();
+    // How many of the task's identifiers a file has in some way. The rare ones count for more.
+    let naming = |has: fn(&Names, u32) -> bool| {
+        let worth = |&(name, is_code): &(u32, bool)| {
+            let weight = if is_code { 1.0 } else { 0.25 };
+            (name, weight * rarity(&|it| has(&it.names, name)))
+        };
+        let names: Vec<_> = query.names.iter().map(worth).collect();
+        move |file: &File| {
+            names.iter().filter(|it| has(&file.names, it.0)).map(|it| it.1).sum::<f32>().min(1.5)
+        }
+    };
+    let (defines, uses) = (naming(Names::defines), naming(Names::uses));
     let mentions = query.paths.iter().map(|(path, _)| (path, rarity(&|it| is_called(it, path))));
     let mentions: Vec<_> = mentions.collect();
     let focus: HashMap<_, _> = task.focus.iter().map(|it| (it.path.as_str(), it.weight)).collect();
@@ -125,18 +129,8 @@ pub fn evidence(task: &Task<'_>, terms: &Terms) -> Vec<Evidence> {
             folder: terms.cover(in_folder & !in_name),
             named: query.share_of(name).powi(2),
             topic: share(terms.sum((in_name | in_folder) & topic), terms.sum(topic)),
-            defines: names
-                .iter()
-                .filter(|it| file.names.defines(it.0))
-                .map(|it| it.1)
-                .sum::<f32>()
-                .min(1.5),
-            uses: names
-                .iter()
-                .filter(|it| file.names.uses(it.0))
-                .map(|it| it.2)
-                .sum::<f32>()
-                .min(1.5),
+            defines: defines(file),
+            uses: uses(file),
             size: (file.bytes.clamp(200, 100_000) as f32).ln(),
             asked: 8.0 * mentioned + 5.0 * focus,
             role: match file.role {
@@ -176,8 +170,8 @@ pub fn chances(evidence: &[Evidence]) -> Vec<(usize, f32)> {
 /// Adds what leads from the best files to others: their names, and the commits that they share.
 pub fn follow(task: &Task<'_>, best: &[(usize, f32)], seeds: &Seeds, all: &mut [Evidence]) {
     for (file, evidence) in task.files.iter().zip(&mut *all) {
-        evidence.callee = seeds.callee(&file.names).sqrt().min(1.0);
-        evidence.caller = seeds.caller(&file.names).sqrt().min(1.0);
+        evidence.callee = seeds.callee(&file.names);
+        evidence.caller = seeds.caller(&file.names);
     }
     for (seed, chance) in best {
         let path = task.files[*seed].path();

@@ -50,19 +50,19 @@ impl Seeds {
         seeds
     }
 
-    /// How much of what the seeds use is defined here.
+    /// How much of what the seeds use is defined here, from 0 to 1.
     pub fn callee(&self, names: &Names) -> f32 {
-        self.used.iter().filter(|it| names.defines(*it.0)).map(|it| it.1).sum()
+        strength(&self.used, |name| names.defines(name))
     }
 
-    /// How much of what the seeds define is used here.
+    /// How much of what the seeds define is used here, from 0 to 1.
     pub fn caller(&self, names: &Names) -> f32 {
-        self.defined
-            .iter()
-            .filter(|it| names.uses(*it.0) && !names.defines(*it.0))
-            .map(|it| it.1)
-            .sum()
+        strength(&self.defined, |name| names.uses(name) && !names.defines(name))
     }
+}
+
+fn strength(weights: &BTreeMap<u32, f32>, counts: impl Fn(u32) -> bool) -> f32 {
+    weights.iter().filter(|it| counts(*it.0)).map(|it| it.1).sum::<f32>().sqrt().min(1.0)
 }
 
 /// For each name that one file defines, how many other files use it.
