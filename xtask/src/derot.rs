@@ -32,6 +32,11 @@ impl Derot {
         self.scratch.path()
     }
 
+    pub fn is_static(&self) -> Result<bool> {
+        let libraries = Command::new("ldd").arg(&self.binary).output().context("cannot run ldd")?;
+        Ok(!String::from_utf8(libraries.stdout)?.contains("libc.so"))
+    }
+
     pub fn home(&self) -> PathBuf {
         self.scratch().join("home")
     }

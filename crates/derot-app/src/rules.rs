@@ -1,8 +1,8 @@
 //! Loads the rules in force: the project's trusted pins, and a session's stored ones.
 
 use derot_live::rules::Rules;
-use derot_notes::constraints::Constraint;
-use derot_session::pins::Rule;
+use derot_notes::constraints::ProjectPin;
+use derot_session::pins::ActivePin;
 use derot_store::record::SessionRecord;
 use derot_store::trust::TrustedNotes;
 
@@ -10,7 +10,7 @@ use derot_store::trust::TrustedNotes;
 pub fn load(notes: Option<&TrustedNotes<'_>>, record: Option<&SessionRecord>) -> Rules {
     let (pins, errors) = record.map(SessionRecord::pins).unwrap_or_default();
     let found = notes.map(TrustedNotes::pins).unwrap_or_default();
-    let rule = |Constraint { text, path }| Rule { text, path, note: Some(found.path.clone()) };
+    let rule = |ProjectPin { text, path }| ActivePin { text, path, note: Some(found.path.clone()) };
     Rules {
         project: found.in_force.into_iter().map(rule).collect(),
         pins,

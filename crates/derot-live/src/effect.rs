@@ -1,6 +1,6 @@
 //! What the engine asks its driver to do. It changes nothing itself.
 
-use derot_session::pins::Pin;
+use derot_session::pins::SessionPin;
 use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ pub enum Effect {
     /// Store the session's memory for its next hook.
     Remember(Box<Memory>),
     /// Store a pin of the session, or the fact that it was lifted.
-    StorePin(Pin),
+    StorePin(SessionPin),
     /// Note that the user has been told these facts about the project.
     MarkTold(Vec<String>),
     /// Store the session's private handoff. `on_purpose` lets a `/clear` go on from it.

@@ -8,7 +8,7 @@ use derot_session::analysis::Analysis;
 use derot_session::guard::{Disk, NoDisk, Policy};
 use derot_session::health::Health;
 use derot_session::ledger::Ledger;
-use derot_session::pins::Pin;
+use derot_session::pins::SessionPin;
 use derot_session::settings::Settings;
 use derot_session::window::{Limits, Window};
 use derot_text::time::Millis;
@@ -46,7 +46,7 @@ pub trait World {
     }
 
     /// The stored pins of another session.
-    fn pins_of(&self, _agent: &str, _session: &str) -> Vec<Pin> {
+    fn pins_of(&self, _agent: &str, _session: &str) -> Vec<SessionPin> {
         Vec::new()
     }
 

@@ -16,7 +16,7 @@ use crate::lines::{
 use crate::{Section, Topic};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Constraint {
+pub struct ProjectPin {
     /// On one line.
     pub text: String,
     /// A glob: the rule matters only once a matching file is touched.
@@ -26,14 +26,14 @@ pub struct Constraint {
 const SCOPE: &str = "(when touching `";
 const SCOPE_END: &str = "`)";
 
-impl Constraint {
+impl ProjectPin {
     pub fn new(text: &str, path: Option<&str>) -> Self {
         Self { text: joined(text), path: path.map(joined) }
     }
 }
 
 /// The rule with its scope, for a person or a model to read.
-impl fmt::Display for Constraint {
+impl fmt::Display for ProjectPin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)?;
         self.path.iter().try_for_each(|path| write!(f, " {SCOPE}{path}{SCOPE_END}"))
@@ -41,7 +41,7 @@ impl fmt::Display for Constraint {
 }
 
 /// In the note's order, each once.
-pub fn read(note: &str) -> Vec<Constraint> {
+pub fn read(note: &str) -> Vec<ProjectPin> {
     let mut seen = std::collections::BTreeSet::new();
     items(note).into_iter().map(|(rule, _)| rule).filter(|rule| seen.insert(rule.clone())).collect()
 }
@@ -52,7 +52,7 @@ pub fn may_have_scopes(note: &str) -> bool {
 }
 
 /// The note with the rule in it; unchanged if it was there. A missing file is an empty `note`.
-pub fn add(note: &str, rule: &Constraint) -> Result<String, UnsafeEdit> {
+pub fn add(note: &str, rule: &ProjectPin) -> Result<String, UnsafeEdit> {
     let mut wanted = read(note);
     if wanted.contains(rule) {
         return Ok(note.to_owned());
@@ -77,7 +77,7 @@ pub fn add(note: &str, rule: &Constraint) -> Result<String, UnsafeEdit> {
 }
 
 /// The note without the rule's lines.
-pub fn remove(note: &str, rule: &Constraint) -> Result<String, UnsafeEdit> {
+pub fn remove(note: &str, rule: &ProjectPin) -> Result<String, UnsafeEdit> {
     let mut wanted = read(note);
     wanted.retain(|other| other != rule);
     // Without a blank line in its place, the item's neighbours may run together.
@@ -98,7 +98,7 @@ pub fn remove(note: &str, rule: &Constraint) -> Result<String, UnsafeEdit> {
 
 /// The note with the lines of the `unwanted` rules left blank, so that line numbers hold. `None` if
 /// it has no such rule.
-pub fn without(note: &str, unwanted: impl Fn(&Constraint) -> bool) -> Option<String> {
+pub fn without(note: &str, unwanted: impl Fn(&ProjectPin) -> bool) -> Option<String> {
     let (mut new, mut done) = (String::new(), 0);
     for (_, span) in items(note).into_iter().filter(|(rule, _)| unwanted(rule)) {
         new += &note[done..span.start];
@@ -140,7 +140,7 @@ pub fn is_placeholder(text: &str) -> bool {
     rest.iter().all(|word| among(word, filler))
 }
 
-fn items(note: &str) -> Vec<(Constraint, Range<usize>)> {
+fn items(note: &str) -> Vec<(ProjectPin, Range<usize>)> {
     let note = &*crate::without_conflict_markers(note);
     let blocks = rule_sections(note).into_iter().flat_map(|section| section.items);
     let mut items = Vec::new();
@@ -188,21 +188,21 @@ fn place(note: &str, eol: &str) -> (usize, String) {
     }
 }
 
-fn parsed(item: &str) -> Constraint {
+fn parsed(item: &str) -> ProjectPin {
     let item = joined(item);
     let escaped = |rest: &&str| rest.starts_with(|c: char| c.is_ascii_punctuation());
     let item = item.strip_prefix('\\').filter(escaped).unwrap_or(&item);
     match scope_in(item) {
         Some((text, scope)) => match text.strip_suffix('\\') {
-            Some(text) => Constraint::new(&format!("{text}{SCOPE}{scope}{SCOPE_END}"), None),
-            None => Constraint::new(text, Some(scope)),
+            Some(text) => ProjectPin::new(&format!("{text}{SCOPE}{scope}{SCOPE_END}"), None),
+            None => ProjectPin::new(text, Some(scope)),
         },
-        None => Constraint::new(item, None),
+        None => ProjectPin::new(item, None),
     }
 }
 
 /// A rule whose own words end like a scope gets a backslash before them.
-fn written(rule: &Constraint) -> String {
+fn written(rule: &ProjectPin) -> String {
     match scope_in(&rule.text).filter(|_| rule.path.is_none()) {
         Some((text, scope)) => format!("{text}\\{SCOPE}{scope}{SCOPE_END}"),
         None => rule.to_string(),
@@ -220,8 +220,8 @@ mod tests {
 
     use super::*;
 
-    fn rule(text: &str) -> Constraint {
-        Constraint::new(text, None)
+    fn rule(text: &str) -> ProjectPin {
+        ProjectPin::new(text, None)
     }
 
     #[test]
@@ -231,7 +231,7 @@ mod tests {
             ### Database\n| Rule | Why |\n|---|---|\n| No drops | data |\n\n## Next\n- ship\n";
         let expected = [
             rule("No new crates"),
-            Constraint::new("Keep it small", Some("src/**")),
+            ProjectPin::new("Keep it small", Some("src/**")),
             rule("None of the tests may be skipped."),
             rule("No drops | data"),
         ];
@@ -304,7 +304,7 @@ mod tests {
                 "## Constraints",
             ]),
         ) {
-            let rule = Constraint::new(&parts.concat(), path);
+            let rule = ProjectPin::new(&parts.concat(), path);
             prop_assume!(!is_placeholder(&rule.text));
             let added = add(note, &rule).unwrap();
             prop_assert_eq!(read(&added).pop(), Some(rule.clone()));

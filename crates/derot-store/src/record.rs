@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use derot_live::memory::Memory;
-use derot_session::pins::Pin;
+use derot_session::pins::SessionPin;
 use derot_text::hash;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -30,8 +30,8 @@ impl State {
 
 impl SessionRecord {
     /// Oldest first, lifted ones included, and the cause for each that cannot be read.
-    pub fn pins(&self) -> (Vec<Pin>, Vec<Error>) {
-        let (mut pins, mut errors) = (Vec::<Pin>::new(), Vec::new());
+    pub fn pins(&self) -> (Vec<SessionPin>, Vec<Error>) {
+        let (mut pins, mut errors) = (Vec::<SessionPin>::new(), Vec::new());
         for path in state::files_in(&self.dir.join("pins")) {
             match state::read(&path) {
                 Ok(pin) => pins.extend(pin),
@@ -42,7 +42,7 @@ impl SessionRecord {
         (pins, errors)
     }
 
-    pub fn keep_pin(&self, pin: &Pin) -> Result<(), Error> {
+    pub fn keep_pin(&self, pin: &SessionPin) -> Result<(), Error> {
         state::save(&self.dir.join(format!("pins/{:016x}.json", pin.key())), pin, Keep::Private)
     }
 

@@ -40,6 +40,8 @@ struct Session<'a> {
 
 /// Whether each target was met.
 pub fn run(derot: &Derot, logs: &[PathBuf]) -> Result<Vec<bool>> {
+    // A static binary, as the release builds it, has no libraries to load.
+    let target = if derot.is_static()? { 2.5 } else { 4.0 };
     pin(derot)?;
     let [mut small, mut large] = [Session::new(derot, logs, 1)?, Session::new(derot, logs, 100)?];
     let (mut first, mut floor) = (Vec::new(), Vec::new());
@@ -71,7 +73,7 @@ pub fn run(derot: &Derot, logs: &[PathBuf]) -> Result<Vec<bool>> {
         let [floor, small, large] = times.map(median);
         for (input, ours) in [("1 MB log", small), ("100 MB log", large)] {
             let beside = [millis(ours), format!("`/bin/true` {}", millis(floor))];
-            met.push(row(input, name, beside, ours / floor, 3.0));
+            met.push(row(input, name, beside, ours / floor, target));
         }
         let beside = [millis(large), format!("1 MB {}", millis(small))];
         met.push(row("100 MB log", name, beside, large / small, 1.2));

@@ -2,7 +2,7 @@
 
 use derot_session::carried;
 use derot_session::event::Action;
-use derot_session::pins::{self, By, Order, Pin, Rule, Typed};
+use derot_session::pins::{self, ActivePin, By, PinCommand, SessionPin, Typed};
 use derot_shell::shell;
 use derot_text::time::{MINUTE, Millis};
 use derot_text::{hash, marks, text};
@@ -23,7 +23,7 @@ impl Engine<'_> {
             // A millisecond apart, so that they keep their order.
             let time = Some(self.input.now + index as i64);
             match order {
-                Order::Pin(words) => match Pin::new(words, By::User, time) {
+                PinCommand::Pin(words) => match SessionPin::new(words, By::User, time) {
                     Some(pin) => self.pin(&pin),
                     None => self.tell_user(&format!(
                         "not pinned, as it is over {} characters: \"{}\"",
@@ -31,14 +31,14 @@ impl Engine<'_> {
                         text::excerpt(words, 40)
                     )),
                 },
-                Order::Unpin(words) => self.unpin(words, time),
+                PinCommand::Unpin(words) => self.unpin(words, time),
             }
         }
     }
 
     /// For a session that gets a brief: takes over the pins of the agent's session that the brief
     /// is from. Returns the standing rules, which count as told, since a brief lists them.
-    pub(super) fn inherit(&mut self, source: Option<(String, String)>) -> Vec<Rule> {
+    pub(super) fn inherit(&mut self, source: Option<(String, String)>) -> Vec<ActivePin> {
         let pins = source.map(|(agent, session)| self.world.pins_of(&agent, &session));
         for pin in pins.iter().flatten().filter(|pin| !pin.lifted) {
             if pins::merge(&mut self.rules().pins, pin) {
@@ -64,7 +64,7 @@ impl Engine<'_> {
     /// was at work or before hooks were installed.
     pub(super) fn take_in_pins(&mut self) {
         let (ledger, by_agent) = (self.ledger(), self.config.hooks.agent_pins);
-        let add = |seed, pin: &Pin| hash::chain(seed ^ u64::from(pin.lifted), &pin.text);
+        let add = |seed, pin: &SessionPin| hash::chain(seed ^ u64::from(pin.lifted), &pin.text);
         let logged = ledger.pins.all.iter().fold(0, add);
         if self.is_main() && std::mem::replace(&mut self.memory.logged_pins, logged) != logged {
             for pin in self.rules().take_in(ledger, by_agent) {
@@ -130,32 +130,32 @@ impl Engine<'_> {
     }
 
     /// The rules in force, but for those about files that have not been touched.
-    pub(super) fn standing(&mut self) -> Vec<Rule> {
+    pub(super) fn standing(&mut self) -> Vec<ActivePin> {
         let mut rules = self.rules().in_force();
         rules.retain(|rule| rule.path.is_none() || self.memory.reminders.knows(rule));
         rules
     }
 
     /// The same, for a caller that puts them in a text of its own.
-    pub(super) fn tell_standing(&mut self) -> Vec<Rule> {
+    pub(super) fn tell_standing(&mut self) -> Vec<ActivePin> {
         let rules = self.standing();
         self.mark_told(&rules);
         rules
     }
 
-    pub(super) fn tell_rules(&mut self, occasion: Occasion, rules: &[Rule]) {
+    pub(super) fn tell_rules(&mut self, occasion: Occasion, rules: &[ActivePin]) {
         self.mark_told(rules);
         self.tell_agent(self.fitted(|room| voice::rules(occasion, rules, room)));
         self.report_left_out(rules);
     }
 
-    pub(super) fn mark_told(&mut self, rules: &[Rule]) {
+    pub(super) fn mark_told(&mut self, rules: &[ActivePin]) {
         if !rules.is_empty() {
             self.memory.reminders.tell(rules, Some(self.ledger()));
         }
     }
 
-    fn pin(&mut self, pin: &Pin) {
+    fn pin(&mut self, pin: &SessionPin) {
         if pins::merge(&mut self.rules().pins, pin) {
             self.store_and_announce(pin);
         }
@@ -165,7 +165,8 @@ impl Engine<'_> {
         let in_force = self.rules().in_force();
         let texts: Vec<&str> = in_force.iter().map(|rule| rule.text.as_str()).collect();
         let quoted = text::excerpt(words, 60);
-        let is_meant = |pin: &Pin| pin.lifted && pins::lift(words, &[&pin.text], time).is_ok();
+        let is_meant =
+            |pin: &SessionPin| pin.lifted && pins::lift(words, &[&pin.text], time).is_ok();
         match pins::lift(words, &texts, time) {
             Ok(lifted) => {
                 for pin in lifted {
@@ -185,13 +186,13 @@ impl Engine<'_> {
         }
     }
 
-    fn store(&mut self, pin: &Pin) {
+    fn store(&mut self, pin: &SessionPin) {
         let failure = self.perform(Effect::StorePin(pin.clone())).err();
         self.rules().errors.extend(failure);
     }
 
     /// The model has seen the pin in the chat, so only the user is told.
-    fn store_and_announce(&mut self, pin: &Pin) {
+    fn store_and_announce(&mut self, pin: &SessionPin) {
         self.store(pin);
         let words = text::excerpt(&pin.text, 200);
         self.tell_user(&match (pin.lifted, pin.by) {
@@ -201,7 +202,7 @@ impl Engine<'_> {
                 format!("the agent pinned your words \"{words}\" (`unpin:` lifts it)")
             }
         });
-        let rule = Rule { text: pin.text.clone(), path: None, note: None };
+        let rule = ActivePin { text: pin.text.clone(), path: None, note: None };
         match pin.lifted {
             true => self.memory.reminders.forget(&rule),
             false => self.mark_told(&[rule]),

@@ -5,7 +5,7 @@
 //! that they chose not to trust, is said once for the project.
 
 use derot_session::guard::Source;
-use derot_session::pins::{self, Rule};
+use derot_session::pins::{self, ActivePin};
 use derot_text::{hash, text};
 
 use super::Engine;
@@ -34,7 +34,7 @@ impl Engine<'_> {
     }
 
     /// Call it once the text that should hold `rules` has been given to the agent.
-    pub(super) fn report_left_out(&mut self, rules: &[Rule]) {
+    pub(super) fn report_left_out(&mut self, rules: &[ActivePin]) {
         if self.input.channels.context > 0 && self.input.channels.user && !rules.is_empty() {
             let sent = self.answer.context.as_deref().unwrap_or_default();
             let line = problems::too_long(&pins::missing_from(sent, rules));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use derot_session::ledger::Ledger;
-use derot_session::pins::Rule;
+use derot_session::pins::ActivePin;
 use derot_text::text;
 use serde::{Deserialize, Serialize};
 
@@ -21,24 +21,24 @@ pub struct Reminders {
 }
 
 impl Reminders {
-    pub fn knows(&self, rule: &Rule) -> bool {
+    pub fn knows(&self, rule: &ActivePin) -> bool {
         self.told.contains_key(&rule.key())
     }
 
-    pub fn tell(&mut self, rules: &[Rule], ledger: Option<&Ledger>) {
+    pub fn tell(&mut self, rules: &[ActivePin], ledger: Option<&Ledger>) {
         if self.told.is_empty() {
             self.restart(ledger);
         }
         self.told.extend(rules.iter().map(|rule| (rule.key(), text::shorten(&rule.text, 40))));
     }
 
-    pub fn forget(&mut self, rule: &Rule) {
+    pub fn forget(&mut self, rule: &ActivePin) {
         self.told.remove(&rule.key());
     }
 
     /// Forgets the rules that are no longer in force, and returns how they began.
-    pub fn lifted(&mut self, in_force: &[Rule]) -> Vec<String> {
-        let keys: Vec<u64> = in_force.iter().map(Rule::key).collect();
+    pub fn lifted(&mut self, in_force: &[ActivePin]) -> Vec<String> {
+        let keys: Vec<u64> = in_force.iter().map(ActivePin::key).collect();
         self.told.extract_if(.., |key, _| !keys.contains(key)).map(|(_, start)| start).collect()
     }
 

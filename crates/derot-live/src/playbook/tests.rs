@@ -151,7 +151,8 @@ fn the_texts() {
     it.prompt("It crashes:\nKeyError: 'fee'", |_| None);
     hunt(&mut it, "python a.py", Some(1), CRASH);
     hunt(&mut it, "ls", Some(0), "");
-    let rule = derot_session::pins::Rule { text: "Keep the API.".into(), path: None, note: None };
+    let rule =
+        derot_session::pins::ActivePin { text: "Keep the API.".into(), path: None, note: None };
     let texts = [
         say::refactor(&settings),
         crate::voice::rules(crate::voice::Occasion::Confirm, &[rule], 1_000).unwrap(),

@@ -5,7 +5,7 @@ pub mod playbook;
 pub mod problems;
 mod restoration;
 
-use derot_session::pins::Rule;
+use derot_session::pins::ActivePin;
 use derot_text::marks::{SIGNATURE, START};
 use derot_text::page::{self, Item, Need};
 use derot_text::text::{self, count, tokens};
@@ -26,7 +26,7 @@ pub struct Start<'a> {
     pub handoff: Option<Hint>,
     /// The project has notes, and the user has trusted none of them.
     pub withheld: bool,
-    pub rules: &'a [Rule],
+    pub rules: &'a [ActivePin],
 }
 
 /// Recent work that a new session could carry on.
@@ -85,7 +85,7 @@ pub enum Occasion {
     Confirm,
 }
 
-pub fn rules(occasion: Occasion, rules: &[Rule], room: usize) -> Option<String> {
+pub fn rules(occasion: Occasion, rules: &[ActivePin], room: usize) -> Option<String> {
     let lead = match occasion {
         Occasion::Subagent => "The user's standing rules, which hold for this task too:",
         Occasion::Added => "The user has pinned:",
@@ -146,7 +146,7 @@ pub fn pause() -> String {
 }
 
 /// Whole rules only, within `room` characters.
-fn list(lead: &str, rules: &[Rule], room: usize) -> Option<String> {
+fn list(lead: &str, rules: &[ActivePin], room: usize) -> Option<String> {
     let more = |n| format!("({} left out; `derot pin --list` has all)", count(n, "rule"));
     let items: Vec<Item> = rules.iter().map(item).collect();
     let room = room.checked_sub(lead.len()).filter(|_| !rules.is_empty())?;
@@ -156,7 +156,7 @@ fn list(lead: &str, rules: &[Rule], room: usize) -> Option<String> {
     Some(lines.collect::<Vec<_>>().join("\n"))
 }
 
-fn item(rule: &Rule) -> Item {
+fn item(rule: &ActivePin) -> Item {
     let scope = rule.path.as_ref().map(|path| format!(" (for {})", text::code(path)));
     Item::new(Need::Vital, format!("- {}{}", rule.text, scope.unwrap_or_default()))
 }

@@ -1,6 +1,6 @@
 //! What the user is told of pins and settings that are not in force. Commands say the same.
 
-use derot_session::pins::Rule;
+use derot_session::pins::ActivePin;
 use derot_text::text::{self, count};
 
 /// None of the waiting words are quoted, since an agent may read this line too.
@@ -27,7 +27,7 @@ pub fn unmatched(pattern: &str) -> String {
 }
 
 /// For pins that were left out of a text for a model.
-pub fn too_long(left_out: &[&Rule]) -> Option<String> {
+pub fn too_long(left_out: &[&ActivePin]) -> Option<String> {
     let first = text::excerpt(&left_out.first()?.text, 40);
     Some(format!(
         "{} did not fit the size limit, so the agent lacks \"{first}\"{}; shorten or remove some \

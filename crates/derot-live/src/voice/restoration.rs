@@ -1,7 +1,7 @@
 //! What is put back after a compaction, and what the summariser is asked to keep before it.
 
 use derot_session::ledger::Ledger;
-use derot_session::pins::Rule;
+use derot_session::pins::ActivePin;
 use derot_text::marks::{RESTORED, SIGNATURE};
 use derot_text::page::{self, Item, Need};
 use derot_text::text;
@@ -19,7 +19,7 @@ pub struct Restoration {
 
 impl Restoration {
     /// With `keeps_prompts`, the host has kept the requests itself.
-    pub fn new(rules: &[Rule], sources: Option<&Sources<'_>>, keeps_prompts: bool) -> Self {
+    pub fn new(rules: &[ActivePin], sources: Option<&Sources<'_>>, keeps_prompts: bool) -> Self {
         let mut state = sources.map(|s| handoff::essentials(s, keeps_prompts)).unwrap_or_default();
         for item in state.iter_mut().flat_map(|(_, items)| items) {
             item.text.insert_str(0, "> ");
@@ -69,7 +69,7 @@ impl Restoration {
     }
 }
 
-pub fn for_summariser(rules: &[Rule], ledger: &Ledger, room: usize) -> Option<String> {
+pub fn for_summariser(rules: &[ActivePin], ledger: &Ledger, room: usize) -> Option<String> {
     let mut items: Vec<Item> = rules.iter().map(super::item).collect();
     let files: Vec<String> = ledger.files.in_flight().cloned().collect();
     let lead = "- These files are edited and not committed: ";

@@ -2,7 +2,7 @@
 //!
 //! A note or a host's settings are judged by what an edit would leave, so other edits to them pass.
 
-use derot_notes::constraints::{self, Constraint};
+use derot_notes::constraints::{self, ProjectPin};
 use derot_shell::shell::args::Call;
 use derot_shell::shell::effects::{Change, Effects, FileAccess, Invocation, Operation};
 use derot_shell::shell::workspace::Workspace;
@@ -108,7 +108,7 @@ fn loses_pin(note: &str, edit: &Change, workspace: &Workspace) -> bool {
     let Some(after) = applied(&before, edit, workspace) else { return false };
     let kept = constraints::read(&after);
     // Text added right below a pin joins its item.
-    let is_kept = |pin: &Constraint| {
+    let is_kept = |pin: &ProjectPin| {
         kept.iter().any(|kept| kept.text.starts_with(&pin.text) && kept.path == pin.path)
     };
     !constraints::read(&before).iter().all(is_kept)

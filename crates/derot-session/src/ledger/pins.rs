@@ -5,12 +5,12 @@ use derot_text::marks;
 use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
-use crate::pins::{self, By, Order, Pin};
+use crate::pins::{self, By, PinCommand, SessionPin};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pins {
     /// Never evicted.
-    pub all: Vec<Pin>,
+    pub all: Vec<SessionPin>,
     /// The keys of the user's latest sentences: all that an agent may pin.
     sentences: Latest<u64, 400>,
 }
@@ -26,7 +26,7 @@ pub struct Delivered {
 const MAX_SENTENCES: usize = 120;
 
 impl Pins {
-    pub fn standing(&self) -> impl Iterator<Item = &Pin> {
+    pub fn standing(&self) -> impl Iterator<Item = &SessionPin> {
         self.all.iter().filter(|pin| !pin.lifted)
     }
 
@@ -37,9 +37,9 @@ impl Pins {
 
     /// The pin that an agent asks for, but only if it consists of whole sentences that the user
     /// typed.
-    pub fn in_user_words(&self, words: &str, time: Option<Millis>) -> Option<Pin> {
+    pub fn in_user_words(&self, words: &str, time: Option<Millis>) -> Option<SessionPin> {
         let words = words.strip_prefix('"').and_then(|w| w.strip_suffix('"')).unwrap_or(words);
-        let pin = Pin::new(words, By::Agent, time)?;
+        let pin = SessionPin::new(words, By::Agent, time)?;
         // Short sentences, code fences and quotations are not remembered, so check that the agent
         // has not slipped any in.
         let sentences: Vec<&str> = derot_text::words::sentences(words).collect();
@@ -53,10 +53,10 @@ impl Pins {
         self.sentences.keep_last(MAX_SENTENCES);
     }
 
-    pub(super) fn apply(&mut self, order: Order<'_>, time: Option<Millis>) {
-        let records: Vec<Pin> = match order {
-            Order::Pin(words) => Pin::new(words, By::User, time).into_iter().collect(),
-            Order::Unpin(words) => {
+    pub(super) fn apply(&mut self, order: PinCommand<'_>, time: Option<Millis>) {
+        let records: Vec<SessionPin> = match order {
+            PinCommand::Pin(words) => SessionPin::new(words, By::User, time).into_iter().collect(),
+            PinCommand::Unpin(words) => {
                 let texts: Vec<&str> = self.standing().map(|pin| pin.text.as_str()).collect();
                 pins::lift(words, &texts, time).unwrap_or_default()
             }

@@ -6,14 +6,14 @@ use derot_text::time::Millis;
 use derot_text::{hash, text, words};
 use serde::{Deserialize, Serialize};
 
-pub use orders::{Order, Typed, requests};
+pub use orders::{PinCommand, Typed, requests};
 
 /// A longer line is a paste, not a rule. It is refused, never cut.
 pub const MAX_CHARS: usize = 6_000;
 
 /// Part of the stored format.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pin {
+pub struct SessionPin {
     pub text: String,
     pub by: By,
     pub time: Option<Millis>,
@@ -31,7 +31,7 @@ pub enum By {
 
 /// A rule in force, from a session's pins or the project's.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Rule {
+pub struct ActivePin {
     pub text: String,
     /// The files that it is about; it loads when one is touched.
     pub path: Option<String>,
@@ -39,7 +39,7 @@ pub struct Rule {
     pub note: Option<String>,
 }
 
-impl Pin {
+impl SessionPin {
     pub fn new(words: &str, by: By, time: Option<Millis>) -> Option<Self> {
         let text = text::keep(words, MAX_CHARS + 2);
         let fits = !text.is_empty() && text.chars().count() <= MAX_CHARS && words.len() < 1 << 16;
@@ -56,14 +56,14 @@ impl Pin {
     }
 }
 
-impl Rule {
+impl ActivePin {
     pub fn key(&self) -> u64 {
         key(&self.text)
     }
 }
 
 /// Puts a record among the others, and says whether that changed anything.
-pub fn merge(pins: &mut Vec<Pin>, pin: &Pin) -> bool {
+pub fn merge(pins: &mut Vec<SessionPin>, pin: &SessionPin) -> bool {
     let key = pin.key();
     match pins.iter_mut().find(|old| old.key() == key) {
         Some(old) if pin.replaces(old) => old.clone_from(pin),
@@ -81,12 +81,12 @@ pub fn key(sentence: &str) -> u64 {
 
 /// The records that lift the rules which the user means: all, the one with these words, or the only
 /// one that holds them. The error is the number that hold them.
-pub fn lift(words: &str, rules: &[&str], time: Option<Millis>) -> Result<Vec<Pin>, usize> {
+pub fn lift(words: &str, rules: &[&str], time: Option<Millis>) -> Result<Vec<SessionPin>, usize> {
     let words = bare(&text::keep(words, MAX_CHARS));
-    let fitting = |fits: &dyn Fn(&str) -> bool| -> Vec<Pin> {
+    let fitting = |fits: &dyn Fn(&str) -> bool| -> Vec<SessionPin> {
         let rules = rules.iter().filter(|rule| fits(&bare(rule)));
         rules
-            .map(|rule| Pin { text: (*rule).to_owned(), by: By::User, time, lifted: true })
+            .map(|rule| SessionPin { text: (*rule).to_owned(), by: By::User, time, lifted: true })
             .collect()
     };
     let exact = fitting(&|rule| rule == words || words == "all");
@@ -98,7 +98,7 @@ pub fn lift(words: &str, rules: &[&str], time: Option<Millis>) -> Result<Vec<Pin
 }
 
 /// Those of `rules` that a text for a model does not hold whole, however it wraps or quotes them.
-pub fn missing_from<'a>(text: &str, rules: &'a [Rule]) -> Vec<&'a Rule> {
+pub fn missing_from<'a>(text: &str, rules: &'a [ActivePin]) -> Vec<&'a ActivePin> {
     let squeezed = |words: &str| words.replace(|c: char| c.is_whitespace() || c == '>', "");
     let text = squeezed(text);
     rules.iter().filter(|rule| !text.contains(&squeezed(&rule.text))).collect()
@@ -125,7 +125,7 @@ mod tests {
 
     #[test]
     fn only_the_user_lifts_a_pin_or_brings_it_back() {
-        let pin = |by, time, lifted| Pin { text: "No new crates.".into(), by, time, lifted };
+        let pin = |by, time, lifted| SessionPin { text: "No new crates.".into(), by, time, lifted };
         let mut pins = vec![pin(By::Agent, Some(1), false)];
         assert!(merge(&mut pins, &pin(By::User, Some(5), true)));
         assert!(!merge(&mut pins, &pin(By::User, Some(4), false)));

@@ -4,14 +4,14 @@
 use std::borrow::Cow;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Order<'a> {
+pub enum PinCommand<'a> {
     Pin(&'a str),
     Unpin(&'a str),
 }
 
 /// A person's prompt, taken apart.
 pub struct Typed<'a> {
-    pub orders: Vec<Order<'a>>,
+    pub orders: Vec<PinCommand<'a>>,
     /// The prompt without them, so that no quotation of it brings back a lifted pin.
     pub rest: Cow<'a, str>,
 }
@@ -46,8 +46,8 @@ pub fn requests(reply: &str) -> impl Iterator<Item = &str> {
         let line = derot_text::words::unbulleted(line.trim());
         let line = line.strip_prefix('`').and_then(|l| l.strip_suffix('`')).unwrap_or(line);
         match order(line.trim_matches('*'))? {
-            Order::Pin(words) => Some(words.trim_start_matches(['*', ' '])),
-            Order::Unpin(_) => None,
+            PinCommand::Pin(words) => Some(words.trim_start_matches(['*', ' '])),
+            PinCommand::Unpin(_) => None,
         }
     })
 }
@@ -67,7 +67,7 @@ fn may_have_orders(message: &str) -> bool {
     COLONS.into_iter().any(|colon| message.match_indices(colon).any(follows_verb))
 }
 
-fn order(line: &str) -> Option<Order<'_>> {
+fn order(line: &str) -> Option<PinCommand<'_>> {
     let text = line.trim_start_matches(' ');
     let (verb, words) = text.split_once(COLONS).filter(|_| line.len() - text.len() < 4)?;
     let (verb, words) = (verb.trim_end_matches(' '), words.trim());
@@ -80,8 +80,8 @@ fn order(line: &str) -> Option<Order<'_>> {
         _ => true,
     };
     match verb.to_ascii_lowercase().as_str() {
-        "pin" if is_rule && words.contains(char::is_alphabetic) => Some(Order::Pin(words)),
-        "unpin" => Some(Order::Unpin(words)),
+        "pin" if is_rule && words.contains(char::is_alphabetic) => Some(PinCommand::Pin(words)),
+        "unpin" => Some(PinCommand::Unpin(words)),
         _ => None,
     }
 }
@@ -110,16 +110,16 @@ mod tests {
     fn orders_are_whole_lines() {
         let typed =
             Typed::read("Fix it.\r\npin: Never edit db/.  \r\nUnpin: old\nthe pin: is loose");
-        assert_eq!(typed.orders, [Order::Pin("Never edit db/."), Order::Unpin("old")]);
+        assert_eq!(typed.orders, [PinCommand::Pin("Never edit db/."), PinCommand::Unpin("old")]);
         assert_eq!(typed.rest, "Fix it.\r\nthe pin: is loose");
     }
 
     #[test]
     fn the_word_counts_however_it_is_typed() {
         for line in ["PIN: Use pnpm.", "PIn:Use pnpm.", "pin : Use pnpm.", "pin：Use pnpm."] {
-            assert_eq!(Typed::read(line).orders, [Order::Pin("Use pnpm.")], "{line}");
+            assert_eq!(Typed::read(line).orders, [PinCommand::Pin("Use pnpm.")], "{line}");
         }
-        assert_eq!(Typed::read("UNPIN: all").orders, [Order::Unpin("all")]);
+        assert_eq!(Typed::read("UNPIN: all").orders, [PinCommand::Unpin("all")]);
     }
 
     #[test]
@@ -140,7 +140,7 @@ mod tests {
             "PIN: 4821 for the test card",
         ] {
             let prompt = format!("A 27\" screen.\n{quoted}\npin: say \"b\"");
-            assert_eq!(Typed::read(&prompt).orders, [Order::Pin("say \"b\"")], "{quoted}");
+            assert_eq!(Typed::read(&prompt).orders, [PinCommand::Pin("say \"b\"")], "{quoted}");
         }
         assert_eq!(Typed::read("```\npin: a").orders, []);
     }

@@ -1,6 +1,6 @@
 //! All that trust covers in a checkout, as its files stand.
 
-use derot_notes::constraints::{self, Constraint};
+use derot_notes::constraints::{self, ProjectPin};
 use derot_text::env::Env;
 use derot_text::text;
 
@@ -19,9 +19,9 @@ pub struct Content {
     pub config: Option<String>,
     pub settings: Vec<Setting>,
     /// The project's pins.
-    pub pins: Vec<Constraint>,
+    pub pins: Vec<ProjectPin>,
     /// The items under a rules heading in its other notes, which a brief gives as rules too.
-    pub other_rules: Vec<Constraint>,
+    pub other_rules: Vec<ProjectPin>,
     pub notes: Vec<Note>,
     state_path: String,
     private_handoff: Option<Note>,
@@ -29,8 +29,8 @@ pub struct Content {
 
 /// What would change if the user accepted some `Content`. The texts are masked.
 pub struct Difference {
-    pub new_pins: Vec<Constraint>,
-    pub removed_pins: Vec<Constraint>,
+    pub new_pins: Vec<ProjectPin>,
+    pub removed_pins: Vec<ProjectPin>,
     pub new_settings: Vec<String>,
     pub removed_settings: Vec<String>,
 }
@@ -50,7 +50,7 @@ impl Trust {
                 new_pins.extend((!new_pins.contains(&pin)).then_some(pin));
             }
         }
-        let remaining: Vec<Constraint> = content.pins.iter().map(masked).collect();
+        let remaining: Vec<ProjectPin> = content.pins.iter().map(masked).collect();
         let removed_pins = in_force.into_iter().filter(|pin| !remaining.contains(pin)).collect();
         let (new_settings, removed_settings) = (config.waiting, config.kept);
         Difference { new_pins, removed_pins, new_settings, removed_settings }

@@ -26,7 +26,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use derot_notes::constraints::Constraint;
+use derot_notes::constraints::ProjectPin;
 use derot_text::env::Env;
 
 use self::history::History;
@@ -112,7 +112,7 @@ impl Trust {
         if self.has_record() { Ok(()) } else { self.create(TrustRecord::default()) }
     }
 
-    pub fn accept_pin(&self, pin: &Constraint) -> Result<(), Error> {
+    pub fn accept_pin(&self, pin: &ProjectPin) -> Result<(), Error> {
         self.update(|record| record.accept([Digest::of_pin(pin)]))
     }
 

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use derot_notes::constraints::{self, Constraint};
+use derot_notes::constraints::{self, ProjectPin};
 use derot_notes::superseded::Superseded;
 use derot_notes::{outline, without_conflict_markers};
 use derot_text::text;
@@ -37,12 +37,12 @@ pub struct TrustedNotes<'a> {
 /// The state note's pins, masked.
 #[derive(Default)]
 pub struct Pins {
-    pub in_force: Vec<Constraint>,
-    pub waiting: Vec<Constraint>,
+    pub in_force: Vec<ProjectPin>,
+    pub waiting: Vec<ProjectPin>,
     /// Those in force that were taken out of the note when the waiting ones came.
-    pub kept: Vec<Constraint>,
+    pub kept: Vec<ProjectPin>,
     /// Those that a change from elsewhere has lately removed, with nothing in their place.
-    pub dropped: Vec<Constraint>,
+    pub dropped: Vec<ProjectPin>,
     pub path: String,
     pub superseded: Superseded,
     /// Why the note, or a part of it, cannot be read.
@@ -81,7 +81,7 @@ impl<'a> TrustedNotes<'a> {
         }
         // A pull that rewords a pin takes the old words out, and the new ones wait.
         let (kept, dropped): (Vec<_>, Vec<_>) = gone.into_iter().partition(|_| !waits.is_empty());
-        let mut dropped: Vec<Constraint> = dropped.into_iter().map(|(_, pin)| pin).collect();
+        let mut dropped: Vec<ProjectPin> = dropped.into_iter().map(|(_, pin)| pin).collect();
         in_force.extend(kept.iter().cloned());
         let was_kept = before.pins.iter().filter(|(digest, _)| before.kept.contains(digest));
         if in_force == before.pins && was_kept.eq(&kept) && before.note == path {
@@ -96,7 +96,7 @@ impl<'a> TrustedNotes<'a> {
             });
             saved.ok();
         }
-        let pins = |of: Vec<(Digest, Constraint)>| of.into_iter().map(|(_, pin)| pin).collect();
+        let pins = |of: Vec<(Digest, ProjectPin)>| of.into_iter().map(|(_, pin)| pin).collect();
         let may_strike = self.trust.has_record() || self.asker == Asker::User;
         Pins {
             in_force: pins(in_force),
@@ -120,7 +120,7 @@ impl<'a> TrustedNotes<'a> {
         }
         if kind == NoteKind::State {
             let (pins, present) = (self.pins(), constraints::read(&text));
-            let present: Vec<Constraint> = present.iter().map(masked).collect();
+            let present: Vec<ProjectPin> = present.iter().map(masked).collect();
             for pin in pins.in_force.iter().filter(|pin| !present.contains(pin)) {
                 text = constraints::add(&text, pin).unwrap_or(text);
             }

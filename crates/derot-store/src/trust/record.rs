@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use derot_notes::constraints::Constraint;
+use derot_notes::constraints::ProjectPin;
 use derot_text::text;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
@@ -28,11 +28,11 @@ pub(super) struct TrustRecord {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct InForce {
-    pub pins: Vec<(Digest, Constraint)>,
+    pub pins: Vec<(Digest, ProjectPin)>,
     /// The note that they were read from.
     pub note: String,
     /// The latest pins that a change from elsewhere removed outright, for the user to be told of.
-    pub dropped: Vec<Constraint>,
+    pub dropped: Vec<ProjectPin>,
     /// Guards, the notes' paths and loosening settings, each as a line of TOML.
     pub settings: BTreeMap<Digest, String>,
     /// Those of `pins` and `settings` that a change from elsewhere took out of the files.
@@ -54,7 +54,7 @@ impl TrustRecord {
 }
 
 impl Digest {
-    pub fn of_pin(pin: &Constraint) -> Self {
+    pub fn of_pin(pin: &ProjectPin) -> Self {
         Self::of(&["pin", &pin.text, pin.path.as_deref().unwrap_or_default()])
     }
 
@@ -74,6 +74,6 @@ impl Digest {
     }
 }
 
-pub(super) fn masked(pin: &Constraint) -> Constraint {
-    Constraint { text: text::safe(&pin.text), path: pin.path.as_deref().map(text::safe) }
+pub(super) fn masked(pin: &ProjectPin) -> ProjectPin {
+    ProjectPin { text: text::safe(&pin.text), path: pin.path.as_deref().map(text::safe) }
 }

@@ -21,7 +21,7 @@ use derot_notes::Topic;
 use derot_notes::superseded::Superseded;
 use derot_session::event::Place;
 use derot_session::ledger::Ledger;
-use derot_session::pins::Rule;
+use derot_session::pins::ActivePin;
 use derot_text::page::{Item, Need};
 use derot_text::{marks, text, time};
 
@@ -43,7 +43,7 @@ pub struct Sources<'a> {
     /// The session's commits that no branch holds any more.
     pub lost_commits: &'a [String],
     /// The project's and the session's.
-    pub rules: &'a [Rule],
+    pub rules: &'a [ActivePin],
     /// The keys of pins that the user has lifted.
     pub lifted: &'a [u64],
     /// Where the shared notes would be: writing them must not change what a handoff says.
@@ -157,7 +157,7 @@ pub fn digest(ledger: &Ledger) -> Vec<Item> {
 }
 
 /// What the user asked for and decided, and their rules.
-pub fn asked(ledger: &Ledger, rules: &[Rule], lifted: &[u64]) -> (Vec<String>, Vec<String>) {
+pub fn asked(ledger: &Ledger, rules: &[ActivePin], lifted: &[u64]) -> (Vec<String>, Vec<String>) {
     let sources = Sources { rules, lifted, ..Sources::bare(ledger) };
     let texts = |items: Vec<Item>| items.into_iter().map(|item| item.text).collect();
     (texts([talk::goal(ledger), talk::decisions(&sources)].concat()), texts(talk::rules(&sources)))

@@ -24,7 +24,7 @@ use derot_live::world::{
 use derot_notes::constraints;
 use derot_session::guard::{Disk, Policy};
 use derot_session::ledger::Ledger;
-use derot_session::pins::Pin;
+use derot_session::pins::SessionPin;
 use derot_session::settings::Settings;
 use derot_store::config::Config;
 use derot_store::disk::RealDisk;
@@ -176,7 +176,7 @@ impl World for Machine<'_> {
         self.read.scopes.get_or_init(load).clone()
     }
 
-    fn pins_of(&self, agent: &str, session: &str) -> Vec<Pin> {
+    fn pins_of(&self, agent: &str, session: &str) -> Vec<SessionPin> {
         self.state().map(|state| state.record(agent, session).pins().0).unwrap_or_default()
     }
 

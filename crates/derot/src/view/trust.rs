@@ -2,7 +2,7 @@
 
 use derot_app::app::App;
 use derot_app::terminal::{BOLD, PLAIN, Page, safe};
-use derot_notes::constraints::Constraint;
+use derot_notes::constraints::ProjectPin;
 use derot_store::trust::{Content, Difference};
 
 /// Empty for a project with no notes or config.
@@ -38,7 +38,7 @@ pub fn difference(app: &App, changed: &Difference) -> String {
     )
 }
 
-pub fn pins(pins: &[Constraint]) -> Vec<String> {
+pub fn pins(pins: &[ProjectPin]) -> Vec<String> {
     pins.iter().map(|pin| safe(&pin.to_string())).collect()
 }
 

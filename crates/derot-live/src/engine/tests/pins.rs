@@ -1,4 +1,4 @@
-use derot_session::pins::Rule;
+use derot_session::pins::ActivePin;
 
 use super::*;
 
@@ -30,7 +30,7 @@ fn the_agent_pins_only_the_users_sentence_and_before_the_log_has_its_reply() {
 #[test]
 fn a_scoped_pin_is_said_once_when_its_files_are_reached() {
     let mut chat = Chat::new();
-    chat.rules.project.push(Rule {
+    chat.rules.project.push(ActivePin {
         text: "Keep it thin.".into(),
         path: Some("api/**".into()),
         note: None,
@@ -46,7 +46,7 @@ fn a_scoped_pin_is_said_once_when_its_files_are_reached() {
 fn a_start_text_waits_for_the_prompt_where_the_host_needs_that() {
     let mut chat = Chat::new();
     chat.host.defers_start_text = true;
-    chat.rules.project.push(Rule { text: "Use pnpm.".into(), path: None, note: None });
+    chat.rules.project.push(ActivePin { text: "Use pnpm.".into(), path: None, note: None });
     silent(&chat.fire(Trigger::Start(Start::New)), "start", "first prompt");
     assert_eq!(chat.prompt("Go.").context.unwrap().matches("Use pnpm.").count(), 1);
 }

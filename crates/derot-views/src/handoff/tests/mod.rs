@@ -6,7 +6,7 @@ mod edits;
 mod legacy;
 
 use derot_session::carried::Carried;
-use derot_session::pins::Rule;
+use derot_session::pins::ActivePin;
 use derot_session::tests::{Log, PASS, fail};
 
 use super::{Draft, Sources, refresh};
@@ -14,8 +14,8 @@ use crate::brief;
 
 fn draft(session: &str, log: &Log) -> Draft {
     let pins = log.ledger().pins.standing();
-    let rules: Vec<Rule> =
-        pins.map(|pin| Rule { text: pin.text.clone(), path: None, note: None }).collect();
+    let rules: Vec<ActivePin> =
+        pins.map(|pin| ActivePin { text: pin.text.clone(), path: None, note: None }).collect();
     Draft::new(&Sources { agent: "claude", session, rules: &rules, ..Sources::bare(log.ledger()) })
 }
 

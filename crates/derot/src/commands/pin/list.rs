@@ -3,14 +3,14 @@
 use anyhow::{Result, bail};
 use derot_app::app::App;
 use derot_app::terminal::{self, DIM, Page};
-use derot_notes::constraints::Constraint;
+use derot_notes::constraints::ProjectPin;
 use derot_store::config::{GuardTable, Strings};
 use derot_text::text::{self, code};
 use serde::Serialize;
 
-pub struct Pin {
+pub struct ListedPin {
     /// The rule as it is stored. Mask it before printing it.
-    pub rule: Constraint,
+    pub rule: ProjectPin,
     pub scope: Scope,
     /// The note or the session that holds it.
     pub source: String,
@@ -26,12 +26,12 @@ pub enum Scope {
     Session,
 }
 
-pub fn all(app: &App) -> Result<Vec<Pin>> {
+pub fn all(app: &App) -> Result<Vec<ListedPin>> {
     Ok(super::project::pins(app)?.into_iter().chain(super::session::pins(app)).collect())
 }
 
 /// By its whole text, its number, or a part that only one pin has.
-pub fn find<'a>(pins: &'a [Pin], name: &str) -> Result<&'a Pin> {
+pub fn find<'a>(pins: &'a [ListedPin], name: &str) -> Result<&'a ListedPin> {
     let such = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
         (0..pins.len()).filter(|at| fits(&terminal::safe(&pins[*at].rule.to_string()))).collect()
     };
@@ -111,7 +111,7 @@ struct Entry {
     waits: bool,
 }
 
-fn entry(pin: &Pin) -> Entry {
+fn entry(pin: &ListedPin) -> Entry {
     let all = |list: &[String]| list.iter().map(|text| terminal::safe(text)).collect();
     let guard = |guard: &GuardTable| GuardTable {
         deny_read: Strings(all(&guard.deny_read)),

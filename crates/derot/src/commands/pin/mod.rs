@@ -11,7 +11,7 @@ use anyhow::{Error, Result, bail, ensure};
 use clap::ArgGroup;
 use derot_app::app::App;
 use derot_app::terminal;
-use derot_notes::constraints::{self, Constraint};
+use derot_notes::constraints::{self, ProjectPin};
 use derot_session::guard::Glob;
 use derot_store::config::{GuardTable, Strings};
 use derot_text::{secrets, text};
@@ -91,7 +91,7 @@ fn remove(app: &App, name: &str) -> Result<()> {
         "only the user lifts a pin, and an agent is running this command\n\
          type `unpin: TEXT` in the chat, or run this in a terminal of your own"
     );
-    let name = Constraint::new(&terminal::safe(name), None).text;
+    let name = ProjectPin::new(&terminal::safe(name), None).text;
     ensure!(!name.is_empty(), "say which pin to remove: its text or its number");
     let pins = list::all(app)?;
     // A guard outlives a pin that was deleted from the note by hand.
@@ -105,13 +105,13 @@ fn remove(app: &App, name: &str) -> Result<()> {
     }
 }
 
-fn rule(words: &str, path: Option<&str>) -> Result<Constraint> {
+fn rule(words: &str, path: Option<&str>) -> Result<ProjectPin> {
     let is_option = words.starts_with('-') && !words.contains(char::is_whitespace);
     ensure!(!is_option, "there is no option {words}\nsee `derot pin --help`");
-    let typed = Constraint::new(&text::plain(words), None).text;
+    let typed = ProjectPin::new(&text::plain(words), None).text;
     ensure!(!typed.is_empty(), "the rule is empty\ntry: derot pin \"Never edit db/\"");
     ensure!(!constraints::is_placeholder(&typed), "`{typed}` would read as no rule at all");
-    let rule = Constraint::new(&terminal::safe(words), path);
+    let rule = ProjectPin::new(&terminal::safe(words), path);
     let length = rule.text.chars().count();
     ensure!(
         length <= MAX_CHARS,

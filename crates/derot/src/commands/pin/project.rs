@@ -8,7 +8,7 @@ use anyhow::{Error, Result, anyhow, ensure};
 use derot_app::app::App;
 use derot_app::{rules, terminal, trust};
 use derot_live::voice;
-use derot_notes::constraints::{self, Constraint};
+use derot_notes::constraints::{self, ProjectPin};
 use derot_notes::lines::UnsafeEdit;
 use derot_session::pins;
 use derot_store::config::{GuardTable, PROJECT_CONFIG};
@@ -18,23 +18,23 @@ use derot_store::notes::{NoteKind, Notes};
 use derot_store::state::State;
 use derot_text::text::count;
 
-use super::list::{self, Pin, Scope};
+use super::list::{self, ListedPin, Scope};
 
-pub fn pins(app: &App) -> Result<Vec<Pin>> {
+pub fn pins(app: &App) -> Result<Vec<ListedPin>> {
     let notes = app.here.notes()?;
     let Some(note) = notes.shared(NoteKind::State)? else { return Ok(Vec::new()) };
     let config = ConfigFile::read_only(&app.here.project)?;
     let found = app.trusted(&notes).pins();
     let waiting: Vec<String> = found.waiting.iter().map(ToString::to_string).collect();
-    let pin = |rule: Constraint| {
+    let pin = |rule: ProjectPin| {
         let guards = config.guards_for(&rule.text)?;
         let waits = waiting.contains(&terminal::safe(&rule.to_string()));
-        Ok(Pin { rule, scope: Scope::Project, source: note.path.clone(), guards, waits })
+        Ok(ListedPin { rule, scope: Scope::Project, source: note.path.clone(), guards, waits })
     };
     constraints::read(&note.text).into_iter().chain(found.kept).map(pin).collect()
 }
 
-pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
+pub fn add(app: &App, rule: &ProjectPin, guard: &GuardTable) -> Result<()> {
     let mut files = Files::lock(app)?;
     let note = constraints::add(&files.note, rule).map_err(|UnsafeEdit| files.tangled())?;
     let guarded = *guard != GuardTable::default();
@@ -81,7 +81,7 @@ pub fn add(app: &App, rule: &Constraint, guard: &GuardTable) -> Result<()> {
     Ok(())
 }
 
-pub fn remove(app: &App, rule: &Constraint) -> Result<()> {
+pub fn remove(app: &App, rule: &ProjectPin) -> Result<()> {
     let mut files = Files::lock(app)?;
     let note = constraints::remove(&files.note, rule).map_err(|UnsafeEdit| files.tangled())?;
     ensure!(

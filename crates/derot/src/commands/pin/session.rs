@@ -8,14 +8,14 @@ use derot_app::session::select;
 use derot_app::{rules, terminal};
 use derot_live::rules::Rules;
 use derot_live::world::PinRequest;
-use derot_notes::constraints::Constraint;
+use derot_notes::constraints::ProjectPin;
 use derot_session::pins::{self, By};
 use derot_store::inbox;
 use derot_store::record::SessionRecord;
 use derot_store::state::State;
 use derot_text::text;
 
-use super::list::{Pin, Scope};
+use super::list::{ListedPin, Scope};
 
 struct Current {
     name: String,
@@ -23,12 +23,12 @@ struct Current {
     rules: Rules,
 }
 
-pub fn pins(app: &App) -> Vec<Pin> {
+pub fn pins(app: &App) -> Vec<ListedPin> {
     let Some(Current { name, rules, .. }) = current(app) else { return Vec::new() };
     rules.errors.iter().for_each(|error| terminal::warn(&format!("a pin is left out: {error}")));
-    let pin = |pin: &pins::Pin| Pin {
+    let pin = |pin: &pins::SessionPin| ListedPin {
         waits: false,
-        rule: Constraint { text: pin.text.clone(), path: None },
+        rule: ProjectPin { text: pin.text.clone(), path: None },
         scope: Scope::Session,
         source: name.clone(),
         guards: Vec::new(),
@@ -36,10 +36,10 @@ pub fn pins(app: &App) -> Vec<Pin> {
     rules.pins.iter().filter(|pin| !pin.lifted).map(pin).collect()
 }
 
-pub fn remove(app: &App, rule: &Constraint) -> Result<()> {
+pub fn remove(app: &App, rule: &ProjectPin) -> Result<()> {
     let Current { name, record, .. } = current(app).context("the session has gone")?;
     let text = rule.text.clone();
-    record.keep_pin(&pins::Pin { text, by: By::User, time: Some(app.now), lifted: true })?;
+    record.keep_pin(&pins::SessionPin { text, by: By::User, time: Some(app.now), lifted: true })?;
     terminal::note(&format!("lifted in {name}: {rule}"));
     Ok(())
 }

@@ -9,7 +9,7 @@ use derot_app::session::select::select;
 use derot_app::terminal::{self, DIM, Page};
 use derot_session::event::{Event, Kind, Origin, Place, Sink};
 use derot_session::language::{prompts, rules};
-use derot_session::pins::{self, Rule, Typed};
+use derot_session::pins::{self, ActivePin, Typed};
 use derot_text::{marks, text};
 use serde::Serialize;
 
@@ -48,7 +48,7 @@ pub fn run(app: &App, name: Option<&Path>, json: bool) -> Result<()> {
     let mut known =
         derot_app::rules::load(Some(&app.trusted(&notes)), session.record(app).as_ref());
     known.take_in(&session.analysis.ledger, true);
-    let pinned: Vec<u64> = known.in_force().iter().map(Rule::key).collect();
+    let pinned: Vec<u64> = known.in_force().iter().map(ActivePin::key).collect();
     let Gather(mut candidates) = gather;
     for candidate in &mut candidates {
         candidate.pinned = pinned.contains(&pins::key(&candidate.text));
