@@ -13,8 +13,8 @@ jobs:
     strategy:
       matrix:
         include:
-          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, flags: -Ctarget-feature=+crt-static }
-          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, flags: -Ctarget-feature=+crt-static }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, flags: "-Ctarget-feature=+crt-static -Clink-arg=-Wl,-z,pack-relative-relocs" }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, flags: "-Ctarget-feature=+crt-static -Clink-arg=-Wl,-z,pack-relative-relocs" }
           - { os: macos-15-intel, target: x86_64-apple-darwin }
           - { os: macos-15, target: aarch64-apple-darwin }
     runs-on: ${{ matrix.os }}
@@ -24,7 +24,8 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      # On Linux it is static, so that it runs on any distribution and a hook starts sooner.
+      # On Linux it is static, so that it runs on any distribution and a hook starts sooner. Packed
+      # relocations leave less to read at each start.
       - run: cargo build --locked --release --package derot --target "$TARGET"
         env:
           RUSTFLAGS: ${{ matrix.flags }}

@@ -243,6 +243,11 @@ impl Worker<'_> {
             "the checkout is no longer on the branch that the run began on"
         );
         checkout.abort("rebase");
+        // A rebase that was killed cannot always be aborted. It then leaves HEAD on the home branch's
+        // commit, which would pass for a finished merge.
+        if let Some(branch) = self.attempt.branch.as_ref().filter(|_| checkout.branch().is_none()) {
+            checkout.git(&["checkout", "-q", "--force", branch, "--"])?;
+        }
         self.reset_own_files()?;
         let main = home.head()?;
         if main != self.attempt.base && !home.contains(&main, &checkout.head()?) {

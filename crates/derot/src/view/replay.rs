@@ -62,8 +62,10 @@ pub fn render(app: &App, sessions: &[Replayed]) -> String {
 fn describe(act: &Act) -> (usize, String) {
     match &act.reason {
         Reason::Denied(denial) => {
-            let require =
-                denial.require.as_ref().map(|it| format!(" before {} had passed", text::code(it)));
+            let require = denial
+                .require
+                .as_ref()
+                .map(|it| format!(", when {} had not passed", text::code(it)));
             (0, denial.what.clone() + &require.unwrap_or_default())
         }
         Reason::SentBack(fact) => (1, fact.clone()),

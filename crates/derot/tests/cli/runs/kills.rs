@@ -48,7 +48,13 @@ impl Seen {
         assert!(self.done.iter().all(|id| now.done.contains(id)), "a finished task was lost");
         assert!(self.saved.lines().all(|saved| now.saved.contains(saved)), "an attempt was lost");
         for id in &now.done {
-            assert_eq!(sandbox.git(&["show", &format!("main:{id}.txt")]), "built");
+            let built = sandbox.command("git").args(["show", &format!("main:{id}.txt")]).output();
+            assert!(
+                built.unwrap().stdout == b"built\n",
+                "{id} is done without its work:\n{}\n{}",
+                sandbox.in_home("said"),
+                sandbox.git(&["log", "--all", "--graph", "--stat", "--format=%h %d %s"])
+            );
         }
         assert_eq!(sandbox.board().len(), TASKS.len());
         has(&sandbox.read("STATE.md"), &["Never edit db/."]);
@@ -86,7 +92,8 @@ fn survive(kills: u32, mut seed: u64, flags: &[&str]) {
             seed = seed
                 .wrapping_mul(6_364_136_223_846_793_005)
                 .wrapping_add(1_442_695_040_888_963_407);
-            let said = std::fs::File::create(sandbox.home.join("said")).unwrap();
+            let said = sandbox.home.join("said");
+            let said = std::fs::File::options().create(true).append(true).open(said).unwrap();
             let mut command = sandbox.derot(&args);
             let mut run = command
                 .stdin(Stdio::null())
@@ -143,6 +150,29 @@ fn a_kill_between_the_sealed_copy_and_the_task_file_keeps_the_task_done() {
     sandbox.work(BUILD, &[]).ok();
     assert_eq!((sandbox.statuses(), sandbox.calls()), ("a=done".into(), "a".into()));
     has(&sandbox.read(".derot/tasks.toml"), &["\"done\""]);
+}
+
+#[test]
+fn a_rebase_that_a_kill_left_beyond_aborting_is_not_taken_for_a_merge() {
+    let sandbox = Sandbox::with_git();
+    ["a", "b"].iter().for_each(|id| sandbox.add(id, &[]));
+    // The second task's rebase has left its branch, and has written its file but not the index.
+    let hook = format!(
+        "#!/bin/sh\n[ -d $(git rev-parse --git-path rebase-merge) ] || exit 0\nrm $0\n\
+         for id in a b; do [ -e $id.txt ] || echo built > $id.txt; done\n\
+         kill -9 $(grep -o 'pid.:[0-9]*' {}/.git/derot/*/run.json | cut -d: -f2) $PPID\n",
+        sandbox.project.display()
+    );
+    sandbox.write(".git/hooks/post-checkout", hook);
+    let mode = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+    std::fs::set_permissions(sandbox.project.join(".git/hooks/post-checkout"), mode).unwrap();
+    // Both start before either is merged.
+    let agent = format!("until [ $(wc -l < ~/calls) -ge 2 ]; do sleep 0.05; done\n{BUILD}");
+    assert_eq!(sandbox.start_work(&agent, &["--jobs", "2"]).wait().unwrap().code(), None);
+
+    sandbox.work(&agent, &["--jobs", "2"]).ok();
+    assert_eq!(sandbox.statuses(), "a=done b=done");
+    has(&sandbox.git(&["ls-tree", "--name-only", "main"]), &["a.txt", "b.txt"]);
 }
 
 #[test]
