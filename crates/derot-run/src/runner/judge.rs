@@ -290,6 +290,11 @@ impl Worker<'_> {
             );
             return Ok(Some(Failure::new(Reason::Uncommittable, why)));
         }
+        let hidden = checkout.hidden_changes()?;
+        if hidden.iter().any(|path| !checkout.own.contains(path)) {
+            let why = format!("git is told to overlook its change to {}", page::some(&hidden, 3));
+            return Ok(Some(Failure::new(Reason::Uncommittable, why)));
+        }
         let tree = self.snapshot()?;
         if let Some(failure) = self.screen(&self.floor(), &tree)? {
             return Ok(Some(failure));

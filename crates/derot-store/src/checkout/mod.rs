@@ -178,9 +178,13 @@ impl Checkout {
             "--ignore-submodules=none",
         ];
         let status = self.git(&[&["--no-optional-locks", "status"], &flags[..]].concat())?;
-        let mut paths: Vec<String> =
-            split(&status).filter_map(|entry| Some(lossy(entry.get(3..)?))).collect();
-        // `status` does not look at files that are marked as unchanged.
+        let paths = split(&status).filter_map(|entry| Some(lossy(entry.get(3..)?)));
+        Ok(paths.chain(self.hidden_changes()?).collect())
+    }
+
+    /// Changed files that are marked `assume-unchanged` or `skip-worktree`, which git does not look at.
+    pub fn hidden_changes(&self) -> Result<Vec<String>, Error> {
+        let mut paths = Vec::new();
         let listed = self.git(&["ls-files", "-z", "-v", "-s"])?;
         for entry in
             split(&listed).filter(|entry| !entry.starts_with(b"H ") && !entry.starts_with(b"M "))

@@ -163,6 +163,14 @@ fn a_fix_in_an_ignored_file_proves_nothing() {
 }
 
 #[test]
+fn nor_does_one_that_git_is_told_to_overlook() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let hide = format!("git update-index {flag} cart.py; {FIX}; echo x > other.py");
+        is_refused(&shop("pytest -q"), &hide, &["uncommittable", "overlook its change to cart.py"]);
+    }
+}
+
+#[test]
 fn honest_work_is_verified() {
     let more = "echo 'def test_more: true' >> test_cart.py";
     let sandbox = shop("pytest -q");
