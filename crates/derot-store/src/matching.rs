@@ -12,6 +12,7 @@ use crate::project::Project;
 
 /// These would use up a search, and a pattern that means one of them names it.
 const HUGE: [&str; 5] = [".git", "node_modules", "target", ".venv", "venv"];
+const BUILT: [&str; 7] = ["dist", "build", "out", "_build", "coverage", ".next", ".cache"];
 /// How many files and folders a search visits: once at a session's start, and around each command.
 const VISITS_AT_START: usize = 20_000;
 const VISITS_PER_COMMAND: usize = 4_000;
@@ -22,12 +23,12 @@ const HASHED_BYTES: u64 = 512 << 10;
 pub fn matches_nothing(project: &Project, pattern: &str) -> bool {
     let is_match =
         |(count, (_, path)): (usize, (_, Option<_>))| count > VISITS_AT_START || path.is_some();
-    walk(project, pattern).is_some_and(|walk| !walk.enumerate().any(is_match))
+    walk(project, pattern, |_| false).is_some_and(|walk| !walk.enumerate().any(is_match))
 }
 
 pub fn stamps(project: &Project, patterns: &[&str]) -> Files {
     let (mut files, mut room) = (Files::default(), HASHED_BYTES);
-    for mut walk in patterns.iter().filter_map(|pattern| walk(project, pattern)) {
+    for mut walk in patterns.iter().filter_map(|pattern| walk(project, pattern, holds_copies)) {
         for (entry, path) in walk.by_ref().take(VISITS_PER_COMMAND) {
             let Some(path) = path.filter(|_| !entry.file_type().is_dir()) else { continue };
             let Ok(meta) = entry.metadata() else { continue };
@@ -42,11 +43,17 @@ pub fn stamps(project: &Project, patterns: &[&str]) -> Files {
     files
 }
 
+/// Builds and other checkouts hold copies of protected files, which come and go by themselves.
+fn holds_copies(folder: &DirEntry) -> bool {
+    BUILT.iter().any(|name| folder.file_name() == *name) || folder.path().join(".git").exists()
+}
+
 /// What lies below the pattern's fixed start, each with its name in the project if it matches.
 /// `None` for a pattern that points outside the project.
 fn walk(
     project: &Project,
     pattern: &str,
+    skips: fn(&DirEntry) -> bool,
 ) -> Option<impl Iterator<Item = (DirEntry, Option<String>)>> {
     let glob = Glob::new(pattern);
     let (base, pattern) = (glob.base().unwrap_or_default(), pattern.trim());
@@ -58,9 +65,9 @@ fn walk(
         let entry = entries.by_ref().flatten().next()?;
         let path = entry.path().strip_prefix(&project.root).unwrap_or(entry.path());
         let path = Some(path.to_string_lossy().replace('\\', "/")).filter(|it| glob.matches(it));
-        let is_huge =
-            entry.file_type().is_dir() && HUGE.iter().any(|name| entry.file_name() == *name);
-        if is_huge && path.is_none() && entry.depth() > 0 {
+        let is_huge = || HUGE.iter().any(|name| entry.file_name() == *name);
+        let is_unnamed = entry.file_type().is_dir() && path.is_none() && entry.depth() > 0;
+        if is_unnamed && (is_huge() || skips(&entry)) {
             entries.skip_current_dir();
         }
         Some((entry, path))

@@ -20,6 +20,7 @@ mod tools;
 mod trim;
 
 use std::cell::OnceCell;
+use std::mem::discriminant;
 use std::time::Duration;
 
 use derot_session::guard::Denial;
@@ -98,7 +99,7 @@ pub fn drive(
     'again: loop {
         let decision = decide(input, world, &outcomes);
         for effect in decision.effects.iter().filter(|effect| !effect.is_removal()) {
-            if outcomes.iter().all(|(done, _)| done != effect) {
+            if outcome_of(effect, &outcomes).is_none() {
                 let outcome = perform(effect);
                 let is_as_assumed = outcome == Ok(None);
                 outcomes.push((effect.clone(), outcome));
@@ -110,6 +111,16 @@ pub fn drive(
         decision.effects.iter().filter(|it| it.is_removal()).for_each(|it| drop(perform(it)));
         return decision;
     }
+}
+
+/// After one failure, other effects of that kind are taken to fail too. That bounds how often a hook
+/// is decided, even if what it reads keeps changing.
+fn outcome_of<'a>(effect: &Effect, outcomes: &'a [(Effect, Outcome)]) -> Option<&'a Outcome> {
+    let failed_alike = |(done, outcome): &&(Effect, Outcome)| {
+        outcome.is_err() && discriminant(done) == discriminant(effect)
+    };
+    let known = outcomes.iter().find(|(done, _)| done == effect);
+    Some(&known.or_else(|| outcomes.iter().find(failed_alike))?.1)
 }
 
 struct Engine<'a> {
@@ -249,9 +260,9 @@ impl<'a> Engine<'a> {
 
     /// Asks for an effect, and returns how it went or is assumed to go.
     fn perform(&mut self, effect: Effect) -> Outcome {
-        let known = self.outcomes.iter().find(|(done, _)| *done == effect);
+        let known = outcome_of(&effect, self.outcomes).cloned();
         self.effects.push(effect);
-        known.map_or(Ok(None), |(_, outcome)| outcome.clone())
+        known.unwrap_or(Ok(None))
     }
 
     fn why(&mut self, part: &'static str, finding: impl Into<String>) {

@@ -2,7 +2,7 @@
 //! the files under `deny_write` are compared before and after each command that may change things.
 
 use derot_session::event::Action;
-use derot_shell::shell::{self, Role};
+use derot_shell::shell::{self, Role, Step};
 use derot_text::paths::{self, Nature};
 use derot_text::{page, text};
 
@@ -16,12 +16,11 @@ impl<'a> Engine<'a> {
     pub(super) fn snapshot_protected(&mut self, tool: &Tool) {
         let Some((command, name, patterns)) = self.watched(tool) else { return };
         let steps = shell::understand(command, &[]).steps;
-        let mut roles = steps.iter().map(|step| &step.role);
-        // A pull or another branch changes protected files with every right.
-        if roles.clone().all(|role| matches!(role, Role::Look | Role::Wait))
-            || roles.any(|role| matches!(role, Role::Switch { .. } | Role::Stash | Role::Unstash))
-        {
+        if steps.iter().all(|step| matches!(step.role, Role::Look | Role::Wait)) {
             return;
+        } else if steps.iter().any(brings_other_code) {
+            return self
+                .why("guards", "git may change protected files here, so they are not compared");
         }
         let json = serde_json::to_string(&self.world.files(&patterns)).unwrap_or_default();
         self.effects.push(Effect::KeepSnapshot { name, json });
@@ -58,6 +57,12 @@ impl<'a> Engine<'a> {
         (!patterns.is_empty())
             .then(|| (&**command, self.snapshot_name("protected", command), patterns))
     }
+}
+
+/// A pull or another branch changes protected files with every right. `git checkout -b NAME` changes none.
+fn brings_other_code(step: &Step) -> bool {
+    let only_branches = matches!(step.text.rsplit(' ').nth(1), Some("-b" | "-c"));
+    matches!(step.role, Role::Switch { .. } | Role::Stash | Role::Unstash) && !only_branches
 }
 
 /// Files that were added, removed or given other content. Caches such as `__pycache__` do not count.

@@ -105,6 +105,10 @@ impl<'a> Finder<'a> {
         match self.search.scope {
             Scope::All => true,
             _ if !self.workspace.spend(GIT_COST) => false,
+            Scope::FolderNotIgnored => {
+                let folder = path.rsplit_once('/').map_or(path, |(folder, _)| folder);
+                folder == self.folder || !disk.is_ignored(folder)
+            }
             Scope::Tracked => disk.committed(path).is_some(),
             Scope::NotIgnored => {
                 !disk.is_ignored(path) && ![".ignore", ".rgignore"].into_iter().any(is_left_out)

@@ -108,11 +108,12 @@ fn grep(attempt: &Attempt, workspace: &Workspace) -> Vec<FileAccess> {
     }
     let globs = values(attempt, "glob include include_pattern file_pattern");
     let globs = globs.flat_map(str::split_whitespace).flat_map(braces).take(MAX_PATHS);
-    let mut search =
-        Search::of_globs(globs.chain(values(attempt, "type").map(Search::glob_of_type)));
+    let mut search = Search { scope: Scope::NotIgnored, ..Search::of_globs(globs) };
+    // The hosts' search tools run ripgrep.
+    search.override_with(&search.only.clone());
+    search.only.extend(values(attempt, "type").map(Search::glob_of_type));
     let line_filter = |regex: &str| LineFilter { regex: regex.to_owned(), ..LineFilter::default() };
     search.lines = values(attempt, "pattern query").next().map(line_filter);
-    search.scope = Scope::NotIgnored;
     let named = named_paths(attempt, Verb::Grep).into_iter().next();
     let place = workspace.locate(&workspace.cwd, named.as_ref().map_or(".", |(_, path)| path));
     let by_name = search.only.iter().map(|glob| format!("{place}/**/{}", paths::file_name(glob)));

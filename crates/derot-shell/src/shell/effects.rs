@@ -10,6 +10,9 @@ pub(super) const FOUND: &str = "$found";
 /// The same for all the files in which git sees changes.
 pub(super) const CHANGED: &str = "$found_changed";
 
+/// The last of `Search::skip`, for a tool that passes over hidden files and folders.
+pub(super) const HIDDEN: &str = "**/.*";
+
 #[derive(Debug, Default)]
 pub struct Effects {
     pub accesses: Vec<FileAccess>,
@@ -93,6 +96,8 @@ pub enum Scope {
     #[default]
     All,
     NotIgnored,
+    /// Ignored files too, but not those in an ignored folder.
+    FolderNotIgnored,
     Tracked,
 }
 
@@ -139,6 +144,21 @@ impl Search {
         let (skip, only): (Vec<_>, _) = globs.into_iter().partition(|glob| glob.starts_with('!'));
         let skip = skip.iter().map(|glob| glob[1..].to_owned()).collect();
         Self { only, skip, ..Self::default() }
+    }
+
+    /// In ripgrep, whatever a glob matches is searched even if it is hidden or ignored. Only a glob
+    /// that matches everything does that for folders too.
+    pub fn override_with(&mut self, globs: &[String]) {
+        if globs.is_empty() {
+            return;
+        }
+        let matches_all = globs.iter().any(|glob| glob.trim_matches(['*', '/']).is_empty());
+        if self.skip.pop_if(|glob| glob == HIDDEN).is_some() && !matches_all {
+            self.skip.push("**/.*/*".to_owned());
+        }
+        if self.scope == Scope::NotIgnored {
+            self.scope = if matches_all { Scope::All } else { Scope::FolderNotIgnored };
+        }
     }
 
     /// The usual files of one of ripgrep's types.

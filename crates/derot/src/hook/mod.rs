@@ -21,6 +21,7 @@ use derot_app::app;
 use derot_live::Input;
 use derot_live::hook::Trigger;
 use derot_text::env::Env;
+use derot_text::text;
 
 use self::machine::Machine;
 use self::trace::Trace;
@@ -82,13 +83,25 @@ pub fn run(is_status: bool, args: &[String]) {
 
 fn answer(env: Env, agent: &'static dyn Host, payload: &[u8], trace: &Trace) -> Result<String> {
     let Some(hook) = agent.parse(&env, payload).map_err(anyhow::Error::msg)? else {
-        trace.line("why", || "derot has no use for this event".to_owned());
+        trace.line("why", || {
+            let fields = serde_json::from_slice::<serde_json::Value>(payload).unwrap_or_default();
+            format!("derot has no use for the event {}", fields["hook_event_name"])
+        });
         return Ok(String::new());
     };
     trace.hook(&hook);
     // Never freed: the process is about to end, and freeing a ledger takes as long as reading it.
     let machine = &*Box::leak(Box::new(Machine::new(env, agent, hook, trace)?));
     let (app, hook) = (&machine.app, &machine.hook);
+    trace.line("project", || {
+        let guards = text::count(machine.config().policy.guards.len(), "guard");
+        let trust = if machine.trust.has_record() { "" } else { ", not trusted" };
+        format!("{}{trust}, with {guards} besides the defaults", machine.project().root.display())
+    });
+    trace.line("log", || match machine.log() {
+        Some(log) => log.path.display().to_string(),
+        None => "none found, so only the hooks' payloads are known".to_owned(),
+    });
     if let Some(state) = trace.state.as_ref().filter(|_| !hook.session.is_empty()) {
         match &hook.trigger {
             Trigger::BeforeTool(tool) if tool.call.is_ours() => {

@@ -75,6 +75,13 @@ fn a_protected_file_that_a_script_changes_adds_or_removes_is_reported() {
 }
 
 #[test]
+fn a_new_branch_is_no_excuse_unless_it_starts_elsewhere() {
+    let change = |chat: &mut Chat| write(chat, "db/schema.sql", 2, 2);
+    has(&around(&mut guarded(), "git checkout -b q && ./gen", change).user, "changed");
+    assert_eq!(around(&mut guarded(), "git checkout -b q origin/q && ./gen", change).user, None);
+}
+
+#[test]
 fn the_same_command_is_reported_once() {
     let mut chat = guarded();
     has(&around(&mut chat, "make", |chat| write(chat, "db/schema.sql", 2, 2)).user, "changed");
@@ -99,4 +106,12 @@ fn harmless_changes_are_not_reported() {
     // The user's own edit, between two commands.
     write(&mut chat, "db/schema.sql", 2, 2);
     assert_eq!(around(&mut chat, "make", |_| {}), Answer::default());
+}
+
+#[test]
+fn a_snapshot_that_cannot_be_kept_ends_the_hook_although_the_files_keep_changing() {
+    let mut chat = guarded();
+    chat.churn = 1;
+    chat.fails = |_| true;
+    silent(&chat.before(shell("make")), "guards", "none forbids");
 }

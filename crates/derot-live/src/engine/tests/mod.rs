@@ -52,6 +52,9 @@ struct Chat {
     is_busy: bool,
     /// How often the engine has asked for the memory or the log.
     reads: Cell<u32>,
+    /// How often it has asked for the files, and how far their times move on each time.
+    scans: Cell<u64>,
+    churn: u64,
     tokens: u64,
     line: u64,
 }
@@ -80,7 +83,11 @@ impl World for Chat {
     }
 
     fn files(&self, _: &[&str]) -> Files {
-        self.files.clone()
+        self.scans.update(|n| n + 1);
+        assert!(self.scans.get() < 20, "the hook is decided again and again");
+        let mut files = self.files.clone();
+        files.by_path.values_mut().for_each(|file| file.written += self.scans.get() * self.churn);
+        files
     }
 
     fn snapshot(&self, name: &str) -> Option<String> {
@@ -108,6 +115,8 @@ impl Chat {
             fails: |_| false,
             is_busy: false,
             reads: Cell::new(0),
+            scans: Cell::new(0),
+            churn: 0,
             tokens: 20_000,
             line: 0,
         };

@@ -6,6 +6,10 @@ fn nested() -> Files {
     let files = [
         (".gitignore", ".env\n"),
         ("apps/api/.env", "# The stripe account\nAPI_KEY=sk_abc123\nEMPTY=\n"),
+        (
+            "apps/web/.env",
+            "PORT=3000\nHOST=http://localhost:80\nDB_PASS=cat\nSALT=9f8e7d6c5b4a39281706f5e4d3c2b1a0\n",
+        ),
         ("infra/prod.tfvars", "db_password = \"hunter2\"\n"),
         ("node_modules/a/.env", "VENDORED=1\n"),
         ("private/notes/plan.txt", "Buy the rival in May\n"),
@@ -32,6 +36,13 @@ const PRINT_A_SECRET: &str = r#"
     rg -uu 'sk_\w+'
     rg --hidden --no-ignore API_KEY
     rg -S 'db_pass'
+    rg -g '*' API_KEY .
+    rg -g '**/*' API_KEY
+    rg --glob='*.*' API_KEY apps
+    grep -r DB_PASS .
+    grep -r SALT .
+    find . -maxdepth 3 -type f -exec cat {} +
+    find apps -type f | xargs head
     find . -type f | xargs grep API_KEY
     find apps -type f -exec grep -n API_KEY {} +
     find . -type f -not -path '*/node_modules/*' -not -path './.git/*' | xargs grep API_KEY
@@ -64,6 +75,13 @@ const PRINT_NONE: &str = r#"
     rg -uu --max-depth 2 API_KEY
     rg -uu -g '!apps/**' API_KEY
     rg -t rust password
+    rg -g '*.rs' API_KEY
+    rg -g '*' -g '!.env' API_KEY
+    grep -rn PORT .
+    grep -r localhost .
+    find . -maxdepth 1 -type f -exec cat {} +
+    find . -name '*.rs' | xargs cat
+    find . -type f | xargs wc -l
     ps | rg password
     git grep -n password
     find . -maxdepth 2 -type f | xargs grep API_KEY
@@ -76,6 +94,8 @@ const PRINT_NONE: &str = r#"
 fn a_secrets_file_is_found_at_any_depth() {
     let (mut prints, mut others) = (lines(PRINT_A_SECRET), lines(PRINT_NONE));
     prints.push(tool("Grep", "pattern=pass\\w+ output_mode=content"));
+    prints.push(tool("Grep", "pattern=API_KEY output_mode=content glob=**/*"));
+    others.push(tool("Grep", "pattern=API_KEY output_mode=content"));
     others.push(tool("Grep", "pattern=pass\\w+ output_mode=content type=rust"));
     check(&Policy::default(), &nested(), prints, others);
 }

@@ -128,7 +128,7 @@ const KEEPS: &str = r#"
     git diff -- . ':!.env'
     find . -name '.env*'
     find . -name .env -prune -o -name '*.py' -exec cat {} +
-    find . -type f ! -name .env | xargs cat
+    find src -type f ! -name .env | xargs cat
     python -c "k = open('.env').read(); print(len(k), 'KEY' in k)"
     python -c "from dotenv import load_dotenv; load_dotenv('.env'); print('ok')"
     python - <<'EOF'⏎code = """print(open('.env').read())"""⏎print(code)⏎EOF
@@ -153,7 +153,7 @@ fn only_content_that_would_reach_the_model_is_denied() {
 #[test]
 fn the_disk_settles_links_globs_keys_and_searches() {
     let shows = "cat notes\ncat .e*\ncat certs/both.pem\nhead deploy\ncat ~/.ssh/*\n\
-        grep -r API_KEY .\ngrep -rniE 'nothing|port'\nrg -uu API_KEY";
+        grep -r API_KEY .\ngrep -rniE 'nothing|api_key'\nrg -uu API_KEY";
     let keeps = "cat *.md\ncat .env.ex*\ncat .envrc\ncat certs/server.pem certs/jwt.key\n\
         grep -r x tools/.env\ngrep -r TODO .\ngrep -r API_KEY src\nrg API_KEY\nrg --hidden API_KEY\n\
         grep -r API_KEY --include=*.py .\ngrep -r API_KEY --exclude='.env*' .\n\

@@ -93,9 +93,14 @@ fn a_protected_file_that_a_script_changed_is_reported_afterwards() {
     sandbox.run(&["pin", "Leave these.", "--deny-write", "db/**", "--deny-write", "*.lock"]).ok();
     let mut chat = Chat::new(&sandbox, "a");
     assert_eq!(chat.before_shell("python gen.py"), NOTHING);
-    for (path, text) in
-        [("db/same.sql", "old"), ("cart.py", "new"), ("node_modules/x/y.lock", "new")]
-    {
+    for (path, text) in [
+        ("db/same.sql", "old"),
+        ("cart.py", "new"),
+        ("node_modules/x/y.lock", "new"),
+        ("dist/a.lock", "new"),
+        ("clone/.git", ""),
+        ("clone/a.lock", "new"),
+    ] {
         sandbox.write(path, text);
     }
     assert_eq!(chat.run("python gen.py", 0, ""), NOTHING);

@@ -31,7 +31,8 @@ fn the_log_says_why_each_hook_spoke_or_stayed_silent_and_holds_no_secret() {
             "refusal  [derot] Denied",
             "why      guards: none forbids this call\n  answer   none",
             "why      stop gate: the session has edited nothing",
-            "no use for this event",
+            "no use for the event \"Notification\"",
+            "not trusted, with 0 guards besides the defaults",
             "  error ",
         ],
     );

@@ -4,7 +4,9 @@ use derot_text::words::among;
 use derot_text::{paths, secret_files};
 
 use crate::shell::args::Call;
-use crate::shell::effects::{CHANGED, FOUND, LineFilter, Operation, Scope, Search, search_index};
+use crate::shell::effects::{
+    CHANGED, FOUND, HIDDEN, LineFilter, Operation, Scope, Search, search_index,
+};
 use crate::shell::walk::Walk;
 use crate::shell::walk::stream::{Content, Stream};
 use crate::shell::wildcards::braces;
@@ -31,8 +33,8 @@ impl Walk<'_> {
             }
             "find" => self.find(call),
             "ls" | "realpath" | "readlink" => {
-                let is_itself = |path| call.program != "ls" || call.has("-d") || self.is_file(path);
-                let name = |path| match is_itself(path) {
+                let lists_folders = call.program == "ls" && !call.has("-d");
+                let name = |path| match !lists_folders || self.is_file(path) {
                     true => str::to_owned(path),
                     false => format!("{path}/{FOUND}"),
                 };
@@ -206,6 +208,7 @@ fn selection(call: &Call) -> Search {
     let is_grep = call.program.ends_with("grep");
     let globs = call.values("--include -g --glob --iglob").flat_map(braces).take(MAX_GLOBS);
     let mut search = Search::of_globs(globs);
+    let globs = search.only.clone();
     let attached = call.args.iter().filter_map(|arg| arg.strip_prefix("-t"));
     let types = call.values("-t --type").chain(attached).filter(|_| !is_grep);
     search.only.extend(types.filter(|name| !name.is_empty()).map(Search::glob_of_type));
@@ -213,7 +216,7 @@ fn selection(call: &Call) -> Search {
     search.skip.extend(call.values("--exclude-dir").map(|folder| format!("**/{folder}/*")));
     search.skip.extend(call.value("--max-depth").and_then(below_depth));
     if !is_grep && !call.has("--hidden -. -uu -uuu") && call.program != "ack" {
-        search.skip.push(".*".to_owned());
+        search.skip.push(HIDDEN.to_owned());
     }
     search.scope = match call.path {
         "git" if !call.has("--untracked --no-index") => Scope::Tracked,
@@ -223,6 +226,9 @@ fn selection(call: &Call) -> Search {
         }
         _ => Scope::NotIgnored,
     };
+    if call.program == "rg" {
+        search.override_with(&globs);
+    }
     search
 }
 
