@@ -5,11 +5,12 @@
 
 use anyhow::{Result, anyhow, ensure};
 use derot_live::playbook::{Finding, Inquiry};
-use derot_notes::add::{self, AddError, Addition, Parts};
+use derot_notes::Topic;
+use derot_notes::add::{AddError, Addition};
 use derot_notes::constraints::is_placeholder;
+use derot_notes::entry::Parts;
 use derot_notes::lines::{self, UnsafeEdit};
 use derot_notes::outline::Outline;
-use derot_notes::{Topic, superseded};
 use derot_store::notes::{NoteKind, Notes};
 use derot_store::trust::TrustedNotes;
 use derot_text::time::{self, Millis};
@@ -77,7 +78,10 @@ pub fn add(
     let track = clean("--track", options.track)?.map(|track| text::one_line(&track));
     let supersedes = clean("--supersedes", options.supersedes)?;
     ensure!(!is_placeholder(&words), "`{words}` would read as no entry at all");
-    ensure!(!superseded::is_struck(&words), "text that is struck through would read as superseded");
+    ensure!(
+        !derot_notes::entry::is_struck(&words),
+        "text that is struck through would read as superseded"
+    );
     let is_name = |track: &String| {
         track.chars().count() <= MAX_TRACK_CHARS && !track.contains(['[', ']', '#', '`'])
     };
@@ -136,7 +140,9 @@ pub fn inquiry(notes: &TrustedNotes<'_>) -> Result<Inquiry> {
     let state =
         notes.shared(NoteKind::State)?.map(|note| terminal::safe(&note.text)).unwrap_or_default();
     let outline = Outline::new(&state);
-    let on = |topic| add::current(&outline, topic).into_iter().map(|e| Parts::of(&e.text));
+    let on = |topic| {
+        derot_notes::entry::current(&outline, topic).into_iter().map(|e| Parts::of(&e.text))
+    };
     let finding = |parts: Parts<'_>| Finding {
         text: parts.text.to_owned(),
         source: parts.source.map(str::to_owned),

@@ -9,10 +9,9 @@ use derot_text::{hash, text};
 use derot_views::{handoff, shrink};
 
 use crate::LeftOut;
-use crate::items::{Form, is_ours, texts};
-use crate::list::{CLOSING, List, Turn};
-
-pub const DIGEST: &str = "[derot] Earlier turns are left out";
+use crate::items::{CLOSING, DIGEST, Form, is_ours, texts};
+use crate::list::List;
+use crate::turn::Turn;
 
 /// In tokens, for the digest; the closing note has half as much.
 pub fn room(budget: u64) -> u64 {

@@ -3,6 +3,12 @@
 use derot_text::marks::SIGNATURE;
 use serde_json::Value;
 
+/// How the note that ends a compacted list begins; its budget follows.
+pub const CLOSING: &str = "[derot] Compacted to a budget of ";
+pub const DIGEST: &str = "[derot] Earlier turns are left out";
+/// Stands where turns were dropped, if the messages on its two sides may not follow one another.
+pub const GAP: &str = "[derot] Turns left out.";
+
 /// Whose rules a list must follow.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Form {
@@ -100,4 +106,30 @@ pub fn must_stay(item: &Value) -> bool {
     role(item).is_empty() && !is_plain(kind(item))
         || item["approval_request_id"].is_string()
         || blocks(item).iter().any(is_needed)
+}
+
+/// What must outlive these items: the system's and the user's own words, and the user's pictures.
+pub fn remainder(items: &[Value]) -> Vec<Value> {
+    let is_users = |block: &Value| {
+        block["type"] != "tool_result" && !block["text"].as_str().is_some_and(is_note)
+    };
+    let keep = |item: &Value| match (item["role"].as_str()?, &item["content"]) {
+        ("assistant" | "tool" | "function", _) => None,
+        ("user", Value::String(text)) if is_note(text) => None,
+        ("user", Value::Array(blocks)) => {
+            with_blocks(item, blocks.iter().filter(|it| is_users(it)).cloned().collect())
+        }
+        _ => Some(item.clone()),
+    };
+    items.iter().filter_map(keep).collect()
+}
+
+pub fn is_note(text: &str) -> bool {
+    text.starts_with(CLOSING) || text.starts_with(DIGEST) || text == GAP
+}
+
+pub fn with_blocks(item: &Value, blocks: Vec<Value>) -> Option<Value> {
+    let mut members = item.as_object().filter(|_| !blocks.is_empty())?.clone();
+    members.insert("content".to_owned(), blocks.into());
+    Some(members.into())
 }

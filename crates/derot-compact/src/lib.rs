@@ -37,6 +37,7 @@ mod plan;
 mod read;
 mod size;
 mod thinking;
+mod turn;
 mod write;
 
 use derot_session::settings::Settings;

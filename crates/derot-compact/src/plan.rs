@@ -11,7 +11,8 @@ use derot_shell::checks;
 use derot_text::words::Words;
 use derot_text::{hash, text};
 
-use crate::list::{self, Call, List, Turn};
+use crate::list::List;
+use crate::turn::{Call, Outcome, Turn};
 use crate::{LeftOut, Options, digest, size, thinking};
 
 /// A batch goes down to this share of the budget, to leave room for many turns.
@@ -208,7 +209,7 @@ impl Sized {
     fn of(list: &List<'_>, turn: &Turn<'_>, must_stay: bool, group_end: usize) -> Self {
         let items = &list.items[turn.items.clone()];
         let results = turn.calls.iter().map(Maskable::of).collect();
-        let remainder = crate::write::remainder(items);
+        let remainder = crate::items::remainder(items);
         let left = remainder.iter().map(|item| size::tokens(item) + GAP_TOKENS).sum();
         let can_go =
             if turn.is_agents { !must_stay } else { !turn.must_stay && remainder.is_empty() };
@@ -283,10 +284,9 @@ impl Stub {
 }
 
 fn holds_users_words(call: &Call<'_>) -> bool {
-    let is_refusal =
-        |result: &list::Outcome<'_>| result.is_error && result.text().starts_with(REFUSED);
+    let is_refusal = |result: &Outcome<'_>| result.is_error && result.text().starts_with(REFUSED);
     let name = Words::new(&call.tool.replace('_', " "));
-    let is_short = |result: &list::Outcome<'_>| size::tokens(result.content) <= ANSWER_TOKENS;
+    let is_short = |result: &Outcome<'_>| size::tokens(result.content) <= ANSWER_TOKENS;
     name.has(ASKING)
         || name.has(MAYBE_ASKING)
             && (name.list().len() == 1 || call.result.as_ref().is_some_and(is_short))

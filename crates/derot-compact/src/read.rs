@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::Error;
 use crate::items::{self, Form, blocks, kind, role};
-use crate::list::{Call, Outcome, Turn};
+use crate::turn::{Call, Outcome, Turn};
 
 pub fn turns<'a>(request: &Value, items: &'a [Value], form: Form) -> Result<Vec<Turn<'a>>, Error> {
     let has_stored_items = ["previous_response_id", "conversation"]

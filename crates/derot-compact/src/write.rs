@@ -2,13 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::items::{Form, blocks, kind, role, texts};
-use crate::list::{CLOSING, List, Turn};
+use crate::items::{CLOSING, Form, GAP, blocks, kind, remainder, role, texts, with_blocks};
+use crate::list::List;
 use crate::plan::Plan;
+use crate::turn::Turn;
 use crate::{LeftOut, Options, digest, thinking};
 
-/// Stands where turns were dropped, if the messages on its two sides may not follow one another.
-const GAP: &str = "[derot] Turns left out.";
 /// The blocks that a citation can point at.
 const SOURCES: [&str; 4] =
     ["document", "search_result", "web_search_tool_result", "web_fetch_tool_result"];
@@ -117,26 +116,6 @@ impl Output {
     }
 }
 
-/// What must outlive these items: the system's and the user's own words, and the user's pictures.
-pub fn remainder(items: &[Value]) -> Vec<Value> {
-    let is_users = |block: &Value| {
-        block["type"] != "tool_result" && !block["text"].as_str().is_some_and(is_note)
-    };
-    let keep = |item: &Value| match (item["role"].as_str()?, &item["content"]) {
-        ("assistant" | "tool" | "function", _) => None,
-        ("user", Value::String(text)) if is_note(text) => None,
-        ("user", Value::Array(blocks)) => {
-            with_blocks(item, blocks.iter().filter(|it| is_users(it)).cloned().collect())
-        }
-        _ => Some(item.clone()),
-    };
-    items.iter().filter_map(keep).collect()
-}
-
-fn is_note(text: &str) -> bool {
-    text.starts_with(CLOSING) || text.starts_with(digest::DIGEST) || text == GAP
-}
-
 fn without_closing(item: Value) -> Option<Value> {
     let is_closing = |text: &Value| text.as_str().is_some_and(|text| text.starts_with(CLOSING));
     let blocks = blocks(&item);
@@ -148,12 +127,6 @@ fn without_closing(item: Value) -> Option<Value> {
         ),
         false => Some(item).filter(|item| !is_closing(&item["content"])),
     }
-}
-
-fn with_blocks(item: &Value, blocks: Vec<Value>) -> Option<Value> {
-    let mut members = item.as_object().filter(|_| !blocks.is_empty())?.clone();
-    members.insert("content".to_owned(), blocks.into());
-    Some(members.into())
 }
 
 /// The closing note comes last, but before a response that is still open, and before the system

@@ -1,16 +1,10 @@
-//! What `derot note` writes, where, and how it is read back.
-//!
-//! An entry is one line: `[TRACK] TEXT — why: … — source: … (DATE, agent)`.
+//! What `derot note` writes, and where.
 
-use crate::constraints::is_placeholder;
+use crate::entry::{BY_AGENT, Parts, SOURCE, WHY, current};
 use crate::lines::UnsafeEdit;
 use crate::outline::{Entry, Outline, Shape};
-use crate::superseded::{self, is_struck, key};
+use crate::superseded::{self, key};
 use crate::{Topic, edit};
-
-const WHY: &str = " — why: ";
-const SOURCE: &str = " — source: ";
-const BY_AGENT: &str = ", agent";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EntryKind {
@@ -57,14 +51,6 @@ pub enum AddError {
     NoMatch(Vec<String>),
     /// `supersedes` matches more than one entry: all of these.
     Ambiguous(Vec<String>),
-}
-
-/// An entry split into its fields. If someone else wrote it, all of it is `text`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Parts<'a> {
-    pub text: &'a str,
-    pub why: Option<&'a str>,
-    pub source: Option<&'a str>,
 }
 
 impl EntryKind {
@@ -119,32 +105,6 @@ impl EntryKind {
             _ => &[],
         }
     }
-}
-
-impl<'a> Parts<'a> {
-    pub fn of(entry: &'a str) -> Self {
-        let is_stamp = |stamp: &str| {
-            let date = stamp.strip_suffix(BY_AGENT).unwrap_or(stamp);
-            date.len() == 10 && date.bytes().all(|b| b.is_ascii_digit() || b == b'-')
-        };
-        let stamped = entry.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
-        let rest = stamped.filter(|(_, stamp)| is_stamp(stamp)).map_or(entry, |(rest, _)| rest);
-        let split = |text: &'a str, label| match text.rsplit_once(label) {
-            Some((rest, value)) => (rest, Some(value)),
-            None => (text, None),
-        };
-        let (rest, source) = split(rest, SOURCE);
-        let (text, why) = split(rest, WHY);
-        Self { text, why, source }
-    }
-}
-
-/// The entries on a topic that still hold.
-pub fn current<'o, 'a>(outline: &'o Outline<'a>, topic: Topic) -> Vec<&'o Entry<'a>> {
-    let holds = |entry: &&Entry<'_>| {
-        entry.shape != Shape::Verbatim && !is_placeholder(&entry.text) && !is_struck(&entry.text)
-    };
-    outline.on(topic).filter(holds).collect()
 }
 
 impl Addition<'_> {

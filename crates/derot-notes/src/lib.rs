@@ -6,6 +6,7 @@
 pub mod add;
 pub mod constraints;
 pub mod edit;
+pub mod entry;
 pub mod lines;
 pub mod outline;
 pub mod progress;

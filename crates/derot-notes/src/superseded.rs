@@ -3,14 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use derot_text::words::Words;
-
 use crate::Topic;
-use crate::add::{Parts, current};
+use crate::entry::{Parts, current};
+use crate::entry::{STRIKE, is_struck};
 use crate::lines::{line_start, marker, next_line};
 use crate::outline::{Entry, Outline, Shape};
-
-const STRIKE: &str = "~~";
 
 /// What a state note says no longer holds.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -97,15 +94,6 @@ pub(super) fn record(old: &str, date: &str) -> String {
     let details = details.filter_map(|(label, value)| Some(format!(" — {label}: {}", value?)));
     let old = (text.to_owned() + &details.collect::<String>()).replace(STRIKE, "");
     format!("{STRIKE}{}{STRIKE} (superseded {date})", old.trim_matches(['~', ' ']))
-}
-
-/// Struck through from its start, with at most a remark after that.
-pub fn is_struck(entry: &str) -> bool {
-    let rest = entry.strip_prefix(STRIKE).and_then(|rest| rest.split_once(STRIKE));
-    rest.is_some_and(|(_, after)| {
-        let after = Words::new(after);
-        after.list().is_empty() || after.starts("superseded|replaced|obsolete|reverted|done")
-    })
 }
 
 /// Identifies an entry, ignoring its case, punctuation, date and reason.

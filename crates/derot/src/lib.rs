@@ -23,6 +23,7 @@ mod watch;
 
 use std::process::ExitCode;
 
+use clap::CommandFactory;
 use derot_app::app::App;
 use derot_app::terminal;
 use derot_store::process::keeper;
@@ -37,7 +38,8 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let cli = cli::Cli::read();
-    let result = App::capture(cli.profile).and_then(|app| commands::run(&app, cli.into_command()));
+    let result = App::capture(cli.profile)
+        .and_then(|app| commands::run(&app, cli.into_command(), cli::Cli::command));
     result.unwrap_or_else(|error| {
         terminal::error(&format!("{error:#}"));
         ExitCode::from(2)

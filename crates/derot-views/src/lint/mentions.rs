@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use derot_notes::Topic;
+use derot_notes::entry::is_struck;
 use derot_notes::lines::{line_start, next_line, span};
 use derot_notes::outline::{Outline, Shape};
-use derot_notes::superseded::is_struck;
 use derot_text::text;
 use derot_text::words::{Words, among};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use derot_notes::Topic;
-use derot_notes::add::{Parts, current};
+use derot_notes::entry::{Parts, current};
 use derot_notes::outline::{Entry, Shape};
 use derot_text::words::Words;
 use derot_text::{page, paths, text};

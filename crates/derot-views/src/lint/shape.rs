@@ -1,7 +1,7 @@
 //! Whether a note is current, fits a page and has the parts that its reader needs.
 
 use derot_notes::Topic;
-use derot_notes::add::current;
+use derot_notes::entry::current;
 use derot_notes::outline::{Entry, Shape};
 use derot_notes::superseded::Superseded;
 use derot_text::time::{MINUTE, Millis};

@@ -1,7 +1,7 @@
 //! `vague`: an entry that would be true of any project.
 
 use derot_notes::Topic;
-use derot_notes::add::Parts;
+use derot_notes::entry::Parts;
 use derot_notes::lines::{marker, span};
 use derot_text::words::{Words, among};
 

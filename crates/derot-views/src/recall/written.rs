@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use derot_notes::Topic;
+use derot_notes::entry::is_struck;
 use derot_notes::outline::Outline;
-use derot_notes::superseded::{Superseded, is_struck};
+use derot_notes::superseded::Superseded;
 use derot_session::event::Place;
 use derot_text::secrets::Stream;
 use derot_text::text;

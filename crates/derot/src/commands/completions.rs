@@ -1,11 +1,8 @@
 //! `derot completions`.
 
 use anyhow::Result;
-use clap::CommandFactory;
 use derot_app::terminal;
 use derot_text::text;
-
-use crate::cli::Cli;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,9 +10,9 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &Args, mut root: clap::Command) -> Result<()> {
     // Write to a buffer first, because clap panics if standard output is a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "derot", &mut script);
+    clap_complete::generate(args.shell, &mut root, "derot", &mut script);
     terminal::data(&text::decode(&script))
 }

@@ -3,13 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
 use clap_mangen::Man;
 use derot_app::terminal;
 use derot_store::write::Keep;
 use derot_text::text::count;
-
-use crate::cli::Cli;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,8 +17,7 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    let mut root = Cli::command();
+pub fn run(args: &Args, mut root: clap::Command) -> Result<()> {
     root.build();
     let Some(folder) = &args.output else {
         let command = args.command.iter().try_fold(&root, |it, name| it.find_subcommand(name));

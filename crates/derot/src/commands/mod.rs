@@ -143,7 +143,8 @@ const SESSION_HELP: &str = "A log's path, a session's id or its start, or - for 
     [default: the calling agent's session, else this project's newest]";
 
 /// Commands that have exit codes of their own return them. The others succeed or give an error.
-pub fn run(app: &App, command: Command) -> Result<ExitCode> {
+/// `definition` gives the whole command line, for the commands that describe it.
+pub fn run(app: &App, command: Command, definition: fn() -> clap::Command) -> Result<ExitCode> {
     match command {
         Command::Check(args) => return check::run(app, &args),
         Command::Sessions(args) => return sessions::run(app, &args),
@@ -178,8 +179,8 @@ pub fn run(app: &App, command: Command) -> Result<ExitCode> {
         Command::Review(args) => return review::run(app, &args),
         Command::Worktree(args) => return worktree::run(app, &args),
         Command::Probe(args) => return probe::run(app, &args),
-        Command::Completions(args) => completions::run(&args)?,
-        Command::Man(args) => man::run(&args)?,
+        Command::Completions(args) => completions::run(&args, definition())?,
+        Command::Man(args) => man::run(&args, definition())?,
         Command::Schema => schema::run()?,
     }
     Ok(ExitCode::SUCCESS)
