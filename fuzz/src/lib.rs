@@ -7,13 +7,12 @@ use derot_agents::Log;
 use derot_session::analysis::Analysis;
 use derot_session::health::Health;
 use derot_session::settings::Settings;
-use derot_session::window::Window;
+use derot_session::window::{Limits, Window};
 use derot_views::handoff::{self, Draft, Sources};
 
 /// The reader gets the bytes even when it would not have recognised them as its own.
 pub fn read(agent: &str, bytes: &[u8]) {
-    let agent =
-        derot_agents::named(agent).expect("a known reader");
+    let agent = derot_agents::named(agent).expect("a known reader");
     let folder = tempfile::tempdir().expect("a scratch folder");
     let path = folder.path().join("log");
     fs::write(&path, bytes).expect("a scratch file");
@@ -28,7 +27,8 @@ fn conclude(log: &Log) {
     let mut analysis = Analysis::default();
     let Ok(progress) = log.agent.read(log, None, &mut analysis) else { return };
     let (ledger, tally, settings) = (&analysis.ledger, progress.tally, Settings::default());
-    let window = Window::of(ledger, &settings, Some(200_000), |size| Some(size - size / 6));
+    let limits = Limits { window: Some(200_000), compacts_at: Some(167_000), ..Limits::default() };
+    let window = Window::of(ledger, &settings, limits);
     Health::of(&analysis, &settings, window, (tally.skipped(), tally.records));
     let draft = Draft::new(&Sources {
         agent: log.agent.name(),
