@@ -162,3 +162,20 @@ fn twenty_at_once_lose_nothing() {
         pins(&sandbox).iter().map(|p| p["guards"].as_array().unwrap().len()).collect();
     assert_eq!(guards, [1; 20]);
 }
+
+#[test]
+fn a_pin_that_is_cut_off_between_its_two_writes_never_lacks_its_guard() {
+    let sandbox = Sandbox::new();
+    sandbox.write("STATE.md", "# State\n");
+    // The note's old text cannot be saved, so the command stops just where a kill could stop it.
+    sandbox.write(".derot/local/history", "");
+    let args = ["pin", "Never edit db/.", "--deny-write", "db/**"];
+    has(&sandbox.run(&args).refused(), &["history"]);
+    assert_eq!(sandbox.read("STATE.md"), "# State\n");
+    has(&sandbox.read(".derot/config.toml"), &["db/**"]);
+
+    std::fs::remove_file(sandbox.project.join(".derot/local/history")).unwrap();
+    sandbox.run(&args).ok();
+    assert_eq!(texts(&sandbox), ["Never edit db/."]);
+    assert_eq!(sandbox.read(".derot/config.toml").matches("db/**").count(), 1);
+}
