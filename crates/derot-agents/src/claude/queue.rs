@@ -6,38 +6,39 @@ use derot_text::{hash, text};
 use serde::{Deserialize, Serialize};
 
 use super::user;
+use crate::jsonl::Out;
 
 const MAX_WAITING: usize = 8;
 const MAX_CHARS: usize = 2_000;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Queue {
-    waiting: Vec<String>,
+    /// Each with the line on which it entered the queue, since the later records hold no text.
+    waiting: Vec<(String, u64)>,
     /// Delivered since the last response, so that a second record of one is passed over.
     delivered: Vec<u64>,
 }
 
 impl Queue {
-    pub fn operation(&mut self, operation: &str, content: &str) -> Vec<Kind> {
+    pub fn operation(&mut self, operation: &str, content: &str, out: &mut Out<'_>) {
         match operation {
             "enqueue" => match user::classify(content, true) {
                 // Slash commands wait for the turn's end, and get a record then.
                 Kind::Prompt(typed) if !typed.is_empty() && !typed.starts_with('/') => {
                     if self.waiting.len() < MAX_WAITING {
-                        self.waiting.push(text::keep(&typed, MAX_CHARS));
+                        self.waiting.push((text::keep(&typed, MAX_CHARS), out.line()));
                     }
                 }
-                _ => return user::job_ended(content).into_iter().collect(),
+                _ => out.emit_all(user::job_ended(content)),
             },
             "remove" => {
-                self.delivered.extend(self.waiting.iter().map(|typed| key(typed)));
+                self.delivered.extend(self.waiting.iter().map(|(typed, _)| key(typed)));
                 self.delivered.drain(..self.delivered.len().saturating_sub(MAX_WAITING));
-                return self.waiting.drain(..).map(Kind::Prompt).collect();
+                self.waiting.drain(..).for_each(|(typed, at)| out.emit_at(at, Kind::Prompt(typed)));
             }
             "popAll" => self.waiting.clear(),
             _ => {}
         }
-        Vec::new()
     }
 
     /// Notes a prompt that has a record of its own; false if it was already given.
@@ -52,7 +53,8 @@ impl Queue {
         }
         // A paste is expanded on its way out of the queue, so the text may differ.
         if !self.waiting.is_empty() {
-            self.waiting.remove(self.waiting.iter().position(|w| self::key(w) == key).unwrap_or(0));
+            let at = self.waiting.iter().position(|(waiting, _)| self::key(waiting) == key);
+            self.waiting.remove(at.unwrap_or(0));
         }
         true
     }

@@ -95,7 +95,7 @@ impl Format for Reader {
             "progress" => self.progress(&record, out),
             "queue-operation" => {
                 out.time = time::parse(&record.timestamp);
-                out.emit_all(self.queue.operation(&record.operation, &wire::text(record.content)));
+                self.queue.operation(&record.operation, &wire::text(record.content), out);
             }
             "ai-title" | "custom-title" => self.say(Slot::Title, &record.title, out),
             "pr-link" => out.emit(Kind::Meta(Meta::PullRequest(record.pr_url.to_string()))),

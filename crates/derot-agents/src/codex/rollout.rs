@@ -184,7 +184,7 @@ impl Rollout {
             "user" => {
                 self.meter.input();
                 if self.user.message(item.content.texts(), out) {
-                    self.prompted(out);
+                    self.prompted(self.user.line);
                 }
             }
             _ => item.content.texts().iter().for_each(|text| user::developer(text, out)),
@@ -202,7 +202,7 @@ impl Rollout {
         match task.and_then(|task| task.split_once("Payload:\n")).map(|(_, task)| task.trim()) {
             Some(task) if !task.is_empty() => {
                 out.emit(Kind::Prompt(task.to_owned()));
-                self.prompted(out);
+                self.prompted(out.line());
             }
             _ => out.emit(Kind::injected("agent message", &text)),
         }
@@ -276,12 +276,12 @@ impl Rollout {
     fn prompt_event(&mut self, text: Raw<'_>, out: &mut Out<'_>) {
         self.meter.input();
         if self.user.event(&text.text(), out) {
-            self.prompted(out);
+            self.prompted(self.user.line);
         }
     }
 
-    fn prompted(&mut self, out: &Out<'_>) {
-        remember(&mut self.turns, self.started.take().unwrap_or(out.line()), MAX_TURNS);
+    fn prompted(&mut self, line: u64) {
+        remember(&mut self.turns, self.started.take().unwrap_or(line), MAX_TURNS);
     }
 
     fn end_turn(&mut self, out: &mut Out<'_>) {

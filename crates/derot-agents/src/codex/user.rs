@@ -15,6 +15,9 @@ use crate::jsonl::Out;
 /// The plan waits in the cursor for its answer, so its size has a limit.
 const PLAN_CHARS: usize = 8_000;
 
+/// An event this many lines after a message can still be that message's event.
+const MAX_GAP: u64 = 2;
+
 /// Tags that are the harness's even in a prompt event.
 const HARNESS_TAGS: &str = "codex_delegation codex_internal_context environment_context \
     goal_context heartbeat hook_prompt skill subagent_notification turn_aborted user_action \
@@ -40,6 +43,10 @@ pub struct User {
     has_events: bool,
     /// The fingerprint of a prompt that was taken from a message, and whose event may follow.
     echo: Option<u64>,
+    /// The line of the latest message that waits for its event. The prompt is cited at that line.
+    unconfirmed: Option<u64>,
+    /// The line at which the latest prompt was cited.
+    pub line: u64,
     pub reviewing: bool,
     /// The proposed plan, masked, and its line.
     plan: Option<(String, u64)>,
@@ -57,12 +64,15 @@ impl User {
                 None => typed.push(part),
             }
         }
-        if self.has_events || (typed.is_empty() && !bare_image) {
+        if typed.is_empty() && !bare_image {
+            return false;
+        } else if self.has_events {
+            self.unconfirmed = Some(out.line());
             return false;
         }
         let text = typed.join("\n");
         self.echo = Some(fingerprint(&text));
-        self.prompt(&text, out);
+        self.prompt(&text, out.line(), out);
         true
     }
 
@@ -70,8 +80,9 @@ impl User {
     pub fn event(&mut self, text: &str, out: &mut Out<'_>) -> bool {
         self.has_events = true;
         let new = self.echo.take() != Some(fingerprint(text)) && self.harness(text).is_none();
+        let message = self.unconfirmed.take().filter(|line| line + MAX_GAP >= out.line());
         if new {
-            self.prompt(text, out);
+            self.prompt(text, message.unwrap_or(out.line()), out);
         }
         new
     }
@@ -85,15 +96,19 @@ impl User {
         self.plan.take_if(|(_, line)| *line >= first);
     }
 
-    fn prompt(&mut self, text: &str, out: &mut Out<'_>) {
+    fn prompt(&mut self, text: &str, line: u64, out: &mut Out<'_>) {
+        self.line = line;
         let text = request(text, out).trim();
         if PLAN_OPENINGS.iter().any(|opening| text.starts_with(opening))
             && let Some((_, plan)) = text.split_once('\n')
         {
             self.plan = None;
-            return out.emit(Kind::PlanAccepted(Plan { text: plan.trim().to_owned(), path: None }));
+            return out.emit_at(
+                line,
+                Kind::PlanAccepted(Plan { text: plan.trim().to_owned(), path: None }),
+            );
         }
-        out.emit(Kind::Prompt(text.to_owned()));
+        out.emit_at(line, Kind::Prompt(text.to_owned()));
         let accepts = text.trim_end_matches('.').eq_ignore_ascii_case("implement the plan");
         if let Some((text, line)) = self.plan.take_if(|_| accepts) {
             out.emit_at(line, Kind::PlanAccepted(Plan { text, path: None }));

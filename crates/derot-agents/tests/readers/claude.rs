@@ -85,6 +85,8 @@ fn a_queued_message_is_given_once_however_it_is_delivered() {
         attached,
     ]);
     assert_eq!(prompts(&events), ["after the turn", "in mid-turn"]);
+    let last = events.iter().rfind(|event| matches!(event.kind, Kind::Prompt(_))).unwrap();
+    assert_eq!(last.place.line, Some(6), "the line that holds its text");
 }
 
 #[test]

@@ -276,7 +276,7 @@ fn answers_and_accepted_plans_are_kept() {
         Kind::PlanAccepted(Plan { text, .. }) => Some((event.place.line, text.as_str())),
         _ => None,
     });
-    assert_eq!(plans.collect::<Vec<_>>(), [(Some(3), "# Paint"), (Some(9), "# Sand")]);
+    assert_eq!(plans.collect::<Vec<_>>(), [(Some(3), "# Paint"), (Some(8), "# Sand")]);
 }
 
 #[test]
@@ -405,4 +405,11 @@ proptest::proptest! {
     fn a_damaged_log_reads_alike_in_any_pieces(log in laws::damaged(TO_DAMAGE), step in 300..9_000_usize) {
         laws::in_pieces(&log, step);
     }
+}
+
+#[test]
+fn every_prompt_is_cited_at_its_message_and_not_at_its_event() {
+    let events = events_of(&[typed("add a cart"), typed("now a total")].concat());
+    let typed = events.iter().filter(|event| matches!(event.kind, Kind::Prompt(_)));
+    assert_eq!(Vec::from_iter(typed.map(|event| event.place.line)), [Some(1), Some(3)]);
 }
