@@ -30,6 +30,11 @@ impl Content {
         }
         Ok(Self::Compressed(Box::new(Frames(Some(frame(io::BufReader::new(file))?)))))
     }
+
+    /// The file, unless it is compressed and so cannot seek.
+    pub fn plain(&self) -> Option<&File> {
+        if let Self::Plain(file) = self { Some(file) } else { None }
+    }
 }
 
 impl Read for Content {

@@ -138,11 +138,12 @@ pub fn read<F: Format>(
 ) -> Result<Progress, Error> {
     let fresh = |rewound: Vec<Range<u64>>| State { format: start(), rewound, ..State::default() };
     let unreadable = |e: io::Error| Error::unreadable(path, e);
-    let plan = Plan::new(path, sink.reach()).map_err(unreadable)?;
+    let mut content = Content::open(path).map_err(unreadable)?;
+    let plan = Plan::new(&content, sink.reach()).map_err(unreadable)?;
     let saved = cursor.and_then(|cursor| serde_json::from_str::<State<F>>(cursor.get()).ok());
     let holds = |state: &State<F>| {
         plan.keeps(state.offset, state.jumped, state.guessed)
-            && seal(path, state.offset).ok().flatten() == Some(state.seal)
+            && seal(&content, state.offset).ok().flatten() == Some(state.seal)
     };
     let mut state = saved.filter(holds).unwrap_or_else(|| {
         if cursor.is_some() {
@@ -153,7 +154,7 @@ pub fn read<F: Format>(
     });
     let mut known = state.rewound.clone();
     let end = loop {
-        let end = state.advance(path, sink, &plan).map_err(unreadable)?;
+        let end = state.advance(&mut content, sink, &plan).map_err(unreadable)?;
         let rewound = state.rewound != known;
         if rewound && !plan.may_rewind() {
             state.guessed = true;
@@ -164,6 +165,8 @@ pub fn read<F: Format>(
         sink.reset();
         known = state.rewound;
         state = fresh(known.clone());
+        // A compressed log cannot seek back to its start.
+        content = Content::open(path).map_err(unreadable)?;
     };
     let extent = match end {
         End::Allowance => Extent::Behind,
@@ -177,7 +180,7 @@ pub fn read<F: Format>(
     if end == End::MidRecord {
         tally.count(Understood::Invalid, Some(state.lines + 1));
     }
-    let cursor = seal(path, state.offset).map_err(unreadable)?.and_then(|seal| {
+    let cursor = seal(&content, state.offset).map_err(unreadable)?.and_then(|seal| {
         state.seal = seal;
         serde_json::value::to_raw_value(&state).ok()
     });
@@ -242,10 +245,14 @@ enum End {
 }
 
 impl<F: Format> State<F> {
-    fn advance(&mut self, path: &Path, sink: &mut dyn Sink, plan: &Plan) -> io::Result<End> {
+    fn advance(
+        &mut self,
+        content: &mut Content,
+        sink: &mut dyn Sink,
+        plan: &Plan,
+    ) -> io::Result<End> {
         let (resumed, stop) = (self.offset > 0, plan.stop(self.offset));
-        let mut content = Content::open(path)?;
-        if let Content::Plain(file) = &mut content {
+        if let Content::Plain(file) = content {
             file.seek(SeekFrom::Start(self.offset))?;
         }
         let compressed = matches!(content, Content::Compressed(_));
@@ -310,14 +317,14 @@ impl<F: Format> State<F> {
 
 /// A fingerprint of both ends of what was read, to notice a file that was rewritten and not only
 /// appended to. `None` when reading cannot go on from `offset`.
-fn seal(path: &Path, offset: u64) -> io::Result<Option<u64>> {
+fn seal(content: &Content, offset: u64) -> io::Result<Option<u64>> {
     const SPAN: u64 = 1024;
-    let Content::Plain(mut file) = Content::open(path)? else { return Ok(None) };
+    let Some(mut file) = content.plain() else { return Ok(None) };
     let span = offset.min(SPAN);
     let mut part = |from: u64, seed: u64| -> io::Result<Option<u64>> {
         let mut bytes = Vec::with_capacity(SPAN as usize);
         file.seek(SeekFrom::Start(from))?;
-        (&mut file).take(span).read_to_end(&mut bytes)?;
+        file.take(span).read_to_end(&mut bytes)?;
         Ok((bytes.len() as u64 == span).then(|| hash::chain(seed, bytes)))
     };
     let Some(start) = part(0, offset)? else { return Ok(None) };

@@ -1,7 +1,6 @@
 //! Which part of a log one read takes, given how much its sink has time for.
 
 use std::io;
-use std::path::Path;
 
 use derot_session::event::Reach;
 
@@ -17,9 +16,9 @@ pub struct Plan {
 
 impl Plan {
     /// A compressed log can only be read from its start, and is no longer written to.
-    pub fn new(path: &Path, reach: Reach) -> io::Result<Self> {
+    pub fn new(content: &Content, reach: Reach) -> io::Result<Self> {
         if reach != Reach::All
-            && let Content::Plain(file) = Content::open(path)?
+            && let Some(file) = content.plain()
         {
             return Ok(Self { reach, size: file.metadata()?.len() });
         }
