@@ -141,7 +141,10 @@ pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
 
 /// Whether `word` is in a space-separated list.
 pub fn among(word: &str, list: &str) -> bool {
-    !word.is_empty() && list.as_bytes().split(|b| *b == b' ').any(|item| item == word.as_bytes())
+    // `contains` is vectorised, and so rules a word out of a long list far sooner than splitting.
+    !word.is_empty()
+        && (list.len() < 48 || list.contains(word))
+        && list.as_bytes().split(|b| *b == b' ').any(|item| item == word.as_bytes())
 }
 
 /// A list item without its bullet.

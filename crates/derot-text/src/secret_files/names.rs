@@ -52,14 +52,15 @@ const MAYBE_PATHS: &str = ".aws/config .gradle/gradle.properties .m2/settings.xm
 
 /// `None` for the great majority of files, of which nothing more need be asked.
 pub fn listing(path: &str) -> Option<Listing> {
-    let path = format!("/{}", path.replace('\\', "/").to_ascii_lowercase());
+    let path = ["/", path].concat().replace('\\', "/").to_ascii_lowercase();
     let path = without_copy_endings(&path);
     let name = paths::file_name(path);
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     let has = |list: &str| name.split(['.', '-', '_', '*']).any(|word| among(word, list));
     let is_at = |list: &str| {
-        list.split(' ').any(|end| path.strip_suffix(end).is_some_and(|rest| rest.ends_with('/')))
+        list.contains(name) && path.rmatch_indices('/').any(|(at, _)| among(&path[at + 1..], list))
     };
+    let ends_with_any = |list| name.match_indices('.').any(|(at, _)| among(&name[at..], list));
     let in_ssh = path.contains("/.ssh/");
     let is_public = || has("pub public pubkey publickey");
 
@@ -84,11 +85,11 @@ pub fn listing(path: &str) -> Option<Listing> {
         Some(Listing::Store)
     } else if is_env(name, extension)
         || among(name, SETTINGS_NAMES)
-        || SETTINGS_ENDINGS.split(' ').any(|end| name.ends_with(end)) && !among(name, EXPRESSIONS)
+        || ends_with_any(SETTINGS_ENDINGS) && !among(name, EXPRESSIONS)
         || is_data && (has(SETTINGS_WORDS) || is_service_account(name))
         || is_at(SETTINGS_PATHS)
         || SETTINGS_FOLDERS.iter().any(|folder| path.contains(folder))
-        || path.ends_with(&format!("/secrets/{name}")) && (is_data || extension.is_empty())
+        || (is_data || extension.is_empty()) && path.ends_with(&format!("/secrets/{name}"))
     {
         // A Helm chart's `templates/secrets.yaml` only says where the values go.
         Some(if path.contains("/templates/") { Listing::Maybe } else { Listing::Settings })
