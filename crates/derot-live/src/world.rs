@@ -40,7 +40,7 @@ pub trait World {
         Rules::default()
     }
 
-    /// The path patterns of the project's pins. Without any, it is far cheaper than `rules`.
+    /// The path patterns of the project's pins, and perhaps more. It is far cheaper than `rules`.
     fn pin_scopes(&self) -> Vec<String> {
         Vec::new()
     }

@@ -46,9 +46,12 @@ pub fn read(note: &str) -> Vec<ProjectPin> {
     items(note).into_iter().map(|(rule, _)| rule).filter(|rule| seen.insert(rule.clone())).collect()
 }
 
-/// A cheap test for rules that are limited to a path, so that hooks can skip parsing most notes.
-pub fn may_have_scopes(note: &str) -> bool {
-    note.contains("touching")
+/// The path of every rule that has one, and of anything else in the note that is written like that.
+/// It parses no Markdown, so a hook can ask on every tool call whether a rule may be due.
+pub fn scopes_in(note: &str) -> Vec<String> {
+    let note = derot_text::text::plain(note);
+    let note = if note.contains("touching") { joined(&note) } else { String::new() };
+    note.split(SCOPE).skip(1).filter_map(|rest| Some(joined(rest.split_once('`')?.0))).collect()
 }
 
 /// The note with the rule in it; unchanged if it was there. A missing file is an empty `note`.
@@ -289,6 +292,14 @@ mod tests {
         assert_eq!(add("# Shop\n```\ncode\n", &rule("new")), Err(UnsafeEdit));
     }
 
+    #[test]
+    fn finds_a_scope_that_is_wrapped_over_lines() {
+        let note =
+            "## Rules\r\n- Keep it thin (when\r\n  touching\r\n  `api/**`)\r\n- Use pnpm\r\n";
+        assert_eq!(read(note)[0].path.as_deref(), Some("api/**"));
+        assert_eq!(scopes_in(note), ["api/**"]);
+    }
+
     proptest! {
         #[test]
         fn any_text_reads_back_and_leaves_no_trace(
@@ -308,6 +319,7 @@ mod tests {
             prop_assume!(!is_placeholder(&rule.text));
             let added = add(note, &rule).unwrap();
             prop_assert_eq!(read(&added).pop(), Some(rule.clone()));
+            prop_assert!(rule.path.iter().all(|path| scopes_in(&added).contains(path)));
             prop_assert_eq!(&add(&added, &rule).unwrap(), &added);
             prop_assert_eq!(remove(&added, &rule).unwrap(), note);
         }

@@ -79,7 +79,7 @@ impl Engine<'_> {
         matches!(tool.call.action, Action::Delegate { .. }) && !self.input.host.names_subagents
     }
 
-    /// The patterns of the project's pins that this call's files match.
+    /// The patterns that this call's files match, among those that a project's pin may have.
     fn scopes(&self, tool: &Tool) -> Vec<String> {
         let mut scopes = self.world.pin_scopes();
         if !scopes.is_empty() {

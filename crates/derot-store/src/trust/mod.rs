@@ -91,11 +91,11 @@ impl Trust {
         self.record.borrow().as_ref().is_some_and(|record| record.reviewed)
     }
 
-    /// Whether a pin for certain paths was in force when the pins were last read.
-    pub fn has_scoped_pins(&self) -> bool {
+    /// The path patterns of the pins that were in force when the pins were last read.
+    pub fn last_scopes(&self) -> Vec<String> {
         let record = self.record.borrow();
         let checkouts = record.iter().flat_map(|record| record.checkouts.values());
-        checkouts.flat_map(|checkout| &checkout.pins).any(|(_, pin)| pin.path.is_some())
+        checkouts.flat_map(|it| &it.pins).filter_map(|(_, pin)| pin.path.clone()).collect()
     }
 
     /// Call it before writing to the project's notes or config, so that what is written counts and

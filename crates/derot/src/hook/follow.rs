@@ -39,7 +39,8 @@ struct Saved {
     log: Vec<u8>,
     /// As JSON text: the reader owns its form.
     cursor: Option<String>,
-    analysis: Analysis,
+    /// Boxed, since each copy on the stack would cost a hook a page fault or two.
+    analysis: Box<Analysis>,
     unlogged: Unlogged,
     tally: Tally,
     extent: Extent,
@@ -73,7 +74,7 @@ struct Following<'a> {
 }
 
 /// What it has read is saved only if this hook holds the session's lock.
-pub fn follow(machine: &Machine<'_>, need: Need) -> Followed {
+pub fn follow(machine: &Machine<'_>, need: Need) -> Box<Followed> {
     let (hook, cache) = (&machine.hook, Cache::open(&machine.app.env));
     let open = |fold: &str| {
         let key = key(fold, machine.agent.name(), &hook.session, &hook.subagent);
@@ -129,7 +130,7 @@ impl Saved {
             {
                 saved
             }
-            _ => Self { analysis: Analysis::new(setup), ..Self::default() },
+            _ => Self { analysis: Box::new(Analysis::new(setup)), ..Self::default() },
         };
         if let Some(log) = log.filter(|_| saved.log.is_empty()) {
             saved.log = log.to_vec();
@@ -189,7 +190,7 @@ impl Saved {
     }
 
     /// With what payloads have told and the log has not.
-    fn overlaid(self, machine: &Machine<'_>, is_untrimmed: bool) -> Followed {
+    fn overlaid(self, machine: &Machine<'_>, is_untrimmed: bool) -> Box<Followed> {
         let (mut analysis, skipped) = (self.analysis, (self.tally.skipped(), self.tally.records));
         analysis.ledger.about.start_in(&machine.project().root, &machine.hook.cwd);
         let understood = skipped.0 <= skipped.1 / 2;
@@ -199,7 +200,8 @@ impl Saved {
         let model = about.model.as_ref().or(machine.hook.model.as_ref());
         let settings = machine.config().settings(model.map(String::as_str), None);
         let limits = learn_limits(machine, &settings, Logged::of(machine.log(), about));
-        Followed { analysis, settings, limits, skipped, complete, whole: complete && is_untrimmed }
+        let whole = complete && is_untrimmed;
+        Box::new(Followed { analysis: *analysis, settings, limits, skipped, complete, whole })
     }
 }
 

@@ -66,8 +66,8 @@ struct Read {
     /// The session's lock. The inner `None` means that another hook holds it.
     lock: OnceCell<Option<Option<File>>>,
     memory: OnceCell<Memory>,
-    latest: OnceCell<Followed>,
-    whole: OnceCell<Followed>,
+    latest: OnceCell<Box<Followed>>,
+    whole: OnceCell<Box<Followed>>,
     rules: OnceCell<Rules>,
     scopes: OnceCell<Vec<String>>,
     told: OnceCell<String>,
@@ -107,8 +107,7 @@ impl<'a> Machine<'a> {
     }
 
     pub fn config(&self) -> &Config {
-        static NONE: std::sync::LazyLock<Config> = std::sync::LazyLock::new(Config::default);
-        self.app.here.config().unwrap_or_else(|_| &NONE)
+        self.app.here.config_or_default()
     }
 
     pub fn notes(&self) -> Notes<'_> {
@@ -163,15 +162,11 @@ impl World for Machine<'_> {
 
     fn pin_scopes(&self) -> Vec<String> {
         let load = || {
-            let note = self
-                .trust
-                .has_record()
-                .then(|| self.notes().shared(NoteKind::State).ok()?)
-                .flatten();
-            let may_have = note.is_some_and(|note| constraints::may_have_scopes(&note.text))
-                || self.trust.has_scoped_pins();
-            let pins = may_have.then(|| self.trusted_notes().pins().in_force);
-            pins.into_iter().flatten().filter_map(|pin| pin.path).collect()
+            let note =
+                self.trust.has_record().then(|| self.notes().shared(NoteKind::State).ok()?);
+            let mut scopes = self.trust.last_scopes();
+            scopes.extend(note.iter().flatten().flat_map(|it| constraints::scopes_in(&it.text)));
+            scopes
         };
         self.read.scopes.get_or_init(load).clone()
     }
