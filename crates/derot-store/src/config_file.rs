@@ -213,12 +213,7 @@ impl ConfigFile {
     }
 
     fn invalid(&self, span: Option<Range<usize>>, cause: &str) -> Error {
-        let before = span.and_then(|span| self.text.get(..span.start));
-        Error::Content {
-            path: self.path.clone(),
-            line: before.map(|text| text.matches('\n').count() + 1),
-            cause: cause.trim().replace('\n', "; "),
-        }
+        Error::at(&self.path, span.and_then(|span| self.text.get(..span.start)), cause)
     }
 
     fn drop_from(&mut self, key: &str, fits: impl Fn(&Value) -> bool) -> Result<(), Error> {

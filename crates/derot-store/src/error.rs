@@ -27,4 +27,10 @@ impl Error {
     pub fn content(path: &Path, cause: impl Into<String>) -> Self {
         Self::Content { path: path.to_owned(), line: None, cause: cause.into() }
     }
+
+    /// A fault in a file's content, at the place that the text `before` leads up to.
+    pub(crate) fn at(path: &Path, before: Option<&str>, cause: &str) -> Self {
+        let line = before.map(|text| text.matches('\n').count() + 1);
+        Self::Content { path: path.to_owned(), line, cause: cause.trim().replace('\n', "; ") }
+    }
 }

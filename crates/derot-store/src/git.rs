@@ -75,6 +75,14 @@ impl Git<'_> {
         output.status.success().then_some(output.stdout)
     }
 
+    /// A line for each move of a ref, newest first: the commit, and what was done. It is empty before
+    /// the first commit.
+    pub(crate) fn reflog(&self, of: &str, limit: &str) -> String {
+        let log =
+            ["log", "--no-show-signature", "--walk-reflogs", "--format=%H %gs", limit, of, "--"];
+        self.run(&log).unwrap_or_default()
+    }
+
     fn oneline(&self, range: &[&str]) -> Option<Vec<String>> {
         let args = [&["log", "--no-show-signature", "--format=%h %s"], range, &["--"]].concat();
         Some(self.run(&args)?.lines().map(str::to_owned).collect())

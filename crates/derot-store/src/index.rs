@@ -1,7 +1,7 @@
 //! A project's full-text index. It can be made again from logs, notes and saved output.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use derot_text::hash;
 use derot_text::time::Millis;
 use derot_views::recall::{Fix, Passage};
 use rusqlite::{
-    Connection, ErrorCode, OptionalExtension, Row, Transaction, TransactionBehavior, params,
+    Connection, ErrorCode, OptionalExtension, Params, Row, Transaction, TransactionBehavior, params,
 };
 
 use crate::{Error, write};
@@ -89,13 +89,10 @@ impl Index {
             (1..VERSION).for_each(|old| drop(fs::remove_dir_all(own.with_file_name(folder(old)))));
         }
         let connect = || {
-            let mut options = File::options();
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-            path.parent()
-                .map_or(Ok(()), write::private_folder)
-                .and_then(|()| options.create(true).append(true).open(path))
-                .map_err(Error::io("write", path))?;
+            let folder = path.parent().map_or(Ok(()), write::private_folder);
+            let made =
+                folder.and_then(|()| write::private_file().create(true).append(true).open(path));
+            made.map_err(Error::io("write", path))?;
             Self::set_up(Connection::open(path), path)
         };
         match connect() {
@@ -118,11 +115,7 @@ impl Index {
 
     pub fn stamps(&self) -> Result<HashMap<String, u64>, Error> {
         let stamp = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, i64>(1)? as u64));
-        let all = self
-            .db
-            .prepare("SELECT key, stamp FROM sources")
-            .and_then(|mut it| it.query_map([], stamp)?.collect());
-        all.map_err(fault(&self.path))
+        self.rows("SELECT key, stamp FROM sources", [], stamp)
     }
 
     pub fn update<'a>(&'a mut self, source: &'a Source) -> Result<Update<'a>, Error> {
@@ -176,15 +169,9 @@ impl Index {
     }
 
     pub fn fixes(&self, of: &Found) -> Result<Vec<Fix>, Error> {
-        let rows = self.db.prepare_cached("SELECT fix FROM fixes WHERE source = ? AND call = ?");
-        let rows: rusqlite::Result<Vec<String>> = rows.and_then(|mut it| {
-            it.query_map(params![of.source, of.call], |row| row.get(0))?.collect()
-        });
-        Ok(rows
-            .map_err(fault(&self.path))?
-            .iter()
-            .filter_map(|json| serde_json::from_str(json).ok())
-            .collect())
+        let sql = "SELECT fix FROM fixes WHERE source = ? AND call = ?";
+        let rows: Vec<String> = self.rows(sql, params![of.source, of.call], |row| row.get(0))?;
+        Ok(rows.iter().filter_map(|json| serde_json::from_str(json).ok()).collect())
     }
 
     fn found(&self, sql: &str, argument: &str) -> Result<Vec<Found>, Error> {
@@ -204,9 +191,18 @@ impl Index {
                 call: row.get(11)?,
             })
         };
-        self.db
-            .prepare_cached(sql)
-            .and_then(|mut it| it.query_map([argument], found)?.collect())
+        self.rows(sql, [argument], found)
+    }
+
+    fn rows<T, All: FromIterator<T>>(
+        &self,
+        sql: &str,
+        values: impl Params,
+        read: impl Fn(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<All, Error> {
+        let statement = self.db.prepare_cached(sql);
+        statement
+            .and_then(|mut it| it.query_map(values, read)?.collect())
             .map_err(fault(&self.path))
     }
 }
@@ -277,7 +273,7 @@ impl Update<'_> {
     }
 
     /// Returns how many rows changed.
-    fn execute(&self, sql: &str, values: impl rusqlite::Params) -> Result<usize, Error> {
+    fn execute(&self, sql: &str, values: impl Params) -> Result<usize, Error> {
         let statement = self.change.prepare_cached(sql);
         statement.and_then(|mut it| it.execute(values)).map_err(fault(self.path))
     }

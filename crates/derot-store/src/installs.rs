@@ -10,17 +10,15 @@ use derot_text::hash;
 use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
-use crate::state::State;
-use crate::write::{self, Keep};
+use crate::state::{self, State};
+use crate::write::Keep;
 use crate::{Error, project};
 
-const VERSION: u32 = 1;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InstallRecord {
-    version: u32,
     /// When `init` last changed the file.
     pub time: Millis,
     /// How many parts at the end of the path did not exist: the file, and folders above it.
@@ -32,20 +30,17 @@ pub struct InstallRecord {
 impl InstallRecord {
     pub fn before_writing(path: &Path, time: Millis) -> Self {
         let made = path.ancestors().take_while(|part| !part.exists()).count();
-        Self { version: VERSION, time, made, undo: BTreeMap::new() }
+        Self { time, made, undo: BTreeMap::new() }
     }
 }
 
 impl State {
     pub fn install_record(&self, path: &Path) -> Option<InstallRecord> {
-        let record: InstallRecord =
-            serde_json::from_slice(&fs::read(self.record_file(path)).ok()?).ok()?;
-        (record.version == VERSION).then_some(record)
+        state::read(&self.record_file(path)).ok()?
     }
 
     pub fn record_install(&self, path: &Path, record: &InstallRecord) -> Result<(), Error> {
-        let json = serde_json::to_vec(record).map_err(|e| Error::content(path, e.to_string()))?;
-        write::replace(&self.record_file(path), &json, Keep::Private)
+        state::save(&self.record_file(path), record, Keep::Private)
     }
 
     /// A record that stays behind does no harm: the next install starts a new one.

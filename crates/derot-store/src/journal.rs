@@ -1,8 +1,7 @@
 //! What hooks leave for other commands: when they last fired, for whom, and what went wrong. A hook
 //! cannot report that it failed to write here.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::PathBuf;
 
 use derot_text::text;
@@ -61,9 +60,8 @@ impl State {
         };
         let (path, line) = (self.faults_file(), line + "\n");
         let has_room = fs::metadata(&path).is_ok_and(|meta| meta.len() < MAX_FAULTS);
-        match File::options().append(true).open(&path) {
-            Ok(mut file) if has_room => drop(file.write_all(line.as_bytes())),
-            _ => drop(write::replace(&path, line.as_bytes(), Keep::Cache)),
+        if !has_room || write::append(&path, line.as_bytes()).is_err() {
+            write::replace(&path, line.as_bytes(), Keep::Cache).ok();
         }
     }
 

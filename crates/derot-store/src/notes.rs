@@ -178,7 +178,8 @@ impl Notes<'_> {
     fn write(&self, path: &str, text: &str) -> Result<(), Error> {
         let keep = if path.starts_with(LOCAL) { Keep::Private } else { Keep::Shared };
         let (staging, full) = (self.project.inside(LOCAL).ok(), self.project.inside(path)?);
-        write::replace_from(staging.as_deref(), &full, &project::encoded_like(&full, text), keep)
+        let bytes = project::encoded_like(&full, text);
+        write::stage(staging.as_deref(), &full, &|file| file.write_all(&bytes), keep)
     }
 
     pub(crate) fn read(&self, path: &str) -> Result<Option<Note>, Error> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -49,8 +49,7 @@ impl Answers {
 
     /// The latest answer to each question. Damaged lines are skipped.
     pub fn read(&self) -> HashMap<String, Answer> {
-        let mut bytes = Vec::new();
-        File::open(&self.path).and_then(|mut file| file.read_to_end(&mut bytes)).ok();
+        let bytes = std::fs::read(&self.path).unwrap_or_default();
         let text = text::decode(&bytes);
         let lines = text.lines().filter_map(|line| serde_json::from_str::<Line>(line).ok());
         lines.filter(|it| it.version <= VERSION).map(|it| (it.question, it.answer)).collect()

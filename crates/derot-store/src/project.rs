@@ -70,11 +70,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
 pub fn read_lossy(path: &Path) -> Result<Option<(String, Option<Error>)>, Error> {
     let Some(bytes) = read_bytes(path)? else { return Ok(None) };
     let (text, is_damaged) = text::decode_checked(&bytes);
-    let flaw = |at: usize| Error::Content {
-        path: path.to_owned(),
-        line: Some(text[..at].matches('\n').count() + 1),
-        cause: NOT_UTF8.to_owned(),
-    };
+    let flaw = |at: usize| Error::at(path, text.get(..at), NOT_UTF8);
     if let Some(at) = text.find('\0') {
         return Err(flaw(at));
     }

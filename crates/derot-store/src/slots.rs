@@ -36,7 +36,8 @@ impl Cache {
     pub fn slots(&self, key: &str) -> Slots {
         let path = |slot| self.dir.join(format!("{FOLDER}/{:016x}.{slot}", hash::of(key)));
         let paths = [path(0), path(1)];
-        let files = [0, 1].map(|slot| options().open(&paths[slot]).ok());
+        let files =
+            [0, 1].map(|slot| File::options().read(true).write(true).open(&paths[slot]).ok());
         let build = hash::of(&self.build);
         Slots { paths, files, build, read: None, generation: 0, buffer: Vec::new() }
     }
@@ -104,15 +105,7 @@ fn head(mut file: &File) -> Option<[u64; 3]> {
 
 fn create(path: &Path) -> io::Result<File> {
     write::private_folder(path.parent().unwrap_or(path))?;
-    options().create(true).open(path)
-}
-
-fn options() -> fs::OpenOptions {
-    let mut options = File::options();
-    options.read(true).write(true);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
+    write::private_file().write(true).create(true).open(path)
 }
 
 #[cfg(test)]

@@ -21,15 +21,12 @@ pub enum Keep {
 
 /// Writes through a symbolic link, and keeps an existing file's permissions.
 pub fn replace(path: &Path, content: &[u8], keep: Keep) -> Result<(), Error> {
-    replace_from(None, path, content, keep)
+    stage(None, path, &|file| file.write_all(content), keep)
 }
 
 /// Adds to the end of a log, which is owner-only when new.
 pub fn append(path: &Path, content: &[u8]) -> Result<(), Error> {
-    let mut options = fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file = options.append(true).create(true).open(path);
+    let file = private_file().append(true).create(true).open(path);
     file.and_then(|mut file| file.write_all(content)).map_err(Error::io("write", path))
 }
 
@@ -41,17 +38,9 @@ pub fn replace_with(path: &Path, content: Content<'_>, keep: Keep) -> Result<(),
     stage(None, path, content, keep)
 }
 
-/// The new file is made in `staging`, so that a kill leaves no stray file beside the old one.
-pub(crate) fn replace_from(
-    staging: Option<&Path>,
-    path: &Path,
-    content: &[u8],
-    keep: Keep,
-) -> Result<(), Error> {
-    stage(staging, path, &|file| file.write_all(content), keep)
-}
-
-fn stage(
+/// The new file is made in `staging`, if there is one, so that a kill leaves no stray file beside
+/// the old one.
+pub(crate) fn stage(
     staging: Option<&Path>,
     path: &Path,
     content: Content<'_>,
@@ -60,16 +49,15 @@ fn stage(
     let attempt = || -> io::Result<()> {
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let folder = target.parent().unwrap_or(Path::new("."));
-        let mut folders = DirBuilder::new();
         let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-            let (folder, file) = if keep == Keep::Shared { (0o777, 0o666) } else { (0o700, 0o600) };
-            folders.mode(folder);
-            builder.permissions(fs::Permissions::from_mode(file));
+        if keep == Keep::Shared {
+            fs::create_dir_all(folder)?;
+            // A temporary file is owner-only unless it is told otherwise.
+            #[cfg(unix)]
+            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        } else {
+            private_folder(folder)?;
         }
-        folders.recursive(true).create(folder)?;
         let mut file = builder.prefix(TEMPORARY).tempfile_in(staging.unwrap_or(folder))?;
         content(&mut file)?;
         if let Ok(old) = fs::metadata(&target) {
@@ -91,6 +79,14 @@ fn stage(
 pub fn is_temporary(path: &str) -> bool {
     let random = derot_text::paths::file_name(path).strip_prefix(TEMPORARY);
     random.is_some_and(|it| it.len() == 6 && it.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+}
+
+/// Options with which a new file is owner-only.
+pub(crate) fn private_file() -> fs::OpenOptions {
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
 }
 
 pub(crate) fn private_folder(path: &Path) -> io::Result<()> {

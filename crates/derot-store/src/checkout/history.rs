@@ -1,6 +1,6 @@
 //! Commits and branches: saving an attempt, moving a branch, merging and rebasing.
 
-use super::{Checkout, REFLOG, lossy, split};
+use super::{Checkout, REFLOG, lossy};
 use crate::{Error, project};
 
 /// One of derot's own files as it is to be committed: its path from the top of the repository, and
@@ -31,10 +31,10 @@ impl Checkout {
 
     /// The commits that HEAD has and `base` lacks, each with its message.
     pub fn commits_since(&self, base: &str) -> Result<Vec<(String, String)>, Error> {
-        let log = self.git(&["log", "-z", "--format=%H %B", &format!("{base}..HEAD"), "--"])?;
+        let log = self.entries(&["log", "-z", "--format=%H %B", &format!("{base}..HEAD"), "--"])?;
         let commit =
             |entry: String| entry.split_once(' ').map(|(id, text)| (id.into(), text.into()));
-        Ok(split(&log).map(lossy).filter_map(commit).collect())
+        Ok(log.into_iter().filter_map(commit).collect())
     }
 
     /// Whether a commit since `base` changes one of derot's own files.
@@ -136,7 +136,7 @@ impl Checkout {
     }
 
     pub fn text_at(&self, commit: &str, path: &str) -> Option<String> {
-        self.git(&["cat-file", "blob", &format!("{commit}:{path}")]).ok().map(|bytes| lossy(&bytes))
+        self.text_of(&format!("{commit}:{path}"))
     }
 
     /// Fails, and changes nothing, if a file in the way has been changed.
@@ -147,22 +147,20 @@ impl Checkout {
 
     /// Returns the paths in conflict, in which case nothing has changed.
     pub fn rebase_onto(&self, commit: &str) -> Result<Vec<String>, Error> {
-        let flags = ["--no-autostash", "--no-autosquash", "-q"];
-        self.joined("rebase", &[&["rebase"], &flags[..], &[commit]].concat())
+        self.joined("rebase", &["--no-autosquash", commit])
     }
 
     /// The same for a merge into this checkout's branch.
     pub fn merge(&self, name: &str) -> Result<Vec<String>, Error> {
-        let flags = ["--no-edit", "--no-overwrite-ignore", "--no-autostash", "-q"];
-        self.joined("merge", &[&["merge"], &flags[..], &[name]].concat())
+        self.joined("merge", &["--no-edit", "--no-overwrite-ignore", name])
     }
 
     fn joined(&self, verb: &str, args: &[&str]) -> Result<Vec<String>, Error> {
-        let Err(error) = self.git(args) else { return Ok(Vec::new()) };
-        let conflicts =
-            self.git(&["diff", "--name-only", "-z", "--diff-filter=U"]).unwrap_or_default();
+        let args = [&[verb, "--no-autostash", "-q"], args].concat();
+        let Err(error) = self.git(&args) else { return Ok(Vec::new()) };
+        let conflicts = self.entries(&["diff", "--name-only", "-z", "--diff-filter=U"]);
         self.abort(verb);
-        if conflicts.is_empty() { Err(error) } else { Ok(split(&conflicts).map(lossy).collect()) }
+        conflicts.ok().filter(|paths| !paths.is_empty()).ok_or(error)
     }
 
     pub fn abort(&self, verb: &str) {

@@ -150,13 +150,8 @@ impl Checkout {
 
     /// The commit that a name stands for.
     pub fn resolve(&self, name: &str) -> Option<String> {
-        self.ask(&[
-            "rev-parse",
-            "-q",
-            "--verify",
-            "--end-of-options",
-            &format!("{name}^{{commit}}"),
-        ])
+        let commit = format!("{name}^{{commit}}");
+        self.ask(&["rev-parse", "-q", "--verify", "--end-of-options", &commit])
     }
 
     pub fn branch(&self) -> Option<String> {
@@ -170,26 +165,16 @@ impl Checkout {
 
     /// Uncommitted and untracked paths, whatever git is set to hide.
     pub fn dirty(&self) -> Result<Vec<String>, Error> {
-        let flags = [
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "--untracked-files=all",
-            "--ignore-submodules=none",
-        ];
-        let status = self.git(&[&["--no-optional-locks", "status"], &flags[..]].concat())?;
-        let paths = split(&status).filter_map(|entry| Some(lossy(entry.get(3..)?)));
+        let status = self.status("--ignore-submodules=none")?;
+        let paths = status.iter().filter_map(|entry| Some(entry.get(3..)?.to_owned()));
         Ok(paths.chain(self.hidden_changes()?).collect())
     }
 
     /// Changed files that are marked `assume-unchanged` or `skip-worktree`, which git does not look at.
     pub fn hidden_changes(&self) -> Result<Vec<String>, Error> {
         let mut paths = Vec::new();
-        let listed = self.git(&["ls-files", "-z", "-v", "-s"])?;
-        for entry in
-            split(&listed).filter(|entry| !entry.starts_with(b"H ") && !entry.starts_with(b"M "))
-        {
-            let entry = lossy(entry);
+        let listed = self.entries(&["ls-files", "-z", "-v", "-s"])?;
+        for entry in listed.iter().filter(|it| !it.starts_with("H ") && !it.starts_with("M ")) {
             let Some((head, path)) = entry.split_once('\t') else { continue };
             let now = self.ask(&["hash-object", "--", path]);
             paths.extend(now.filter(|hash| !head.contains(hash)).map(|_| path.to_owned()));
@@ -222,6 +207,17 @@ impl Checkout {
 
     pub fn line(&self, args: &[&str]) -> Result<String, Error> {
         Ok(lossy(&self.git(args)?).trim_end().to_owned())
+    }
+
+    /// The output of a command that is given `-z`.
+    fn entries(&self, args: &[&str]) -> Result<Vec<String>, Error> {
+        Ok(split(&self.git(args)?).map(lossy).collect())
+    }
+
+    /// The entries of `git status` with one more flag: two letters, a space and a path.
+    fn status(&self, flag: &str) -> Result<Vec<String>, Error> {
+        let flags = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", flag];
+        self.entries(&[&["--no-optional-locks", "status"], &flags[..]].concat())
     }
 
     pub fn git(&self, args: &[&str]) -> Result<Vec<u8>, Error> {

@@ -87,13 +87,11 @@ impl Checkout {
     }
 
     pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>, Error> {
-        let listing =
-            self.git(&["diff-tree", "-r", "--raw", "--no-abbrev", "-z", from, to, "--"])?;
-        let fields: Vec<&[u8]> = split(&listing).collect();
-        let change = |pair: &[&[u8]]| {
-            let head = lossy(pair[0]);
+        let fields =
+            self.entries(&["diff-tree", "-r", "--raw", "--no-abbrev", "-z", from, to, "--"])?;
+        let change = |pair: &[String]| {
             let [old_mode, new_mode, old, new, status] =
-                head[1..].split(' ').collect::<Vec<_>>()[..]
+                pair[0][1..].split(' ').collect::<Vec<_>>()[..]
             else {
                 return None;
             };
@@ -101,7 +99,7 @@ impl Checkout {
                 (!matches!(mode, "000000" | "160000")).then(|| id.to_owned())
             };
             let (old, new) = (blob(old_mode, old), blob(new_mode, new));
-            Some(Change { path: lossy(pair[1]), is_new: status == "A", old, new })
+            Some(Change { path: pair[1].clone(), is_new: status == "A", old, new })
         };
         Ok(fields.chunks_exact(2).filter_map(change).collect())
     }
@@ -114,11 +112,8 @@ impl Checkout {
         if ids.is_empty() {
             return Ok(Texts(blobs));
         }
-        let sizes = lossy(&self.feed(
-            &["cat-file", "--batch-check=%(objectname) %(objectsize)"],
-            None,
-            ids.as_bytes(),
-        )?);
+        let check = ["cat-file", "--batch-check=%(objectname) %(objectsize)"];
+        let sizes = lossy(&self.feed(&check, None, ids.as_bytes())?);
         let sizes = sizes.lines().filter_map(|line| line.split_once(' '));
         let sizes = sizes.filter_map(|(id, size)| Some((id, size.parse::<usize>().ok()?)));
         let wanted: Vec<_> = sizes.filter(|(_, size)| *size <= MAX_BLOB).collect();
@@ -191,17 +186,13 @@ impl Checkout {
     /// What git ignores. A folder ends in a slash.
     pub fn ignored(&self) -> Result<BTreeSet<String>, Error> {
         // `ls-files` would also list a folder that only happens to hold nothing but ignored files.
-        let flags =
-            ["--porcelain", "-z", "--ignored=matching", "--untracked-files=all", "--no-renames"];
-        let status = self.git(&[&["--no-optional-locks", "status"], &flags[..]].concat())?;
-        Ok(split(&status).filter_map(|entry| entry.strip_prefix(b"!! ")).map(lossy).collect())
+        let status = self.status("--ignored=matching")?;
+        Ok(status.iter().filter_map(|it| it.strip_prefix("!! ")).map(str::to_owned).collect())
     }
 
     /// The untracked files. A nested repository is one entry, which ends in a slash.
     pub fn untracked(&self) -> Result<Vec<String>, Error> {
-        Ok(split(&self.git(&["ls-files", "-z", "--others", "--exclude-standard"])?)
-            .map(lossy)
-            .collect())
+        self.entries(&["ls-files", "-z", "--others", "--exclude-standard"])
     }
 
     /// The cache folder that holds `path`, such as `node_modules/`, if there is one.

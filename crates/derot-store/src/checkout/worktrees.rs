@@ -8,7 +8,7 @@ use derot_session::guard::Glob;
 use derot_text::hash;
 use serde::{Deserialize, Serialize};
 
-use crate::checkout::{Checkout, lossy, split};
+use crate::checkout::Checkout;
 use crate::notes::LOCAL;
 use crate::write::Keep;
 use crate::{Error, state};
@@ -228,19 +228,17 @@ impl Checkout {
 
     /// The files that are not tracked at or below a path, ignored ones included.
     pub fn files_in(&self, path: &str) -> Result<Vec<String>, Error> {
-        let files = self.git(&["--literal-pathspecs", "ls-files", "-z", "--others", "--", path])?;
+        let files =
+            self.entries(&["--literal-pathspecs", "ls-files", "-z", "--others", "--", path])?;
         // git lists nothing for a name that is not UTF-8, and for a pipe or a socket.
-        let files: Vec<String> = split(&files).map(lossy).collect();
         Ok(if files.is_empty() { vec![path.to_owned()] } else { files })
     }
 
     fn copy_in(&self, home: &Self, paths: &[String]) -> Result<(), Error> {
         let mut made = self.made()?;
         for path in paths {
-            let (from, to) = (
-                home.root.join(path),
-                crate::project::Project { root: self.root.clone() }.inside(path)?,
-            );
+            let from = home.root.join(path);
+            let to = crate::project::Project { root: self.root.clone() }.inside(path)?;
             fs::create_dir_all(to.parent().unwrap_or(&to)).map_err(Error::io("write", &to))?;
             #[cfg(unix)]
             if let Ok(target) = fs::read_link(&from) {

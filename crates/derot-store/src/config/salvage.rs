@@ -61,11 +61,7 @@ impl<'a> Reader<'a> {
     pub fn fail(&mut self, span: Option<Range<usize>>, cause: &str) {
         if self.errors.len() < MAX_ERRORS {
             let before = span.and_then(|span| self.text.get(..self.offset + span.start));
-            self.errors.push(Error::Content {
-                path: self.path.to_owned(),
-                line: before.map(|text| text.matches('\n').count() + 1),
-                cause: cause.trim().replace('\n', "; "),
-            });
+            self.errors.push(Error::at(self.path, before, cause));
         }
     }
 

@@ -51,10 +51,8 @@ impl History {
         let ask = |args: &[&str], input: &str| {
             git.ask_with(args, input.as_bytes()).map(|out| text::decode(&out).into_owned())
         };
-        let entries = ["log", "--no-show-signature", "--walk-reflogs", "--format=%H %gs"];
-        let entries = |of: &str| ask(&[&entries[..], &[MAX_COMMITS, of, "--"]].concat(), "");
-        // Before the first commit there is no reflog to read.
-        let reflog = ["HEAD", "--branches"].map(|of| entries(of).unwrap_or_default()).concat();
+
+        let reflog = ["HEAD", "--branches"].map(|of| git.reflog(of, MAX_COMMITS)).concat();
         let reflog: Vec<(&str, &str)> = reflog.lines().filter_map(|l| l.split_once(' ')).collect();
         let made_by = |fits: fn(&str) -> bool| -> HashSet<&str> {
             reflog.iter().filter(|(_, entry)| fits(entry)).map(|(commit, _)| *commit).collect()

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use derot_text::text;
-
 use super::history::{self, History};
 use super::record::Digest;
 use crate::git::Git;
@@ -32,9 +30,7 @@ pub(super) struct Removals {
 impl Removals {
     pub fn of(project: &Project, file: &str, read: &dyn Fn(&str) -> BTreeSet<Digest>) -> Self {
         let git = Git(&project.root);
-        let log = ["log", "--no-show-signature", "--walk-reflogs", "--format=%H %gs", MAX_MOVES];
-        let log = git.ask(&[&log[..], &["HEAD", "--"]].concat()).unwrap_or_default();
-        let log = text::decode(&log);
+        let log = git.reflog("HEAD", MAX_MOVES);
         let entries = log.lines().filter_map(|line| line.split_once(' '));
         let entries: Vec<_> =
             entries.map(|(at, entry)| (format!("{at}:./{file}"), entry)).collect();
