@@ -43,7 +43,7 @@ fn substituted(site: &Site<'_>, before: &str, after: &str) -> Option<Range<usize
     let is_other = rest.starts_with(['?', '+'])
         || rest.starts_with(char::is_numeric) && head(rest, 6).contains([':', '}']);
     let default = rest.strip_prefix(['-', '=']).or((!is_other).then_some(rest))?;
-    let line = literal::line_after(site.text, site.offset(default));
+    let line = site.line(default);
     let word = &line[..line.find("} ").map_or(line.len(), |at| at + 1)];
     let word = &word[..word.find("${").filter(|at| *at > 0).unwrap_or(word.len())];
     let close = word
@@ -108,8 +108,7 @@ fn next_field(site: &Site<'_>) -> Option<Range<usize>> {
     let rest = site.after.strip_prefix([',', '\n']).or(site.after.strip_prefix("\r\n"))?;
     let rest = skip(rest, |c| c == ' ');
     let rest = rest.strip_prefix("- ").filter(|_| site.name.is_flag()).unwrap_or(rest);
-    let found =
-        site.starts_line().then(|| site.take(rest, [Place::Open; 2], Bounds::default()))??;
+    let found = site.starts_line().then(|| site.take(rest, [Place::Open; 2], Bounds::Plain))??;
     let value = &site.text[found.clone()];
     let is_entry = assigned(skip(value, is_in_name)).is_some() && randomness(value) < 25;
     let is_sure = site.name.is_flag() && !value.starts_with('-')
@@ -121,7 +120,7 @@ fn next_field(site: &Site<'_>) -> Option<Range<usize>> {
 fn here_document(site: &Site<'_>, value: &str) -> Option<Range<usize>> {
     let mark = skip(value.strip_prefix("<<")?, |c| "<-~'\"".contains(c));
     let below = skip(mark, |c| is_in_name(c) || "'\"\r".contains(c)).strip_prefix('\n')?;
-    site.take(skip(below, |c| BLANK.contains(&c)), [Place::Open; 2], Bounds::default())
+    site.take(skip(below, |c| BLANK.contains(&c)), [Place::Open; 2], Bounds::Plain)
 }
 
 /// `password == "…"` and `password.equals("…")`.
@@ -215,7 +214,7 @@ fn listed(site: &Site<'_>, value: &str) -> Vec<Range<usize>> {
 /// The YAML below the key that ends at `key`: a block scalar, a list, or a value on its own line.
 /// `rest` is what follows the key's colon.
 pub fn block(site: &Site<'_>, key: usize, rest: &str) -> Vec<Range<usize>> {
-    let header = literal::line_after(site.text, site.offset(rest));
+    let header = site.line(rest);
     let is_scalar = header.starts_with(['|', '>']) && header.trim_end().len() <= 3;
     let whole = literal::line_before(site.text, key);
     let own = literal::past_gutter(whole);
@@ -261,7 +260,7 @@ pub fn block(site: &Site<'_>, key: usize, rest: &str) -> Vec<Range<usize>> {
         }
         let is_word = entry.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
         let bare = if is_word && site.after.starts_with(':') { place } else { Place::Open };
-        secrets.extend(site.take(&site.text[span.start..], [place, bare], Bounds::default()));
+        secrets.extend(site.take(&site.text[span.start..], [place, bare], Bounds::Plain));
         if item.is_none() {
             break;
         }

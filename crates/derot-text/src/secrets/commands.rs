@@ -17,9 +17,9 @@ pub struct Command {
 enum Argument {
     /// The value of one of these flags, joined to it or after a space.
     After(&'static str),
-    /// The same, but only joined to it: after a space comes something else.
+    /// The value of this flag, but only joined to it: after a space comes something else.
     Joined(&'static str),
-    /// The same, but only after a space: longer flags start with the same letter.
+    /// Like `After`, but only after a space: longer flags start with the same letter.
     Apart(&'static str),
     /// What follows the user and this mark in the value of one of these flags.
     Login(&'static str, char),
@@ -92,38 +92,23 @@ impl Command {
         for _ in 0..WORDS {
             let Some(word) = next_word(text, end) else { break };
             let own = &text[word.span.clone()];
-            let flag_value = |flags: &str, may_be_apart: bool| {
-                flags.split(' ').find_map(|flag| match own.strip_prefix(flag) {
-                    // Short flags may be bundled, as in `curl -su`.
-                    _ if may_be_apart
-                        && (previous == flag || is_bundle(previous, flag) && hint == "curl") =>
-                    {
-                        Some(word.clone())
-                    }
-                    Some(rest)
-                        if !rest.is_empty()
-                            && (flag.len() == 2
-                                || flag.ends_with(':')
-                                || rest.starts_with('=')) =>
-                    {
-                        Some(word_at(
-                            text,
-                            word.span.start
-                                + flag.len()
-                                + usize::from(rest.starts_with('=') && flag.len() > 2),
-                        ))
-                    }
-                    _ => None,
+            let after = |flags: &'static str| {
+                // Short flags may be bundled, as in `curl -su`.
+                let is_given =
+                    |flag| previous == flag || is_bundle(previous, flag) && hint == "curl";
+                flags.split(' ').find_map(|flag| match is_given(flag) {
+                    true => Some(word.span.clone()),
+                    false => joined(text, &word.span, flag),
                 })
             };
             let found = match self.secret {
-                Argument::After(flags) => flag_value(flags, true).map(|it| it.span),
+                Argument::After(flags) => after(flags),
                 Argument::Apart(flags) => {
                     flags.split(' ').any(|it| it == previous).then(|| word.span.clone())
                 }
-                Argument::Joined(flags) => flag_value(flags, false).map(|it| it.span),
+                Argument::Joined(flag) => joined(text, &word.span, flag),
                 Argument::Login(flags, mark) => {
-                    flag_value(flags, true).and_then(|it| past_user(text, it.span, mark))
+                    after(flags).and_then(|it| past_user(text, it, mark))
                 }
                 Argument::Slashed => past_user(text, word.span.clone(), '/')
                     .filter(|_| own.starts_with(char::is_alphabetic))
@@ -159,6 +144,14 @@ impl Command {
     }
 }
 
+/// The value in a word such as `-pVALUE`, `/p:VALUE` or `--user=VALUE`.
+fn joined(text: &str, word: &Range<usize>, flag: &str) -> Option<Range<usize>> {
+    let rest = text[word.clone()].strip_prefix(flag).filter(|rest| !rest.is_empty())?;
+    let has_sign = flag.len() > 2 && rest.starts_with('=');
+    (has_sign || flag.len() == 2 || flag.ends_with(':'))
+        .then(|| word_at(text, word.start + flag.len() + usize::from(has_sign)).span)
+}
+
 /// The word after the one that ends at `end`, unless the command ends first.
 fn next_word(text: &str, end: usize) -> Option<Literal> {
     let rest = &text[end..];
@@ -181,7 +174,7 @@ fn next_word(text: &str, end: usize) -> Option<Literal> {
 
 fn word_at(text: &str, start: usize) -> Literal {
     let mut word = None;
-    let span = literal::secret_at(text, start, Bounds::default(), |it| {
+    let span = literal::secret_at(text, start, Bounds::Plain, |it| {
         !word.insert(it.clone()).span.is_empty()
     });
     let word = word.unwrap_or(Literal { span: start..start, end: start, is_quoted: false });

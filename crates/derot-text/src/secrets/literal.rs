@@ -19,14 +19,15 @@ pub struct Literal {
 }
 
 /// The text around a value, which decides what ends it.
-#[derive(Clone, Copy, Default)]
-pub struct Bounds {
-    /// What parts it from the next pair in a query or a connection string.
-    pub separator: Option<char>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bounds {
+    Plain,
+    /// This character parts it from the next pair in a query or a connection string.
+    Separator(char),
     /// It is the text of an XML element.
-    pub is_element: bool,
+    Element,
     /// It is in a sentence, whose punctuation may follow it.
-    pub is_prose: bool,
+    Prose,
 }
 
 /// The value at `start`, if `accepts` takes it for a secret.
@@ -82,7 +83,7 @@ pub fn open_quote(line: &str) -> Option<char> {
 
 fn read(text: &str, start: usize, bounds: Bounds) -> Literal {
     let rest = &text[start..];
-    if bounds.is_element {
+    if bounds == Bounds::Element {
         let inside = rest.strip_prefix("<![CDATA[");
         let (value, close) = inside.map_or((rest, "</"), |inside| (inside, "]]>"));
         let line = value.lines().next().unwrap_or_default();
@@ -132,8 +133,7 @@ fn quoted(text: &str, start: usize) -> Option<Literal> {
         if is_triple { head(inside, 16 << 10).find(&close)? } else { closing(inside, &close)? };
     let end = from + length + close.len();
     // More of the same word after the closing quote shows that the quotes were part of the value.
-    let word = head(&text[end..], JUDGED).split(char::is_whitespace).next().unwrap_or_default();
-    if !is_end_of_value(word) {
+    if !is_end_of_value(first_word(&text[end..])) {
         return None;
     }
     let value = &inside[..length];
@@ -227,7 +227,7 @@ fn bare_length(rest: &str, line: &str, bounds: Bounds) -> usize {
                     && first_closing(head(&rest[*at..], 40), "</") == Some(0)
             }
             '&' if after.starts_with("& ") => true,
-            _ => bounds.separator == Some(*c) && is_next_pair(after),
+            _ => bounds == Bounds::Separator(*c) && is_next_pair(after),
         }
     };
     let end = rest.char_indices().find(ends_here).map_or(rest.len(), |(at, _)| at);
@@ -245,7 +245,7 @@ fn bare_length(rest: &str, line: &str, bounds: Bounds) -> usize {
         };
         let is_syntax = match value.chars().next_back() {
             Some(',' | ';') => is_listed || is_member,
-            Some('.' | ':' | '?' | '*') => bounds.is_prose && !value.ends_with("..."),
+            Some('.' | ':' | '?' | '*') => bounds == Bounds::Prose && !value.ends_with("..."),
             Some(')') => is_outer('(', ')'),
             Some(']') => is_outer('[', ']'),
             Some('}') => is_outer('{', '}'),

@@ -44,7 +44,7 @@ fn on_one_line(text: &str, start: usize, spans: &mut Vec<Range<usize>>) {
         let Some(object) = open.last_mut() else { break };
         match value {
             Some(value) if object.is_data => {
-                let bounds = Bounds::default();
+                let bounds = Bounds::Plain;
                 let found = literal::secret_at(text, text.len() - value.len(), bounds, |_| true);
                 let found = found.unwrap_or(at..at);
                 at = found.end;

@@ -86,18 +86,28 @@ impl<'a> Site<'a> {
                 && !(may_be_code && self.is_code(literal))
                 && !(may_be_label && labels::is_label(self.text, literal.span.clone()))
         });
-        noise::missed(self, start, found.as_ref()).filter(|_| !bounds.is_element).or(found)
+        noise::missed(self, start, found.as_ref()).filter(|_| bounds != Bounds::Element).or(found)
     }
 
     /// The same for a value that must have quotes.
     pub fn take_string(&self, rest: &str, place: Place) -> Option<Range<usize>> {
         let is_string =
             literal::string_at(self.text, self.offset(rest)).is_some() || rest.starts_with(QUOTES);
-        is_string.then(|| self.take(rest, [place, Place::Open], Bounds::default()))?
+        is_string.then(|| self.take(rest, [place, Place::Open], Bounds::Plain))?
     }
 
     pub fn offset(&self, rest: &str) -> usize {
         self.text.len() - rest.len()
+    }
+
+    /// `rest` up to the end of its line.
+    pub fn line(&self, rest: &str) -> &'a str {
+        literal::line_after(self.text, self.offset(rest))
+    }
+
+    /// `rest` up to a space or the end of its line.
+    pub fn word(&self, rest: &str) -> &'a str {
+        self.line(rest).split(' ').next().unwrap_or_default()
     }
 
     /// Nothing but indentation, or a list's dash, comes before the name.
@@ -129,7 +139,7 @@ impl<'a> Site<'a> {
     /// `NAME=value`, with no spaces.
     fn setting(&self, rest: &str) -> Option<Range<usize>> {
         if rest.starts_with(['=', '>', '~']) && !self.name.is_variable() && !self.name.is_flag() {
-            let word = literal::line_after(self.text, self.offset(rest)).split(' ').next()?;
+            let word = self.word(rest);
             // It is an operator, unless it is the first character of a password.
             if (rest[1..].starts_with(['"', '\'']) || randomness(word) < 5) && !is_noise(word) {
                 return self.assignment(assigned(self.after)?);
@@ -144,8 +154,7 @@ impl<'a> Site<'a> {
             _ if self.name.text.starts_with(char::is_uppercase) => Some(';'),
             _ => Some('&').filter(|_| !self.starts_line()),
         };
-        let word =
-            literal::line_after(self.text, self.offset(rest)).split(' ').next().unwrap_or_default();
+        let word = self.word(rest);
         let is_in_env_file = self.before.is_empty() && self.name.is_variable();
         let is_argument = !is_in_env_file
             && (self.before.trim_end().ends_with(['(', ','])
@@ -163,12 +172,12 @@ impl<'a> Site<'a> {
         };
         // ODBC wraps a value that holds a separator in braces.
         let braced = rest.strip_prefix('{').filter(|_| separator == Some(';')).and_then(|inside| {
-            let line = literal::line_after(self.text, self.offset(inside));
+            let line = self.line(inside);
             let value = &line[..line.find("};").or(line.rfind('}'))?];
             let start = self.offset(inside);
             value::is_credential(&value.replace(' ', "")).then(|| start..start + value.len())
         });
-        let found = self.take(rest, places, Bounds { separator, ..Bounds::default() });
+        let found = self.take(rest, places, separator.map_or(Bounds::Plain, Bounds::Separator));
         let whole = braced.filter(|it| found.as_ref().is_none_or(|found| found.end <= it.end + 1));
         whole.or_else(|| Some(self.with_groups(found?)))
     }
@@ -192,8 +201,8 @@ impl<'a> Site<'a> {
             is_config && !entry.contains(' ') && (is_word || is_colon && self.name.is_variable());
         let bare = if is_data { Place::Quoted } else { Place::Open };
         let is_prose = !self.starts_line() && self.before.ends_with([' ', '*']);
-        let found =
-            self.take(rest, [Place::Quoted, bare], Bounds { is_prose, ..Bounds::default() });
+        let bounds = if is_prose { Bounds::Prose } else { Bounds::Plain };
+        let found = self.take(rest, [Place::Quoted, bare], bounds);
         let is_phrase = is_config
             && self.name.strength >= Strength::Secret
             && !self.name.is_doubtful
@@ -241,9 +250,8 @@ impl<'a> Site<'a> {
             || attributes.is_empty()
                 && self.after.len() == rest.len() + 1
                 && !head(rest, 200).split("</").next()?.contains("><");
-        (is_tag && is_text && is_closed).then(|| {
-            self.take(rest, [Place::Quoted; 2], Bounds { is_element: true, ..Bounds::default() })
-        })?
+        (is_tag && is_text && is_closed)
+            .then(|| self.take(rest, [Place::Quoted; 2], Bounds::Element))?
     }
 
     /// `--name value`, `ENV NAME value`, `#define NAME "…"` and `.netrc`.
@@ -274,7 +282,7 @@ impl<'a> Site<'a> {
         } else {
             Place::Open
         };
-        let bounds = Bounds { is_prose: !is_data && !self.starts_line(), ..Bounds::default() };
+        let bounds = if is_data || self.starts_line() { Bounds::Plain } else { Bounds::Prose };
         let is_sure = is_data
             || self.name.strength == Strength::Password
                 && !self.name.is_doubtful

@@ -66,29 +66,22 @@ fn content(site: &Site<'_>) -> Option<Range<usize>> {
     let rest = site.after.strip_prefix(QUOTES).filter(|_| site.before.contains('<'))?;
     let (attributes, _) = head(rest, 100).split_once('>').filter(|(it, _)| !it.ends_with('/'))?;
     let rest = skip(&rest[attributes.len() + 1..], char::is_whitespace);
-    let is_text = literal::line_after(site.text, site.offset(rest)).contains("</");
-    is_text.then(|| {
-        site.take(rest, [Place::Open; 2], Bounds { is_element: true, ..Bounds::default() })
-    })?
+    let is_text = site.line(rest).contains("</");
+    is_text.then(|| site.take(rest, [Place::Open; 2], Bounds::Element))?
 }
 
 fn value_after(site: &Site<'_>, at: usize, label: &str) -> Option<Range<usize>> {
     let after = &site.text[at + label.len()..];
     if let Some(rest) = after.strip_prefix('>').filter(|_| site.text[..at].ends_with('<')) {
-        return site.take(
-            rest,
-            [Place::Quoted; 2],
-            Bounds { is_element: true, ..Bounds::default() },
-        );
+        return site.take(rest, [Place::Quoted; 2], Bounds::Element);
     }
     let rest = assigned(after).or(after.strip_prefix(' ').filter(|_| label.starts_with("--")))?;
-    let word =
-        literal::line_after(site.text, site.offset(rest)).split(' ').next().unwrap_or_default();
+    let word = site.word(rest);
     let is_data = site.ends_line(site.offset(rest) + word.len())
         && !word.ends_with(',')
         && site.name.is_variable();
     let bare = if is_data || label.starts_with("--") { Place::Quoted } else { Place::Open };
-    site.take(rest, [Place::Quoted, bare], Bounds::default()).or_else(|| {
+    site.take(rest, [Place::Quoted, bare], Bounds::Plain).or_else(|| {
         let lines = super::apart::block(site, at, rest);
         Some(lines.first()?.start..lines.last()?.end)
     })

@@ -109,13 +109,9 @@ fn is_unlabelled_key(text: &str, span: Range<usize>) -> bool {
                 || next == "."
                 || next.starts_with(". "));
     let label = lead.trim_end();
+    let last_words: Vec<&str> = words(tail(label, 40)).collect();
     let is_labelled = label.ends_with(['>', '+', '#', '/', '*'])
-        || words(tail(label, 40))
-            .collect::<Vec<_>>()
-            .iter()
-            .rev()
-            .take(2)
-            .any(|it| ATTRIBUTES.has(it) || OPEN_DATA.has(it));
+        || last_words.iter().rev().take(2).any(|it| ATTRIBUTES.has(it) || OPEN_DATA.has(it));
     // Alone on its line it may be one line of a certificate, of an image, or of a longer string.
     let is_encoded = |line: &str| {
         line.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c))
@@ -126,11 +122,9 @@ fn is_unlabelled_key(text: &str, span: Range<usize>) -> bool {
         text,
         text.floor_char_boundary((span.start - before.len()).saturating_sub(1)),
     );
-    let below = text[span.end + after.len()..]
-        .strip_prefix('\r')
-        .unwrap_or(&text[span.end + after.len()..])
-        .strip_prefix('\n')
-        .map_or("", |it| literal::line_after(it, 0));
+    let below = &text[span.end + after.len()..];
+    let below = below.strip_prefix("\r\n").or(below.strip_prefix('\n')).unwrap_or_default();
+    let below = literal::line_after(below, 0);
     let is_in_block = !label.contains(char::is_alphabetic)
         && (is_encoded(above) || is_encoded(below) || word.len() < 32 || !next.trim().is_empty());
     is_whole && !is_labelled && !is_in_block

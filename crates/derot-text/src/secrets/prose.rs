@@ -24,11 +24,11 @@ pub fn secret_of(site: &Site<'_>) -> Option<Range<usize>> {
 }
 
 fn later(site: &Site<'_>) -> Option<Range<usize>> {
-    let bounds = Bounds { is_prose: true, ..Bounds::default() };
+    let bounds = Bounds::Prose;
     let mut rest = skip(site.after, |c| "*`\"')".contains(c));
     let mut previous = "";
     for index in 0..REACH {
-        let word = literal::line_after(site.text, site.offset(rest)).split([' ', '\t']).next()?;
+        let word = site.line(rest).split([' ', '\t']).next()?;
         let is_linked = is_link(previous)
             || previous == "|"
                 && site.name.strength >= Strength::Secret
@@ -102,7 +102,7 @@ fn later(site: &Site<'_>) -> Option<Range<usize>> {
 
 /// "… is my key", and a comment that says what the string before it is.
 fn earlier(site: &Site<'_>, line: &str) -> Option<Range<usize>> {
-    let next = literal::line_after(site.text, site.offset(site.after)).split_whitespace().next();
+    let next = site.line(site.after).split_whitespace().next();
     if next.is_some_and(|word| ATTRIBUTES.has(word.trim_matches(['.', ',', ':'])))
         || super::named::assigned(site.after).is_some()
     {
@@ -115,8 +115,7 @@ fn earlier(site: &Site<'_>, line: &str) -> Option<Range<usize>> {
         if is_linked {
             let inside =
                 word.find(QUOTES).filter(|at| word[..*at].ends_with(['(', '='])).unwrap_or(0);
-            let found =
-                site.take(&site.text[start + inside..], [Place::Open; 2], Bounds::default());
+            let found = site.take(&site.text[start + inside..], [Place::Open; 2], Bounds::Plain);
             let is_sure = |it: &Range<usize>| {
                 let value = &site.text[it.clone()];
                 is_unlinked_secret(site, value)
