@@ -118,7 +118,7 @@ impl Engine<'_> {
         if self.playbook() != Some(Playbook::Refactor)
             && self.memory.reminders.is_due(self.ledger())
         {
-            self.memory.reminders.restart(Some(self.ledger()));
+            self.memory.reminders.restart(self.ledger());
             let rules = self.standing();
             self.tell_rules(Occasion::Again, &rules);
         }
@@ -151,7 +151,7 @@ impl Engine<'_> {
 
     pub(super) fn mark_told(&mut self, rules: &[ActivePin]) {
         if !rules.is_empty() {
-            self.memory.reminders.tell(rules, Some(self.ledger()));
+            self.memory.reminders.tell(rules, self.ledger());
         }
     }
 

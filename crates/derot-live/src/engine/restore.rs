@@ -94,8 +94,8 @@ impl Engine<'_> {
         let (ledger, standing) = (self.ledger(), self.standing());
         self.memory.reminders.lifted(&standing);
         self.mark_told(&standing);
-        self.memory.reminders.compacted(Some(ledger));
-        self.memory.levels.compacted();
+        self.memory.reminders.compacted(ledger);
+        self.memory.levels = Default::default();
 
         let (input, acting) = (self.input, self.hook.acting());
         let restoration = match self.session().whole {

@@ -31,10 +31,6 @@ pub struct Notice {
 }
 
 impl Levels {
-    pub fn compacted(&mut self) {
-        *self = Self::default();
-    }
-
     pub fn notice(
         &mut self,
         used: Size,

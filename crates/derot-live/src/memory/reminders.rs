@@ -25,7 +25,7 @@ impl Reminders {
         self.told.contains_key(&rule.key())
     }
 
-    pub fn tell(&mut self, rules: &[ActivePin], ledger: Option<&Ledger>) {
+    pub fn tell(&mut self, rules: &[ActivePin], ledger: &Ledger) {
         if self.told.is_empty() {
             self.restart(ledger);
         }
@@ -43,15 +43,13 @@ impl Reminders {
     }
 
     /// All the rules have just been said.
-    pub fn restart(&mut self, ledger: Option<&Ledger>) {
-        self.edits = ledger.map_or(self.edits, |ledger| ledger.files.edits);
-        self.tokens = ledger.and_then(|ledger| ledger.context.tokens());
+    pub fn restart(&mut self, ledger: &Ledger) {
+        (self.edits, self.tokens) = (ledger.files.edits, ledger.context.tokens());
     }
 
     /// They were said into a context that starts afresh.
-    pub fn compacted(&mut self, ledger: Option<&Ledger>) {
-        self.restart(ledger);
-        self.tokens = None;
+    pub fn compacted(&mut self, ledger: &Ledger) {
+        (self.edits, self.tokens) = (ledger.files.edits, None);
     }
 
     pub fn is_due(&mut self, ledger: &Ledger) -> bool {

@@ -41,13 +41,16 @@ pub(super) fn role(call: &Call) -> Option<Role> {
             | "buck2",
             task,
         ) => named(call.program, task, &sub),
-        ("tox" | "nox", _) => match call.value("-e -s --session") {
-            Some(name) if name.starts_with("py") || name.starts_with("test") => Some(Role::Check(
-                Check::new(Test, &format!("{} {name}", call.program), &after_dashes(call)),
-            )),
-            Some(name) => named(call.program, name, &after_dashes(call)),
-            None => Some(Role::Check(Check::new(Mixed, call.program, &after_dashes(call)))),
-        },
+        ("tox" | "nox", _) => {
+            let (kind, runner) = match call.value("-e -s --session") {
+                Some(name) if name.starts_with("py") || name.starts_with("test") => {
+                    (Test, format!("{} {name}", call.program))
+                }
+                Some(name) => return named(call.program, name, &after_dashes(call)),
+                None => (Mixed, call.program.to_owned()),
+            };
+            Some(Role::Check(Check::new(kind, &runner, &after_dashes(call))))
+        }
         ("node", _) if call.has("--run") => named("npm", sub.program, &sub),
         ("python" | "pypy" | "py" | "sh" | "bash" | "zsh" | "node" | "tsx" | "php" | "ruby", _) => {
             let script = Call::new(crate::shell::args::skip_flags(call.args, "-W -X"))?;
@@ -174,7 +177,8 @@ fn targets(runner: &str, call: &Call, valued: &str, default: Option<CheckKind>) 
     let own = Call { args: call.args.split(|arg| *arg == "--").next()?, ..*call };
     let (settings, mut names): (Vec<_>, Vec<_>) =
         own.operands(valued).into_iter().partition(|word| word.contains('='));
-    names.retain(|name| !name.starts_with(|c: char| c.is_ascii_digit() || c == '$'));
+    let is_value = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit() || c == '$');
+    names.retain(|name| !is_value(name));
     let skips_tests =
         call.has("-DskipTests -Dmaven.test.skip") || call.values("-x").any(|task| task == "test");
     let purposes: Vec<_> = names
@@ -192,35 +196,20 @@ fn targets(runner: &str, call: &Call, valued: &str, default: Option<CheckKind>) 
         _ => None,
     });
     let kind = match kinds.next() {
-        Some(first) => {
-            if kinds.all(|kind| kind == first) {
-                first
-            } else {
-                Mixed
-            }
-        }
+        Some(first) if kinds.all(|kind| kind == first) => first,
+        Some(_) => Mixed,
         None if names.is_empty() => default?,
         None if purposes.contains(&None) => return None,
-        None => {
-            return Some(if purposes.contains(&Some(Purpose::Format)) {
-                Role::Format
-            } else {
-                Role::Setup
-            });
-        }
+        None if purposes.contains(&Some(Purpose::Format)) => return Some(Role::Format),
+        None => return Some(Role::Setup),
     };
     let checked = names
         .iter()
         .zip(&purposes)
         .filter(|(_, purpose)| matches!(purpose, Some(Purpose::Check(_))));
     let name = checked.fold(runner.to_owned(), |name, (target, _)| name + " " + target);
-    let mut rest: Vec<_> = call
-        .args
-        .iter()
-        .copied()
-        .filter(|arg| !names.contains(arg) && !settings.contains(arg))
-        .collect();
-    rest.retain(|arg| !arg.starts_with(|c: char| c.is_ascii_digit() || c == '$'));
+    let mut rest = call.args.to_vec();
+    rest.retain(|arg| !names.contains(arg) && !settings.contains(arg) && !is_value(arg));
     let mut check = Check::new(kind, &name, &Call { args: &rest, ..*call });
     check.selection.extend(
         settings

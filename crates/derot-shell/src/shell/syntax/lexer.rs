@@ -87,9 +87,7 @@ impl<'a> Lexer<'a> {
             let operator = OPERATORS.into_iter().find(|operator| self.eat(operator))?;
             return self.operator(operator, level);
         }
-        self.depth += level.open.len();
-        let word = self.word()?;
-        self.depth -= level.open.len();
+        let word = self.deeper(level.open.len(), Self::word)?;
         let is_fd = word.raw.len() <= 2
             && word.raw.bytes().all(|b| b.is_ascii_digit())
             && self.rest.starts_with(['<', '>']);
@@ -134,9 +132,7 @@ impl<'a> Lexer<'a> {
             _ if level.in_test => self.push_word(Word::literal(operator), level),
             "<<" | "<<-" | "<<<" => {
                 self.rest = self.rest.trim_start_matches([' ', '\t']);
-                self.depth += level.open.len();
-                let mut word = self.word()?;
-                self.depth -= level.open.len();
+                let mut word = self.deeper(level.open.len(), Self::word)?;
                 if operator == "<<<" {
                     word.value.push('\n');
                 } else {
@@ -275,9 +271,7 @@ impl<'a> Lexer<'a> {
             let inner = self.take_until(|b| b == b'`');
             self.eat("`").then_some(())?;
             let rest = std::mem::replace(&mut self.rest, inner);
-            self.depth += 1;
-            word.substitutions.push(self.list(false)?);
-            self.depth -= 1;
+            word.substitutions.push(self.deeper(1, |lexer| lexer.list(false))?);
             self.rest = rest;
         } else if !start.starts_with("$((") && self.eat("$(") {
             let node = self.nested()?;
@@ -307,10 +301,14 @@ impl<'a> Lexer<'a> {
 
     fn nested(&mut self) -> Option<Node> {
         self.tokens += 1;
-        self.depth += 1;
-        let node = self.list(true)?;
-        self.depth -= 1;
-        Some(node)
+        self.deeper(1, |lexer| lexer.list(true))
+    }
+
+    fn deeper<T>(&mut self, levels: usize, read: impl FnOnce(&mut Self) -> T) -> T {
+        self.depth += levels;
+        let found = read(self);
+        self.depth -= levels;
+        found
     }
 
     /// Takes from an opening bracket to its partner.
@@ -320,16 +318,17 @@ impl<'a> Lexer<'a> {
             depth = (depth + usize::from(b == open)).saturating_sub(usize::from(b == close));
             depth == 0
         })?;
-        let taken;
-        (taken, self.rest) = self.rest.split_at(last + 1);
-        Some(taken)
+        Some(self.take(last + 1))
     }
 
     /// `stop` may accept only ASCII.
     fn take_until(&mut self, stop: impl Fn(u8) -> bool) -> &'a str {
-        let end = self.rest.bytes().position(stop).unwrap_or(self.rest.len());
+        self.take(self.rest.bytes().position(stop).unwrap_or(self.rest.len()))
+    }
+
+    fn take(&mut self, bytes: usize) -> &'a str {
         let taken;
-        (taken, self.rest) = self.rest.split_at(end);
+        (taken, self.rest) = self.rest.split_at(bytes);
         taken
     }
 

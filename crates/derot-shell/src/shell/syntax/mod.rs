@@ -215,7 +215,8 @@ impl Builder {
                 Node::For(name, values, Box::new(self.list(&clause.body.list)?))
             }
             C::CaseClause(clause) => {
-                let mut nodes = self.substitutions([&clause.value].into_iter());
+                let inner = self.word(&clause.value).substitutions.into_iter();
+                let mut nodes: Vec<_> = inner.map(Box::new).map(Node::Subshell).collect();
                 let arms = clause.cases.iter().filter_map(|case| case.cmd.as_ref());
                 nodes.push(Node::Repeat(arms.map(|arm| self.list(arm)).collect::<Option<_>>()?));
                 Node::Sequence(nodes)
@@ -236,11 +237,6 @@ impl Builder {
             }
             C::Arithmetic(_) | C::ArithmeticForClause(_) | C::Coprocess(_) => return None,
         })
-    }
-
-    fn substitutions<'a>(&mut self, words: impl Iterator<Item = &'a ast::Word>) -> Vec<Node> {
-        let nodes = words.flat_map(|word| self.word(word).substitutions);
-        nodes.map(|node| Node::Subshell(Box::new(node))).collect()
     }
 
     fn item(&mut self, item: &ast::CommandPrefixOrSuffixItem, into: &mut Command) -> Option<()> {

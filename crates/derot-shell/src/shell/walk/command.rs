@@ -212,20 +212,12 @@ impl Walk<'_> {
         let is_echo = among(call.program, "echo printf");
         if *role == Role::Look {
             // Output that an earlier step put aside is that step's own.
-            let shown = |step: &&mut Step| {
-                step.wiring
-                    .view
-                    .diverted
-                    .as_ref()
-                    .is_some_and(|to| !to.is_empty() && call.args.contains(&to.as_str()))
-            };
-            if let Some(step) = self.steps.iter_mut().rev().find(shown) {
+            let mut views = self.steps.iter_mut().rev().map(|step| &mut step.wiring.view);
+            let is_named = |to: &str| !to.is_empty() && call.args.contains(&to);
+            if let Some(earlier) = views.find(|it| it.diverted.as_deref().is_some_and(is_named)) {
                 let own = if is_echo { None } else { Filter::of(call) };
-                step.wiring.view.diverted = None;
-                step.wiring
-                    .view
-                    .filters
-                    .extend(own.into_iter().chain(view.filters.iter().cloned()));
+                earlier.diverted = None;
+                earlier.filters.extend(own.into_iter().chain(view.filters.iter().cloned()));
                 return Prints::Little;
             }
         }
@@ -239,24 +231,14 @@ impl Walk<'_> {
         if command.words.iter().any(|word| word.dynamic) {
             let Some((at, status)) = self.status_in(&text, before) else { return Prints::Text };
             let start = text[..at].split('%').next().unwrap_or_default().trim_start();
-            if usable {
-                self.effects.script.reports.push(Report {
-                    text: start.to_owned(),
-                    has_code: true,
-                    status,
-                });
-            }
+            let report = Report { text: start.to_owned(), has_code: true, status };
+            self.effects.script.reports.extend(usable.then_some(report));
             return Prints::Little;
         } else if !usable || line.is_empty() || line.contains('%') {
             return Prints::Little;
         }
-        if let Some(status) = context.because.clone() {
-            self.effects.script.reports.push(Report {
-                text: line.to_owned(),
-                has_code: false,
-                status,
-            });
-        }
+        let report = |status| Report { text: line.to_owned(), has_code: false, status };
+        self.effects.script.reports.extend(context.because.clone().map(report));
         Prints::Line(line.to_owned())
     }
 

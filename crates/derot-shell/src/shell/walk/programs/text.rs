@@ -32,6 +32,10 @@ impl Walk<'_> {
     ) -> Option<Stream> {
         // The ledger asks only what becomes of typed text and of listed names.
         let is_idle = !self.for_guards && input.text.is_none() && input.names.is_empty();
+        let is_like_sed = matches!(
+            (call.program, call.args),
+            ("sed" | "gsed", _) | ("perl", ["-pe" | "-ne" | "-lne" | "-p" | "-n", ..])
+        );
         let (paths, hides) = match call.program {
             "echo" | "printf" | "print" | "Write-Output" => return Some(echoed(call, content)),
             ":" | "true" => return Some(Stream::exact(String::new())),
@@ -43,11 +47,7 @@ impl Walk<'_> {
                 return Some(Stream::default());
             }
             "cut" => (call.operands("-d -f -c -b"), cuts_values(call)),
-            "sed" | "gsed" => {
-                let (scripts, paths) = sed::scripts_and_paths(call);
-                (paths, scripts.iter().any(|script| masks_values(script)))
-            }
-            "perl" if call.args.first().is_some_and(|flag| among(flag, "-pe -ne -lne -p -n")) => {
+            _ if is_like_sed => {
                 let (scripts, paths) = sed::scripts_and_paths(call);
                 (paths, scripts.iter().any(|script| masks_values(script)))
             }
