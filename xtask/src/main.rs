@@ -1,4 +1,4 @@
-//! Evaluations and benchmarks, which treat the `derot` binary as a black box.
+//! Evaluations and benchmarks, which treat the `derot` binary as a black box, and the training of its models.
 // The ban guards the product's own writes and processes; these tools work in scratch folders.
 #![allow(clippy::disallowed_methods)]
 
@@ -7,6 +7,7 @@ mod derot;
 mod eval;
 mod hosts;
 mod layers;
+mod train;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,8 @@ enum Task {
     Hosts(hosts::Args),
     /// Check that no crate is too large, or has a cycle between its modules
     Layers,
+    /// Fit the models that ship in the binary, and score them on owners left out
+    Train(train::Args),
 }
 
 /// Exits 1 when a target is missed, and 2 when the task could not run.
@@ -32,6 +35,7 @@ fn main() -> ExitCode {
         Task::Eval(args) => eval::run(&args),
         Task::Hosts(args) => hosts::run(&args),
         Task::Layers => layers::run(),
+        Task::Train(args) => train::run(&args),
     };
     match met {
         Ok(met) => ExitCode::from(u8::from(!met)),

@@ -56,6 +56,8 @@ pub enum Kind {
     Meta(Meta),
     /// Words that a person typed, without the harness's wrapping. Empty for a bare image.
     Prompt(String),
+    /// The person attached a picture to the prompt that follows.
+    Image,
     /// The person took back what they typed from this line on, before the agent had answered it.
     Withdrawn {
         line: u64,

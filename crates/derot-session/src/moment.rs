@@ -40,11 +40,13 @@ fn in_the_middle(ledger: &Ledger) -> Option<String> {
     if let Some(record) = debugged {
         return Some(format!("in the middle of debugging: {} failed", record.name(60)));
     }
-    let report =
-        ledger.talk.reports.last().filter(|r| r.request + 1 == ledger.talk.requests.total());
-    let proven = ledger.files.unproven.is_empty()
-        && report.is_some_and(|r| r.changes < ledger.files.changes);
-    if report.is_some() && !proven {
+    let symptoms = &ledger.pushback.symptoms;
+    if let Some(symptom) = symptoms.in_loop() {
+        let fixes = count(symptom.rounds.total(), "fix");
+        return Some(format!("in a fix loop: {fixes} did not work, and none is confirmed"));
+    }
+    let is_proven = ledger.files.unproven.is_empty() && !symptoms.attempt.paths.is_empty();
+    if symptoms.unsolved().is_some_and(|it| it.other_requests == 0) && !is_proven {
         return Some(
             "in the middle of debugging: the user reports that it does not work".to_owned(),
         );

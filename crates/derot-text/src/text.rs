@@ -151,6 +151,7 @@ pub fn short_id(id: &str) -> String {
 pub fn count(n: impl TryInto<u64>, noun: &str) -> String {
     match n.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),
+        n if noun.ends_with('x') => format!("{n} {noun}es"),
         n => format!("{n} {noun}s"),
     }
 }

@@ -226,6 +226,9 @@ impl Reader {
         out: &mut Out<'_>,
     ) {
         let text = message.content.text();
+        if typed.is_some() && message.content.0.iter().any(|block| &*block.r#type == "image") {
+            out.emit(Kind::Image);
+        }
         for block in message.content.0.into_iter().filter(|b| &*b.r#type == "tool_result") {
             let was_write = self.writes.contains(&hash::of(&*block.tool_use_id));
             let (details, denial) = (record.tool_use_result, &record.tool_denial_kind);

@@ -59,7 +59,8 @@ impl User {
         let bare_image = parts.is_empty();
         for part in parts {
             match tag(&part).or_else(|| self.harness(&part)) {
-                Some("image" | "/image") => {}
+                Some("image") => out.emit(Kind::Image),
+                Some("/image") => {}
                 Some(label) => machine(label, &part, out),
                 None => typed.push(part),
             }

@@ -13,7 +13,7 @@ impl Sketch {
     pub fn of(words: &str) -> Self {
         let words = Words::new(text::head(words, 600));
         let telling = words.list().into_iter().filter(|word| !is_common(word));
-        let mut stems: Vec<u32> = telling.map(|word| hash::of(stem(word)) as u32).collect();
+        let mut stems: Vec<u32> = telling.flat_map(units).map(|it| hash::of(it) as u32).collect();
         stems.sort_unstable();
         stems.dedup();
         Self(stems)
@@ -23,15 +23,33 @@ impl Sketch {
         self.0.len()
     }
 
+    /// The share of the shorter text's words that the other has too. Very short texts score lower.
+    pub fn overlap(&self, other: &Self) -> f32 {
+        self.shared(other) as f32 / self.size().min(other.size()).max(4) as f32
+    }
+
     /// Whether the words that they share are at least `percent` of all the words of both.
     pub fn is_like(&self, other: &Self, percent: usize) -> bool {
         let (small, large) = (self.size().min(other.size()), self.size().max(other.size()));
         if small == 0 || small * 100 < large * percent {
             return false;
         }
-        let shared = self.0.iter().filter(|stem| other.0.binary_search(stem).is_ok()).count();
+        let shared = self.shared(other);
         shared * 100 >= (small + large - shared) * percent
     }
+
+    fn shared(&self, other: &Self) -> usize {
+        self.0.iter().filter(|stem| other.0.binary_search(stem).is_ok()).count()
+    }
+}
+
+/// A word's stem. In a script without spaces the "word" is a whole phrase, and gives each pair of its
+/// characters.
+fn units(word: &str) -> impl Iterator<Item = &str> {
+    let is_phrase = word.chars().any(derot_model::is_unspaced);
+    let starts = word.char_indices().map(|(at, _)| at).take_while(move |_| is_phrase);
+    let pairs = starts.clone().zip(starts.chain([word.len()]).skip(2));
+    pairs.map(|(from, to)| &word[from..to]).chain((!is_phrase).then(|| stem(word)))
 }
 
 fn stem(word: &str) -> &str {

@@ -1,10 +1,12 @@
-//! What English sentences in a session mean, as far as fixed phrases can tell. Each reader here
-//! prefers saying nothing to guessing.
+//! What the words in a session mean: by fixed English phrases, and in `reaction` by learned models.
+//! Each reader here prefers saying nothing to guessing.
 
 pub mod claims;
 pub mod likeness;
 pub mod names;
 pub mod options;
+pub mod pasted;
 pub mod prompts;
+pub mod reaction;
 pub mod replies;
 pub mod rules;

@@ -12,7 +12,7 @@ use super::files::Planned;
 use super::intent::Intent;
 use super::talk::{PlanNote, Refusal, RefusedBy};
 use super::{Fact, Ledger, Mark};
-use crate::event::{Answer, Call, Origin, Place, Status, ToolResult};
+use crate::event::{Action, Answer, Call, Origin, Place, Status, ToolResult};
 use crate::guard::Denial;
 use crate::language::prompts;
 
@@ -126,6 +126,9 @@ impl Ledger {
         let pending = self.pending(&call, &place, origin);
         if !pending.by_subagent {
             self.talk.act();
+            if matches!(call.action, Action::Delegate { .. }) {
+                self.pushback.surroundings.delegate();
+            }
             if !call.nested {
                 self.context
                     .add(pending.intent.source(), call.bytes, &place, || pending.label.clone());
@@ -336,6 +339,9 @@ impl Ledger {
         };
         if by == RefusedBy::User {
             self.pins.remember_sentences(reason.unwrap_or_default());
+            if let Some(reason) = reason.filter(|reason| !reason.trim().is_empty()) {
+                self.react(secrets::mask(reason).trim(), Some(&call.label), at, facts);
+            }
             facts.push(Fact::UserSpoke(reason.unwrap_or_default().to_owned()));
         }
         let reason = reason.map(|reason| text::excerpt(reason, 280)).filter(|r| !r.is_empty());

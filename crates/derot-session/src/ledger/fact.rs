@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::calls::Finished;
 use super::checks::Checked;
 use super::files::Edit;
+use super::pushback::Objection;
 use crate::event::Place;
 use crate::guard::Denial;
 
@@ -12,6 +13,8 @@ use crate::guard::Denial;
 pub enum Fact {
     /// The text is raw.
     UserSpoke(String),
+    /// The user reported a failure or made a correction. It comes before `UserSpoke`.
+    PushedBack(Objection),
     /// The agent's raw words.
     Said(String, Place),
     Edited(Edit),

@@ -14,6 +14,7 @@ mod fact;
 pub mod files;
 mod intent;
 pub mod pins;
+pub mod pushback;
 pub mod talk;
 #[cfg(test)]
 mod tests;
@@ -41,6 +42,7 @@ pub struct Ledger {
     pub counts: Counts,
     pub context: context::Context,
     pub talk: talk::Talk,
+    pub pushback: pushback::Pushback,
     pub pins: pins::Pins,
     pub delivered: pins::Delivered,
     pub todos: todos::Todos,
@@ -90,6 +92,7 @@ impl Ledger {
             }
             self.about.see(&place, &kind);
         }
+        let known = facts.len();
         match (origin, kind) {
             (Origin::Rewound, Kind::Usage(usage)) => self.context.reach(usage.prompt),
             (Origin::Rewound, _) => {}
@@ -100,6 +103,7 @@ impl Ledger {
             (Origin::Inherited, Kind::Usage(_)) => {}
             (_, kind) => self.conversation(kind, place, facts),
         }
+        self.pushback.observe(&facts[known..]);
     }
 
     /// Whether the context's latest size is an estimate.
@@ -132,7 +136,11 @@ impl Ledger {
             Kind::Ours(text) => self.ours(&text, place, facts),
             Kind::Prompt(text) if marks::is_ours(&text) => self.ours(&text, place, facts),
             Kind::Prompt(text) => self.prompt(text, place, facts),
-            Kind::Withdrawn { line } => self.talk.withdraw(line),
+            Kind::Image => self.pushback.surroundings.attach_image(),
+            Kind::Withdrawn { line } => {
+                self.talk.withdraw(line);
+                self.pushback.withdraw(line);
+            }
             Kind::Slash { name, .. } if crate::language::prompts::is_housekeeping(&name) => {}
             Kind::Slash { name, args } => self.prompt(format!("/{name} {args}"), place, facts),
             Kind::PlanAccepted(plan) => {
@@ -195,6 +203,10 @@ impl Ledger {
         if self.about.parent.is_none() {
             self.pins.remember_sentences(&rest);
             orders.into_iter().for_each(|order| self.pins.apply(order, place.time));
+        }
+        // A prompt that only pins a rule is no reaction to the work.
+        if !rest.trim().is_empty() || text.is_empty() {
+            self.react(rest.trim(), None, &place, facts);
         }
         self.talk.prompt(rest.trim(), place, &self.files);
         facts.push(Fact::UserSpoke(text));

@@ -24,8 +24,6 @@ pub struct Talk {
     pub plans: Latest<PlanNote, 6>,
     pub answers: Latest<(Answer, Place), 24>,
     pub refusals: Latest<Refusal, 16>,
-    /// The user's reports that something does not work, until they say that it does.
-    pub reports: Latest<Report, 4>,
     /// The sentences likeliest to be standing rules, and those that may lift them, oldest first.
     pub constraints: Vec<Scored>,
     pub reply: Option<Reply>,
@@ -108,14 +106,6 @@ pub enum RefusedBy {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    pub quote: Quote,
-    /// `Files::changes` and the number of requests at the time.
-    pub changes: u64,
-    pub request: u64,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub quote: Quote,
     pub question: Option<String>,
@@ -174,18 +164,25 @@ impl Talk {
         }
     }
 
+    /// The prompt, or a mask if it is the password or key that the agent has just asked for.
+    pub(super) fn without_secret<'a>(&self, prompt: &'a str) -> &'a str {
+        let reply = self.reply.as_ref().filter(|reply| !reply.superseded);
+        match reply.and_then(|reply| reply.question.as_ref()) {
+            Some(question) if prompts::gives_secret(question, prompt) => secrets::MASK,
+            _ => prompt,
+        }
+    }
+
     pub(super) fn prompt(&mut self, prompt: &str, place: Place, files: &Files) {
         self.begin_turn();
         (self.turns, self.interrupted) = ((self.turns.0 + 1, place.time), false);
+        let prompt = self.without_secret(prompt);
         let last_reply = self.reply.as_mut().filter(|reply| !reply.superseded);
         let question = last_reply.and_then(|reply| {
             reply.superseded = true;
             reply.question.clone()
         });
-        let is_secret = question.as_ref().is_some_and(|asked| prompts::gives_secret(asked, prompt));
-        let prompt = if is_secret { secrets::MASK } else { prompt };
-        let (weight, changes, edits) =
-            (prompts::weight(prompt), files.changes, files.recent.total());
+        let (weight, edits) = (prompts::weight(prompt), files.recent.total());
         let quote = |chars| Quote { text: prompts::condense(prompt, chars), place: place.clone() };
         if self.opening.is_none() && !prompt.is_empty() {
             self.opening = Some(quote(80));
@@ -204,15 +201,6 @@ impl Talk {
         if self.first.is_none() && weight == Weight::Request && !bare_command {
             self.first = Some(quote(1_400));
         }
-        if prompts::reports_failure(prompt) {
-            self.reports.push(Report {
-                quote: quote(240),
-                changes,
-                request: self.requests.total(),
-            });
-        } else if prompts::confirms_success(prompt) {
-            self.reports.clear();
-        }
         if let Some(last) = self.requests.last().filter(|_| prompts::retracts_last(prompt)) {
             self.constraints.retain(|rule| rule.place != last.quote.place);
         }
@@ -227,7 +215,6 @@ impl Talk {
         (self.first, self.carried, self.offered) = Default::default();
         self.constraints.clear();
         self.requests.keep_last(1);
-        self.reports.keep_last(1);
         self.plans.keep_last(0);
         self.answers.keep_last(0);
         self.refusals.keep_last(0);
@@ -238,7 +225,6 @@ impl Talk {
         self.first.take_if(|quote| !stands(&quote.place));
         self.opening.take_if(|quote| !stands(&quote.place));
         self.requests.retain(|request| stands(&request.quote.place));
-        self.reports.retain(|report| stands(&report.quote.place));
         self.constraints.retain(|quote| stands(&quote.place));
         self.plans.retain(|plan| stands(&plan.place));
         self.reply.iter_mut().for_each(|reply| reply.superseded = false);

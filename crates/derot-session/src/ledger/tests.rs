@@ -134,14 +134,6 @@ fn a_pass_in_another_setting_fixes_nothing() {
 }
 
 #[test]
-fn a_reported_fault_stands_until_the_user_says_that_it_works() {
-    let mut log = Log::default();
-    log.user("it still doesn't work after a restart").edit("cart.py", "a", "b").reply("Fixed.");
-    assert_eq!(log.ledger().talk.reports.len(), 1);
-    assert_eq!(log.user("that works now, thanks").ledger().talk.reports.len(), 0);
-}
-
-#[test]
 fn a_commit_settles_the_edits_before_it_and_a_reset_marks_it() {
     let mut log = Log::default();
     log.edit("cart.py", "a", "b").shell("git commit -am Total", 0, "[main 1a2b3c4] Total");

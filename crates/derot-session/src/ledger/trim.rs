@@ -36,6 +36,7 @@ impl Ledger {
 
         self.calls.trim();
         self.talk.trim();
+        self.pushback.trim();
         self.pins.trim();
         self.context.trim();
         self.commits.keep_last(1);

@@ -94,5 +94,6 @@ impl Ledger {
         let call = self.calls.pending.take(|logged| logged.id == call.id).unwrap_or(call);
         self.talk.act();
         self.finish(call, result, Place { time: Some(time), ..Place::default() }, facts);
+        self.pushback.observe(facts);
     }
 }

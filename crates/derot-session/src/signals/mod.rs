@@ -54,6 +54,7 @@ mod contradiction;
 mod early_stop;
 mod error_streak;
 mod error_trend;
+pub mod fix_loop;
 mod format_collapse;
 mod invented_reference;
 mod long_session;
@@ -77,6 +78,7 @@ pub use error_trend::{Errors, Sample};
 
 registry![
     context_budget::ContextBudget,
+    fix_loop::FixLoop,
     circular_fix::CircularFix,
     repeated_call::RepeatedCall,
     undone_edit::UndoneEdit,

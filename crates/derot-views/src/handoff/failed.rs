@@ -2,7 +2,7 @@
 
 use derot_session::ledger::checks::{Attempt, Open, Record};
 use derot_session::ledger::files::State;
-use derot_session::ledger::talk::{RefusedBy, Report};
+use derot_session::ledger::talk::RefusedBy;
 use derot_shell::checks::Outcome;
 use derot_text::label::Role;
 use derot_text::page::{self, Item, Need};
@@ -14,8 +14,6 @@ use super::{Sources, at, quote};
 
 /// How many failures of one check are quoted. The rest are only named.
 const DETAILED_FAILURES: usize = 2;
-/// A report is dropped once the user has gone on to this many other things.
-const STALE_REPORT: u64 = 8;
 const VERIFY_COMMANDS: usize = 6;
 /// Allowed when comparing a file's time with a log's: file times are coarser, and an edit is logged
 /// after it is written.
@@ -35,7 +33,7 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
             format!("Also left failing, and only in the log: {earlier}."),
         ));
     }
-    items.extend(reports(sources));
+    items.extend(super::pushback::unsolved(sources));
     let reset = ledger.commits.iter().filter(|made| made.reset);
     let reset: Vec<String> = reset.map(|made| super::done::commit(&made.commit, sources)).collect();
     items.extend(page::list(
@@ -206,30 +204,6 @@ fn attempt(attempt: &Attempt) -> String {
         "" => format!("an edit to {files}"),
         summary => format!("{summary} in {files}"),
     }
-}
-
-fn reports(sources: &Sources<'_>) -> Vec<Item> {
-    let ledger = sources.ledger;
-    let age = |request: u64| ledger.talk.requests.total().saturating_sub(request);
-    let reports =
-        ledger.talk.reports.iter().rev().filter(|report| age(report.request) <= STALE_REPORT);
-    let item = |report: &Report| {
-        let delegated =
-            sources.subagents.iter().flat_map(|subagent| subagent.files.edited.values());
-        let mut work =
-            delegated.map(|file| &file.place).chain(ledger.commits.iter().map(|made| &made.place));
-        let since = match ledger.files.changes > report.changes
-            || work.any(|at| at.time > report.quote.place.time)
-        {
-            true => "Code has changed since, but they have not said that it works.",
-            false => "The log shows no edit to source since.",
-        };
-        let (place, words) = (at(&report.quote.place), quote(&report.quote.text));
-        let need = if age(report.request) <= 3 { Need::Vital } else { Need::Normal };
-        let lead = format!("The user reported ({place}): ");
-        Item::labelled(need, Role::Error, [&lead, &format!("{words} {since}"), ""])
-    };
-    reports.map(item).collect()
 }
 
 fn command(record: &Record) -> String {

@@ -123,7 +123,7 @@ pub fn quoted_rules(sources: &Sources<'_>) -> Vec<Item> {
 
 pub fn decisions(sources: &Sources<'_>) -> Vec<Item> {
     let talk = &sources.ledger.talk;
-    let mut found: Vec<(&Place, String)> = Vec::new();
+    let mut found = super::pushback::corrections(sources.ledger);
     for plan in talk.plans.iter() {
         let line = match Some(plan) == talk.plans.last() {
             true => format!("Accepted the plan under Goal ({}).", at(&plan.place)),

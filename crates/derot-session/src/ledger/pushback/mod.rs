@@ -1,0 +1,192 @@
+//! Pushback: the prompts in which the user says that the agent's work fails, or corrects the agent.
+
+mod surroundings;
+mod symptoms;
+#[cfg(test)]
+mod tests;
+
+use derot_model::Ngrams;
+use derot_text::bounded::Latest;
+use derot_text::time::Millis;
+use derot_text::{hash, text};
+use serde::{Deserialize, Serialize};
+
+pub use self::surroundings::Surroundings;
+use self::symptoms::Prompt;
+pub use self::symptoms::{Attempt, Round, Symptom, Symptoms};
+use super::talk::Quote;
+use super::{Fact, Ledger};
+use crate::event::Place;
+use crate::language::pasted::Parts;
+use crate::language::prompts::{self, Weight};
+use crate::language::reaction::{Models, Reaction, Scores, Trouble};
+
+const QUOTE_CHARS: usize = 240;
+/// A correction is an instruction too, so more of it is kept.
+const CORRECTION_CHARS: usize = 600;
+const ANSWERED_CHARS: usize = 180;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pushback {
+    /// Oldest first.
+    pub all: Latest<Objection, 500>,
+    /// Counts for the whole session, which outlast trimming.
+    pub failures: u64,
+    pub corrections: u64,
+    pub symptoms: Symptoms,
+    pub(super) surroundings: Surroundings,
+    trouble: Trouble,
+    /// The fingerprint of the latest prompt.
+    latest: u64,
+    /// The scores of a prompt that the log does not show yet, by its fingerprint.
+    foreseen: Option<(u64, Scores)>,
+}
+
+/// One prompt that pushes back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Objection {
+    pub kind: PushbackKind,
+    pub quote: Quote,
+    /// What a correction answered.
+    pub answered: Option<Answered>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PushbackKind {
+    /// The agent's work does not work.
+    Failure,
+    /// The agent did the wrong thing.
+    Correction,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Answered {
+    /// The start of the agent's reply.
+    Reply(String),
+    /// A call that the user refused or stopped, in words.
+    Call(String),
+}
+
+impl Pushback {
+    /// Gives the scores of a prompt before the log has it. The prompt's hook does this for the trimmed
+    /// ledger, so that hooks on tool calls never run a model.
+    pub fn foresee(&mut self, prompt: &str, scores: Scores) {
+        self.foreseen = Some((fingerprint(prompt), scores));
+    }
+
+    /// Whether this is the latest prompt, and the agent has not begun to answer it.
+    pub fn ends_on(&self, prompt: &str) -> bool {
+        self.latest == fingerprint(prompt) && !self.surroundings.has_answered()
+    }
+
+    pub(super) fn observe(&mut self, facts: &[Fact]) {
+        for fact in facts {
+            self.surroundings.observe(fact);
+            self.symptoms.observe(fact);
+        }
+    }
+
+    pub(super) fn withdraw(&mut self, line: u64) {
+        let stands = |quote: &Quote| quote.place.file.is_some() || quote.place.line < Some(line);
+        while let Some(gone) = self.all.take(|objection| !stands(&objection.quote)) {
+            *self.count_of(gone.kind) -= 1;
+        }
+        self.symptoms.withdraw(stands);
+    }
+
+    pub(super) fn trim(&mut self) {
+        self.all.keep_last(1);
+        self.symptoms.trim();
+    }
+
+    fn count_of(&mut self, kind: PushbackKind) -> &mut u64 {
+        match kind {
+            PushbackKind::Failure => &mut self.failures,
+            PushbackKind::Correction => &mut self.corrections,
+        }
+    }
+}
+
+impl Ledger {
+    /// What the shipped models make of a prompt that comes next.
+    pub fn score_prompt(&self, prompt: &str, time: Option<Millis>) -> Scores {
+        let parts = Parts::of(prompt);
+        let facts = Surroundings::facts(self, prompt, &parts, time, false);
+        Models::shipped().score(&Ngrams::of(&parts.typed), &facts, self.pushback.trouble)
+    }
+
+    /// Whether the agent has done anything yet that the user could push back on.
+    pub fn has_worked(&self) -> bool {
+        self.talk.reply.is_some() || self.calls.finished > 0 || self.talk.summary.is_some()
+    }
+
+    /// Takes in words of the user's, before `Talk` does. `refused` is the call that they refuse.
+    pub(super) fn react(
+        &mut self,
+        prompt: &str,
+        refused: Option<&str>,
+        place: &Place,
+        facts: &mut Vec<Fact>,
+    ) {
+        let prompt = self.talk.without_secret(prompt);
+        let key = fingerprint(prompt);
+        let scores = match self.pushback.foreseen.take() {
+            Some((foreseen, scores)) if foreseen == key => scores,
+            _ => self.score_prompt(prompt, place.time),
+        };
+        let is_repeat = self.pushback.ends_on(prompt);
+        let reaction = match self.is_addressed_to_work(prompt) {
+            true => scores.reaction(self.has_worked()),
+            false => Reaction::Other,
+        };
+        let quote = |chars| Quote { text: prompts::condense(prompt, chars), place: place.clone() };
+        let reply = self.talk.reply.as_ref().filter(|reply| !reply.superseded);
+        let reply = reply.map(|reply| text::shorten(&reply.quote.text, ANSWERED_CHARS));
+        let (parts, pushback) = (Parts::of(prompt), &mut self.pushback);
+        pushback.symptoms.follow(Prompt {
+            reaction,
+            quote: &quote(QUOTE_CHARS),
+            reply: reply.as_deref(),
+            is_answered: pushback.surroundings.has_answered(),
+            is_request: prompts::weight(prompt) == Weight::Request && !is_repeat,
+            has_error: !parts.errors.is_empty(),
+        });
+        pushback.surroundings.begin_turn(prompt, &parts);
+        (pushback.trouble, pushback.latest) = (pushback.trouble.after(&scores), key);
+
+        let objection = match reaction {
+            Reaction::Failure | Reaction::Again => {
+                Objection { kind: PushbackKind::Failure, quote: quote(QUOTE_CHARS), answered: None }
+            }
+            Reaction::Correction => {
+                let stopped = self.talk.refusals.last().filter(|_| self.calls.was_refused());
+                let call = refused.or(stopped.map(|refusal| &*refusal.what)).map(str::to_owned);
+                let answered = call.map(Answered::Call).or(reply.map(Answered::Reply));
+                Objection {
+                    kind: PushbackKind::Correction,
+                    quote: quote(CORRECTION_CHARS),
+                    answered,
+                }
+            }
+            _ => return,
+        };
+        *pushback.count_of(objection.kind) += 1;
+        facts.push(Fact::PushedBack(objection.clone()));
+        pushback.all.push(objection);
+    }
+
+    /// A subagent's prompts are another agent's words, and a slash command or its template is a
+    /// standing text.
+    fn is_addressed_to_work(&self, prompt: &str) -> bool {
+        let is_command = prompt.strip_prefix('/').is_some_and(|rest| {
+            rest.split(' ').next().is_some_and(|name| !name.contains(['/', '.', '\n']))
+        });
+        self.about.parent.is_none() && !is_command && !prompts::is_template(prompt)
+    }
+}
+
+/// The log and a hook's payload may space a prompt differently.
+fn fingerprint(prompt: &str) -> u64 {
+    text::head(prompt, 2_000).split_whitespace().take(100).fold(0, hash::chain)
+}

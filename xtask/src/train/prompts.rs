@@ -1,0 +1,258 @@
+//! Fits the models of what the user types: failures, corrections, failed fixes and successes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use derot_model::{Classifier, Ngrams};
+use derot_session::analysis::Analysis;
+use derot_session::event::{Event, Kind, Origin, Sink, Status};
+use derot_session::language::pasted::Parts;
+use derot_session::language::prompts::confirms_success;
+use derot_session::language::reaction::{Models, Scores, Trouble};
+use derot_session::ledger::pushback::Surroundings;
+
+use super::data::{self, Labelled, Session};
+use super::fit::{Sample, Settings, fit};
+use super::pushback;
+
+/// How many ordinary prompts each fragment is spliced onto.
+const SPLICES: usize = 3;
+
+/// What a person typed in a labelled session.
+pub struct Prompt<'a> {
+    pub session: &'a Session,
+    pub line: u64,
+    pub typed: String,
+    /// A label of the written examples; `None` if it is unlabelled or `unsure`.
+    pub label: Option<&'static str>,
+    ngrams: Ngrams,
+    facts: Vec<f32>,
+}
+
+struct Written<'a> {
+    label: String,
+    ngrams: Ngrams,
+    /// Whose prompt it was spliced onto.
+    owner: Option<&'a str>,
+}
+
+/// One model: the labels that it must tell apart, and how much a written example counts.
+struct Task {
+    yes: &'static [&'static str],
+    no: &'static [&'static str],
+    written: f64,
+    settings: Settings,
+}
+
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
+}
+
+pub fn run(labelled: &Labelled<'_>) -> Result<bool> {
+    let failure = Task {
+        yes: &["broken", "again", "bug"],
+        no: &["none", "solved"],
+        written: knob("FW", 0.07),
+        settings: Settings { closeness: knob("FC", 10.0), facts: knob("FF", 0.3) },
+    };
+    let correction = Task {
+        yes: &["correction"],
+        no: &["none", "solved"],
+        written: knob("CW", 0.1),
+        settings: Settings { closeness: knob("CC", 10.0), facts: knob("CF", 0.2) },
+    };
+    let again = Task {
+        yes: &["again"],
+        no: &["none", "solved", "broken", "bug", "correction"],
+        written: knob("AW", 0.1),
+        settings: Settings { closeness: knob("AC", 10.0), facts: knob("AF", 0.3) },
+    };
+    let solved = Task {
+        yes: &["solved"],
+        no: &["none", "broken", "again", "bug", "correction"],
+        written: 1.0,
+        settings: Settings { closeness: 10.0, facts: 0.0 },
+    };
+
+    let sessions = labelled.sessions()?;
+    let prompts = read(labelled, &sessions)?;
+    let written = written(&prompts)?;
+    let train = |task: &Task, facts: &[Vec<f32>], left_out: Option<&str>| {
+        let is_yes = |label: &str| {
+            (task.yes.contains(&label) || task.no.contains(&label))
+                .then(|| task.yes.contains(&label))
+        };
+        let real = prompts.iter().zip(facts).filter(|(it, _)| Some(&*it.session.owner) != left_out);
+        let real = real.filter_map(|(it, facts)| {
+            Some(Sample {
+                text: &it.ngrams,
+                facts: Some(facts),
+                is_yes: is_yes(it.label?)?,
+                weight: 1.0,
+            })
+        });
+        let written = written.iter().filter(|it| it.owner.is_none() || it.owner != left_out);
+        let written = written.filter_map(|it| {
+            Some(Sample {
+                text: &it.ngrams,
+                facts: None,
+                is_yes: is_yes(&it.label)?,
+                weight: task.written,
+            })
+        });
+        fit(&Vec::from_iter(real.chain(written)), &task.settings)
+    };
+
+    // `None` stands for the models that ship, which leave nobody out.
+    let owners = BTreeSet::from_iter(sessions.iter().map(|it| Some(&*it.owner)).chain([None]));
+    let for_each_owner = |task: &Task, facts: &[Vec<f32>]| {
+        BTreeMap::from_iter(owners.iter().map(|owner| (*owner, train(task, facts, *owner))))
+    };
+    let facts = Vec::from_iter(prompts.iter().map(|it| it.facts.clone()));
+    let (failures, corrections) =
+        (for_each_owner(&failure, &facts), for_each_owner(&correction, &facts));
+    // Success has no real labels to be scored on, and needs no facts.
+    let successes = train(&solved, &vec![Vec::new(); prompts.len()], None);
+    let score_all = |agains: &BTreeMap<Option<&str>, Vec<u8>>| {
+        in_order(&prompts, |prompt, trouble| {
+            let owner = Some(&*prompt.session.owner);
+            let models = Models {
+                failure: Classifier::new(&failures[&owner]),
+                correction: Classifier::new(&corrections[&owner]),
+                again: Classifier::new(agains.get(&owner).map_or(&[], |bytes| bytes)),
+                solved: Classifier::new(&successes),
+            };
+            models.score(&prompt.ngrams, &prompt.facts, trouble)
+        })
+    };
+    // The model of failed fixes is told how earlier prompts scored. It learns from the scores of
+    // models that have not seen those prompts, since that is what it will get in use.
+    let troubles = score_all(&BTreeMap::new()).into_iter().zip(&facts);
+    let facts = Vec::from_iter(troubles.map(|((trouble, _), facts)| trouble.added_to(facts)));
+    let agains = for_each_owner(&again, &facts);
+
+    super::save("failure", &failures[&None])?;
+    super::save("correction", &corrections[&None])?;
+    super::save("again", &agains[&None])?;
+    super::save("solved", &successes)?;
+    let scores = Vec::from_iter(score_all(&agains).into_iter().map(|(_, scores)| scores));
+    if let Ok(path) = std::env::var("DUMP") {
+        let rows = prompts.iter().zip(&scores).map(|(p, s)| {
+            serde_json::json!([
+                p.session.number,
+                p.line,
+                p.label,
+                p.typed,
+                s,
+                p.facts,
+                p.session.owner
+            ])
+            .to_string()
+                + "\n"
+        });
+        std::fs::write(path, String::from_iter(rows))?;
+        return Ok(true);
+    }
+    pushback::report(&sessions, &prompts, &scores)
+}
+
+/// The user's words in an event, and whether they refuse a call.
+pub fn words_of(event: &Event) -> Option<(&str, bool)> {
+    match &event.kind {
+        _ if event.origin != Origin::Own => None,
+        Kind::Prompt(words) => Some((words.trim(), false)),
+        Kind::Result(it) if it.status == Status::Rejected => {
+            Some((it.reason.as_ref()?.trim(), true))
+        }
+        _ => None,
+    }
+}
+
+fn read<'a>(labelled: &Labelled<'_>, sessions: &'a [Session]) -> Result<Vec<Prompt<'a>>> {
+    let (labels, mut prompts) = (labelled.labels("prompts.tsv")?, Vec::new());
+    for session in sessions {
+        let mut analysis = Analysis::default();
+        for event in session.events()?.into_iter().map(Event::with_words_masked) {
+            if let Some((words, refuses)) = words_of(&event) {
+                let (parts, line) = (Parts::of(words), event.place.line.unwrap_or_default());
+                let label = labels.get(&(session.number.clone(), line));
+                let label = label.and_then(|row| pushback::label(row));
+                // The labels do not mark success, so a list of phrases stands in for them.
+                let is_solved = label == Some("none") && confirms_success(words);
+                prompts.push(Prompt {
+                    session,
+                    line,
+                    label: if is_solved { Some("solved") } else { label },
+                    ngrams: Ngrams::of(&parts.typed),
+                    facts: Surroundings::facts(
+                        &analysis.ledger,
+                        words,
+                        &parts,
+                        event.place.time,
+                        refuses,
+                    ),
+                    typed: parts.typed,
+                });
+            }
+            analysis.event(event);
+        }
+    }
+    Ok(prompts)
+}
+
+/// The examples, and each fragment also in front of ordinary prompts in its language. That teaches a
+/// model that a few words decide, whatever the rest is about.
+fn written<'a>(prompts: &[Prompt<'a>]) -> Result<Vec<Written<'a>>> {
+    let (whole, fragments) = (data::examples("prompts")?, data::examples("fragments")?);
+    let mut ordinary: BTreeMap<&str, Vec<(&str, Option<&str>)>> = BTreeMap::new();
+    for example in whole.iter().filter(|it| it.label == "none" && it.file != "en") {
+        ordinary.entry(&example.file).or_default().push((&example.text, None));
+    }
+    let is_ordinary = |it: &&Prompt<'_>| {
+        it.label == Some("none") && it.typed.is_ascii() && (20..300).contains(&it.typed.len())
+    };
+    let english =
+        prompts.iter().filter(is_ordinary).map(|it| (&*it.typed, Some(&*it.session.owner)));
+    ordinary.insert("en", english.collect());
+
+    let of = |label: &str, text: &str, owner| Written {
+        label: label.to_owned(),
+        ngrams: Ngrams::of(&Parts::of(text).typed),
+        owner,
+    };
+    let mut all =
+        Vec::from_iter(whole.iter().chain(&fragments).map(|it| of(&it.label, &it.text, None)));
+    let mut random = fastrand::Rng::with_seed(1);
+    for fragment in &fragments {
+        let hosts = ordinary.get(&*fragment.file).map_or(&[][..], Vec::as_slice);
+        for index in 0..knob("SP", SPLICES as f64) as usize {
+            let Some((host, owner)) = random.choice(hosts) else { break };
+            let words = Vec::from_iter(host.split(' '));
+            let (start, end) = words.split_at(words.len() / 3);
+            let text = match index % 3 {
+                0 => format!("{} {}", fragment.text, end.join(" ")),
+                1 => format!("{}. {host}", fragment.text),
+                _ => format!("{}. {} {}", end.join(" "), fragment.text, start.join(" ")),
+            };
+            all.push(of(&fragment.label, &text, *owner));
+        }
+    }
+    Ok(all)
+}
+
+/// Scores each session's prompts in their order, and gives the trouble before each with its scores.
+fn in_order(
+    prompts: &[Prompt<'_>],
+    score: impl Fn(&Prompt<'_>, Trouble) -> Scores,
+) -> Vec<(Trouble, Scores)> {
+    let mut all = Vec::new();
+    for session in prompts.chunk_by(|a, b| a.session.number == b.session.number) {
+        let mut trouble = Trouble::default();
+        for prompt in session {
+            let scores = score(prompt, trouble);
+            all.push((trouble, scores));
+            trouble = trouble.after(&scores);
+        }
+    }
+    all
+}
