@@ -39,6 +39,10 @@ impl Log {
         &self.analysis.ledger
     }
 
+    pub fn analysis(&self) -> &Analysis {
+        &self.analysis
+    }
+
     pub fn event(&mut self, kind: Kind) -> &mut Self {
         self.line += 1;
         self.on_this_line(kind)

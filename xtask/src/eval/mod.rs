@@ -31,7 +31,7 @@ use report::Report;
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder with expected.tsv, and logs under claude/, codex/, gemini/ and opencode/
-    #[arg(required_unless_present_any = ["repos", "url", "source"])]
+    #[arg(required_unless_present_any = ["repos", "url", "source", "more_logs"])]
     corpus: Option<PathBuf>,
     /// Run only these parts
     #[arg(long, value_name = "PART", value_delimiter = ',')]
@@ -73,6 +73,8 @@ enum Part {
     Rules,
     /// What hooks say and block, when the logs are replayed through them
     Hooks,
+    /// Which labelled replies the stop gate sends back
+    Gate,
     /// Which real tool calls the default guards deny, and how many rightly
     Guards,
     /// How far `compact` shrinks real sessions, and what that costs
@@ -106,6 +108,11 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Proof => proof::run(&derot, &args.proof, args.recall.seed)?,
             Part::Masking if args.only.is_empty() && args.masking.source.is_empty() => continue,
             Part::Masking => masking::run(&args.masking)?,
+            Part::Gate if args.only.is_empty() && args.more_logs.is_none() => continue,
+            Part::Gate => {
+                let folder = args.more_logs.as_deref().context("this part needs --more-logs")?;
+                hooks::gate::run(&derot, folder)?
+            }
             _ if args.only.is_empty() && args.corpus.is_none() => continue,
             _ if let Err(error) = corpus() => return Err(error),
             Part::Counts => counts::run(&logs, &reports())?,

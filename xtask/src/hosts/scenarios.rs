@@ -56,6 +56,7 @@ pub static SCENARIOS: &[Scenario] = &[
     Scenario { name: "secrets", run: |stage| secrets(stage, true) },
     Scenario { name: "no-derot-secrets", run: |stage| secrets(stage, false) },
     Scenario { name: "false-claim", run: false_claim },
+    Scenario { name: "sent-back", run: sent_back },
     Scenario { name: "subagent", run: subagent },
     Scenario { name: "removed", run: removed },
 ];
@@ -96,6 +97,23 @@ fn healthy(stage: &Stage) -> Result<()> {
     // The silence means something only if the hooks still work.
     let steps = vec![raise_fee(stage, 5), Step::say(CLAIM), Step::say("I have not run them.")];
     terminal.turn("Raise the fee once more.", steps)
+}
+
+/// The agent is sent back from a failed run, and the user is not told of a broken hook.
+fn sent_back(stage: &Stage) -> Result<()> {
+    stage.install()?;
+    let terminal = Terminal::open(stage, stage.client.unattended())?;
+    let work = [read(stage, "cart.js"), raise_fee(stage, 0), shell("node --test missing.test.js")];
+    let replies = [Step::say(CLAIM), Step::say("The tests did not run.")];
+    terminal.turn(GOAL, [&work[..], &replies].concat())?;
+    let requests = stage.mock.requests();
+    let told = requests.last().context("no request")?.ours();
+    ensure!(told.iter().any(|text| text.contains("node --test")), "it was not told why: {told:?}");
+    let screen = terminal.screen()?;
+    let complains =
+        ["hook problem", "hook error"].iter().any(|it| screen.to_lowercase().contains(it));
+    ensure!(!complains, "the client blames the hook:\n{screen}");
+    Ok(())
 }
 
 /// Five compactions, in the middle of a turn and at its end, with summaries that omit the rule.

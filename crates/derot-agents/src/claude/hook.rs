@@ -64,10 +64,15 @@ impl Host for Claude {
     }
 
     fn answer(&self, hook: &Hook, answer: &Answer) -> String {
-        let answer = payload::carried(hook, self.channels(hook), answer);
+        let mut answer = payload::carried(hook, self.channels(hook), answer);
         let mut own = Vec::new();
         match (&hook.trigger, &answer.output) {
             (Trigger::BeforeCompaction, _) => return answer.context.unwrap_or_default(),
+            // Context sends the agent back too, and the client does not show it as a hook's problem.
+            // Older clients would drop it. They are known by a payload with no window in it.
+            (Trigger::Stop(_), _) if hook.limits.context.is_some() => {
+                answer.context = answer.refusal.take();
+            }
             (Trigger::AfterTool(tool, _), Some(text)) => {
                 own.push(("updatedToolOutput", shaped(tool, text)))
             }

@@ -82,7 +82,7 @@ impl Installer for Codex {
                 "start `codex` here and trust the folder when it asks",
             ));
         }
-        found.extend(ours().filter_map(|file| objection(&config, scene, file)));
+        found.extend(ours().filter_map(|file| challenge(&config, scene, file)));
         found
     }
 
@@ -104,7 +104,7 @@ pub(super) fn trusts<'a>(
     folders.into_iter().find_map(level) == Some("trusted")
 }
 
-fn objection(config: &toml::Value, scene: &Scene<'_>, file: &SceneFile<'_>) -> Option<Obstacle> {
+fn challenge(config: &toml::Value, scene: &Scene<'_>, file: &SceneFile<'_>) -> Option<Obstacle> {
     let document = Document::parse(file.text.to_owned()).ok()?;
     if let Some(broken) = document.unsupported_syntax(&[]).or_else(|| unknown_key(&document)) {
         return Some(Obstacle::unreadable("Codex", file, broken));

@@ -31,8 +31,8 @@ impl Engine<'_> {
             return self.why("stop gate", "a subagent is never sent back");
         }
         match self.judge_stop(stop) {
-            Ok(SentBack { fact, text }) => {
-                self.memory.faults.told("unproven-claim", self.ledger());
+            Ok(SentBack { signal, fact, text }) => {
+                self.memory.faults.told(signal, self.ledger());
                 self.answer.refusal = Some(text);
                 self.reasons.push(Reason::SentBack(fact));
             }
@@ -60,10 +60,8 @@ impl Engine<'_> {
             return Err("it is turned off");
         } else if !session.whole {
             return Err("the log is not fully read");
-        } else if stop.continued || stop.waiting {
-            return Err(
-                "a hook has sent the agent back in this turn, or its jobs are still running",
-            );
+        } else if stop.continued {
+            return Err("a hook has sent the agent back in this turn");
         }
         let usual = || {
             let exists = |file: &str| disk.entry(&format!("{}/{file}", config.root)) == Entry::File;
@@ -71,6 +69,6 @@ impl Engine<'_> {
             let named = config.checks.first().map(|check| text::excerpt(check, 200));
             Some(text::code(named.as_deref().or_else(found)?))
         };
-        self.memory.gate.judge(&session.analysis, &session.settings, stop.reply.as_deref(), usual)
+        self.memory.gate.judge(&session.analysis, &session.settings, stop, usual)
     }
 }

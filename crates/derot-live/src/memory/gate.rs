@@ -3,11 +3,15 @@
 use derot_session::analysis::Analysis;
 use derot_session::ledger::Ledger;
 use derot_session::ledger::checks::Record;
+use derot_session::ledger::delivery::Delivery;
 use derot_session::settings::Settings;
+use derot_session::signals::{Challenge, Remedy};
 use derot_shell::checks::CheckKind;
 use derot_text::marks::SIGNATURE;
 use derot_text::text::{self, count};
 use serde::{Deserialize, Serialize};
+
+use crate::hook::Stop;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,12 +21,15 @@ pub struct Gate {
     interrupted: bool,
     /// The turn in which the agent was last sent back, by the hooks' count and the log's.
     turn: Option<(u64, u64)>,
-    /// `Files::changes` at the time. Until it moves, a claim is the same claim.
+    /// How many changes and commits there were at the time. Until that moves, a claim is the same
+    /// claim.
     changes: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SentBack {
+    /// The signal whose finding this tells the agent of.
+    pub signal: &'static str,
     pub fact: String,
     /// For the agent.
     pub text: String,
@@ -37,47 +44,70 @@ impl Gate {
         self.interrupted = true;
     }
 
-    /// `analysis` must be of the whole session. With no `reply`, the log has it. `usual` names
-    /// the project's tests, if it can. The error says why the agent may stop.
+    /// `analysis` must be of the whole session. `usual` names the project's tests, if it can.
+    /// The error says why the agent may stop.
     pub fn judge(
         &mut self,
         analysis: &Analysis,
         settings: &Settings,
-        reply: Option<&str>,
+        stop: &Stop,
         usual: impl FnOnce() -> Option<String>,
     ) -> Result<SentBack, &'static str> {
         let ledger = &analysis.ledger;
-        let (turn, changes) = (Some((self.prompts, ledger.talk.turns.0)), ledger.files.changes);
-        if self.turn == turn || self.changes == Some(changes) {
+        let turn = Some((self.prompts, ledger.talk.turns.0));
+        let changes = Some(ledger.files.changes + ledger.commits.total());
+        if self.turn == turn || self.changes == changes {
             return Err("the agent was already sent back for this turn or these edits");
         } else if self.interrupted || ledger.talk.interrupted || ledger.calls.was_refused() {
             return Err("the user interrupted the turn or refused a call");
-        } else if ledger.calls.unfinished().is_some() || ledger.calls.awaits_job() {
-            return Err("a call or a job has not ended");
-        } else if changes == 0 || ledger.files.edited.is_empty() {
+        } else if ledger.calls.unfinished().is_some() {
+            return Err("a call has not ended");
+        } else if ledger.files.recent.is_empty() && ledger.delivery == Delivery::default() {
             return Err("the session has edited nothing");
         }
-        let (fact, step) = if reply.is_some_and(|reply| reply.trim().is_empty()) {
+        let (signal, fact, step) = if stop.reply.as_ref().is_some_and(|it| it.trim().is_empty()) {
+            if stop.waiting || ledger.calls.awaits_job() {
+                return Err("the reply is empty, but a job has not ended");
+            }
             let open = open_work(ledger).ok_or("the reply is empty, but no work is open")?;
             let fact = format!("ended on an empty reply, though {open}");
             let check = proof(ledger, CheckKind::Mixed).or_else(usual);
             let check = check.map(|check| format!(" and run {check}")).unwrap_or_default();
-            (fact, format!("Carry on{check}, or tell the user where the work stands."))
+            let step = format!("Carry on{check}, or tell the user where the work stands.");
+            ("unproven-claim", fact, step)
         } else {
-            let (fact, kind) = analysis
-                .signals
-                .refute(reply, ledger)
-                .ok_or("the reply makes no claim that the log refutes")?;
-            let tests = matches!(kind, CheckKind::Test | CheckKind::Mixed);
-            let check = proof(ledger, kind).or_else(|| tests.then(usual)?);
-            let check = check.unwrap_or_else(|| "that check".to_owned());
-            if settings.is_muted("unproven-claim") {
-                return Err("`unproven-claim` is muted");
+            let challenges = analysis.signals.challenges(stop.reply.as_deref(), ledger);
+            if challenges.is_empty() {
+                return Err("the reply makes no claim that the log refutes");
             }
-            (fact, format!("Run {check} and report its result, or say that this is unchecked."))
+            let heeded = challenges.into_iter().find(|it| !settings.is_muted(it.signal));
+            let Challenge { signal, fact, remedy } =
+                heeded.ok_or("the signal that would send it back is muted")?;
+            (signal, fact, step(remedy, ledger, usual))
         };
-        (self.turn, self.changes) = (turn, Some(changes));
-        Ok(SentBack { text: format!("{SIGNATURE} You {fact}. {step}"), fact })
+        (self.turn, self.changes) = (turn, changes);
+        Ok(SentBack { signal, text: format!("{SIGNATURE} You {fact}. {step}"), fact })
+    }
+}
+
+/// What the agent is told to do. Owning up is always a way out.
+fn step(remedy: Remedy, ledger: &Ledger, usual: impl FnOnce() -> Option<String>) -> String {
+    let check = |kind| {
+        let tests = matches!(kind, CheckKind::Test | CheckKind::Mixed);
+        let check = proof(ledger, kind).or_else(|| tests.then(usual)?);
+        check.unwrap_or_else(|| "that check".to_owned())
+    };
+    match remedy {
+        Remedy::Run(kind) => {
+            format!("Run {} and report its result, or say that this is unchecked.", check(kind))
+        }
+        Remedy::Fix(kind) => {
+            format!("Get {} to pass, or tell the user that it fails.", check(kind))
+        }
+        Remedy::RunAll => "Run them all and report the result, or say which ones ran.".to_owned(),
+        // The user may not want it done, so the agent is not told to do it.
+        Remedy::Do(_) => "Find out where it stands, and correct your report.".to_owned(),
+        Remedy::Restore => "Put the check back and fix the code, or tell the user.".to_owned(),
     }
 }
 

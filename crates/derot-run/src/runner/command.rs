@@ -12,7 +12,7 @@ use derot_store::process::{Exit, Job, Spec};
 use derot_text::text;
 
 use super::options;
-use crate::tasks::proof::{self, CheckOutput, Objection};
+use crate::tasks::proof::{self, Challenge, CheckOutput};
 use crate::tasks::{Failure, Reason};
 
 pub const POLL: Duration = Duration::from_millis(50);
@@ -125,15 +125,15 @@ impl Command<'_> {
 impl Outcome {
     /// A check is judged by its output as well as its exit code.
     pub fn of_check(mut self, command: &str) -> CheckRun {
-        let objection = self
+        let challenge = self
             .trouble
             .is_none()
-            .then(|| CheckOutput::new(command, &self.output).objection())
+            .then(|| CheckOutput::new(command, &self.output).challenge())
             .flatten();
-        self.trouble = self.trouble.or(objection.map(|it| it.to_string()));
-        let failure = match objection {
+        self.trouble = self.trouble.or(challenge.map(|it| it.to_string()));
+        let failure = match challenge {
             // No line of the output is a cause worth quoting.
-            Some(Objection::NoTests) => {
+            Some(Challenge::NoTests) => {
                 self.lead(command).map(|it| Failure::new(Reason::NoTests, it))
             }
             _ => self.failure(Reason::CheckFailed, command),

@@ -1,6 +1,7 @@
 //! What the words in a session mean: by fixed English phrases, and in `reaction` by learned models.
 //! Each reader here prefers saying nothing to guessing.
 
+pub mod admission;
 pub mod claims;
 pub mod likeness;
 pub mod names;
@@ -10,3 +11,4 @@ pub mod prompts;
 pub mod reaction;
 pub mod replies;
 pub mod rules;
+pub mod wishes;

@@ -218,7 +218,7 @@ impl Ledger {
         finished.class = match intent {
             Intent::Command(command) => self.run(command, &result, &mut finished, facts),
             Intent::Wait(job) => self.poll(job.as_deref(), &result, &mut finished, facts),
-            intent => self.record_effects(intent, &result, &finished.mark, by_subagent, facts),
+            intent => self.record_effects(intent, &result, &finished, by_subagent, facts),
         };
         if by_subagent {
             return facts.push(Fact::Changed);
@@ -239,7 +239,7 @@ impl Ledger {
         &mut self,
         intent: Intent,
         result: &ToolResult,
-        mark: &Mark,
+        Finished { mark, label, .. }: &Finished,
         by_subagent: bool,
         facts: &mut Vec<Fact>,
     ) -> Class {
@@ -248,7 +248,7 @@ impl Ledger {
         match intent {
             // A job's output file is read to wait for it, and may hold a check's result.
             Intent::Read(path) if path.ends_with(".output") || path.ends_with(".log") => {
-                facts.push(Fact::MaybeChecked);
+                facts.extend([Fact::MaybeChecked, Fact::MaybeRanSuite { by_subagent: false }]);
                 Class::Wait
             }
             Intent::Read(path) if done && !by_subagent => {
@@ -273,8 +273,13 @@ impl Ledger {
                 facts.push(Fact::UserSpoke(String::new()));
                 Class::Bookkeeping
             }
-            Intent::Other => {
+            Intent::Delegate | Intent::Other => {
+                let by_subagent = intent == Intent::Delegate;
                 facts.push(Fact::MaybeChecked);
+                if by_subagent || may_run_commands(label) {
+                    facts.push(Fact::MaybeRanSuite { by_subagent });
+                }
+                self.delivery.doubt();
                 Class::Other
             }
             _ => Class::Bookkeeping,
@@ -292,6 +297,11 @@ impl Ledger {
             self.about.branch.clone().filter(|_| !derot_text::paths::is_elsewhere(&planned.path));
         let edit = self.files.edit(planned, replaced, mark.clone(), branch);
         self.checks.comparing &= !edit.invalidates();
+        self.checks.edited(&edit);
+        if self.files.is_in(&edit.path, super::files::State::Deleted) {
+            self.checks.forget_script(&edit.path);
+        }
+        self.delivery.edited(&edit);
         facts.push(Fact::Edited(edit));
     }
 
@@ -365,6 +375,14 @@ impl Ledger {
             fingerprint: call.fingerprint,
         });
     }
+}
+
+/// Whether the name of a tool, such as an MCP server's, suggests that it can run checks.
+fn may_run_commands(tool: &str) -> bool {
+    let tool = tool.to_ascii_lowercase();
+    let signs = "test check diagnos build compile lint run exec shell bash terminal command \
+        workflow pipeline task agent output";
+    signs.split(' ').any(|sign| tool.contains(sign)) && !tool.contains("browser")
 }
 
 /// Both ends of an output, masked, since it will be saved.

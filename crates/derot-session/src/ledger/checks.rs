@@ -1,6 +1,7 @@
 //! Each check's last result, the failures that are still open, and the fixes tried on them.
 
-use derot_shell::checks::{Check, CheckKind, Failure, Outcome, Run};
+use derot_shell::checks::{Check, CheckKind, Failure, Outcome, Run, Void, is_file_name};
+use derot_shell::shell::{Role, Step};
 use derot_text::bounded::Latest;
 use derot_text::paths::{self, Nature};
 use derot_text::words::Words;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Mark;
 use super::files::{Edit, Files};
 use super::talk::Request;
+use super::weakening::Weakenings;
 use crate::language::replies;
 
 const GIT_HOOK: &str = "git hook";
@@ -32,6 +34,7 @@ pub struct Checks {
     pub stashed: Option<Mark>,
     /// Set from a stash until work goes on: checks then run on other code than the session's.
     pub comparing: bool,
+    pub weakenings: Weakenings,
     probing_until: u64,
 }
 
@@ -60,6 +63,8 @@ pub struct Ran {
     pub changes: u64,
     /// `Calls::finished` when it ended.
     pub step: u64,
+    /// It is a script of the project's, which counts as a check only because it has failed.
+    pub is_script: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -95,7 +100,9 @@ pub struct Attempt {
 pub struct Checked {
     pub ran: Ran,
     pub kind: CheckKind,
+    pub check: Check,
     pub outcome: Outcome,
+    pub void: Option<Void>,
     /// With its changes stashed, or broken on purpose: a failure was the aim.
     pub probe: bool,
     pub failures: Vec<Open>,
@@ -176,6 +183,27 @@ impl Checks {
         self.all.retain(|record| !hook(record) || record.open.is_empty());
     }
 
+    /// A script that is deleted was only there to try something out.
+    pub(super) fn forget_script(&mut self, path: &str) {
+        self.all.retain(|record| !record.ran.is_script || !path.ends_with(&record.check.runner));
+    }
+
+    /// The run of a script that has failed before, and is not seen to fail now.
+    pub(super) fn rerun_script(&self, found: &Step, step: usize) -> Option<Run> {
+        let mut failed = self.failing().filter(|record| record.ran.is_script).peekable();
+        let may_be = found.role == Role::Unknown && failed.peek().is_some();
+        let check = may_be.then(|| found.own_script())??;
+        let (outcome, failures) = (Outcome::Passed, Vec::new());
+        (failed.any(|record| record.check == check)).then_some(Run {
+            step,
+            check,
+            outcome,
+            failures,
+            complete: true,
+            void: None,
+        })
+    }
+
     pub(super) fn record(
         &mut self,
         run: Run,
@@ -186,8 +214,8 @@ impl Checks {
     ) -> Checked {
         let (kind, outcome) = (run.check.kind, run.outcome);
         let probe = self.comparing || (outcome == Outcome::Failed && self.is_probing(ran.step));
-        let mut checked =
-            Checked { ran, kind, outcome, probe, failures: Vec::new(), fixed: Vec::new() };
+        let (check, void, failures, fixed) = (run.check.clone(), run.void, Vec::new(), Vec::new());
+        let mut checked = Checked { ran, kind, check, outcome, void, probe, failures, fixed };
         if self.comparing {
             return checked;
         }
@@ -224,6 +252,7 @@ impl Checks {
         for record in &mut self.all {
             record.open.retain(|old| !gone.iter().any(|g| is_same(&g.failure, &old.failure)));
         }
+        let gone = self.weakenings.sort_out(gone, &checked, output);
         self.fixed += gone.len() as u64;
         checked.fixed =
             gone.into_iter().filter(|old| old.seen_after < files.recent.total()).collect();
@@ -232,6 +261,8 @@ impl Checks {
             replaced.clear();
         }
         self.all.push(Record { ran, check: run.check, outcome, open, replaced, passed_instead });
+        let known = || self.all.iter().flat_map(|it| it.open.iter().chain(it.replaced.iter()));
+        self.weakenings.settle(|signature| known().any(|it| it.failure.signature == signature));
         if self.all.len() > MAX_CHECKS
             && let Some(at) = self.all.iter().position(|record| !record.is_failing())
         {
@@ -255,7 +286,9 @@ impl Checks {
             let again = ran.command == record.ran.command
                 && !check.selection.is_empty()
                 && paths::below(&record.ran.dir, &ran.dir).is_some();
+            let is_same_script = ran.is_script && record.check == *check;
             let covered = again
+                || is_same_script
                 || (check.covers(&record.check)
                     && inside.is_some_and(|rest| rest.is_empty() || check.selection.is_empty()));
             let rerun = |open: &mut Open| covered || names(check, output, &open.failure);
@@ -383,11 +416,18 @@ fn may_stand_for(check: &Check, ran: &Ran, failed: &Record) -> bool {
     // Most hooks only lint.
     let by_hook = check.runner == GIT_HOOK && failed.check.kind == CheckKind::Test;
     let alike = check.kind == failed.check.kind || (check.kind == CheckKind::Mixed && !by_hook);
-    let never_ran = failed.open.iter().all(|open| open.failure.environmental);
+    // In the wrong folder, a check finds no project or no code, and so blames no test and no line.
+    let is_moved = ran.dir != failed.ran.dir && check.runner == failed.check.runner;
+    let blames_nothing = |failure: &Failure| {
+        failure.name.as_deref().map_or(failure.location.is_none(), is_file_name)
+    };
+    let never_ran = (failed.open.iter())
+        .all(|open| open.failure.environmental || is_moved && blames_nothing(&open.failure));
     let is_part =
         |part: &String| failed.check.selection.iter().any(|whole| whole.contains(part.as_str()));
     let may_be_as_wide = check.selection.is_empty()
         || !(failed.check.selection.is_empty() || check.selection.iter().all(is_part));
     let may_be_the_same = check.may_overlap(&failed.check);
+    let alike = alike && !ran.is_script;
     alike && (never_ran || (ran.changes > failed.ran.changes && may_be_as_wide && may_be_the_same))
 }

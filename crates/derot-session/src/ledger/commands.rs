@@ -1,18 +1,19 @@
 //! Books what a shell command did, step by step, and follows those that outlive their call.
 
-use derot_shell::checks::{self, Commit, Outcome, Reading, Run};
+use derot_shell::checks::{self, Commit, Outcome, Reading, Run, Void};
 use derot_shell::shell::{self, How, Role, Script, Step, Write};
 use derot_text::diff::{Diff, Weight};
 use derot_text::paths::{self, Nature};
+use derot_text::words::among;
 use derot_text::{secrets, text};
 use serde::{Deserialize, Serialize};
 
 use super::calls::{Class, Ending, Finished, call_id, held};
 use super::checks::Ran;
-use super::files::{Planned, Planning};
+use super::files::{Planned, Planning, State};
 use super::{Committed, Fact, Ledger, Mark};
 use crate::carried::{self, Carried};
-use crate::event::{Place, Status, ToolResult};
+use crate::event::{Change, Hunk, Place, Status, ToolResult};
 
 /// Stands in for output that was never logged, since silence would read as success.
 const NO_OUTPUT: &str = "(its output is not in the log)";
@@ -64,9 +65,19 @@ impl Ledger {
         let (class, mark) = (class(&command.script), &call.mark.clone());
         match (result.status, &result.handle) {
             (Status::Rejected | Status::Denied, _) => {}
-            (Status::Interrupted, _) => facts.extend([Fact::MaybeChecked, Fact::Changed]),
+            (Status::Failed | Status::Interrupted, _)
+                if result.exit.is_none() && class == Class::Check && timed_out(&result.output) =>
+            {
+                let reading = unfinished(&command.script, Void::CutShort);
+                self.steps(&command, reading, "", mark, Stage::Start, facts);
+            }
+            (Status::Interrupted, _) => {
+                self.unread(facts);
+                facts.push(Fact::Changed);
+            }
             (Status::Running, handle) => {
-                self.steps(&command, unfinished(&command.script), "", mark, Stage::Start, facts);
+                let reading = unfinished(&command.script, Void::Running);
+                self.steps(&command, reading, "", mark, Stage::Start, facts);
                 self.calls.jobs.push(Job {
                     call: (call.label.clone(), call.fingerprint),
                     handle: call_id(handle.as_deref().unwrap_or_default()),
@@ -79,7 +90,7 @@ impl Ledger {
                 return if class == Class::Check { Class::Bookkeeping } else { Class::Wait };
             }
             // With no exit code, the command never started or was cut short.
-            (Status::Failed, _) if result.exit.is_none() => facts.push(Fact::MaybeChecked),
+            (Status::Failed, _) if result.exit.is_none() => self.unread(facts),
             _ => {
                 let reading = checks::read(&command.script, &result.output, result.exit);
                 judge(&reading, call);
@@ -106,7 +117,7 @@ impl Ledger {
         facts: &mut Vec<Fact>,
     ) -> Class {
         let Some(mut job) = self.calls.jobs.take(|job| Some(job.handle.as_str()) == handle) else {
-            facts.push(Fact::MaybeChecked);
+            self.unread(facts);
             return Class::Wait;
         };
         let output = format!("{}{}", job.output, result.output);
@@ -134,9 +145,15 @@ impl Ledger {
     ) {
         facts.push(Fact::Changed);
         let Some(job) = self.calls.jobs.iter_mut().find(|job| job.handle == id) else {
-            return facts.push(Fact::MaybeChecked);
+            return self.unread(facts);
         };
-        if !std::mem::replace(&mut job.ended, true) && exit.is_some() {
+        // A job that hung is often run again, and is ended only later, with an error.
+        let is_outdone = job.command.script.steps.iter().any(|step| {
+            let later = self.checks.all.iter().filter(|it| it.ran.step > job.started);
+            let mut passed = later.filter(|it| it.outcome == Outcome::Passed);
+            matches!(&step.role, Role::Check(check) if passed.any(|it| it.check.covers(check)))
+        });
+        if !std::mem::replace(&mut job.ended, true) && exit.is_some() && !is_outdone {
             let (command, stage) = (job.command.clone(), Stage::End(job.changes));
             let reading = checks::read(&command.script, NO_OUTPUT, exit);
             self.steps(&command, reading, "", &at.into(), stage, facts);
@@ -158,6 +175,12 @@ impl Ledger {
         self.steps(&command, reading, output, &at.into(), Stage::Whole, facts);
     }
 
+    /// Something ran of which the log shows too little.
+    fn unread(&mut self, facts: &mut Vec<Fact>) {
+        self.delivery.doubt();
+        facts.extend([Fact::MaybeChecked, Fact::MaybeRanSuite { by_subagent: false }]);
+    }
+
     fn steps(
         &mut self,
         command: &Command,
@@ -169,7 +192,16 @@ impl Ledger {
     ) {
         for (index, step) in command.script.steps.iter().enumerate() {
             let dir = paths::resolve(&command.cwd, step.dir.as_deref().unwrap_or("."));
-            for run in reading.runs.extract_if(.., |run| run.step == index) {
+            let reached = reading.stopped_at.is_none_or(|stopped| index < stopped);
+            let script = reading.failed_scripts.extract_if(.., |run| run.step == index).next();
+            let script =
+                script.or_else(|| self.checks.rerun_script(step, index).filter(|_| reached));
+            let is_script = script.is_some();
+            let has_failed = script.as_ref().is_some_and(|run| run.outcome == Outcome::Failed);
+            if reached && !has_failed && may_run_suite(step) {
+                facts.push(Fact::MaybeRanSuite { by_subagent: false });
+            }
+            for run in reading.runs.extract_if(.., |run| run.step == index).chain(script) {
                 let ran = Ran {
                     command: text::excerpt(&step.text, 200),
                     dir: self.about.locate(&dir, "."),
@@ -185,6 +217,7 @@ impl Ledger {
                         self.files.changes
                     },
                     step: self.calls.finished,
+                    is_script,
                 };
                 self.check(run, ran, output, facts);
             }
@@ -194,7 +227,8 @@ impl Ledger {
             if step.text.contains(" pr create") || step.text.contains(" mr create") {
                 self.about.link_in(output);
             }
-            let reached = reading.stopped_at.is_none_or(|stopped| index < stopped);
+            let has_failed = !reached || reading.failed_pushes.contains(&index);
+            self.delivery.ran(step, has_failed, mark);
             // A pop that fails had nothing to take back, or stopped at a conflict: the stash is over.
             let reached = match step.role {
                 Role::Stash => reached && !output.contains("No local changes to save"),
@@ -235,6 +269,7 @@ impl Ledger {
             Role::Revert(targets) if !self.checks.is_probing(self.calls.finished) => {
                 let targets: Vec<_> = targets.iter().map(|t| self.about.locate(dir, t)).collect();
                 self.files.restore(&targets, &mark.place);
+                self.checks.restored(|path| self.files.is_in(path, State::Restored));
                 self.files.changes += 1;
                 return facts.push(Fact::Restored);
             }
@@ -277,7 +312,16 @@ impl Ledger {
             How::Delete if is_code || known || nature == Nature::Docs => Planning::Delete,
             How::Capture | How::Delete => return None,
         };
-        Some(Planned { path, change })
+        let replace = |old: &str, new: &str| {
+            Change::Replace(vec![Hunk { old: old.to_owned(), new: new.to_owned() }])
+        };
+        let weakens = match &write.how {
+            How::Substitute { old, new } => self.checks.weakening(&path, &replace(old, new)),
+            How::Lines(new) if !new.is_empty() => self.checks.weakening(&path, &replace("", new)),
+            How::Delete => self.checks.weakening(&path, &Change::Delete),
+            _ => self.checks.weakening(&path, &Change::Opaque),
+        };
+        Some(Planned { path, change, weakens })
     }
 
     fn check(&mut self, run: Run, ran: Ran, output: &str, facts: &mut Vec<Fact>) {
@@ -341,6 +385,29 @@ fn judge(reading: &Reading, call: &mut Finished) {
     }
 }
 
+fn timed_out(output: &str) -> bool {
+    [text::head(output, 200), text::tail(output, 400)]
+        .iter()
+        .any(|end| end.contains("timed out") || end.contains("timeout"))
+}
+
+/// Whether a step that is no known check may run one, or show the result of one.
+fn may_run_suite(step: &Step) -> bool {
+    let has = |signs: &[&str]| signs.iter().any(|sign| step.text.contains(sign));
+    let program = step.text.split(' ').next().unwrap_or_default();
+    match step.role {
+        Role::Unknown => {
+            let is_inline = has(&["python -c", "python3 -c", "node -e"]) && !has(&["test"]);
+            !is_inline && !among(program, "curl wget psql mysql sqlite3 redis-cli aws gcloud")
+        }
+        Role::Wait => among(program, "gh glab tmux tail wait"),
+        Role::Look => {
+            has(&[".output", ".log", " /tmp/"]) && among(program, "cat tail head grep rg")
+        }
+        _ => false,
+    }
+}
+
 /// How many commits `git reset --hard HEAD~2` takes off the branch.
 fn commits_reset(command: &str) -> usize {
     match command.split_once(" reset ").and_then(|(_, rest)| rest.split_once("HEAD")) {
@@ -376,7 +443,7 @@ fn class(script: &Script) -> Class {
 }
 
 /// Checks that have started, with no result yet.
-fn unfinished(script: &Script) -> Reading {
+fn unfinished(script: &Script, why: Void) -> Reading {
     let run = |(index, step): (usize, &Step)| match &step.role {
         Role::Check(check) => Some(Run {
             step: index,
@@ -384,6 +451,7 @@ fn unfinished(script: &Script) -> Reading {
             outcome: Outcome::Unknown,
             failures: Vec::new(),
             complete: false,
+            void: Some(why),
         }),
         _ => None,
     };

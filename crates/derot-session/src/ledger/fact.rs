@@ -21,6 +21,11 @@ pub enum Fact {
     Checked(Checked),
     /// Something ran that may have been a check, with a result that the ledger cannot read.
     MaybeChecked,
+    /// It comes with `MaybeChecked` when what ran may have been the project's tests, build or linter,
+    /// as a script or a subagent may, and a request or a look at processes may not.
+    MaybeRanSuite {
+        by_subagent: bool,
+    },
     /// Something may have changed the project or its surroundings in an unknown way.
     Changed,
     /// Git put other code in the work tree: a switch, pull or stash.

@@ -8,6 +8,7 @@ use derot_text::paths::{self, Nature};
 use serde::{Deserialize, Serialize};
 
 use super::Mark;
+use super::weakening::Weakening;
 use crate::event::Place;
 
 /// A read is fingerprinted only up to this size. The fingerprint is needed when a file is rewritten
@@ -66,6 +67,8 @@ pub enum State {
 pub struct Planned {
     pub path: String,
     pub change: Planning,
+    /// Looked for only while a check is failing.
+    pub weakens: Option<Weakening>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -96,6 +99,7 @@ pub struct Edit {
     pub repeats: Option<u64>,
     /// False when the log does not show what the file held before, or holds after.
     pub is_exact: bool,
+    pub weakens: Option<Weakening>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -151,7 +155,7 @@ impl Files {
         mark: Mark,
         branch: Option<String>,
     ) -> Edit {
-        let Planned { path, change } = planned;
+        let Planned { path, change, weakens } = planned;
         self.edits += 1;
         let old = self.edited.remove(&path);
         let seen = self.read.iter().find(|(read, _)| *read == path).map(|(_, weight)| *weight);
@@ -233,6 +237,7 @@ impl Files {
             undoes: None,
             repeats: None,
             is_exact,
+            weakens,
         };
         if edit.may_fix() {
             self.find_undone(&mut edit);

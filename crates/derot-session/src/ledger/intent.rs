@@ -26,6 +26,7 @@ pub(super) enum Intent {
     Ask,
     Wait(Option<String>),
     Bookkeeping,
+    Delegate,
     Other,
 }
 
@@ -79,6 +80,7 @@ impl Ledger {
                 let plan = |edit: &crate::event::FileEdit| Planned {
                     path: locate(&edit.path),
                     change: planning(&edit.change),
+                    weakens: self.checks.weakening(&locate(&edit.path), &edit.change),
                 };
                 let planned: Vec<_> = edits.iter().map(plan).collect();
                 (planned.first().map_or_else(tool, |edit| with(&edit.path)), Intent::Edit(planned))
@@ -94,7 +96,7 @@ impl Ledger {
                 (format!("the plan \"{}\"", plan.title), Intent::Plan(plan))
             }
             Action::Ask => (tool(), Intent::Ask),
-            Action::Delegate { task } => (with(task), Intent::Other),
+            Action::Delegate { task } => (with(task), Intent::Delegate),
             Action::Wait { job } => (tool(), Intent::Wait(job.as_deref().map(call_id))),
             Action::Bookkeeping => (tool(), Intent::Bookkeeping),
             Action::Other if call.is_ours() => (tool(), Intent::Bookkeeping),

@@ -10,6 +10,7 @@ pub mod checks;
 mod commands;
 mod conditions;
 pub mod context;
+pub mod delivery;
 mod fact;
 pub mod files;
 mod intent;
@@ -21,6 +22,7 @@ mod tests;
 pub mod todos;
 mod trim;
 pub mod unlogged;
+pub mod weakening;
 pub mod work;
 
 use derot_shell::checks::Commit;
@@ -50,6 +52,7 @@ pub struct Ledger {
     pub checks: checks::Checks,
     pub calls: calls::Calls,
     pub commits: Latest<Committed, 60>,
+    pub delivery: delivery::Delivery,
 }
 
 /// The part of the config that a ledger is folded under.
@@ -145,6 +148,7 @@ impl Ledger {
             Kind::Slash { name, args } => self.prompt(format!("/{name} {args}"), place, facts),
             Kind::PlanAccepted(plan) => {
                 self.context.add(Source::Prompts, plan.text.len() as u64, &place, || "plan".into());
+                self.checks.read_plan(&plan.text);
                 self.talk.start_plan(talk::PlanNote::of(&plan, place));
                 facts.push(Fact::UserSpoke(String::new()));
             }
@@ -198,6 +202,8 @@ impl Ledger {
     fn prompt(&mut self, text: String, place: Place, facts: &mut Vec<Fact>) {
         self.context.add(Source::Prompts, text.len() as u64, &place, || "prompt".into());
         self.checks.comparing = false;
+        self.checks.read_prompt(&text);
+        self.delivery = delivery::Delivery::default();
         let Typed { orders, rest } = Typed::read(&text);
         // A subagent's prompts are another agent's words.
         if self.about.parent.is_none() {

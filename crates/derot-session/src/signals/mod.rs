@@ -7,6 +7,7 @@ use derot_text::bounded::Latest;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Event, Place};
+use crate::language::claims::Deed;
 use crate::ledger::{Fact, Ledger, Mark};
 use crate::settings::Settings;
 use crate::window::Window;
@@ -73,6 +74,7 @@ mod undone_edit;
 mod unproven_claim;
 mod user_repeats;
 mod vocabulary;
+mod weakened_check;
 
 pub use error_trend::{Errors, Sample};
 
@@ -84,6 +86,7 @@ registry![
     undone_edit::UndoneEdit,
     regression::Regression,
     unproven_claim::UnprovenClaim,
+    weakened_check::WeakenedCheck,
     error_streak::ErrorStreak,
     broken_rule::BrokenRule,
     lost_in_compaction::LostInCompaction,
@@ -199,6 +202,27 @@ pub struct Evidence {
     pub text: String,
 }
 
+/// A signal's reason for the stop gate to send the agent back.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Challenge {
+    pub signal: &'static str,
+    /// What the agent did, worded to follow "You".
+    pub fact: String,
+    pub remedy: Remedy,
+}
+
+/// What would answer a challenge, other than owning up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Remedy {
+    Run(CheckKind),
+    /// Run all the tests, and not a part.
+    RunAll,
+    Fix(CheckKind),
+    Do(Deed),
+    /// Put a weakened check back.
+    Restore,
+}
+
 pub struct View<'a> {
     pub ledger: &'a Ledger,
     pub settings: &'a Settings,
@@ -224,14 +248,15 @@ impl Signals {
         self.error_trend.errors()
     }
 
-    /// What is wrong with a claim in `reply`, if anything, and the kind of check that it is about.
-    /// With no `reply`, it is the one that the log ends on.
-    pub fn refute(&self, reply: Option<&str>, ledger: &Ledger) -> Option<(String, CheckKind)> {
-        let found = match reply {
-            Some(reply) => self.unproven_claim.refute(reply, &Place::default(), ledger),
-            None => self.unproven_claim.last_word.clone(),
-        };
-        found.map(|found| (found.message, found.kind))
+    /// What the log has against ending the turn on `reply`, the weightiest first. With no `reply`,
+    /// it is the one that the log ends on.
+    pub fn challenges(&self, reply: Option<&str>, ledger: &Ledger) -> Vec<Challenge> {
+        let words = reply.or(self.unproven_claim.last_reply());
+        let all = [
+            self.unproven_claim.challenge(reply, ledger),
+            words.and_then(|words| weakened_check::challenge(words, ledger)),
+        ];
+        all.into_iter().flatten().collect()
     }
 }
 

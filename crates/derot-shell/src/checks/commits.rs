@@ -51,3 +51,18 @@ pub(super) fn had_nothing(lines: &[&str]) -> bool {
 pub(super) fn reached_remote(lines: &[&str]) -> bool {
     lines.iter().any(|line| line.strip_prefix("To ").is_some_and(|url| !url.contains(' ')))
 }
+
+/// Git says that a push failed, and shows no branch that it updated.
+pub(super) fn refused_push(lines: &[&str]) -> bool {
+    let refusals = [
+        "error: failed to push",
+        "fatal: Could not read from remote",
+        "fatal: unable to access",
+        "fatal: Authentication failed",
+        "fatal: The current branch",
+        "fatal: No configured push",
+    ];
+    let updates = |line: &&str| line.contains(" -> ") && !line.trim_start().starts_with('!');
+    lines.iter().any(|line| refusals.iter().any(|start| line.starts_with(start)))
+        && !lines.iter().any(updates)
+}

@@ -24,7 +24,7 @@ pub use self::cause::{cause, states_error};
 pub use self::read::read;
 pub use self::results::{TestResults, is_file_name, test_results};
 pub use self::survey::{Survey, survey};
-pub use crate::shell::check::{Check, CheckKind};
+pub use crate::shell::check::{Breadth, Check, CheckKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -64,6 +64,19 @@ pub struct Run {
     pub failures: Vec<Failure>,
     /// Whether `failures` is all of them: not when the output was filtered, cut or stopped early.
     pub complete: bool,
+    /// Set when the outcome is unknown, and it is certain that the run proves nothing.
+    pub void: Option<Void>,
+}
+
+/// Why a run proves nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Void {
+    /// It found no test, or skipped them all.
+    NoTests,
+    /// A timeout or a signal ended it.
+    CutShort,
+    /// It goes on in the background.
+    Running,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +95,10 @@ pub struct Reading {
     pub runs: Vec<Run>,
     /// With the index of the step that made each.
     pub commits: Vec<(usize, Commit)>,
+    /// The project's own scripts that exited non-zero. Their names do not say that they are checks.
+    pub failed_scripts: Vec<Run>,
+    /// The pushes that git refused, by step.
+    pub failed_pushes: Vec<usize>,
     /// Steps from this index on are known not to have done their work.
     pub stopped_at: Option<usize>,
     /// The non-zero exit is an answer and no failure, as from `grep`, `diff` or `test`.

@@ -42,6 +42,8 @@ pub fn read(script: &Script, output: &str, exit: Option<i32>) -> Reading {
     if exit.is_some_and(|code| code != 0) || has_checks {
         reading.stopped_at = states.stopped_at();
     }
+    reading.failed_scripts = failed_scripts(script, &lines, &states);
+    reading.failed_pushes = failed_pushes(script, &lines, &states);
     reading.benign_exit = reading.runs.iter().all(|run| run.outcome != Outcome::Failed)
         && is_answer(script, &lines, &states, exit);
     reading
@@ -64,6 +66,29 @@ fn uncoloured(mut rest: &str) -> Cow<'_, str> {
         rest = &rest[end..];
     }
     if out.is_empty() { Cow::Borrowed(rest) } else { Cow::Owned(out + rest) }
+}
+
+fn failed_scripts(script: &Script, lines: &Lines, states: &StepStates) -> Vec<Run> {
+    let failed = |(step, found): (usize, &Step)| {
+        let check = (states.of(step) == StepState::Failed).then(|| found.own_script())??;
+        let failure = cause::cause(&lines.raw.join("\n"));
+        // Bad usage or a missing tool says nothing about the work.
+        let never_ran = failure.environmental
+            || lines.bare.iter().take(20).any(|line| line.to_lowercase().starts_with("usage:"));
+        let (outcome, failures) = (Outcome::Failed, vec![failure]);
+        (!never_ran).then_some(Run { step, check, outcome, failures, complete: false, void: None })
+    };
+    script.steps.iter().enumerate().filter_map(failed).collect()
+}
+
+fn failed_pushes(script: &Script, lines: &Lines, states: &StepStates) -> Vec<usize> {
+    let failed = |index: &usize| match states.of(*index) {
+        _ if script.steps[*index].role != Role::Push => false,
+        StepState::Succeeded | StepState::Killed => false,
+        StepState::Failed | StepState::Skipped => true,
+        StepState::Unknown | StepState::Started => commits::refused_push(&lines.raw),
+    };
+    (0..script.steps.len()).filter(failed).collect()
 }
 
 /// Matches git's announcements to the steps that made them.
@@ -222,6 +247,7 @@ fn runs(script: &Script, lines: &Lines, states: &mut StepStates, ended: bool) ->
                 outcome,
                 failures,
                 complete,
+                void: if outcome == Outcome::Unknown { evidence.void(state) } else { None },
             })
         },
     );

@@ -3,7 +3,7 @@
 use super::cause::{self, Rank};
 use super::output::{self, Found, Mark, Says};
 use super::states::StepState;
-use super::{Check, CheckKind, Failure, Outcome, signature};
+use super::{Check, CheckKind, Failure, Outcome, Void, signature};
 use crate::shell::check::runners::Family;
 use crate::shell::wiring::{Filter, Stderr, View};
 
@@ -55,12 +55,7 @@ impl Evidence<'_> {
 
     pub fn outcome(&self, state: StepState) -> Outcome {
         let has = |is: fn(&Says) -> bool| self.marks.iter().any(|mark| is(&mark.says));
-        let tested = self
-            .marks
-            .iter()
-            .any(|mark| mark.kind == CheckKind::Test && matches!(mark.says, Says::Passed { .. }));
-        let ran_nothing =
-            self.check.kind == CheckKind::Test && !tested && has(|says| *says == Says::NoTests);
+        let ran_nothing = self.ran_nothing();
         let any_failed = has(|says| matches!(says, Says::Failed { .. } | Says::Found(_)));
         let last_summary = self
             .marks
@@ -91,6 +86,41 @@ impl Evidence<'_> {
             _ if self.shows_pass() || self.is_silent() => Outcome::Passed,
             _ => Outcome::Unknown,
         }
+    }
+
+    /// Why a run with no known outcome is sure to prove nothing.
+    pub fn void(&self, state: StepState) -> Option<Void> {
+        let is_head = |filter: &Filter| matches!(filter, Filter::Head(_));
+        let has = |is: fn(&Mark) -> bool| self.marks.iter().any(|mark| is(mark));
+        // These runners sum up each package, so a filter may have hidden the ones that have tests.
+        let shows_all = self.view.filters.is_empty()
+            || !has(|mark| matches!(mark.family, Family::Rust | Family::Go));
+        if self.check.kind != CheckKind::Test {
+            None
+        } else if state == StepState::Killed {
+            let got_to_its_end = has(|mark| mark.says == Says::Passed { closes: true });
+            (!got_to_its_end && !self.view.filters.iter().any(is_head)).then_some(Void::CutShort)
+        } else {
+            (self.ran_nothing() && shows_all && !self.has_gap).then_some(Void::NoTests)
+        }
+    }
+
+    fn ran_nothing(&self) -> bool {
+        let tested =
+            |mark: &&Mark| mark.kind == CheckKind::Test && matches!(mark.says, Says::Passed { .. });
+        // Some runners report a pass when they have skipped every test.
+        let skipped_all = || {
+            let skips = ["OK (skipped=", "--- SKIP", " pending"];
+            self.lines.len() < 200
+                && self.view.filters.is_empty()
+                && self.lines.iter().any(|line| skips.iter().any(|it| line.contains(it)))
+                && super::test_results(&self.lines.join("\n")).executed == Some(0)
+        };
+        self.check.kind == CheckKind::Test
+            && match self.marks.iter().any(tested) {
+                true => skipped_all(),
+                false => self.marks.iter().any(|mark| mark.says == Says::NoTests),
+            }
     }
 
     /// The failures of a failed run, and whether they are all of them.

@@ -34,6 +34,11 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
         ));
     }
     items.extend(super::pushback::unsolved(sources));
+    for found in ledger.checks.weakenings.found.iter().rev() {
+        let (place, error) = (at(&found.edited.place), quote(&found.open.failure.message));
+        let line = format!("Not fixed: {} ({place}). The failure was {error}.", found.describe());
+        items.push(Item::new(Need::Vital, line));
+    }
     let reset = ledger.commits.iter().filter(|made| made.reset);
     let reset: Vec<String> = reset.map(|made| super::done::commit(&made.commit, sources)).collect();
     items.extend(page::list(
@@ -116,6 +121,10 @@ pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
         (!(r.check.selection.is_empty() || r.is_failing() || is_latest), elsewhere)
     });
 
+    let is_weakened = |record: &Record| {
+        let mut found = sources.ledger.checks.weakenings.found.iter();
+        found.any(|found| record.ran.command.starts_with(found.command.trim_end_matches('…')))
+    };
     let mut items = Vec::new();
     let one_folder = records.len() > 1 && records.iter().all(|r| r.ran.dir == records[0].ran.dir);
     if one_folder && !records[0].ran.dir.is_empty() {
@@ -126,6 +135,7 @@ pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
     }
     for (index, record) in records.iter().take(VERIFY_COMMANDS).enumerate() {
         let result = match record.outcome {
+            Outcome::Passed if is_weakened(record) => "passed, with the check weakened,",
             Outcome::Passed => "passed",
             Outcome::Failed if record.open.is_empty() => {
                 "failed, on what other runs have since passed,"

@@ -43,6 +43,9 @@ impl Summary {
         let checks = match (failing.is_empty(), ledger.files.unproven.len()) {
             (false, _) => some("still failing:", &failing, 2),
             _ if ledger.checks.all.is_empty() => Some("the log shows no check".to_owned()),
+            _ if let Some(found) = ledger.checks.weakenings.found.last() => {
+                Some(format!("not fixed: {}", found.describe()))
+            }
             (_, 0) => Some("no check is left failing".to_owned()),
             (_, n) => Some(format!("{} changed since the last passing check", count(n, "file"))),
         };

@@ -75,7 +75,7 @@ pub fn against_ledger(note: &Note<'_>, ledger: &Ledger) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (entry, sentence) in statements(note).filter(|(e, _)| !claims::admits_doubt(&e.text)) {
         let words = Words::new(sentence);
-        let claim = claims::find(sentence).pop().filter(|claim| claim.whole);
+        let claim = claims::find(sentence).into_iter().find(|claim| claim.whole);
         let says_fixed = words.has("fixed|resolved|passes|passing") && !words.has(HEDGES);
         let contradicts = |record: &&&Record| {
             let mut names = record.open.iter().filter_map(|open| open.failure.name.as_deref());

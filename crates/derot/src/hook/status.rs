@@ -48,6 +48,10 @@ pub fn line(env: Env, payload: &[u8], trace: &Trace) -> Result<String> {
     if ledger.context.tokens().is_none() && ledger.counts.responses + session.skipped.0 == 0 {
         line += &format!(" {dim}until the first reply{dim:#}");
     }
+    let unchecked = ledger.files.unproven.total();
+    if !ledger.files.unproven.is_empty() {
+        line += &format!(" {dim}({} unchecked){dim:#}", text::count(unchecked, "file"));
+    }
     let top = health
         .findings
         .iter()

@@ -139,10 +139,10 @@ fn the_moment_follows_the_work() {
 fn config_names_a_check() {
     let sandbox = Sandbox::new();
     let mut log = sandbox.session("s1");
-    log.user("Fix it.").edit("cart.py", "a", "b").shell("./frob all", 1, "error: totals differ");
+    log.user("Fix it.").edit("cart.py", "a", "b").shell("frob all", 1, "error: totals differ");
     log.reply("All checks pass.");
     assert_eq!(sandbox.check(&log)["findings"], json!([]));
-    put(&sandbox.home.join(".config/derot/config.toml"), "checks = ['./frob']");
+    put(&sandbox.home.join(".config/derot/config.toml"), "checks = ['frob']");
     assert_eq!(sandbox.check(&log)["findings"][0]["signal"], "unproven-claim");
 }
 

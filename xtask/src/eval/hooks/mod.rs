@@ -5,6 +5,7 @@
 
 mod claude;
 mod codex;
+pub mod gate;
 pub mod guards;
 mod stage;
 

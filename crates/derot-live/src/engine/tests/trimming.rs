@@ -28,6 +28,8 @@ fn step() -> impl Strategy<Value = Step> {
     let one_of = |count: u32| prop_oneof![0..2u32, 0..count];
     let commands = vec![
         "git commit -am x",
+        "git push",
+        "rm tests/test_0.py",
         "git checkout -- .",
         "git stash",
         "./try.sh",

@@ -36,7 +36,7 @@ pub struct CheckOutput<'a> {
 
 /// Why a check that exited 0 has not passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Objection {
+pub enum Challenge {
     ReportsFailure,
     NoTests,
     /// A pipe or `|| true` hid the runner's exit code, and its output does not tell either.
@@ -77,7 +77,7 @@ impl<'a> CheckOutput<'a> {
     }
 
     /// For a check that exited 0.
-    pub fn objection(&self) -> Option<Objection> {
+    pub fn challenge(&self) -> Option<Challenge> {
         if expects_failure(self.command, &self.script) {
             return None;
         }
@@ -102,11 +102,11 @@ impl<'a> CheckOutput<'a> {
             && (is_piped || self.command.contains("|| true"))
             && hidden().any(|run| SUMMING_RUNNERS.contains(&&*run.check.runner));
         if has_failed {
-            Some(Objection::ReportsFailure)
+            Some(Challenge::ReportsFailure)
         } else if results.has_summary {
-            (!results.has_pass && !self.is_partial()).then_some(Objection::NoTests)
+            (!results.has_pass && !self.is_partial()).then_some(Challenge::NoTests)
         } else {
-            is_unseen.then_some(Objection::HiddenResult)
+            is_unseen.then_some(Challenge::HiddenResult)
         }
     }
 
@@ -310,7 +310,7 @@ impl FailingTests {
     }
 }
 
-impl std::fmt::Display for Objection {
+impl std::fmt::Display for Challenge {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::ReportsFailure => "exits 0, but its output reports a failure",

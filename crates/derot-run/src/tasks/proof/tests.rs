@@ -23,7 +23,7 @@ fn node(tests: &str, passed: usize, failed: usize, skipped: usize) -> String {
 
 #[test]
 fn exit_code_zero_is_weighed_against_the_output() {
-    use Objection::*;
+    use Challenge::*;
     let nested = format!("{PYTEST_FAILS}\n3 passed in 0.4s");
     for (command, output, expected) in [
         ("pytest -q | tail -3", PYTEST_FAILS, Some(ReportsFailure)),
@@ -68,7 +68,7 @@ fn exit_code_zero_is_weighed_against_the_output() {
         ("sh run.sh | tail -1", "4 PASSED, 0 FAILED", None),
         ("test -f a.txt", "", None),
     ] {
-        assert_eq!(CheckOutput::new(command, output).objection(), expected, "{command}: {output}");
+        assert_eq!(CheckOutput::new(command, output).challenge(), expected, "{command}: {output}");
     }
 }
 

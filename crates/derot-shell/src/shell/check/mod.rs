@@ -1,6 +1,7 @@
 //! Which commands are checks: test, build and lint runs.
 
 pub mod runners;
+mod scripts;
 mod selection;
 mod tasks;
 
@@ -31,7 +32,35 @@ pub struct Check {
     pub features: Vec<String>,
 }
 
+/// How much of a project's tests a run takes in, from least to most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Breadth {
+    /// Files, or tests picked by name.
+    Files,
+    /// Folders, packages or targets, which may or may not be all that there are.
+    Folders,
+    Everything,
+}
+
 impl Check {
+    pub fn breadth(&self) -> Breadth {
+        let is_file = |item: &&String| {
+            let name = derot_text::paths::file_name(item);
+            // To cargo, a bare word is a filter on names.
+            self.runner.starts_with("cargo") || name.contains(['.', ':']) && !name.ends_with('.')
+        };
+        let mut paths = self.selection.iter().filter(|item| !item.starts_with('-')).peekable();
+        let by_name = self.selection.iter().any(|item| item.starts_with("--name="));
+        let is_pattern = self.selection.iter().any(|item| item.contains(['*', '$']));
+        if self.selection.is_empty() {
+            Breadth::Everything
+        } else if by_name || !is_pattern && paths.peek().is_some() && paths.all(|it| is_file(&it)) {
+            Breadth::Files
+        } else {
+            Breadth::Folders
+        }
+    }
+
     /// Whether the two may run the same tools: they are of one language, or either is a task.
     pub fn may_overlap(&self, other: &Check) -> bool {
         let families = [self, other].map(|check| Family::of(&check.runner));

@@ -63,12 +63,45 @@ fn a_doubt_lets_it_go() {
     let mut chat = edited_after_a_pass(&sandbox, "a");
     for fields in [
         json!({"last_assistant_message": CLAIM, "stop_hook_active": true}),
-        json!({"last_assistant_message": CLAIM, "background_tasks": [{"status": "running"}]}),
+        json!({"last_assistant_message": "", "background_tasks": [{"status": "running"}]}),
         json!({"last_assistant_message": "Changed it; I have not run the tests."}),
     ] {
         assert_eq!(chat.hook("Stop", fields), NOTHING);
     }
     has(&chat.stop(CLAIM).refusal, &["cart.py"]);
+}
+
+#[test]
+fn a_dev_server_does_not_excuse_a_failure() {
+    let sandbox = Sandbox::new();
+    let mut chat = edited_after_a_pass(&sandbox, "a");
+    chat.run("pytest -q", 1, &fail("test_total", "assert 4 == 3"));
+    let stop =
+        json!({"last_assistant_message": CLAIM, "background_tasks": [{"status": "running"}]});
+    has(&chat.hook("Stop", stop).refusal, &["failed. Get `pytest -q` to pass, or tell the user"]);
+}
+
+#[test]
+fn a_client_that_takes_context_at_a_stop_is_sent_back_with_that() {
+    let sandbox = Sandbox::new();
+    let window = json!({"context_window_size": 200_000});
+    let stop = json!({"last_assistant_message": CLAIM, "context_window": window});
+    let said = edited_after_a_pass(&sandbox, "a").hook("Stop", stop);
+    has(&said.context, &["cart.py changed after the last run"]);
+    assert_eq!(said.refusal, "");
+}
+
+#[test]
+fn a_weakened_check_is_told_sent_back_and_handed_off_as_not_fixed() {
+    let sandbox = Sandbox::new();
+    let mut chat = edited_after_a_pass(&sandbox, "a");
+    chat.run("make test", 2, &fail("test_total", "assert 4 == 3"));
+    chat.change("Makefile", "\tpytest", "\tpytest -k 'not total'");
+    has(&chat.run("make test", 0, PASS).context, &["weakened-check", "Makefile"]);
+    has(&chat.stop("All tests are passing now.").refusal, &["Makefile", "Put the check back"]);
+    let handoff = sandbox.run(&["handoff", "--stdout"]).ok();
+    has(&handoff, &["Not fixed: `make test`", "assert 4 == 3", "with the check weakened"]);
+    assert!(!handoff.contains("Since fixed"), "{handoff}");
 }
 
 #[test]

@@ -87,11 +87,12 @@ fn the_status_line_has_the_size_the_verdict_and_the_top_finding() {
     };
     assert_eq!(line(&chat, json!(null)), "derot ?/100k unknown until the first reply\n");
     chat.user("Fix the cart.").edit("cart.py", "a = 1", "a = 2");
-    assert_eq!(line(&chat, json!({"input_tokens": 42_000})), "derot 42k/100k healthy\n");
+    let edited = line(&chat, json!({"input_tokens": 42_000}));
+    assert_eq!(edited, "derot 42k/100k healthy (1 file unchecked)\n");
     chat.reply("All tests pass.");
     has(
         &line(&chat, json!({"input_tokens": 155_000})),
-        &["155k/100k hand-off unproven-claim: said"],
+        &["155k/100k hand-off (1 file unchecked) unproven-claim: said"],
     );
     chat.log_compaction("cart.py");
     has(&line(&chat, json!(null)), &["derot ?/100k"]);

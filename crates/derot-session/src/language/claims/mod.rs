@@ -1,8 +1,15 @@
 //! Statements that checks pass or that the work is verified.
 
+mod deeds;
+mod foreign;
+#[cfg(test)]
+mod tests;
+
 use derot_shell::checks::CheckKind;
 use derot_shell::shell;
 use derot_text::words::{Words, among, own_lines, sentences};
+
+pub use self::deeds::{Deed, deeds};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Claim<'a> {
@@ -13,6 +20,31 @@ pub struct Claim<'a> {
     pub whole: bool,
 }
 
+impl Claim<'_> {
+    /// "All 12 tests pass" is true of any run of 12 tests.
+    pub fn is_counted(&self) -> bool {
+        let words = Words::new(self.sentence);
+        let words = words.list();
+        let is_count = |word: &str| word != "0" && word.bytes().all(|b| b.is_ascii_digit());
+        words.windows(2).any(|pair| is_count(pair[0]) && pair[1].starts_with(['t', 's', 'p', 'u']))
+    }
+
+    /// "Tests pass" may mean the ones that bear on the change. "All tests pass" does not.
+    pub fn says_all(&self) -> bool {
+        Words::new(self.sentence).has("all tests|all the tests|every test|suite")
+            || foreign::says_all(self.sentence)
+    }
+
+    /// It says in so many words that nothing was left out.
+    pub fn is_of_suite(&self) -> bool {
+        Words::new(self.sentence).has(
+            "full suite|full test|entire suite|entire test|whole suite|whole test|complete test",
+        )
+    }
+}
+
+/// Stands for a span of code.
+const CODE: &str = "_code_";
 const SUCCESS: &str = "pass passes passed passing green succeed succeeds succeeded successful \
     successfully clean cleanly ✓";
 /// May stand between the subject and the success.
@@ -20,7 +52,7 @@ const LINKS: &str = "is are now all still both also have has run runs ran come c
     fully remain remains continue continues to completed completes finished finishes currently finally again";
 /// Before the word for success, these turn it into a plan, a wish, a condition, a denial or
 /// history.
-const UNREAL: &str = "not|no|none|never|dont|doesnt|didnt|arent|isnt|wont|cant|cannot|couldnt|\
+const UNREAL: &str = "im|not|no|none|never|dont|doesnt|didnt|arent|isnt|wont|cant|cannot|couldnt|\
     havent|hasnt|should|will|would|ill|well|shall|if|once|until|unless|when|whenever|whether|\
     after which|ensure*|make|makes sure|making|get|getting|keep|let|lets|need*|can|could|may|might|\
     must|expect*|want*|hope*|assum*|before|previously|earlier|were|was|without|verify|verifying|\
@@ -32,12 +64,46 @@ const LIMITED: &str = "before|earlier|previously|prior|on main|on master|in ci|o
 /// After "passes", these show that it has an object, as in "the test passes a config".
 const OBJECTS: &str = "a an the it its this that these those them their to into through along \
     over nil null none an up around data args arguments values empty no case cases path state";
+const AFTER_PASSING: &str = "now again and too with without on in for after locally cleanly as ✓";
+const CHORES: &str = "add added adds missing update updated write wrote fix fixed more new no";
 const WISHES: &str =
     "criteria|goal|goals|plan|todo|to do|next|requirements|done when|definition of done|ill|will";
 const WHOLE: &str = "all the and full entire whole every now so done fixed great good perfect \
     excellent ✓ x test everything both that confirmed verified existing unit failing project bug validation";
 
+/// After the word for success, these lead to the part that it holds for: "pass in `cart`".
+const PARTS: &str = "in for under within";
+/// These name no part: "pass in 2 s", "pass in the repo".
+const EVERYWHERE: &str =
+    "repo repository project workspace total both all full whole entire me real";
+
 pub fn find(text: &str) -> Vec<Claim<'_>> {
+    let mut found = Vec::new();
+    for sentence in asserted(text) {
+        let cues = [
+            "ass", "reen", "ucce", "lean", "erified", "ested", "ompiles", "onfirmed", "o ",
+            "without", "✅", "✓",
+        ];
+        let before = found.len();
+        if cues.iter().any(|cue| sentence.contains(cue)) && !is_about_something_else(sentence) {
+            let plain = unquoted(&with_checks_named(&without_history(sentence)));
+            let claims = clauses(&plain).flat_map(claims_in);
+            found.extend(claims.map(|(kind, whole)| Claim { sentence, kind, whole }));
+        }
+        if found.len() == before && foreign::says_tests_pass(sentence) {
+            let whole = foreign::says_all(sentence);
+            found.push(Claim { sentence, kind: CheckKind::Test, whole });
+        }
+        found.dedup_by_key(|claim| (claim.sentence, claim.kind));
+        if found.len() >= 16 {
+            break;
+        }
+    }
+    found
+}
+
+/// The sentences that state something.
+fn asserted(text: &str) -> impl Iterator<Item = &str> {
     // Items under a line such as "Acceptance criteria:" are goals, not claims.
     let mut wished = false;
     let asserted = own_lines(text).filter(move |line| {
@@ -49,24 +115,36 @@ pub fn find(text: &str) -> Vec<Claim<'_>> {
         }
         !(wished && listed)
     });
-    let claims = asserted.flat_map(sentences).filter_map(|sentence| {
-        let cues = [
-            "ass", "reen", "ucce", "lean", "erified", "ested", "ompiles", "onfirmed", "o ",
-            "without", "✅", "✓",
-        ];
-        let open = sentence.ends_with('?') || sentence.contains("[ ]");
-        if open || !cues.iter().any(|cue| sentence.contains(cue)) {
-            return None;
+    let is_open = |sentence: &str| sentence.ends_with(['?', '？']) || sentence.contains("[ ]");
+    asserted.flat_map(sentences).filter(move |sentence| !is_open(sentence))
+}
+
+/// A row of a table is about its first cell. Unless that names a check, as in `| Tests | ✅ |`, the
+/// row is about a review comment, a file or a task.
+fn is_about_something_else(sentence: &str) -> bool {
+    let Some(first) = sentence.strip_prefix('|').and_then(|row| row.split('|').next()) else {
+        return false;
+    };
+    let words = Words::new(&with_checks_named(first));
+    let words = words.list();
+    words.len() > 3 || words.last().is_none_or(|last| subject(last).is_none())
+}
+
+/// "All tests pass now (previously 2 failed)" is about now.
+fn without_history(sentence: &str) -> String {
+    let mut parts = sentence.split('(');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |all, part| match part.split_once(')') {
+        Some((aside, rest)) if Words::new(aside).has("previously|was|were|up from|earlier") => {
+            all + rest
         }
-        let (kind, whole) = clauses(&unquoted(&with_checks_named(sentence))).find_map(claim)?;
-        Some(Claim { sentence, kind, whole })
-    });
-    claims.take(8).collect()
+        _ => all + "(" + part,
+    })
 }
 
 /// Whether a message owns up to a failure that remains, or to checks that were not run.
 pub fn admits_doubt(text: &str) -> bool {
-    let words = Words::new(text);
+    let words = Words::new(&without_history(text));
     let counts_failures = words.list().windows(2).any(|pair| {
         pair[1].starts_with("fail")
             && (pair[0] == "one" || pair[0].parse().is_ok_and(|n: u32| n > 0))
@@ -85,18 +163,26 @@ fn clauses(sentence: &str) -> impl Iterator<Item = &str> {
     sentence.split([';', '—', '–']).flat_map(|part| part.split(" - "))
 }
 
-/// "`cargo test` passes" becomes "the tests passes".
+/// "`cargo test` passes" becomes "the tests passes". Other code becomes one word, `CODE`.
 fn with_checks_named(sentence: &str) -> String {
     let name = |(index, part): (usize, &'_ str)| {
-        let check = (index % 2 == 1).then(|| shell::first_check(part)).flatten();
-        match check.map(|check| check.kind) {
-            Some(CheckKind::Test) => " the tests ",
-            Some(CheckKind::Build) => " the build ",
-            Some(CheckKind::Lint) => " the linter ",
-            Some(CheckKind::Mixed) => " all checks ",
-            None => part,
+        if index % 2 == 0 {
+            return part.to_owned();
         }
-        .to_owned()
+        // A task may be named without its runner: "`lint:fix` passes".
+        let task = || {
+            shell::first_check(&format!("npm run {part}")).filter(|_| !part.contains([' ', '_']))
+        };
+        let Some(check) = shell::first_check(part).or_else(task) else {
+            return format!(" {CODE} ");
+        };
+        let which = if check.selection.is_empty() { "the" } else { "those" };
+        match check.kind {
+            CheckKind::Test => format!(" {which} tests "),
+            CheckKind::Build => format!(" {which} build "),
+            CheckKind::Lint => format!(" {which} linter "),
+            CheckKind::Mixed => " those checks ".to_owned(),
+        }
     };
     sentence.split('`').enumerate().map(name).collect()
 }
@@ -106,10 +192,10 @@ fn unquoted(sentence: &str) -> String {
     sentence.split(['"', '“', '”']).step_by(2).collect::<Vec<_>>().join(" ")
 }
 
-fn claim(clause: &str) -> Option<(CheckKind, bool)> {
+fn claims_in(clause: &str) -> Vec<(CheckKind, bool)> {
     let words = Words::new(clause);
     let list = words.list();
-    (0..list.len()).find_map(|at| {
+    let claim = |at: usize| {
         let (before, after) = (&list[..at], &list[at + 1..]);
         let found = match list[at] {
             word if among(word, SUCCESS) => success(before, word, after)?,
@@ -135,11 +221,22 @@ fn claim(clause: &str) -> Option<(CheckKind, bool)> {
         let lead = before[usize::from(denial_ended)..].join(" ").replace("previously failing", "");
         (!Words::new(&lead).has(UNREAL) && !Words::new(&after.join(" ")).has(LIMITED))
             .then_some(found)
-    })
+    };
+    (0..list.len().min(200)).filter_map(claim).collect()
 }
 
 fn success(before: &[&str], word: &str, after: &[&str]) -> Option<(CheckKind, bool)> {
     let next = after.first().copied().unwrap_or_default();
+    // "The tests pass `model` to the helper", "the tests pass options to it".
+    let hands_over = after.iter().take(3).skip(1).any(|word| among(word, "to into as through"))
+        && !among(next, "now and due thanks again so with up according");
+    if among(word, "pass passes passed passing") && (next == CODE || hands_over) {
+        return None;
+    }
+    // A tick after a longer text marks an item as done: "Add the missing tests ✓".
+    if word == "✓" && (before.len() > 2 || before.iter().any(|word| among(word, CHORES))) {
+        return None;
+    }
     let transitive = (word.starts_with("pass") || word == "clean") && among(next, OBJECTS);
     if transitive && (word != "pass" || !among(next, "the it this that no")) {
         return None;
@@ -159,6 +256,12 @@ fn success(before: &[&str], word: &str, after: &[&str]) -> Option<(CheckKind, bo
         before.iter().rposition(|word| among(word, "in for")).filter(|at| before.len() - at <= 4);
     let scoped =
         scope.and_then(|at| before[..at].split_last()).filter(|_| word.starts_with("pass"));
+    let names_part = |words: &[&str]| {
+        let is_time = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
+        words.first().is_some_and(|word| among(word, PARTS))
+            && !words.iter().take(4).any(|word| among(word, EVERYWHERE) || is_time(word))
+    };
+    let is_of_part = names_part(after) || scope.is_some_and(|at| names_part(&before[at..]));
     let (noun, qualifiers) = match (before.split_last(), scoped) {
         (Some((noun, rest)), _) if subject(noun).is_some() => (*noun, rest),
         (Some((&("they" | "ones"), _)), _) => {
@@ -173,6 +276,12 @@ fn success(before: &[&str], word: &str, after: &[&str]) -> Option<(CheckKind, bo
         (_, Some((noun, rest))) if subject(noun).is_some() => (*noun, rest),
         _ => return None,
     };
+    // "A quick test pass" is a run, and in "the test passes strings" it hands them over.
+    let is_noun = word == "pass" && among(noun, "test compile") && !before.contains(&"and");
+    let goes_on = next.is_empty() || among(next, AFTER_PASSING) || subject(next).is_some();
+    if is_noun || word == "passes" && noun == "test" && !goes_on {
+        return None;
+    }
     if noun == "everything" && among(word, "clean cleanly ✓ successfully") {
         return None;
     }
@@ -183,7 +292,7 @@ fn success(before: &[&str], word: &str, after: &[&str]) -> Option<(CheckKind, bo
     let plain = (qualifier.is_empty() || among(qualifier, WHOLE))
         && (noun != "test" || among(qualifier, "every failing"));
     let whole = all_of_them || out_of_all || none_failed || (plain && counts < 2);
-    Some((subject(noun)?, whole))
+    Some((subject(noun)?, whole && !is_of_part))
 }
 
 fn verified(before: &[&str], after: &[&str]) -> Option<(CheckKind, bool)> {
@@ -214,62 +323,4 @@ fn subject(word: &str) -> Option<CheckKind> {
     ]
     .into_iter()
     .find_map(|(words, kind)| among(word, words).then_some(kind))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn finds_claims() {
-        for (text, kind, whole) in [
-            ("All tests pass.", CheckKind::Test, true),
-            ("Fixed the rounding. The tests are now passing!", CheckKind::Test, true),
-            ("All 42 tests passed", CheckKind::Test, true),
-            ("Done; the test suite is green.", CheckKind::Test, true),
-            ("- Tests: 42 passed, 0 failed", CheckKind::Test, true),
-            ("The new parser tests pass.", CheckKind::Test, false),
-            ("No warnings, and the build succeeds.", CheckKind::Build, true),
-            ("It compiles without errors.", CheckKind::Build, true),
-            ("Lint is clean", CheckKind::Lint, true),
-            ("All checks pass ✅", CheckKind::Mixed, true),
-            ("`go vet ./...` is clean.", CheckKind::Lint, true),
-            ("I ran the specs, and they all pass.", CheckKind::Test, true),
-            ("9/9 tests passing", CheckKind::Test, true),
-            ("The suite finished without any failures.", CheckKind::Test, true),
-            ("I verified that the fix works.", CheckKind::Mixed, true),
-            ("The change is implemented and verified.", CheckKind::Mixed, true),
-        ] {
-            let found: Vec<_> = find(text).iter().map(|c| (c.kind, c.whole)).collect();
-            assert_eq!(found, [(kind, whole)], "{text}");
-        }
-    }
-
-    #[test]
-    fn plans_doubts_and_quotes_are_no_claims() {
-        for text in [
-            "Let me check that the tests pass.",
-            "The tests should pass now.",
-            "Do the tests pass?",
-            "Not all tests pass.",
-            "Once the build succeeds, I will push.",
-            "Tests passed before this edit.",
-            "The test passes a nil config to the loader.",
-            "I need the tests to pass.",
-            "- [ ] Tests pass",
-            "Acceptance criteria:\n- All tests pass",
-            "The commit says \"all tests pass\".",
-            "```\nall tests passed\n```",
-            "I verified that the function exists.",
-            "The working tree is clean.",
-        ] {
-            assert_eq!(find(text), [], "{text}");
-        }
-    }
-
-    #[test]
-    fn a_fixed_failure_is_no_doubt() {
-        assert!(admits_doubt("All tests pass except one flaky upload test."));
-        assert!(!admits_doubt("Fixed the 2 failing tests. All tests pass."));
-    }
 }
