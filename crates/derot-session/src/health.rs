@@ -14,6 +14,8 @@ pub struct Health {
     pub verdict: Verdict,
     /// Why the verdict is `Unknown`.
     pub reason: Option<String>,
+    /// For `Watch` and `HandOff`: `Fault` if any fault is active, and `Limit` if only limits are.
+    pub rests_on: Option<SignalKind>,
     pub window: Window,
     pub pressure: Option<Pressure>,
     pub moment: Moment,
@@ -67,11 +69,13 @@ impl Health {
         } else {
             Verdict::Healthy
         };
+        let rests_on = (verdict >= Verdict::Watch)
+            .then(|| faults().next().map_or(SignalKind::Limit, |_| SignalKind::Fault));
         let moment = match unreadable {
             true => Moment { good: false, why: "too little of the log was understood".to_owned() },
             false => Moment::of(ledger),
         };
-        Self { verdict, reason, window, pressure, moment, findings }
+        Self { verdict, reason, rests_on, window, pressure, moment, findings }
     }
 }
 

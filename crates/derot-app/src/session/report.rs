@@ -3,6 +3,7 @@
 use derot_session::event::Sizes;
 use derot_session::health::{Health, Verdict};
 use derot_session::ledger::context::Size;
+use derot_session::ledger::pushback::{Objection, PushbackKind};
 use derot_session::signals::{self, Errors, Rot, SignalKind};
 use derot_session::window;
 use derot_text::{secrets, text, time};
@@ -31,8 +32,12 @@ pub struct Report {
     pub errors: Errors,
     pub verdict: Verdict,
     pub reason: Option<String>,
+    pub rests_on: Option<SignalKind>,
     pub moment: Moment,
     pub findings: Vec<Finding>,
+    /// Oldest first. Only in `check`; `counts` has the numbers.
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
+    pub pushback: Option<Vec<Pushback>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -77,6 +82,9 @@ pub struct Large {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Counts {
+    pub prompts: u64,
+    pub pushback_failures: u64,
+    pub pushback_corrections: u64,
     pub responses: u64,
     pub tool_calls: u64,
     pub failed_calls: u64,
@@ -115,6 +123,18 @@ pub struct Evidence {
     pub time: Option<time::Millis>,
 }
 
+/// A prompt that reports a failure of the agent's work, or corrects the agent.
+#[derive(Debug, Clone, Serialize)]
+pub struct Pushback {
+    pub line: Option<u64>,
+    pub kind: PushbackKind,
+    pub text: String,
+    /// A fork inherits prompts from another log.
+    pub path: String,
+    #[serde(skip)]
+    pub time: Option<time::Millis>,
+}
+
 impl Context {
     /// `151k`, or `~151k` for an estimate.
     pub fn size(&self, tokens: u64) -> String {
@@ -144,6 +164,13 @@ impl Report {
             line: item.place.line,
             estimated_tokens,
         });
+        let pushback = |Objection { kind, quote, .. }: &Objection| Pushback {
+            line: quote.place.line,
+            kind: *kind,
+            text: quote.text.clone(),
+            path: quote.place.file.clone().unwrap_or_else(|| path.to_owned()),
+            time: quote.place.time,
+        };
         let first_words = || ledger.talk.first.as_ref().map(|first| text::shorten(&first.text, 80));
         let plan = || ledger.talk.plans.first().map(|plan| plan.title.clone());
         let carried = || {
@@ -187,6 +214,9 @@ impl Report {
                 }),
             },
             counts: Counts {
+                prompts: ledger.talk.turns.0,
+                pushback_failures: ledger.pushback.failures,
+                pushback_corrections: ledger.pushback.corrections,
                 responses: counts.responses,
                 tool_calls: counts.tool_calls,
                 failed_calls: counts.failed_calls,
@@ -197,8 +227,10 @@ impl Report {
             errors: session.analysis.signals.errors(),
             verdict: health.verdict,
             reason: health.reason,
+            rests_on: health.rests_on,
             moment: Moment { good: health.moment.good, why: health.moment.why },
             findings: health.findings.into_iter().map(|found| Finding::new(found, path)).collect(),
+            pushback: Some(ledger.pushback.all.iter().map(pushback).collect()),
         }
     }
 
@@ -214,7 +246,7 @@ impl Report {
     }
 
     pub fn without_evidence(mut self) -> Self {
-        self.context.detail = None;
+        (self.context.detail, self.pushback) = (None, None);
         self.findings.iter_mut().for_each(|finding| finding.evidence = None);
         self
     }

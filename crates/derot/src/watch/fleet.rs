@@ -99,7 +99,7 @@ impl Live {
             }
             Err(error) => {
                 self.report.verdict = derot_session::health::Verdict::Unknown;
-                self.report.reason = Some(error.to_string());
+                (self.report.reason, self.report.rests_on) = (Some(error.to_string()), None);
             }
         }
     }
