@@ -35,7 +35,8 @@ const REASON: &str = "the user said:\n";
 pub fn result(block: Block<'_>, details: Json<'_>, denial: &str, was_write: bool) -> ToolResult {
     let id = block.tool_use_id.to_string();
     let mut result = ToolResult { id, output: output(block.content), ..ToolResult::default() };
-    if block.is_error {
+    // Some logs leave the flag out.
+    if block.is_error || result.output.starts_with("<tool_use_error>") {
         failed(&mut result, denial);
     } else if was_write {
         result.replaced = part(member(details, "originalFile"));

@@ -241,7 +241,7 @@ impl Ledger {
                 _ => reached,
             };
             if reached && !matches!(stage, Stage::End(_)) {
-                self.step(step, &command.cwd, &dir, mark, facts);
+                self.step(step, command, &dir, output, mark, facts);
             } else if reached && matches!(step.role, Role::Stash | Role::Unstash) {
                 self.checks.comparing = step.role == Role::Stash;
             } else if step.role == Role::Unknown {
@@ -250,13 +250,23 @@ impl Ledger {
         }
     }
 
-    /// The line started in `cwd`, and the step ran in `dir`.
-    fn step(&mut self, step: &Step, cwd: &str, dir: &str, mark: &Mark, facts: &mut Vec<Fact>) {
+    /// The step ran in `dir`, and `output` is that of the whole command.
+    fn step(
+        &mut self,
+        step: &Step,
+        command: &Command,
+        dir: &str,
+        output: &str,
+        mark: &Mark,
+        facts: &mut Vec<Fact>,
+    ) {
         match &step.role {
             Role::Edit(writes) => {
                 facts.push(Fact::Changed);
                 for write in writes {
-                    if let Some(planned) = self.planned(write, cwd) {
+                    if !checks::write_failed(&command.script, step, write, output)
+                        && let Some(planned) = self.planned(write, &command.cwd)
+                    {
                         self.edit(planned, None, mark, facts);
                     }
                 }

@@ -70,7 +70,7 @@ pub(super) fn best<'a>(lines: &[&'a str]) -> (Rank, &'a str) {
 }
 
 /// `TypeError: …`, `AssertionError [ERR_ASSERTION]: …` or a bare `KeyboardInterrupt`.
-pub(super) fn is_exception(line: &str) -> bool {
+pub fn is_exception(line: &str) -> bool {
     let end = line.bytes().position(|b| !b.is_ascii_alphanumeric() && b != b'.' && b != b'_');
     let (name, rest) = line.split_at(end.unwrap_or(line.len()));
     let endings = [
@@ -172,7 +172,8 @@ fn rank(line: &str) -> Rank {
             line.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
         })
     };
-    if starts(&["warn", "hint:", "at ", "+", "(pass)", "✓", "✔"]) {
+    if starts(&["warn", "hint:", "at ", "+", "(pass)", "✓", "✔"]) || is_from_startup_file(line)
+    {
         return Rank::Plain;
     }
     let signs = Signs::of(line);
@@ -196,4 +197,12 @@ fn rank(line: &str) -> Rank {
     } else {
         Rank::Plain
     }
+}
+
+/// A broken line in the user's shell set-up complains at every command, and is no cause of anything.
+fn is_from_startup_file(line: &str) -> bool {
+    let file = line.split(':').next().unwrap_or_default();
+    let ends = ["/.bashrc", "/.bash_profile", "/.profile", "/.zshrc", "/.zshenv", "/.zprofile"];
+    file.starts_with('/')
+        && (file.contains("/shell-snapshots/") || ends.iter().any(|end| file.ends_with(end)))
 }

@@ -16,14 +16,16 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod writes;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::attribute::is_task;
-pub use self::cause::{cause, states_error};
+pub use self::cause::{cause, is_exception, states_error};
 pub use self::read::read;
 pub use self::results::{TestResults, is_file_name, test_results};
 pub use self::survey::{Survey, survey};
+pub use self::writes::write_failed;
 pub use crate::shell::check::{Breadth, Check, CheckKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
