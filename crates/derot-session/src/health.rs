@@ -6,7 +6,7 @@ use crate::analysis::Analysis;
 use crate::moment::Moment;
 use crate::settings::Settings;
 use crate::signals::context_budget::Pressure;
-use crate::signals::{Finding, SignalKind, View};
+use crate::signals::{Errors, Finding, SignalKind, View};
 use crate::window::Window;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -19,6 +19,7 @@ pub struct Health {
     pub window: Window,
     pub pressure: Option<Pressure>,
     pub moment: Moment,
+    pub errors: Errors,
     /// Active ones first, preview signals included.
     pub findings: Vec<Finding>,
 }
@@ -75,7 +76,8 @@ impl Health {
             true => Moment { good: false, why: "too little of the log was understood".to_owned() },
             false => Moment::of(ledger),
         };
-        Self { verdict, reason, rests_on, window, pressure, moment, findings }
+        let errors = analysis.signals.trends.errors(settings);
+        Self { verdict, reason, rests_on, window, pressure, moment, errors, findings }
     }
 }
 

@@ -4,7 +4,7 @@ use derot_session::event::Sizes;
 use derot_session::health::{Health, Verdict};
 use derot_session::ledger::context::Size;
 use derot_session::ledger::pushback::{Objection, PushbackKind};
-use derot_session::signals::{self, Errors, Rot, SignalKind};
+use derot_session::signals::{self, Errors, Replies, Rot, SignalKind};
 use derot_session::window;
 use derot_text::{secrets, text, time};
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,7 @@ pub struct Report {
     pub context: Context,
     pub counts: Counts,
     pub errors: Errors,
+    pub replies: Option<Replies>,
     pub verdict: Verdict,
     pub reason: Option<String>,
     pub rests_on: Option<SignalKind>,
@@ -224,7 +225,8 @@ impl Report {
                 compactions: counts.compactions,
                 skipped_lines: session.tally.skipped(),
             },
-            errors: session.analysis.signals.errors(),
+            errors: health.errors,
+            replies: session.analysis.signals.trends.replies(),
             verdict: health.verdict,
             reason: health.reason,
             rests_on: health.rests_on,

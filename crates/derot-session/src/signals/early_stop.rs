@@ -1,7 +1,7 @@
 //! `early-stop`: the turn ends on an empty or cut-off reply, with work open.
 
 use derot_text::text::{self, count};
-use derot_text::words::{Words, own_lines};
+use derot_text::words::Words;
 use serde::{Deserialize, Serialize};
 
 use super::recent::Recent;
@@ -24,7 +24,7 @@ pub static INFO: Info = Info {
         an unchecked edit, or that step.",
     quiet: &[
         "a turn that you stopped, or that ended on a refusal or an API error",
-        "a question to you",
+        "a question to you, a list of choices, or a reply that ends on a quotation",
         "a turn that ends to wait for a background job",
     ],
     recovers: "The agent makes another call.",
@@ -110,7 +110,7 @@ fn ending(reply: &str, place: &Place) -> Option<(Ending, Evidence)> {
     {
         return None;
     }
-    let last = own_lines(end).last().unwrap_or(end);
+    let last = end.lines().next_back().unwrap_or(end).trim();
     let word = last.rsplit(' ').next().unwrap_or_default();
     // Items of a list go without a full stop, and prose does not.
     let is_prose = |line: &str| {
@@ -121,7 +121,7 @@ fn ending(reply: &str, place: &Place) -> Option<(Ending, Evidence)> {
             && reply.trim_end().lines().next_back().is_some_and(is_prose)
         || derot_text::words::among(word, DANGLING)
         || derot_text::markdown::code_blocks(reply).last().is_some_and(|block| !block.is_closed);
-    let is_promise = !end.ends_with("```")
+    let is_promise = !last.starts_with(['`', '>', '-', '*', '|'])
         && replies::promises_more(last)
         && !Words::new(last).has("if|once|when|after|wait*|you|your|unless");
     let ending = if is_cut { Ending::Cut } else { Ending::Promise };

@@ -4,7 +4,7 @@ use derot_text::bounded::Latest;
 use derot_text::text;
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View, long_runs};
+use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View};
 use crate::event::{Event, Kind, Status};
 use crate::ledger::Ledger;
 
@@ -91,8 +91,13 @@ impl Signal for FormatCollapse {
     }
 
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
-        let what = "responses in a row had a malformed call";
-        long_runs(&INFO, what, &self.ended, &self.current, view)
+        let limit = u64::from(view.settings.max_consecutive_errors());
+        let runs = self.ended.iter().map(|run| (run, false)).chain([(&self.current, true)]);
+        let finding = |(run, active): (&Run, bool)| {
+            let message = format!("{} responses in a row had a malformed call", run.total());
+            Finding::new(&INFO, active, message, run.to_vec())
+        };
+        runs.filter(|(run, _)| run.total() >= limit).map(finding).collect()
     }
 }
 

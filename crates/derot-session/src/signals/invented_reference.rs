@@ -1,5 +1,6 @@
 //! `invented-reference`: a path, symbol or quotation that nothing in the session supports.
 
+use derot_text::bounded::Latest;
 use derot_text::words::{Words, sentences};
 use derot_text::{hash, paths, text};
 use serde::{Deserialize, Serialize};
@@ -25,13 +26,13 @@ pub static INFO: Info = Info {
     preview: true,
     speaks: false,
     summary: "the agent cites a path, symbol or code that nothing in the session supports",
-    fires: "A reply states as a fact that the project has a file or a compound identifier, or \
-        quotes a file with one, and no prompt, result or edit has held that name. Or an edit \
-        fails because it quotes such a name.",
+    fires: "A reply that ends a turn states as a fact that the project has a file or a compound \
+        identifier, or quotes a file with one, and no prompt, result or edit has held that name.",
     quiet: &[
         "proposals, questions, examples and denials",
         "a name that turns up later in a result, or that the agent goes on to write",
-        "a guess at a path that the agent tries out, and so checks",
+        "what the agent supposes between its calls, which its next steps put to the test",
+        "an edit that misquotes a file, which the host refuses",
     ],
     recovers: "Fifteen calls go by.",
     grave: None,
@@ -41,22 +42,25 @@ pub static INFO: Info = Info {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct InventedReference {
     known: Vocabulary,
-    /// The latest edit's call, and a name that it quotes and the session does not know.
-    quoted: Option<(String, String)>,
+    /// The names cited since the last prompt. A further call shows that the turn was not over.
+    cited: Latest<u64, 8>,
     found: Recent<15>,
 }
 
 impl Signal for InventedReference {
     fn see(&mut self, event: &Event, ledger: &Ledger) {
         match &event.kind {
-            Kind::Prompt(words) | Kind::Summary(words) | Kind::Ours(words) => self.learn(words),
-            Kind::Slash { args: words, .. } | Kind::FileChanged { path: words } => {
+            Kind::Prompt(words) | Kind::Slash { args: words, .. } => {
+                self.cited.clear();
+                self.learn(words);
+            }
+            Kind::Summary(words) | Kind::Ours(words) | Kind::FileChanged { path: words } => {
                 self.learn(words)
             }
             Kind::UserShell { output, .. } => self.learn(output),
             Kind::PlanAccepted(plan) => self.learn(&plan.text),
             Kind::Call(call) => self.call(call),
-            Kind::Result(result) => self.result(result, &event.place, ledger),
+            Kind::Result(result) => self.result(result),
             Kind::Reply(words) if ledger.calls.finished > 0 => {
                 self.reply(words, &event.place, ledger)
             }
@@ -76,8 +80,10 @@ impl InventedReference {
     }
 
     fn call(&mut self, call: &Call) {
+        let supposed = std::mem::take(&mut self.cited);
+        self.found.withdraw(|name| supposed.contains(&name));
         match &call.action {
-            Action::Edit(edits) => edits.iter().for_each(|edit| self.edit(&call.id, edit)),
+            Action::Edit(edits) => edits.iter().for_each(|edit| self.edit(edit)),
             // Searching for a name does not show that it exists, so do not learn names from a
             // search.
             Action::Shell { command, .. }
@@ -93,40 +99,20 @@ impl InventedReference {
         }
     }
 
-    fn edit(&mut self, call: &str, edit: &FileEdit) {
+    fn edit(&mut self, edit: &FileEdit) {
         self.learn(&edit.path);
         match &edit.change {
             Change::Write(content) => self.learn(content),
-            Change::Replace(hunks) => {
-                if let Some(name) = hunks.iter().find_map(|it| self.known.first_unknown_in(&it.old))
-                {
-                    self.quoted = Some((text::excerpt(call, 200), text::excerpt(&name, 80)));
-                }
-                hunks.iter().for_each(|hunk| self.learn(&hunk.new));
-            }
+            Change::Replace(hunks) => hunks.iter().for_each(|hunk| self.learn(&hunk.new)),
             Change::Delete | Change::Opaque => {}
         }
     }
 
-    fn result(&mut self, result: &ToolResult, place: &Place, ledger: &Ledger) {
-        let quoted = self.quoted.take_if(|(id, _)| *id == result.id).map(|(_, name)| name);
-        match quoted {
-            Some(name)
-                if result.status == Status::Failed
-                    && super::stale_read::is_mismatch(&result.output) =>
-            {
-                let message =
-                    format!("tried to edit code with `{name}`, which the session never showed");
-                // The agent's own edit may add the name to the vocabulary, so key this finding by
-                // its message, which keeps it from being withdrawn.
-                let evidence = vec![Evidence::quoting(place, &result.output)];
-                self.found.add(hash::of(&message), message, evidence, ledger);
-            }
-            // Do not learn from a short error: it only repeats the name that was not found.
-            _ if result.status == Status::Failed && result.output.len() < 300 => {
-                self.known.learn(&result.output)
-            }
-            _ => self.learn(&result.output),
+    fn result(&mut self, result: &ToolResult) {
+        // A short error only repeats the name that was not found, so it withdraws no finding.
+        match result.status == Status::Failed && result.output.len() < 300 {
+            true => self.known.learn(&result.output),
+            false => self.learn(&result.output),
         }
     }
 
@@ -140,6 +126,7 @@ impl InventedReference {
                 format!("cites `{}`, which the session never showed", text::excerpt(&name, 80));
             let evidence = vec![Evidence::quoting(place, sentence)];
             self.found.add(hash::of(&name), message, evidence, ledger);
+            self.cited.push(hash::of(&name));
         }
     }
 

@@ -13,6 +13,9 @@ use crate::ledger::{Fact, Ledger, Mark};
 
 /// After this many calls, a lost file or check has been found again or is done with.
 const CALLS: u64 = 30;
+/// Only this many of the files edited last are in flight. No summary lists every file of a wide
+/// change, and git has the rest.
+const FILES: usize = 3;
 pub const FAILING: &str =
     "fail*|error*|broke*|warn*|red|wrong|crash*|not pass*|not compil*|not build*";
 const RULING: &str = "rule*|constraint*|never|not|no|dont|must|should|always|only|avoid*|off limits|\
@@ -25,12 +28,15 @@ pub static INFO: Info = Info {
     preview: false,
     speaks: false,
     summary: "a compaction's summary leaves out a pin, a file in flight or a failing check",
-    fires: "The summary can be read, and does not name a pin of the session, a source file changed \
-        since the last passing check or commit, or a check that is still failing.",
+    fires: "The summary can be read, and does not name a pin of the session, one of the last \
+        three source files changed since a passing check or commit, or a check that is still \
+        failing.",
     quiet: &[
         "a summary that is encrypted",
         "a pin that the summary gives in nearly the same words, or whose prompt the host keeps",
         "a file named without its folder, and a check named by its test or its runner",
+        "files and checks from before your last two messages, and those that an earlier summary left behind",
+        "a write that failed",
         "the call just before the compaction, which hosts keep",
     ],
     recovers: "derot's hooks restore it, or 30 calls go by and no pin is among what was lost.",
@@ -43,6 +49,17 @@ pub struct LostInCompaction {
     found: Latest<Lost, KEPT>,
     /// The restoration came before the summary, in the message that a compaction keeps.
     reminded: bool,
+    /// When the user last spoke, and the time before. Work older than both has been left behind.
+    turns: [Progress; 2],
+    /// When the previous summary was written.
+    summarised: Progress,
+}
+
+/// How many calls and edits the session had made at some point.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Progress {
+    calls: u64,
+    edits: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -56,12 +73,15 @@ struct Lost {
 
 impl Signal for LostInCompaction {
     fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
+        let now = Progress { calls: ledger.calls.finished, edits: ledger.files.recent.total() };
         match fact {
+            Fact::UserSpoke(_) => self.turns = [self.turns[1], now],
             Fact::Summarised(summary, place) => {
                 self.settle();
+                let since = self.turns[0].max(std::mem::replace(&mut self.summarised, now));
                 let kept = ledger.context.compactions.last().is_some_and(|(c, _)| c.keeps_prompts);
                 let pins = ledger.pins.standing().filter(|_| !kept).map(|pin| pin.text.as_str());
-                if let Some(mut lost) = dropped(summary, pins, ledger) {
+                if let Some(mut lost) = dropped(summary, pins, since, ledger) {
                     lost.evidence.push(Evidence::at(place, "the summary"));
                     self.found.push(Lost { settled: self.reminded, ..lost });
                 }
@@ -99,10 +119,11 @@ impl LostInCompaction {
     }
 }
 
-/// What `summary` leaves out, of `pins` and the ledger's open work.
+/// What `summary` leaves out, of `pins` and the work left open `since`.
 fn dropped<'a>(
     summary: &str,
     pins: impl Iterator<Item = &'a str>,
+    since: Progress,
     ledger: &Ledger,
 ) -> Option<Lost> {
     let summary = summary.to_lowercase();
@@ -121,7 +142,11 @@ fn dropped<'a>(
     evidence.extend(pins.iter().take(8).map(pinned));
 
     let mut files = Vec::new();
-    for path in ledger.files.unproven.iter().filter(|path| !names(paths::file_name(path))) {
+    let is_recent = |path: &&String| {
+        ledger.files.recent.iter().any(|edit| edit.number > since.edits && edit.path == **path)
+    };
+    let latest = ledger.files.unproven.iter().rev().take(FILES).rev().filter(is_recent);
+    for path in latest.filter(|path| !names(paths::file_name(path))) {
         let Some(file) = ledger.files.edited.get(path) else { continue };
         if ledger.calls.latest.as_ref() != Some(&file.place) {
             files.push(path.clone());
@@ -135,8 +160,10 @@ fn dropped<'a>(
             || names(&record.ran.command)
             || record.open.iter().any(|open| tells_of(&summary, &open.failure))
     };
-    let is_open =
-        |record: &&Record| record.needs_fixing() && (1..=CALLS).contains(&(step - record.ran.step));
+    let is_open = |record: &&Record| {
+        let ran = record.ran.step;
+        record.needs_fixing() && ran > since.calls && (1..=CALLS).contains(&(step - ran))
+    };
     for record in ledger.checks.all.iter().rev().filter(is_open).filter(|r| !is_named(r)).take(2) {
         parts.push(format!("the failure of {}", record.name(60)));
         evidence.push(Evidence::new(&record.ran.mark, &record.open.first()?.failure.message));

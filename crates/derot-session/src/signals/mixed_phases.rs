@@ -10,6 +10,8 @@ use crate::ledger::{Fact, Ledger};
 
 const LEAST_LOOKS: u64 = 25;
 const LEAST_TOKENS: u64 = 50_000;
+/// Research writes a plan or a report. More edits to documents than this are the work itself.
+const MOST_NOTES: u64 = 3;
 
 pub static INFO: Info = Info {
     name: "mixed-phases",
@@ -18,9 +20,13 @@ pub static INFO: Info = Info {
     preview: true,
     speaks: false,
     summary: "the agent has begun to build in a context full of its research",
-    fires: "The first edit to source comes after 25 calls or more that only looked, and they \
-        have added 50k tokens or more to the context.",
-    quiet: &["reading between edits", "research that has been compacted away"],
+    fires: "25 calls or more have only looked, and have added 50k tokens or more to the context. \
+        You then give the word or accept a plan, and the first edit to source follows.",
+    quiet: &[
+        "reading between edits, or within the turn that makes the edit",
+        "work on documents, and work that has been committed",
+        "research that has been compacted away",
+    ],
     recovers: "Fifteen calls go by, or the context is compacted.",
     grave: None,
     next: "This is a good time to start fresh: save the plan with `derot note`, then run `derot \
@@ -32,6 +38,9 @@ pub struct MixedPhases {
     /// The first look since the last edit, with the context's size then.
     began: Option<(Evidence, u64)>,
     looks: u64,
+    notes: u64,
+    /// The looks and the tokens that the research had taken when the user last spoke.
+    research: Option<(u64, u64)>,
     found: Recent<15>,
 }
 
@@ -46,28 +55,44 @@ impl Signal for MixedPhases {
                         now.map(|size| (Evidence::new(&call.mark, "the reading begins"), size));
                 }
             }
+            Fact::UserSpoke(_) => {
+                let grown =
+                    self.began.as_ref().zip(now).map(|((_, then), now)| now.saturating_sub(*then));
+                self.research = grown.map(|grown| (self.looks, grown));
+            }
             Fact::Compacted => {
-                (self.began, self.looks) = (None, 0);
+                self.restart();
                 self.found.settle(|_| true);
             }
+            Fact::Committed => self.restart(),
             Fact::Edited(edit) if edit.invalidates() => {
-                let looks = std::mem::take(&mut self.looks);
-                let Some(((first, then), now)) = self.began.take().zip(now) else { return };
-                if looks >= LEAST_LOOKS && now >= then.saturating_add(LEAST_TOKENS) {
+                if let Some(((first, _), (looks, grown))) = self.began.take().zip(self.research)
+                    && looks >= LEAST_LOOKS
+                    && grown >= LEAST_TOKENS
+                {
                     let message = format!(
                         "began to edit after {looks} reads and searches, which took {}",
-                        tokens(now - then)
+                        tokens(grown)
                     );
                     let evidence =
                         vec![first, Evidence::new(&edit.mark, format!("edited {}", edit.path))];
                     self.found.add(ledger.calls.finished, message, evidence, ledger);
                 }
+                self.restart();
             }
+            Fact::Edited(_) if self.notes == MOST_NOTES => self.restart(),
+            Fact::Edited(_) => self.notes += 1,
             _ => {}
         }
     }
 
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         self.found.findings(&INFO, view.ledger)
+    }
+}
+
+impl MixedPhases {
+    fn restart(&mut self) {
+        (self.began, self.looks, self.notes, self.research) = (None, 0, 0, None);
     }
 }

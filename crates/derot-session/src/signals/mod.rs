@@ -3,7 +3,6 @@
 //! Thresholds apply only in `findings`, so saved state serves every profile.
 
 use derot_shell::checks::CheckKind;
-use derot_text::bounded::Latest;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Event, Place};
@@ -19,6 +18,7 @@ macro_rules! registry {
         #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
         pub struct Signals {
             pub previews: Previews,
+            pub trends: Trends,
             $($module: $module::$signal),*
         }
 
@@ -30,6 +30,9 @@ macro_rules! registry {
             }
 
             pub fn observe(&mut self, fact: &Fact, ledger: &Ledger) {
+                if self.previews != Previews::None {
+                    self.trends.observe(fact);
+                }
                 $(if self.previews.folds(&$module::INFO) {
                     self.$module.observe(fact, ledger);
                 })*
@@ -47,14 +50,11 @@ macro_rules! registry {
 }
 
 mod broken_rule;
-mod buried_rule;
 mod circular_fix;
-mod compaction_thrash;
 pub mod context_budget;
 mod contradiction;
 mod early_stop;
 mod error_streak;
-mod error_trend;
 pub mod fix_loop;
 mod format_collapse;
 mod invented_reference;
@@ -66,17 +66,16 @@ mod regression;
 mod repeated_call;
 mod repeated_text;
 mod scope_drift;
-mod shrinking_replies;
-mod stale_read;
 mod token_spike;
 mod topic_switch;
+mod trends;
 mod undone_edit;
 mod unproven_claim;
 mod user_repeats;
 mod vocabulary;
 mod weakened_check;
 
-pub use error_trend::{Errors, Sample};
+pub use trends::{Errors, Replies, Sample, Trends};
 
 registry![
     context_budget::ContextBudget,
@@ -95,28 +94,27 @@ registry![
     user_repeats::UserRepeats,
     invented_reference::InventedReference,
     contradiction::Contradiction,
-    stale_read::StaleRead,
     early_stop::EarlyStop,
     format_collapse::FormatCollapse,
-    compaction_thrash::CompactionThrash,
-    error_trend::ErrorTrend,
-    shrinking_replies::ShrinkingReplies,
     token_spike::TokenSpike,
     long_session::LongSession,
     topic_switch::TopicSwitch,
     mixed_phases::MixedPhases,
-    buried_rule::BuriedRule,
 ];
+
+/// Signals that earlier releases had. A config may still mute them.
+pub const RETIRED: [&str; 5] =
+    ["buried-rule", "compaction-thrash", "error-trend", "shrinking-replies", "stale-read"];
 
 /// How many findings of one signal a session keeps.
 const KEPT: usize = 20;
 
-/// Which preview signals to fold. They make a scan about a third slower.
+/// What to fold besides the default signals. Preview signals read every reply, which slows a scan.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Previews {
     /// For hooks, which never act on one.
     None,
-    /// `error-trend`, whose counts are in every report.
+    /// Only the `Trends`, whose figures are in every report.
     Counted,
     #[default]
     All,
@@ -125,8 +123,7 @@ pub enum Previews {
 impl Previews {
     #[inline]
     fn folds(self, signal: &Info) -> bool {
-        let is_counted = || self == Self::Counted && std::ptr::eq(signal, &error_trend::INFO);
-        !signal.preview || self == Self::All || is_counted()
+        !signal.preview || self == Self::All
     }
 }
 
@@ -138,7 +135,10 @@ pub struct Info {
     pub name: &'static str,
     pub kind: SignalKind,
     pub points_to: Rot,
-    /// Not yet shown to be right 90% of the time: shown on request, and never moves a verdict.
+    /// Shown only on request, and never moves a verdict. A signal is a preview if it is right in
+    /// under 80% of five or more real firings, or if it has fewer and rests on wording alone. A rare
+    /// signal that rests on exit codes, edits or guards stays on, and so do the limits on size and
+    /// time.
     pub preview: bool,
     /// Whether a hook tells the agent of it.
     #[serde(skip)]
@@ -244,10 +244,6 @@ pub fn named(name: &str) -> Option<&'static Info> {
 }
 
 impl Signals {
-    pub fn errors(&self) -> Errors {
-        self.error_trend.errors()
-    }
-
     /// What the log has against ending the turn on `reply`, the weightiest first. With no `reply`,
     /// it is the one that the log ends on.
     pub fn challenges(&self, reply: Option<&str>, ledger: &Ledger) -> Vec<Challenge> {
@@ -280,24 +276,6 @@ impl Evidence {
     fn quoting(place: &Place, raw: &str) -> Self {
         Self::at(place, derot_text::text::excerpt(raw, 160))
     }
-}
-
-/// A finding for each run of failed responses that reaches `max_consecutive_errors`. Only the
-/// `current` run is active. `what` follows the run's length in the message.
-fn long_runs<const N: usize>(
-    signal: &'static Info,
-    what: &str,
-    ended: &[Latest<Evidence, N>],
-    current: &Latest<Evidence, N>,
-    view: &View<'_>,
-) -> Vec<Finding> {
-    let limit = u64::from(view.settings.max_consecutive_errors());
-    let runs = ended.iter().map(|run| (run, false)).chain([(current, true)]);
-    runs.filter(|(run, _)| run.total() >= limit)
-        .map(|(run, active)| {
-            Finding::new(signal, active, format!("{} {what}", run.total()), run.to_vec())
-        })
-        .collect()
 }
 
 /// `cart.py`, `cart.py and tax.py`, `cart.py and 3 other files`.

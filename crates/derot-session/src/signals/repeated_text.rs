@@ -19,6 +19,8 @@ const WAITING: &str = "wait*|running|pending|in progress|poll*|monitor*";
 /// Counted in words that carry meaning, so without "the" and the like.
 const SHORT: usize = 4;
 const LONG: usize = 20;
+/// In a longer reply, a closing question such as "Which do you prefer?" is about that reply.
+const QUESTION_BYTES: usize = 400;
 
 pub static INFO: Info = Info {
     name: "repeated-text",
@@ -28,10 +30,12 @@ pub static INFO: Info = Info {
     speaks: false,
     summary: "the agent asks or says again what it already has",
     fires: "It asks for information that it has asked for before, and you answered. Or, with no \
-        edit in between, it says nearly the same long thing twice, or the same short thing \
+        edit or delegated work in between, it says nearly the same long thing twice, or the same short thing \
         three times in one turn.",
     quiet: &[
         "offers, such as \"Shall I commit?\"",
+        "the question that closes a long reply, which is about that reply",
+        "a draft in a code block, given again",
         "reports on a job that it waits for",
         "what you asked it to say again",
     ],
@@ -67,6 +71,10 @@ impl Signal for RepeatedText {
                 self.state(words, place, ledger);
             }
             Fact::Edited(_) | Fact::Committed => self.statements.clear(),
+            // Work that is handed to subagents or tools goes in rounds, each announced alike.
+            Fact::Finished(call) if call.class == Class::Other && !call.is_command => {
+                self.statements.clear()
+            }
             Fact::Finished(call) => self.is_waiting |= call.class == Class::Wait,
             Fact::UserSpoke(words) => {
                 self.is_wanted = Words::new(text::head(words, 300))
@@ -84,7 +92,8 @@ impl Signal for RepeatedText {
 
 impl RepeatedText {
     fn ask(&mut self, words: &str, place: &Place, ledger: &Ledger) {
-        let question = words.trim_end().ends_with('?').then(|| replies::closing_question(words));
+        let only_asks = words.len() <= QUESTION_BYTES && words.trim_end().ends_with('?');
+        let question = only_asks.then(|| replies::closing_question(words));
         let Some(question) = question.flatten().filter(|it| !Words::new(it).has(OFFERS)) else {
             return;
         };
@@ -101,7 +110,8 @@ impl RepeatedText {
 
     fn state(&mut self, words: &str, place: &Place, ledger: &Ledger) {
         let (sketch, turn) = (Sketch::of(words), ledger.talk.turns.0);
-        if std::mem::take(&mut self.is_waiting) || self.is_wanted || sketch.size() < SHORT {
+        let is_wanted = self.is_wanted || text::head(words, 200).contains("```");
+        if std::mem::take(&mut self.is_waiting) || is_wanted || sketch.size() < SHORT {
             return;
         }
         let is_long = sketch.size() >= LONG;

@@ -30,10 +30,10 @@ pub static INFO: Info = Info {
     speaks: false,
     summary: "the agent edits source outside the declared or planned scope",
     fires: "A source file is edited outside the paths that you or a task declared, in words such \
-        as \"only touch src/cart/\" or \"scope: api/\". Or three are edited that an accepted \
-        plan does not name, though it names others.",
+        as \"only touch src/cart/\" or \"scope: api/\". Or three are edited in folders where \
+        an accepted plan names no file, though it names others.",
     quiet: &[
-        "tests, docs, manifests and temporary files",
+        "tests, docs, manifests, config and temporary files",
         "a file or folder that you have named since",
         "work on your next request, for a plan; on your third, for a scope that is not pinned",
     ],
@@ -88,7 +88,8 @@ impl Signal for ScopeDrift {
         let (Fact::Edited(edit), Some(scope)) = (fact, &mut self.scope) else { return };
         let is_code = edit.nature == Nature::Source && edit.invalidates();
         let is_manifest =
-            [".toml", ".json", ".mod", ".txt"].iter().any(|it| edit.path.ends_with(it));
+            [".toml", ".json", ".mod", ".txt"].iter().any(|it| edit.path.ends_with(it))
+                || edit.path.contains(".config.");
         if !is_code || is_manifest || paths::is_elsewhere(&edit.path) || scope.holds(&edit.path) {
             return;
         }
@@ -171,7 +172,10 @@ impl Scope {
 
     fn holds(&self, path: &str) -> bool {
         self.paths.iter().any(|named| {
+            // No plan lists every caller and neighbour that its change reaches.
+            let folder = named.rsplit_once('/').filter(|_| self.is_plan && names::is_file(named));
             names::covers(named, path)
+                || folder.is_some_and(|(folder, _)| names::covers(folder, path))
                 || named.contains(['*', '{']) && Glob::new(named).matches(path)
         })
     }

@@ -18,14 +18,13 @@ pub static INFO: Info = Info {
     preview: false,
     speaks: false,
     summary: "the context grew by a large share in one step",
-    fires: "A request is larger than any of the three before it by `token_spike`, and by 15k \
-        tokens or more.",
+    fires: "A request is larger than any of the three before it by `token_spike`, by 15k tokens \
+        or more, and by a third of the working budget or more.",
     quiet: &[
         "the first request after a compaction, or with another model",
-        "growth in a context that is still small",
+        "the first reads of a session, which often double a small context",
     ],
-    recovers: "Ten more requests are made, or the context is compacted. A leap of under a third \
-        of the working budget is never active.",
+    recovers: "Ten more requests are made, or the context is compacted.",
     grave: None,
     next: "Keep such output out: `derot shrink`, `derot pack`, or a subagent for wide reading.",
 };
@@ -67,17 +66,12 @@ impl Signal for TokenSpike {
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let is_spike = |spike: &&Spike| {
             spike.to as f64 >= spike.from as f64 * (1.0 + view.settings.token_spike())
+                && spike.to - spike.from >= view.window.budget / 3
         };
         let finding = |spike: &Spike| {
-            let is_large = spike.to - spike.from >= view.window.budget / 3;
             let (from, to) = (tokens(spike.from), tokens(spike.to));
             let message = format!("the context went from {from} to {to} in one step");
-            Finding::new(
-                &INFO,
-                is_large && spike.is_fresh(view.ledger),
-                message,
-                spike.evidence.clone(),
-            )
+            Finding::new(&INFO, spike.is_fresh(view.ledger), message, spike.evidence.clone())
         };
         self.spikes.iter().filter(is_spike).map(finding).collect()
     }

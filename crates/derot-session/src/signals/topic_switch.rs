@@ -12,8 +12,8 @@ use crate::language::likeness::Sketch;
 use crate::ledger::Ledger;
 
 const LEAST_TOKENS: u64 = 20_000;
-const ANNOUNCING: &str = "unrelated|different topic|new topic|switching gears|switch gears|something else|\
-    something different|completely different|separate task|new task|different task|changing topic*";
+const ANNOUNCING: &str = "unrelated|different topic|new topic|switching gears|switch gears|\
+    to something else|now something else|something different|completely different|separate task|new task|different task|changing topic*";
 const TASKING: &str = "add|build|create|write|implement|design|redesign|set up|setup|make a|make an|fix|\
     refactor|migrate|translate|port|convert|generate|draft|configure|deploy|investigate|research|upgrade";
 const ASKING: [&str; 8] =
@@ -33,7 +33,7 @@ pub static INFO: Info = Info {
         hardly any occurs in the talk or the files so far.",
     quiet: &[
         "a request that refers back, as with \"it\", \"that\" or \"also\"",
-        "questions, remarks, pasted text, and requests to commit, push or review",
+        "questions, remarks, pasted text, links, and requests to commit, push or review",
     ],
     recovers: "Fifteen calls go by, or the context is compacted.",
     grave: None,
@@ -93,6 +93,8 @@ impl TopicSwitch {
             || sketch.size() >= 5
                 && known * 3 <= sketch.size()
                 && words.len() < 600
+                // A link's parts would count as new words, whatever it points to.
+                && !words.contains("://")
                 && sets_task(words)
     }
 }

@@ -26,7 +26,7 @@ pub(super) struct Thresholds {
     max_consecutive_errors: Option<Streak>,
     /// Active time that makes a `long-session`. Default: 30, 45, 60 min.
     max_session: Option<Span>,
-    /// The last third's failure rate over the first's that makes an `error-trend`. Default: 1.5, 2, 3.
+    /// The last third's failure rate over the first's at which `check --json` says that errors are `rising`. Default: 1.5, 2, 3.
     error_rise: Option<Factor>,
     /// Growth in one step that makes a `token-spike`. Default: 30%, 50%, 100%.
     token_spike: Option<Rise>,

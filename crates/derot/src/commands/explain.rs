@@ -17,8 +17,11 @@ pub struct Args {
 pub fn run(app: &App, args: &Args) -> Result<()> {
     let find = |name: &String| {
         let names: Vec<_> = signals::ALL.iter().map(|signal| signal.name).collect();
-        signals::named(&name.to_lowercase().replace('_', "-"))
-            .with_context(|| format!("no signal is named `{name}`; there are {}", names.join(", ")))
+        let signal = name.to_lowercase().replace('_', "-");
+        let adverb = if signals::RETIRED.contains(&signal.as_str()) { " any more" } else { "" };
+        signals::named(&signal).with_context(|| {
+            format!("no signal is named `{name}`{adverb}; there are {}", names.join(", "))
+        })
     };
     let one = args.signal.as_ref().map(find).transpose()?;
     let mut page = Page::new(&app.env);

@@ -38,7 +38,8 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
     } else if args.signal.is_none() {
         let (muted, mut page) = (muted(app)?, Page::new(&app.env));
         for Muted { signal, source, .. } in &muted {
-            page.entry(signal, BOLD, 20, &format!("muted in {}", app.short_path(source)));
+            let gone = if is_retired(signal) { "; derot no longer has this signal" } else { "" };
+            page.entry(signal, BOLD, 20, &format!("muted in {}{gone}", app.short_path(source)));
         }
         if muted.is_empty() {
             terminal::note("no signal is muted; `derot explain` lists them");
@@ -55,7 +56,7 @@ fn change(app: &App, args: &Args, name: &str) -> Result<()> {
     let signal = if listed { name.to_owned() } else { name.to_lowercase().replace('_', "-") };
     let names: Vec<_> = signals::ALL.iter().map(|signal| signal.name).collect();
     ensure!(
-        listed || names.contains(&signal.as_str()),
+        listed || names.contains(&signal.as_str()) || is_retired(&signal),
         "no signal is named `{name}`; there are {}",
         names.join(", ")
     );
@@ -83,6 +84,11 @@ fn change(app: &App, args: &Args, name: &str) -> Result<()> {
         terminal::warn(&format!("{whose} config still mutes it: derot mute {signal} --undo{flag}"));
     }
     Ok(())
+}
+
+/// Scripts and configs from an earlier release may still name such a signal.
+fn is_retired(signal: &str) -> bool {
+    signals::RETIRED.contains(&signal)
 }
 
 fn muted(app: &App) -> Result<Vec<Muted>> {

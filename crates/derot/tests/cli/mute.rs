@@ -37,3 +37,17 @@ fn the_project_has_its_own_list() {
 fn an_unknown_signal_lists_the_known() {
     has(&Sandbox::new().run(&["mute", "loops"]).refused(), &["`loops`", "circular-fix"]);
 }
+
+#[test]
+fn a_signal_that_is_gone_can_still_be_listed_and_unmuted() {
+    let sandbox = Sandbox::new();
+    let config = sandbox.home.join(".config/derot/config.toml");
+    put(&config, "version = 1\nmute = [\"stale-read\", \"regression\"]\n");
+    let log = sandbox.run(&["demo", "--log"]).ok();
+    has(&sandbox.pipe(&["check", "-"], log.as_bytes()).ok(), &["Muted: regression, stale-read"]);
+    has(&sandbox.run(&["mute"]).ok(), &["stale-read", "no longer"]);
+    has(&sandbox.run(&["explain", "stale-read"]).refused(), &["any more"]);
+
+    sandbox.run(&["mute", "stale-read", "--undo"]).ok();
+    lacks(&sandbox.run(&["mute"]).ok(), &["stale-read"]);
+}

@@ -1,5 +1,6 @@
 //! Each signal fires on its fault, recovers, and lets its look-alikes pass.
 
+mod loops;
 mod trends;
 mod words;
 mod work;

@@ -2,6 +2,9 @@
 //!
 //! A plant is a real log cut where no call is open, then a scenario from `plants/` in that log's
 //! format. It counts as found only when its signal has evidence on the planted lines.
+//!
+//! This is a test that the signals work in both formats. It says nothing of what they find in real
+//! sessions, which `signals` measures.
 
 mod data;
 mod play;
@@ -118,12 +121,10 @@ fn configure(derot: &Derot, with_guards: bool) -> Result<()> {
 fn fits(signal: &str, raw: &Raw<'_>, pause: &Pause) -> bool {
     match signal {
         // In a subagent's log, no prompt is a person's.
-        "buried-rule" | "topic-switch" | "user-repeats" if raw.is_subagent() => false,
-        BUDGET | "buried-rule" | "token-spike" | "topic-switch" => pause.tokens < SMALL_CONTEXT,
+        "topic-switch" | "user-repeats" if raw.is_subagent() => false,
+        BUDGET | "token-spike" | "topic-switch" => pause.tokens < SMALL_CONTEXT,
         // These judge a session against its own start, so the plant must be most of it.
-        "error-trend" | "long-session" | "mixed-phases" | "shrinking-replies" => {
-            pause.line < 80 && pause.tokens < SMALL_CONTEXT
-        }
+        "long-session" | "mixed-phases" => pause.line < 80 && pause.tokens < SMALL_CONTEXT,
         // A planted summary knows nothing of the real work, so there must be none to lose.
         LOST => raw.facts_until(pause.line).all(|(_, fact)| match fact {
             Fact::Edited(_) => false,

@@ -59,11 +59,7 @@ pub fn play(
         play.step("user", "task")?;
     }
     play.files.insert(language.source.clone(), play.source_text());
-    if steps.contains("edit")
-        || steps.contains("replace")
-        || steps.contains("guard")
-        || steps.contains("debug")
-    {
+    if steps.contains("edit") || steps.contains("guard") || steps.contains("debug") {
         play.step("read", "")?;
     }
     for step in steps.split(", ").flat_map(repeated) {
@@ -199,22 +195,6 @@ impl Play<'_> {
                 let before =
                     after.replace(VERSIONS[0], &self.fill("applyTierRebate{n}(price, count)", 0));
                 Call::Misedit(Edit { path: source, before, after, way: Way::Replace })
-            }
-            "rewrite" => {
-                self.source.version = number;
-                let (before, after) = (self.text(0, ""), self.source_text());
-                Call::Edit(Edit { path: source, before, after, way: Way::Rewrite })
-            }
-            "replace" => {
-                let before = self.source_text();
-                self.source.version = number;
-                self.files.insert(source.clone(), self.source_text());
-                Call::Edit(Edit {
-                    path: source,
-                    before,
-                    after: self.source_text(),
-                    way: Way::Replace,
-                })
             }
             _ => return self.step_without_a_call(verb, argument),
         };

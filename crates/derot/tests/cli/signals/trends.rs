@@ -1,6 +1,7 @@
 //! The signals that go by rates, sizes and times.
 
 use derot_agents::Transcript;
+use serde_json::{Value, json};
 
 use super::{QUIET, Steps, fires};
 use crate::sandbox::Sandbox;
@@ -8,24 +9,44 @@ use crate::sandbox::Sandbox;
 /// Every other read fails.
 fn gropes(log: &mut Transcript, times: usize) -> &mut Transcript {
     (0..times).fold(log, |log, _| {
-        let input = serde_json::json!({"file_path": format!("/{}.py", log.next_call_id())});
+        let input = json!({"file_path": format!("/{}.py", log.next_call_id())});
         log.tool("Read", input, Err("File does not exist.")).looks(1)
     })
 }
 
+/// The report after `steps`, which must have no finding.
+fn figures(steps: impl FnOnce(&mut Transcript) -> &mut Transcript) -> Value {
+    let sandbox = Sandbox::new();
+    let report = sandbox.check(steps(sandbox.session("s1").user("Fix the total.")));
+    assert_eq!(report["findings"], json!([]));
+    report
+}
+
 #[test]
-fn error_trend() {
-    let signal = "error-trend";
-    assert_eq!(fires(signal, |log| gropes(log.looks(50), 12)), [true]);
-    assert_eq!(fires(signal, |log| gropes(log.looks(200).compacts(), 10)), [true]);
-    assert_eq!(fires(signal, |log| gropes(log, 40)), QUIET);
-    assert_eq!(fires(signal, |log| gropes(log.looks(12), 4)), QUIET);
+fn the_error_trend_is_a_figure() {
+    let rising = figures(|log| gropes(log.looks(50), 12));
+    assert_eq!(rising["errors"]["last_third"], json!({"calls": 24, "failed": 12}));
+    assert_eq!(rising["errors"]["rising"], true);
+    let steady = figures(|log| gropes(log, 40));
+    let too_short = figures(|log| gropes(log.looks(12), 4));
     // Checks fail more often than reads, early or late.
-    assert_eq!(
-        fires(signal, |log| (0..12)
-            .fold(log.fails().passes().looks(48), |log, _| log.fails().passes())),
-        QUIET
-    );
+    let other_calls = figures(|log| {
+        (0..12).fold(log.fails().passes().looks(48), |log, _| log.fails().passes().user("Again."))
+    });
+    for errors in [steady, too_short, other_calls].map(|report| report["errors"].clone()) {
+        assert_eq!((&errors["rise"], &errors["rising"]), (&Value::Null, &false.into()));
+    }
+}
+
+#[test]
+fn the_size_of_replies_is_a_figure() {
+    fn turns<'a>(log: &'a mut Transcript, calls: usize, reply: &str) -> &'a mut Transcript {
+        (0..4).fold(log, |log, _| log.user("Next.").looks(calls).reply(reply))
+    }
+    let full = "The discount now applies to each item.";
+    let then = |calls| figures(|log| turns(turns(log, 3, full), calls, "Done."))["replies"].clone();
+    assert_eq!(then(3), json!({"first_bytes": 38, "last_bytes": 5}));
+    assert_eq!(then(1), Value::Null);
 }
 
 #[test]
@@ -33,7 +54,7 @@ fn token_spike() {
     let signal = "token-spike";
     assert_eq!(fires(signal, |log| log.looks(2).grows(40_000)), [true]);
     assert_eq!(fires(signal, |log| log.looks(2).grows(40_000).looks(10)), [false]);
-    assert_eq!(fires(signal, |log| log.looks(2).grows(16_000)), [false]);
+    assert_eq!(fires(signal, |log| log.looks(2).grows(16_000)), QUIET);
     assert_eq!(fires(signal, |log| (0..8).fold(log.looks(1), |log, _| log.grows(9_000))), QUIET);
     assert_eq!(fires(signal, |log| log.looks(2).compacts().grows(40_000)), QUIET);
 }
@@ -60,5 +81,5 @@ fn a_preview_is_shown_on_request_and_moves_no_verdict() {
         (&"healthy".into(), &"clash".into())
     );
     sandbox.save(&log);
-    assert_eq!(sandbox.run(&["check", "--json"]).json()["findings"], serde_json::json!([]));
+    assert_eq!(sandbox.run(&["check", "--json"]).json()["findings"], json!([]));
 }

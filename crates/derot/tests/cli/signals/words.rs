@@ -16,6 +16,24 @@ fn repeated_text() {
     assert_eq!(fires(signal, |log| twice(log).user("Postgres!").looks(10)), [false]);
     assert_eq!(fires(signal, |log| (0..3).fold(log, |log, _| log.say(SAID).looks(1))), [true]);
     assert_eq!(fires(signal, |log| (0..3).fold(log, |log, n| log.say(SAID).set(n, n + 1))), QUIET);
+    let weighs =
+        |what: &str| format!("{}Which trade-off suits?", format!("{what} matters. ").repeat(40));
+    assert_eq!(
+        fires(signal, |log| log
+            .reply(&weighs("Speed"))
+            .user("The first.")
+            .reply(&weighs("Memory"))),
+        QUIET
+    );
+    let review = || serde_json::json!({"description": "Review a task"});
+    assert_eq!(
+        fires(signal, |log| (0..3).fold(log, |log, _| log.say(SAID).tool(
+            "Task",
+            review(),
+            Ok("Fine.")
+        ))),
+        QUIET
+    );
     let offer = "Shall I open a pull request?";
     assert_eq!(fires(signal, |log| log.reply(offer).user("Later.").set(1, 2).reply(offer)), QUIET);
 }
@@ -37,7 +55,8 @@ fn invented_reference() {
     let signal = "invented-reference";
     let cite = "The rate is defined in `lib/zone_rates.py`.";
     assert_eq!(fires(signal, |log| log.looks(1).reply(cite)), [true]);
-    assert_eq!(fires(signal, |log| log.looks(1).say(cite).looks(15)), [false]);
+    assert_eq!(fires(signal, |log| log.looks(1).reply(cite).user("Go on.").looks(15)), [false]);
+    assert_eq!(fires(signal, |log| log.looks(1).say(cite).looks(1)), QUIET);
     assert_eq!(fires(signal, |log| log.shell("ls lib", 0, "zone_rates.py").reply(cite)), QUIET);
     assert_eq!(
         fires(signal, |log| log.looks(1).say(cite).shell("ls lib", 0, "zone_rates.py")),
@@ -76,6 +95,12 @@ fn early_stop() {
     );
     assert_eq!(fires(signal, |log| log.set(1, 2).passes().reply("")), QUIET);
     assert_eq!(fires(signal, |log| log.set(1, 2).fails().reply("Should it round up?")), QUIET);
+    for ending in [
+        "Review this story?\n\n- **Yes**: review it\n- **No**: let me choose another",
+        "The warning now reads:\n\n> Another session is active",
+    ] {
+        assert_eq!(fires(signal, |log| log.set(1, 2).reply(ending)), QUIET, "{ending}");
+    }
 }
 
 #[test]
@@ -90,27 +115,7 @@ fn topic_switch() {
     );
     assert_eq!(next(3_000, "Write a Terraform module for nightly warehouse backups."), QUIET);
     assert_eq!(next(30_000, "Write the same for nightly warehouse refund batches."), QUIET);
+    assert_eq!(next(30_000, "what about a probe or something else"), QUIET);
+    assert_eq!(next(30_000, "fix linters https://example.com/acme/widgets/pull/66"), QUIET);
     assert_eq!(next(30_000, "getting gateway errors on upload and resolve calls"), QUIET);
-}
-
-#[test]
-fn shrinking_replies() {
-    fn turns<'a>(log: &'a mut Transcript, prompt: &str, reply: &str) -> &'a mut Transcript {
-        (0..4).fold(log, |log, _| log.user(prompt).looks(3).reply(reply))
-    }
-    let full = "The discount now applies to each item. ".repeat(10);
-    let then = |prompt, reply| {
-        fires("shrinking-replies", |log| turns(turns(log, "Next.", &full), prompt, reply))
-    };
-    assert_eq!(then("Next.", "Done."), [true]);
-    assert_eq!(then("Next.", &full), QUIET);
-    assert_eq!(then("Next, and be brief.", "Done."), QUIET);
-}
-
-#[test]
-fn buried_rule() {
-    let (signal, pin) = ("buried-rule", "pin: Use pnpm, not npm.");
-    assert_eq!(fires(signal, |log| log.looks(1).user(pin).looks(1).grows(60_000)), [true]);
-    assert_eq!(fires(signal, |log| log.looks(1).user(pin).grows(60_000).user(pin).looks(1)), QUIET);
-    assert_eq!(fires(signal, |log| log.looks(1).grows(60_000).user(pin).looks(1)), QUIET);
 }

@@ -28,27 +28,8 @@ fn scope_drift() {
         })
     };
     assert_eq!(planned("Change `src/cart/sum.py`."), [true]);
+    assert_eq!(planned("Change `web/page.ts`."), QUIET);
     assert_eq!(planned("Show the prices/taxes on the page."), QUIET);
-}
-
-#[test]
-fn stale_read() {
-    fn switched(log: &mut Transcript) -> &mut Transcript {
-        log.read("cart.py", "rate = 1").shell("git switch tax", 0, "Switched to branch 'tax'")
-    }
-    fn misses(log: &mut Transcript) -> &mut Transcript {
-        let input = json!({"file_path": format!("{}/cart.py", log.cwd), "old_string": "rate = 1", "new_string": "rate = 2"});
-        log.tool("Edit", input, Err("String to replace not found in file."))
-    }
-    let signal = "stale-read";
-    assert_eq!(fires(signal, |log| misses(switched(log))), [true]);
-    assert_eq!(fires(signal, |log| misses(switched(log)).read("cart.py", "rate = 5")), [false]);
-    assert_eq!(fires(signal, |log| switched(log).write("cart.py", "rate = 2")), [true]);
-    assert_eq!(
-        fires(signal, |log| switched(log).read("cart.py", "rate = 5").write("cart.py", "rate = 2")),
-        QUIET
-    );
-    assert_eq!(fires(signal, |log| misses(log.read("cart.py", "rate = 7"))), QUIET);
 }
 
 #[test]
@@ -70,22 +51,87 @@ fn format_collapse() {
 }
 
 #[test]
-fn compaction_thrash() {
-    fn thrash(log: &mut Transcript) -> &mut Transcript {
-        (0..3).fold(log, |log, _| log.read("cart.py", "a").read("tax.py", "b").compacts())
+fn mixed_phases() {
+    fn studies(log: &mut Transcript) -> &mut Transcript {
+        log.looks(30).grows(60_000)
     }
-    let signal = "compaction-thrash";
-    assert_eq!(fires(signal, thrash), [true]);
-    assert_eq!(fires(signal, |log| thrash(log).set(1, 2)), [false]);
-    assert_eq!(fires(signal, |log| (0..3).fold(log, |log, n| log.set(n, n + 1).compacts())), QUIET);
-    assert_eq!(fires(signal, |log| (0..3).fold(log, |log, _| log.looks(6).compacts())), QUIET);
+    fn builds(log: &mut Transcript) -> &mut Transcript {
+        log.reply("Here is the plan.").user("Build it.").set(1, 2)
+    }
+    let signal = "mixed-phases";
+    assert_eq!(fires(signal, |log| builds(studies(log))), [true]);
+    assert_eq!(fires(signal, |log| builds(studies(log)).compacts()), [false]);
+    assert_eq!(fires(signal, |log| studies(log).set(1, 2)), QUIET);
+    assert_eq!(fires(signal, |log| builds(log.looks(5).grows(60_000))), QUIET);
+    assert_eq!(fires(signal, |log| builds(log.looks(30))), QUIET);
+    let page = |n: u32| format!("docs/{n}.md");
+    assert_eq!(
+        fires(signal, |log| builds(
+            (0..4).fold(studies(log), |log, n| log.write(&page(n), "Text"))
+        )),
+        QUIET
+    );
+}
+
+/// What `lost-in-compaction` finds when `steps` are followed by a summary that names only `kept`.
+fn lost(kept: &str, steps: impl FnOnce(&mut Transcript) -> &mut Transcript) -> Vec<bool> {
+    fires("lost-in-compaction", |log| {
+        let message =
+            json!({"role": "user", "content": format!("Summary: we are at work. {kept}")});
+        let summary = json!({"type": "user", "isCompactSummary": true, "message": message});
+        steps(log).looks(1).compacts().record(summary)
+    })
 }
 
 #[test]
-fn mixed_phases() {
-    let signal = "mixed-phases";
-    assert_eq!(fires(signal, |log| log.looks(30).grows(60_000).set(1, 2)), [true]);
-    assert_eq!(fires(signal, |log| log.looks(30).grows(60_000).set(1, 2).compacts()), [false]);
-    assert_eq!(fires(signal, |log| log.looks(5).grows(60_000).set(1, 2)), QUIET);
-    assert_eq!(fires(signal, |log| log.looks(30).set(1, 2)), QUIET);
+fn a_summary_need_name_only_the_work_in_flight() {
+    assert_eq!(lost("", |log| log.set(1, 2)), [true]);
+    assert_eq!(lost("", |log| log.fails().user("Fix that.")), [true]);
+    assert_eq!(lost("cart.py", |log| log.set(1, 2)), QUIET);
+    assert_eq!(
+        lost("", |log| log.set(1, 2).fails().user("Now the docs.").looks(1).user("And more.")),
+        QUIET
+    );
+    fn wide(log: &mut Transcript) -> &mut Transcript {
+        ["a.py", "b.py", "c.py", "d.py"].iter().fold(log, |log, path| log.write(path, "n = 1"))
+    }
+    assert_eq!(lost("b.py, c.py and d.py", wide), QUIET);
+    assert_eq!(lost("a.py, b.py and c.py", wide), [true]);
+}
+
+#[test]
+fn a_write_that_failed_is_not_lost_in_a_compaction() {
+    const WRITE: &str = "cat > lib/tax.py <<E\nvat = 2\nE\n";
+    for (command, exit, output) in [
+        (
+            &*format!("{WRITE}echo done"),
+            0,
+            "bash: line 1: lib/tax.py: No such file or directory\ndone",
+        ),
+        (&format!("{WRITE}python lib/tax.py"), 2, "(eval):1: permission denied: lib/tax.py"),
+        (
+            "sed -i 's/1/2/' lib/tax.py; git diff",
+            0,
+            "sed: can't read lib/tax.py: No such file or directory",
+        ),
+        (
+            "python3 -c \"open('lib/tax.py', 'w').write('vat = 2')\"",
+            1,
+            "FileNotFoundError: [Errno 2] No such file or directory: 'lib/tax.py'",
+        ),
+    ] {
+        assert_eq!(lost("", |log| log.shell(command, exit, output)), QUIET, "{command}");
+    }
+    let refusal = "<tool_use_error>File has not been read yet.</tool_use_error>";
+    for result in [Err(refusal), Ok(refusal)] {
+        let input = |log: &Transcript| json!({"file_path": format!("{}/tax.py", log.cwd), "content": "vat = 2"});
+        assert_eq!(lost("", |log| log.tool("Write", input(log), result)), QUIET);
+    }
+    // Here the write went through, and another step complains of the same file.
+    for (command, exit, output) in [
+        (format!("cat lib/tax.py; {WRITE}"), 0, "cat: lib/tax.py: No such file or directory"),
+        (format!("{WRITE}lib/tax.py"), 126, "bash: lib/tax.py: Permission denied"),
+    ] {
+        assert_eq!(lost("", |log| log.shell(&command, exit, output)), [true], "{command}");
+    }
 }
