@@ -34,6 +34,18 @@ pub fn logs(folder: &Path, agents: &[&'static str]) -> Result<Vec<Log>> {
     Ok(logs)
 }
 
+/// The JSONL logs in a folder, each with its file name.
+pub fn logs_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let mut logs = Vec::new();
+    for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())? {
+        let entry = entry?;
+        logs.push((entry.file_name().to_string_lossy().into_owned(), entry.path()));
+    }
+    logs.retain(|(name, _)| name.ends_with(".jsonl"));
+    logs.sort();
+    Ok(logs)
+}
+
 fn row(table: &str, name: &str) -> BTreeMap<String, u64> {
     let mut lines = table.lines();
     let columns = lines.next().unwrap_or_default().split('\t');

@@ -42,7 +42,7 @@ pub struct Args {
     /// For `notes`: a folder of the notes' repositories, each checked out under its commit's name in sources.tsv
     #[arg(long, value_name = "DIR")]
     checkouts: Option<PathBuf>,
-    /// For `guards`: a folder of further logs of Claude Code and Codex
+    /// For `guards` and `signals`: a folder of further logs of Claude Code and Codex
     #[arg(long, value_name = "DIR")]
     more_logs: Option<PathBuf>,
     #[command(flatten)]
@@ -61,11 +61,11 @@ enum Part {
     Counts,
     /// What handoffs name, where logs are cut at compactions and failures
     Handoff,
-    /// Firings on the corpus, and how many were right
+    /// Firings on real sessions, and how many were right and worth reading
     Signals,
     /// Verdicts on runs whose outcome is known, and whether findings predict it
     Outcomes,
-    /// Faults and their look-alikes, planted in real sessions
+    /// A test: faults and their look-alikes, planted in real sessions
     Recall,
     /// Whether `derot recall` finds sampled errors and commands
     Search,
@@ -117,7 +117,7 @@ pub fn run(args: &Args) -> Result<bool> {
             _ if let Err(error) = corpus() => return Err(error),
             Part::Counts => counts::run(&logs, &reports())?,
             Part::Handoff => handoff::run(&derot, &raw()?)?,
-            Part::Signals => signals::run(&derot, corpus()?)?,
+            Part::Signals => signals::run(&derot, corpus()?, args.more_logs.as_deref())?,
             Part::Outcomes => outcomes::run(&derot, corpus()?)?,
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
             Part::Search => search::run(&derot, &raw()?, args.recall.seed)?,

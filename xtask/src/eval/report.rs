@@ -16,6 +16,7 @@ pub const LOST: &str = "lost-in-compaction";
 #[derive(Deserialize)]
 pub struct Report {
     pub agent: String,
+    pub started: Option<String>,
     pub context: Context,
     pub counts: BTreeMap<String, u64>,
     pub verdict: String,

@@ -4,7 +4,7 @@
 //! own repository, a committed file with no secret in it would pass.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::stage::{self, Heard, Replay};
 use super::{Labels, claude, codex};
 use crate::derot::Derot;
-use crate::eval::corpus::Log;
+use crate::eval::corpus::{Log, logs_in};
 use crate::eval::table;
 
 /// `sessions` is a folder of further logs of Claude Code and Codex.
@@ -42,17 +42,6 @@ pub fn run(derot: &Derot, corpus: &[Log], sessions: Option<&Path>) -> Result<boo
     table::list("Wrong", &wrong);
     table::list("Unlabelled", &missing);
     Ok(is_met)
-}
-
-fn logs_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
-    let mut logs = Vec::new();
-    for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())? {
-        let entry = entry?;
-        logs.push((entry.file_name().to_string_lossy().into_owned(), entry.path()));
-    }
-    logs.retain(|(name, _)| name.ends_with(".jsonl"));
-    logs.sort();
-    Ok(logs)
 }
 
 fn replay(derot: &Derot, name: &str, path: &Path) -> Result<Replay> {
