@@ -8,7 +8,7 @@ use derot_session::analysis::Analysis;
 use derot_session::event::{Event, Kind, Origin, Sink, Status};
 use derot_session::language::pasted::Parts;
 use derot_session::language::prompts::confirms_success;
-use derot_session::language::reaction::{Models, Scores, Trouble};
+use derot_session::language::reaction::{Features, Models, Scores, Trouble};
 use derot_session::ledger::pushback::Surroundings;
 
 use super::data::{self, Labelled, Session};
@@ -25,8 +25,7 @@ pub struct Prompt<'a> {
     pub typed: String,
     /// A label of the written examples; `None` if it is unlabelled or `unsure`.
     pub label: Option<&'static str>,
-    ngrams: Ngrams,
-    facts: Vec<f32>,
+    features: Features,
 }
 
 struct Written<'a> {
@@ -85,7 +84,7 @@ pub fn run(labelled: &Labelled<'_>) -> Result<bool> {
         let real = prompts.iter().zip(facts).filter(|(it, _)| Some(&*it.session.owner) != left_out);
         let real = real.filter_map(|(it, facts)| {
             Some(Sample {
-                text: &it.ngrams,
+                text: &it.features.ngrams,
                 facts: Some(facts),
                 is_yes: is_yes(it.label?)?,
                 weight: 1.0,
@@ -108,7 +107,7 @@ pub fn run(labelled: &Labelled<'_>) -> Result<bool> {
     let for_each_owner = |task: &Task, facts: &[Vec<f32>]| {
         BTreeMap::from_iter(owners.iter().map(|owner| (*owner, train(task, facts, *owner))))
     };
-    let facts = Vec::from_iter(prompts.iter().map(|it| it.facts.clone()));
+    let facts = Vec::from_iter(prompts.iter().map(|it| it.features.facts.clone()));
     let (failures, corrections) =
         (for_each_owner(&failure, &facts), for_each_owner(&correction, &facts));
     // Success has no real labels to be scored on, and needs no facts.
@@ -122,13 +121,14 @@ pub fn run(labelled: &Labelled<'_>) -> Result<bool> {
                 again: Classifier::new(agains.get(&owner).map_or(&[], |bytes| bytes)),
                 solved: Classifier::new(&successes),
             };
-            models.score(&prompt.ngrams, &prompt.facts, trouble)
+            models.score(&prompt.features, trouble)
         })
     };
     // The model of failed fixes is told how earlier prompts scored. It learns from the scores of
     // models that have not seen those prompts, since that is what it will get in use.
-    let troubles = score_all(&BTreeMap::new()).into_iter().zip(&facts);
-    let facts = Vec::from_iter(troubles.map(|((trouble, _), facts)| trouble.added_to(facts)));
+    let troubles = score_all(&BTreeMap::new()).into_iter().zip(&prompts);
+    let facts = troubles.map(|((trouble, scores), it)| trouble.facts(&it.features, scores.failure));
+    let facts = Vec::from_iter(facts);
     let agains = for_each_owner(&again, &facts);
 
     super::save("failure", &failures[&None])?;
@@ -138,16 +138,8 @@ pub fn run(labelled: &Labelled<'_>) -> Result<bool> {
     let scores = Vec::from_iter(score_all(&agains).into_iter().map(|(_, scores)| scores));
     if let Ok(path) = std::env::var("DUMP") {
         let rows = prompts.iter().zip(&scores).map(|(p, s)| {
-            serde_json::json!([
-                p.session.number,
-                p.line,
-                p.label,
-                p.typed,
-                s,
-                p.facts,
-                p.session.owner
-            ])
-            .to_string()
+            serde_json::json!([p.session.number, p.line, p.label, p.typed, s, 0, p.session.owner])
+                .to_string()
                 + "\n"
         });
         std::fs::write(path, String::from_iter(rows))?;
@@ -183,11 +175,9 @@ fn read<'a>(labelled: &Labelled<'_>, sessions: &'a [Session]) -> Result<Vec<Prom
                     session,
                     line,
                     label: if is_solved { Some("solved") } else { label },
-                    ngrams: Ngrams::of(&parts.typed),
-                    facts: Surroundings::facts(
+                    features: Surroundings::features(
                         &analysis.ledger,
                         words,
-                        &parts,
                         event.place.time,
                         refuses,
                     ),
@@ -243,15 +233,15 @@ fn written<'a>(prompts: &[Prompt<'a>]) -> Result<Vec<Written<'a>>> {
 /// Scores each session's prompts in their order, and gives the trouble before each with its scores.
 fn in_order(
     prompts: &[Prompt<'_>],
-    score: impl Fn(&Prompt<'_>, Trouble) -> Scores,
+    score: impl Fn(&Prompt<'_>, &Trouble) -> Scores,
 ) -> Vec<(Trouble, Scores)> {
     let mut all = Vec::new();
     for session in prompts.chunk_by(|a, b| a.session.number == b.session.number) {
         let mut trouble = Trouble::default();
         for prompt in session {
-            let scores = score(prompt, trouble);
-            all.push((trouble, scores));
-            trouble = trouble.after(&scores);
+            let scores = score(prompt, &trouble);
+            all.push((trouble.clone(), scores));
+            trouble.follow(&prompt.features.words, &scores);
         }
     }
     all

@@ -98,7 +98,7 @@ fn replay(session: &Session, prompts: &[(&Prompt<'_>, &Scores)]) -> Result<Vec<O
         if let Some((words, _)) = words_of(&event)
             && let Some((_, scores)) = next.next()
         {
-            analysis.ledger.pushback.foresee(words, **scores);
+            analysis.ledger.foresee_as(words, **scores);
         }
         analysis.event(event);
     }

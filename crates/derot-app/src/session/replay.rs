@@ -208,9 +208,8 @@ impl Sink for Replay<'_> {
                     .remove(&result.id)
                     .map(|tool| Trigger::AfterTool(tool, result.clone()))
             }
-            Kind::Prompt(_) | Kind::Slash { .. } => {
-                after = Some(Trigger::Prompt(Some(String::new())))
-            }
+            Kind::Prompt(words) => after = Some(Trigger::Prompt(Some(words.clone()))),
+            Kind::Slash { name, .. } => after = Some(Trigger::Prompt(Some(format!("/{name}")))),
             Kind::Compaction(_) => after = Some(Trigger::Start(Start::Compacted)),
             Kind::Reply(_) => self.reply = Some(place.clone()),
             _ => {}

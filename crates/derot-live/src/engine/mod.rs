@@ -5,6 +5,7 @@
 
 mod changes;
 mod end;
+mod fix_loop;
 mod guard;
 mod notices;
 mod pins;
@@ -68,7 +69,7 @@ pub enum Reason {
 
 /// Decides as if every effect will succeed, apart from those whose `outcomes` are known.
 pub fn decide(input: &Input<'_>, world: &dyn World, outcomes: &[(Effect, Outcome)]) -> Decision {
-    let with_reply = OnceCell::new();
+    let ahead = OnceCell::new();
     let is_frequent = input.hook.trigger.is_frequent();
     let mut engine = Engine {
         input,
@@ -76,7 +77,7 @@ pub fn decide(input: &Input<'_>, world: &dyn World, outcomes: &[(Effect, Outcome
         config: input.config,
         world,
         outcomes,
-        with_reply: &with_reply,
+        ahead: &ahead,
         need: if is_frequent { Need::Latest } else { Need::Whole },
         memory: Memory::default(),
         rules: None,
@@ -129,8 +130,8 @@ struct Engine<'a> {
     config: &'a Config<'a>,
     world: &'a dyn World,
     outcomes: &'a [(Effect, Outcome)],
-    /// After a stop has been judged: the session with the reply that the log may not have yet.
-    with_reply: &'a OnceCell<Followed>,
+    /// The session with the prompt or the reply that the log may not have yet, once it is taken in.
+    ahead: &'a OnceCell<Followed>,
     need: Need,
     memory: Memory,
     /// Read when first needed.
@@ -238,11 +239,14 @@ impl<'a> Engine<'a> {
             self.memory.unconfirmed = Some(Unconfirmed { prompted: true, ..sent });
         }
         self.update_rules();
+        if let Some(words) = words.filter(|_| self.is_main()) {
+            self.watch_fix_loop(words);
+        }
         self.watch_size(false);
     }
 
     fn session(&self) -> &'a Followed {
-        self.with_reply.get().unwrap_or_else(|| self.world.session(self.need))
+        self.ahead.get().unwrap_or_else(|| self.world.session(self.need))
     }
 
     fn ledger(&self) -> &'a Ledger {

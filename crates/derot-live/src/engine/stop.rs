@@ -45,7 +45,7 @@ impl Engine<'_> {
                 let place = Place { time: Some(self.input.now), ..Place::default() };
                 session.analysis.event(Event { place, origin: Origin::Own, kind });
             }
-            self.with_reply.get_or_init(|| session);
+            self.ahead.get_or_init(|| session);
         }
         self.take_in_pins();
         self.read_pin_requests();

@@ -29,6 +29,9 @@ pub struct Memory {
     pub levels: Levels,
     pub faults: Faults,
     pub gate: Gate,
+    /// A fingerprint of the symptom for which the user was last advised to hand off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advised_fix_loop: Option<u64>,
     #[serde(rename = "owed")]
     pub unconfirmed: Option<Unconfirmed>,
     /// A start text that waits for the first prompt.

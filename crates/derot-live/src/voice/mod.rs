@@ -5,6 +5,8 @@ pub mod playbook;
 pub mod problems;
 mod restoration;
 
+use derot_session::ledger::pushback::Symptom;
+use derot_session::ledger::talk::Quote;
 use derot_session::pins::ActivePin;
 use derot_text::marks::{SIGNATURE, START};
 use derot_text::page::{self, Item, Need};
@@ -18,6 +20,8 @@ pub use restoration::{Restoration, for_summariser};
 /// A line in a reply needs no tool, and so no permission and no way out of a sandbox.
 const ASK_TO_PIN: &str = "When the user states a standing rule, put `pin: ` and their exact \
     sentence on a line of its own in your reply, and derot will keep it across compactions.";
+
+const FIX_LOOP_CHARS: usize = 2_000;
 
 /// What a new session is told, besides its rules.
 #[derive(Debug, Default)]
@@ -110,6 +114,32 @@ pub fn not_pinned(words: &str) -> String {
 
 pub fn fault(fault: &Fault) -> String {
     format!("{SIGNATURE} {}: {}.", fault.signal, text::excerpt(&fault.message, 300))
+}
+
+/// The fixes that have failed for a symptom, the latest ones if not all fit.
+pub fn fix_loop(symptom: &Symptom, room: usize) -> Option<String> {
+    let lead = format!(
+        "{SIGNATURE} fix-loop: this prompt reads as a report that a fix did not work. From the log:"
+    );
+    let step = "Before you edit again, reproduce the problem and find its cause. After a fix, run \
+        something that would show the problem, or say that you have not.";
+    let quote = |quote: &Quote| text::shorten(&quote.text, 140);
+    let asked = symptom.report.iter().map(|it| format!("> It began with: \"{}\"", quote(it)));
+    let mut items = Vec::from_iter(asked.map(|line| Item::new(Need::High, line)));
+    for (number, round) in (symptom.rounds.dropped() + 1..).zip(symptom.rounds.iter()) {
+        let (need, said) = match symptom.rounds.total() - number {
+            0 => (Need::Vital, "The user has just answered it.".to_owned()),
+            1..=3 => (Need::High, format!("The user said \"{}\"", quote(&round.verdict))),
+            _ => (Need::Normal, format!("The user said \"{}\"", quote(&round.verdict))),
+        };
+        items.push(Item::new(
+            need,
+            format!("> Fix {number}: {} {said}", round.attempt.describe(100)),
+        ));
+    }
+    let room = room.min(FIX_LOOP_CHARS).checked_sub(lead.len() + step.len() + 2)?;
+    let kept = page::fit(&[&items], room, 1, 0).pop()?.kept;
+    Some([&[lead.as_str()], &kept[..], &[step]].concat().join("\n"))
 }
 
 pub fn large_read(size: u64, used: derot_session::ledger::context::Size, budget: u64) -> String {

@@ -5,6 +5,8 @@
 use derot_model::{Classifier, Ngrams};
 use serde::{Deserialize, Serialize};
 
+use super::likeness::Sketch;
+
 const FAILURE: f32 = -0.5;
 const CORRECTION: f32 = -1.8;
 const AGAIN: f32 = -2.0;
@@ -12,9 +14,10 @@ const SOLVED: f32 = -2.0;
 /// For the words alone, which describe a problem whether or not the agent has worked on it.
 const PROBLEM: f32 = 2.5;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reaction {
     /// Anything that is none of the others.
+    #[default]
     Other,
     /// It describes a problem that the agent has not worked on.
     Problem,
@@ -36,11 +39,22 @@ pub struct Models<'a> {
     pub solved: Classifier<'a>,
 }
 
-/// How much the latest prompts have been about problems, from 0 to 1. A fix can fail only after one.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+/// What the prompts so far have said of problems. A fix can fail only after one was reported.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trouble {
+    /// How much the latest prompt was about a problem, from 0 to 1, and a fading mean of that.
     latest: f32,
     lately: f32,
+    /// The words of the latest prompt that was about one.
+    symptom: Sketch,
+}
+
+/// A prompt, as the models see it.
+pub struct Features {
+    pub ngrams: Ngrams,
+    pub words: Sketch,
+    /// Numbers about what the log shows around it.
+    pub facts: Vec<f32>,
 }
 
 /// Each model's log-odds for one prompt.
@@ -60,29 +74,42 @@ impl Models<'_> {
         Models { failure: FAILURE, correction: CORRECTION, again: AGAIN, solved: SOLVED }
     }
 
-    pub fn score(&self, text: &Ngrams, facts: &[f32], before: Trouble) -> Scores {
-        let problem = self.failure.score_text(text);
+    pub fn score(&self, prompt: &Features, before: &Trouble) -> Scores {
+        let Features { ngrams, facts, .. } = prompt;
+        let problem = self.failure.score_text(ngrams);
+        let failure = problem + self.failure.score_facts(facts);
         Scores {
-            failure: problem + self.failure.score_facts(facts),
-            correction: self.correction.score(text, facts),
-            again: self.again.score(text, &before.added_to(facts)),
-            solved: self.solved.score(text, &[]),
+            failure,
+            correction: self.correction.score(ngrams, facts),
+            again: self.again.score(ngrams, &before.facts(prompt, failure)),
+            solved: self.solved.score(ngrams, &[]),
             problem,
         }
     }
 }
 
 impl Trouble {
-    /// The facts for the model of failed fixes.
-    pub fn added_to(self, facts: &[f32]) -> Vec<f32> {
-        [facts, &[2.0 * self.latest, 2.0 * self.lately]].concat()
+    /// The facts for the model of failed fixes. Those added here are scaled up, so that training
+    /// trusts them more than the others.
+    pub fn facts(&self, prompt: &Features, failure: f32) -> Vec<f32> {
+        let same_words = prompt.words.overlap(&self.symptom);
+        let added = [self.latest, self.lately, 2.0 * same_words, 2.0 * level(failure)];
+        prompt.facts.iter().copied().chain(added.map(|fact| 2.0 * fact)).collect()
     }
 
-    #[must_use]
-    pub fn after(self, scores: &Scores) -> Self {
-        let latest = (0.5 + scores.failure.max(scores.problem - PROBLEM) / 6.0).clamp(0.0, 1.0);
-        Self { latest, lately: (self.lately + latest) / 2.0 }
+    pub fn follow(&mut self, words: &Sketch, scores: &Scores) {
+        let odds = (scores.failure - FAILURE).max(scores.problem - PROBLEM);
+        self.latest = level(odds);
+        self.lately = (self.lately + self.latest) / 2.0;
+        if odds >= 0.0 {
+            self.symptom = words.clone();
+        }
     }
+}
+
+/// Log-odds as a number from 0 to 1. Unlike a sigmoid, it is the same on every platform.
+fn level(odds: f32) -> f32 {
+    (0.5 + odds / 6.0).clamp(0.0, 1.0)
 }
 
 impl Scores {
@@ -101,7 +128,14 @@ impl Scores {
 }
 
 impl Reaction {
-    pub fn is_pushback(self) -> bool {
-        matches!(self, Self::Failure | Self::Again | Self::Correction)
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Other => "no pushback",
+            Self::Problem => "a new problem",
+            Self::Failure => "a first report of a failure",
+            Self::Again => "a report of a failed fix",
+            Self::Correction => "a correction",
+            Self::Solved => "a report of success",
+        }
     }
 }

@@ -39,17 +39,7 @@ impl Signal for FixLoop {
         let symptoms = &view.ledger.pushback.symptoms;
         let finding = |symptom: &Symptom| {
             let active = symptoms.in_loop() == Some(symptom);
-            let (rounds, mut files) = (&symptom.rounds, Vec::new());
-            for path in rounds.iter().flat_map(|round| round.attempt.paths.iter()) {
-                files.extend((!files.contains(path)).then(|| path.clone()));
-            }
-            let fixes = match rounds.total() {
-                1 => "a fix".to_owned(),
-                count => format!("{count} fixes in a row"),
-            };
-            let place = (!files.is_empty()).then(|| format!(" to {}", file_list(&files)));
-            let message =
-                format!("you reported that {fixes}{} did not work", place.unwrap_or_default());
+            let (rounds, message) = (&symptom.rounds, message(symptom));
             let said = rounds.iter().map(|round| &round.verdict);
             let evidence =
                 said.map(|it| Evidence::at(&it.place, text::shorten(&it.text, 160))).collect();
@@ -58,4 +48,17 @@ impl Signal for FixLoop {
         };
         symptoms.all.iter().filter(|symptom| !symptom.rounds.is_empty()).map(finding).collect()
     }
+}
+
+pub fn message(symptom: &Symptom) -> String {
+    let mut files = Vec::new();
+    for path in symptom.rounds.iter().flat_map(|round| round.attempt.paths.iter()) {
+        files.extend((!files.contains(path)).then(|| path.clone()));
+    }
+    let fixes = match symptom.rounds.total() {
+        1 => "a fix".to_owned(),
+        count => format!("{count} fixes"),
+    };
+    let place = (!files.is_empty()).then(|| format!(" to {}", file_list(&files)));
+    format!("you reported that {fixes}{} did not work", place.unwrap_or_default())
 }

@@ -7,7 +7,7 @@ mod done;
 mod failed;
 mod merge;
 mod progress;
-pub mod pushback;
+mod pushback;
 pub mod status;
 mod summary;
 mod talk;

@@ -3,9 +3,9 @@
 
 use derot_session::event::Place;
 use derot_session::ledger::Ledger;
-use derot_session::ledger::pushback::{Answered, Attempt, PushbackKind, Symptom};
+use derot_session::ledger::pushback::{Answered, PushbackKind, Symptom};
 use derot_text::label::Role;
-use derot_text::page::{self, Item, Need};
+use derot_text::page::{Item, Need};
 use derot_text::text::{self, count};
 
 use super::{Sources, at, quote};
@@ -29,7 +29,8 @@ pub fn unsolved(sources: &Sources<'_>) -> Vec<Item> {
     for (index, round) in rounds.iter().enumerate() {
         let (number, age) = (dropped + index as u64 + 1, rounds.len() - index);
         let lead = format!("Fix {number} did not work ({}): ", at(&round.verdict.place));
-        let (tried, said) = (attempt(&round.attempt), quote(&round.verdict.text));
+        let (tried, said) = (round.attempt.describe(180), quote(&round.verdict.text));
+        let tried = tried.replace("<!--", "<! --").replace("```", "`");
         let words = format!("{tried} The user said {said}{}", if age == 1 { &since } else { "" });
         let need = if age <= VITAL_ROUNDS { need } else { need.max(Need::High) };
         items.push(Item::labelled(need, Role::Error, [&lead, &words, ""]));
@@ -38,20 +39,6 @@ pub fn unsolved(sources: &Sources<'_>) -> Vec<Item> {
         || format!("Also failed, and only in the log: {}.", count(dropped, "earlier fix"));
     items.extend((dropped > 0).then(|| Item::new(Need::High, earlier())));
     items
-}
-
-/// A fix in a sentence or two.
-pub fn attempt(attempt: &Attempt) -> String {
-    let files = page::some(&attempt.paths, 3);
-    let edits = match attempt.change.as_str() {
-        _ if attempt.paths.is_empty() => "no edit to code is in the log".to_owned(),
-        "" => format!("edits to {files}"),
-        change => format!("edits to {files}, starting with {change}"),
-    };
-    match attempt.account.as_str() {
-        "" => format!("{edits}."),
-        account => format!("{edits}; the agent said {} (unverified).", quote(account)),
-    }
 }
 
 /// The latest corrections, word for word, each with what it answered.

@@ -109,6 +109,9 @@ pub fn follow(machine: &Machine<'_>, need: Need) -> Box<Followed> {
         small.unlogged.rebase(&small.analysis.ledger, &whole.analysis.ledger);
         small = Saved { unlogged: small.unlogged, ..whole.clone() };
     }
+    if let Trigger::Prompt(Some(words)) = &hook.trigger {
+        small.analysis.ledger.foresee(words, machine.app.now);
+    }
     small.analysis.trim();
     small.spent = Spent { hooks: hooks + 1, micros: micros + STARTED.elapsed().as_micros() as u64 };
     keep(&small, small_slots);

@@ -5,10 +5,9 @@ mod symptoms;
 #[cfg(test)]
 mod tests;
 
-use derot_model::Ngrams;
 use derot_text::bounded::Latest;
 use derot_text::time::Millis;
-use derot_text::{hash, text};
+use derot_text::{hash, secrets, text};
 use serde::{Deserialize, Serialize};
 
 pub use self::surroundings::Surroundings;
@@ -17,9 +16,11 @@ pub use self::symptoms::{Attempt, Round, Symptom, Symptoms};
 use super::talk::Quote;
 use super::{Fact, Ledger};
 use crate::event::Place;
+use crate::language::likeness::Sketch;
 use crate::language::pasted::Parts;
 use crate::language::prompts::{self, Weight};
 use crate::language::reaction::{Models, Reaction, Scores, Trouble};
+use crate::pins::Typed;
 
 const QUOTE_CHARS: usize = 240;
 /// A correction is an instruction too, so more of it is kept.
@@ -34,6 +35,8 @@ pub struct Pushback {
     pub failures: u64,
     pub corrections: u64,
     pub symptoms: Symptoms,
+    /// What the latest prompt was taken for.
+    pub reaction: Reaction,
     pub(super) surroundings: Surroundings,
     trouble: Trouble,
     /// The fingerprint of the latest prompt.
@@ -69,17 +72,6 @@ pub enum Answered {
 }
 
 impl Pushback {
-    /// Gives the scores of a prompt before the log has it. The prompt's hook does this for the trimmed
-    /// ledger, so that hooks on tool calls never run a model.
-    pub fn foresee(&mut self, prompt: &str, scores: Scores) {
-        self.foreseen = Some((fingerprint(prompt), scores));
-    }
-
-    /// Whether this is the latest prompt, and the agent has not begun to answer it.
-    pub fn ends_on(&self, prompt: &str) -> bool {
-        self.latest == fingerprint(prompt) && !self.surroundings.has_answered()
-    }
-
     pub(super) fn observe(&mut self, facts: &[Fact]) {
         for fact in facts {
             self.surroundings.observe(fact);
@@ -100,6 +92,10 @@ impl Pushback {
         self.symptoms.trim();
     }
 
+    fn ends_on(&self, prompt: u64) -> bool {
+        self.latest == prompt && !self.surroundings.has_answered()
+    }
+
     fn count_of(&mut self, kind: PushbackKind) -> &mut u64 {
         match kind {
             PushbackKind::Failure => &mut self.failures,
@@ -109,15 +105,29 @@ impl Pushback {
 }
 
 impl Ledger {
-    /// What the shipped models make of a prompt that comes next.
-    pub fn score_prompt(&self, prompt: &str, time: Option<Millis>) -> Scores {
-        let parts = Parts::of(prompt);
-        let facts = Surroundings::facts(self, prompt, &parts, time, false);
-        Models::shipped().score(&Ngrams::of(&parts.typed), &facts, self.pushback.trouble)
+    /// Whether this is the log's latest prompt, and the agent has not begun to answer it.
+    pub fn ends_on(&self, prompt: &str) -> bool {
+        self.pushback.ends_on(fingerprint(&as_folded(prompt)))
+    }
+
+    /// Scores a prompt before the log has it. The prompt's hook does this for the trimmed ledger, so
+    /// that hooks on tool calls run no model.
+    pub fn foresee(&mut self, prompt: &str, time: Millis) {
+        self.foresee_as(prompt, self.score(&as_folded(prompt), Some(time)));
+    }
+
+    /// Sets the scores that a prompt will get when the log shows it.
+    pub fn foresee_as(&mut self, prompt: &str, scores: Scores) {
+        self.pushback.foreseen = Some((fingerprint(&as_folded(prompt)), scores));
+    }
+
+    fn score(&self, prompt: &str, time: Option<Millis>) -> Scores {
+        let features = Surroundings::features(self, prompt, time, false);
+        Models::shipped().score(&features, &self.pushback.trouble)
     }
 
     /// Whether the agent has done anything yet that the user could push back on.
-    pub fn has_worked(&self) -> bool {
+    fn has_worked(&self) -> bool {
         self.talk.reply.is_some() || self.calls.finished > 0 || self.talk.summary.is_some()
     }
 
@@ -133,9 +143,9 @@ impl Ledger {
         let key = fingerprint(prompt);
         let scores = match self.pushback.foreseen.take() {
             Some((foreseen, scores)) if foreseen == key => scores,
-            _ => self.score_prompt(prompt, place.time),
+            _ => self.score(prompt, place.time),
         };
-        let is_repeat = self.pushback.ends_on(prompt);
+        let is_repeat = self.pushback.ends_on(key);
         let reaction = match self.is_addressed_to_work(prompt) {
             true => scores.reaction(self.has_worked()),
             false => Reaction::Other,
@@ -152,8 +162,10 @@ impl Ledger {
             is_request: prompts::weight(prompt) == Weight::Request && !is_repeat,
             has_error: !parts.errors.is_empty(),
         });
-        pushback.surroundings.begin_turn(prompt, &parts);
-        (pushback.trouble, pushback.latest) = (pushback.trouble.after(&scores), key);
+        let words = Sketch::of(prompt);
+        pushback.trouble.follow(&words, &scores);
+        pushback.surroundings.begin_turn(words, &parts);
+        (pushback.latest, pushback.reaction) = (key, reaction);
 
         let objection = match reaction {
             Reaction::Failure | Reaction::Again => {
@@ -184,6 +196,11 @@ impl Ledger {
         });
         self.about.parent.is_none() && !is_command && !prompts::is_template(prompt)
     }
+}
+
+/// What is left of a raw prompt when it reaches `react`.
+fn as_folded(prompt: &str) -> String {
+    Typed::read(&secrets::mask(prompt)).rest.trim().to_owned()
 }
 
 /// The log and a hook's payload may space a prompt differently.

@@ -3,12 +3,14 @@
 //! "The total is wrong" is a new task at the start of a session, and pushback right after the agent
 //! has edited the total. The words alone cannot tell the two apart.
 
+use derot_model::Ngrams;
 use derot_text::bounded::Latest;
 use derot_text::time::{MINUTE, Millis};
 use serde::{Deserialize, Serialize};
 
 use crate::language::likeness::Sketch;
 use crate::language::pasted::Parts;
+use crate::language::reaction::Features;
 use crate::ledger::calls::Class;
 use crate::ledger::{Fact, Ledger};
 
@@ -75,17 +77,16 @@ impl Surroundings {
         }
     }
 
-    /// `refuses` says that the words are the reason for refusing a call. Changing the list or its
+    /// `refuses` says that the words are the reason for refusing a call. Changing the facts or their
     /// order needs new weights.
-    pub fn facts(
+    pub fn features(
         ledger: &Ledger,
         prompt: &str,
-        parts: &Parts,
         time: Option<Millis>,
         refuses: bool,
-    ) -> Vec<f32> {
+    ) -> Features {
         let (around, talk) = (&ledger.pushback.surroundings, &ledger.talk);
-        let (turn, words) = (around.turn, Sketch::of(prompt));
+        let (turn, words, parts) = (around.turn, Sketch::of(prompt), Parts::of(prompt));
         let reply = talk.reply.as_ref();
         let flags = [
             around.edited.is_none() && around.delegated.is_none(),
@@ -124,11 +125,12 @@ impl Surroundings {
             words.overlap(&around.previous),
             reply.map_or(0.0, |reply| words.overlap(&Sketch::of(&reply.quote.text))),
         ];
-        flags.into_iter().map(f32::from).chain(amounts).collect()
+        let facts = flags.into_iter().map(f32::from).chain(amounts).collect();
+        Features { ngrams: Ngrams::of(&parts.typed), words, facts }
     }
 
-    pub(super) fn begin_turn(&mut self, prompt: &str, parts: &Parts) {
-        (self.turn, self.previous) = (Turn::default(), Sketch::of(prompt));
+    pub(super) fn begin_turn(&mut self, words: Sketch, parts: &Parts) {
+        (self.turn, self.previous) = (Turn::default(), words);
         self.errors.add_missing(parts.errors.iter().take(8).copied());
         for ago in [&mut self.edited, &mut self.pushed, &mut self.delegated].into_iter().flatten() {
             *ago = ago.saturating_add(1);

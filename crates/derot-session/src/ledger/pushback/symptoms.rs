@@ -2,8 +2,8 @@
 
 use derot_shell::checks::CheckKind;
 use derot_text::bounded::Latest;
-use derot_text::text;
 use derot_text::words::Words;
+use derot_text::{page, text};
 use serde::{Deserialize, Serialize};
 
 use crate::language::reaction::Reaction;
@@ -61,6 +61,22 @@ pub struct Attempt {
     has_run: bool,
     /// Whether its latest edit is of the present turn.
     is_fresh: bool,
+}
+
+impl Attempt {
+    /// One sentence, with at most `chars` of the agent's account.
+    pub fn describe(&self, chars: usize) -> String {
+        let files = page::some(&self.paths, 3);
+        let edits = match self.change.as_str() {
+            _ if self.paths.is_empty() => "no edit to code is in the log".to_owned(),
+            "" => format!("edits to {files}"),
+            change => format!("edits to {files}, starting with {change}"),
+        };
+        match text::shorten(&self.account, chars).as_str() {
+            "" => format!("{edits}."),
+            account => format!("{edits}; the agent said \"{account}\" (unverified)."),
+        }
+    }
 }
 
 impl Symptom {
