@@ -4,6 +4,7 @@
 
 mod clients;
 mod extras;
+mod fix_loop;
 mod jail;
 mod mock;
 mod newcomer;

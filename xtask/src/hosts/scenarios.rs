@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::mock::{Act, Kind, Request, SUMMARY, Step};
 use super::stage::Stage;
 use super::terminal::Terminal;
-use super::{extras, newcomer, playbooks, runs, starts, trims};
+use super::{extras, fix_loop, newcomer, playbooks, runs, starts, trims};
 
 pub struct Scenario {
     pub name: &'static str,
@@ -55,6 +55,7 @@ pub static SCENARIOS: &[Scenario] = &[
     Scenario { name: "overflow", run: overflow },
     Scenario { name: "secrets", run: |stage| secrets(stage, true) },
     Scenario { name: "no-derot-secrets", run: |stage| secrets(stage, false) },
+    Scenario { name: "fix-loop", run: fix_loop::two_failed_fixes },
     Scenario { name: "false-claim", run: false_claim },
     Scenario { name: "sent-back", run: sent_back },
     Scenario { name: "subagent", run: subagent },

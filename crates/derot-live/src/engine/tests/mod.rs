@@ -1,6 +1,7 @@
 //! The engine in a world of plain values: no file, no clock and no process.
 
 mod effects;
+mod fix_loops;
 mod guards;
 mod pins;
 mod speaking;

@@ -35,8 +35,9 @@ pub struct Pushback {
     pub failures: u64,
     pub corrections: u64,
     pub symptoms: Symptoms,
-    /// What the latest prompt was taken for.
+    /// What the latest prompt was taken for, and where it is.
     pub reaction: Reaction,
+    pub place: Place,
     pub(super) surroundings: Surroundings,
     trouble: Trouble,
     /// The fingerprint of the latest prompt.
@@ -165,7 +166,7 @@ impl Ledger {
         let words = Sketch::of(prompt);
         pushback.trouble.follow(&words, &scores);
         pushback.surroundings.begin_turn(words, &parts);
-        (pushback.latest, pushback.reaction) = (key, reaction);
+        (pushback.latest, pushback.reaction, pushback.place) = (key, reaction, place.clone());
 
         let objection = match reaction {
             Reaction::Failure | Reaction::Again => {
@@ -190,7 +191,7 @@ impl Ledger {
 
     /// A subagent's prompts are another agent's words, and a slash command or its template is a
     /// standing text.
-    fn is_addressed_to_work(&self, prompt: &str) -> bool {
+    pub(crate) fn is_addressed_to_work(&self, prompt: &str) -> bool {
         let is_command = prompt.strip_prefix('/').is_some_and(|rest| {
             rest.split(' ').next().is_some_and(|name| !name.contains(['/', '.', '\n']))
         });
