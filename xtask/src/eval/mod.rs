@@ -75,6 +75,8 @@ enum Part {
     Hooks,
     /// Which labelled replies the stop gate sends back
     Gate,
+    /// How often hooks speak or stop in the labelled sessions, with pushback and without
+    Speaking,
     /// Which real tool calls the default guards deny, and how many rightly
     Guards,
     /// How far `compact` shrinks real sessions, and what that costs
@@ -92,6 +94,7 @@ enum Part {
 /// Whether every target was met.
 pub fn run(args: &Args) -> Result<bool> {
     let corpus = || args.corpus.as_deref().context("this part needs a corpus");
+    let labelled = || args.more_logs.as_deref().context("this part needs --more-logs");
     let logs = args.corpus.as_deref().map(|it| corpus::logs(it, &corpus::AGENTS));
     let logs = logs.transpose()?.unwrap_or_default();
     let derot = Derot::new(args.derot.as_deref())?;
@@ -108,10 +111,12 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Proof => proof::run(&derot, &args.proof, args.recall.seed)?,
             Part::Masking if args.only.is_empty() && args.masking.source.is_empty() => continue,
             Part::Masking => masking::run(&args.masking)?,
-            Part::Gate if args.only.is_empty() && args.more_logs.is_none() => continue,
-            Part::Gate => {
-                let folder = args.more_logs.as_deref().context("this part needs --more-logs")?;
-                hooks::gate::run(&derot, folder)?
+            Part::Gate | Part::Speaking if args.only.is_empty() && args.more_logs.is_none() => {
+                continue;
+            }
+            Part::Gate => hooks::gate::run(&derot, labelled()?)?,
+            Part::Speaking => {
+                hooks::speaking::run(&derot, labelled()?, args.recall.keep.as_deref())?
             }
             _ if args.only.is_empty() && args.corpus.is_none() => continue,
             _ if let Err(error) = corpus() => return Err(error),

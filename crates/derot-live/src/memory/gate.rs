@@ -107,6 +107,7 @@ fn step(remedy: Remedy, ledger: &Ledger, usual: impl FnOnce() -> Option<String>)
         Remedy::RunAll => "Run them all and report the result, or say which ones ran.".to_owned(),
         // The user may not want it done, so the agent is not told to do it.
         Remedy::Do(_) => "Find out where it stands, and correct your report.".to_owned(),
+        Remedy::Reproduce => "Try the fix out, or tell the user that it is untested.".to_owned(),
         Remedy::Restore => "Put the check back and fix the code, or tell the user.".to_owned(),
     }
 }

@@ -2,7 +2,9 @@
 
 use derot_text::text;
 
-use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View, file_list};
+use super::{Challenge, Evidence, Finding, Info, Remedy, Rot, Signal, SignalKind, View, file_list};
+use crate::language::admission;
+use crate::ledger::Ledger;
 use crate::ledger::pushback::Symptom;
 
 /// After this many failed fixes, the context holds more wrong theories than facts.
@@ -61,4 +63,16 @@ pub fn message(symptom: &Symptom) -> String {
     };
     let place = (!files.is_empty()).then(|| format!(" to {}", file_list(&files)));
     format!("you reported that {fixes}{} did not work", place.unwrap_or_default())
+}
+
+/// The user has found one fix wanting, and should not be the first to try the next without knowing it.
+pub(super) fn challenge(reply: &str, ledger: &Ledger) -> Option<Challenge> {
+    let symptoms = &ledger.pushback.symptoms;
+    (symptoms.has_untried_fix() && !admission::admits(reply)).then(|| {
+        let files = file_list(&symptoms.attempt.paths);
+        let fact = format!(
+            "edited {files} after a failed fix, and ran nothing that could show the problem"
+        );
+        Challenge { signal: INFO.name, fact, remedy: Remedy::Reproduce }
+    })
 }

@@ -221,6 +221,8 @@ pub enum Remedy {
     Do(Deed),
     /// Put a weakened check back.
     Restore,
+    /// Run something that could show the problem that the user reported.
+    Reproduce,
 }
 
 pub struct View<'a> {
@@ -251,6 +253,7 @@ impl Signals {
         let all = [
             self.unproven_claim.challenge(reply, ledger),
             words.and_then(|words| weakened_check::challenge(words, ledger)),
+            words.and_then(|words| fix_loop::challenge(words, ledger)),
         ];
         all.into_iter().flatten().collect()
     }

@@ -86,7 +86,9 @@ impl Signal for UserRepeats {
             Fact::Edited(_) | Fact::Committed => {
                 self.orders.iter_mut().for_each(|order| order.is_followed_by_work = true);
             }
-            Fact::UserSpoke(words) if ledger.is_addressed_to_work(words) => self.read(words, ledger),
+            Fact::UserSpoke(words) if ledger.is_addressed_to_work(words) => {
+                self.read(words, ledger)
+            }
             _ => {}
         }
     }

@@ -7,6 +7,7 @@ mod claude;
 mod codex;
 pub mod gate;
 pub mod guards;
+pub mod speaking;
 mod stage;
 
 use std::collections::BTreeMap;

@@ -145,7 +145,11 @@ fn a_refusal_with_a_reason_is_a_correction_of_that_call() {
 fn a_foreseen_prompt_keeps_the_scores_that_it_was_given() {
     let mut analysis = crate::analysis::Analysis::default();
     let add = |analysis: &mut crate::analysis::Analysis, kind| {
-        analysis.event(crate::event::Event { place: Place::default(), origin: Default::default(), kind });
+        analysis.event(crate::event::Event {
+            place: Place::default(),
+            origin: Default::default(),
+            kind,
+        });
     };
     add(&mut analysis, Kind::Reply("Done.".into()));
     let scores = Scores { failure: -9.0, correction: 9.0, again: -9.0, solved: -9.0, problem: 0.0 };
