@@ -23,6 +23,9 @@ pub struct Args {
     /// Fit only these models
     #[arg(long, value_name = "MODEL", value_delimiter = ',')]
     only: Vec<Model>,
+    /// For `prompts`: save each prompt's scores, on the models that left its owner out
+    #[arg(long, value_name = "FILE")]
+    scores: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -37,7 +40,7 @@ pub fn run(args: &Args) -> Result<bool> {
     let mut is_met = true;
     for model in if args.only.is_empty() { all } else { &args.only } {
         is_met &= match model {
-            Model::Prompts => prompts::run(&labelled)?,
+            Model::Prompts => prompts::run(&labelled, args.scores.as_deref())?,
         };
     }
     Ok(is_met)

@@ -1,22 +1,26 @@
 //! Fits the models of what the user types: failures, corrections, failed fixes and successes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::Result;
 use derot_model::{Classifier, Ngrams};
-use derot_session::analysis::Analysis;
-use derot_session::event::{Event, Kind, Origin, Sink, Status};
+use derot_session::event::{Event, Kind, Origin, Status};
 use derot_session::language::pasted::Parts;
 use derot_session::language::prompts::confirms_success;
 use derot_session::language::reaction::{Features, Models, Scores, Trouble};
+use derot_session::ledger::Ledger;
 use derot_session::ledger::pushback::Surroundings;
 
-use super::data::{self, Labelled, Session};
+use super::data::{self, Example, Labelled, Session};
 use super::fit::{Sample, Settings, fit};
 use super::pushback;
 
 /// How many ordinary prompts each fragment is spliced onto.
 const SPLICES: usize = 3;
+/// In English, real prompts teach the most. Other languages have little but their examples, which
+/// therefore count this many times more.
+const OTHER_LANGUAGES: f64 = 6.0;
 
 /// What a person typed in a labelled session.
 pub struct Prompt<'a> {
@@ -31,6 +35,7 @@ pub struct Prompt<'a> {
 struct Written<'a> {
     label: String,
     ngrams: Ngrams,
+    weight: f64,
     /// Whose prompt it was spliced onto.
     owner: Option<&'a str>,
 }
@@ -43,36 +48,34 @@ struct Task {
     settings: Settings,
 }
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
-}
+/// A report of a new bug is worded like a failure. Only the facts can tell them apart.
+const FAILURE: Task = Task {
+    yes: &["broken", "again", "bug"],
+    no: &["none", "solved"],
+    written: 0.05,
+    settings: Settings { closeness: 10.0, facts: 0.3 },
+};
+const CORRECTION: Task = Task {
+    yes: &["correction"],
+    no: &["none", "solved"],
+    written: 0.1,
+    settings: Settings { closeness: 12.0, facts: 0.2 },
+};
+const AGAIN: Task = Task {
+    yes: &["again"],
+    no: &["none", "solved", "broken", "bug", "correction"],
+    written: 0.05,
+    settings: Settings { closeness: 10.0, facts: 0.3 },
+};
+const SOLVED: Task = Task {
+    yes: &["solved"],
+    no: &["none", "broken", "again", "bug", "correction"],
+    written: 0.3,
+    settings: Settings { closeness: 20.0, facts: 0.0 },
+};
 
-pub fn run(labelled: &Labelled<'_>) -> Result<bool> {
-    let failure = Task {
-        yes: &["broken", "again", "bug"],
-        no: &["none", "solved"],
-        written: knob("FW", 0.07),
-        settings: Settings { closeness: knob("FC", 10.0), facts: knob("FF", 0.3) },
-    };
-    let correction = Task {
-        yes: &["correction"],
-        no: &["none", "solved"],
-        written: knob("CW", 0.1),
-        settings: Settings { closeness: knob("CC", 10.0), facts: knob("CF", 0.2) },
-    };
-    let again = Task {
-        yes: &["again"],
-        no: &["none", "solved", "broken", "bug", "correction"],
-        written: knob("AW", 0.1),
-        settings: Settings { closeness: knob("AC", 10.0), facts: knob("AF", 0.3) },
-    };
-    let solved = Task {
-        yes: &["solved"],
-        no: &["none", "broken", "again", "bug", "correction"],
-        written: 1.0,
-        settings: Settings { closeness: 10.0, facts: 0.0 },
-    };
-
+/// With `scores`, each prompt's scores on its owner's model are saved there, for choosing thresholds.
+pub fn run(labelled: &Labelled<'_>, scores_file: Option<&Path>) -> Result<bool> {
     let sessions = labelled.sessions()?;
     let prompts = read(labelled, &sessions)?;
     let written = written(&prompts)?;
@@ -96,7 +99,7 @@ pub fn run(labelled: &Labelled<'_>) -> Result<bool> {
                 text: &it.ngrams,
                 facts: None,
                 is_yes: is_yes(&it.label)?,
-                weight: task.written,
+                weight: task.written * it.weight,
             })
         });
         fit(&Vec::from_iter(real.chain(written)), &task.settings)
@@ -109,9 +112,9 @@ pub fn run(labelled: &Labelled<'_>) -> Result<bool> {
     };
     let facts = Vec::from_iter(prompts.iter().map(|it| it.features.facts.clone()));
     let (failures, corrections) =
-        (for_each_owner(&failure, &facts), for_each_owner(&correction, &facts));
+        (for_each_owner(&FAILURE, &facts), for_each_owner(&CORRECTION, &facts));
     // Success has no real labels to be scored on, and needs no facts.
-    let successes = train(&solved, &vec![Vec::new(); prompts.len()], None);
+    let successes = train(&SOLVED, &vec![Vec::new(); prompts.len()], None);
     let score_all = |agains: &BTreeMap<Option<&str>, Vec<u8>>| {
         in_order(&prompts, |prompt, trouble| {
             let owner = Some(&*prompt.session.owner);
@@ -129,21 +132,18 @@ pub fn run(labelled: &Labelled<'_>) -> Result<bool> {
     let troubles = score_all(&BTreeMap::new()).into_iter().zip(&prompts);
     let facts = troubles.map(|((trouble, scores), it)| trouble.facts(&it.features, scores.failure));
     let facts = Vec::from_iter(facts);
-    let agains = for_each_owner(&again, &facts);
+    let agains = for_each_owner(&AGAIN, &facts);
 
     super::save("failure", &failures[&None])?;
     super::save("correction", &corrections[&None])?;
     super::save("again", &agains[&None])?;
     super::save("solved", &successes)?;
     let scores = Vec::from_iter(score_all(&agains).into_iter().map(|(_, scores)| scores));
-    if let Ok(path) = std::env::var("DUMP") {
-        let rows = prompts.iter().zip(&scores).map(|(p, s)| {
-            serde_json::json!([p.session.number, p.line, p.label, p.typed, s, 0, p.session.owner])
-                .to_string()
-                + "\n"
+    if let Some(path) = scores_file {
+        let rows = prompts.iter().zip(&scores).map(|(it, scores)| {
+            format!("{}\n", serde_json::json!([it.session.number, it.line, it.label, scores]))
         });
         std::fs::write(path, String::from_iter(rows))?;
-        return Ok(true);
     }
     pushback::report(&sessions, &prompts, &scores)
 }
@@ -163,7 +163,7 @@ pub fn words_of(event: &Event) -> Option<(&str, bool)> {
 fn read<'a>(labelled: &Labelled<'_>, sessions: &'a [Session]) -> Result<Vec<Prompt<'a>>> {
     let (labels, mut prompts) = (labelled.labels("prompts.tsv")?, Vec::new());
     for session in sessions {
-        let mut analysis = Analysis::default();
+        let mut ledger = Ledger::default();
         for event in session.events()?.into_iter().map(Event::with_words_masked) {
             if let Some((words, refuses)) = words_of(&event) {
                 let (parts, line) = (Parts::of(words), event.place.line.unwrap_or_default());
@@ -175,16 +175,11 @@ fn read<'a>(labelled: &Labelled<'_>, sessions: &'a [Session]) -> Result<Vec<Prom
                     session,
                     line,
                     label: if is_solved { Some("solved") } else { label },
-                    features: Surroundings::features(
-                        &analysis.ledger,
-                        words,
-                        event.place.time,
-                        refuses,
-                    ),
+                    features: Surroundings::features(&ledger, words, event.place.time, refuses),
                     typed: parts.typed,
                 });
             }
-            analysis.event(event);
+            ledger.apply(event, &mut Vec::new());
         }
     }
     Ok(prompts)
@@ -205,17 +200,17 @@ fn written<'a>(prompts: &[Prompt<'a>]) -> Result<Vec<Written<'a>>> {
         prompts.iter().filter(is_ordinary).map(|it| (&*it.typed, Some(&*it.session.owner)));
     ordinary.insert("en", english.collect());
 
-    let of = |label: &str, text: &str, owner| Written {
-        label: label.to_owned(),
+    let of = |example: &Example, text: &str, owner| Written {
+        label: example.label.clone(),
+        weight: if example.file == "en" { 1.0 } else { OTHER_LANGUAGES },
         ngrams: Ngrams::of(&Parts::of(text).typed),
         owner,
     };
-    let mut all =
-        Vec::from_iter(whole.iter().chain(&fragments).map(|it| of(&it.label, &it.text, None)));
+    let mut all = Vec::from_iter(whole.iter().chain(&fragments).map(|it| of(it, &it.text, None)));
     let mut random = fastrand::Rng::with_seed(1);
     for fragment in &fragments {
         let hosts = ordinary.get(&*fragment.file).map_or(&[][..], Vec::as_slice);
-        for index in 0..knob("SP", SPLICES as f64) as usize {
+        for index in 0..SPLICES {
             let Some((host, owner)) = random.choice(hosts) else { break };
             let words = Vec::from_iter(host.split(' '));
             let (start, end) = words.split_at(words.len() / 3);
@@ -224,7 +219,7 @@ fn written<'a>(prompts: &[Prompt<'a>]) -> Result<Vec<Written<'a>>> {
                 1 => format!("{}. {host}", fragment.text),
                 _ => format!("{}. {} {}", end.join(" "), fragment.text, start.join(" ")),
             };
-            all.push(of(&fragment.label, &text, *owner));
+            all.push(of(fragment, &text, *owner));
         }
     }
     Ok(all)
