@@ -82,6 +82,8 @@ impl Health {
 }
 
 impl Verdict {
+    pub const ALL: [Self; 4] = [Self::Healthy, Self::Watch, Self::HandOff, Self::Unknown];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Unknown => "unknown",

@@ -107,4 +107,5 @@ test("DuckDB runs the manual's query on the rows", (t) => {
   const sum = (column) => rows.reduce((all, row) => all + Number(row[column]), 0)
   assert.deepEqual(rows.map((row) => row.from_tokens), [0, 50_000, 100_000])
   assert.deepEqual([sum("calls"), sum("faults")], [JSON.parse(run(DEROT, "demo", "--json")).counts.tool_calls, 2])
+  assert.equal(sum("pushback"), JSON.parse(run(DEROT, "demo", "--json")).pushback.length)
 })

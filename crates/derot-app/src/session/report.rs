@@ -130,7 +130,7 @@ pub struct Pushback {
     pub line: Option<u64>,
     pub kind: PushbackKind,
     pub text: String,
-    /// A fork inherits prompts from another log.
+    /// The file that `line` is in. A fork inherits prompts from another log.
     pub path: String,
     #[serde(skip)]
     pub time: Option<time::Millis>,
@@ -144,6 +144,12 @@ impl Context {
 
     pub fn peak_size(&self) -> Option<String> {
         Some(Size { tokens: self.peak?, estimated: self.peak_estimated }.to_string())
+    }
+}
+
+impl Counts {
+    pub fn pushback(&self) -> u64 {
+        self.pushback_failures + self.pushback_corrections
     }
 }
 

@@ -8,13 +8,14 @@ use std::collections::HashSet;
 use derot_agents::Log;
 use derot_session::event::{Event, Kind, Origin, Place, Sink, Sizes};
 use derot_session::ledger::context::{BYTES_PER_TOKEN, Size};
+use derot_session::ledger::pushback::PushbackKind;
 use derot_session::ledger::{Counts, Ledger};
 use derot_session::signals::SignalKind;
 use derot_text::bounded::Latest;
 use derot_text::time::Millis;
 use derot_text::{marks, paths};
 
-use super::report::{Finding, Report};
+use super::report::{Finding, Pushback, Report};
 use super::{Fold, Session, scan};
 use crate::app::App;
 use crate::terminal;
@@ -53,6 +54,8 @@ pub struct Request {
     /// as failures.
     pub calls: u32,
     pub failed: u32,
+    /// How many prompts the user typed before the next request.
+    pub prompts: u32,
 }
 
 /// The largest request among its neighbours, which stands for them all in a chart.
@@ -136,11 +139,27 @@ impl Timeline {
             .as_deref()?
             .iter()
             .rfind(|it| it.line.is_some() || it.time.is_some())?;
-        let is_before = |request: &Request| match last.line.zip(request.line) {
+        self.request_at(last.line, last.time).or((!self.requests.is_empty()).then_some(0))
+    }
+
+    fn request_at(&self, line: Option<u64>, time: Option<Millis>) -> Option<usize> {
+        let is_before = |request: &Request| match line.zip(request.line) {
             Some((line, own)) => own <= line,
-            None => request.time <= last.time,
+            None => request.time <= time,
         };
-        self.requests.iter().rposition(is_before).or((!self.requests.is_empty()).then_some(0))
+        self.requests.iter().rposition(is_before)
+    }
+
+    /// The request that a prompt pushed back on. What a fork inherited belongs to none of its own.
+    pub fn request_before(&self, pushback: &Pushback, report: &Report) -> Option<usize> {
+        // A line of another file says nothing of the order.
+        self.request_at(pushback.line.filter(|_| pushback.path == report.path), pushback.time)
+    }
+
+    /// The kind of each prompt that pushes back, by the index of its request.
+    pub fn pushback(&self, report: &Report) -> Vec<(usize, PushbackKind)> {
+        let all = report.pushback.iter().flatten();
+        all.filter_map(|it| Some((self.request_before(it, report)?, it.kind))).collect()
     }
 
     /// Each fault, by the index of its request.
@@ -265,10 +284,12 @@ impl Recorder<'_> {
             active_seconds: (ledger.about.active.total() / 1_000) as u32,
             calls: 0,
             failed: 0,
+            prompts: 0,
         };
         match timeline.requests.last_mut().filter(|_| is_same) {
             Some(last) if last.estimated => {
                 (request.calls, request.failed) = (last.calls, last.failed);
+                request.prompts = last.prompts;
                 *last = request;
             }
             Some(last) if last.tokens == usage.prompt => return last.output = usage.output,
@@ -293,8 +314,11 @@ impl Sink for Recorder<'_> {
         if is_own {
             self.before(&event);
         }
+        let turns = self.fold.analysis.ledger.talk.turns.0;
         self.fold.event(event);
         let ledger = &self.fold.analysis.ledger;
+        // A subagent's prompts are another agent's words.
+        let is_typed = is_own && ledger.talk.turns.0 > turns && ledger.about.parent.is_none();
         let is_request = match ledger.about.sizes {
             Sizes::Missing => is_response,
             _ => is_report || is_response && ledger.context.is_estimated(),
@@ -306,6 +330,7 @@ impl Sink for Recorder<'_> {
             let now = self.fold.analysis.ledger.counts;
             let then = std::mem::replace(&mut self.booked, now);
             let failed = |counts: Counts| counts.failed_calls - counts.refused_calls;
+            last.prompts += u32::from(is_typed);
             last.calls += (now.tool_calls - then.tool_calls) as u32;
             last.failed += (failed(now) - failed(then)) as u32;
         }

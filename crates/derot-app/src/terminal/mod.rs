@@ -14,7 +14,7 @@ use derot_store::write::{self, Keep};
 pub use derot_text::text::safe;
 use serde::Serialize;
 
-pub use page::{Page, columns};
+pub use page::{Page, columns, wrapping};
 
 /// The version of every JSON document. Fields may be added without raising it.
 pub const SCHEMA: u32 = 1;

@@ -3,7 +3,8 @@
 use anstyle::Style;
 use derot_text::env::Env;
 use derot_text::text;
-use textwrap::{Options, WordSplitter};
+use textwrap::core::{Word, display_width};
+use textwrap::{Options, WordSeparator, WordSplitter};
 
 use super::{BOLD, PLAIN};
 
@@ -51,6 +52,15 @@ impl Page {
         self.wrap("  ", 2, text_style, text);
     }
 
+    /// A line that belongs to the entry above. What wraps is indented, to show where each one starts.
+    pub fn detail(&mut self, column: usize, style: Style, text: &str) {
+        let indent = " ".repeat(if self.width >= column + MIN_COLUMN { column } else { 2 });
+        let options = wrapping(self.width.saturating_sub(indent.len())).subsequent_indent("  ");
+        for line in textwrap::wrap(&text::plain(text), options) {
+            self.text += &format!("{indent}{style}{line}{style:#}\n");
+        }
+    }
+
     pub fn markdown(&mut self, line: &str) {
         match line.strip_prefix("- ") {
             Some(item) => self.wrap("- ", 2, PLAIN, item),
@@ -63,14 +73,31 @@ impl Page {
     }
 
     fn wrap(&mut self, lead: &str, indent: usize, style: Style, text: &str) {
-        let options = Options::new(self.width.saturating_sub(indent).max(1));
         let text = text::plain(text);
-        let lines = textwrap::wrap(&text, options.word_splitter(WordSplitter::NoHyphenation));
+        let lines = textwrap::wrap(&text, wrapping(self.width.saturating_sub(indent)));
         for (index, line) in lines.iter().enumerate() {
             let lead = if index == 0 { lead.to_owned() } else { " ".repeat(indent) };
             self.text += &format!("{lead}{style}{line}{style:#}\n");
         }
     }
+}
+
+/// Lines break at spaces and within Chinese or Japanese, which have none. Paths stay whole.
+pub fn wrapping(width: usize) -> Options<'static> {
+    let options = Options::new(width.max(1)).word_splitter(WordSplitter::NoHyphenation);
+    options.word_separator(WordSeparator::Custom(words))
+}
+
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let is_wide = |c: char| !c.is_ascii() && display_width(c.encode_utf8(&mut [0; 4])) > 1;
+    let pairs = line.chars().zip(line.char_indices().skip(1));
+    let breaks = pairs.filter(move |(before, (_, next))| match before {
+        ' ' => *next != ' ',
+        _ => is_wide(*before) && is_wide(*next) && next.is_alphanumeric(),
+    });
+    let mut start = 0;
+    let ends = breaks.map(|(_, (at, _))| at).chain([line.len()]);
+    Box::new(ends.map(move |end| Word::from(&line[std::mem::replace(&mut start, end)..end])))
 }
 
 /// `None` when the output goes to a pipe and `COLUMNS` does not say.
@@ -79,4 +106,15 @@ pub fn columns(env: &Env) -> Option<usize> {
     let actual =
         || terminal_size::terminal_size_of(std::io::stdout()).map(|(w, _)| usize::from(w.0));
     stated.or_else(actual).map(|n: usize| n.max(20))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_with_no_spaces_fills_its_lines_and_a_path_stays_whole() {
+        let lines = textwrap::wrap("line 5: まだ直っていません。 see src/my-cart.py", wrapping(16));
+        assert_eq!(lines, ["line 5: まだ直っ", "ていません。 see", "src/my-cart.py"]);
+    }
 }

@@ -1,7 +1,5 @@
 //! `fix-loop`: the user says that a fix did not work.
 
-use derot_text::text;
-
 use super::{Challenge, Evidence, Finding, Info, Remedy, Rot, Signal, SignalKind, View, file_list};
 use crate::language::admission;
 use crate::ledger::Ledger;
@@ -43,8 +41,7 @@ impl Signal for FixLoop {
             let active = symptoms.in_loop() == Some(symptom);
             let (rounds, message) = (&symptom.rounds, message(symptom));
             let said = rounds.iter().map(|round| &round.verdict);
-            let evidence =
-                said.map(|it| Evidence::at(&it.place, text::shorten(&it.text, 160))).collect();
+            let evidence = said.map(|it| Evidence::at(&it.place, &it.text)).collect();
             let grave = rounds.total() >= GRAVE_FIXES && symptom.other_requests == 0;
             Finding { signal: &INFO, active, grave, message, evidence }
         };

@@ -162,6 +162,15 @@ pub enum SignalKind {
     Limit,
 }
 
+impl SignalKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fault => "fault",
+            Self::Limit => "limit",
+        }
+    }
+}
+
 /// The ways in which a context fails.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

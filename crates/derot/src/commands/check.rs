@@ -26,7 +26,7 @@ pub struct Options {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Also show the findings that the session has recovered from
+    /// Also show the findings that the session has recovered from, and all pushback
     #[arg(long)]
     all: bool,
     /// Also show signals that are still in preview
@@ -60,7 +60,7 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
         let shown = view::check::Shown {
             why: selected.choice.as_ref().map(|choice| choice.why),
             argument: args.session.as_ref().map(|name| name.to_string_lossy().into_owned()),
-            recovered: options.all,
+            all: options.all,
             skipped_at: &session.tally.skipped_at,
             muted: &config.muted,
         };

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Add;
 
 use derot_app::session::report::Report;
-use derot_session::signals::SignalKind;
 use derot_text::{paths, text};
 
 /// Further projects, and further models, are all `other`.
@@ -41,9 +40,12 @@ const WORST: [(&str, &str, Measure); 5] = [
 ];
 
 /// Sums over all the sessions in the logs.
-const SUMS: [(&str, &str, Measure); 7] = [
+const SUMS: [(&str, &str, Measure); 8] = [
     ("derot_logged_sessions", "Sessions in the logs, subagents included.", |_| Some(1.0)),
     ("derot_logged_active_seconds", "Their active time.", |it| Some(it.active_seconds as f64)),
+    ("derot_logged_prompts", "Their prompts, those of subagents left out.", |it| {
+        Some(if it.parent.is_none() { it.counts.prompts as f64 } else { 0.0 })
+    }),
     ("derot_logged_calls", "Their tool calls.", |it| Some(it.counts.tool_calls as f64)),
     ("derot_logged_failed_calls", "Their failed calls, refusals left out.", |it| {
         Some((it.counts.failed_calls - it.counts.refused_calls) as f64)
@@ -87,23 +89,49 @@ pub fn of(sessions: &[(Report, bool)]) -> Vec<Metric> {
         let more = more.iter().map(|(key, value)| (*key, (*value).to_owned()));
         labels.iter().cloned().chain(more).collect()
     };
-    let findings = |only_active: bool| {
-        let sessions = all.iter().filter(move |(.., is_live)| *is_live || !only_active);
-        sessions.flat_map(move |(labels, report, _)| {
-            report.findings.iter().filter(move |it| it.active || !only_active).map(move |it| {
-                let kind = if it.kind == SignalKind::Fault { "fault" } else { "limit" };
-                with(labels, &[("signal", &it.signal), ("kind", kind)])
+    let findings =
+        |only_active: bool| {
+            let sessions = all.iter().filter(move |(.., is_live)| *is_live || !only_active);
+            sessions.flat_map(move |(labels, report, _)| {
+                report.findings.iter().filter(move |it| it.active || !only_active).map(move |it| {
+                    with(labels, &[("signal", &it.signal), ("kind", it.kind.name())])
+                })
             })
-        })
-    };
+        };
     let verdicts =
         live().map(|(labels, report, _)| with(labels, &[("verdict", report.verdict.name())]));
+    let unhealthy = live().filter_map(|(labels, report, _)| {
+        let more = [("verdict", report.verdict.name()), ("rests_on", report.rests_on?.name())];
+        Some(with(labels, &more))
+    });
+    let pushback = |(labels, report, _): &(Labels, &Report, bool)| {
+        let counts = &report.counts;
+        [("failure", counts.pushback_failures), ("correction", counts.pushback_corrections)]
+            .map(|(kind, count)| (with(labels, &[("kind", kind)]), count as f64))
+    };
     let estimated = live().filter(|(_, report, _)| report.context.estimated);
     let estimated = estimated.map(|(labels, ..)| labels.clone());
     let version = vec![("version", env!("CARGO_PKG_VERSION").to_owned())];
     let mut metrics = vec![
         Metric::count("derot_build_info", "Always 1.", [version]),
         Metric::count("derot_live_sessions", "Live sessions, by verdict.", verdicts),
+        Metric::count(
+            "derot_unhealthy_sessions",
+            "Live sessions to watch or hand off, by whether that rests on a fault or only on a limit.",
+            unhealthy,
+        ),
+        Metric::new(
+            "derot_live_pushback",
+            "Prompts of live sessions that seem to report a failure or to correct the agent.",
+            live().flat_map(pushback),
+            f64::add,
+        ),
+        Metric::new(
+            "derot_logged_pushback",
+            "Prompts of all sessions that seem to report a failure or to correct the agent.",
+            all.iter().flat_map(pushback),
+            f64::add,
+        ),
         Metric::count(
             "derot_estimated_sessions",
             "Live sessions whose sizes are estimates.",

@@ -7,6 +7,9 @@ use derot_app::app::App;
 use derot_app::session::report::Report;
 use derot_app::session::timeline::Timeline;
 use derot_app::terminal::SCHEMA;
+use derot_session::health::Verdict;
+use derot_session::ledger::pushback::PushbackKind;
+use derot_session::signals::SignalKind;
 use derot_text::{paths, time};
 use serde::Serialize;
 
@@ -32,6 +35,12 @@ struct Row<'a> {
     tool_calls: u32,
     failed_calls: u32,
     faults: Vec<&'a str>,
+    prompts: u32,
+    pushback_failures: usize,
+    pushback_corrections: usize,
+    /// The session's, as its log ends.
+    verdict: Verdict,
+    rests_on: Option<SignalKind>,
 }
 
 /// One session's rows. They become text only as they are written, since that is many times larger.
@@ -40,6 +49,7 @@ pub struct Rows {
     timeline: Timeline,
     /// The name of each fault, by the index of its request.
     faults: Vec<(usize, String)>,
+    pushback: Vec<(usize, PushbackKind)>,
 }
 
 pub fn read(app: &App, logs: &[Log], preview: bool) -> Vec<Rows> {
@@ -47,8 +57,9 @@ pub fn read(app: &App, logs: &[Log], preview: bool) -> Vec<Rows> {
         let mut report = report.with_preview(preview);
         let faults = timeline.faults(&report).into_iter();
         let faults = faults.map(|(request, fault)| (request, fault.signal.clone())).collect();
-        (report.findings, report.context.detail) = Default::default();
-        Rows { report, timeline: timeline.requests_only(), faults }
+        let pushback = timeline.pushback(&report);
+        (report.findings, report.pushback, report.context.detail) = Default::default();
+        Rows { report, timeline: timeline.requests_only(), faults, pushback }
     })
 }
 
@@ -59,8 +70,9 @@ pub fn write(sessions: &[Rows], out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn write_session(rows: &Rows, out: &mut impl Write) -> io::Result<()> {
-    let Rows { report, timeline, faults } = rows;
+    let Rows { report, timeline, faults, pushback } = rows;
     for (index, request) in timeline.requests.iter().enumerate() {
+        let pushback_of = |kind| pushback.iter().filter(|it| **it == (index, kind)).count();
         let row = Row {
             schema: SCHEMA,
             agent: &report.agent,
@@ -84,6 +96,11 @@ fn write_session(rows: &Rows, out: &mut impl Write) -> io::Result<()> {
                 .filter(|(at, _)| *at == index)
                 .map(|(_, it)| it.as_str())
                 .collect(),
+            prompts: request.prompts,
+            pushback_failures: pushback_of(PushbackKind::Failure),
+            pushback_corrections: pushback_of(PushbackKind::Correction),
+            verdict: report.verdict,
+            rests_on: report.rests_on,
         };
         serde_json::to_writer(&mut *out, &row)?;
         out.write_all(b"\n")?;

@@ -1,4 +1,4 @@
-//! `derot statusline`: tokens against the working budget, the verdict and the top finding.
+//! `derot statusline`: the verdict, pushback, tokens against the working budget and the top finding.
 
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ use derot_text::text::{self, tokens};
 use super::follow;
 use super::machine::Machine;
 use super::trace::Trace;
+use crate::view::behaviour;
 
 const FINDING_CHARS: usize = 70;
 
@@ -43,15 +44,18 @@ pub fn line(env: Env, payload: &[u8], trace: &Trace) -> Result<String> {
         if colour { (DIM, terminal::verdict_style(verdict)) } else { (PLAIN, PLAIN) };
     let (used, budget) =
         (used.map_or("?".to_owned(), |size| size.to_string()), tokens(health.window.budget));
-    let mut line = format!("{dim}derot{dim:#} {used}/{budget} {style}{}{style:#}", verdict.name());
     let ledger = &session.analysis.ledger;
+    let mut verdict = format!("{style}{}{style:#}", behaviour::verdict(verdict, health.rests_on));
     if ledger.context.tokens().is_none() && ledger.counts.responses + session.skipped.0 == 0 {
-        line += &format!(" {dim}until the first reply{dim:#}");
+        verdict += &format!(" {dim}until the first reply{dim:#}");
     }
-    let unchecked = ledger.files.unproven.total();
+    let mut parts = vec![format!("{dim}derot{dim:#} {verdict}")];
+    let pushback = ledger.pushback.failures + ledger.pushback.corrections;
+    parts.extend((pushback > 0).then(|| format!("pushback {pushback}")));
     if !ledger.files.unproven.is_empty() {
-        line += &format!(" {dim}({} unchecked){dim:#}", text::count(unchecked, "file"));
+        parts.push(format!("{} unchecked", text::count(ledger.files.unproven.total(), "file")));
     }
+    parts.push(format!("{used}/{budget}"));
     let top = health
         .findings
         .iter()
@@ -59,8 +63,8 @@ pub fn line(env: Env, payload: &[u8], trace: &Trace) -> Result<String> {
         .max_by_key(|it| (it.signal.kind == SignalKind::Fault, it.grave));
     if let Some(finding) = top {
         let message = text::shorten(&finding.message.replace('`', ""), FINDING_CHARS);
-        line += &format!(" {dim}{}: {message}{dim:#}", finding.signal.name);
+        parts.push(format!("{dim}{}: {message}{dim:#}", finding.signal.name));
     }
     std::mem::forget(session);
-    Ok(line + "\n")
+    Ok(parts.join(&format!(" {dim}·{dim:#} ")) + "\n")
 }

@@ -30,7 +30,13 @@ pub struct Marker {
     pub class: &'static str,
 }
 
-pub fn render(timeline: &Timeline, limits: &[Limit], markers: &[Marker]) -> Markup {
+/// `pushback` has the number of each such prompt, and the index of the request that it answered.
+pub fn render(
+    timeline: &Timeline,
+    limits: &[Limit],
+    markers: &[Marker],
+    pushback: &[(usize, usize)],
+) -> Markup {
     let requests = &timeline.requests;
     let peak = requests.iter().map(|it| it.tokens).max().unwrap_or(1).max(1);
     // A limit far above would flatten the curve.
@@ -87,11 +93,15 @@ pub fn render(timeline: &Timeline, limits: &[Limit], markers: &[Marker]) -> Mark
                         style={ "left:" (across(marker.request as f64 + 0.5)) ";bottom:calc(" (up(requests[marker.request].tokens)) " - " (below as f64 * 1.4) "rem)" }
                         { (marker.number) }
                 }
+                @for (number, request) in pushback {
+                    a.pushback href={ "#pushback-" (number) } aria-label={ "Pushback " (number) } style={ "left:" (across(*request as f64 + 1.0)) } {}
+                }
                 span.along style="left:0" { "1" }
                 span.along.last style="left:100%" { "request " (requests.len()) }
             }
             figcaption.legend {
                 @for at in &layers { span { i style={ "background:var(--s" (at) ")" } {} (LAYERS[*at].0) } }
+                @if !pushback.is_empty() { span { i.pushback {} "pushback" } }
             }
             p.legend {
                 "The shares are estimates."

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use derot_app::session::report::Report;
 use derot_app::session::timeline::Timeline;
+use derot_session::health::Verdict;
+use derot_session::signals::SignalKind;
 use derot_text::paths;
 use derot_text::text::{count, tokens};
 use derot_text::time::{self, MINUTE, Millis};
@@ -35,13 +37,48 @@ pub struct Digest {
     compactions: u64,
     bands: [Tally; BANDS.len()],
     signals: Vec<String>,
+    ending: Ending,
 }
+
+/// The verdict as a log ends, and what it rests on.
+type Ending = (Verdict, Option<SignalKind>);
+
+/// A kind of event, and what it is counted against.
+struct Measure {
+    name: &'static str,
+    /// The name in a sentence, where it must be a plural.
+    subject: &'static str,
+    events: fn(&Tally) -> u64,
+    unit: &'static str,
+    chances: fn(&Tally) -> u64,
+}
+
+/// A session's opening prompt cannot push back, so it is not counted: that would make small contexts
+/// look better than they are.
+const PUSHBACK: Measure = Measure {
+    name: "Pushback",
+    subject: "prompts that push back",
+    events: |it| it.pushback,
+    unit: "prompts",
+    chances: |it| it.prompts,
+};
+const FAULTS: Measure = Measure {
+    name: "Faults",
+    subject: "faults",
+    events: |it| it.faults,
+    unit: "calls",
+    chances: |it| it.calls,
+};
+const FAILED: Measure =
+    Measure { name: "Failed calls", subject: "failed calls", events: |it| it.failed, ..FAULTS };
 
 #[derive(Clone, Copy, Default)]
 struct Tally {
     calls: u64,
     failed: u64,
     faults: u64,
+    prompts: u64,
+    pushback: u64,
 }
 
 impl Digest {
@@ -51,6 +88,10 @@ impl Digest {
         for request in &timeline.requests {
             bands[band(request.tokens)].calls += u64::from(request.calls);
             bands[band(request.tokens)].failed += u64::from(request.failed);
+            bands[band(request.tokens)].prompts += u64::from(request.prompts);
+        }
+        for (at, _) in timeline.pushback(report) {
+            bands[band(timeline.requests[at].tokens)].pushback += 1;
         }
         for (at, _) in timeline.faults(report) {
             bands[band(timeline.requests[at].tokens)].faults += 1;
@@ -68,11 +109,18 @@ impl Digest {
             compactions: report.counts.compactions,
             bands,
             signals: report.findings.iter().map(|finding| finding.signal.clone()).collect(),
+            ending: (report.verdict, report.rests_on),
         }
     }
 
     fn sum(&self, of: fn(&Tally) -> u64) -> u64 {
         self.bands.iter().map(of).sum()
+    }
+}
+
+impl Measure {
+    fn rate(&self, sessions: &[&Digest]) -> Option<Rate> {
+        Rate::of(sessions.iter().map(|it| (it.sum(self.events), it.sum(self.chances))))
     }
 }
 
@@ -87,16 +135,24 @@ pub fn page(sessions: &[Digest]) -> String {
         @if let Some((first, last)) = first.and_then(time::date).zip(last.and_then(time::date)) { p.soft { (first) " to " (last) } }
         h1 { "A history of " (count(sessions.len(), "session")) }
         (super::figures(&[
-            ("Tool calls", total(|it| it.calls)),
-            ("Failed calls", total(|it| it.failed)),
+            ("Pushback", format!("{} of {}", total(|it| it.pushback), total(|it| it.prompts))),
             ("Faults", total(|it| it.faults)),
+            ("Failed calls", total(|it| it.failed)),
+            ("Tool calls", total(|it| it.calls)),
             ("Compactions", sessions.iter().map(|it| it.compactions).sum::<u64>().to_string()),
             ("Median peak", median_peak(&all)),
         ]))
-        h2 { "Faults against context size" }
-        (by_size(sessions, "Faults", |it| it.faults))
-        h2 { "Failed calls against context size" }
-        (by_size(sessions, "Failed calls", |it| it.failed))
+        p.legend {
+            "Pushback is a prompt that seems to report a failure or to correct the agent, out of the prompts that answer it. A small model picks them out, and some will be wrong."
+        }
+        h2 { "How the sessions end" }
+        (by_ending(sessions))
+        h2 { "By signal" }
+        (by_signal(sessions))
+        @for measure in [&PUSHBACK, &FAULTS, &FAILED] {
+            h2 { (measure.name) " against context size" }
+            (by_size(sessions, measure))
+        }
         p.legend {
             "Bars are 95% intervals, widened where a few sessions hold most of the events. Harder tasks make longer sessions, so a rise need not come from the size."
             @if estimated > 0 { " The sizes of " (count(estimated, "session")) " are estimates." }
@@ -105,23 +161,45 @@ pub fn page(sessions: &[Digest]) -> String {
             h2 { "By " (name) }
             (by_group(sessions, at, last.unwrap_or(0)))
         }
-        h2 { "By signal" }
-        (by_signal(sessions))
     };
     super::page(&count(sessions.len(), "session"), &body)
 }
 
-fn by_size(sessions: &[Digest], what: &str, events: fn(&Tally) -> u64) -> Markup {
-    let rate =
-        |at: usize| Rate::of(sessions.iter().map(|it| (events(&it.bands[at]), it.bands[at].calls)));
+fn by_ending(sessions: &[Digest]) -> Markup {
+    use {SignalKind::*, Verdict::*};
+    let endings: [(Ending, &str); 6] = [
+        ((HandOff, Some(Fault)), "Hand off, with a fault"),
+        ((Watch, Some(Fault)), "Watch, with a fault"),
+        ((HandOff, Some(Limit)), "Hand off, only for a limit"),
+        ((Watch, Some(Limit)), "Watch, only for a limit"),
+        ((Healthy, None), "Healthy"),
+        ((Unknown, None), "Cannot assess"),
+    ];
+    html! {
+        table {
+            tr { th {} th { "Sessions" } th { "With pushback" } }
+            @for (ending, name) in endings {
+                @let members: Vec<_> = sessions.iter().filter(|it| it.ending == ending).collect();
+                @let with_pushback = members.iter().filter(|it| it.sum(|it| it.pushback) > 0).count();
+                @if !members.is_empty() { tr { td { (name) } td { (members.len()) } td { (with_pushback) } } }
+            }
+        }
+    }
+}
+
+fn by_size(sessions: &[Digest], measure: &Measure) -> Markup {
+    let Measure { name, subject, events, unit, chances } = measure;
+    let rate = |at: usize| {
+        Rate::of(sessions.iter().map(|it| (events(&it.bands[at]), chances(&it.bands[at]))))
+    };
     let rates: Vec<(&str, Rate)> =
         (0..BANDS.len()).filter_map(|at| Some((BANDS[at].1, rate(at)?))).collect();
     let top = rates.iter().map(|(_, rate)| rate.high).fold(1e-9, f64::max);
     let share = |value: f64| format!("{:.1}%", value / top * 100.0);
     html! {
-        p { (conclusion(&what.to_lowercase(), &rates)) }
+        p { (conclusion(subject, &rates)) }
         table {
-            tr { th { "Context" } th.extra { "Sessions" } th { "Calls" } th.extra { (what) } th { "Per 100 calls" } th.wide {} }
+            tr { th { "Context" } th.extra { "Sessions" } th.unit { (unit) } th.extra { (name) } th { "Per 100 " (unit) } th.wide {} }
             @for (band, rate) in &rates {
                 tr {
                     td { (band) } td.extra { (rate.sessions) } td { (rate.calls) } td.extra { (rate.events) } td { (per_hundred(rate)) }
@@ -172,15 +250,17 @@ fn by_group(sessions: &[Digest], at: usize, last: Millis) -> Markup {
     html! {
         table {
             tr {
-                th {} th { "Sessions" } th.extra { "Median peak" } th.extra { "Compactions" } th { "Faults per 100 calls" }
-                th { "Failed calls, by " @if period == WEEK { "week" } @else { (period / WEEK) " weeks" } }
+                th {} th { "Sessions" } th { "Pushback per 100 prompts" } th { "Faults per 100 calls" }
+                th.extra { "Failed calls, by " @if period == WEEK { "week" } @else { (period / WEEK) " weeks" } }
+                th.extra { "Median peak" } th.extra { "Compactions" }
             }
             @for (name, members) in &groups {
                 tr {
-                    td { (Safe(name)) } td { (members.len()) } td.extra { (median_peak(members)) }
+                    td { (Safe(name)) } td { (members.len()) }
+                    @for measure in [&PUSHBACK, &FAULTS] { td { @if let Some(rate) = measure.rate(members) { (per_hundred(&rate)) } } }
+                    td.extra { (trend(members, last, period)) }
+                    td.extra { (median_peak(members)) }
                     td.extra { (members.iter().map(|it| it.compactions).sum::<u64>()) }
-                    td { @if let Some(rate) = Rate::of(members.iter().map(|it| (it.sum(|it| it.faults), it.sum(|it| it.calls)))) { (per_hundred(&rate)) } }
-                    td { (trend(members, last, period)) }
                 }
             }
         }
@@ -193,7 +273,7 @@ fn trend(sessions: &[&Digest], last: Millis, period: Millis) -> Markup {
         let within = sessions
             .iter()
             .filter(|it| it.started.is_some_and(|start| (last - start) / period == ago));
-        Rate::of(within.map(|it| (it.sum(|it| it.failed), it.sum(|it| it.calls))))
+        FAILED.rate(&Vec::from_iter(within.copied()))
     };
     html! {
         span.weeks {
@@ -227,7 +307,8 @@ fn by_signal(sessions: &[Digest]) -> Markup {
 }
 
 fn per_hundred(rate: &Rate) -> Markup {
-    let shown = |value: f64| format!("{:.2}", value * 100.0);
+    let decimals = if rate.high < 0.1 { 2 } else { 0 };
+    let shown = |value: f64| format!("{:.decimals$}", value * 100.0);
     html! { (shown(rate.value)) " " span.soft { "(" (shown(rate.low)) "–" (shown(rate.high)) ")" } }
 }
 

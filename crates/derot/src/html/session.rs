@@ -1,6 +1,6 @@
 //! The report on one session.
 
-use derot_app::session::report::{Finding, Report};
+use derot_app::session::report::{Finding, Pushback, Report};
 use derot_app::session::timeline::{Compacted, Files, Request, Timeline};
 use derot_session::health::Verdict;
 use derot_session::ledger::context::Size;
@@ -13,7 +13,10 @@ use maud::{Markup, html};
 use super::chart::{self, Limit, Marker};
 use super::{Prose, Safe};
 use crate::hook::follow::Spent;
-use crate::view;
+use crate::view::{self, behaviour};
+
+/// Earlier pushback than this is folded away.
+const QUOTES: usize = 6;
 
 pub fn page(
     report: &Report,
@@ -23,7 +26,13 @@ pub fn page(
 ) -> String {
     let mut findings: Vec<_> =
         report.findings.iter().map(|it| (timeline.request_of(it), it)).collect();
-    findings.sort_by_key(|(request, _)| *request);
+    findings.sort_by_key(|(request, it)| (!is_active_fault(it), *request));
+    let faults = report.findings.iter().filter(|it| is_active_fault(it)).count();
+    let numbered = || (1..).zip(findings.iter().map(|(_, it)| it));
+    let prompts = (1..).zip(report.pushback.iter().flatten());
+    let prompts: Vec<_> = prompts
+        .filter_map(|(number, it)| Some((number, timeline.request_before(it, report)?)))
+        .collect();
     let marker = |(number, (request, finding)): (usize, &(Option<usize>, &Finding))| {
         Some(Marker { number, request: (*request)?, class: class(finding) })
     };
@@ -31,13 +40,16 @@ pub fn page(
     let name = format!("{} {}", report.agent, text::short_id(&report.session));
     let body = html! {
         (header(report, &name))
+        h2 { "Active faults" }
+        @if faults == 0 { p.soft { "None found." } }
+        @for (number, it) in numbered().take(faults) { (finding(number, it)) }
+        (pushback(report))
         h2 { "Context" }
         @if timeline.requests.is_empty() {
             p.soft { "The log records no request's size." }
-        } @else { (chart::render(timeline, &limits(report, settings), &markers)) }
-        h2 { "Findings" }
-        @if findings.is_empty() { p.soft { "None." } }
-        @for (number, (_, it)) in (1..).zip(&findings) { (finding(number, it)) }
+        } @else { (chart::render(timeline, &limits(report, settings), &markers, &prompts)) }
+        @if findings.len() > faults { h2 { "Limits and earlier faults" } }
+        @for (number, it) in numbered().skip(faults) { (finding(number, it)) }
         @if !timeline.compactions.is_empty() { h2 { "What each compaction lost" } }
         @let earlier = timeline.compactions.dropped() as usize;
         @if earlier > 0 { p.soft { "These are the latest " (timeline.compactions.len()) " of " (timeline.compactions.total()) "." } }
@@ -72,19 +84,53 @@ fn header(report: &Report, name: &str) -> Markup {
         Verdict::HandOff => "Hand off now",
     };
     let moment = format!("The log ends at {}", report.moment_text());
+    let pushback = behaviour::share(report).map(|(n, prompts)| format!("{n} of {prompts}"));
     html! {
         p.soft { (Safe(&about.join(" · "))) }
         h1 { (Prose(report.title.as_deref().unwrap_or("A session"))) }
-        p { strong class=(report.verdict.name()) { (verdict) ". " } (Prose(report.reason.as_ref().unwrap_or(&moment))) "." }
+        p {
+            strong class=(report.verdict.name()) { (verdict) ". " }
+            @if let Some(grounds) = behaviour::grounds(report) { (Safe(&grounds)) " " }
+            (Prose(report.reason.as_ref().unwrap_or(&moment))) "."
+        }
         (super::figures(&[
+            ("Pushback", pushback.unwrap_or("no prompts".to_owned())),
+            ("Failed calls", format!("{} of {}", counts.failed_calls.saturating_sub(counts.refused_calls), counts.tool_calls)),
             ("Context", size(context.tokens)),
             ("Peak", context.peak_size().unwrap_or("unknown".to_owned())),
             ("Window", context.window.map_or("unknown".to_owned(), tokens)),
             ("Active", report.active_time().unwrap_or("unknown".to_owned())),
-            ("Failed calls", format!("{} of {}", counts.failed_calls.saturating_sub(counts.refused_calls), counts.tool_calls)),
             ("Compactions", counts.compactions.to_string()),
         ]))
     }
+}
+
+fn pushback(report: &Report) -> Markup {
+    let all = report.pushback.as_deref().unwrap_or_default();
+    let (earlier, latest) = all.split_at(all.len().saturating_sub(QUOTES));
+    let list = |first: usize, prompts: &[Pushback]| {
+        html! {
+            ul.prompts {
+                @for (number, it) in (first..).zip(prompts) {
+                    li id={ "pushback-" (number) } { span.soft { (behaviour::place(report, it)) } " " @if it.text.is_empty() { (behaviour::NO_WORDS) } @else { q { (Safe(&it.text)) } } }
+                }
+            }
+        }
+    };
+    html! {
+        @if let Some(summary) = behaviour::summary(report) {
+            h2 { "Pushback" }
+            @if all.is_empty() { p.soft { "None seen." } } @else {
+                p { (summary) ". " span.soft { "A small model picks them out, and some will be wrong." } }
+                @if !earlier.is_empty() { details { summary { (earlier.len()) " earlier" } (list(1, earlier)) } }
+                (list(earlier.len() + 1, latest))
+            }
+        }
+    }
+}
+
+fn is_active_fault(finding: &Finding) -> bool {
+    finding.active && finding.kind == SignalKind::Fault
 }
 
 fn limits(report: &Report, settings: &Settings) -> Vec<Limit> {
@@ -121,7 +167,7 @@ fn finding(number: usize, finding: &Finding) -> Markup {
             h3 {
                 span class=(class(finding)) { (number) } " " (finding.signal)
                 span.soft {
-                    " · " (if finding.active { "active" } else { "recovered" }) " · " (finding.points_to.name())
+                    " · " (if finding.active { "active" } else { "recovered" }) " " (finding.kind.name()) " · " (finding.points_to.name())
                     @if finding.preview { " · preview" }
                 }
             }

@@ -18,7 +18,7 @@ pub const INSTRUCTIONS: &str = "After a large step, `health` says whether to sta
 pub static TOOLS: [Tool; 6] = [
     Tool {
         name: "health",
-        about: "This session's context size, its faults, and whether now is a good moment to start fresh.",
+        about: "This session's faults, user pushback and context size, and whether now is a good moment to start fresh.",
         fields: &[],
         writes: false,
         run: tools::health,

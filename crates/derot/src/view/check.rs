@@ -1,9 +1,11 @@
 //! A session's report, as a compiler would give it: the fact, where it is, what to do.
+//!
+//! Behaviour comes first, then size, then the verdict.
 
 use std::collections::BTreeSet;
 
 use derot_app::app::App;
-use derot_app::session::report::{Context, Evidence, Finding, Report};
+use derot_app::session::report::{Context, Evidence, Finding, Pushback, Report};
 use derot_app::session::select::LIVE;
 use derot_app::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, verdict_style};
 use derot_session::health::Verdict;
@@ -12,10 +14,15 @@ use derot_session::window::Source;
 use derot_text::text::{self, count, tokens};
 use derot_text::{paths, time};
 
-const LABEL: usize = 9;
+use super::behaviour;
+
+const LABEL: usize = 10;
 const SIGNAL: usize = 16;
 const BUDGET: &str = "context-budget";
 const SPARK_POINTS: usize = 24;
+/// Without `--all`, how many lines of a finding's evidence are shown, and how many other prompts.
+const EVIDENCE: usize = 4;
+const QUOTES: usize = 3;
 
 #[derive(Default)]
 pub struct Shown<'a> {
@@ -23,7 +30,8 @@ pub struct Shown<'a> {
     pub why: Option<&'a str>,
     /// How the user named it.
     pub argument: Option<String>,
-    pub recovered: bool,
+    /// Recovered findings too, and every quotation.
+    pub all: bool,
     pub skipped_at: &'a [u64],
     pub muted: &'a [String],
 }
@@ -31,10 +39,24 @@ pub struct Shown<'a> {
 pub fn render(app: &App, report: &Report, shown: &Shown<'_>) -> String {
     let mut page = Page::new(&app.env);
     page.line(BOLD, &header(app, report, shown));
-    context(&mut page, report);
+    // The context line states its own limit.
+    let is_listed = |it: &&Finding| it.signal != BUDGET && (it.active || shown.all);
+    let listed: Vec<_> = report.findings.iter().filter(is_listed).collect();
+    let column = listed.iter().map(|finding| finding.signal.len() + 2).fold(SIGNAL, usize::max);
+    let (faults, limits): (Vec<&Finding>, Vec<_>) =
+        listed.iter().partition(|it| it.kind == SignalKind::Fault);
+    faults.iter().for_each(|it| finding(&mut page, it, column, shown));
+    if !faults.is_empty() {
+        page.blank();
+    }
+    if let Some(tally) = fault_tally(report, shown) {
+        page.entry("faults", DIM, LABEL, &tally);
+    }
+    pushback(&mut page, report, &faults, shown);
     let (word, style) = if report.moment.good { ("good", GREEN) } else { ("bad", PLAIN) };
     let moment = format!("{word} time to stop: {}", report.moment.why);
     page.styled_entry(("moment", DIM), LABEL, (&moment, style));
+    context(&mut page, report);
     if report.counts.skipped_lines > 0 {
         let lines: Vec<String> = shown.skipped_at.iter().map(u64::to_string).collect();
         let more = if report.counts.skipped_lines > lines.len() as u64 { ", …" } else { "" };
@@ -43,24 +65,9 @@ pub fn render(app: &App, report: &Report, shown: &Shown<'_>) -> String {
         let skipped = count(report.counts.skipped_lines, "line");
         page.entry("skipped", DIM, LABEL, &format!("{skipped} not understood{place}"));
     }
+    limits.iter().for_each(|it| finding(&mut page, it, column, shown));
 
-    // The context line has already stated its own limit.
-    let faults = || report.findings.iter().filter(|finding| finding.signal != BUDGET);
-    let listed = || faults().filter(|finding| finding.active || shown.recovered);
-    let column = listed().map(|finding| finding.signal.len() + 2).fold(SIGNAL, usize::max);
-    for finding in listed() {
-        page.blank();
-        fault(&mut page, finding, column);
-    }
-    let recovered = faults().filter(|it| !it.active && it.kind == SignalKind::Fault).count();
-    if recovered > 0 && !shown.recovered {
-        page.blank();
-        page.line(
-            DIM,
-            &format!("Recovered from {} (see --all).", count(recovered, "earlier fault")),
-        );
-    }
-    if faults().any(|finding| finding.active || shown.recovered) && shown.why.is_some() {
+    if (!listed.is_empty() || report.counts.pushback() > 0) && shown.why.is_some() {
         page.blank();
         page.line(DIM, &format!("log: {}", app.short_path(&report.path)));
     }
@@ -71,6 +78,9 @@ pub fn render(app: &App, report: &Report, shown: &Shown<'_>) -> String {
             DIM,
             &format!("Muted: {} (see derot mute).", derot_app::terminal::safe(&names.join(", "))),
         );
+    }
+    if let Some(grounds) = behaviour::grounds(report) {
+        page.line(PLAIN, &grounds);
     }
     page.line(verdict_style(report.verdict), &advice(report, shown));
     page.finish()
@@ -86,7 +96,7 @@ pub fn evidence(finding: &Finding) -> Vec<String> {
             _ => format!("log lines {}", lines.join(", ")),
         };
         let colon = if group[0].text.is_empty() { "" } else { ": " };
-        format!("{place}{colon}{}", text::shorten(&group[0].text, 160))
+        format!("{place}{colon}{}", behaviour::shorten(&group[0].text))
     };
     finding
         .evidence
@@ -112,6 +122,44 @@ fn header(app: &App, report: &Report, shown: &Shown<'_>) -> String {
         parts.push(format!("[{why}{}]", idle.unwrap_or_default()));
     }
     parts.join("  ")
+}
+
+/// What the faults listed above leave unsaid: that there are none, or that there were more.
+fn fault_tally(report: &Report, shown: &Shown<'_>) -> Option<String> {
+    let faults = || report.findings.iter().filter(|it| it.kind == SignalKind::Fault);
+    let active = faults().filter(|it| it.active).count();
+    match (active, faults().count() - active) {
+        // A log that could not be read may well have faults.
+        (0, 0) if report.verdict == Verdict::Unknown => None,
+        (0, 0) => Some("none found".to_owned()),
+        (_, recovered) if recovered == 0 || shown.all => None,
+        (0, recovered) => Some(format!("none active; recovered from {recovered} (see --all)")),
+        (_, recovered) => {
+            Some(format!("{active} above; recovered from {recovered} more (see --all)"))
+        }
+    }
+}
+
+/// The count, and the latest of the prompts that no fault in `above` cites.
+fn pushback(page: &mut Page, report: &Report, above: &[&Finding], shown: &Shown<'_>) {
+    let Some(summary) = behaviour::summary(report) else { return };
+    page.entry("pushback", DIM, LABEL, &summary);
+    let is_cited = |it: &&Pushback| {
+        let mut evidence = above.iter().flat_map(|fault| fault.evidence.iter().flatten());
+        evidence.any(|e| (e.line, e.time, &e.path) == (it.line, it.time, &it.path))
+    };
+    let (cited, others): (Vec<_>, Vec<_>) =
+        report.pushback.iter().flatten().partition(|it| !shown.all && is_cited(it));
+    let quoted = &others[if shown.all { 0 } else { others.len().saturating_sub(QUOTES) }..];
+    quoted.iter().for_each(|it| page.detail(LABEL, DIM, &behaviour::quote(report, it)));
+    let earlier = report.counts.pushback().saturating_sub((cited.len() + quoted.len()) as u64);
+    let hint = if shown.all { "no longer kept" } else { "(see --all)" };
+    let mut rest =
+        Vec::from_iter((!cited.is_empty()).then(|| format!("{} cited above", cited.len())));
+    rest.extend((earlier > 0).then(|| format!("{earlier} earlier {hint}")));
+    if !quoted.is_empty() && !rest.is_empty() {
+        page.detail(LABEL, DIM, &format!("and {}", rest.join(", ")));
+    }
 }
 
 fn context(page: &mut Page, report: &Report) {
@@ -190,18 +238,24 @@ fn sparkline(context: &Context) -> Option<String> {
     Some((0..points).map(bar).collect())
 }
 
-fn fault(page: &mut Page, finding: &Finding, column: usize) {
+fn finding(page: &mut Page, finding: &Finding, column: usize, shown: &Shown<'_>) {
     let (style, suffix) = match (finding.active, finding.preview) {
         (true, false) => (YELLOW, ""),
         (true, true) => (DIM, " (preview)"),
         (false, _) => (DIM, " (recovered)"),
     };
+    page.blank();
     page.entry(&finding.signal, style, column, &format!("{}{suffix}", finding.message));
-    for line in evidence(finding).iter().take(4) {
-        page.styled_entry(("", DIM), column, (line, DIM));
+    let mut lines = evidence(finding);
+    // In a long run, the first and the latest matter most.
+    if lines.len() > EVIDENCE + 1 && !shown.all {
+        let between = 1..lines.len() - (EVIDENCE - 1);
+        let gap = format!("… {} more (see --all)", between.len());
+        lines.splice(between, [gap]);
     }
+    lines.iter().for_each(|line| page.detail(column, DIM, line));
     if finding.active {
-        page.entry("", DIM, column, &format!("→ {}", finding.next));
+        page.detail(column, PLAIN, &format!("→ {}", finding.next));
     }
 }
 
@@ -212,9 +266,9 @@ fn advice(report: &Report, shown: &Shown<'_>) -> String {
         Some(_) => format!(" {}", text::short_id(&report.session)),
         None => String::new(),
     };
-    let active = || report.findings.iter().filter(|it| it.active && !it.preview);
-    let is_only_worn = active().all(|it| it.kind == SignalKind::Limit)
-        && active().any(|it| [BUDGET, "long-session"].contains(&&*it.signal));
+    let mut active = report.findings.iter().filter(|it| it.active && !it.preview);
+    let is_only_worn = report.rests_on == Some(SignalKind::Limit)
+        && active.any(|it| [BUDGET, "long-session"].contains(&&*it.signal));
     match report.verdict {
         Verdict::Unknown => {
             format!("Cannot assess: {}.", report.reason.as_deref().unwrap_or("unknown"))

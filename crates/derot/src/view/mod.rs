@@ -1,5 +1,6 @@
 //! Terminal pages that several commands show.
 
+pub mod behaviour;
 pub mod board;
 pub mod check;
 pub mod findings;

@@ -10,15 +10,25 @@ use derot_session::signals::SignalKind;
 use derot_text::{paths, text, time};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-const HEADINGS: [&str; 7] = ["session", "agent", "project", "last", "context", "verdict", "about"];
+use super::behaviour;
+
+pub const HEADINGS: [&str; COLUMNS] =
+    ["session", "agent", "project", "last", "verdict", "pushback", "context", "about"];
+pub const VERDICT: usize = 4;
+const COLUMNS: usize = 8;
+const AGENT: usize = 1;
 const PROJECT: usize = 2;
-/// On a narrow terminal, these columns go in this order.
-const DISPENSABLE: [usize; 3] = [1, PROJECT, 3];
+const LAST: usize = 3;
+const PUSHBACK: usize = 5;
+const CONTEXT: usize = 6;
+const ABOUT: usize = 7;
+const GAP: usize = 2;
 const MIN_ABOUT: usize = 16;
 
-pub type Row = [(String, Style); 7];
+pub type Row = [(String, Style); COLUMNS];
 
-pub fn render(app: &App, sessions: &[Report]) -> String {
+/// Each session followed by its subagents. A subagent whose parent is not among them stands alone.
+pub fn families(sessions: &[Report]) -> Vec<Vec<&Report>> {
     let ids: HashSet<&str> = sessions.iter().map(|report| report.session.as_str()).collect();
     let top: HashSet<&str> = sessions
         .iter()
@@ -26,35 +36,27 @@ pub fn render(app: &App, sessions: &[Report]) -> String {
         .map(|r| r.session.as_str())
         .collect();
     let mut children: HashMap<&str, Vec<&Report>> = HashMap::new();
-    let mut parents = Vec::new();
+    let mut families = Vec::new();
     for report in sessions {
         match report.parent.as_deref().filter(|parent| top.contains(parent)) {
             Some(parent) => children.entry(parent).or_default().push(report),
-            None => parents.push(report),
+            None => families.push(vec![report]),
         }
     }
-    let mut rows: Vec<Row> = vec![HEADINGS.map(|heading| (heading.to_owned(), DIM))];
-    for parent in parents {
-        rows.push(row(app.now, parent));
-        rows.extend(
-            children.remove(parent.session.as_str()).into_iter().flatten().map(|c| row(app.now, c)),
-        );
+    for family in &mut families {
+        family.extend(children.remove(family[0].session.as_str()).into_iter().flatten());
     }
+    families
+}
 
-    let mut widths: [usize; 7] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].0.width()).max().unwrap_or(0));
+pub fn render(app: &App, sessions: &[&Report]) -> String {
+    let mut rows: Vec<Row> = sessions.iter().map(|report| row(app.now, report)).collect();
+    let mut widths = widths(&rows);
     if sessions.iter().all(|report| report.project == sessions[0].project) {
         widths[PROJECT] = 0;
     }
-    let room = columns(&app.env).unwrap_or(usize::MAX);
-    let used =
-        |widths: &[usize; 7]| widths[..6].iter().filter(|w| **w > 0).map(|w| w + 2).sum::<usize>();
-    for column in DISPENSABLE {
-        if used(&widths) + MIN_ABOUT > room {
-            widths[column] = 0;
-        }
-    }
-    widths[6] = room.saturating_sub(used(&widths)).min(widths[6]);
+    fit(&mut widths, columns(&app.env).unwrap_or(usize::MAX));
+    rows.insert(0, HEADINGS.map(|heading| (heading.to_owned(), DIM)));
 
     let mut table = String::new();
     for row in &rows {
@@ -65,11 +67,38 @@ pub fn render(app: &App, sessions: &[Report]) -> String {
                 table +=
                     &format!("{:gap$}{style}{cell}{style:#}", "", gap = std::mem::take(&mut gap));
             }
-            gap += width.saturating_sub(cell.width()) + 2;
+            gap += width.saturating_sub(cell.width()) + GAP;
         }
         table.push('\n');
     }
     table
+}
+
+/// The width that each column would like.
+pub fn widths(rows: &[Row]) -> [usize; COLUMNS] {
+    std::array::from_fn(|at| {
+        rows.iter().map(|row| row[at].0.width()).fold(HEADINGS[at].len(), usize::max)
+    })
+}
+
+/// Narrows the table to `room`. A column that has to go gets a width of 0.
+pub fn fit(widths: &mut [usize; COLUMNS], room: usize) {
+    let used = |widths: &[usize]| widths.iter().filter(|w| **w > 0).map(|w| w + GAP).sum::<usize>();
+    let about = widths[ABOUT].min(MIN_ABOUT);
+    for column in [AGENT, PROJECT, CONTEXT, LAST] {
+        if used(&widths[..ABOUT]) + about > room {
+            widths[column] = 0;
+        }
+    }
+    if used(&widths[..ABOUT]) - GAP > room {
+        widths[PUSHBACK] = 0;
+    }
+    for column in [VERDICT, ABOUT] {
+        widths[column] = room.saturating_sub(used(&widths[..column])).min(widths[column]);
+    }
+    if widths[ABOUT] < HEADINGS[ABOUT].len() {
+        widths[ABOUT] = 0;
+    }
 }
 
 pub fn row(now: time::Millis, report: &Report) -> Row {
@@ -81,6 +110,10 @@ pub fn row(now: time::Millis, report: &Report) -> Row {
         minutes @ ..2_880 => format!("{}h ago", minutes / 60),
         minutes => format!("{}d ago", minutes / 1_440),
     });
+    let pushback = match behaviour::share(report) {
+        Some((pushback @ 1.., prompts)) => (format!("{pushback} of {prompts}"), PLAIN),
+        _ => ("-".to_owned(), DIM),
+    };
     let context = match (report.context.tokens, report.context.window) {
         (Some(used), Some(window)) => {
             format!("{:>4}/{}", report.context.size(used), text::tokens(window))
@@ -95,10 +128,11 @@ pub fn row(now: time::Millis, report: &Report) -> Row {
     [
         (format!("{mark}{}", text::short_id(&report.session)), PLAIN),
         (report.agent.clone(), PLAIN),
-        (clip(paths::file_name(report.project.as_deref().unwrap_or("")), 18), PLAIN),
+        (clip(paths::file_name(report.project.as_deref().unwrap_or("")), 14), PLAIN),
         (age.unwrap_or_default(), PLAIN),
+        (behaviour::verdict(report.verdict, report.rests_on), verdict_style(report.verdict)),
+        pushback,
         (context, PLAIN),
-        (report.verdict.name().to_owned(), verdict_style(report.verdict)),
         (lead + report.title.as_deref().unwrap_or(""), PLAIN),
     ]
 }

@@ -1,10 +1,11 @@
 //! The screen: sessions above, the chosen one below, and its tasks beside it where there is room.
 
 use derot_app::session::report::{Finding, Report};
-use derot_app::terminal::safe;
+use derot_app::terminal::{safe, wrapping};
 use derot_run::task_list::board::Card;
 use derot_run::tasks::Status;
 use derot_session::health::Verdict;
+use derot_session::signals::SignalKind;
 use derot_text::text::{self, count, tokens};
 use derot_text::time;
 use ratatui::Frame;
@@ -17,9 +18,11 @@ use ratatui::widgets::{
 };
 
 use super::Screen;
-use crate::view;
+use crate::view::sessions::{HEADINGS, VERDICT};
+use crate::view::{self, behaviour};
 
 const WIDE: u16 = 120;
+const QUOTES: usize = 5;
 const KEYS: &str = "↑↓ choose   h write handoff   t tasks   space/b scroll   q quit";
 
 pub fn draw(frame: &mut Frame<'_>, screen: &mut Screen<'_>) {
@@ -70,23 +73,18 @@ fn sessions(frame: &mut Frame<'_>, area: Rect, screen: &Screen<'_>) {
         );
         return frame.render_widget(Line::from(text).dim(), area);
     }
-    let cells: Vec<_> = screen
-        .fleet
-        .sessions
-        .iter()
-        .map(|it| view::sessions::row(screen.now, &it.report).map(|(cell, _)| safe(&cell)))
-        .collect();
-    let titles = ["session", "agent", "project", "last", "context", "verdict", ""];
-    let width = |at: usize| {
-        cells.iter().map(|row| Line::from(&*row[at]).width()).fold(titles[at].len(), usize::max)
-    };
-    let widths = (0..6).map(|at| Length(width(at) as u16)).chain([Fill(1)]);
-    let rows = cells.iter().zip(&screen.fleet.sessions).map(|(cells, live)| {
-        let mut cells = cells.clone().map(Cell::from);
-        cells[5] = cells[5].clone().style(style(live.report.verdict));
-        Row::new(cells)
+    let reports = || screen.fleet.sessions.iter().map(|live| &live.report);
+    let rows: Vec<_> = reports().map(|report| view::sessions::row(screen.now, report)).collect();
+    let mut widths = view::sessions::widths(&rows);
+    // The mark of the chosen row takes a column.
+    view::sessions::fit(&mut widths, usize::from(area.width).saturating_sub(1));
+    let columns = || (0..widths.len()).filter(|at| widths[*at] > 0);
+    let rows = rows.iter().zip(reports()).map(|(cells, report)| {
+        let style = |at| if at == VERDICT { style(report.verdict) } else { Style::new() };
+        Row::new(columns().map(|at| Cell::from(safe(&cells[at].0)).style(style(at))))
     });
-    let table = Table::new(rows, widths).header(Row::new(titles).dim()).column_spacing(2);
+    let table = Table::new(rows, columns().map(|at| Length(widths[at] as u16)));
+    let table = table.header(Row::new(columns().map(|at| HEADINGS[at])).dim()).column_spacing(2);
     let table = table.highlight_symbol("▌").row_highlight_style(Style::new().bold());
     frame.render_stateful_widget(
         table,
@@ -96,7 +94,6 @@ fn sessions(frame: &mut Frame<'_>, area: Rect, screen: &Screen<'_>) {
 }
 
 fn session(frame: &mut Frame<'_>, area: Rect, report: &Report, scroll: &mut u16) {
-    let context = &report.context;
     let branch = report.branch.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
     let title = format!(
         "{} {}{branch}  {}",
@@ -105,9 +102,35 @@ fn session(frame: &mut Frame<'_>, area: Rect, report: &Report, scroll: &mut u16)
         report.title.as_deref().unwrap_or("")
     );
     let inner = section(frame, area, &title);
-    let height = (inner.height / 4).clamp(1, 8);
-    let [chart, caption, rest] =
-        Layout::vertical([Length(height), Length(2), Fill(1)]).areas(inner);
+    let height = (inner.height / 6).clamp(1, 6);
+    let [text, chart] = Layout::vertical([Fill(1), Length(height + 1)]).spacing(1).areas(inner);
+    let mut lines = Lines { width: text.width.into(), all: Vec::new() };
+    let why = report.reason.clone().unwrap_or_else(|| report.moment_text());
+    let verdict = behaviour::verdict(report.verdict, report.rests_on);
+    lines.add(0, style(report.verdict), &format!("{verdict}; {why}"));
+    let (faults, rest): (Vec<_>, Vec<_>) =
+        report.findings.iter().partition(|it| it.active && it.kind == SignalKind::Fault);
+    faults.iter().for_each(|it| finding(&mut lines, it));
+    pushback(&mut lines, report);
+    rest.iter().for_each(|it| finding(&mut lines, it));
+    lines.render(frame, text, scroll);
+    size(frame, chart, report);
+}
+
+/// The latest prompts come first, since the screen may have room for only a few.
+fn pushback(lines: &mut Lines, report: &Report) {
+    let Some(summary) = behaviour::summary(report) else { return };
+    lines.all.push(Line::default());
+    lines.add(0, Style::new(), &format!("pushback: {summary}"));
+    for it in report.pushback.iter().flatten().rev().take(QUOTES) {
+        lines.add(2, Style::new().dim(), &behaviour::quote(report, it));
+    }
+}
+
+/// The context over time, above a line of figures.
+fn size(frame: &mut Frame<'_>, area: Rect, report: &Report) {
+    let context = &report.context;
+    let [chart, caption] = Layout::vertical([Fill(1), Length(1)]).areas(area);
     let history = context.detail.as_ref().map_or(&[][..], |it| &it.history);
     let columns = usize::from(chart.width).min(history.len() * 3);
     let bar = |column: usize| {
@@ -135,12 +158,6 @@ fn session(frame: &mut Frame<'_>, area: Rect, report: &Report, scroll: &mut u16)
         facts.pop();
     }
     frame.render_widget(Line::from(facts.join(" · ")).dim(), caption);
-
-    let mut lines = Lines { width: rest.width.into(), all: Vec::new() };
-    let why = report.reason.clone().unwrap_or_else(|| report.moment_text());
-    lines.add(0, style(report.verdict), &format!("{}; {why}", report.verdict.name()));
-    report.findings.iter().for_each(|it| finding(&mut lines, it));
-    lines.render(frame, rest, scroll);
 }
 
 fn finding(lines: &mut Lines, finding: &Finding) {
@@ -212,9 +229,8 @@ struct Lines {
 impl Lines {
     fn add(&mut self, indent: usize, style: Style, text: &str) {
         let (text, first, later) = (safe(text), " ".repeat(indent), " ".repeat(indent + 2));
-        let options = textwrap::Options::new(self.width.max(indent + 8))
-            .initial_indent(&first)
-            .subsequent_indent(&later);
+        let options =
+            wrapping(self.width.max(indent + 8)).initial_indent(&first).subsequent_indent(&later);
         self.all.extend(
             textwrap::wrap(&text, options)
                 .into_iter()

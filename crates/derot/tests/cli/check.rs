@@ -75,7 +75,7 @@ fn an_unknown_model_has_no_window_until_config_gives_one() {
     let mut log = sandbox.session("s1");
     (log.model, log.tokens) = ("house-model".to_owned(), 130_000);
     sandbox.save(log.reply("Hello."));
-    has(&sandbox.run(&[]).ok(), &["context  130k  past", "window of house-model unknown"]);
+    has(&sandbox.run(&[]).ok(), &["context   130k  past", "window of house-model unknown"]);
     sandbox.write(".derot/config.toml", "[models.house]\nwindow = '500k'\nworking_budget = '200k'");
     has(&sandbox.run(&[]).ok(), &["130k of 500k", "window from config", "Healthy"]);
 }

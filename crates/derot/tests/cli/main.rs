@@ -3,6 +3,7 @@
 
 mod audit;
 mod bad_input;
+mod behaviour;
 mod check;
 mod checkpoint;
 mod compact;

@@ -119,6 +119,10 @@ fn a_hook_tells_which_of_two_sessions_is_calling() {
     let health = client.call("health", json!({}));
     has(&health, &["claude bbbb2222", "the calling session", "bad time to stop", "Healthy"]);
     lacks(&health, &["may not be yours", "\x1b"]);
+    second.prompt("Still broken, I get the same error.");
+    second.before("mcp__derot__health", json!({}));
+    sandbox.save(&second.log);
+    has(&client.call("health", json!({})), &["1 of 2 prompts", "Still broken", "rests on a fault"]);
     has(
         &client.call("handoff", json!({})),
         &["session bbbb2222", "Fix the cart.", "derot resume --with claude"],

@@ -7,20 +7,20 @@ fn a_muted_signal_is_silent_and_check_says_so() {
     put(&config, "# mine\nversion = 1\n\n[hooks] # quiet\nstop_gate = false\n");
     let log = sandbox.run(&["demo", "--log"]).ok();
     let check = |args: &[&str]| sandbox.pipe(args, log.as_bytes()).ok();
-    has(&check(&["check", "-", "--json"]), &["circular-fix"]);
+    has(&check(&["check", "-", "--json"]), &["fix-loop"]);
 
     for _ in 0..2 {
-        sandbox.run(&["mute", "Circular_Fix"]).ok();
+        sandbox.run(&["mute", "Fix_Loop"]).ok();
     }
     assert_eq!(
         std::fs::read_to_string(&config).unwrap(),
-        "# mine\nversion = 1\nmute = [\"circular-fix\"]\n\n[hooks] # quiet\nstop_gate = false\n"
+        "# mine\nversion = 1\nmute = [\"fix-loop\"]\n\n[hooks] # quiet\nstop_gate = false\n"
     );
-    lacks(&check(&["check", "-", "--json"]), &["circular-fix"]);
-    has(&check(&["check", "-"]), &["Muted: circular-fix"]);
-    has(&sandbox.run(&["mute"]).ok(), &["circular-fix", "~/.config/derot/config.toml"]);
+    lacks(&check(&["check", "-", "--json"]), &["fix-loop"]);
+    has(&check(&["check", "-"]), &["Muted: fix-loop"]);
+    has(&sandbox.run(&["mute"]).ok(), &["fix-loop", "~/.config/derot/config.toml"]);
 
-    sandbox.run(&["mute", "circular-fix", "--undo"]).ok();
+    sandbox.run(&["mute", "fix-loop", "--undo"]).ok();
     lacks(&check(&["check", "-"]), &["Muted"]);
 }
 

@@ -33,7 +33,7 @@ fn one_story_in_each_format_gives_the_same_counts_finding_and_handoff() {
             &["All tests pass."],
         );
         assert_eq!(
-            sandbox.pipe(&["check", "-"], log.as_bytes()).ok().contains("context  ~"),
+            sandbox.pipe(&["check", "-"], log.as_bytes()).ok().contains("context   ~"),
             estimated,
             "{name}"
         );

@@ -43,7 +43,10 @@ fn the_newest_session_is_taken_and_another_live_one_is_named() {
 fn with_no_session_it_says_where_it_looked() {
     let sandbox = Sandbox::new();
     has(&sandbox.run(&[]).refused(), &["~/.claude/projects", "~/.codex/sessions", "derot demo"]);
-    assert_eq!(sandbox.run(&["sessions", "--json"]).json(), json!({"schema": 1, "sessions": []}));
+    assert_eq!(
+        sandbox.run(&["sessions", "--json"]).json(),
+        json!({"schema": 1, "sessions": [], "total": 0, "left_out": 0})
+    );
 }
 
 #[test]
@@ -102,7 +105,7 @@ fn sessions_agree_with_check_cached_or_not() {
     for finding in checked["findings"].as_array_mut().unwrap() {
         finding.as_object_mut().unwrap().remove("evidence").unwrap();
     }
-    for key in ["findings", "verdict", "counts", "moment"] {
+    for key in ["findings", "verdict", "rests_on", "counts", "moment"] {
         assert_eq!(uncached["sessions"][0][key], checked[key], "{key}");
     }
 }
@@ -156,7 +159,8 @@ fn a_subagent_is_a_session_of_its_own_and_its_edits_reach_the_parent_s_handoff()
     put(&parent.with_extension("").join("subagents/agent-a7.jsonl"), text);
 
     assert_eq!(ids(sandbox.run(&["sessions", "--json"]).json()), ["a7", "s1"]);
-    has(&sandbox.run(&["sessions"]).ok(), &["↳ a7"]);
+    has(&sandbox.run(&["sessions", "-n", "1"]).ok(), &["↳ a7", "2 sessions, counting 1 subagent."]);
+    lacks(&sandbox.run(&["check", "a7"]).ok(), &["pushback"]);
     let report = sandbox.run(&["--json"]).json();
     assert_eq!((&report["session"], &report["counts"]["tool_calls"]), (&json!("s1"), &json!(1)));
     let note = sandbox.run(&["handoff", "--stdout"]).ok();

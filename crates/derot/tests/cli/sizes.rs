@@ -89,7 +89,7 @@ fn a_compaction_leaves_the_peak_an_estimate() {
     log.record(json!({"type": "system", "subtype": "compact_boundary"}));
     say(&mut log, &json!({"input_tokens": 40_000}));
     sandbox.save(&log);
-    has(&sandbox.run(&["check"]).ok(), &["context  40k of 200k", "1 compaction, peak ~138k"]);
+    has(&sandbox.run(&["check"]).ok(), &["context   40k of 200k", "1 compaction, peak ~138k"]);
     has(&sandbox.run(&["report"]).ok(), &["C1: from ~138k to 40k"]);
 }
 

@@ -77,7 +77,7 @@ fn a_pause_and_a_hint_are_opt_in() {
 }
 
 #[test]
-fn the_status_line_has_the_size_the_verdict_and_the_top_finding() {
+fn the_status_line_has_the_verdict_pushback_the_size_and_the_top_finding() {
     let mut sandbox = Sandbox::new();
     sandbox.vars.push(("NO_COLOR", "1".into()));
     let mut chat = Chat::new(&sandbox, "a");
@@ -85,17 +85,31 @@ fn the_status_line_has_the_size_the_verdict_and_the_top_finding() {
         let window = json!({"context_window_size": 200_000, "current_usage": usage});
         sandbox.pipe(&["statusline"], &chat.payload("", json!({"context_window": window}))).ok()
     };
-    assert_eq!(line(&chat, json!(null)), "derot ?/100k unknown until the first reply\n");
+    assert_eq!(line(&chat, json!(null)), "derot unknown until the first reply · ?/100k\n");
     chat.user("Fix the cart.").edit("cart.py", "a = 1", "a = 2");
     let edited = line(&chat, json!({"input_tokens": 42_000}));
-    assert_eq!(edited, "derot 42k/100k healthy (1 file unchecked)\n");
+    assert_eq!(edited, "derot healthy · 1 file unchecked · 42k/100k\n");
+    has(
+        &line(&chat, json!({"input_tokens": 110_000})),
+        &["watch (limit) · ", "110k/100k · context-budget"],
+    );
     chat.reply("All tests pass.");
     has(
         &line(&chat, json!({"input_tokens": 155_000})),
-        &["155k/100k hand-off (1 file unchecked) unproven-claim: said"],
+        &["hand-off (fault) · 1 file unchecked · 155k/100k · unproven-claim: said"],
     );
+    // The count outlasts the trimming of the saved state, which keeps one prompt.
+    for (count, words) in [(1, "Still broken, I get the same error."), (2, "That didn't work.")] {
+        chat.prompt(words);
+        chat.change("cart.py", "a = 2", &format!("a = 2 + {count}"));
+        chat.reply("I changed it.");
+        has(
+            &line(&chat, json!({"input_tokens": 42_000})),
+            &[&format!("(fault) · pushback {count} · ")],
+        );
+    }
     chat.log_compaction("cart.py");
-    has(&line(&chat, json!(null)), &["derot ?/100k"]);
+    has(&line(&chat, json!(null)), &[" · ?/100k"]);
     assert_eq!(sandbox.pipe(&["statusline"], b"{").ok(), "");
 }
 
