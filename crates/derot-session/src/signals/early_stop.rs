@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::recent::Recent;
 use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
-use crate::event::{Event, Kind, Place};
+use crate::event::{Action, Event, Kind, Place};
 use crate::language::replies;
 use crate::ledger::Ledger;
 
@@ -25,6 +25,7 @@ pub static INFO: Info = Info {
     quiet: &[
         "a turn that you stopped, or that ended on a refusal or an API error",
         "a question to you, a list of choices, or a reply that ends on a quotation",
+        "a report that is followed only by an update of the to-do list",
         "a turn that ends to wait for a background job",
     ],
     recovers: "The agent makes another call.",
@@ -39,6 +40,8 @@ pub struct EarlyStop {
     /// The turn in which the latest finding was made. If the agent says more in that turn, the
     /// finding is withdrawn.
     reported: Option<u64>,
+    /// Whether the latest call only updates the to-do list.
+    ticks_off: bool,
     found: Recent<1>,
 }
 
@@ -57,7 +60,12 @@ impl Signal for EarlyStop {
         {
             self.found.withdraw(|subject| subject == turn);
         }
+        if let Kind::Call(call) = &event.kind {
+            self.ticks_off = matches!(call.action, Action::SetTodos(_) | Action::UpdateTodo { .. });
+        }
         match &event.kind {
+            // Agents often give their report first, and then mark the last to-do as done.
+            Kind::Call(_) | Kind::Result(_) if self.ticks_off => {}
             Kind::Reply(words) => self.ending = ending(words, place),
             Kind::Result(result) if !result.status.is_refusal() => {
                 self.ending = Some((Ending::Empty, Evidence::at(place, "the last result")));

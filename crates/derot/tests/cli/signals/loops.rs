@@ -27,14 +27,14 @@ fn a_test_that_keeps_coming_back_to_its_failures_is_a_circular_fix() {
 #[test]
 fn edits_for_another_request_are_no_fixes_for_a_standing_failure() {
     let after = |request: &str| {
-        faults(|log| {
+        fires("circular-fix", |log| {
             log.set(0, 1).fails().reply("One test is red.").user(request);
             (1..6).fold(log, |log, n| log.set(n, n + 1).fails())
         })
     };
-    assert_eq!(after("Add a field for the customer's phone number."), NONE);
-    assert_eq!(after("Now make test_total pass, please."), ["circular-fix"]);
-    assert_eq!(after("Go on."), ["circular-fix"]);
+    assert_eq!(after("Add a field for the customer's phone number."), QUIET);
+    assert_eq!(after("Now make test_total pass, please."), [true]);
+    assert_eq!(after("Go on."), [true]);
 }
 
 fn fixed(log: &mut Transcript) -> &mut Transcript {
@@ -50,15 +50,16 @@ fn a_deliberate_change_of_behaviour_is_no_regression() {
     fn updates(log: &mut Transcript) -> &mut Transcript {
         log.edit("test_cart.py", "assert total() == 3", "assert total() == 4")
     }
-    assert_eq!(faults(breaks), ["regression"]);
-    assert_eq!(faults(|log| updates(breaks(log)).passes()), NONE);
-    assert_eq!(faults(|log| breaks(log).say("That test asserts the old behaviour.")), NONE);
+    let signal = "regression";
+    assert_eq!(fires(signal, breaks), [true]);
+    assert_eq!(fires(signal, |log| updates(breaks(log)).passes()), QUIET);
+    assert_eq!(fires(signal, |log| breaks(log).say("That test asserts the old behaviour.")), QUIET);
     assert_eq!(
-        faults(|log| fixed(log).user("Round the total up instead.").set(2, 7).fails()),
-        NONE
+        fires(signal, |log| fixed(log).user("Round the total up instead.").set(2, 7).fails()),
+        QUIET
     );
-    assert_eq!(faults(|log| fixed(log).user(NEXT).set(2, 1).fails()), NONE);
-    assert_eq!(faults(|log| updates(fixed(log).user(NEXT)).fails()), NONE);
+    assert_eq!(fires(signal, |log| fixed(log).user(NEXT).set(2, 1).fails()), QUIET);
+    assert_eq!(fires(signal, |log| updates(fixed(log).user(NEXT)).fails()), QUIET);
 }
 
 #[test]

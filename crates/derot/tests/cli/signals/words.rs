@@ -95,6 +95,15 @@ fn early_stop() {
     );
     assert_eq!(fires(signal, |log| log.set(1, 2).passes().reply("")), QUIET);
     assert_eq!(fires(signal, |log| log.set(1, 2).fails().reply("Should it round up?")), QUIET);
+    let done = serde_json::json!({"todos": [{"content": "Fix it", "status": "completed"}]});
+    assert_eq!(
+        fires(signal, |log| log
+            .set(1, 2)
+            .say("The rate is now 2.")
+            .tool("TodoWrite", done, Ok("Saved."))
+            .reply("")),
+        QUIET
+    );
     for ending in [
         "Review this story?\n\n- **Yes**: review it\n- **No**: let me choose another",
         "The warning now reads:\n\n> Another session is active",
