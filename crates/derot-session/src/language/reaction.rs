@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::likeness::Sketch;
 
 const FAILURE: f32 = -0.5;
-const CORRECTION: f32 = -1.8;
-const AGAIN: f32 = -2.0;
+const CORRECTION: f32 = -1.6;
+const AGAIN: f32 = -1.5;
 const SOLVED: f32 = -2.0;
 /// For the words alone, which describe a problem whether or not the agent has worked on it.
 const PROBLEM: f32 = 2.5;
@@ -117,7 +117,7 @@ impl Scores {
     pub fn reaction(&self, has_worked: bool) -> Reaction {
         let (failure, correction) = (self.failure - FAILURE, self.correction - CORRECTION);
         match () {
-            () if has_worked && self.again >= AGAIN && failure >= -1.0 => Reaction::Again,
+            () if has_worked && self.again >= AGAIN && failure >= -1.5 => Reaction::Again,
             () if has_worked && correction >= failure.max(0.0) => Reaction::Correction,
             () if has_worked && failure >= 0.0 => Reaction::Failure,
             () if self.solved >= SOLVED => Reaction::Solved,
