@@ -168,7 +168,7 @@ fn read<'a>(labelled: &Labelled<'_>, sessions: &'a [Session]) -> Result<Vec<Prom
             if let Some((words, refuses)) = words_of(&event) {
                 let (parts, line) = (Parts::of(words), event.place.line.unwrap_or_default());
                 let label = labels.get(&(session.number.clone(), line));
-                let label = label.and_then(|row| pushback::label(row));
+                let label = label.and_then(pushback::label);
                 // The labels do not mark success, so a list of phrases stands in for them.
                 let is_solved = label == Some("none") && confirms_success(words);
                 prompts.push(Prompt {

@@ -40,7 +40,8 @@ impl Signal for FixLoop {
         let finding = |symptom: &Symptom| {
             let active = symptoms.in_loop() == Some(symptom);
             let (rounds, message) = (&symptom.rounds, message(symptom));
-            let said = rounds.iter().map(|round| &round.verdict);
+            let said =
+                rounds.iter().flat_map(|round| [&round.verdict].into_iter().chain(&round.addition));
             let evidence = said.map(|it| Evidence::at(&it.place, &it.text)).collect();
             let grave = rounds.total() >= GRAVE_FIXES && symptom.other_requests == 0;
             Finding { signal: &INFO, active, grave, message, evidence }
@@ -55,7 +56,8 @@ pub fn message(symptom: &Symptom) -> String {
         files.extend((!files.contains(path)).then(|| path.clone()));
     }
     let fixes = match symptom.rounds.total() {
-        1 => "a fix".to_owned(),
+        1 if symptom.began_as_problem => "a fix".to_owned(),
+        1 => "a change".to_owned(),
         count => format!("{count} fixes"),
     };
     let place = (!files.is_empty()).then(|| format!(" to {}", file_list(&files)));

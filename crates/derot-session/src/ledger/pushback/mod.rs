@@ -147,6 +147,12 @@ impl Ledger {
             _ => self.score(prompt, place.time),
         };
         let is_repeat = self.pushback.ends_on(key);
+        // A first report that is sent again with more detail repeats its words and its error, just as
+        // the report of a failed fix does.
+        let may_follow_fix =
+            self.pushback.surroundings.has_answered() || self.pushback.symptoms.in_loop().is_some();
+        let scores =
+            Scores { again: if may_follow_fix { scores.again } else { f32::MIN }, ..scores };
         let reaction = match self.is_addressed_to_work(prompt) {
             true => scores.reaction(self.has_worked()),
             false => Reaction::Other,

@@ -38,6 +38,8 @@ pub struct Symptom {
     /// How many other requests the user has made since they last spoke of it.
     pub other_requests: u32,
     pub is_solved: bool,
+    /// It began with a report of a problem. If not, the first round is new work and no fix.
+    pub began_as_problem: bool,
     /// A compiler or a linter could show it.
     is_static: bool,
 }
@@ -47,6 +49,8 @@ pub struct Symptom {
 pub struct Round {
     pub attempt: Attempt,
     pub verdict: Quote,
+    /// What the user added to that before the agent had answered.
+    pub addition: Option<Quote>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -149,22 +153,26 @@ impl Symptoms {
                     self.request.is_some() && self.all.last().is_none_or(|it| !it.is_open());
                 if is_new || self.unsolved().is_none() {
                     let request = self.request.take();
-                    self.open(request);
+                    self.open(request, false);
                 }
                 let Some(symptom) = self.all.last_mut() else { return };
                 (symptom.other_requests, symptom.is_static) = (0, symptom.is_static || is_static());
                 let attempt = std::mem::take(&mut self.attempt);
                 // With no fix in between, the user is only adding to their report.
                 match symptom.rounds.last_mut().filter(|_| !prompt.is_answered) {
-                    Some(round) => round.verdict = quote.clone(),
-                    None => symptom.rounds.push(Round { attempt, verdict: quote.clone() }),
+                    Some(round) => round.addition = Some(quote.clone()),
+                    None => symptom.rounds.push(Round {
+                        attempt,
+                        verdict: quote.clone(),
+                        addition: None,
+                    }),
                 }
             }
             // More detail, such as the error that the agent asked for, is no new symptom.
             Reaction::Failure | Reaction::Problem
                 if self.attempt.paths.is_empty() && self.in_loop().is_some() => {}
             Reaction::Failure | Reaction::Problem => {
-                self.open(Some(quote.clone()));
+                self.open(Some(quote.clone()), true);
                 self.all.last_mut().into_iter().for_each(|it| it.is_static = is_static());
                 self.attempt = Attempt::default();
             }
@@ -189,6 +197,9 @@ impl Symptoms {
         {
             self.attempt = round.attempt;
         }
+        for round in self.all.iter_mut().flat_map(|symptom| symptom.rounds.last_mut()) {
+            round.addition.take_if(|addition| !stands(addition));
+        }
         self.all.retain(|symptom| symptom.latest().is_some_and(&stands));
     }
 
@@ -196,10 +207,17 @@ impl Symptoms {
         self.all.keep_last(1);
     }
 
-    fn open(&mut self, report: Option<Quote>) {
+    fn open(&mut self, report: Option<Quote>, began_as_problem: bool) {
         self.all.retain(|symptom| !symptom.rounds.is_empty());
         let (rounds, other_requests, is_solved, is_static) = Default::default();
-        self.all.push(Symptom { report, rounds, other_requests, is_solved, is_static });
+        self.all.push(Symptom {
+            report,
+            rounds,
+            other_requests,
+            is_solved,
+            began_as_problem,
+            is_static,
+        });
     }
 }
 

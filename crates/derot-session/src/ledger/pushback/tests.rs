@@ -99,6 +99,9 @@ fn adding_to_a_report_is_no_new_round_and_a_withdrawn_one_goes() {
     let mut log = fixed_once();
     log.user("still zero").event(Kind::Interrupted).user("still zero, same as before");
     assert_eq!(failed_fixes(&log), 1);
+    let (mut log, first) = (Log::default(), "the page crashes:\n```\nTypeError: x is null\n```");
+    log.user("Add a cart page.").edit("cart.js", "a", "b").reply("Added.").user(first);
+    assert_eq!(failed_fixes(log.event(Kind::Interrupted).user(&format!("{first}\nin Safari"))), 0);
     let mut log = fixed_once();
     log.user("still zero").event(Kind::Withdrawn { line: 5 });
     assert_eq!((failed_fixes(&log), log.ledger().pushback.failures), (0, 0));
