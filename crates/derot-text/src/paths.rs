@@ -18,7 +18,7 @@ pub enum Nature {
 /// The folder in a project for derot's private files. Git ignores it.
 pub const LOCAL: &str = ".derot/local";
 
-const CODE: &str = "astro bash c cc cjs clj cmake cpp cs csproj css cts cxx dart erb erl ex exs fs \
+pub(crate) const CODE: &str = "astro bash c cc cjs clj cmake cpp cs csproj css cts cxx dart erb erl ex exs fs \
     go gradle graphql groovy h hpp hs html java js jsx kt kts less lua m mjs ml mm mts nim php pl \
     prisma proto py pyi r rake rb rs scala scss sh sql svelte swift tf ts tsx vue zig";
 const MANIFESTS: &str = "Cargo.toml package.json tsconfig.json pyproject.toml go.mod pom.xml \

@@ -63,6 +63,11 @@ pub fn listing(path: &str) -> Option<Listing> {
     let ends_with_any = |list| name.match_indices('.').any(|(at, _)| among(&name[at..], list));
     let in_ssh = path.contains("/.ssh/");
     let is_public = || has("pub public pubkey publickey");
+    let in_settings_folder = SETTINGS_FOLDERS.iter().any(|folder| path.contains(folder));
+    // A search asks about every file of a tree. Most are source code, which no list above names.
+    if among(extension, paths::CODE) && !(name.starts_with('.') || in_ssh || in_settings_folder) {
+        return None;
+    }
 
     // Installed packages are published, so their files are nobody's secret.
     if path.contains("/node_modules/") || path.contains("/site-packages/") {
@@ -88,7 +93,7 @@ pub fn listing(path: &str) -> Option<Listing> {
         || ends_with_any(SETTINGS_ENDINGS) && !among(name, EXPRESSIONS)
         || is_data && (has(SETTINGS_WORDS) || is_service_account(name))
         || is_at(SETTINGS_PATHS)
-        || SETTINGS_FOLDERS.iter().any(|folder| path.contains(folder))
+        || in_settings_folder
         || (is_data || extension.is_empty()) && path.ends_with(&format!("/secrets/{name}"))
     {
         // A Helm chart's `templates/secrets.yaml` only says where the values go.
