@@ -58,7 +58,9 @@ impl<'a> Payload<'a> {
 
     /// A string that is not empty.
     pub fn text(&self, key: &str) -> Option<String> {
-        self.get::<String>(key).filter(|text| !text.is_empty())
+        // Most that are asked for are absent or no string, and serde's errors are slow to make.
+        let string = Some(self.raw(key)).filter(|json| json.starts_with('"'))?;
+        serde_json::from_str::<String>(string).ok().filter(|text| !text.is_empty())
     }
 
     pub fn path(&self, key: &str) -> Option<PathBuf> {

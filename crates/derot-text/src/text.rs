@@ -15,6 +15,10 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 /// [`decode`], and whether some bytes were invalid. That matters to a caller that shows the text or
 /// writes it back.
 pub fn decode_checked(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    // encoding_rs first asks the processor for its features, which is slow in a virtual machine.
+    if let Ok(text) = str::from_utf8(without_bom(bytes)) {
+        return (Cow::Borrowed(text), false);
+    }
     let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
     (text, damaged)
 }

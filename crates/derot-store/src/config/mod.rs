@@ -174,12 +174,18 @@ impl Config {
             }
             guards::take(table.get_mut(), source, &mut reader, &mut self.policy);
             // Read as a `File`, the table loses its bad keys. What is left is merged.
-            if !is_newer && let Some(file) = reader.table(&mut table) {
+            if !is_newer
+                && !table.get_ref().is_empty()
+                && let Some(file) = reader.table(&mut table)
+            {
                 self.files.push(file);
                 merge(&mut self.merged, reader.table(&mut table).unwrap_or_default(), "");
             }
         }
-        self.resolve();
+        // Many configs have only guards, and a hook reads them on every call.
+        if !self.merged.is_empty() {
+            self.resolve();
+        }
         self.warnings.append(&mut reader.warnings);
         reader.errors
     }

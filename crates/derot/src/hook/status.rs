@@ -23,9 +23,10 @@ pub fn line(env: Env, payload: &[u8], trace: &Trace) -> Result<String> {
     let parsed =
         derot_agents::hosts().find_map(|agent| Some((agent, agent.parse_status(payload)?)));
     let (agent, hook) = parsed.context("this is no status line's payload")?;
-    let machine = Machine::new(env, agent, hook, trace)?;
+    // As in a hook, nothing is freed: the process is about to end.
+    let machine = &*Box::leak(Box::new(Machine::new(env, agent, hook, trace)?));
     machine.lock(Duration::ZERO);
-    let mut session = follow::follow(&machine, Need::Latest);
+    let session = Box::leak(follow::follow(machine, Need::Latest));
     // The host's figure is newer than the log's.
     if let Trigger::Status(Some(prompt)) = machine.hook.trigger {
         let kind = Kind::Usage(Usage { prompt, output: 0 });
@@ -65,6 +66,5 @@ pub fn line(env: Env, payload: &[u8], trace: &Trace) -> Result<String> {
         let message = text::shorten(&finding.message.replace('`', ""), FINDING_CHARS);
         parts.push(format!("{dim}{}: {message}{dim:#}", finding.signal.name));
     }
-    std::mem::forget(session);
     Ok(parts.join(&format!(" {dim}·{dim:#} ")) + "\n")
 }
