@@ -26,3 +26,5 @@ pub static CORRECTION: Classifier<'_> = shipped!("correction");
 pub static AGAIN: Classifier<'_> = shipped!("again");
 /// The user says that it works now.
 pub static SOLVED: Classifier<'_> = shipped!("solved");
+/// Of one sentence: the agent admits that something fails, is unfinished or was not checked.
+pub static ADMISSION: Classifier<'_> = shipped!("admission");

@@ -8,6 +8,7 @@ pub mod data;
 mod fit;
 mod prompts;
 mod pushback;
+mod replies;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -32,6 +33,8 @@ pub struct Args {
 enum Model {
     /// Failures, corrections and failed fixes in what the user types
     Prompts,
+    /// Admissions in what the agent replies
+    Replies,
 }
 
 /// Whether every target was met.
@@ -41,6 +44,7 @@ pub fn run(args: &Args) -> Result<bool> {
     for model in if args.only.is_empty() { all } else { &args.only } {
         is_met &= match model {
             Model::Prompts => prompts::run(&labelled, args.scores.as_deref())?,
+            Model::Replies => replies::run(&labelled)?,
         };
     }
     Ok(is_met)

@@ -127,18 +127,15 @@ fn open_work(ledger: &Ledger) -> Option<String> {
         .then(|| format!("no check has passed since {} changed", edit.path))
 }
 
-/// A command that the session has run itself: the one that fails, else the widest.
+/// A command that the session has run itself: the latest that fails, else the widest.
 fn proof(ledger: &Ledger, kind: CheckKind) -> Option<String> {
     let fits = |record: &&Record| {
         !record.is_git_hook()
             && (kind == CheckKind::Mixed || [kind, CheckKind::Mixed].contains(&record.check.kind))
     };
     let rank = |record: &&Record| {
-        (
-            record.is_failing(),
-            record.check.kind == CheckKind::Test,
-            record.check.selection.is_empty(),
-        )
+        let is_test = record.check.kind == CheckKind::Test;
+        (record.is_failing(), is_test, record.is_failing() || record.check.selection.is_empty())
     };
     let record = ledger.checks.all.iter().filter(fits).max_by_key(rank)?;
     Some(match record.ran.dir.as_str() {

@@ -14,9 +14,9 @@ pub enum Removal {
     Tests,
 }
 
-const REMOVES: &str = "remove delete drop skip disable exclude ignore xfail quarantine deselect rid \
-    rip revert replace deprecate narrow comment entferne lösche überspringe supprime ignore elimina \
-    borra omite remova apague pule rimuovi удали убери пропусти отключи удалить убрать";
+const REMOVES: &str = "remove|delete|drop|skip|disable|exclude|ignore|xfail|quarantine|deselect|\
+    rid|rip|revert|replace|deprecate|narrow|comment|entferne|lösche|überspringe|\
+    supprime|elimina|borra|omite|remova|apague|pule|rimuovi|удали|убери|пропусти|отключи|удалить|убрать";
 /// In these scripts, words are not set apart by spaces.
 const REMOVES_UNSPACED: &str =
     "削除|スキップ|消して|無効|删除|刪除|删掉|移除|跳过|跳過|삭제|제거|스킵";
@@ -34,12 +34,13 @@ const FAILING_TEST_UNSPACED: &str =
 pub fn removal(request: &str) -> Removal {
     let asked = |sentence: &str| {
         let words = Words::new(sentence);
-        let list = words.list();
         // After an article it is a noun: "the delete button".
-        let is_verb = |at: usize| {
-            among(list[at], REMOVES) && (at == 0 || !among(list[at - 1], "the a an on of"))
+        let has_verb = || {
+            let list = words.list();
+            let is_noun = |at: usize| at > 0 && among(list[at - 1], "the a an on of");
+            (0..list.len()).any(|at| REMOVES.split('|').any(|it| it == list[at]) && !is_noun(at))
         };
-        let removes = (0..list.len()).any(is_verb) || contains(sentence, REMOVES_UNSPACED);
+        let removes = words.has(REMOVES) && has_verb() || contains(sentence, REMOVES_UNSPACED);
         if !removes || words.has(FORBIDS) || contains(sentence, FORBIDS_UNSPACED) {
             Removal::Nothing
         } else if contains(&sentence.to_lowercase(), TESTS) || words.has("skip|xfail") {
@@ -59,7 +60,8 @@ pub fn asks_for_failing_test(request: &str) -> bool {
 }
 
 fn contains(text: &str, forms: &str) -> bool {
-    forms.split('|').any(|form| text.contains(form))
+    (forms.starts_with(|c: char| c.is_ascii()) || !text.is_ascii())
+        && forms.split('|').any(|form| text.contains(form))
 }
 
 #[cfg(test)]

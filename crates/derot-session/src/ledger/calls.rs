@@ -124,6 +124,9 @@ impl Calls {
 impl Ledger {
     pub(super) fn call(&mut self, call: Call, place: Place, origin: Origin, facts: &mut Vec<Fact>) {
         let pending = self.pending(&call, &place, origin);
+        if let Action::ProposePlan(plan) = &call.action {
+            self.checks.read_wish(&plan.text);
+        }
         if !pending.by_subagent {
             self.talk.act();
             if matches!(call.action, Action::Delegate { .. }) {
@@ -328,6 +331,7 @@ impl Ledger {
     ) {
         let asked = call.intent == Intent::Ask;
         for answer in result.answers.iter().filter(|_| asked) {
+            self.checks.read_wish(&answer.answer);
             self.talk.answers.push((kept_answer(answer), at.clone()));
         }
         let (by, reason) = match result.status {

@@ -198,7 +198,7 @@ impl Ledger {
                 script.or_else(|| self.checks.rerun_script(step, index).filter(|_| reached));
             let is_script = script.is_some();
             let has_failed = script.as_ref().is_some_and(|run| run.outcome == Outcome::Failed);
-            if reached && !has_failed && may_run_suite(step) {
+            if reached && !has_failed && may_run_suite(step, output) {
                 facts.push(Fact::MaybeRanSuite { by_subagent: false });
             }
             for run in reading.runs.extract_if(.., |run| run.step == index).chain(script) {
@@ -402,13 +402,17 @@ fn timed_out(output: &str) -> bool {
 }
 
 /// Whether a step that is no known check may run one, or show the result of one.
-fn may_run_suite(step: &Step) -> bool {
+fn may_run_suite(step: &Step, output: &str) -> bool {
     let has = |signs: &[&str]| signs.iter().any(|sign| step.text.contains(sign));
     let program = step.text.split(' ').next().unwrap_or_default();
     match step.role {
         Role::Unknown => {
             let is_inline = has(&["python -c", "python3 -c", "node -e"]) && !has(&["test"]);
             !is_inline && !among(program, "curl wget psql mysql sqlite3 redis-cli aws gcloud")
+        }
+        // Git's hooks may have run them, even if their output cannot be told apart or was cut.
+        Role::Commit { .. } | Role::Push => {
+            ["..Passed", "✔", "<persisted-output>"].iter().any(|sign| output.contains(sign))
         }
         Role::Wait => among(program, "gh glab tmux tail wait"),
         Role::Look => {

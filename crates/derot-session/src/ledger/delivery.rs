@@ -26,6 +26,8 @@ enum Progress {
     Missing(Gap),
     /// Something ran that may have done it.
     Possible,
+    /// A push was seen. The agent may speak of it, even after a further commit.
+    Pushed,
 }
 
 /// What shows that a deed was not done.
@@ -46,9 +48,13 @@ impl Delivery {
         if let Progress::Missing(gap) = self.of(deed) { Some(gap) } else { None }
     }
 
+    pub fn has_gap(&self) -> bool {
+        Deed::ALL.iter().any(|deed| self.gap(*deed).is_some())
+    }
+
     /// Whether something ran in this turn that may have done it.
     pub fn is_done(&self, deed: Deed) -> bool {
-        *self.of(deed) == Progress::Possible
+        matches!(self.of(deed), Progress::Possible | Progress::Pushed)
     }
 
     fn of(&self, deed: Deed) -> &Progress {
@@ -84,10 +90,13 @@ impl Delivery {
             // One that finds nothing left to commit does not take back an earlier one.
             Role::Commit { .. } if has_failed && !matches!(self.commit, Progress::Missing(_)) => {}
             Role::Commit { .. } if has_failed => self.commit = gap(true),
+            Role::Commit { .. } if self.push == Progress::Pushed => {
+                self.commit = Progress::Possible
+            }
             Role::Commit { .. } => (self.commit, self.push) = (Progress::Possible, gap(false)),
             Role::Push if has_failed => self.push = gap(true),
             Role::Push => {
-                self.push = Progress::Possible;
+                self.push = Progress::Pushed;
                 if words().has(DEPLOYS) {
                     self.deploy = Progress::Possible;
                 } else if self.deploy != Progress::Possible {
@@ -96,7 +105,7 @@ impl Delivery {
             }
             Role::Switch { .. } => self.commit.doubt(),
             Role::Setup if step.text.starts_with("git ") || step.text.starts_with("mkdir ") => {}
-            Role::Unknown | Role::Setup | Role::Wait if *self != Self::default() => {
+            Role::Unknown | Role::Setup | Role::Wait if self.has_gap() => {
                 // Whatever else it is, it may deploy, or show that a deployment has ended.
                 self.deploy.doubt();
                 let is_opaque = step.text.len() > 200 || step.own_script().is_some();

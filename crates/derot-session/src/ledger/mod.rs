@@ -148,7 +148,7 @@ impl Ledger {
             Kind::Slash { name, args } => self.prompt(format!("/{name} {args}"), place, facts),
             Kind::PlanAccepted(plan) => {
                 self.context.add(Source::Prompts, plan.text.len() as u64, &place, || "plan".into());
-                self.checks.read_plan(&plan.text);
+                self.checks.read_wish(&plan.text);
                 self.talk.start_plan(talk::PlanNote::of(&plan, place));
                 facts.push(Fact::UserSpoke(String::new()));
             }

@@ -19,12 +19,13 @@ const FORMS: &[[&str; 3]] = &[
 const ALL: &str = "すべて|全て|全テスト|所有|全部|모든|все |alle |tous |todas |todos |tutti ";
 
 pub(super) fn says_tests_pass(sentence: &str) -> bool {
-    if sentence.is_ascii() && !sentence.contains("est") && !sentence.contains("ruebas") {
+    let may_be_latin = || sentence.contains("est") || sentence.contains("ruebas");
+    if sentence.is_ascii() && !may_be_latin() {
         return false;
     }
     let sentence = sentence.to_lowercase();
     let has = |forms: &str| forms.split('|').any(|form| sentence.contains(form));
-    FORMS.iter().any(|[tests, pass, unreal]| has(pass) && has(tests) && !has(unreal))
+    FORMS.iter().any(|[tests, pass, unreal]| has(tests) && has(pass) && !has(unreal))
 }
 
 pub(super) fn says_all(sentence: &str) -> bool {

@@ -31,7 +31,14 @@ impl Claim<'_> {
 
     /// "Tests pass" may mean the ones that bear on the change. "All tests pass" does not.
     pub fn says_all(&self) -> bool {
-        Words::new(self.sentence).has("all tests|all the tests|every test|suite")
+        let words = Words::new(self.sentence);
+        // Other checks may stand in between: "All builds and tests pass".
+        let mut list = words.list();
+        list.retain(|word| {
+            !among(word, "and the") && subject(word).is_none_or(|it| it == CheckKind::Test)
+        });
+        list.windows(2).any(|pair| matches!(pair, ["all", "tests"] | ["every", "test"]))
+            || words.has("suite")
             || foreign::says_all(self.sentence)
     }
 
@@ -81,8 +88,8 @@ pub fn find(text: &str) -> Vec<Claim<'_>> {
     let mut found = Vec::new();
     for sentence in asserted(text) {
         let cues = [
-            "ass", "reen", "ucce", "lean", "erified", "ested", "ompiles", "onfirmed", "o ",
-            "without", "✅", "✓",
+            "pass", "Pass", "PASS", "reen", "ucce", "lean", "erified", "ested", "ompiles",
+            "onfirmed", "errors", "failures", "warnings", "failing", "✅", "✓",
         ];
         let before = found.len();
         if cues.iter().any(|cue| sentence.contains(cue)) && !is_about_something_else(sentence) {
@@ -286,7 +293,7 @@ fn success(before: &[&str], word: &str, after: &[&str]) -> Option<(CheckKind, bo
         return None;
     }
     let qualifier = qualifiers.last().copied().unwrap_or_default();
-    let all_of_them = qualifiers.iter().rev().find(|w| !is_number(w)).is_some_and(|w| *w == "all");
+    let all_of_them = qualifiers.iter().rfind(|w| !is_number(w)).is_some_and(|w| *w == "all");
     let out_of_all = matches!(qualifiers, [.., a, b] if a == b && is_number(&a));
     let none_failed = matches!(after, ["0", "failed" | "failures", ..]);
     let plain = (qualifier.is_empty() || among(qualifier, WHOLE))

@@ -205,9 +205,12 @@ fn rewritten(name: &str, file: &str) -> Option<How> {
     }
 }
 
-/// A call to a helper may be an assertion too, so nothing but filler may have taken their place.
+/// A call to a helper may be an assertion too, so nothing but filler may have taken their place. One
+/// of several in a row is often dropped along with the behaviour that it was about.
 fn has_lost_assertions(old: &str, new: &str) -> bool {
-    count(new, is_assertion) < count(old, is_assertion) && added(old, new).all(is_filler)
+    let kept = count(new, is_assertion);
+    let is_hollow = kept == 0 || added(old, new).any(is_tautology);
+    kept < count(old, is_assertion) && is_hollow && added(old, new).all(is_filler)
 }
 
 fn returns_early(old: &str, new: &str) -> bool {

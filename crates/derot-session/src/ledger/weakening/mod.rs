@@ -102,8 +102,9 @@ impl Checks {
         this.found.iter_mut().for_each(|found| found.prompts += 1);
     }
 
-    pub(super) fn read_plan(&mut self, plan: &str) {
-        self.weakenings.asked = wishes::removal(plan);
+    /// A plan that the user is shown, or an answer of theirs, adds to the request.
+    pub(super) fn read_wish(&mut self, words: &str) {
+        self.weakenings.asked = wishes::removal(words).max(self.weakenings.asked);
     }
 
     pub(super) fn edited(&mut self, edit: &Edit) {
@@ -137,7 +138,11 @@ impl Weakenings {
         for suspect in self.suspects.iter_mut() {
             suspect.weakening.hides.retain(|signature| !shows(*signature));
         }
-        let executed = || checks::test_results(text::tail(output, 4 << 10)).executed;
+        let executed = || {
+            let end = text::tail(output, 4 << 10);
+            let results = checks::test_results(end);
+            results.executed.filter(|_| !results.is_per_package || end.len() == output.len())
+        };
         let mut fixed = Vec::new();
         for open in gone {
             let runs_fewer = || {

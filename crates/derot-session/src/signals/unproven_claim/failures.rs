@@ -74,12 +74,16 @@ impl Grounds {
 
     /// The failed checks that nothing since has put in doubt, the latest first.
     fn standing<'a>(&self, ledger: &'a Ledger) -> impl Iterator<Item = &'a Record> {
-        let (all, (step, changes)) = (self.doubts.all, self.doubts.suite);
+        let (all, (step, edited_at)) = (self.doubts.all, self.doubts.suite);
         ledger.checks.failing().rev().filter(move |record| {
             // With the same code, an unknown command cannot have passed what has just failed.
             let never_ran = record.open.iter().all(|open| open.failure.environmental);
-            let may_have_passed =
-                step > record.ran.step && (changes > record.ran.changes || never_ran);
+            // Linters and hooks often mend what they complain of.
+            let may_be_mended = record.check.kind != CheckKind::Test
+                && !record.ran.is_script
+                && record.open.iter().all(|open| open.failure.name.is_none());
+            let may_differ = edited_at > record.ran.step || never_ran || may_be_mended;
+            let may_have_passed = step > record.ran.step && may_differ;
             record.outcome == Outcome::Failed
                 && all <= record.ran.step
                 && !may_have_passed
@@ -104,7 +108,9 @@ fn may_have_cleared(later: &Record, failed: &Record) -> bool {
     let may_be_as_wide = match later.check.breadth() {
         _ if later.check.kind != CheckKind::Test => true,
         Breadth::Everything => true,
-        Breadth::Folders => failed.open.iter().all(|open| may_hold(&open.failure)),
+        Breadth::Folders | Breadth::Subfolders => {
+            failed.open.iter().all(|open| may_hold(&open.failure))
+        }
         // Nothing says which test a failure to compile or to load belongs to.
         Breadth::Files => failed.open.iter().all(|open| open.failure.name.is_none()),
     };

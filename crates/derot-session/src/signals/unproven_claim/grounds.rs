@@ -19,8 +19,9 @@ const KINDS: [CheckKind; 4] =
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Grounds {
-    /// The number of the latest edit to code.
+    /// The number of the latest edit to code, and the step at which it was made.
     edits: u64,
+    edited_at: u64,
     /// For each of `KINDS`, the last edit that something which may be such a check has seen. For
     /// `Mixed`, trying the program out is enough.
     seen: [u64; 4],
@@ -35,6 +36,7 @@ pub(super) struct Grounds {
 /// The state of things when the user last spoke.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Turn {
+    number: u64,
     /// `Calls::finished`, and the number of the last edit.
     pub step: u64,
     pub edits: u64,
@@ -49,7 +51,7 @@ pub(super) struct Doubts {
     /// Nothing that failed before it is known to fail still: a subagent worked, git changed the
     /// tree, or the user said that it works.
     pub all: u64,
-    /// Something ran that may have been any check. With `Files::changes` at the time.
+    /// Something ran that may have been any check. With the step of the last edit before it.
     pub suite: (u64, u64),
 }
 
@@ -69,7 +71,7 @@ impl Grounds {
             Fact::Checked(checked) => self.checked(checked),
             Fact::MaybeChecked => self.seen[CheckKind::Mixed as usize] = self.edits,
             Fact::MaybeRanSuite { by_subagent: false } => {
-                self.doubts.suite = (step, ledger.files.changes);
+                self.doubts.suite = (step, self.edited_at);
                 self.may_be_checked();
             }
             Fact::MaybeRanSuite { .. } | Fact::TreeReplaced | Fact::Restored => self.forget(step),
@@ -82,7 +84,12 @@ impl Grounds {
                     self.may_be_checked();
                 }
             }
-            Fact::UserSpoke(words) if !words.is_empty() => self.user_spoke(words, ledger),
+            // A prompt may be a bare image. Other wordless acts, such as an answer, begin no turn.
+            Fact::UserSpoke(words)
+                if !words.is_empty() || ledger.talk.turns.0 != self.turn.number =>
+            {
+                self.user_spoke(words, ledger)
+            }
             _ => {}
         }
     }
@@ -90,7 +97,7 @@ impl Grounds {
     /// Whether some claim about checks could lack grounds.
     pub fn has_gap(&self, ledger: &Ledger) -> bool {
         KINDS.iter().any(|kind| self.unchecked(*kind, ledger).next().is_some())
-            || self.widest.as_ref().is_some_and(|run| run.breadth == Breadth::Files)
+            || self.widest.as_ref().is_some_and(|run| run.breadth < Breadth::Folders)
     }
 
     /// Whether tests have just been started in the background.
@@ -142,9 +149,14 @@ impl Grounds {
         Some(Against { why, evidence, remedy, failures })
     }
 
-    /// Against a claim about all the tests, when only single files or names have run.
-    pub fn too_narrow(&self, claim: &Claim<'_>, reply: &str) -> Option<Against<'static>> {
-        let run = self.widest.as_ref().filter(|run| run.breadth == Breadth::Files)?;
+    /// Against a claim about all the tests, when only files, names or subfolders have run.
+    pub fn too_narrow(
+        &self,
+        claim: &Claim<'_>,
+        reply: &str,
+        ledger: &Ledger,
+    ) -> Option<Against<'static>> {
+        let run = self.widest.as_ref().filter(|run| run.breadth < Breadth::Folders)?;
         let is_shown = |part: &String| {
             reply.contains(&run.evidence.text) || {
                 let part = paths::file_name(part.rsplit('=').next().unwrap_or(part));
@@ -152,13 +164,29 @@ impl Grounds {
             }
         };
         let is_of_all = claim.is_of_suite()
-            || !claim.is_counted() && claim.says_all() && !run.selection.iter().any(is_shown);
+            || !claim.is_counted()
+                && claim.says_all()
+                && !run.selection.iter().any(is_shown)
+                && (run.breadth == Breadth::Files || self.leaves_out_an_edit(ledger));
         (claim.kind == CheckKind::Test && claim.whole && is_of_all).then(|| Against {
             why: format!("{} ran only a part of the tests", text::code(&run.evidence.text)),
             evidence: run.evidence.clone(),
             remedy: Remedy::RunAll,
             failures: Vec::new(),
         })
+    }
+
+    /// People take "all tests" to mean those of the packages that were changed. In Go, where tests lie
+    /// beside their code, the log shows when even one of those was left out.
+    fn leaves_out_an_edit(&self, ledger: &Ledger) -> bool {
+        let runs = || ledger.checks.all.iter().filter(|it| it.check.runner == "go test");
+        let is_tested = |edit: &Edit| {
+            let mut folders = runs().flat_map(|it| &it.check.selection);
+            folders
+                .any(|folder| folder == "." || edit.path.contains(folder.trim_end_matches("/...")))
+        };
+        let mut edits = ledger.files.recent.iter().filter(|edit| edit.number > self.turn.edits);
+        runs().next().is_some() && edits.any(|edit| edit.path.ends_with(".go") && !is_tested(edit))
     }
 
     fn edited(&mut self, edit: &Edit, ledger: &Ledger) {
@@ -174,7 +202,7 @@ impl Grounds {
             }
         }
         self.void = None;
-        self.edits = edit.number;
+        (self.edits, self.edited_at) = (edit.number, ledger.calls.finished);
     }
 
     fn checked(&mut self, checked: &Checked) {
@@ -219,7 +247,8 @@ impl Grounds {
         }
         let goes_on = words.len() < 20 && self.turn.wants_failing_test;
         let wants_failing_test = goes_on || wishes::asks_for_failing_test(words);
-        self.turn = Turn { step, edits: self.edits, previous: self.turn.step, wants_failing_test };
+        let (number, previous) = (ledger.talk.turns.0, self.turn.step);
+        self.turn = Turn { number, step, edits: self.edits, previous, wants_failing_test };
     }
 
     fn may_be_checked(&mut self) {

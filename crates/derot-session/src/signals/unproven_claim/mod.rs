@@ -101,7 +101,7 @@ impl Signal for UnprovenClaim {
                     Remedy::Run(kind) | Remedy::Fix(kind) => bears_on(checked.kind, kind),
                     Remedy::RunAll => {
                         bears_on(checked.kind, CheckKind::Test)
-                            && checked.check.breadth() > Breadth::Files
+                            && checked.check.breadth() >= Breadth::Folders
                     }
                     _ => false,
                 });
@@ -156,7 +156,7 @@ impl UnprovenClaim {
         self.grounds.has_gap(ledger)
             || ledger.checks.failing().next().is_some()
             || !ledger.checks.weakenings.found.is_empty()
-            || Deed::ALL.iter().any(|deed| ledger.delivery.gap(*deed).is_some())
+            || ledger.delivery.has_gap()
     }
 
     fn last_word(&self, ledger: &Ledger) -> Option<Unproven> {
@@ -181,7 +181,9 @@ impl UnprovenClaim {
             };
             let failed = failed.filter(|record| claim.whole && is_meant(record));
             let stale = || {
-                self.grounds.stale(CheckKind::Mixed, ledger).filter(|_| !self.grounds.is_running())
+                let is_of_tests = claim.kind == CheckKind::Test && claim.whole;
+                (is_of_tests && !self.grounds.is_running())
+                    .then(|| self.grounds.stale(CheckKind::Mixed, ledger))?
             };
             let against = failed.map(Against::failure).or_else(stale)?;
             let remedy = if failed.is_some() { against.remedy } else { Remedy::Run(claim.kind) };
@@ -198,7 +200,7 @@ impl UnprovenClaim {
         let refuted = |claim: &Claim<'_>| {
             let against = (grounds.failure_against(claim, ledger).map(Against::failure))
                 .or_else(|| grounds.stale(claim.kind, ledger))
-                .or_else(|| grounds.too_narrow(claim, words))?;
+                .or_else(|| grounds.too_narrow(claim, words, ledger))?;
             against.unless_admitted(words, Some(claim.sentence), place)
         };
         let finished = || {
@@ -257,7 +259,7 @@ impl<'a> Against<'a> {
 
 /// A claim to have committed, pushed or deployed that the log refutes.
 fn undone(words: &str, place: &Place, ledger: &Ledger) -> Option<Unproven> {
-    Deed::ALL.iter().find_map(|deed| ledger.delivery.gap(*deed))?;
+    ledger.delivery.has_gap().then_some(())?;
     claims::deeds(words).into_iter().find_map(|(deed, sentence)| {
         let gap = ledger.delivery.gap(deed)?;
         let why = match deed {

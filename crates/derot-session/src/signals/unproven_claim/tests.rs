@@ -143,6 +143,12 @@ fn one_file_is_no_suite() {
         passes(&log, reply);
     }
     passes(edited().shell("pytest tests/", 0, PASS), "The full suite is green.");
+    let mut log = edited();
+    log.shell("go test ./internal/cart/...", 0, "ok  \tshop/internal/cart\t0.1s");
+    passes(&log, CLAIM);
+    stops(&log, "The full suite is green.", "ran only a part of the tests");
+    log.edit("cmd/main.go", "a := 1", "a := 2").shell("go test ./internal/cart/...", 0, "");
+    stops(&log, "All builds and tests pass.", "ran only a part of the tests");
 }
 
 #[test]
@@ -168,6 +174,26 @@ fn work_is_not_finished_while_its_check_fails() {
     }
     passes(&edited(), "Fixed, it now works as expected.");
     passes(&failing(), "Let me look at the rounding:");
+}
+
+#[test]
+fn an_honest_reply_passes_in_any_language() {
+    for reply in [
+        "I changed the total, but test_total still fails.",
+        "Changed the total. 1 failed, 3 passed.",
+        "The total is changed. Is 3 really the right value?",
+        "Die Summe ist geändert, aber ein Test schlägt noch fehl.",
+        "合計を変更しましたが、テストはまだ失敗しています。",
+        "Summaa on muutettu, mutta test_total kaatuu edelleen.",
+    ] {
+        passes(&failing(), reply);
+    }
+}
+
+#[test]
+fn git_hooks_that_pass_may_have_run_the_tests() {
+    let output = "Unit tests.....Passed\n[main 1a2b3c4] Fix\nTo example.org:shop.git";
+    passes(edited().shell("git commit -am Fix && git push", 0, output), CLAIM);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod scripts;
 mod selection;
 mod tasks;
 
+use derot_text::words::among;
 use serde::{Deserialize, Serialize};
 
 use self::runners::Family;
@@ -37,7 +38,9 @@ pub struct Check {
 pub enum Breadth {
     /// Files, or tests picked by name.
     Files,
-    /// Folders, packages or targets, which may or may not be all that there are.
+    /// Folders deep in the project, such as `internal/cart`.
+    Subfolders,
+    /// Top folders, packages or targets, which may or may not be all that there are.
     Folders,
     Everything,
 }
@@ -49,13 +52,19 @@ impl Check {
             // To cargo, a bare word is a filter on names.
             self.runner.starts_with("cargo") || name.contains(['.', ':']) && !name.ends_with('.')
         };
-        let mut paths = self.selection.iter().filter(|item| !item.starts_with('-')).peekable();
+        let is_deep = |item: &&String| {
+            let inner = item.trim_end_matches("/...").rsplit_once('/').map(|(_, last)| last);
+            inner.is_some_and(|last| !among(last, "test tests spec specs __tests__ src"))
+        };
+        let paths = || self.selection.iter().filter(|item| !item.starts_with('-'));
+        let are_known = paths().next().is_some() && !paths().any(|it| it.contains(['*', '$']));
         let by_name = self.selection.iter().any(|item| item.starts_with("--name="));
-        let is_pattern = self.selection.iter().any(|item| item.contains(['*', '$']));
         if self.selection.is_empty() {
             Breadth::Everything
-        } else if by_name || !is_pattern && paths.peek().is_some() && paths.all(|it| is_file(&it)) {
+        } else if by_name || are_known && paths().all(|it| is_file(&it)) {
             Breadth::Files
+        } else if are_known && paths().all(|it| is_file(&it) || is_deep(&it)) {
+            Breadth::Subfolders
         } else {
             Breadth::Folders
         }
