@@ -63,8 +63,31 @@ pub fn line(env: Env, payload: &[u8], trace: &Trace) -> Result<String> {
         .rev()
         .max_by_key(|it| (it.signal.kind == SignalKind::Fault, it.grave));
     if let Some(finding) = top {
-        let message = text::shorten(&finding.message.replace('`', ""), FINDING_CHARS);
+        let message = brief(&finding.message);
         parts.push(format!("{dim}{}: {message}{dim:#}", finding.signal.name));
     }
     Ok(parts.join(&format!(" {dim}·{dim:#} ")) + "\n")
+}
+
+/// Paths lose their folders before the sentence loses its end, which says what went wrong.
+fn brief(message: &str) -> String {
+    let message = message.replace('`', "");
+    let is_long = message.chars().count() > FINDING_CHARS;
+    let words = message.split(' ').map(|word| match word.rsplit_once('/') {
+        Some((_, name)) if is_long && name.trim_matches('.').contains('.') => name,
+        _ => word,
+    });
+    text::shorten(&words.collect::<Vec<_>>().join(" "), FINDING_CHARS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::brief;
+
+    #[test]
+    fn a_long_finding_keeps_its_end_and_a_short_one_its_paths() {
+        let long = "you reported that 4 fixes to packages/shop/src/cart/index.ts did not work";
+        assert_eq!(brief(long), "you reported that 4 fixes to index.ts did not work");
+        assert_eq!(brief("`go test ./...` fails in src/a.go"), "go test ./... fails in src/a.go");
+    }
 }

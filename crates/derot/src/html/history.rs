@@ -51,16 +51,19 @@ struct Measure {
     events: fn(&Tally) -> u64,
     unit: &'static str,
     chances: fn(&Tally) -> u64,
+    /// How many its rate per hundred is shown with.
+    decimals: usize,
 }
 
 /// A session's opening prompt cannot push back, so it is not counted: that would make small contexts
 /// look better than they are.
 const PUSHBACK: Measure = Measure {
     name: "Pushback",
-    subject: "prompts that push back",
+    subject: "reported failures and corrections",
     events: |it| it.pushback,
     unit: "prompts",
     chances: |it| it.prompts,
+    decimals: 0,
 };
 const FAULTS: Measure = Measure {
     name: "Faults",
@@ -68,6 +71,7 @@ const FAULTS: Measure = Measure {
     events: |it| it.faults,
     unit: "calls",
     chances: |it| it.calls,
+    decimals: 2,
 };
 const FAILED: Measure =
     Measure { name: "Failed calls", subject: "failed calls", events: |it| it.failed, ..FAULTS };
@@ -143,7 +147,7 @@ pub fn page(sessions: &[Digest]) -> String {
             ("Median peak", median_peak(&all)),
         ]))
         p.legend {
-            "Pushback is a prompt that seems to report a failure or to correct the agent, out of the prompts that answer it. A small model picks them out, and some will be wrong."
+            "Pushback is a prompt that seems to report a failure or to correct the agent. A small model picks them out, and is sometimes wrong. Opening prompts are not counted."
         }
         h2 { "How the sessions end" }
         (by_ending(sessions))
@@ -188,7 +192,7 @@ fn by_ending(sessions: &[Digest]) -> Markup {
 }
 
 fn by_size(sessions: &[Digest], measure: &Measure) -> Markup {
-    let Measure { name, subject, events, unit, chances } = measure;
+    let Measure { name, subject, events, unit, chances, decimals } = measure;
     let rate = |at: usize| {
         Rate::of(sessions.iter().map(|it| (events(&it.bands[at]), chances(&it.bands[at]))))
     };
@@ -202,7 +206,7 @@ fn by_size(sessions: &[Digest], measure: &Measure) -> Markup {
             tr { th { "Context" } th.extra { "Sessions" } th.unit { (unit) } th.extra { (name) } th { "Per 100 " (unit) } th.wide {} }
             @for (band, rate) in &rates {
                 tr {
-                    td { (band) } td.extra { (rate.sessions) } td { (rate.calls) } td.extra { (rate.events) } td { (per_hundred(rate)) }
+                    td { (band) } td.extra { (rate.sessions) } td { (rate.calls) } td.extra { (rate.events) } td { (per_hundred(rate, *decimals)) }
                     td { div.range {
                         i style={ "left:" (share(rate.low)) ";width:" (share(rate.high - rate.low)) } {}
                         b style={ "left:" (share(rate.value)) } {}
@@ -257,7 +261,7 @@ fn by_group(sessions: &[Digest], at: usize, last: Millis) -> Markup {
             @for (name, members) in &groups {
                 tr {
                     td { (Safe(name)) } td { (members.len()) }
-                    @for measure in [&PUSHBACK, &FAULTS] { td { @if let Some(rate) = measure.rate(members) { (per_hundred(&rate)) } } }
+                    @for measure in [&PUSHBACK, &FAULTS] { td { @if let Some(rate) = measure.rate(members) { (per_hundred(&rate, measure.decimals)) } } }
                     td.extra { (trend(members, last, period)) }
                     td.extra { (median_peak(members)) }
                     td.extra { (members.iter().map(|it| it.compactions).sum::<u64>()) }
@@ -306,8 +310,7 @@ fn by_signal(sessions: &[Digest]) -> Markup {
     }
 }
 
-fn per_hundred(rate: &Rate) -> Markup {
-    let decimals = if rate.high < 0.1 { 2 } else { 0 };
+fn per_hundred(rate: &Rate, decimals: usize) -> Markup {
     let shown = |value: f64| format!("{:.decimals$}", value * 100.0);
     html! { (shown(rate.value)) " " span.soft { "(" (shown(rate.low)) "–" (shown(rate.high)) ")" } }
 }

@@ -121,7 +121,8 @@ fn pushback(report: &Report) -> Markup {
         @if let Some(summary) = behaviour::summary(report) {
             h2 { "Pushback" }
             @if all.is_empty() { p.soft { "None seen." } } @else {
-                p { (summary) ". " span.soft { "A small model picks them out, and some will be wrong." } }
+                p { (summary) "." }
+                p.legend { "A small model picks them out, and is sometimes wrong." }
                 @if !earlier.is_empty() { details { summary { (earlier.len()) " earlier" } (list(1, earlier)) } }
                 (list(earlier.len() + 1, latest))
             }

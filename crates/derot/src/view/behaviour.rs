@@ -1,6 +1,6 @@
 //! The words that every view uses for pushback, and for what a verdict rests on.
 
-use derot_app::session::report::{Pushback, Report};
+use derot_app::session::report::{Finding, Pushback, Report};
 use derot_session::health::Verdict;
 use derot_session::ledger::pushback::PushbackKind;
 use derot_session::signals::SignalKind;
@@ -63,6 +63,12 @@ pub fn summary(report: &Report) -> Option<String> {
             seem(n)
         ),
     })
+}
+
+/// Whether one of these findings has the prompt among its evidence.
+pub fn is_cited(it: &Pushback, findings: &[&Finding]) -> bool {
+    let mut evidence = findings.iter().flat_map(|finding| finding.evidence.iter().flatten());
+    evidence.any(|cited| (cited.line, cited.time, &cited.path) == (it.line, it.time, &it.path))
 }
 
 /// As in `log line 52, failure`.

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use derot_app::app::App;
-use derot_app::session::report::{Context, Evidence, Finding, Pushback, Report};
+use derot_app::session::report::{Context, Evidence, Finding, Report};
 use derot_app::session::select::LIVE;
 use derot_app::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, verdict_style};
 use derot_session::health::Verdict;
@@ -107,6 +107,17 @@ pub fn evidence(finding: &Finding) -> Vec<String> {
         .collect()
 }
 
+/// The first and the latest lines of a long run of evidence. `hint` says where the others are.
+pub fn abridged(finding: &Finding, hint: &str) -> Vec<String> {
+    let mut lines = evidence(finding);
+    if lines.len() > EVIDENCE + 1 {
+        let between = 1..lines.len() - (EVIDENCE - 1);
+        let gap = format!("… {} more{hint}", between.len());
+        lines.splice(between, [gap]);
+    }
+    lines
+}
+
 fn header(app: &App, report: &Report, shown: &Shown<'_>) -> String {
     let mut parts = vec![format!("{} {}", report.agent, text::short_id(&report.session))];
     let branch = report.branch.as_ref().map(|branch| format!(" ({branch})")).unwrap_or_default();
@@ -144,12 +155,11 @@ fn fault_tally(report: &Report, shown: &Shown<'_>) -> Option<String> {
 fn pushback(page: &mut Page, report: &Report, above: &[&Finding], shown: &Shown<'_>) {
     let Some(summary) = behaviour::summary(report) else { return };
     page.entry("pushback", DIM, LABEL, &summary);
-    let is_cited = |it: &&Pushback| {
-        let mut evidence = above.iter().flat_map(|fault| fault.evidence.iter().flatten());
-        evidence.any(|e| (e.line, e.time, &e.path) == (it.line, it.time, &it.path))
-    };
-    let (cited, others): (Vec<_>, Vec<_>) =
-        report.pushback.iter().flatten().partition(|it| !shown.all && is_cited(it));
+    let (cited, others): (Vec<_>, Vec<_>) = report
+        .pushback
+        .iter()
+        .flatten()
+        .partition(|it| !shown.all && behaviour::is_cited(it, above));
     let quoted = &others[if shown.all { 0 } else { others.len().saturating_sub(QUOTES) }..];
     quoted.iter().for_each(|it| page.detail(LABEL, DIM, &behaviour::quote(report, it)));
     let earlier = report.counts.pushback().saturating_sub((cited.len() + quoted.len()) as u64);
@@ -246,13 +256,7 @@ fn finding(page: &mut Page, finding: &Finding, column: usize, shown: &Shown<'_>)
     };
     page.blank();
     page.entry(&finding.signal, style, column, &format!("{}{suffix}", finding.message));
-    let mut lines = evidence(finding);
-    // In a long run, the first and the latest matter most.
-    if lines.len() > EVIDENCE + 1 && !shown.all {
-        let between = 1..lines.len() - (EVIDENCE - 1);
-        let gap = format!("… {} more (see --all)", between.len());
-        lines.splice(between, [gap]);
-    }
+    let lines = if shown.all { evidence(finding) } else { abridged(finding, " (see --all)") };
     lines.iter().for_each(|line| page.detail(column, DIM, line));
     if finding.active {
         page.detail(column, PLAIN, &format!("→ {}", finding.next));

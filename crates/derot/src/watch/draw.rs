@@ -7,7 +7,7 @@ use derot_run::tasks::Status;
 use derot_session::health::Verdict;
 use derot_session::signals::SignalKind;
 use derot_text::text::{self, count, tokens};
-use derot_text::time;
+use derot_text::{paths, time};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -95,10 +95,12 @@ fn sessions(frame: &mut Frame<'_>, area: Rect, screen: &Screen<'_>) {
 
 fn session(frame: &mut Frame<'_>, area: Rect, report: &Report, scroll: &mut u16) {
     let branch = report.branch.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+    // A narrow table has no room for the agent and the project, so they are named here.
     let title = format!(
-        "{} {}{branch}  {}",
+        "{} {} {}{branch} {}",
         report.agent,
         text::short_id(&report.session),
+        paths::file_name(report.project.as_deref().unwrap_or("")),
         report.title.as_deref().unwrap_or("")
     );
     let inner = section(frame, area, &title);
@@ -111,18 +113,19 @@ fn session(frame: &mut Frame<'_>, area: Rect, report: &Report, scroll: &mut u16)
     let (faults, rest): (Vec<_>, Vec<_>) =
         report.findings.iter().partition(|it| it.active && it.kind == SignalKind::Fault);
     faults.iter().for_each(|it| finding(&mut lines, it));
-    pushback(&mut lines, report);
+    pushback(&mut lines, report, &faults);
     rest.iter().for_each(|it| finding(&mut lines, it));
     lines.render(frame, text, scroll);
     size(frame, chart, report);
 }
 
 /// The latest prompts come first, since the screen may have room for only a few.
-fn pushback(lines: &mut Lines, report: &Report) {
+fn pushback(lines: &mut Lines, report: &Report, above: &[&Finding]) {
     let Some(summary) = behaviour::summary(report) else { return };
     lines.all.push(Line::default());
     lines.add(0, Style::new(), &format!("pushback: {summary}"));
-    for it in report.pushback.iter().flatten().rev().take(QUOTES) {
+    let others = report.pushback.iter().flatten().filter(|it| !behaviour::is_cited(it, above));
+    for it in others.rev().take(QUOTES) {
         lines.add(2, Style::new().dim(), &behaviour::quote(report, it));
     }
 }
@@ -169,7 +172,9 @@ fn finding(lines: &mut Lines, finding: &Finding) {
     lines.all.push(Line::default());
     lines.add(0, style, &format!("{}{state}: {}", finding.signal, finding.message));
     if finding.active {
-        view::check::evidence(finding).iter().for_each(|it| lines.add(2, Style::new().dim(), it));
+        view::check::abridged(finding, "")
+            .iter()
+            .for_each(|it| lines.add(2, Style::new().dim(), it));
         lines.add(2, Style::new(), &format!("→ {}", finding.next));
     }
 }

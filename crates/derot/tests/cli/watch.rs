@@ -67,9 +67,9 @@ fn it_follows_sessions_as_they_grow_shows_tasks_and_hands_off() {
     let screen = tmux.after(wait, "unproven-claim:");
     has(&screen, &["aaaa1111", "Fix the total.", "line 5: ", "h write handoff"]);
     lacks(&screen, &["coupon"]);
-    has(&screen, &["watch (fault)", "pushback: none seen in 1 prompt"]);
-    sandbox.save(log.user("No, I told you not to touch the rate.").reply("Sorry."));
-    has(&tmux.after(wait, "correction: \"No, I told you"), &["1 of 2 "]);
+    has(&screen, &["aaaa1111 shop", "watch (fault)", "pushback: none seen in 1 prompt"]);
+    sandbox.save(log.user("No, I didn't ask you to touch the rate. Put it back.").reply("Sorry."));
+    has(&tmux.after(wait, "correction: \"No, I didn't"), &["1 of 2 "]);
     tmux.after(&["send-keys", "t"], "Add coupon codes");
     has(
         &tmux.after(&["resize-window", "-x", "160", "-y", "40"], "unproven-claim:"),
