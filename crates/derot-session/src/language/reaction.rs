@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::likeness::Sketch;
 
 const FAILURE: f32 = -0.5;
-const CORRECTION: f32 = -1.6;
+const CORRECTION: f32 = -1.5;
 const AGAIN: f32 = -1.5;
 const SOLVED: f32 = -2.0;
 /// For the words alone, which describe a problem whether or not the agent has worked on it.
