@@ -21,7 +21,8 @@ pub fn unsolved(sources: &Sources<'_>) -> Vec<Item> {
     let need = if symptom.is_open() { Need::Vital } else { Need::Normal };
     let since = format!(" {}", since(symptom, sources));
     let mut items = Vec::from_iter(symptom.report.iter().map(|report| {
-        let lead = format!("The user reported ({}): ", at(&report.place));
+        let verb = if symptom.began_as_problem { "reported" } else { "had asked" };
+        let lead = format!("The user {verb} ({}): ", at(&report.place));
         let since = if symptom.rounds.is_empty() { &since } else { "" };
         Item::labelled(need, Role::Error, [&lead, &(quote(&report.text) + since), ""])
     }));

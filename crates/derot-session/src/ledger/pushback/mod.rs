@@ -149,8 +149,10 @@ impl Ledger {
         let is_repeat = self.pushback.ends_on(key);
         // A first report that is sent again with more detail repeats its words and its error, just as
         // the report of a failed fix does.
-        let may_follow_fix =
-            self.pushback.surroundings.has_answered() || self.pushback.symptoms.in_loop().is_some();
+        let Pushback { surroundings, symptoms, latest, .. } = &self.pushback;
+        let is_resent =
+            !surroundings.has_answered() || (*latest == key && symptoms.attempt.paths.is_empty());
+        let may_follow_fix = !is_resent || symptoms.in_loop().is_some();
         let scores =
             Scores { again: if may_follow_fix { scores.again } else { f32::MIN }, ..scores };
         let reaction = match self.is_addressed_to_work(prompt) {
