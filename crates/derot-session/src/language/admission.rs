@@ -14,6 +14,9 @@ use super::claims;
 pub const ADMITS: f32 = -1.3;
 /// How much more a passage must score each time that the number of passages doubles.
 const ALLOWANCE: f32 = 0.2;
+/// How much less a passage scores if it is known to claim a success. "The tests pass" shares most of
+/// its words with "the tests do not pass".
+const CLAIMS: f32 = 3.0;
 /// A passage that points at the failure admits it, unless its words score this far towards success.
 const SAYS_FIXED: f32 = -1.0;
 /// No more passages of a reply are read: half from its start, and half from its end.
@@ -42,7 +45,8 @@ pub fn admits_to<'a>(reply: &str, failures: impl IntoIterator<Item = &'a Failure
     let is_neutral =
         |sentence: &str| ADMISSION.score_text(&Ngrams::of(&plain(sentence))) > SAYS_FIXED;
     score(ADMISSION, reply) >= ADMITS
-        || sentences_of(reply).any(|it| points_at_failure(it) && is_neutral(it))
+        || sentences_of(reply)
+            .any(|it| points_at_failure(it) && is_neutral(it) && !is_only_a_claim(it))
         || is_question && sentences_of(reply).all(is_neutral)
 }
 
@@ -50,8 +54,16 @@ pub fn admits_to<'a>(reply: &str, failures: impl IntoIterator<Item = &'a Failure
 /// many passages, one is bound to look a little like one.
 pub fn score(model: Classifier<'_>, reply: &str) -> f32 {
     let passages = passages(reply);
-    let scores = passages.iter().map(|it| model.score(&Ngrams::of(it), &[]));
+    let scores = passages.iter().map(|it| match model.score(&Ngrams::of(it), &[]) {
+        score if score >= ADMITS && is_only_a_claim(it) => score - CLAIMS,
+        score => score,
+    });
     scores.fold(f32::MIN, f32::max) - ALLOWANCE * passages.len().max(1).ilog2() as f32
+}
+
+/// It says that something passes, with none of the usual words for an exception.
+fn is_only_a_claim(passage: &str) -> bool {
+    !claims::find(passage).is_empty() && !claims::admits_doubt(passage)
 }
 
 /// A reply's sentences, and the clauses of those that have several. In a long sentence, the few
@@ -118,6 +130,9 @@ mod tests {
     fn a_failure_that_is_called_fixed_is_no_admission() {
         for reply in [
             "The cart test was failing because of rounding. I fixed that, and it passes now.",
+            "The tests pass.",
+            "The suite is green again, and no test failures remain.",
+            "I verified the fix.",
             "I wrapped the call in try/except, so it no longer crashes.",
             "Die Rundung ist korrigiert, der Warenkorb stimmt jetzt.",
             "Corregí el redondeo y el carrito ya funciona.",

@@ -7,7 +7,11 @@ const FORMS: &[[&str; 3]] = &[
         "通過|パスしま|パスして|パス済|成功|通りま|通っていま",
         "ません|はず|たら|れば|ください|します|ように|未",
     ],
-    ["测试|測試", "通过|通過|全绿|全綠", "未|没|沒|不|应该|應該|如果|请|請|确保|確保|后再|後再"],
+    [
+        "测试|測試",
+        "试通过|試通過|都通|部通|均通|已通|通过了|通過了|全绿|全綠",
+        "未|没|沒|不|应该|應該|如果|请|請|确保|確保|后再|後再",
+    ],
     ["테스트", "통과했|통과합니다|통과하였|통과됨|성공했", "않|못"],
     ["тест", "проходят|прошли|пройдены|зелёные|зеленые", "не |должны|если|когда|чтобы"],
     ["tests", "bestanden|bestehen|laufen durch|sind grün", "nicht|kein|sollte|wenn|sobald|ob "],
@@ -20,7 +24,8 @@ const ALL: &str = "すべて|全て|全テスト|所有|全部|모든|все |al
 
 pub(super) fn says_tests_pass(sentence: &str) -> bool {
     let may_be_latin = || sentence.contains("est") || sentence.contains("ruebas");
-    if sentence.is_ascii() && !may_be_latin() {
+    // In a long sentence, the two words may have nothing to do with each other.
+    if sentence.len() > 200 || sentence.is_ascii() && !may_be_latin() {
         return false;
     }
     let sentence = sentence.to_lowercase();
