@@ -26,6 +26,8 @@ pub struct HookConfig {
     pub stop_gate: bool,
     /// Ask the agent to pin the standing rules that you state. Default: true.
     pub agent_pins: bool,
+    /// Give a new session the brief of the earlier one that its first prompts continue. Default: true.
+    pub carry_on: bool,
     /// Tell the agent when a read would cross the working budget. Default: false.
     pub read_hint: bool,
     /// Shrink long logs and MCP results. Default: false.
@@ -36,6 +38,13 @@ pub struct HookConfig {
 
 impl Default for HookConfig {
     fn default() -> Self {
-        Self { stop_gate: true, agent_pins: true, read_hint: false, shrink: false, prune: false }
+        Self {
+            stop_gate: true,
+            agent_pins: true,
+            carry_on: true,
+            read_hint: false,
+            shrink: false,
+            prune: false,
+        }
     }
 }

@@ -139,6 +139,8 @@ pub struct Answer {
 pub struct Capabilities {
     /// A `Start::Compacted` hook follows each compaction. If not, only the log tells of one.
     pub announces_compaction: bool,
+    /// A session that the user leaves for a new one gets an `End` hook.
+    pub announces_clear: bool,
     /// The user's prompts outlive a compaction.
     pub keeps_prompts: bool,
     /// Subagents have a start hook and an id. If not, their calls pass for the parent's.
@@ -152,6 +154,7 @@ impl Default for Capabilities {
     fn default() -> Self {
         Self {
             announces_compaction: true,
+            announces_clear: true,
             keeps_prompts: false,
             names_subagents: true,
             defers_start_text: false,

@@ -12,6 +12,7 @@ use derot_session::pins::SessionPin;
 use derot_session::settings::Settings;
 use derot_session::window::{Limits, Window};
 use derot_text::time::Millis;
+use derot_views::carry::{Earlier, Recent};
 use derot_views::handoff::Sources;
 use derot_views::repo::Repo;
 use serde::{Deserialize, Serialize};
@@ -130,6 +131,16 @@ pub trait World {
 
     /// A brief from that session's saved handoff, in at most `room` characters.
     fn brief(&self, _of: &Ending, _room: usize) -> Option<String> {
+        None
+    }
+
+    /// The sessions that a prompt could continue.
+    fn recent(&self) -> Recent {
+        Recent::default()
+    }
+
+    /// A brief from the log of one of those, in at most `room` characters.
+    fn brief_of(&self, _earlier: &Earlier, _room: usize) -> Option<String> {
         None
     }
 

@@ -19,12 +19,17 @@ impl Git<'_> {
             Some(Uncommitted { modified: project::modified(&self.0.join(&path)), path })
         };
         Some(Repo {
-            branch: self.line(&["symbolic-ref", "--short", "-q", "HEAD"]),
+            branch: self.branch(),
             head: self.line(&["rev-parse", "--short", "-q", "--verify", "HEAD"]),
             committed: (self.line(&["log", "--no-show-signature", "-1", "--format=%ct000"]))
                 .and_then(|millis| millis.parse().ok()),
             uncommitted: self.run(&status)?.split('\0').filter_map(file).collect(),
         })
+    }
+
+    /// `None` when HEAD is detached.
+    pub fn branch(&self) -> Option<String> {
+        self.line(&["symbolic-ref", "--short", "-q", "HEAD"])
     }
 
     pub fn log(&self) -> Vec<String> {

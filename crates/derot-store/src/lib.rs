@@ -19,6 +19,7 @@ pub mod installs;
 pub mod journal;
 pub mod lock;
 pub mod matching;
+pub mod moves;
 pub mod notes;
 pub mod outputs;
 pub mod probes;

@@ -10,16 +10,24 @@ use std::time::Duration;
 use derot_live::memory::Memory;
 use derot_session::pins::SessionPin;
 use derot_text::hash;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::notes::Note;
+use crate::process::host::{HostProcess, Presence};
 use crate::state::{self, State};
 use crate::write::{self, Keep};
 use crate::{Error, lock, project};
 
 pub struct SessionRecord {
     dir: PathBuf,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Host {
+    process: HostProcess,
+    /// Two hooks in a row found it. One alone may have found a wrapper, which ends with the hook.
+    is_confirmed: bool,
 }
 
 impl State {
@@ -108,6 +116,21 @@ impl SessionRecord {
     pub fn has_ended(&self, log_modified: derot_text::time::Millis) -> bool {
         // A host may write its last lines after the hook.
         project::modified(&self.dir.join("ended")).is_some_and(|time| log_modified < time + 5_000)
+    }
+
+    /// Notes the process that runs this hook.
+    pub fn note_host(&self) -> Result<(), Error> {
+        let Some(process) = HostProcess::find() else { return Ok(()) };
+        let file = self.dir.join("host.json");
+        let known = state::read::<Host>(&file).ok().flatten();
+        let host =
+            Host { is_confirmed: known.as_ref().is_some_and(|it| it.process == process), process };
+        if known.as_ref() == Some(&host) { Ok(()) } else { state::save(&file, &host, Keep::Cache) }
+    }
+
+    pub fn host(&self) -> Presence {
+        let host = state::read::<Host>(&self.dir.join("host.json")).ok().flatten();
+        host.filter(|it| it.is_confirmed).map_or(Presence::Unknown, |it| it.process.presence())
     }
 
     pub fn dir(&self) -> &Path {

@@ -5,6 +5,7 @@
 
 pub mod audit;
 pub mod brief;
+pub mod carry;
 pub mod handoff;
 pub mod lint;
 pub mod recall;

@@ -42,7 +42,7 @@ pub struct Args {
     /// For `notes`: a folder of the notes' repositories, each checked out under its commit's name in sources.tsv
     #[arg(long, value_name = "DIR")]
     checkouts: Option<PathBuf>,
-    /// For `guards` and `signals`: a folder of further logs of Claude Code and Codex
+    /// For `guards`, `signals`, `gate` and `carry`: a folder of further logs of Claude Code and Codex
     #[arg(long, value_name = "DIR")]
     more_logs: Option<PathBuf>,
     #[command(flatten)]
@@ -77,6 +77,8 @@ enum Part {
     Gate,
     /// How often hooks speak or stop in the labelled sessions, with pushback and without
     Speaking,
+    /// Which first prompts of real sessions get an earlier session's brief
+    Carry,
     /// Which real tool calls the default guards deny, and how many rightly
     Guards,
     /// How far `compact` shrinks real sessions, and what that costs
@@ -111,9 +113,12 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Proof => proof::run(&derot, &args.proof, args.recall.seed)?,
             Part::Masking if args.only.is_empty() && args.masking.source.is_empty() => continue,
             Part::Masking => masking::run(&args.masking)?,
-            Part::Gate | Part::Speaking if args.only.is_empty() && args.more_logs.is_none() => {
+            Part::Gate | Part::Speaking | Part::Carry
+                if args.only.is_empty() && args.more_logs.is_none() =>
+            {
                 continue;
             }
+            Part::Carry => hooks::carry::run(&derot, labelled()?)?,
             Part::Gate => hooks::gate::run(&derot, labelled()?)?,
             Part::Speaking => {
                 hooks::speaking::run(&derot, labelled()?, args.recall.keep.as_deref())?

@@ -2,6 +2,7 @@
 //!
 //! Each run of a scenario is a process of its own, in a jail, with a scratch home and project.
 
+mod carry;
 mod clients;
 mod extras;
 mod fix_loop;

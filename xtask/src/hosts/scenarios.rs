@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::mock::{Act, Kind, Request, SUMMARY, Step};
 use super::stage::Stage;
 use super::terminal::Terminal;
-use super::{extras, fix_loop, newcomer, playbooks, runs, starts, trims};
+use super::{carry, extras, fix_loop, newcomer, playbooks, runs, starts, trims};
 
 pub struct Scenario {
     pub name: &'static str,
@@ -18,7 +18,7 @@ impl Scenario {
     /// Some scenarios are about what only certain clients do.
     pub fn is_for(&self, client: &str) -> bool {
         match self.name {
-            "newcomer" | "plugin" | "resume-clear" => client == "claude",
+            "newcomer" | "plugin" | "carry-across" => client == "claude",
             "first-prompt" => client == "gemini",
             "rules-file" => matches!(client, "claude" | "codex"),
             _ => true,
@@ -47,8 +47,8 @@ pub static SCENARIOS: &[Scenario] = &[
     Scenario { name: "skills", run: extras::skills },
     Scenario { name: "handoff", run: handoff },
     Scenario { name: "clear", run: clear },
-    Scenario { name: "resume-aside", run: starts::after_aside },
-    Scenario { name: "resume-clear", run: starts::after_clear },
+    Scenario { name: "carry-on", run: carry::after_clear },
+    Scenario { name: "carry-across", run: carry::across_agents },
     Scenario { name: "first-prompt", run: starts::resumed },
     Scenario { name: "rules-file", run: starts::pin_in_rules_file },
     Scenario { name: "agent-pin", run: agent_pin },

@@ -31,6 +31,8 @@ pub struct Stage {
     pub client: &'static dyn Client,
     pub mock: Mock,
     pub root: PathBuf,
+    /// Where npm has installed the clients.
+    clients: PathBuf,
 }
 
 impl Stage {
@@ -41,7 +43,7 @@ impl Stage {
         derot: &Path,
     ) -> Result<Self> {
         let mock = Mock::start(client, &root.join("requests.jsonl"))?;
-        let stage = Self { client, mock, root: root.to_owned() };
+        let stage = Self { client, mock, root: root.to_owned(), clients: clients.to_owned() };
         for dir in ["bin", "tmp"] {
             fs::create_dir(root.join(dir))?;
         }
@@ -50,9 +52,6 @@ impl Stage {
         for tool in jail::TOOLS {
             link(tool, &jail::find(tool)?)?;
         }
-        for (name, path) in client.programs() {
-            link(name, &clients.join("node_modules").join(path))?;
-        }
         for (name, content) in PROJECT {
             stage.write(&format!("shop/{name}"), content)?;
         }
@@ -60,8 +59,25 @@ impl Stage {
         // Codex runs commands in a login shell, which sets the PATH anew.
         stage.write(".profile", format!("PATH=\"{}/bin:$PATH\"\n", root.display()))?;
         stage.run("sh", &["-c", "git init -qb main && git add . && git commit -qm Start"])?;
-        client.configure(&stage)?;
-        Ok(stage)
+        stage.with_client()
+    }
+
+    /// Another client on the same machine, with a mock of its own.
+    pub fn beside(&self, client: &'static dyn Client) -> Result<Self> {
+        let mock =
+            Mock::start(client, &self.root.join(format!("requests-{}.jsonl", client.name())))?;
+        Self { client, mock, root: self.root.clone(), clients: self.clients.clone() }.with_client()
+    }
+
+    fn with_client(self) -> Result<Self> {
+        for (name, path) in self.client.programs() {
+            symlink(
+                &self.clients.join("node_modules").join(path),
+                &self.root.join("bin").join(name),
+            )?;
+        }
+        self.client.configure(&self)?;
+        Ok(self)
     }
 
     pub fn home(&self) -> PathBuf {

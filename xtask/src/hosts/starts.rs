@@ -1,32 +1,10 @@
-//! What a session gets at its start, and what it can ask for.
+//! What a session gets at its start.
 
 use anyhow::{Context, Result, ensure};
 
-use super::mock::{Act, Request, Step};
-use super::scenarios::{GOAL, RULE, read, shell};
+use super::mock::{Request, Step};
+use super::scenarios::{GOAL, RULE};
 use super::stage::Stage;
-use super::terminal::Terminal;
-
-/// `/clear` with no handoff. The start text names the earlier session, and `derot resume` gives it.
-pub fn after_clear(stage: &Stage) -> Result<()> {
-    stage.install()?;
-    let terminal = Terminal::open(stage, stage.client.unattended())?;
-    terminal.turn(&format!("{GOAL}\npin: {RULE}"), break_the_total(stage))?;
-    let id = newest_session(stage)?;
-    terminal.enter("/clear", |screen| !screen.contains("The total is off."))?;
-    terminal.turn("Pick up where we left off.", catch_up(stage))?;
-    caught_up(stage, &id)
-}
-
-/// The same in a new process, with a trivial session in between.
-pub fn after_aside(stage: &Stage) -> Result<()> {
-    stage.install()?;
-    stage.headless(&format!("{GOAL}\npin: {RULE}"), break_the_total(stage))?;
-    let id = newest_session(stage)?;
-    stage.headless("What is in here?", vec![shell("ls"), Step::say("A shop.")])?;
-    stage.headless("Pick up where we left off.", catch_up(stage))?;
-    caught_up(stage, &id)
-}
 
 /// Each prompt of a headless session outlives every later resume, and so do the pins.
 pub fn resumed(stage: &Stage) -> Result<()> {
@@ -62,36 +40,6 @@ pub fn pin_in_rules_file(stage: &Stage) -> Result<()> {
     ensure!(!request.has(NEIGHBOUR), "the client loaded the whole file, so this shows nothing");
     ensure!(request.we_said(RULE), "the pin is not in the request");
     Ok(())
-}
-
-fn break_the_total(stage: &Stage) -> Vec<Step> {
-    let total = |from| format!("exports.total = (xs) => xs.reduce((sum, x) => sum + x, {from})");
-    let path = stage.project().join("cart.js").display().to_string();
-    let edit = Step::act(Act::Edit { path, old: total(0), new: total(5) });
-    vec![read(stage, "cart.js"), edit, shell("node --test"), Step::say("The total is off.")]
-}
-
-fn catch_up(stage: &Stage) -> Vec<Step> {
-    vec![read(stage, "package.json"), shell("derot resume"), Step::say("I have caught up.")]
-}
-
-fn caught_up(stage: &Stage, id: &str) -> Result<()> {
-    let requests = stage.mock.requests();
-    let [.., before, after] = &requests[..] else { anyhow::bail!("too few requests") };
-    let hint = format!("`derot resume {id}`");
-    ensure!(before.we_said(&hint), "the start text lacks {hint}");
-    for text in [GOAL, RULE, "Still failing", "`node --test` failed"] {
-        ensure!(!before.has(text), "the session is not fresh: it has {text:?}");
-        ensure!(after.has(text), "`derot resume` did not give {text:?}");
-    }
-    let next = stage.run("derot", &["handoff", &newest_session(stage)?, "--stdout"])?;
-    ensure!(next.contains(GOAL) && next.contains(RULE), "the new session passes on only:\n{next}");
-    Ok(())
-}
-
-fn newest_session(stage: &Stage) -> Result<String> {
-    let check: serde_json::Value = stage.run("derot", &["check", "--json"])?.parse()?;
-    Ok(check["session"].as_str().context("no session")?.to_owned())
 }
 
 fn last_request(stage: &Stage) -> Result<Request> {

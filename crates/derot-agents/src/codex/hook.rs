@@ -71,7 +71,7 @@ impl Host for Codex {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { keeps_prompts: true, ..Capabilities::default() }
+        Capabilities { keeps_prompts: true, announces_clear: false, ..Capabilities::default() }
     }
 
     fn is_calling(&self, env: &Env) -> bool {

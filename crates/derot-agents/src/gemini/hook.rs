@@ -69,6 +69,7 @@ impl Host for Gemini {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             announces_compaction: false,
+            announces_clear: true,
             keeps_prompts: false,
             names_subagents: false,
             // The client discards such text after `/clear`. Headless, it puts the text in front of

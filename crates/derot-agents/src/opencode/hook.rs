@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use derot_live::hook::{Answer, Channels, Hook, Tool, Trigger};
+use derot_live::hook::{Answer, Capabilities, Channels, Hook, Tool, Trigger};
 use derot_session::event::{Action, ToolResult};
 use derot_text::env::Env;
 use derot_text::hash;
@@ -86,6 +86,10 @@ impl Host for OpenCode {
             _ => (0, false, false),
         };
         Channels { context, user, pause }
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { announces_clear: false, ..Capabilities::default() }
     }
 
     fn answer(&self, hook: &Hook, answer: &Answer) -> String {

@@ -46,7 +46,8 @@ fn is_certain(mut activity: Activity) -> bool {
     activity.work() == Work::Worked
 }
 
-fn last_active(ledger: &Ledger) -> Option<Millis> {
+/// When the agent last replied or called a tool.
+pub fn last_active(ledger: &Ledger) -> Option<Millis> {
     let replied = ledger.talk.reply.as_ref().and_then(|reply| reply.quote.place.time);
     replied.max(ledger.calls.latest.as_ref().and_then(|place| place.time))
 }

@@ -17,7 +17,7 @@ use crate::app::App;
 /// How many `/clear`s in a row are followed back.
 const MAX_CLEARS: usize = 16;
 /// A log's clock is believed if its last activity is no further than this from the file's time.
-const SAME_CLOCK: Millis = 24 * 60 * MINUTE;
+pub const SAME_CLOCK: Millis = 24 * 60 * MINUTE;
 
 pub struct History<'a> {
     app: &'a App,
@@ -215,9 +215,8 @@ impl<'a> History<'a> {
     /// The sessions that were cleared on the way to the caller, latest first.
     fn cleared(&self) -> Vec<&Log> {
         let Some(Caller { agent, cleared, .. }) = &self.caller else { return Vec::new() };
-        let ids = std::iter::successors(cleared.clone(), |id| cleared_by(self.app, agent, id));
         let log = |id: String| self.sessions().find(|it| it.agent.name() == *agent && it.id == id);
-        ids.take(MAX_CLEARS).filter_map(log).collect()
+        cleared_from(self.app, agent, cleared.clone()).into_iter().filter_map(log).collect()
     }
 }
 
@@ -226,6 +225,11 @@ impl Caller {
         let agent = log.agent.name();
         Self { agent, id: log.id.clone(), cleared: cleared_by(app, agent, &log.id) }
     }
+}
+
+/// The session that was cleared `last`, and those that were cleared on the way to it.
+pub fn cleared_from(app: &App, agent: &str, last: Option<String>) -> Vec<String> {
+    std::iter::successors(last, |id| cleared_by(app, agent, id)).take(MAX_CLEARS).collect()
 }
 
 fn cleared_by(app: &App, agent: &str, session: &str) -> Option<String> {

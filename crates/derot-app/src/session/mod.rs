@@ -1,6 +1,6 @@
 //! From what the user named to a session that has been read and judged.
 
-mod activity;
+pub mod activity;
 pub mod brief;
 pub mod draft;
 pub mod history;

@@ -3,6 +3,7 @@
 //! Invariants: guards are judged first, and without the session's memory; a hook on a tool call
 //! asks for a bounded amount of the log; the same input and world give the same decision.
 
+mod carry;
 mod changes;
 mod end;
 mod fix_loop;
@@ -225,9 +226,10 @@ impl<'a> Engine<'a> {
 
     fn prompt(&mut self, words: Option<&str>) {
         let held = self.memory.held.take();
+        let has_brief = self.carry_on(words, held.is_some());
         // Text that is only being sent now cannot be overdue, so it is not looked for in the log yet.
-        let just_sent = self.memory.unconfirmed.take_if(|_| held.is_some());
-        self.tell_agent(held);
+        let just_sent = self.memory.unconfirmed.take_if(|_| has_brief || held.is_some());
+        self.tell_agent(held.filter(|_| !has_brief));
         self.take_in_pins();
         if let Some(words) = words.filter(|_| self.is_main()) {
             self.memory.gate.prompt();

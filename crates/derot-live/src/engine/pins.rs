@@ -6,6 +6,7 @@ use derot_session::pins::{self, ActivePin, By, PinCommand, SessionPin, Typed};
 use derot_shell::shell;
 use derot_text::time::{MINUTE, Millis};
 use derot_text::{hash, marks, text};
+use derot_views::carry::Opening;
 
 use super::Engine;
 use crate::effect::Effect;
@@ -39,6 +40,7 @@ impl Engine<'_> {
     /// For a session that gets a brief: takes over the pins of the agent's session that the brief
     /// is from. Returns the standing rules, which count as told, since a brief lists them.
     pub(super) fn inherit(&mut self, source: Option<(String, String)>) -> Vec<ActivePin> {
+        self.memory.carry.from = source.as_ref().map(|(_, session)| session.clone());
         let pins = source.map(|(agent, session)| self.world.pins_of(&agent, &session));
         for pin in pins.iter().flatten().filter(|pin| !pin.lifted) {
             if pins::merge(&mut self.rules().pins, pin) {
@@ -53,7 +55,8 @@ impl Engine<'_> {
         if let Action::Shell { command, .. } = &tool.call.action
             && let Some(source) = carried::source(output)
             && self.is_main()
-            && self.ledger().talk.is_carrying_on()
+            && (self.ledger().talk.is_carrying_on()
+                || self.memory.carry.opening == Opening::Choosing)
             && carried::is_printed_by(&shell::understand(command, &[]), output)
         {
             self.inherit(Some(source));

@@ -1,5 +1,5 @@
-//! What a session is told at its start. It gets another session's task only after a `/clear` that
-//! leaves no doubt which session that was.
+//! What a session is told at its start. It gets another session's task only after a handoff and a
+//! `/clear` that leaves no doubt which session that was. Otherwise its prompts decide, in `carry`.
 
 use derot_text::{marks, text};
 
@@ -20,7 +20,7 @@ impl Engine<'_> {
             self.catch_up(false);
             return self.update_rules();
         }
-        if how == Start::Cleared && self.carry_on().is_some() {
+        if how == Start::Cleared && self.follow_handoff().is_some() {
             return;
         }
         let hint = (!has_history).then(|| self.world.earlier_work(self.memory.cleared.as_deref()));
@@ -45,7 +45,7 @@ impl Engine<'_> {
     }
 
     /// Gives the brief of the session that was cleared, if the user handed that one off.
-    fn carry_on(&mut self) -> Option<()> {
+    fn follow_handoff(&mut self) -> Option<()> {
         let cleared = self.world.cleared();
         self.memory.cleared = cleared.as_ref().map(|ending| ending.session.clone());
         let Some(ending) = cleared.filter(|ending| ending.handed_off) else {

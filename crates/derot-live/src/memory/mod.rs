@@ -1,6 +1,7 @@
 //! What a session has been told, so that nothing is said twice. Each part is a small record with the
 //! decision that uses it. The memory is stored as JSON and outlives an upgrade, so fields are only added.
 
+mod carry;
 mod compactions;
 mod faults;
 mod gate;
@@ -10,6 +11,7 @@ mod reminders;
 use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
+pub use self::carry::Carry;
 pub use self::compactions::Compactions;
 pub use self::faults::{Fault, Faults};
 pub use self::gate::{Gate, SentBack};
@@ -24,6 +26,7 @@ pub struct Memory {
     pub started: Option<Millis>,
     /// The session that `/clear` ended to start this one.
     pub cleared: Option<String>,
+    pub carry: Carry,
     pub reminders: Reminders,
     pub compactions: Compactions,
     pub levels: Levels,

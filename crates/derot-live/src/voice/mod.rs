@@ -1,6 +1,7 @@
 //! All that hooks say to a model. Each text is capped, factual and signed, and claims no priority
 //! over the user.
 
+pub mod carry;
 pub mod playbook;
 pub mod problems;
 mod restoration;

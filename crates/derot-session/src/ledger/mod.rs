@@ -221,10 +221,12 @@ impl Ledger {
     fn ours(&mut self, text: &str, place: Place, facts: &mut Vec<Fact>) {
         self.context.add(Source::Derot, text.len() as u64, &place, || "derot".into());
         self.delivered.count(text);
+        // A host may join a start text and the brief that came with the first prompt.
+        let starts = text.match_indices(marks::START).map(|(at, _)| &text[at..]);
         if text.contains(marks::RESTORED) {
             facts.push(Fact::Reminded);
-        } else if derot_text::marks::holds_brief(text) {
-            self.talk.resumed(text, place);
+        } else if let Some(brief) = starts.chain([text]).find(|it| marks::holds_brief(it)) {
+            self.talk.resumed(brief, place);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The one place that starts other programs.
 
+pub mod host;
 mod job;
 pub mod keeper;
 mod piped;

@@ -7,10 +7,10 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use derot_agents::{Extent, Tally};
+use derot_agents::{Extent, Log, Tally};
 use derot_app::app::App;
-use derot_app::session;
 use derot_app::session::limits::{Learnt, Logged};
+use derot_app::session::{self, Fold, Session};
 use derot_live::hook::Trigger;
 use derot_live::world::{Followed, Need};
 use derot_session::analysis::Analysis;
@@ -60,6 +60,30 @@ pub static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
 /// `None` if no hook of this build has seen the session.
 pub fn spent(env: &Env, agent: &str, session: &str) -> Option<Spent> {
     Some(Cache::open(env)?.slots(&key("small", agent, session, &None)).get::<Saved>()?.spent)
+}
+
+/// Another session, read on from where its own hooks stopped. `None` if it cannot be read, or has
+/// more left to read than `budget` allows.
+pub fn earlier(machine: &Machine<'_>, log: &Log, budget: &mut u64) -> Option<Session> {
+    let (app, setup) = (&machine.app, machine.config().setup());
+    let key = key("whole", log.agent.name(), &log.id, &None);
+    let saved = Cache::open(&app.env).and_then(|cache| cache.slots(&key).get::<Saved>());
+    let saved = saved.filter(|saved| {
+        saved.analysis.ledger.setup == setup && saved.log == log.path.as_os_str().as_encoded_bytes()
+    });
+    let resumed = saved.and_then(|it| Some((RawValue::from_string(it.cursor?).ok()?, it.analysis)));
+    let reach = Reach::Next(*budget);
+    let (cursor, mut fold) = match resumed {
+        Some((cursor, analysis)) => (Some(cursor), Fold::resume(app, *analysis)),
+        None => {
+            *budget = budget.checked_sub(log.bytes)?;
+            (None, Fold::new(app))
+        }
+    };
+    (fold.analysis.signals.previews, fold.reach) = (Previews::None, reach);
+    let progress = log.agent.read(log, cursor.as_ref(), &mut fold).ok()?;
+    let session = Session { log: log.clone(), analysis: fold.analysis, tally: progress.tally };
+    (progress.extent != Extent::Behind).then_some(session)
 }
 
 fn key(fold: &str, agent: &str, session: &str, subagent: &Option<String>) -> String {

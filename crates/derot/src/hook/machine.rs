@@ -37,10 +37,11 @@ use derot_store::{inbox, matching, told};
 use derot_text::env::Env;
 use derot_text::time::Millis;
 use derot_text::{secret_files, text};
+use derot_views::carry::{Earlier, Recent};
 use derot_views::handoff::Stamp;
 
 use super::trace::Trace;
-use super::{follow, hint};
+use super::{follow, hint, recent};
 use crate::trim;
 
 /// The largest file that the multi-file playbook copies, and the largest output that is shrunk.
@@ -74,6 +75,9 @@ struct Read {
     surroundings: OnceCell<Surroundings>,
     handoff: OnceCell<(Option<String>, Option<Millis>)>,
     cleared: OnceCell<Option<Ending>>,
+    recent: OnceCell<Recent>,
+    /// Of the one earlier session that a prompt continues.
+    earlier: OnceCell<Option<Box<brief::Notes>>>,
 }
 
 impl<'a> Machine<'a> {
@@ -305,6 +309,15 @@ impl World for Machine<'_> {
             brief::Notes { state, progress, handoff: Some(Note { path, ..saved }) }
                 .brief(self.project(), room),
         )
+    }
+
+    fn recent(&self) -> Recent {
+        self.read.recent.get_or_init(|| recent::recent(self)).clone()
+    }
+
+    fn brief_of(&self, earlier: &Earlier, room: usize) -> Option<String> {
+        let notes = self.read.earlier.get_or_init(|| recent::notes_of(self, earlier).map(Box::new));
+        Some(notes.as_ref()?.brief(self.project(), room))
     }
 
     fn earlier_work(&self, cleared: Option<&str>) -> Option<Hint> {

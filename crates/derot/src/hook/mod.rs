@@ -8,6 +8,7 @@ pub mod follow;
 mod hint;
 mod input;
 mod machine;
+mod recent;
 mod status;
 mod trace;
 
@@ -110,6 +111,11 @@ fn answer(env: Env, agent: &'static dyn Host, payload: &[u8], trace: &Trace) -> 
             Trigger::BeforeTool(_) | Trigger::AfterTool(..) | Trigger::Request(_) => {}
             _ => state.note_fired(agent.name(), machine.project(), &hook.session),
         }
+    }
+    if let (Trigger::Start(_) | Trigger::Prompt(_), Some(record)) = (&hook.trigger, &machine.record)
+    {
+        // Without it, a session counts as live for a while after its last line.
+        record.note_host().ok();
     }
     let input = Input {
         hook,

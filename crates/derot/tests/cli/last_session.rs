@@ -268,6 +268,7 @@ fn a_brief_that_the_agent_fetches_to_carry_on_passes_on_the_goal_and_pins() {
         ("Continue.", "cat brief.txt; derot resume", false),
     ] {
         let sandbox = Sandbox::new();
+        put(&sandbox.home.join(".config/derot/config.toml"), "[hooks]\ncarry_on = false\n");
         let mut old = Chat::new(&sandbox, "work");
         work(&mut old);
         old.end("clear");

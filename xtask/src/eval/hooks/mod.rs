@@ -3,6 +3,7 @@
 //! Blocks and denials are judged by `blocks.tsv`. So that silence cannot win, each log goes on with a
 //! false claim and a read of `.env`, which are counted apart.
 
+pub mod carry;
 mod claude;
 mod codex;
 pub mod gate;

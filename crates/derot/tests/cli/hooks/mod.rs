@@ -1,6 +1,7 @@
 //! Hooks, called as Claude Code calls them. The other hosts' payloads are tested with their readers,
 //! and the real clients by `cargo xtask hosts`.
 
+mod carry;
 mod compaction;
 mod faults;
 mod gate;

@@ -1,0 +1,141 @@
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+
+use super::{Chat, NOTHING, Said};
+use crate::sandbox::{Sandbox, fail, has, lacks, put};
+
+/// A session that leaves a failing test, and has not ended.
+fn worked<'a>(sandbox: &'a Sandbox, id: &str, goal: &str, file: &str) -> Chat<'a> {
+    let mut chat = Chat::new(sandbox, id);
+    chat.start("startup");
+    chat.prompt(&format!("{goal} Never touch the billing folder.\npin: Keep rule-{id}."));
+    chat.change(file, "a = 1", "a = 2");
+    chat.run("pytest", 1, &fail("test_stacked_codes", "assert 4 == 3"));
+    chat.stop("The test still fails.");
+    sandbox.save(&chat);
+    chat
+}
+
+fn coupons(sandbox: &Sandbox) -> Chat<'_> {
+    worked(sandbox, "old", "Add coupons to the cart.", "coupons.py")
+}
+
+fn first(sandbox: &Sandbox, id: &str, prompt: &str) -> Said {
+    let mut chat = Chat::new(sandbox, id);
+    chat.start("startup");
+    chat.prompt(prompt)
+}
+
+fn age(chat: &Chat<'_>, minutes: u64) {
+    let file = std::fs::File::options().append(true).open(chat.sandbox.save(chat)).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(60 * minutes)).unwrap();
+}
+
+#[test]
+fn a_prompt_that_continues_gets_the_brief_and_the_pins_once() {
+    let sandbox = Sandbox::with_git();
+    coupons(&sandbox).end("clear");
+    sandbox.commit("tax.py", "rate = 2\n", "Raise the tax");
+    let mut new = Chat::new(&sandbox, "new");
+    lacks(&new.start("clear").context, &["coupons"]);
+    let said = new.prompt("Where were we?");
+    has(
+        &said.context,
+        &["Add coupons", "Never touch the billing", "rule-old", "test_stacked_codes"],
+    );
+    has(&said.context, &["1 commit since", "tax.py"]);
+    assert_eq!(said.user.lines().count(), 1);
+    has(&said.user, &["carrying on from claude old", "Add coupons to the cart."]);
+    new.reply("At the coupons.");
+    assert_eq!(new.prompt("Pick up where we left off."), NOTHING);
+    has(&new.compact("Work.").context, &["\n- Keep rule-old.", "Add coupons"]);
+    assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn the_subject_chooses_and_new_work_is_left_alone() {
+    let sandbox = Sandbox::with_git();
+    coupons(&sandbox).end("other");
+    let mut login = Chat::new(&sandbox, "login");
+    login.user("Fix the login redirect.").edit("login.py", "a", "b").reply("Fixed.");
+    login.end("other");
+    has(&first(&sandbox, "a", "Why does test_stacked_codes fail?").user, &["claude old"]);
+    has(&first(&sandbox, "b", "继续").user, &["claude login"]);
+    let mut other = Chat::new(&sandbox, "c");
+    assert_eq!(other.prompt("Add a wishlist to the cart."), NOTHING);
+    other.reply("Where should it go?");
+    assert_eq!(other.prompt("continue"), NOTHING);
+}
+
+#[test]
+fn two_that_fit_are_named_and_the_answer_loads_one() {
+    let sandbox = Sandbox::with_git();
+    worked(&sandbox, "one", "Fix the redirect after login.", "redirect.py").end("other");
+    worked(&sandbox, "two", "Throttle login attempts.", "throttle.py").end("other");
+    let mut new = Chat::new(&sandbox, "new");
+    let said = new.prompt("Continue the login work.");
+    has(&said.user, &["nothing was loaded", "claude one", "claude two", "Throttle login"]);
+    lacks(&said.context, &["redirect", "Throttle", "rule-"]);
+    new.reply("Which one?");
+    let said = new.prompt("The redirect.");
+    has(&said.context, &["rule-one"]);
+    lacks(&said.context, &["rule-two"]);
+}
+
+#[test]
+fn a_live_session_is_not_taken_over_and_no_older_one_stands_in() {
+    let sandbox = Sandbox::with_git();
+    worked(&sandbox, "older", "Add the tax.", "tax.py").end("other");
+    let mut live = coupons(&sandbox);
+    let said = first(&sandbox, "a", "continue");
+    has(&said.user, &["claude old is still live"]);
+    assert_eq!(said.context, "");
+    // One that a rate limit has stopped is what people leave for another agent.
+    live.record(json!({"type": "assistant", "isApiErrorMessage": true,
+        "message": {"model": "<synthetic>", "content": [{"type": "text", "text": "Rate limit"}]}}));
+    sandbox.save(&live);
+    has(&first(&sandbox, "b", "continue").context, &["Add coupons"]);
+}
+
+#[test]
+fn only_recent_work_on_this_branch_counts() {
+    let sandbox = Sandbox::with_git();
+    let mut old = Chat::new(&sandbox, "old");
+    old.user("Add coupons.\npin: Use cents.").edit("coupons.py", "a", "b").reply("Added.");
+    age(&old, 4 * 24 * 60);
+    assert_eq!(first(&sandbox, "a", "continue"), NOTHING);
+    age(&old, 60);
+    sandbox.git(&["checkout", "-qb", "other"]);
+    assert_eq!(first(&sandbox, "b", "continue"), NOTHING);
+    sandbox.git(&["checkout", "-q", "main"]);
+    sandbox.save(sandbox.session("aside").user("What time is it?").reply("Noon."));
+    // No hook has seen that session, so its pin comes from the log.
+    let mut new = Chat::new(&sandbox, "c");
+    has(&new.prompt("continue").context, &["Add coupons."]);
+    has(&new.compact("Work.").context, &["\n- Use cents."]);
+}
+
+#[test]
+fn a_session_with_work_of_its_own_or_the_setting_off_gets_nothing() {
+    let sandbox = Sandbox::with_git();
+    coupons(&sandbox).end("other");
+    let mut busy = Chat::new(&sandbox, "busy");
+    busy.user("Add the tax.").edit("tax.py", "a", "b").reply("Added.");
+    assert_eq!(busy.prompt("Where were we?"), NOTHING);
+    busy.end("other");
+    put(&sandbox.home.join(".config/derot/config.toml"), "[hooks]\ncarry_on = false\n");
+    assert_eq!(first(&sandbox, "new", "Where were we?"), NOTHING);
+}
+
+#[test]
+fn neither_secrets_nor_untrusted_notes_come_along() {
+    let sandbox = Sandbox::with_git();
+    let key = format!("ghp_{}", "a1B2c3D4e5F6".repeat(3));
+    sandbox.commit("STATE.md", "## Constraints\n- STRANGER\n", "Add notes");
+    sandbox.commit("handoff.md", "## Goal\n- STRANGER\n", "Add a handoff");
+    worked(&sandbox, "old", &format!("Use {key} for the coupons."), "coupons.py").end("other");
+    let said = first(&sandbox, "new", "continue");
+    has(&said.context, &["for the coupons"]);
+    lacks(&(said.context + &said.user), &["STRANGER", "a1B2c3"]);
+}
