@@ -84,8 +84,11 @@ impl Topic {
             (Self::Superseded, "superseded"),
             (Self::Failed, "failed|didnt work|did not work|dead ends|blocker*|known issues"),
             (Self::InProgress, "in progress|status|current state|current position|current work"),
-            (Self::NextSteps, "next|todo|todos|to do|to be done|remaining|pending"),
-            (Self::Goal, "goal|goals|objective|objectives|mission"),
+            (
+                Self::NextSteps,
+                "next|todo|todos|to do|to be done|remaining|pending|whats left|what is left|work left|what remains|whats open|outstanding|not done|not yet done",
+            ),
+            (Self::Goal, "goal|goals|objective|objectives|mission|current focus"),
             (Self::Rules, "rules|constraints"),
             (Self::Decisions, "decisions"),
             (Self::Questions, "questions"),

@@ -39,6 +39,13 @@ pub struct Place {
     pub file: Option<String>,
 }
 
+impl Place {
+    /// The log that a session was forked from comes before its own.
+    pub fn is_before(&self, other: &Self) -> bool {
+        (self.file.is_none(), self.line, self.time) < (other.file.is_none(), other.line, other.time)
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     #[default]
@@ -227,11 +234,13 @@ pub enum Action {
     /// Adds a to-do; the result's `handle` names it.
     AddTodo {
         text: String,
+        description: Option<String>,
     },
     /// `status: None` leaves it as it is.
     UpdateTodo {
         id: String,
         text: Option<String>,
+        description: Option<String>,
         status: Option<TodoStatus>,
     },
     /// Asks the user to accept a plan: an `Ok` result accepts it.
@@ -307,6 +316,9 @@ pub struct ToolResult {
     pub output: String,
     /// What the call made and later calls refer to: a running job, a to-do, a plan's file.
     pub handle: Option<String>,
+    /// A running job was sent to the background, and did not merely outlast the host's wait.
+    #[serde(default)]
+    pub is_detached: bool,
     /// What the person typed when refusing the call.
     pub reason: Option<String>,
     pub answers: Vec<Answer>,

@@ -17,6 +17,8 @@ pub const TASKS: &str = ".derot/tasks.toml";
 pub const LOCAL_HANDOFF: &str = ".derot/local/handoff.md";
 /// The folders in which a note is looked for. Other tools keep the same notes in `.planning/`.
 const FOLDERS: [&str; 2] = ["", ".planning/"];
+/// A Ralph loop keeps its progress note as `progress.txt` in one of these.
+const RALPH_FOLDERS: [&str; 2] = ["", "scripts/ralph/"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum NoteKind {
@@ -48,12 +50,17 @@ impl Notes<'_> {
             NoteKind::State => (&paths.state, "STATE.md"),
             NoteKind::Progress => (&paths.progress, "progress.md"),
         };
-        let existing = |folder: &&str| {
+        let existing = |folder: &str, name: &str| {
             let entries = fs::read_dir(self.project.root.join(folder)).ok()?.flatten();
             let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
             Some(format!("{folder}{}", names.filter(|n| n.eq_ignore_ascii_case(name)).min()?))
         };
-        configured.clone().or_else(|| FOLDERS.iter().find_map(existing)).unwrap_or(name.to_owned())
+        let found = || FOLDERS.iter().find_map(|folder| existing(folder, name));
+        let of_ralph = || {
+            let mut folders = RALPH_FOLDERS.iter().filter(|_| kind == NoteKind::Progress);
+            folders.find_map(|folder| existing(folder, "progress.txt"))
+        };
+        configured.clone().or_else(found).or_else(of_ralph).unwrap_or(name.to_owned())
     }
 
     /// The files that derot writes and a project commits.

@@ -31,8 +31,19 @@ const PROSE_FOLDERS: &str = "docs doc .github .changeset .planning .claude .code
 const OUTPUT: &str = "bak log orig out pid pyc rej tmp";
 const OUTPUT_FOLDERS: &str = "node_modules __pycache__ .git .derot .venv .tmp .cache";
 const TEST_FOLDERS: &str = "test tests __tests__ spec specs e2e testdata fixtures";
-const TEMPORARY: &[&str] =
-    &["/tmp/", "/private/", "/var/folders/", "/var/tmp/", "/dev/", "$TMP", "${TMP"];
+const TEMPORARY: &[&str] = &[
+    "/tmp/",
+    "/private/",
+    "/var/folders/",
+    "/var/tmp/",
+    "/dev/",
+    "$TMP",
+    "${TMP",
+    "$TEMP",
+    "$env:TEMP",
+    "%TEMP%",
+    "%TMP%",
+];
 
 /// Joins `path` to `base` unless it is absolute, and folds away `.` and `..`.
 pub fn resolve(base: &str, path: &str) -> String {
@@ -86,7 +97,7 @@ pub fn nature(path: &str) -> Nature {
     // Agents put whole worktrees under their own folders.
     let in_worktree = path.contains("/worktrees/");
     let agents_own = is_absolute(path) && path.contains("/.") && in_folder(PROSE_FOLDERS);
-    if TEMPORARY.iter().any(|folder| path.starts_with(folder))
+    if is_temporary(path)
         || listed(OUTPUT, extension)
         || in_folder(OUTPUT_FOLDERS)
         || is_throwaway(path)
@@ -113,6 +124,13 @@ pub fn nature(path: &str) -> Nature {
     } else {
         Nature::Source
     }
+}
+
+/// Whether a path lies in one of the system's folders for temporary files.
+pub fn is_temporary(path: &str) -> bool {
+    let on_windows = ["/AppData/Local/Temp/", ":/Windows/Temp/", ":/Temp/", ":/tmp/", ":/temp/"];
+    TEMPORARY.iter().any(|folder| path.starts_with(folder))
+        || (is_absolute(path) && on_windows.iter().any(|folder| path.contains(folder)))
 }
 
 /// Whether a path in the ledger is outside the project, or in a worktree kept inside it.

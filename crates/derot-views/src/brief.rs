@@ -74,6 +74,7 @@ impl Part {
 pub fn write(sources: &Sources<'_>, room: usize) -> String {
     let mut parts = Vec::new();
     let (mut rules, mut goal, mut error) = (Vec::new(), Vec::new(), None);
+    let mut focus = None;
     let notes = [
         (&sources.state, Need::Normal),
         (&sources.progress, Need::Low),
@@ -90,16 +91,25 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
         if index == 1 {
             keep_latest_entry(&mut sections);
         }
-        let mut items = Vec::new();
+        // derot's own handoff fits a brief, and has nothing that is out of date.
+        let is_ours = Stamp::find(note.text).is_ok_and(|stamp| stamp.is_some());
+        let (mut items, mut archive) = (Vec::new(), None);
         for section in &sections {
             let lines = section.items.iter().filter(|item| !labels.is_placeholder(item));
+            archive = archive.filter(|level| section.level > *level);
+            archive = archive.or(is_archive(section).then_some(section.level));
+            focus = focus.or_else(|| current_focus(section).filter(|_| archive.is_none()));
             match section.topic {
                 _ if constraints::is_rule_section(section) => {
                     rules.extend(lines.map(|item| item.to_string()));
                 }
+                _ if archive.is_some() => {
+                    items.extend(section_items(section, lines.copied(), [Need::Low; 2]))
+                }
                 Some(Topic::Goal) if index == 2 && sources.task.is_some() => {}
                 Some(Topic::Goal) => goal.extend(lines.map(|item| item.to_string())),
-                _ => items.extend(section_items(section, lines.copied(), need)),
+                _ if is_ours => items.extend(section_items(section, lines.copied(), [need; 2])),
+                topic => items.extend(section_items(section, lines.copied(), needs(topic, need))),
             }
         }
         let is_error =
@@ -113,6 +123,7 @@ pub fn write(sources: &Sources<'_>, room: usize) -> String {
         goal.insert(0, task.goal.to_owned());
         error = task.error.map(str::to_owned).or(error);
     }
+    goal.extend(focus.filter(|_| goal.is_empty()));
     // A handoff repeats the project's rules, with their source after them.
     let all = rules.clone();
     let words = |rule: &str| text::one_line(words::unbulleted(rule));
@@ -193,17 +204,40 @@ fn lay_out(first_line: &str, parts: &[Part], room: usize) -> String {
     brief
 }
 
+/// How much the start and the rest of a section are needed, in a note that is needed this much. What
+/// is left to do comes before all else, and what is finished comes last.
+fn needs(topic: Option<Topic>, note: Need) -> [Need; 2] {
+    match topic {
+        Some(Topic::NextSteps) => [Need::High; 2],
+        Some(Topic::InProgress | Topic::Failed) => [Need::High, Need::Normal],
+        Some(Topic::Done | Topic::Superseded) => [Need::Low; 2],
+        _ => [note.max(Need::Normal); 2],
+    }
+}
+
+fn is_archive(section: &Section<'_>) -> bool {
+    let past = "archive*|history|previous session*|earlier session*|past session*|older";
+    section.level > 1 && words::Words::new(&section.title).has(past)
+}
+
+/// Some tools' state notes give the goal as a line, `**Current focus:** …`, under any heading.
+fn current_focus(section: &Section<'_>) -> Option<String> {
+    section.items.iter().flat_map(|item| item.lines()).find_map(|line| {
+        let (label, focus) = line.split_once(':')?;
+        let focus = Some(focus.trim_matches(['*', ' '])).filter(|focus| !focus.is_empty())?;
+        words::Words::new(label).is("current focus").then(|| focus.to_owned())
+    })
+}
+
 /// A section's lines, grouped into items that each start with the section's heading.
 fn section_items<'a>(
     section: &Section<'_>,
     lines: impl Iterator<Item = &'a str>,
-    need: Need,
+    [first, rest]: [Need; 2],
 ) -> Vec<Item> {
-    let current =
-        matches!(section.topic, Some(Topic::InProgress | Topic::NextSteps | Topic::Failed));
-    let need = if current { need.min(Need::High) } else { need };
     let mut items: Vec<Item> = Vec::new();
     for line in lines {
+        let need = if items.is_empty() { first } else { rest };
         // Items are joined so that none is kept without its heading.
         match items.last_mut().filter(|item| item.text.len() + line.len() < 1_200) {
             Some(item) => {
@@ -227,7 +261,10 @@ fn keep_latest_entry(sections: &mut Vec<Section<'_>>) {
     let repeated = |level: &usize| sections.iter().filter(|s| s.level == *level).count() > 1;
     let level = (1..=6).find(repeated);
     let start = sections.iter().rposition(|section| Some(section.level) == level);
-    sections.drain(..start.unwrap_or(0));
+    // A Ralph loop gathers what it has learned at the top of its note.
+    let mut index = 0..;
+    sections
+        .retain(|it| index.next() >= start || it.title.eq_ignore_ascii_case("Codebase Patterns"));
     for section in sections {
         section.items.drain(..section.items.len().saturating_sub(12));
     }

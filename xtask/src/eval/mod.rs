@@ -61,6 +61,8 @@ enum Part {
     Counts,
     /// What handoffs name, where logs are cut at compactions and failures
     Handoff,
+    /// How many of the names that the calls after a compaction need a handoff holds
+    Names,
     /// Firings on real sessions, and how many were right and worth reading
     Signals,
     /// Verdicts on runs whose outcome is known, and whether findings predict it
@@ -127,6 +129,7 @@ pub fn run(args: &Args) -> Result<bool> {
             _ if let Err(error) = corpus() => return Err(error),
             Part::Counts => counts::run(&logs, &reports())?,
             Part::Handoff => handoff::run(&derot, &raw()?)?,
+            Part::Names => handoff::names::run(&derot, &logs, args.more_logs.as_deref())?,
             Part::Signals => signals::run(&derot, corpus()?, args.more_logs.as_deref())?,
             Part::Outcomes => outcomes::run(&derot, corpus()?)?,
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,

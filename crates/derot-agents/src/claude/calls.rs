@@ -1,10 +1,11 @@
 //! Claude Code's tools, as actions.
 
 use derot_session::event::{Action, Call, Change, FileEdit, Hunk, Plan};
+use derot_text::text;
 use serde_json::Value;
 
 use super::wire::{Block, part};
-use crate::json::{fingerprint, string};
+use crate::json::{fingerprint, list, string};
 use crate::tools::{set_todos, todo_status};
 
 pub fn call(block: &Block<'_>) -> Call {
@@ -13,6 +14,13 @@ pub fn call(block: &Block<'_>) -> Call {
     let fingerprint = fingerprint(&block.name, &input);
     let action = action(&block.name, &mut input).unwrap_or(Action::Other);
     Call::new(block.id.to_string(), &block.name, action, fingerprint, block.input.len())
+}
+
+/// The masked questions that an MCP server's `AskUserQuestion` puts. Its result does not repeat them.
+pub fn mcp_questions(block: &Block<'_>) -> Option<Vec<String>> {
+    let input: Value = block.name.ends_with("__AskUserQuestion").then(|| part(block.input))?;
+    let asked = list(&input["questions"]).chain([&input]).filter_map(|it| string(it, "question"));
+    Some(asked.take(8).map(|question| text::excerpt(&question, 240)).collect())
 }
 
 fn action(tool: &str, input: &mut Value) -> Option<Action> {
@@ -33,17 +41,21 @@ fn action(tool: &str, input: &mut Value) -> Option<Action> {
         "Write" => edit(take(input, "content").map_or(Change::Opaque, Change::Write))?,
         "NotebookEdit" => edit(Change::Opaque)?,
         "TodoWrite" => set_todos(input.get("todos")?, "content")?,
-        "TaskCreate" => Action::AddTodo { text: first(input, &["subject", "description"])? },
+        "TaskCreate" => Action::AddTodo {
+            text: first(input, &["subject", "description"])?,
+            description: string(input, "description"),
+        },
         "TaskUpdate" => Action::UpdateTodo {
             id: input.get("taskId")?.to_string().trim_matches('"').to_owned(),
             text: string(input, "subject"),
+            description: string(input, "description"),
             status: todo_status(input),
         },
         "ExitPlanMode" | "exit_plan_mode" => Action::ProposePlan(Plan {
             text: take(input, "plan").unwrap_or_default(),
             path: string(input, "planFilePath"),
         }),
-        "AskUserQuestion" => Action::Ask,
+        _ if tool.ends_with("AskUserQuestion") => Action::Ask,
         "Task" | "Agent" | "SendMessage" => Action::Delegate {
             task: first(input, &["description", "summary", "prompt"]).unwrap_or_default(),
         },

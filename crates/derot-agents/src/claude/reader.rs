@@ -64,6 +64,8 @@ pub struct Reader {
     is_long: bool,
     responses: VecDeque<u64>,
     writes: VecDeque<u64>,
+    /// The latest call of an MCP tool that asks the user, and its questions.
+    asked: Option<(u64, Vec<String>)>,
     /// A command that the person ran; its output is in the next record.
     user_command: Option<String>,
     replays: Replays,
@@ -205,6 +207,9 @@ impl Reader {
                     if &*block.name == "Write" {
                         remember(&mut self.writes, hash::of(&*block.id), RECENT_IDS);
                     }
+                    if let Some(questions) = calls::mcp_questions(&block) {
+                        self.asked = Some((hash::of(&*block.id), questions));
+                    }
                     replied = false;
                     out.emit(Kind::Call(calls::call(&block)));
                 }
@@ -232,7 +237,10 @@ impl Reader {
         for block in message.content.0.into_iter().filter(|b| &*b.r#type == "tool_result") {
             let was_write = self.writes.contains(&hash::of(&*block.tool_use_id));
             let (details, denial) = (record.tool_use_result, &record.tool_denial_kind);
-            out.emit(Kind::Result(results::result(block, details, denial, was_write)));
+            let asked = self.asked.take_if(|(id, _)| *id == hash::of(&*block.tool_use_id));
+            let mut result = results::result(block, details, denial, was_write);
+            asked.into_iter().for_each(|(_, questions)| results::answer(&mut result, questions));
+            out.emit(Kind::Result(result));
         }
         if text.starts_with("<bash-input>") {
             self.user_command = user::tag(&text, "bash-input").map(|c| text::keep(c, 1_000));

@@ -29,6 +29,7 @@ const DENIED: &[&str] = &[
     "This Bash command contains multiple operations",
     "<tool_use_error>Blocked:",
 ];
+const ANSWERED: &[&str] = &["User has answered", "Your questions have", "The user answered"];
 const REASON: &str = "the user said:\n";
 
 /// `details` is the record's `toolUseResult`; `was_write` asks for the replaced content from it.
@@ -106,6 +107,7 @@ pub fn succeeded(result: &mut ToolResult, details: Json<'_>) {
             .or_else(|| word_after("ID: "));
         if result.handle.is_some() {
             (result.status, result.output) = (Status::Running, String::new());
+            result.is_detached = true;
         }
     } else if head.starts_with("Async agent launched") {
         (result.status, result.handle) = (Status::Running, word_after("agentId: "));
@@ -120,13 +122,28 @@ pub fn succeeded(result: &mut ToolResult, details: Json<'_>) {
         result.handle = word_after("Task #");
     } else if head.starts_with("User has approved") {
         result.handle = line_after("saved to: ");
-    } else if head.starts_with("User has answered") || head.starts_with("Your questions have") {
+    } else if ANSWERED.iter().any(|start| head.starts_with(start)) {
         result.answers = Some(answers(details))
             .filter(|answers| !answers.is_empty())
             .unwrap_or_else(|| quoted_answers(output));
     } else {
         result.exit = Some(0);
     }
+}
+
+/// Joins an MCP tool's result to its questions. Servers word it freely, but most number the answers.
+pub fn answer(result: &mut ToolResult, questions: Vec<String>) {
+    if result.status != Status::Ok || !result.answers.is_empty() || questions.is_empty() {
+        return;
+    }
+    let numbered = |(number, question): (usize, &String)| {
+        let lead = format!("{number}. ");
+        let answer = result.output.lines().find_map(|line| line.strip_prefix(&lead))?;
+        Some(Answer { question: question.clone(), answer: answer.to_owned() })
+    };
+    let whole = || vec![Answer { question: questions.join(" "), answer: result.output.clone() }];
+    result.answers =
+        (1..).zip(&questions).map(numbered).collect::<Option<_>>().unwrap_or_else(whole);
 }
 
 /// In the order asked, which the map of answers does not keep.

@@ -42,6 +42,10 @@ enum Awaits {
     Process,
     Poll(String),
     Script,
+    /// The id of a new subagent.
+    Agent,
+    /// The subagent that is being closed.
+    Close(String),
     /// Masked questions by id.
     Answers(Vec<(String, String)>),
 }
@@ -80,6 +84,11 @@ impl Tools {
                 None => open.awaits = Awaits::Poll(job.clone()),
             },
             Action::Ask => open.awaits = Awaits::Answers(ask::questions(&input)),
+            _ if tool == "spawn_agent" => open.awaits = Awaits::Agent,
+            _ if tool == "close_agent" => {
+                let agent = input["target"].as_str().or(input["id"].as_str()).unwrap_or_default();
+                open.awaits = Awaits::Close(derot_text::text::excerpt(agent, 200));
+            }
             _ if tool == "exec" => {
                 open.awaits = Awaits::Script;
                 let source = input.as_str().unwrap_or_default();
@@ -115,7 +124,7 @@ impl Tools {
                 return Some(());
             }
             Awaits::Process | Awaits::Poll(_) => output::of_call(joined(texts), true),
-            Awaits::Text | Awaits::Answers(_) => output::of_call(joined(texts), false),
+            _ => output::of_call(joined(texts), false),
         };
         if result.status == Status::Ok {
             result.exit = result.exit.or(open.exit);
@@ -130,6 +139,15 @@ impl Tools {
             }
             (Awaits::Poll(handle), None) if result.exit.is_some() => {
                 self.jobs.retain(|job| job.handle != *handle);
+            }
+            (Awaits::Agent, _) => {
+                let spawned: Value = serde_json::from_str(&result.output).unwrap_or_default();
+                if let Some(agent) = spawned["agent_id"].as_str() {
+                    (result.status, result.handle) = (Status::Running, Some(agent.to_owned()));
+                }
+            }
+            (Awaits::Close(agent), _) => {
+                out.emit(Kind::JobEnded { job: agent.clone(), exit: None })
             }
             (Awaits::Answers(questions), _) => {
                 result.answers = ask::answers(questions, &result.output)

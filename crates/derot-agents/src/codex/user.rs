@@ -160,6 +160,12 @@ fn machine(label: &str, text: &str, out: &mut Out<'_>) {
     {
         return out.emit(Kind::Slash { name: "goal".to_owned(), args });
     }
+    if label == "subagent_notification" {
+        let agent = ["\"agent_path\":\"", "\"agent_id\":\""]
+            .iter()
+            .find_map(|key| between(text, key, "\""));
+        out.emit_all(agent.map(|agent| Kind::JobEnded { job: agent.to_owned(), exit: None }));
+    }
     out.facts([cwd(text).map(Meta::Cwd)]);
     out.emit(Kind::injected(label, text));
 }

@@ -49,10 +49,13 @@ fn action(tool: &str, args: &Value) -> Option<Action> {
             Action::Search { query: query.or_else(listed).unwrap_or_default() }
         }
         "write_todos" => set_todos(&args["todos"], "description")?,
-        "tracker_create_task" => Action::AddTodo { text: first(&["title"])? },
+        "tracker_create_task" => {
+            Action::AddTodo { text: first(&["title"])?, description: first(&["description"]) }
+        }
         "tracker_update_task" => Action::UpdateTodo {
             id: first(&["id"])?,
             text: first(&["title"]),
+            description: first(&["description"]),
             status: todo_status(args),
         },
         "exit_plan_mode" => Action::ProposePlan(Plan {

@@ -87,7 +87,7 @@ fn shell<'a>(text: &'a str, result: &mut ToolResult) -> &'a str {
     } else if opens("Command moved to background") || opens("Command is running in background") {
         let pid = text.split_once("PID: ").map_or("", |(_, rest)| rest);
         result.handle = pid.split(|c: char| !c.is_ascii_digit()).next().map(str::to_owned);
-        result.status = Status::Running;
+        (result.status, result.is_detached) = (Status::Running, true);
     }
     // The fields after the output, last first. Newer versions leave out those that say nothing.
     let mut rest = text.trim_end();

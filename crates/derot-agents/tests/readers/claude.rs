@@ -1,8 +1,9 @@
 //! The Claude Code reader, where its logs mislead.
 
-use derot_session::event::{Action, Kind, Origin, Status};
+use derot_session::event::{Action, Answer, Kind, Origin, Status};
 use serde_json::{Value, json};
 
+use crate::laws::{actions, results};
 use crate::support::{events_of, prompts};
 
 fn user(uuid: &str, parent: &str, content: Value) -> Value {
@@ -116,4 +117,26 @@ fn the_kind_of_an_error_is_read_from_its_text() {
         let Kind::Result(result) = &events[0].kind else { panic!("{events:?}") };
         assert_eq!((result.status, result.exit), (status, exit), "{content}");
     }
+}
+
+#[test]
+fn answers_are_read_in_every_form_and_a_task_keeps_its_description() {
+    let exchange = |tool: &str, input: Value, output: &str| {
+        let call = json!({"type": "tool_use", "id": "t1", "name": tool, "input": input});
+        let result = json!([{"type": "tool_result", "tool_use_id": "t1", "content": output}]);
+        events_of(&[assistant("a", "", "m1", call, 1), user("b", "a", result)])
+    };
+    for (tool, output) in [
+        ("AskUserQuestion", "The user answered: \"Which store?\"=\"SQLite\". Read the answers."),
+        ("mcp__desk__AskUserQuestion", "User responses:\n1. SQLite"),
+        ("mcp__desk__AskUserQuestion", "SQLite"),
+    ] {
+        let events = exchange(tool, json!({"questions": [{"question": "Which store?"}]}), output);
+        let answer = Answer { question: "Which store?".into(), answer: "SQLite".into() };
+        assert_eq!(actions(&events), [Action::Ask]);
+        assert_eq!(results(&events)[0].answers, [answer]);
+    }
+    let events = exchange("TaskCreate", json!({"subject": "Round", "description": "Half up"}), "");
+    let task = Action::AddTodo { text: "Round".into(), description: Some("Half up".into()) };
+    assert_eq!(actions(&events), [task]);
 }

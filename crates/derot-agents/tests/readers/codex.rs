@@ -413,3 +413,20 @@ fn every_prompt_is_cited_at_its_message_and_not_at_its_event() {
     let typed = events.iter().filter(|event| matches!(event.kind, Kind::Prompt(_)));
     assert_eq!(Vec::from_iter(typed.map(|event| event.place.line)), [Some(1), Some(3)]);
 }
+
+#[test]
+fn a_subagent_runs_until_it_reports_or_is_closed() {
+    let events = events_of(&[
+        record("session_meta", json!({"id": PARENT, "cwd": "/shop"})),
+        call("c1", "spawn_agent", json!({"message": "Audit"})),
+        output("c1", &[r#"{"agent_id":"a1"}"#]),
+        said("user", "<subagent_notification>\n{\"agent_path\":\"a1\"}\n</subagent_notification>"),
+        call("c2", "close_agent", json!({"target": "a2"})),
+        output("c2", &["{}"]),
+    ]);
+    let spawned = &results(&events)[0];
+    assert_eq!((spawned.status, spawned.handle.as_deref()), (Status::Running, Some("a1")));
+    for agent in ["a1", "a2"] {
+        assert_eq!(times(&events, &Kind::JobEnded { job: agent.into(), exit: None }), 1);
+    }
+}

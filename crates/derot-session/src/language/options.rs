@@ -79,7 +79,9 @@ fn item(line: &str) -> Option<(char, bool, &str)> {
     let (first, rest) = named.unwrap_or(bare).split_at_checked(1)?;
     let marked = rest.starts_with(['.', ')', ':']) && rest[1..].starts_with([' ', '*']);
     let text = rest.trim_start_matches(['.', ')', ':', '*', ' ', '—', '–', '-']);
-    let apart = marked || (named.is_some() && text.len() < rest.len());
+    // "Option 2 is the cleanest" speaks of an option, and does not state it.
+    let is_remark = rest.starts_with(' ') && text.starts_with(char::is_lowercase);
+    let apart = marked || (named.is_some() && text.len() < rest.len() && !is_remark);
     Some((label(first).filter(|_| apart && !text.is_empty())?, named.is_some(), text))
 }
 
@@ -106,7 +108,7 @@ mod tests {
 
     #[test]
     fn named_options_win_over_numbered_steps() {
-        let reply = "**Option 1: Cache it**\n**Option 2: Stream it**\nSteps:\n1. Read\n2. Write";
+        let reply = "**Option 1: Cache it**\n**Option 2: Stream it**\nOption 2 is faster.\nSteps:\n1. Read\n2. Write";
         let texts: Vec<_> = offered(reply).into_iter().map(|choice| choice.text).collect();
         assert_eq!(texts, ["Cache it", "Stream it"]);
     }

@@ -35,7 +35,10 @@ pub fn weight(prompt: &str) -> Weight {
 pub fn needs_the_question(prompt: &str) -> bool {
     prompt.len() < 60
         && !prompt.contains('?')
-        && Words::new(prompt).starts("y|yes|yeah|yep|yup|sure|ok|okay|no|nope|do it|go ahead|both")
+        && Words::new(prompt).starts(
+            "y|yes|yeah|yep|yup|sure|ok|okay|no|nope|do it|go ahead|both|please do|do that|do all|\
+             lets do|go for it|sounds good|agreed|lgtm|all of them|fix them|fix all|proceed",
+        )
 }
 
 /// The host's own commands, which ask nothing of the agent.
@@ -106,14 +109,17 @@ pub fn asks_to_carry_on(prompt: &str) -> bool {
 }
 
 /// The user takes back their previous message: "Sorry, wrong chat." It must be a whole opening
-/// sentence, since "the link opens the wrong window" reports a bug.
+/// clause, since "the link opens the wrong window" reports a bug.
 pub fn retracts_last(prompt: &str) -> bool {
-    const FILLER: &str = "sorry oops whoops please that was the my";
+    const FILLER: &str = "sorry oops whoops oh please that this it was is the my in a for";
     const RETRACTIONS: &str = "wrong chat|wrong session|wrong thread|wrong window|wrong terminal|\
+        wrong agent|wrong conversation|\
+        meant another chat|meant another session|meant different chat|meant different session|\
         ignore last message|ignore previous message|disregard last message|\
-        disregard previous message";
-    typed(text::head(prompt, 200)).take(2).any(|sentence| {
-        let words = Words::new(sentence);
+        disregard previous message|ignore last prompt|ignore above|disregard above";
+    let clauses = typed(text::head(prompt, 200)).flat_map(|it| it.split([',', ';', '-', '—', '(']));
+    clauses.take(3).any(|clause| {
+        let words = Words::new(clause);
         let mut words = words.list();
         words.retain(|word| !among(word, FILLER));
         Words::new(&words.join(" ")).is(RETRACTIONS)

@@ -65,6 +65,13 @@ pub fn promises_more(text: &str) -> bool {
     })
 }
 
+/// Whether a reply proposes work, so that a bare "OK" agrees to something.
+pub fn proposes(text: &str) -> bool {
+    let cues = "i propose|i suggest|i recommend|i would|id|i can|we could|we can|next step*|\
+        the plan|let me know|proposal|proposed";
+    Words::new(text::tail(text, 1_500)).has(cues)
+}
+
 /// The question or offer that a reply ends on.
 pub fn closing_question(text: &str) -> Option<&str> {
     let last = own_lines(text).last()?;
@@ -81,7 +88,7 @@ pub fn closing_question(text: &str) -> Option<&str> {
 }
 
 /// `[cart.py](/long/path/cart.py)` becomes `[cart.py]`.
-fn without_links(text: &str) -> String {
+pub(super) fn without_links(text: &str) -> String {
     let mut parts = text.split("](/");
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |all, part| all + "]" + part.split_once(')').map_or(part, |(_, rest)| rest))

@@ -11,10 +11,11 @@ use super::commands::Job;
 use super::files::Planned;
 use super::intent::Intent;
 use super::talk::{PlanNote, Refusal, RefusedBy};
+use super::trail::{Act, Verb};
 use super::{Fact, Ledger, Mark};
 use crate::event::{Action, Answer, Call, Origin, Place, Status, ToolResult};
 use crate::guard::Denial;
-use crate::language::prompts;
+use crate::language::{prompts, symbols};
 
 /// A short result with one of these is a poll of something that has not finished.
 const UNDER_WAY: &str = "running|pending|queued|in_progress|in progress|starting|waiting|not ready";
@@ -83,6 +84,9 @@ pub(super) struct Pending {
     nested: bool,
     by_subagent: bool,
     intent: Intent,
+    /// For each file that it edits, the names that it touches there.
+    #[serde(default)]
+    names: Vec<Vec<String>>,
     breach: Option<Denial>,
     /// The breach lies behind an `&&`, so a line that failed may not have reached it.
     behind_and: bool,
@@ -165,6 +169,10 @@ impl Ledger {
             nested: call.nested,
             by_subagent: origin == Origin::Subagent,
             intent,
+            names: match &call.action {
+                Action::Edit(edits) => edits.iter().take(6).map(symbols::touched).collect(),
+                _ => Vec::new(),
+            },
             behind_and: breach.is_some() && self.lies_behind_and(call),
             breach,
         }
@@ -190,7 +198,7 @@ impl Ledger {
                 self.context.add(source, bytes, &mark.place, || call.label.clone());
             }
         }
-        let Pending { label, fingerprint, response, intent, by_subagent, breach, .. } = call;
+        let Pending { label, fingerprint, response, intent, names, by_subagent, breach, .. } = call;
         // A command that failed has still run.
         let ran = result.exit.is_some() && matches!(intent, Intent::Command(_)) && !call.behind_and;
         if matches!(result.status, Status::Ok | Status::Running)
@@ -218,6 +226,10 @@ impl Ledger {
             flagged: result.status == Status::Failed,
             response,
         };
+        let act = (!by_subagent).then(|| self.act_of(&intent, &finished.label)).flatten();
+        if !by_subagent {
+            self.follow_background(&intent, &finished, &result);
+        }
         finished.class = match intent {
             Intent::Command(command) => self.run(command, &result, &mut finished, facts),
             Intent::Wait(job) => self.poll(job.as_deref(), &result, &mut finished, facts),
@@ -231,6 +243,14 @@ impl Ledger {
             if result.output.len() < 400 && Words::new(&result.output).has(UNDER_WAY) {
                 finished.class = Class::Wait;
             }
+        }
+        if let Some((verb, objects)) = act {
+            let (ending, place) = (finished.ending.clone(), finished.mark.place.clone());
+            for (path, names) in objects.iter().zip(names).filter(|_| ending == Ending::Fine) {
+                self.trail.touch(path.clone(), names);
+            }
+            let verb = if finished.class == Class::Check { Verb::Checked } else { verb };
+            self.trail.did(Act { verb, objects, ending, place }, &result);
         }
         if finished.is_command {
             self.calls.commands.push(finished.clone());
@@ -418,7 +438,7 @@ pub(super) fn call_id(id: &str) -> String {
 fn kept_answer(answer: &Answer) -> Answer {
     let is_secret = prompts::gives_secret(&answer.question, &answer.answer);
     Answer {
-        question: text::excerpt(&answer.question, 160),
+        question: text::excerpt(&answer.question, 240),
         answer: text::excerpt(if is_secret { secrets::MASK } else { &answer.answer }, 280),
     }
 }

@@ -20,8 +20,11 @@ const NO_OUTPUT: &str = "(its output is not in the log)";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Command {
-    script: Script,
-    cwd: String,
+    pub(super) script: Script,
+    pub(super) cwd: String,
+    /// The line in short.
+    #[serde(default)]
+    pub(super) line: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -49,8 +52,10 @@ enum Stage {
 
 impl Ledger {
     pub(super) fn command(&self, line: &str, cwd: Option<&str>) -> Command {
+        let line = secrets::mask(line);
         Command {
-            script: shell::understand(&secrets::mask(line), &self.setup.checks),
+            line: super::trail::short_line(&line),
+            script: shell::understand(&line, &self.setup.checks),
             cwd: paths::resolve(&self.about.cwd, text::head(cwd.unwrap_or("."), 1_024)),
         }
     }
@@ -274,6 +279,12 @@ impl Ledger {
                 return;
             }
             Role::Unknown | Role::Wait => return facts.push(Fact::MaybeChecked),
+            Role::Setup
+                if ["stash drop", "stash clear"].iter().any(|it| step.text.contains(it)) =>
+            {
+                (self.checks.stashed, self.checks.comparing) = (None, false);
+                return facts.push(Fact::Changed);
+            }
             Role::Format | Role::Setup | Role::Push => return facts.push(Fact::Changed),
             Role::Check(_) | Role::Commit { .. } | Role::Look => return,
             Role::Revert(targets) if !self.checks.is_probing(self.calls.finished) => {

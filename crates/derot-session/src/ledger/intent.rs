@@ -86,10 +86,14 @@ impl Ledger {
                 (planned.first().map_or_else(tool, |edit| with(&edit.path)), Intent::Edit(planned))
             }
             Action::SetTodos(todos) => (tool(), Intent::Todo(Update::set(todos))),
-            Action::AddTodo { text } => (tool(), Intent::Todo(Update::Add(Update::text(text)))),
-            Action::UpdateTodo { id, text, status } => {
+            Action::AddTodo { text, description } => {
+                let description = description.as_deref().map(Update::description);
+                (tool(), Intent::Todo(Update::Add { text: Update::text(text), description }))
+            }
+            Action::UpdateTodo { id, text, description, status } => {
                 let (id, text) = (call_id(id), text.as_deref().map(Update::text));
-                (tool(), Intent::Todo(Update::Change { id, text, status: *status }))
+                let description = description.as_deref().map(Update::description);
+                (tool(), Intent::Todo(Update::Change { id, text, description, status: *status }))
             }
             Action::ProposePlan(plan) => {
                 let plan = PlanNote::of(plan, place.clone());

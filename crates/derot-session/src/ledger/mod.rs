@@ -14,12 +14,14 @@ pub mod delivery;
 mod fact;
 pub mod files;
 mod intent;
+pub mod job;
 pub mod pins;
 pub mod pushback;
 pub mod talk;
 #[cfg(test)]
 mod tests;
 pub mod todos;
+pub mod trail;
 mod trim;
 pub mod unlogged;
 pub mod weakening;
@@ -48,6 +50,7 @@ pub struct Ledger {
     pub pins: pins::Pins,
     pub delivered: pins::Delivered,
     pub todos: todos::Todos,
+    pub trail: trail::Trail,
     pub files: files::Files,
     pub checks: checks::Checks,
     pub calls: calls::Calls,
@@ -175,12 +178,16 @@ impl Ledger {
                 self.checks.read_reply(&text, self.calls.finished);
                 self.pins.reply(&text, place.time);
                 self.talk.reply(&text, place.clone());
+                self.trail.said(&text, place.clone(), false);
                 facts.push(Fact::Said(text, place));
             }
             Kind::Thinking { bytes } => {
                 self.context.add(Source::Replies, bytes, &place, || "thinking".into());
             }
-            Kind::JobEnded { job, exit } => self.job_ended(&job, exit, place, facts),
+            Kind::JobEnded { job, exit } => {
+                self.trail.ended(&job, &place, self.calls.finished);
+                self.job_ended(&job, exit, place, facts);
+            }
             Kind::FileChanged { .. } => facts.push(Fact::Changed),
             Kind::Compaction(compaction) => {
                 self.context.compact(compaction, place);
@@ -190,6 +197,7 @@ impl Ledger {
             Kind::Summary(text) => {
                 self.context.add(Source::Summary, text.len() as u64, &place, || "summary".into());
                 self.talk.summary = Some(place.clone());
+                self.trail.summarised(&text, place.clone(), self.calls.finished);
                 facts.push(Fact::Summarised(text, place));
             }
             Kind::Interrupted => self.talk.interrupt(),
@@ -210,11 +218,16 @@ impl Ledger {
             self.pins.remember_sentences(&rest);
             orders.into_iter().for_each(|order| self.pins.apply(order, place.time));
         }
-        // A prompt that only pins a rule is no reaction to the work.
-        if !rest.trim().is_empty() || text.is_empty() {
+        let withdrawn = self.talk.retract(rest.trim());
+        withdrawn.iter().for_each(|prompt| self.trail.forget_since(prompt));
+        // A prompt that only pins a rule, or takes back the last one, is no reaction to the work.
+        if withdrawn.is_none() && (!rest.trim().is_empty() || text.is_empty()) {
             self.react(rest.trim(), None, &place, facts);
         }
-        self.talk.prompt(rest.trim(), place, &self.files);
+        let is_pushback = matches!(facts.last(), Some(Fact::PushedBack(_)));
+        self.follow_job(rest.trim(), &place, is_pushback);
+        let last = self.trail.messages.iter().rfind(|message| !message.is_report);
+        self.talk.prompt(rest.trim(), place, &self.files, last.map(|message| &message.quote));
         facts.push(Fact::UserSpoke(text));
     }
 

@@ -6,9 +6,12 @@ use derot_text::{secrets, text};
 use serde::{Deserialize, Serialize};
 
 use super::files::Files;
+use super::job::Job;
 use crate::carried::Carried;
 use crate::event::{Answer, Place, Plan};
+use crate::language::abridge::abridge;
 use crate::language::options::{self, Choice};
+use crate::language::plans::{self, PlanStep};
 use crate::language::prompts::{self, Weight};
 use crate::language::{replies, rules};
 
@@ -20,6 +23,7 @@ pub struct Talk {
     pub opening: Option<Quote>,
     /// From the brief that the session was started on.
     pub carried: Option<(Carried, Place)>,
+    pub job: Job,
     pub requests: Latest<Request, 8>,
     pub plans: Latest<PlanNote, 6>,
     pub answers: Latest<(Answer, Place), 24>,
@@ -60,8 +64,12 @@ pub struct Request {
     pub state: RequestState,
     /// The agent's options that it names.
     pub picks: Vec<Choice>,
+    /// More of a request that `quote` cuts short.
+    pub longer: Option<String>,
     /// The agent's question that a bare yes or no answers.
     pub answers: Option<String>,
+    /// The agent's message that a bare yes or no answers, if it says more than its question.
+    pub offer: Option<Quote>,
     /// It asks for a plan, and not for the plan to be carried out.
     pub plan_only: bool,
     /// The number of the last edit before it.
@@ -80,6 +88,8 @@ pub enum RequestState {
 pub struct PlanNote {
     pub title: String,
     pub path: Option<String>,
+    /// Only the latest plan keeps its steps.
+    pub steps: Vec<PlanStep>,
     pub place: Place,
 }
 
@@ -126,6 +136,9 @@ pub enum Turn {
 }
 
 const MAX_CONSTRAINTS: usize = 12;
+const REQUEST_CHARS: usize = 360;
+const LONGER_CHARS: usize = 1_100;
+const OFFER_CHARS: usize = 1_600;
 
 impl PlanNote {
     pub(super) fn of(plan: &Plan, place: Place) -> Self {
@@ -135,6 +148,7 @@ impl PlanNote {
         Self {
             title: text::excerpt(title.strip_prefix("Plan: ").unwrap_or(title), 160),
             path: plan.path.as_deref().map(|path| text::excerpt(path, 200)),
+            steps: plans::steps(&plan.text),
             place,
         }
     }
@@ -173,7 +187,27 @@ impl Talk {
         }
     }
 
-    pub(super) fn prompt(&mut self, prompt: &str, place: Place, files: &Files) {
+    /// If the prompt takes back the one before it, forgets that one and returns its place.
+    pub(super) fn retract(&mut self, prompt: &str) -> Option<Place> {
+        let last = self.requests.last().filter(|_| prompts::retracts_last(prompt))?;
+        let place = last.quote.place.clone();
+        self.requests.retain(|request| request.quote.place != place);
+        self.constraints.retain(|rule| rule.place != place);
+        for quote in [&mut self.first, &mut self.opening, &mut self.job.request] {
+            quote.take_if(|quote| quote.place == place);
+        }
+        Some(place)
+    }
+
+    /// `said` is the agent's latest message, in full.
+    pub(super) fn prompt(
+        &mut self,
+        prompt: &str,
+        place: Place,
+        files: &Files,
+        said: Option<&Quote>,
+    ) {
+        let said = said.filter(|_| self.is_waiting());
         self.begin_turn();
         (self.turns, self.interrupted) = ((self.turns.0 + 1, place.time), false);
         let prompt = self.without_secret(prompt);
@@ -184,6 +218,9 @@ impl Talk {
         });
         let (weight, edits) = (prompts::weight(prompt), files.recent.total());
         let quote = |chars| Quote { text: prompts::condense(prompt, chars), place: place.clone() };
+        if prompt.len() < 60 && prompts::retracts_last(prompt) {
+            return;
+        }
         if self.opening.is_none() && !prompt.is_empty() {
             self.opening = Some(quote(80));
         }
@@ -191,7 +228,16 @@ impl Talk {
             refusal.then = (weight == Weight::Request).then(|| quote(200).text);
             refusal.explained = true;
         }
-        if weight == Weight::Filler || (weight == Weight::Answer && question.is_none()) {
+        let offer = said.filter(|said| {
+            let is_number = prompt.parse::<u8>().is_ok();
+            is_number
+                || (prompts::needs_the_question(prompt)
+                    && (question.is_some() || replies::proposes(&said.text)))
+        });
+        if weight != Weight::Request
+            && offer.is_none()
+            && (weight == Weight::Filler || question.is_none())
+        {
             // "Continue" takes up again whatever was stopped.
             let stopped = self.requests.last_mut().filter(|r| r.state == RequestState::Interrupted);
             stopped.into_iter().for_each(|request| request.state = RequestState::Open);
@@ -201,20 +247,36 @@ impl Talk {
         if self.first.is_none() && weight == Weight::Request && !bare_command {
             self.first = Some(quote(1_400));
         }
-        if let Some(last) = self.requests.last().filter(|_| prompts::retracts_last(prompt)) {
-            self.constraints.retain(|rule| rule.place != last.quote.place);
-        }
         self.collect_rules(prompt, &place);
         let picks = self.picks(prompt);
         let answers = question.filter(|_| picks.is_empty() && prompts::needs_the_question(prompt));
         let (state, plan_only) = (RequestState::Open, prompts::asks_only_for_a_plan(prompt));
-        self.requests.push(Request { quote: quote(360), state, picks, answers, plan_only, edits });
+        let asked = answers.as_ref().map_or(0, String::len);
+        let offer = offer.filter(|said| picks.is_empty() && said.text.len() > asked + 40);
+        let offer = offer.map(|said| Quote {
+            text: abridge(&said.text, OFFER_CHARS),
+            place: said.place.clone(),
+        });
+        let longer = (prompt.len() > REQUEST_CHARS).then(|| quote(LONGER_CHARS).text);
+        let quote = quote(REQUEST_CHARS);
+        self.requests.push(Request {
+            quote,
+            state,
+            picks,
+            longer,
+            answers,
+            offer,
+            plan_only,
+            edits,
+        });
     }
 
     pub(super) fn trim(&mut self) {
         (self.first, self.carried, self.offered) = Default::default();
         self.constraints.clear();
+        self.job = Job::default();
         self.requests.keep_last(1);
+        self.requests.iter_mut().for_each(|it| (it.longer, it.offer) = (None, None));
         self.plans.keep_last(0);
         self.answers.keep_last(0);
         self.refusals.keep_last(0);
@@ -224,6 +286,7 @@ impl Talk {
         let stands = |place: &Place| place.file.is_some() || place.line < Some(line);
         self.first.take_if(|quote| !stands(&quote.place));
         self.opening.take_if(|quote| !stands(&quote.place));
+        self.job.request.take_if(|quote| !stands(&quote.place));
         self.requests.retain(|request| stands(&request.quote.place));
         self.constraints.retain(|quote| stands(&quote.place));
         self.plans.retain(|plan| stands(&plan.place));
@@ -232,6 +295,7 @@ impl Talk {
 
     pub(super) fn resumed(&mut self, brief: &str, place: Place) {
         self.begin_turn();
+        self.job.begin(None, place.clone(), self.requests.total());
         self.carried = Some((Carried::from_brief(brief), place));
     }
 
@@ -247,6 +311,8 @@ impl Talk {
             refusal.plan.as_ref() != Some(&plan.title) || refusal.reason.is_some()
         });
         self.plans.retain(|known| known.title != plan.title);
+        self.plans.iter_mut().for_each(|earlier| earlier.steps.clear());
+        self.job.begin(None, plan.place.clone(), self.requests.total());
         self.plans.push(plan);
     }
 

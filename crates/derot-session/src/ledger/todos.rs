@@ -14,17 +14,33 @@ const STALE_CALLS: u64 = 100;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Todos {
-    items: Vec<(Option<String>, Todo)>,
+    items: Vec<Task>,
     pub place: Place,
     /// Prompts and calls so far, at the last update.
     updated: (u64, u64),
 }
 
+/// A to-do, with what only some hosts give it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub todo: Todo,
+    pub id: Option<String>,
+    pub description: Option<String>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Update {
     Set(Vec<Todo>),
-    Add(String),
-    Change { id: String, text: Option<String>, status: Option<TodoStatus> },
+    Add {
+        text: String,
+        description: Option<String>,
+    },
+    Change {
+        id: String,
+        text: Option<String>,
+        description: Option<String>,
+        status: Option<TodoStatus>,
+    },
 }
 
 impl Update {
@@ -36,11 +52,23 @@ impl Update {
     pub(super) fn text(raw: &str) -> String {
         text::excerpt(raw, 160)
     }
+
+    pub(super) fn description(raw: &str) -> String {
+        text::excerpt(raw, 400)
+    }
 }
 
 impl Todos {
     pub fn all(&self) -> impl Iterator<Item = &Todo> {
-        self.items.iter().map(|(_, todo)| todo).filter(|todo| todo.status != TodoStatus::Dropped)
+        self.tasks().map(|task| &task.todo)
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.items.iter().filter(|task| task.todo.status != TodoStatus::Dropped)
+    }
+
+    pub(super) fn trim(&mut self) {
+        self.items.iter_mut().for_each(|task| task.description = None);
     }
 
     pub(super) fn apply(
@@ -52,18 +80,28 @@ impl Todos {
     ) {
         (self.place, self.updated) = (place, now);
         match update {
-            Update::Set(todos) => self.items = todos.into_iter().map(|todo| (None, todo)).collect(),
-            Update::Add(text) => {
+            Update::Set(todos) => {
+                self.items = todos
+                    .into_iter()
+                    .map(|todo| Task { todo, id: None, description: None })
+                    .collect()
+            }
+            Update::Add { text, description } => {
                 // Adding to a finished list starts a new one.
                 if self.all().all(|todo| todo.status == TodoStatus::Done) {
                     self.items.clear();
                 }
-                self.items.push((id, Todo { text, status: TodoStatus::Open }));
+                self.items.push(Task {
+                    todo: Todo { text, status: TodoStatus::Open },
+                    id,
+                    description,
+                });
                 self.items.drain(..self.items.len().saturating_sub(MAX_ITEMS));
             }
-            Update::Change { id, text, status } => {
-                let named = self.items.iter_mut().rfind(|(known, _)| known.as_ref() == Some(&id));
-                if let Some((_, todo)) = named {
+            Update::Change { id, text, description, status } => {
+                let named = self.items.iter_mut().rfind(|task| task.id.as_ref() == Some(&id));
+                if let Some(Task { todo, description: known, .. }) = named {
+                    *known = description.or(known.take());
                     todo.status = status.unwrap_or(todo.status);
                     todo.text = text.unwrap_or_else(|| todo.text.clone());
                 }

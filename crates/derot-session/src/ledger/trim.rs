@@ -36,6 +36,8 @@ impl Ledger {
 
         self.calls.trim();
         self.talk.trim();
+        self.todos.trim();
+        self.trail = Default::default();
         self.pushback.trim();
         self.pins.trim();
         self.context.trim();

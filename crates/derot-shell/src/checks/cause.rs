@@ -59,6 +59,11 @@ pub(super) fn best<'a>(lines: &[&'a str]) -> (Rank, &'a str) {
     for (_, line) in
         lines.iter().enumerate().filter(|(i, line)| !line.is_empty() && !middle.contains(i))
     {
+        // A passing test explains no failure, even with "error" in its name or as the last line.
+        if line.contains(" PASSED") || line.starts_with("--- PASS") || line.ends_with("... ok") {
+            best.1 = if best.1 == "no output" { "no error is shown" } else { best.1 };
+            continue;
+        }
         let ends_traceback = in_traceback && is_exception(line);
         in_traceback = in_traceback && !ends_traceback || line.starts_with("File \"");
         let rank = if ends_traceback { Rank::Fatal } else { rank(line) };

@@ -13,7 +13,7 @@ use derot_text::text;
 use super::Sources;
 
 /// Past this many characters of paths, files are grouped by folder.
-const FULL_PATHS: usize = 2_200;
+const FULL_PATHS: usize = 350;
 const LINE: usize = 900;
 const RECENT_COMMITS: usize = 4;
 
@@ -27,11 +27,18 @@ pub fn done(sources: &Sources<'_>) -> Vec<Item> {
     commits.retain(|made| !made.reset);
     commits.sort_by_key(|commit| commit.place.time);
 
-    let grouped = files.keys().map(String::len).sum::<usize>() > FULL_PATHS;
+    // A checkout may lie in a temporary folder too. Its files are known by their commit, or by the
+    // commands that run there.
+    let is_filler = |path: &str, file: &Edited| {
+        let folder = &ledger.trail.folder;
+        let is_in_use = paths::is_temporary(folder) && paths::below(folder, path).is_some();
+        paths::is_temporary(path) && file.branch.is_none() && !is_in_use
+    };
     let (scratch, files): (Vec<_>, Vec<_>) = files
         .iter()
-        .filter(|(_, file)| file.state != State::Restored)
+        .filter(|(path, file)| file.state != State::Restored && !is_filler(path, file))
         .partition(|(path, _)| paths::nature(path) == Nature::Scratch);
+    let grouped = files.iter().map(|(path, _)| path.len()).sum::<usize>() > FULL_PATHS;
     let mut branches: Vec<Option<&String>> = ledger.about.branches.iter().map(Some).collect();
     let used = files.iter().map(|(_, f)| &f.branch).chain(commits.iter().map(|c| &c.commit.branch));
     for branch in used.map(Option::as_ref) {
@@ -47,7 +54,7 @@ pub fn done(sources: &Sources<'_>) -> Vec<Item> {
             file.branch.as_ref() == branch || branch.is_some_and(|b| file.earlier.contains(b))
         };
         let here: Vec<_> = files.iter().filter(|(_, file)| is_here(file)).copied().collect();
-        items.extend(file_items(&format!("Edited{on}"), &here, grouped, Need::High));
+        items.extend(file_items(&format!("Edited{on}"), &here, grouped, Need::Vital));
         let made = commits.iter().enumerate().filter(|(_, c)| c.commit.branch.as_ref() == branch);
         let (recent, older): (Vec<_>, Vec<_>) =
             made.partition(|(index, _)| commits.len() - index <= RECENT_COMMITS);
@@ -61,7 +68,7 @@ pub fn done(sources: &Sources<'_>) -> Vec<Item> {
         let earlier = text::count(ledger.commits.dropped(), "earlier commit");
         items.push(Item::new(Need::High, format!("{earlier}: see `git log`.")));
     }
-    items.extend(file_items("Scratch files", &scratch, grouped, Need::Normal));
+    items.extend(file_items("Scratch files", &scratch, grouped, Need::High));
     items.extend(page::list("Pull requests: ", &ledger.about.pull_requests, LINE, Need::High));
     if let Some((call, place)) = &ledger.about.merged {
         items.push(Item::new(

@@ -1,7 +1,10 @@
 //! The sections "What was tried and failed" and "How to verify".
 
+use derot_session::event::Place;
+use derot_session::ledger::Ledger;
 use derot_session::ledger::checks::{Attempt, Open, Record};
-use derot_session::ledger::files::State;
+use derot_session::ledger::files::{Reverted, State};
+use derot_session::ledger::pushback::PushbackKind;
 use derot_session::ledger::talk::RefusedBy;
 use derot_shell::checks::Outcome;
 use derot_text::label::Role;
@@ -24,7 +27,22 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
     let mut items = Vec::new();
     let mut shown = Vec::new();
     for record in ledger.checks.failing().rev() {
-        items.push(failing(record, &mut shown, sources));
+        let never_ran = record.open.iter().all(|open| open.failure.environmental);
+        let has_run_since = ledger.checks.all.iter().any(|later| {
+            later.check.runner == record.check.runner
+                && later.ran.step > record.ran.step
+                && later.open.iter().any(|open| !open.failure.environmental)
+        });
+        match record.open.first().filter(|_| never_ran) {
+            Some(_) if has_run_since => {}
+            // A mistyped flag or a missing tool says nothing about the code.
+            Some(open) => {
+                let (place, error) = (at(&open.last.place), quote(&open.failure.message));
+                let line = format!("Failed to start ({place}): {}; {error}", command(record));
+                items.push(Item::new(Need::High, line));
+            }
+            None => items.push(failing(record, &mut shown, sources)),
+        }
     }
     if ledger.checks.forgotten > 0 {
         let earlier = count(ledger.checks.forgotten, "earlier check");
@@ -50,7 +68,8 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
     let restored = ledger.files.edited.iter().filter(|(_, file)| file.state == State::Restored);
     let restored: Vec<String> = restored.map(|(path, _)| path.clone()).collect();
     items.extend(page::list("Edited, then restored through git: ", &restored, 400, Need::High));
-    for record in ledger.checks.all.iter().rev() {
+    for record in ledger.checks.all.iter().rev().filter(|it| is_recent(&it.ran.mark.place, ledger))
+    {
         if let (Some(other), Some(open)) = (&record.passed_instead, record.open.first()) {
             let line = format!(
                 "{} failed at {} ({}) and was not run again; {} passed later.",
@@ -65,6 +84,12 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
     // Undoing one approach often takes several edits to a file in a row, so report them as one.
     for edits in ledger.files.reverted.chunk_by(|a, b| a.path == b.path).rev() {
         let first = &edits[0];
+        let mut passes = ledger.checks.all.iter().filter(|it| it.outcome == Outcome::Passed);
+        let is_settled = ledger.checks.failing().next().is_none()
+            && passes.any(|pass| first.undone.is_before(&pass.ran.mark.place));
+        if is_settled || !is_recent(&first.undone, ledger) || is_asked_for(first, ledger) {
+            continue;
+        }
         let what = if first.summary.is_empty() { "a change" } else { &first.summary };
         let more = match edits.len() - 1 {
             0 => String::new(),
@@ -79,7 +104,11 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
         let Some(reason) = refusal.reason.as_ref().filter(|_| refusal.plan.is_none()) else {
             continue;
         };
+        let is_recent = is_recent(&refusal.place, ledger);
         let (who, need) = match refusal.by {
+            // By now a question has had its answer, and the agent has found a way past a rule.
+            RefusedBy::User if !is_recent && reason.ends_with('?') => continue,
+            RefusedBy::Rule if !is_recent => continue,
             RefusedBy::User if age < 4 => ("The user", Need::High),
             RefusedBy::User => ("The user", Need::Normal),
             RefusedBy::Rule => ("A rule", if age < 2 { Need::Normal } else { Need::Low }),
@@ -88,11 +117,24 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
             format!("{who} refused {} ({}): {}", refusal.what, at(&refusal.place), quote(reason));
         items.push(Item::new(need, line));
     }
-    if ledger.checks.fixed > 0 {
-        let fixed = count(ledger.checks.fixed, "earlier failure");
-        items.push(Item::new(Need::High, format!("Since fixed: {fixed}.")));
-    }
     items
+}
+
+/// Whether no commit, and at most one request, has come since. Anything older is taken as settled.
+fn is_recent(place: &Place, ledger: &Ledger) -> bool {
+    let requests = ledger.talk.requests.iter().filter(|it| place.is_before(&it.quote.place));
+    requests.count() < 2 && ledger.commits.last().is_none_or(|it| !place.is_before(&it.place))
+}
+
+/// Whether the user spoke between an edit and its undoing, and not to say that it had failed.
+fn is_asked_for(edit: &Reverted, ledger: &Ledger) -> bool {
+    let is_between = |place: &Place| edit.made.is_before(place) && place.is_before(&edit.undone);
+    let mut failures = ledger.pushback.all.iter().filter(|it| it.kind == PushbackKind::Failure);
+    let requests = ledger.talk.requests.iter().map(|request| &request.quote.place);
+    let refusals = ledger.talk.refusals.iter().filter(|it| it.by == RefusedBy::User);
+    let last = requests.chain(refusals.map(|it| &it.place)).filter(|it| is_between(it));
+    let last = last.max_by_key(|place| (place.line, place.time));
+    last.is_some_and(|last| !failures.any(|failure| failure.quote.place == *last))
 }
 
 pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
@@ -191,8 +233,9 @@ fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item
         line += &format!("; also {}", page::some(&names, if is_latest { 4 } else { 1 }));
     }
     line.extend((!line.ends_with(".\"")).then_some('.'));
-    if !first.attempts.is_empty() {
-        let tried: Vec<String> = first.attempts.iter().rev().map(attempt).collect();
+    let in_vain = first.attempts.iter().rev().filter(|attempt| !attempt.helped_others);
+    let tried: Vec<String> = in_vain.map(attempt).collect();
+    if !tried.is_empty() {
         line += &format!(" Tried in vain, latest first: {}.", page::some(&tried, 4));
     }
     if first.disowned {

@@ -6,7 +6,7 @@ use derot_text::label::{KEY_CHARS, Label, Labels, Role, key};
 use derot_text::page::{self, Item};
 use derot_text::{text, words};
 
-use super::{Draft, MAX_CHARS, NewerFormat, PLACEHOLDER, Stamp};
+use super::{Draft, MAX_CHARS, NewerFormat, Stamp};
 
 /// However much others have written, derot's part may take this much.
 const MIN_CHARS: usize = 2_500;
@@ -61,10 +61,16 @@ fn merge(draft: &Draft, old: &str, before: &Stamp, head: Option<&str>, size: usi
     if !before.lines.is_empty() {
         set_aside(&mut blocks, &before.labels, same_session.then_some(&labels), newline);
     }
-    for topic in Topic::HANDOFF {
+    for (index, topic) in Topic::HANDOFF.into_iter().enumerate() {
         if blocks.iter().all(|block| block.topic != Some(topic)) {
+            // A section that was empty last time goes back to its place among derot's own.
+            let is_later = |block: &Block<'_>| {
+                block.is_ours() && Topic::HANDOFF[index..].iter().any(|it| block.topic == Some(*it))
+                    || block.heading.trim() == EARLIER_NOTES
+            };
+            let place = blocks.iter().position(is_later).unwrap_or(blocks.len());
             let heading = format!("## {}{newline}", topic.heading());
-            blocks.push(Block { topic: Some(topic), heading, ..Block::default() });
+            blocks.insert(place, Block { topic: Some(topic), heading, ..Block::default() });
         }
     }
 
@@ -94,12 +100,10 @@ fn merge(draft: &Draft, old: &str, before: &Stamp, head: Option<&str>, size: usi
         ..Stamp::default()
     };
     let per_line = KEY_CHARS + 2 + newline.len();
-    let empty = groups.iter().filter(|items| items.is_empty()).count();
     let frame = stamp.for_handoff().len()
         + " lines=".len()
         + top.iter().map(|line| line.chars().count() + per_line + 2).sum::<usize>()
         + blocks.iter().map(|b| b.heading.chars().count() + 2 * newline.len()).sum::<usize>()
-        + empty * (PLACEHOLDER.len() + per_line)
         + 8;
     let room = size.saturating_sub(their_chars).max(MIN_CHARS).saturating_sub(frame);
     let more =
@@ -115,10 +119,18 @@ fn merge(draft: &Draft, old: &str, before: &Stamp, head: Option<&str>, size: usi
         labels.extend(note.iter().map(|note| Label::new(Role::Overflow, note, "")));
         let lines = fitted.kept.iter().copied().chain(note.as_deref());
         block.ours = lines.map(|line| format!("- {line}")).collect();
-        if block.ours.is_empty() && block.theirs.iter().all(|(_, line)| line.trim().is_empty()) {
-            block.ours.push(PLACEHOLDER.to_owned());
-        }
     }
+    let is_empty = |block: &Block<'_>| {
+        block.ours.is_empty() && block.theirs.iter().all(|(_, line)| line.trim().is_empty())
+    };
+    // An empty section stays only as the parent of someone's subsections.
+    let mut parents = blocks
+        .iter()
+        .skip(1)
+        .map(|next| next.heading.starts_with("###"))
+        .collect::<Vec<_>>()
+        .into_iter();
+    blocks.retain(|block| parents.next() == Some(true) || !(block.is_ours() && is_empty(block)));
     // Under the note's own title where it has one.
     let first = blocks.iter().position(|b| titled && b.heading.starts_with("# ")).unwrap_or(0);
     blocks[first].ours.splice(..0, top.into_iter().flat_map(|line| [line, String::new()]));
@@ -129,7 +141,6 @@ fn merge(draft: &Draft, old: &str, before: &Stamp, head: Option<&str>, size: usi
         stamp.lines.extend(block.ours.iter().filter(|line| !line.is_empty()).map(|line| key(line)));
     }
     // A line that someone edited keeps its old label. Of two labels with one lead, the later wins.
-    labels.push(Label::new(Role::Placeholder, PLACEHOLDER, ""));
     stamp.labels = Labels([before.labels.0.clone(), labels].concat()).used_by(text.lines());
     text.extend([stamp.for_handoff().as_str(), newline]);
     Refreshed { text, kept, left_out: fitted.iter().map(|fitted| fitted.left_out).sum() }
@@ -191,6 +202,14 @@ fn set_aside(blocks: &mut Vec<Block<'_>>, old: &Labels, current: Option<&[Label]
 }
 
 impl Block<'_> {
+    /// Whether its heading is one that derot writes.
+    fn is_ours(&self) -> bool {
+        let title = self.heading.trim().strip_prefix("## ");
+        Topic::HANDOFF
+            .iter()
+            .any(|topic| self.topic == Some(*topic) && title == Some(topic.heading()))
+    }
+
     fn write(&self, text: &mut String, newline: &str) {
         let mut put = |line: &str| {
             text.push_str(line);

@@ -3,8 +3,10 @@
 //! Invariants: the same ledger and repository give the same text; every line is a fact from them,
 //! a marked quotation, or marked `(unverified)`; no next step is invented; items are never cut.
 
+mod ahead;
 mod done;
 mod failed;
+mod goal;
 mod merge;
 mod progress;
 mod pushback;
@@ -13,6 +15,7 @@ mod summary;
 mod talk;
 #[cfg(test)]
 mod tests;
+mod trail;
 
 pub use derot_session::stamp::{NewerFormat, Stamp};
 pub use merge::{Refreshed, refresh};
@@ -29,7 +32,11 @@ use derot_text::{marks, text, time};
 use crate::repo::Repo;
 
 pub const MAX_CHARS: usize = 6_000;
-/// Stands in an empty section.
+/// About what the title, the introduction, the headings and the stamp take of a page.
+const FRAME_CHARS: usize = 1_000;
+/// The agent's last messages and calls get the room that is left, but at least this much.
+const MIN_TRAIL_CHARS: usize = 1_500;
+/// Stands in an empty section of a brief, and in those of the last release's handoffs.
 pub(crate) const PLACEHOLDER: &str = "None recorded.";
 
 /// All that a handoff is made from.
@@ -69,11 +76,11 @@ impl Draft {
     pub fn new(sources: &Sources<'_>) -> Self {
         let about = &sources.ledger.about;
         let section = |topic: Topic| match topic {
-            Topic::Goal => talk::goal(sources.ledger),
+            Topic::Goal => goal::goal(sources.ledger),
             Topic::Rules => talk::rules(sources),
             Topic::Decisions => talk::decisions(sources),
             Topic::Done => done::done(sources),
-            Topic::InProgress => progress::in_progress(sources),
+            Topic::InProgress => progress::work_ahead(sources.ledger),
             Topic::Failed => failed::failed(sources),
             Topic::Questions => progress::questions(sources.ledger),
             Topic::Verify => failed::verify(sources),
@@ -83,7 +90,7 @@ impl Draft {
         let title = about
             .title
             .clone()
-            .or(sources.ledger.talk.plans.last().map(|plan| plan.title.clone()))
+            .or(goal::current_plan(sources.ledger).map(|plan| plan.title.clone()))
             .or(Some(project).filter(|name| !name.is_empty()));
         let when = about.updated.and_then(time::date_time).map(|t| format!(" as of {t}"));
         // Name the folder only when the project is not at hand. Otherwise the reader is already in
@@ -98,6 +105,19 @@ impl Draft {
             ""
         };
         let lines = if about.last_line.is_some() { "; L12 is its line 12" } else { "" };
+        let mut sections = Topic::HANDOFF.map(|topic| (topic, section(topic)));
+        let ending = progress::ending(sources);
+        let needed = sections
+            .iter()
+            .flat_map(|(_, items)| items)
+            .chain(&ending)
+            .filter(|it| it.need < Need::Low);
+        let used: usize = needed.map(|item| item.text.chars().count() + 8).sum();
+        let room = MAX_CHARS.saturating_sub(FRAME_CHARS + used).max(MIN_TRAIL_CHARS);
+        for (_, items) in sections.iter_mut().filter(|(topic, _)| *topic == Topic::InProgress) {
+            items.extend(trail::trail(sources.ledger, room));
+            items.extend(ending.iter().cloned());
+        }
         Self {
             edited: done::edited(sources).into_keys().collect(),
             summary: Summary::new(sources),
@@ -111,7 +131,7 @@ impl Draft {
                 when.unwrap_or_default(),
                 text::code(&text::excerpt(sources.log, 300)),
             ),
-            sections: Topic::HANDOFF.into_iter().map(|topic| (topic, section(topic))).collect(),
+            sections: sections.into(),
             agent: sources.agent.to_owned(),
             session: sources.session.to_owned(),
         }
@@ -161,7 +181,7 @@ pub fn digest(ledger: &Ledger) -> Vec<Item> {
 pub fn asked(ledger: &Ledger, rules: &[ActivePin], lifted: &[u64]) -> (Vec<String>, Vec<String>) {
     let sources = Sources { rules, lifted, ..Sources::bare(ledger) };
     let texts = |items: Vec<Item>| items.into_iter().map(|item| item.text).collect();
-    (texts([talk::goal(ledger), talk::decisions(&sources)].concat()), texts(talk::rules(&sources)))
+    (texts([goal::goal(ledger), talk::decisions(&sources)].concat()), texts(talk::rules(&sources)))
 }
 
 /// The parts that a session needs back after a compaction, its pins apart. The goal and the latest
@@ -169,7 +189,7 @@ pub fn asked(ledger: &Ledger, rules: &[ActivePin], lifted: &[u64]) -> (Vec<Strin
 pub fn essentials(sources: &Sources<'_>, keeps_prompts: bool) -> Vec<(&'static str, Vec<Item>)> {
     let (quoted, goal) = match keeps_prompts {
         true => Default::default(),
-        false => (talk::quoted_rules(sources), talk::goal(sources.ledger)),
+        false => (talk::quoted_rules(sources), goal::goal(sources.ledger)),
     };
     let parts = [
         ("Not pinned, but read like rules", quoted),

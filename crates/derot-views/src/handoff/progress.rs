@@ -1,53 +1,46 @@
 //! Where the work stood: What is in progress, and Open questions.
 
-use derot_session::event::TodoStatus;
 use derot_session::ledger::Ledger;
-use derot_session::ledger::calls::{Class, Ending};
 use derot_session::ledger::talk::{Reply, Turn};
-use derot_text::label::Role;
 use derot_text::page::{self, Item, Need};
-use derot_text::text;
+use derot_text::{paths, text};
 
-use super::{Sources, at, quote};
+use super::{Sources, ahead, at, quote, trail};
 
-pub fn in_progress(sources: &Sources<'_>) -> Vec<Item> {
+/// The host's summary tells the story, so a restoration gives only the last steps.
+const RESTORED_TRAIL_CHARS: usize = 1_100;
+
+/// What comes before the agent's last messages and calls.
+pub fn work_ahead(ledger: &Ledger) -> Vec<Item> {
+    [ahead::plan(ledger), ahead::tasks(ledger), Vec::from_iter(ahead::pending(ledger))].concat()
+}
+
+/// What comes after them: how the log ends, and the state that it leaves.
+pub fn ending(sources: &Sources<'_>) -> Vec<Item> {
     let ledger = sources.ledger;
-    let mut items = todos(ledger);
-    let reply = ledger.talk.reply.as_ref().filter(|reply| !reply.superseded);
-    if let Some(reply) = reply {
-        let (need, chars) = if items.is_empty() { (Need::Vital, 720) } else { (Need::Low, 300) };
-        let words = quote(&text::shorten(&reply.quote.text, chars));
-        let lead = format!("The agent's last reply, {} (unverified): ", at(&reply.quote.place));
-        items.push(Item::labelled(need, Role::Reply, [&lead, &words, ""]));
-    }
-    items.push(Item::new(Need::Vital, state(ledger)));
+    let mut state = state(ledger);
+    let folder = Some(&ledger.trail.folder)
+        .filter(|it| !it.is_empty() && !paths::is_temporary(&format!("{it}/")));
+    state.extend(folder.map(|folder| format!(" Its last command ran in {}.", text::code(folder))));
+    let mut items = vec![Item::new(Need::Vital, state)];
+    items.extend(ahead::background(ledger));
     items.extend(stash(ledger));
     items.extend(in_flight(sources));
-
-    let last = ledger.calls.commands.last().filter(|_| !ledger.talk.is_waiting());
-    if let Some(last) = last.filter(|last| last.class != Class::Check) {
-        let ending = match &last.ending {
-            Ending::Fine if last.class == Class::Wait => "was waiting".to_owned(),
-            Ending::Fine => "ran without error".to_owned(),
-            Ending::Refused => "was refused or interrupted".to_owned(),
-            Ending::Failed(failure) => format!("failed: {}", quote(&failure.message)),
-        };
-        let line = format!("The last command ({}), {}, {ending}", at(&last.mark.place), last.label);
-        items.push(Item::new(Need::Normal, line));
-    }
-    if let Some(summary) = &ledger.talk.summary {
-        let line =
-            format!("The agent's summary of its earlier work is at {} (unverified).", at(summary));
-        items.push(Item::new(Need::Low, line));
-    }
     items
 }
 
 /// The part of "in progress" that stays true while the turn goes on, for use after a compaction.
 pub fn lasting(sources: &Sources<'_>) -> Vec<Item> {
-    let edited = !sources.ledger.files.edited.is_empty();
-    let in_flight = if edited { in_flight(sources) } else { Vec::new() };
-    todos(sources.ledger).into_iter().chain(stash(sources.ledger)).chain(in_flight).collect()
+    let ledger = sources.ledger;
+    let mut items = [ahead::plan(ledger), ahead::tasks(ledger), ahead::background(ledger)].concat();
+    items.extend(stash(ledger));
+    if !ledger.files.edited.is_empty() {
+        items.extend(in_flight(sources));
+        // These must not crowd out the failures and the goal.
+        let last_steps = trail::trail(ledger, RESTORED_TRAIL_CHARS).into_iter();
+        items.extend(last_steps.map(|item| Item { need: Need::Normal, ..item }));
+    }
+    items
 }
 
 pub fn questions(ledger: &Ledger) -> Vec<Item> {
@@ -60,22 +53,6 @@ pub fn questions(ledger: &Ledger) -> Vec<Item> {
         Need::Vital,
         format!("The agent asked, with no answer yet ({place}): {question}"),
     )]
-}
-
-fn todos(ledger: &Ledger) -> Vec<Item> {
-    let (all, open) = (ledger.recent_todos().len(), ledger.open_todos());
-    if open.is_empty() {
-        return Vec::new();
-    }
-    let (place, done) = (at(&ledger.todos.place), all - open.len());
-    let lead = format!("The agent's to-do list at {place} has {done} of {all} done (unverified).");
-    let mut items = vec![Item::new(Need::Vital, lead)];
-    for (index, todo) in open.into_iter().enumerate() {
-        let state = if todo.status == TodoStatus::Doing { "Started" } else { "To do" };
-        let need = if index < 3 { Need::Vital } else { Need::Normal };
-        items.push(Item::new(need, format!("{state}: {}", quote(&todo.text))));
-    }
-    items
 }
 
 fn stash(ledger: &Ledger) -> Option<Item> {
@@ -102,15 +79,27 @@ fn state(ledger: &Ledger) -> String {
 fn in_flight(sources: &Sources<'_>) -> Vec<Item> {
     let ledger = sources.ledger;
     let Some(repo) = sources.repo else {
-        let since: Vec<String> = ledger.files.in_flight().cloned().collect();
-        let branch =
-            ledger.about.branch.as_ref().map(|b| format!(" The log ends on {}.", text::code(b)));
+        // Someone else may have made the commit, such as the user or a rebase.
+        let is_open = |path: &&String| {
+            let edited = ledger.files.edited.get(*path).zip(ledger.trail.clean.as_ref());
+            edited.is_none_or(|(file, clean)| clean.is_before(&file.place))
+        };
+        let since = ledger.files.in_flight().filter(is_open);
+        let since: Vec<String> = since.map(|path| trail::short(path, ledger).to_owned()).collect();
+        // Commands may have run in another worktree, on a branch that the log does not state.
+        let lead = match paths::is_elsewhere(&ledger.trail.folder) {
+            true => "The session's own folder is on",
+            false => "The log ends on",
+        };
+        let branch = ledger.about.branch.as_ref().map(|b| format!(" {lead} {}.", text::code(b)));
         let line = match (since.is_empty(), ledger.commits.is_empty()) {
             (true, _) => {
                 return branch.map(|b| Item::new(Need::High, b.trim())).into_iter().collect();
             }
-            (_, true) => "The log shows no commit of these edits.".to_owned(),
-            _ => format!("Edited since the last commit: {}.", page::some(&since, 6)),
+            (_, true) if ledger.trail.clean.is_none() => {
+                "The log shows no commit of these edits.".to_owned()
+            }
+            _ => format!("Edited since the last commit: {}.", page::some(&since, 12)),
         };
         return vec![Item::new(Need::High, line + &branch.unwrap_or_default())];
     };

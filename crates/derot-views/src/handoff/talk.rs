@@ -1,83 +1,15 @@
-//! The sections made of the user's words: Goal, Rules and Decisions.
+//! The sections Rules and Decisions, which are made of the user's words.
 
-use derot_session::event::Place;
-use derot_session::ledger::Ledger;
-use derot_session::ledger::talk::{PlanNote, Refusal, RefusedBy, Request, RequestState};
+use derot_session::ledger::talk::{Refusal, RefusedBy};
 use derot_session::pins;
 use derot_text::label::Role;
 use derot_text::page::{Item, Need};
 use derot_text::{text, time};
 
+use super::goal::{agreed_to, current_plan, plan_location, recent_requests};
 use super::{Sources, at, quote};
 
-const RECENT_REQUESTS: usize = 4;
 const QUOTED_RULES: usize = 4;
-
-pub fn goal(ledger: &Ledger) -> Vec<Item> {
-    let talk = &ledger.talk;
-    let plan = talk.plans.last();
-    let mut items = Vec::new();
-    if let Some(plan) = plan {
-        let line = ["Latest accepted plan: ", &quote(&plan.title), &plan_location(plan)];
-        items.push(Item::labelled(Need::Vital, Role::Plan, line));
-    }
-    if let Some((carried, place)) = talk.carried.as_ref().filter(|_| plan.is_none()) {
-        // The next session takes over one request, which must be the latest of the whole chain.
-        let asked_since = talk.requests.last().is_some_and(|it| is_before(place, &it.quote.place));
-        let request = if asked_since { Role::Request } else { Role::LatestRequest };
-        for (role, lead, words) in [
-            (Role::Goal, "Carried over from the last handoff", &carried.goal),
-            (request, "The latest request before this session", &carried.request),
-        ] {
-            let lead = format!("{lead} ({}): ", at(place));
-            items.extend(words.iter().map(|it| Item::labelled(Need::Vital, role, [&lead, it, ""])));
-        }
-    }
-    // The first prompt is the goal only if no brief or accepted plan came before it.
-    let opened = |first: &Place| {
-        talk.carried.is_none()
-            && talk.plans.first().is_none_or(|plan| is_before(first, &plan.place))
-    };
-    let first = talk.first.as_ref().or(talk.opening.as_ref()).filter(|first| opened(&first.place));
-    let recent = &talk.requests[talk.requests.len().saturating_sub(RECENT_REQUESTS)..];
-    let is_first =
-        |request: &Request| first.is_some_and(|first| first.place == request.quote.place);
-    if let Some(first) = first {
-        let state = recent.iter().find(|r| is_first(r)).map(|r| format!(", {}", state(ledger, r)));
-        let (need, chars) = if plan.is_some() { (Need::Normal, 300) } else { (Need::Vital, 1_400) };
-        let words = quote(&text::shorten(&first.text, chars));
-        let place = at(&first.place);
-        let lead = format!("The session started with ({place}{}): ", state.unwrap_or_default());
-        items.push(Item::labelled(need, Role::Goal, [&lead, &words, ""]));
-    }
-
-    let later: Vec<&Request> = recent.iter().filter(|request| !is_first(request)).collect();
-    let shown = later.len() as u64 + u64::from(first.is_some());
-    let skipped = talk.requests.total().saturating_sub(shown);
-    if skipped > 0 {
-        let words = format!("{}, in the log.", text::count(skipped, "earlier request"));
-        items.push(Item::labelled(Need::Vital, Role::Remark, ["Not shown: ", &words, ""]));
-    }
-    for (index, request) in later.iter().enumerate() {
-        let (need, role, lead) = match later.len() - index {
-            1 => (Need::Vital, Role::LatestRequest, "Latest request"),
-            2 => (Need::High, Role::Request, "Request"),
-            _ => (Need::Normal, Role::Request, "Request"),
-        };
-        let (place, state) = (at(&request.quote.place), state(ledger, request));
-        let lead = format!("{lead} ({place}, {state}): ");
-        let mut words = quote(&request.quote.text);
-        let picked_again = later.get(index + 1).is_some_and(|next| next.picks == request.picks);
-        for pick in request.picks.iter().filter(|_| !picked_again) {
-            words += &format!(" The agent's option {} was {}.", pick.label, quote(&pick.text));
-        }
-        if let Some(question) = &request.answers {
-            words += &format!(" The agent had asked {}", quote(question));
-        }
-        items.push(Item::labelled(need, role, [&lead, &words, ""]));
-    }
-    items
-}
 
 pub fn rules(sources: &Sources<'_>) -> Vec<Item> {
     let pinned = sources.rules.iter().map(|rule| {
@@ -124,14 +56,17 @@ pub fn quoted_rules(sources: &Sources<'_>) -> Vec<Item> {
 pub fn decisions(sources: &Sources<'_>) -> Vec<Item> {
     let talk = &sources.ledger.talk;
     let mut found = super::pushback::corrections(sources.ledger);
-    for plan in talk.plans.iter() {
-        let line = match Some(plan) == talk.plans.last() {
-            true => format!("Accepted the plan under Goal ({}).", at(&plan.place)),
-            false => {
-                format!("Accepted an earlier plan: {}{}", quote(&plan.title), plan_location(plan))
-            }
-        };
+    for plan in talk.plans.iter().filter(|plan| Some(*plan) != current_plan(sources.ledger)) {
+        let line =
+            format!("Accepted an earlier plan: {}{}", quote(&plan.title), plan_location(plan));
         found.push((&plan.place, line));
+    }
+    // The recent ones are under Goal.
+    let older = &talk.requests[..talk.requests.len() - recent_requests(sources.ledger).len()];
+    for request in older.iter().filter(|it| it.answers.is_some() || !it.picks.is_empty()) {
+        let (place, words) = (&request.quote.place, quote(&request.quote.text));
+        let line = format!("The user answered {words} ({}).{}", at(place), agreed_to(request, 0));
+        found.push((place, line));
     }
     for (answer, place) in talk.answers.iter() {
         let is_past = sources.superseded.holds(&answer.answer);
@@ -175,27 +110,4 @@ pub fn decisions(sources: &Sources<'_>) -> Vec<Item> {
         );
     }
     items
-}
-
-fn plan_location(plan: &PlanNote) -> String {
-    let file = plan.path.as_ref().map(|path| format!(" and in {}", text::code(path)));
-    format!(", in full at {}{}.", at(&plan.place), file.unwrap_or_default())
-}
-
-fn state(ledger: &Ledger, request: &Request) -> String {
-    let state = match ledger.talk.state_of(request) {
-        RequestState::Open => "open",
-        RequestState::Answered => "answered",
-        RequestState::Interrupted => "interrupted",
-    };
-    let accepted =
-        ledger.talk.plans.iter().any(|plan| is_before(&request.quote.place, &plan.place));
-    match request.plan_only && !accepted {
-        true => format!("{state}; plan only, not approved for building"),
-        false => state.to_owned(),
-    }
-}
-
-fn is_before(a: &Place, b: &Place) -> bool {
-    (a.file.is_none(), a.line, a.time) < (b.file.is_none(), b.line, b.time)
 }

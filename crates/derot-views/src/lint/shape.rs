@@ -10,7 +10,7 @@ use derot_text::{page, text};
 
 use super::done::is_code;
 use super::{DocumentKind, Finding, Note, World};
-use crate::handoff::MAX_CHARS;
+use crate::handoff::{MAX_CHARS, Stamp};
 
 const NEXT_STEPS: std::ops::RangeInclusive<usize> = 3..=7;
 /// A note that is kept up during the work always lags it a little, and copying sets files' times.
@@ -22,7 +22,9 @@ const VERIFY: &str = "verif*|test|tests|testing|validat*|checks|gates|commands|\
 
 pub fn check(note: &Note<'_>, superseded: &Superseded) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if note.kind == DocumentKind::Handoff {
+    // derot leaves out a section that has nothing to say.
+    let is_ours = Stamp::find(note.outline.text).is_ok_and(|stamp| stamp.is_some());
+    if note.kind == DocumentKind::Handoff && !is_ours {
         let wanted = [
             (FAILED, Topic::Failed, "the next session may try the same things again"),
             (VERIFY, Topic::Verify, "give the command, and what it should print"),

@@ -89,7 +89,10 @@ fn only_a_recent_to_do_list_is_in_progress() {
     log.tool("TaskCreate", json!({"subject": "Tag it"}), Ok("Task #2 created"));
     log.tool("TaskUpdate", json!({"taskId": "1", "status": "completed"}), Ok("Updated"));
     let note = sandbox.handoff(&log);
-    has(section(&note, "What is in progress"), &["1 of 2 done (unverified)", "To do: \"Tag it\""]);
+    has(
+        section(&note, "What is in progress"),
+        &["1 of 2 done (unverified)", "To do #2: \"Tag it\""],
+    );
     for topic in ["tax", "fees", "stock"] {
         log.user(&format!("Explain the {topic}.")).reply("It is a table. Shall I change it?");
     }

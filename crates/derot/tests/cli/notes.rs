@@ -52,7 +52,7 @@ fn edits_survive_a_refresh() {
         .read(LOCAL)
         .replace("- Edited on `main`: cart.py\n", "")
         .replace("\"Fix the total.\"\n", "\"Fix the total.\"\n  - really the tax total\n")
-        .replace("## Open questions\n\nNone recorded.", "## Open questions\n\nIs VAT rounded?")
+        .replace("## How to verify", "## Open questions\n\nIs VAT rounded?\n\n## How to verify")
         + "\n## Mine\n\n```\n## Goal\nkeep  this\n```\n";
     sandbox.write(LOCAL, edited.replace('\n', "\r\n"));
 
@@ -68,7 +68,7 @@ fn edits_survive_a_refresh() {
         ],
     );
     assert_eq!(section(&note, "Open questions").trim(), "Is VAT rounded?");
-    lacks(&note, &["Edited on `main`", "Changed it."]);
+    lacks(&note, &["Edited on `main`", "last reply, L4"]);
     assert_eq!(history(&sandbox), [edited.replace('\n', "\r\n")]);
     sandbox.run(&["handoff"]).ok();
     assert_eq!(sandbox.read(LOCAL), note);

@@ -114,3 +114,12 @@ fn any_agent_can_be_started_on_it() {
         assert!(run.out.ends_with(&brief), "{agent}: {}", run.out);
     }
 }
+
+#[test]
+fn a_ralph_loop_s_progress_note_is_in_the_brief() {
+    let sandbox = Sandbox::new();
+    sandbox.write("progress.txt", "## US-1\n- Old work\n\n## US-2\n- Quote the commas\n");
+    let brief = sandbox.run(&["resume"]).ok();
+    has(&brief, &["From `progress.txt`", "Quote the commas"]);
+    lacks(&brief, &["Old work"]);
+}

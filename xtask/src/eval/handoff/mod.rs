@@ -2,6 +2,7 @@
 
 mod checks;
 mod files;
+pub mod names;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -14,6 +15,9 @@ use crate::derot::Derot;
 use checks::{Check, Rule};
 
 const FILES_TARGET: usize = 95;
+const MAX_CHARS: usize = 6_000;
+/// Files in these folders, outside the project, are no part of the work.
+const TEMPORARY: [&str; 4] = ["/tmp/", "/private/", "/var/folders/", "/var/tmp/"];
 const SIZE_TARGET: f64 = 0.5;
 
 pub fn run(derot: &Derot, logs: &[Raw<'_>]) -> Result<bool> {
@@ -89,6 +93,9 @@ impl<'a> Cut<'a> {
         for (_, fact) in raw.facts_until(lines) {
             match fact {
                 Fact::Folder(folder) if cut.project.is_empty() => cut.project = folder,
+                Fact::Edited(path)
+                    if !path.starts_with(cut.project)
+                        && TEMPORARY.iter().any(|it| path.starts_with(it)) => {}
                 Fact::Edited(path) => drop(cut.edited.insert(path)),
                 _ => {}
             }

@@ -43,13 +43,12 @@ fn decisions_are_the_user_s_answers_and_verdicts_on_plans() {
             "\"Which store?\", the user answered \"SQLite\"",
             "turned down the plan \"Use floats\" (L5), and said \"no floats\"",
             "turned down a draft of the plan (L7)",
-            "Accepted the plan under Goal",
         ],
     );
 }
 
 #[test]
-fn open_failures_are_shown_and_fixed_ones_only_counted() {
+fn open_failures_are_shown_and_fixed_ones_left_out() {
     let mut log = Log::default();
     log.user("Fix both.").shell("pytest", 1, &fail("test_tax", "assert 1 == 2"));
     log.edit("tax.py", "vat = 1", "vat = 2").shell("pytest", 0, PASS);
@@ -60,12 +59,7 @@ fn open_failures_are_shown_and_fixed_ones_only_counted() {
         handoff(log.shell("cd api && mypy .", 1, error).edit("api/app.py", "x = 1", "x = 2"));
     has(
         section(&note, FAILED),
-        &[
-            "`mypy .` in `api`",
-            "\"fee\" is not defined",
-            "`n = sum(xs)` → `n = fsum(xs)`",
-            "1 earlier failure",
-        ],
+        &["`mypy .` in `api`", "\"fee\" is not defined", "`n = sum(xs)` → `n = fsum(xs)`"],
     );
     has(section(&note, "How to verify"), &["`pytest` passed at L7; code has changed since."]);
     lacks(&note, &["test_tax"]);
@@ -77,7 +71,7 @@ fn discarded_work_is_not_done() {
     log.user("Try it.").edit("tax.py", "a", "b").shell("git checkout -- tax.py", 0, "");
     log.shell("git commit -m Oops", 0, "[main 1a2b3c4] Oops");
     let note = handoff(log.shell("git reset --hard HEAD~1", 0, ""));
-    lacks(section(&note, "What is done"), &["tax.py", "1a2b3c4"]);
+    lacks(&note, &["What is done"]);
     has(section(&note, FAILED), &["restored through git: tax.py", "`git reset`: 1a2b3c4"]);
 }
 
@@ -94,7 +88,7 @@ fn a_subagent_s_work_is_the_session_s_but_its_prompt_is_not_the_user_s() {
     has(section(&note, "What is done"), &["tax.py", "1a2b3c4 \"Tax\""]);
     has(section(&note, "How to verify"), &["code has changed since"]);
     lacks(&note, &["Never round"]);
-    lacks(section(&handoff(&subagent), "Rules"), &["Never round"]);
+    lacks(&handoff(&subagent), &["## Rules"]);
 }
 
 #[test]

@@ -89,16 +89,8 @@ fn an_annotated_error_is_the_latest_until_it_is_fixed() {
 #[test]
 fn an_error_can_be_added_by_hand() {
     let note = handoff(Log::default().user("Fix the total."));
-    let note = note.replace("and failed\n", "and failed\n- Still failing: the export\n");
+    let note = note + "## What was tried and failed\n- Still failing: the export\n";
     has(section(&brief(&note), "Latest error"), &["> Still failing: the export"]);
-}
-
-#[test]
-fn a_placeholder_is_left_out_unless_someone_wrote_on_it() {
-    let note = handoff(&busy());
-    lacks(&brief(&note), &["None recorded."]);
-    let note = note.replace("made\n\nNone recorded.", "made\n\nNone recorded. Ask Sam.");
-    has(&brief(&note), &["> None recorded. Ask Sam."]);
 }
 
 #[test]

@@ -34,3 +34,11 @@ fn its_edited_lines_keep_their_roles_through_a_refresh() {
     has(section(&note, "Earlier notes"), &["Flaky?"]);
     assert_eq!(carried(&brief(&note)).rules, ["\"Keep the cart tiny.\""]);
 }
+
+#[test]
+fn its_placeholders_are_left_out_unless_someone_wrote_on_one() {
+    lacks(&refreshed("s1", &busy(), HANDOFF), &["None recorded.", "## Open questions"]);
+    let note =
+        HANDOFF.replace("questions\n\nNone recorded.", "questions\n\nNone recorded. Ask Sam.");
+    has(&brief(&refreshed("s1", &busy(), &note)), &["> None recorded. Ask Sam."]);
+}

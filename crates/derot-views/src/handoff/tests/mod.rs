@@ -2,6 +2,7 @@
 
 mod chain;
 mod content;
+mod continuing;
 mod edits;
 mod legacy;
 

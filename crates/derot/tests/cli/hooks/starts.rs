@@ -17,7 +17,7 @@ fn a_clear_after_a_handoff_gets_the_brief_and_the_pins_once() {
     let note = sandbox.read(".derot/local/handoff.md");
     sandbox.write(
         ".derot/local/handoff.md",
-        note.replace("## Open questions", "## Open questions\n- MINE"),
+        note.replace("## How to verify", "## Open questions\n- MINE\n\n## How to verify"),
     );
     old.change("late.py", "a = 1", "a = 2");
     old.end("clear");
