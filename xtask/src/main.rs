@@ -7,6 +7,7 @@ mod derot;
 mod eval;
 mod hosts;
 mod layers;
+mod rule_labels;
 mod train;
 
 use std::process::ExitCode;

@@ -6,6 +6,7 @@
 
 pub mod app;
 pub mod notebook;
+pub mod pin_files;
 pub mod rules;
 pub mod session;
 pub mod terminal;

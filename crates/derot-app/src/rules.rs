@@ -13,6 +13,7 @@ pub fn load(notes: Option<&TrustedNotes<'_>>, record: Option<&SessionRecord>) ->
     let rule = |ProjectPin { text, path }| ActivePin { text, path, note: Some(found.path.clone()) };
     Rules {
         project: found.in_force.into_iter().map(rule).collect(),
+        note: found.path,
         pins,
         superseded: found.superseded,
         waiting: found.waiting,

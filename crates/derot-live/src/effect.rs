@@ -1,5 +1,6 @@
 //! What the engine asks its driver to do. It changes nothing itself.
 
+use derot_notes::constraints::ProjectPin;
 use derot_session::pins::SessionPin;
 use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,8 @@ pub enum Effect {
     Remember(Box<Memory>),
     /// Store a pin of the session, or the fact that it was lifted.
     StorePin(SessionPin),
+    /// Add the user's rule to the project's note, and trust it.
+    PinToProject(ProjectPin),
     /// Note that the user has been told these facts about the project.
     MarkTold(Vec<String>),
     /// Store the session's private handoff. `on_purpose` lets a `/clear` go on from it.

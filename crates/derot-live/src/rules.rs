@@ -8,6 +8,8 @@ use derot_session::pins::{self, ActivePin, By, SessionPin};
 #[derive(Clone, Default)]
 pub struct Rules {
     pub project: Vec<ActivePin>,
+    /// The path of the note that holds them.
+    pub note: String,
     /// Lifted ones included. A project's pin that is lifted here is off for this session only.
     pub pins: Vec<SessionPin>,
     /// Read with the project's pins, from the same note.

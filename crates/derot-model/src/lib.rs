@@ -28,3 +28,5 @@ pub static AGAIN: Classifier<'_> = shipped!("again");
 pub static SOLVED: Classifier<'_> = shipped!("solved");
 /// Of one sentence: the agent admits that something fails, is unfinished or was not checked.
 pub static ADMISSION: Classifier<'_> = shipped!("admission");
+/// One sentence of the user's says how to work, and is meant to outlast its request.
+pub static RULE: Classifier<'_> = shipped!("rule");

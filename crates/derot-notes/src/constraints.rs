@@ -23,12 +23,29 @@ pub struct ProjectPin {
     pub path: Option<String>,
 }
 
+const MAX_CHARS: usize = 2_000;
 const SCOPE: &str = "(when touching `";
 const SCOPE_END: &str = "`)";
 
 impl ProjectPin {
     pub fn new(text: &str, path: Option<&str>) -> Self {
         Self { text: joined(text), path: path.map(joined) }
+    }
+
+    /// What the user typed, with its secrets masked, or why that cannot be a pin.
+    pub fn checked(words: &str, path: Option<&str>) -> Result<Self, String> {
+        let pin = Self::new(&derot_text::text::safe(words), path);
+        match pin.text.chars().count() {
+            0 => Err("the rule is empty".to_owned()),
+            _ if is_placeholder(&pin.text) => {
+                Err(format!("`{}` would read as no rule at all", pin.text))
+            }
+            length if length > MAX_CHARS => Err(format!(
+                "the rule has {length} characters, and a pin holds {MAX_CHARS}\n\
+                 put it in a file, and pin a sentence that names the file"
+            )),
+            _ => Ok(pin),
+        }
     }
 }
 

@@ -20,9 +20,9 @@ impl Analysis {
     }
 
     pub fn restart(&mut self, setup: Setup) {
-        let previews = self.signals.previews;
+        let kept = (self.signals.previews, self.ledger.talk.skips_rules);
         *self = Self::new(setup);
-        self.signals.previews = previews;
+        (self.signals.previews, self.ledger.talk.skips_rules) = kept;
     }
 
     /// Takes in calls that the log does not show yet. The result must not be saved.

@@ -22,13 +22,15 @@ pub fn fail(test: &str, assertion: &str) -> String {
 pub struct Log {
     /// Given to the events that follow.
     pub origin: Origin,
+    /// How many days after 2026-03-02 they happen.
+    pub days: i64,
     analysis: Analysis,
     line: u64,
 }
 
 impl Default for Log {
     fn default() -> Self {
-        let mut log = Self { origin: Origin::Own, analysis: Analysis::default(), line: 0 };
+        let mut log = Self { origin: Origin::Own, days: 0, analysis: Analysis::default(), line: 0 };
         log.meta(Meta::Cwd("/shop".into())).meta(Meta::Branch("main".into()));
         log
     }
@@ -101,7 +103,7 @@ impl Log {
     }
 
     fn on_this_line(&mut self, kind: Kind) -> &mut Self {
-        let time = 1_772_442_000_000 + 10_000 * self.line as i64;
+        let time = 1_772_442_000_000 + 86_400_000 * self.days + 10_000 * self.line as i64;
         let place = Place { line: Some(self.line), time: Some(time), file: None };
         self.analysis.event(Event { place, origin: self.origin, kind });
         self

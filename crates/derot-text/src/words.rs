@@ -139,6 +139,11 @@ pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Like `sentences`, but Chinese and Japanese stops end one too, though no space follows them.
+pub fn sentences_in_any_script(text: &str) -> impl Iterator<Item = &str> {
+    sentences(text).flat_map(|it| it.split_inclusive(['。', '！', '？'])).map(str::trim_start)
+}
+
 /// Whether `word` is in a space-separated list.
 pub fn among(word: &str, list: &str) -> bool {
     // `contains` is vectorised, and so rules a word out of a long list far sooner than splitting.

@@ -1,27 +1,20 @@
 //! `pin --suggest` on real prompts, which are written as one session, a prompt and a reply each.
+//! The model was fitted to them, so this only checks the command. `train` measures the model.
 
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::table::{self, Share};
 use crate::derot::Derot;
+use crate::rule_labels::{self, Prompt, overlap};
 
-const FOUND_AT_LEAST: usize = 70;
+const FOUND_AT_LEAST: usize = 75;
+/// Higher than for all prompts, since two in five of these were picked for a word such as "never".
 const FLAGGED_AT_MOST: usize = 15;
-
-#[derive(Deserialize)]
-struct Prompt {
-    id: String,
-    text: String,
-    /// `rule`, `none` or `unsure`.
-    label: String,
-    /// The rule's own words.
-    span: Option<String>,
-}
 
 #[derive(Deserialize)]
 struct Suggestions {
@@ -35,8 +28,7 @@ struct Candidate {
 }
 
 pub fn run(derot: &Derot, corpus: &Path) -> Result<bool> {
-    let file = fs::read_to_string(corpus.join("prompts.jsonl")).context("prompts.jsonl")?;
-    let prompts = file.lines().map(serde_json::from_str).collect::<Result<Vec<Prompt>, _>>()?;
+    let prompts = rule_labels::read(corpus)?;
     let path = derot.scratch().join("prompts.jsonl");
     fs::write(&path, log(&prompts))?;
     let Suggestions { candidates } =
@@ -89,16 +81,4 @@ fn log(prompts: &[Prompt]) -> String {
         format!("{record}\n")
     };
     messages.enumerate().map(record).collect()
-}
-
-/// Whether one holds the other, or they share four words in a row. Another sentence of the same
-/// prompt is no find.
-fn overlap(a: &str, b: &str) -> bool {
-    let words = |text: &str| -> Vec<String> {
-        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        words.map(str::to_lowercase).collect()
-    };
-    let (a, b) = (words(a), words(b));
-    let run = a.len().min(b.len()).clamp(1, 4);
-    a.windows(run).any(|words| b.windows(run).any(|other| other == words))
 }

@@ -9,11 +9,12 @@ mod fit;
 mod prompts;
 mod pushback;
 mod replies;
+mod rules;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use data::Labelled;
 
@@ -21,6 +22,9 @@ use data::Labelled;
 pub struct Args {
     /// A folder with sessions.tsv, its logs as N.jsonl, and the tables of labels
     labelled: PathBuf,
+    /// The corpus's folder, whose prompts.jsonl the model of rules needs
+    #[arg(long, value_name = "FOLDER")]
+    corpus: Option<PathBuf>,
     /// Fit only these models
     #[arg(long, value_name = "MODEL", value_delimiter = ',')]
     only: Vec<Model>,
@@ -35,6 +39,8 @@ enum Model {
     Prompts,
     /// Admissions in what the agent replies
     Replies,
+    /// Standing rules in what the user types
+    Rules,
 }
 
 /// Whether every target was met.
@@ -45,6 +51,10 @@ pub fn run(args: &Args) -> Result<bool> {
         is_met &= match model {
             Model::Prompts => prompts::run(&labelled, args.scores.as_deref())?,
             Model::Replies => replies::run(&labelled)?,
+            Model::Rules => {
+                let corpus = args.corpus.as_ref().context("the model of rules needs --corpus")?;
+                rules::run(&labelled, corpus)?
+            }
         };
     }
     Ok(is_met)

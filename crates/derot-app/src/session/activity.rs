@@ -76,6 +76,7 @@ fn read_end(app: &App, log: &Log) -> Result<Ledger, Error> {
 fn limited_fold(app: &App, reach: Reach) -> Fold<'_> {
     let mut fold = Fold::new(app);
     fold.analysis.signals.previews = Previews::None;
+    fold.analysis.ledger.talk.skips_rules = true;
     fold.reach = reach;
     fold
 }

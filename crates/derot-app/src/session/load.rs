@@ -71,6 +71,8 @@ impl Session {
             None => {
                 let mut analysis = Analysis::new(setup(app, ""));
                 analysis.signals.previews = previews;
+                // Only a scan asks for less, and its saved state serves no other command.
+                analysis.ledger.talk.skips_rules = previews < Previews::All;
                 (None, analysis)
             }
         };

@@ -9,6 +9,7 @@ mod end;
 mod fix_loop;
 mod guard;
 mod notices;
+mod pin_requests;
 mod pins;
 mod playbook;
 mod problems;
@@ -240,6 +241,7 @@ impl<'a> Engine<'a> {
         if let Some(sent) = just_sent {
             self.memory.unconfirmed = Some(Unconfirmed { prompted: true, ..sent });
         }
+        self.answer_pin_lines();
         self.update_rules();
         if let Some(words) = words.filter(|_| self.is_main()) {
             self.watch_fix_loop(words);

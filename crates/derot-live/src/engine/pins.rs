@@ -1,10 +1,12 @@
 //! Pins as they come and go in a live session, and when the model is told of them.
 
+use derot_notes::constraints::ProjectPin;
 use derot_session::carried;
 use derot_session::event::Action;
-use derot_session::pins::{self, ActivePin, By, PinCommand, SessionPin, Typed};
+use derot_session::ledger::pins::Asked;
+use derot_session::pins::{self, ActivePin, By, NotPinned, PinCommand, SessionPin, Typed};
 use derot_shell::shell;
-use derot_text::time::{MINUTE, Millis};
+use derot_text::time::Millis;
 use derot_text::{hash, marks, text};
 use derot_views::carry::Opening;
 
@@ -13,27 +15,59 @@ use crate::effect::Effect;
 use crate::hook::Tool;
 use crate::playbook::Playbook;
 use crate::voice::{self, Occasion};
-use crate::world::Need;
 
 impl Engine<'_> {
     pub(super) fn read_prompt(&mut self, words: &str) {
         if marks::is_brief(words) {
             return drop(self.inherit(carried::source(words)));
         }
-        for (index, order) in Typed::read(words).orders.into_iter().enumerate() {
+        let typed = Typed::read(words);
+        for (index, order) in typed.orders.iter().enumerate() {
             // A millisecond apart, so that they keep their order.
             let time = Some(self.input.now + index as i64);
-            match order {
-                PinCommand::Pin(words) => match SessionPin::new(words, By::User, time) {
-                    Some(pin) => self.pin(&pin),
-                    None => self.tell_user(&format!(
-                        "not pinned, as it is over {} characters: \"{}\"",
-                        pins::MAX_CHARS,
-                        text::excerpt(words, 40)
-                    )),
-                },
+            match *order {
+                PinCommand::Pin(words) => self.pin_typed(words, time),
+                PinCommand::PinToProject(words) => {
+                    self.mark_answered(Asked::for_project(words, 0).id);
+                    match typed.may_hold_paste() {
+                        true => self.refuse(words, NotPinned::MayBePasted),
+                        false => self.pin_to_project(words, time),
+                    }
+                }
                 PinCommand::Unpin(words) => self.unpin(words, time),
             }
+        }
+    }
+
+    fn pin_typed(&mut self, words: &str, time: Option<Millis>) {
+        match SessionPin::new(words, By::User, time) {
+            Some(pin) => self.pin(&pin),
+            None => self.refuse(words, NotPinned::TooLong),
+        }
+    }
+
+    /// If the project cannot take the rule, it holds for this session at least.
+    fn pin_to_project(&mut self, words: &str, time: Option<Millis>) {
+        let note = self.rules().note.clone();
+        let pin = match ProjectPin::checked(words, None) {
+            Ok(pin) => pin,
+            Err(why) => return self.tell_user(&format!("not pinned: {}", text::one_line(&why))),
+        };
+        if let Err(cause) = self.perform(Effect::PinToProject(pin.clone())) {
+            self.tell_user(&format!("not pinned for the project: {}", text::one_line(&cause)));
+            return self.pin_typed(words, time);
+        }
+        let quoted = text::excerpt(&pin.text, 200);
+        self.tell_user(&format!("pinned for the project, in {note}: \"{quoted}\""));
+        let rule = ActivePin { text: pin.text, path: None, note: Some(note) };
+        if self.rules().lifted().contains(&rule.key()) {
+            self.pin_typed(words, time);
+        }
+        self.mark_told(std::slice::from_ref(&rule));
+        let rules = self.rules();
+        rules.waiting.retain(|other| other.text != rule.text || other.path.is_some());
+        if !rules.project.contains(&rule) {
+            rules.project.push(rule);
         }
     }
 
@@ -73,29 +107,6 @@ impl Engine<'_> {
             for pin in self.rules().take_in(ledger, by_agent) {
                 self.store_and_announce(&pin);
             }
-        }
-    }
-
-    /// Carries out what the agent asked for with `derot pin`.
-    pub(super) fn read_pin_requests(&mut self) {
-        let now = self.input.now;
-        for (name, request) in self.world.pin_requests() {
-            let Some(request) = request else { continue };
-            self.need = Need::Whole;
-            let is_ours = request.session.as_ref().map(|id| *id == self.hook.session);
-            let pin = self.ledger().pins.in_user_words(&request.pin, Some(now));
-            match pin.filter(|_| self.config.hooks.agent_pins) {
-                Some(pin) if is_ours != Some(false) => self.pin(&pin),
-                _ if is_ours == Some(true) => self.tell_agent(format!(
-                    "{} {}",
-                    marks::SIGNATURE,
-                    voice::not_pinned(&request.pin)
-                )),
-                // It may be another session's, whose next hook will take it.
-                _ if now - request.time < 10 * MINUTE => continue,
-                _ => {}
-            }
-            self.effects.push(Effect::RemovePinRequest(name));
         }
     }
 
@@ -158,7 +169,7 @@ impl Engine<'_> {
         }
     }
 
-    fn pin(&mut self, pin: &SessionPin) {
+    pub(super) fn pin(&mut self, pin: &SessionPin) {
         if pins::merge(&mut self.rules().pins, pin) {
             self.store_and_announce(pin);
         }
@@ -184,9 +195,16 @@ impl Engine<'_> {
             }
             // The log has already shown this very line.
             Err(0) if self.rules().pins.iter().any(is_meant) => {}
+            Err(0) if self.lift_guess(words, time) => {}
             Err(0) => self.tell_user(&format!("no pin has \"{quoted}\"; see `derot pin --list`")),
             Err(n) => self.tell_user(&format!("{n} pins have \"{quoted}\", so none was lifted")),
         }
+    }
+
+    /// A sentence that only reads like a rule would otherwise be quoted to session after session.
+    fn lift_guess(&mut self, words: &str, time: Option<Millis>) -> bool {
+        let guesses = Vec::from_iter(self.ledger().talk.constraints.iter().map(|it| &*it.text));
+        pins::lift(words, &guesses, time).map(|all| all.iter().for_each(|it| self.pin(it))).is_ok()
     }
 
     fn store(&mut self, pin: &SessionPin) {

@@ -47,7 +47,7 @@ impl Engine<'_> {
             }
             self.ahead.get_or_init(|| session);
         }
-        self.take_in_pins();
+        self.answer_pin_lines();
         self.read_pin_requests();
         if self.answer.refusal.is_none() {
             self.watch_size(false);

@@ -51,7 +51,7 @@ impl Engine<'_> {
             return self.why("answer", "this hook cannot reach the model");
         }
         if self.input.channels.user {
-            self.take_in_pins();
+            self.answer_pin_lines();
             self.read_pin_requests();
         }
         self.take_over_pins(tool, output);

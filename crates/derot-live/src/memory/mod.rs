@@ -42,6 +42,9 @@ pub struct Memory {
     pub delegating: Option<Delegating>,
     /// A fingerprint of the log's pins when they were last taken in.
     pub logged_pins: u64,
+    /// The ids of the latest requests to pin that have been answered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub answered_pins: Vec<u64>,
     /// Hashes of the lines that told the user of a rule that cannot work.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<u64>,

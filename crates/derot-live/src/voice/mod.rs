@@ -108,9 +108,15 @@ pub fn lifted(rule: &str) -> String {
 }
 
 /// Unsigned, since the MCP server says it too.
-pub fn not_pinned(words: &str) -> String {
-    let words = text::excerpt(words, 60);
-    format!("Not pinned, as it is not whole sentences of the user's: \"{words}\"")
+pub fn not_pinned(words: &str, why: derot_session::pins::NotPinned) -> String {
+    format!("Not pinned, as {why}: \"{}\"", text::excerpt(words, 60))
+}
+
+pub fn unclaimed_pin(words: &str) -> String {
+    format!(
+        "an agent's `derot pin` pinned nothing, as no session took it up: \"{}\"",
+        text::excerpt(words, 60)
+    )
 }
 
 pub fn fault(fault: &Fault) -> String {

@@ -1,5 +1,8 @@
 //! Finds the sentences of a prompt that read like standing rules: those meant to hold beyond the
-//! next step. It runs on every prompt of a scan, so each word is looked up once.
+//! next step.
+//!
+//! Two opinions are added up, since together they find more than either. A learned model knows what
+//! rules are about, in nine languages. Lists of English phrases know an order from a report.
 
 mod cues;
 mod lexicon;
@@ -7,7 +10,8 @@ mod score;
 #[cfg(test)]
 mod tests;
 
-use derot_text::words::sentences;
+use derot_model::{Classifier, Ngrams, RULE};
+use derot_text::words::sentences_in_any_script;
 use derot_text::{markdown, text};
 
 use super::prompts;
@@ -23,12 +27,28 @@ pub const MAX_BYTES: usize = 600;
 /// How much of a prompt's start and end is read. What lies between is assumed to be pasted.
 const TYPED_BYTES: (usize, usize) = (8_000, 2_000);
 
+/// The form of a sentence in another language, of which the phrase lists can say nothing.
+const FOREIGN_FORM: i32 = 15;
+/// The score of a sentence with even odds and no form. It sets how many prompts are flagged, which
+/// `cargo xtask train` prints.
+const BASE: f32 = 48.0;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Candidate<'a> {
     /// Word for word, without its bullet.
     pub text: &'a str,
     /// From [`POSSIBLE`] to 100. It ranks, and is no probability.
     pub score: u8,
+}
+
+/// A sentence that the user typed, or an order with its list.
+#[derive(Debug, Clone, Copy)]
+pub struct Sentence<'a> {
+    pub text: &'a str,
+    /// Points for its grammar and its place in the prompt: about 0 for a report, and 75 for "never".
+    form: i32,
+    /// It sets its own limit in time, as with "for now".
+    is_passing: bool,
 }
 
 /// How the line that introduces a list changes the meaning of its items.
@@ -41,9 +61,36 @@ enum LeadIn {
     Order(usize),
 }
 
-/// In the prompt's order.
+impl Sentence<'_> {
+    /// From 0 to 100. `ngrams` are those of its text.
+    pub fn score(&self, model: Classifier<'_>, ngrams: &Ngrams) -> u8 {
+        let sum = self.sum(model, ngrams);
+        match () {
+            // A plain ban is worth quoting even if the model has never met its subject.
+            () if self.form >= i32::from(LIKELY) => sum.max(LIKELY),
+            () if self.is_passing => sum.min(LIKELY - 1),
+            () => sum,
+        }
+    }
+
+    /// The two opinions, added up.
+    pub fn sum(&self, model: Classifier<'_>, ngrams: &Ngrams) -> u8 {
+        let points = BASE + 10.0 * model.score(ngrams, &[]) + self.form as f32 * 2.0 / 3.0;
+        points.clamp(0.0, 100.0) as u8
+    }
+}
+
+/// In the prompt's order. This runs a model, so a hook on a tool call must not get here.
 pub fn candidates(prompt: &str) -> Vec<Candidate<'_>> {
-    let (mut found, mut words) = (Vec::<Candidate<'_>>::new(), Vec::new());
+    let scored = |it: Sentence<'_>| it.score(RULE, &Ngrams::of(it.text));
+    let all =
+        sentences(prompt).into_iter().map(|it| Candidate { text: it.text, score: scored(it) });
+    all.filter(|it| it.score >= POSSIBLE).collect()
+}
+
+/// All that could be a rule, in the prompt's order.
+pub fn sentences(prompt: &str) -> Vec<Sentence<'_>> {
+    let (mut found, mut words) = (Vec::<Sentence<'_>>::new(), Vec::new());
     if prompts::is_template(prompt) {
         return found;
     }
@@ -60,7 +107,7 @@ pub fn candidates(prompt: &str) -> Vec<Candidate<'_>> {
             let text = &prompt[start..at + line.len()];
             if text.len() <= MAX_BYTES {
                 found.pop_if(|shorter| shorter.text.as_ptr() == text.as_ptr());
-                found.push(Candidate { text, score: 70 });
+                found.push(Sentence { text, form: 75, is_passing: false });
             }
             continue;
         }
@@ -83,12 +130,17 @@ pub fn candidates(prompt: &str) -> Vec<Candidate<'_>> {
             lead_in = LeadIn::Plain;
         }
         let listed = is_item && !heads && matches!(lead_in, LeadIn::Rules);
-        for text in sentences(item).filter(|s| s.len() <= MAX_BYTES && !is_pasted(s)) {
+        for text in sentences_in_any_script(item).filter(|s| s.len() <= MAX_BYTES && !is_pasted(s))
+        {
             lexicon::read(text, &mut words);
-            let own = Shape::of(&words).score(text);
-            let score = if listed { own.max(20) + 25 } else { own } - crowd;
-            if score >= i32::from(POSSIBLE) && (words.len() > 1 || !text.is_ascii()) {
-                found.push(Candidate { text, score: score.min(100) as u8 });
+            let is_foreign = text.contains(|c: char| c.is_alphabetic() && !c.is_ascii());
+            let shape = Shape::of(&words);
+            let is_passing = shape.anywhere & (cues::ONCE | cues::LOOK_ONLY) != 0;
+            let own = shape.score(text);
+            let own = if is_foreign { own.max(FOREIGN_FORM) } else { own };
+            let form = if listed { own.max(20) + 25 } else { own } - crowd;
+            if words.len() > 1 || is_foreign {
+                found.push(Sentence { text, form, is_passing });
             }
         }
     }

@@ -372,7 +372,7 @@ impl Ledger {
             }
         };
         if by == RefusedBy::User {
-            self.pins.remember_sentences(reason.unwrap_or_default());
+            self.pins.remember_sentences(&secrets::mask(reason.unwrap_or_default()));
             if let Some(reason) = reason.filter(|reason| !reason.trim().is_empty()) {
                 self.react(secrets::mask(reason).trim(), Some(&call.label), at, facts);
             }

@@ -101,9 +101,9 @@ impl Ledger {
                 judge(&reading, call);
                 if carried::is_printed_by(&command.script, &result.output)
                     && self.talk.is_carrying_on()
+                    && self.talk.carried.is_none()
                 {
-                    let carried = Carried::from_brief(&result.output);
-                    self.talk.carried.get_or_insert((carried, mark.place.clone()));
+                    self.talk.take_over(Carried::from_brief(&result.output), mark.place.clone());
                 }
                 if let Some(path) = shown_file(&command.script).filter(|_| result.exit == Some(0)) {
                     self.files.note_read(self.about.locate(&command.cwd, path), &result.output);

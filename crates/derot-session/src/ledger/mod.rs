@@ -13,6 +13,7 @@ pub mod context;
 pub mod delivery;
 mod fact;
 pub mod files;
+mod guesses;
 mod intent;
 pub mod job;
 pub mod pins;
@@ -34,7 +35,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::{Event, Kind, Origin, Place, Sizes};
 use crate::guard::Guard;
-use crate::pins::Typed;
+use crate::pins::{PinCommand, Typed};
 use context::Source;
 
 pub use fact::{Fact, Mark};
@@ -176,7 +177,7 @@ impl Ledger {
             Kind::Reply(text) => {
                 self.context.add(Source::Replies, text.len() as u64, &place, || "reply".into());
                 self.checks.read_reply(&text, self.calls.finished);
-                self.pins.reply(&text, place.time);
+                self.pins.reply(&text, place.time, self.talk.turns.0);
                 self.talk.reply(&text, place.clone());
                 self.trail.said(&text, place.clone(), false);
                 facts.push(Fact::Said(text, place));
@@ -215,8 +216,16 @@ impl Ledger {
         let Typed { orders, rest } = Typed::read(&text);
         // A subagent's prompts are another agent's words.
         if self.about.parent.is_none() {
-            self.pins.remember_sentences(&rest);
-            orders.into_iter().for_each(|order| self.pins.apply(order, place.time));
+            let turn = self.talk.turns.0 + 1;
+            self.pins.begin_turn(turn);
+            self.pins.remember_sentences(self.talk.without_secret(rest.trim()));
+            for order in orders {
+                self.pins.apply(order, place.time, turn);
+                // With no hooks nothing else keeps the rule, so a handoff quotes it.
+                if let (PinCommand::PinToProject(words), 0) = (order, self.delivered.starts) {
+                    self.talk.guess_for_sure(words, &place);
+                }
+            }
         }
         let withdrawn = self.talk.retract(rest.trim());
         withdrawn.iter().for_each(|prompt| self.trail.forget_since(prompt));

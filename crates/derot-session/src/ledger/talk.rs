@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::files::Files;
 use super::job::Job;
-use crate::carried::Carried;
+use crate::carried::{Carried, Dated};
 use crate::event::{Answer, Place, Plan};
 use crate::language::abridge::abridge;
 use crate::language::options::{self, Choice};
 use crate::language::plans::{self, PlanStep};
 use crate::language::prompts::{self, Weight};
-use crate::language::{replies, rules};
+use crate::language::replies;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Talk {
@@ -30,6 +30,8 @@ pub struct Talk {
     pub refusals: Latest<Refusal, 16>,
     /// The sentences likeliest to be standing rules, and those that may lift them, oldest first.
     pub constraints: Vec<Scored>,
+    /// Finding those runs a model on each sentence, which a fold that makes no handoff can skip.
+    pub skips_rules: bool,
     pub reply: Option<Reply>,
     /// The latest summary that a compaction wrote.
     pub summary: Option<Place>,
@@ -56,6 +58,8 @@ pub struct Scored {
     /// At least `rules::LIKELY`. A sentence that may lift a rule scores just above that rule, so
     /// that it is never dropped first.
     pub score: u8,
+    /// Set if it came with a brief, at `place`.
+    pub earlier: Option<Dated>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -135,7 +139,6 @@ pub enum Turn {
     Failed(Quote),
 }
 
-const MAX_CONSTRAINTS: usize = 12;
 const REQUEST_CHARS: usize = 360;
 const LONGER_CHARS: usize = 1_100;
 const OFFER_CHARS: usize = 1_600;
@@ -296,7 +299,7 @@ impl Talk {
     pub(super) fn resumed(&mut self, brief: &str, place: Place) {
         self.begin_turn();
         self.job.begin(None, place.clone(), self.requests.total());
-        self.carried = Some((Carried::from_brief(brief), place));
+        self.take_over(Carried::from_brief(brief), place);
     }
 
     /// The user handed over a plan in place of a prompt.
@@ -363,38 +366,6 @@ impl Talk {
     fn settle(&mut self, state: RequestState) {
         for request in self.requests.iter_mut().filter(|r| r.state == RequestState::Open) {
             request.state = state;
-        }
-    }
-
-    fn collect_rules(&mut self, prompt: &str, place: &Place) {
-        for found in rules::candidates(prompt).iter().filter(|found| found.score >= rules::LIKELY) {
-            self.constrain(found.text, found.score, place);
-        }
-        if self.constraints.is_empty() {
-            return;
-        }
-        // Also keep permissions that mention a rule's subject. The handoff shows both in order, and
-        // its reader decides whether the rule was lifted.
-        for sentence in prompts::permissions(prompt) {
-            let rules = self.constraints.iter();
-            let related = rules.filter(|rule| prompts::share_subject(&rule.text, sentence));
-            if let Some(score) = related.map(|rule| rule.score).max() {
-                self.constrain(sentence, score.saturating_add(1), place);
-            }
-        }
-    }
-
-    fn constrain(&mut self, sentence: &str, score: u8, place: &Place) {
-        let text = text::excerpt(sentence, rules::MAX_BYTES);
-        if self.constraints.iter().all(|known| known.text != text) {
-            self.constraints.push(Scored { text, place: place.clone(), score });
-        }
-        if self.constraints.len() > MAX_CONSTRAINTS {
-            // Among equal scores, drop one from the middle. The earliest rules are what a
-            // compaction loses first, and the latest are the most current.
-            let rank = |at: &usize| (self.constraints[*at].score, at.abs_diff(MAX_CONSTRAINTS / 2));
-            let weakest = (0..self.constraints.len()).min_by_key(rank).unwrap_or(0);
-            self.constraints.remove(weakest);
         }
     }
 

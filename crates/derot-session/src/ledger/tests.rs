@@ -2,7 +2,9 @@
 
 use super::files::State;
 use super::talk::RequestState;
-use crate::event::{Action, Answer, Compaction, Kind, Meta, Origin, ToolResult, Usage};
+use crate::event::{
+    Action, Answer, Compaction, Event, Kind, Meta, Origin, Sink, ToolResult, Usage,
+};
 use crate::tests::{Log, PASS, fail};
 
 fn edited(log: &Log) -> Vec<&str> {
@@ -70,6 +72,28 @@ fn a_withdrawn_prompt_leaves_no_request_and_no_rule() {
     log.event(Kind::Withdrawn { line: 3 });
     assert_eq!(requests(&log), [("Fix the total.", RequestState::Answered)]);
     assert_eq!(rules(&log), [""; 0]);
+}
+
+#[test]
+fn a_fold_that_skips_rules_guesses_none_even_after_a_reset() {
+    let mut analysis = crate::analysis::Analysis::default();
+    analysis.ledger.talk.skips_rules = true;
+    analysis.reset();
+    let kind = Kind::Prompt("Never round it.".into());
+    analysis.event(Event { place: Default::default(), origin: Origin::Own, kind });
+    assert_eq!(analysis.ledger.talk.constraints, []);
+}
+
+#[test]
+fn a_password_that_the_agent_asked_for_is_not_kept_for_pinning() {
+    let mut log = Log::default();
+    log.user("Log in.").reply("What is the password?").user("blue-horse-77");
+    assert!(!format!("{:?}", log.ledger().pins).contains("horse"));
+}
+
+#[test]
+fn with_no_hooks_a_pin_for_the_project_is_quoted() {
+    assert_eq!(rules(Log::default().user("pin project: Prices in cents.")), ["Prices in cents."]);
 }
 
 #[test]

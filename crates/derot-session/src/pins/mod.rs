@@ -1,12 +1,14 @@
 //! Rules pinned to one session. Only the user's own words become one, and only the user lifts it.
 
 mod orders;
+mod said;
 
 use derot_text::time::Millis;
 use derot_text::{hash, text, words};
 use serde::{Deserialize, Serialize};
 
 pub use orders::{PinCommand, Typed, requests};
+pub use said::{NotPinned, Said};
 
 /// A longer line is a paste, not a rule. It is refused, never cut.
 pub const MAX_CHARS: usize = 6_000;
@@ -106,7 +108,7 @@ pub fn missing_from<'a>(text: &str, rules: &'a [ActivePin]) -> Vec<&'a ActivePin
 
 /// A key for each sentence of a message.
 pub fn sentence_keys(message: &str) -> impl Iterator<Item = u64> {
-    words::sentences(message).filter(|sentence| sentence.len() > 3).map(key)
+    words::sentences_in_any_script(message).filter(|sentence| sentence.len() > 3).map(key)
 }
 
 fn bare(sentence: &str) -> String {

@@ -1,11 +1,12 @@
-//! Finds the `pin:` and `unpin:` lines of a message, skipping those inside code fences, quotations
-//! and tags.
+//! Finds the `pin:`, `pin project:` and `unpin:` lines of a message, skipping those inside code
+//! fences, quotations and tags.
 
 use std::borrow::Cow;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PinCommand<'a> {
     Pin(&'a str),
+    PinToProject(&'a str),
     Unpin(&'a str),
 }
 
@@ -37,20 +38,31 @@ impl<'a> Typed<'a> {
         }
         Self { orders, rest: rest.into() }
     }
+
+    /// Whether there is so much else in the prompt that an order may have come in with a paste.
+    /// Most hosts do not mark what was pasted.
+    pub fn may_hold_paste(&self) -> bool {
+        let lines = self.rest.lines().filter(|line| !line.trim().is_empty());
+        self.rest.len() > TYPED_AT_MOST.0 || lines.count() > TYPED_AT_MOST.1
+    }
 }
 
 /// What an agent's reply asks to have pinned. Models like to put such a line in bold or as code.
-pub fn requests(reply: &str) -> impl Iterator<Item = &str> {
+pub fn requests(reply: &str) -> impl Iterator<Item = PinCommand<'_>> {
     let lines = derot_text::words::own_lines(if may_have_orders(reply) { reply } else { "" });
     lines.filter_map(|line| {
         let line = derot_text::words::unbulleted(line.trim());
         let line = line.strip_prefix('`').and_then(|l| l.strip_suffix('`')).unwrap_or(line);
         match order(line.trim_matches('*'))? {
-            PinCommand::Pin(words) => Some(words.trim_start_matches(['*', ' '])),
+            PinCommand::Pin(words) => Some(PinCommand::Pin(words.trim_start_matches(['*', ' ']))),
+            order @ PinCommand::PinToProject(_) => Some(order),
             PinCommand::Unpin(_) => None,
         }
     })
 }
+
+/// The bytes and lines that a message may have besides its orders, and still pass for typed.
+const TYPED_AT_MOST: (usize, usize) = (600, 3);
 
 /// How far off the end of a quotation or a tag is looked for.
 const LOOK_AHEAD: usize = 32 << 10;
@@ -63,6 +75,7 @@ fn may_have_orders(message: &str) -> bool {
     let follows_verb = |(at, _)| {
         let before = message[..at].trim_end_matches(' ').as_bytes();
         before.last_chunk::<3>().is_some_and(|word| word.eq_ignore_ascii_case(b"pin"))
+            || before.last_chunk::<11>().is_some_and(|it| it.eq_ignore_ascii_case(b"pin project"))
     };
     COLONS.into_iter().any(|colon| message.match_indices(colon).any(follows_verb))
 }
@@ -81,6 +94,7 @@ fn order(line: &str) -> Option<PinCommand<'_>> {
     };
     match verb.to_ascii_lowercase().as_str() {
         "pin" if is_rule && words.contains(char::is_alphabetic) => Some(PinCommand::Pin(words)),
+        "pin project" => Some(PinCommand::PinToProject(words)),
         "unpin" => Some(PinCommand::Unpin(words)),
         _ => None,
     }
@@ -119,6 +133,7 @@ mod tests {
         for line in ["PIN: Use pnpm.", "PIn:Use pnpm.", "pin : Use pnpm.", "pin：Use pnpm."] {
             assert_eq!(Typed::read(line).orders, [PinCommand::Pin("Use pnpm.")], "{line}");
         }
+        assert_eq!(Typed::read("Pin Project: a").orders, [PinCommand::PinToProject("a")]);
         assert_eq!(Typed::read("UNPIN: all").orders, [PinCommand::Unpin("all")]);
     }
 
@@ -148,6 +163,9 @@ mod tests {
     #[test]
     fn an_agent_may_dress_its_request() {
         let reply = "**pin:** One.\n`pin: Two.`\n- pin: Three.\nunpin: Four.\n> pin: Five.";
-        assert_eq!(requests(reply).collect::<Vec<_>>(), ["One.", "Two.", "Three."]);
+        assert_eq!(
+            requests(reply).collect::<Vec<_>>(),
+            ["One.", "Two.", "Three."].map(PinCommand::Pin)
+        );
     }
 }

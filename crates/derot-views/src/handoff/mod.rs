@@ -187,10 +187,9 @@ pub fn asked(ledger: &Ledger, rules: &[ActivePin], lifted: &[u64]) -> (Vec<Strin
 /// The parts that a session needs back after a compaction, its pins apart. The goal and the latest
 /// error come last.
 pub fn essentials(sources: &Sources<'_>, keeps_prompts: bool) -> Vec<(&'static str, Vec<Item>)> {
-    let (quoted, goal) = match keeps_prompts {
-        true => Default::default(),
-        false => (talk::quoted_rules(sources), goal::goal(sources.ledger)),
-    };
+    // A host that keeps the user's prompts does not keep those of an earlier session.
+    let quoted = talk::quoted_rules(sources, keeps_prompts);
+    let goal = if keeps_prompts { Vec::new() } else { goal::goal(sources.ledger) };
     let parts = [
         ("Not pinned, but read like rules", quoted),
         (Topic::Decisions.heading(), talk::decisions(sources)),

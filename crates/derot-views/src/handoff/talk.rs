@@ -22,31 +22,40 @@ pub fn rules(sources: &Sources<'_>) -> Vec<Item> {
             None => Item::labelled(Need::Vital, Role::Pin, ["Pinned: ", &words, ""]),
         }
     });
-    pinned.chain(quoted_rules(sources)).collect()
+    pinned.chain(quoted_rules(sources, false)).collect()
 }
 
-/// Sentences that read like rules, and were neither pinned nor lifted.
-pub fn quoted_rules(sources: &Sources<'_>) -> Vec<Item> {
+/// Sentences that read like rules, and were neither pinned nor lifted. With `only_earlier`, just
+/// those that came with a brief.
+pub fn quoted_rules(sources: &Sources<'_>, only_earlier: bool) -> Vec<Item> {
     let pinned = sources.rules.iter().flat_map(|rule| pins::sentence_keys(&rule.text));
-    let settled: Vec<u64> = pinned.chain(sources.lifted.iter().copied()).collect();
+    let whole = sources.rules.iter().map(|rule| rule.key());
+    let settled: Vec<u64> = pinned.chain(whole).chain(sources.lifted.iter().copied()).collect();
     let is_open = |words: &str| !settled.contains(&pins::key(words));
-    let mut items = Vec::new();
-    if let Some((carried, place)) = &sources.ledger.talk.carried {
-        let lead = format!("The user said in an earlier session ({}): ", at(place));
-        let rules = carried.rules.iter().filter(|words| is_open(words));
-        items.extend(rules.map(|words| Item::labelled(Need::High, Role::Rule, [&lead, words, ""])));
+    let (talk, mut items) = (&sources.ledger.talk, Vec::new());
+    // These are open only if no hook took them over. Their role keeps them ahead of the guesses.
+    for words in talk.carried.iter().flat_map(|(carried, _)| &carried.pins) {
+        let line = ["The user said in an earlier session: ", words, ""];
+        items.extend(is_open(words).then(|| Item::labelled(Need::High, Role::Pin, line)));
     }
     // A subagent's prompts are another agent's words.
-    let said =
-        sources.ledger.talk.constraints.iter().filter(|_| sources.ledger.about.parent.is_none());
-    let said: Vec<_> = said.filter(|said| is_open(&said.text)).collect();
+    let said = talk.constraints.iter().filter(|_| sources.ledger.about.parent.is_none());
+    let said = said.filter(|said| is_open(&said.text) && (said.earlier.is_some() || !only_earlier));
+    let said = Vec::from_iter(said);
+    let earlier = said.iter().filter(|said| said.earlier.is_some()).count();
     let mut best = said.clone();
     best.sort_by_key(|said| std::cmp::Reverse(said.score));
-    best.truncate(QUOTED_RULES);
+    best.truncate(QUOTED_RULES + earlier.min(QUOTED_RULES));
     for said in said {
-        let date = said.place.time.and_then(time::date).filter(|_| said.place.line.is_some());
-        let date = date.map(|date| format!(" on {date}")).unwrap_or_default();
-        let lead = format!("The user said{date} ({}): ", at(&said.place));
+        let on = |date: Option<String>| date.map(|date| format!(" on {date}")).unwrap_or_default();
+        let lead = match &said.earlier {
+            Some(date) => format!("The user said{}, in an earlier session: ", on(date.0.clone())),
+            None => {
+                let date =
+                    said.place.time.filter(|_| said.place.line.is_some()).and_then(time::date);
+                format!("The user said{} ({}): ", on(date), at(&said.place))
+            }
+        };
         let need = if best.contains(&said) { Need::High } else { Need::Low };
         items.push(Item::labelled(need, Role::Rule, [&lead, &quote(&said.text), ""]));
     }

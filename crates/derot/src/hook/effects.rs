@@ -4,10 +4,12 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use derot_app::pin_files::Files;
 use derot_live::effect::{Effect, local_path};
 use derot_live::playbook::changes::FOLDER;
 use derot_store::cache::Cache;
 use derot_store::checkout::Checkpoints;
+use derot_store::config::GuardTable;
 use derot_store::outputs::Outputs;
 use derot_store::write::{self, Keep};
 use derot_store::{inbox, project};
@@ -27,6 +29,9 @@ impl Machine<'_> {
                 record.remember(self.hook.subagent.as_deref(), memory)?;
             }
             Effect::StorePin(pin) => record()?.keep_pin(pin)?,
+            Effect::PinToProject(pin) => {
+                Files::lock(&self.app)?.add(&self.app, pin, &GuardTable::default())?.trusted?;
+            }
             Effect::MarkTold(facts) => state()?.mark_told(project, facts)?,
             Effect::SaveHandoff { text, on_purpose, ending } => {
                 record()?.keep_handoff(text, *on_purpose)?;

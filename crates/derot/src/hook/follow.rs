@@ -168,6 +168,7 @@ impl Saved {
     /// Takes in the log's latest events and, with `by_payload`, the call that has just ended.
     fn advance(&mut self, machine: &Machine<'_>, by_payload: bool) {
         let mut unlogged = std::mem::take(&mut self.unlogged);
+        self.analysis.ledger.talk.skips_rules = true;
         let tell = |saved: &mut Self, unlogged: &mut Unlogged, has_id: bool| {
             if let Trigger::AfterTool(tool, result) = &machine.hook.trigger
                 && by_payload
@@ -181,7 +182,6 @@ impl Saved {
         self.read(machine, Reach::Latest(PER_TOOL), &mut unlogged);
         tell(self, &mut unlogged, true);
         unlogged.settle(&self.analysis.ledger);
-        self.take_prompt(machine);
         (self.unlogged, self.calls) = (unlogged, self.calls.wrapping_add(1));
     }
 
@@ -191,7 +191,7 @@ impl Saved {
             && machine.hook.subagent.is_none()
             && !marks::is_ours(words)
         {
-            self.analysis.ledger.pins.remember_sentences(words);
+            self.analysis.ledger.remember_prompt(words);
         }
     }
 

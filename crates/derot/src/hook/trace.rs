@@ -116,6 +116,7 @@ impl Trace {
 fn describe(effect: &Effect) -> Option<&'static str> {
     Some(match effect {
         Effect::StorePin(_) => "store a pin",
+        Effect::PinToProject(_) => "pin to the project",
         Effect::SaveHandoff { .. } => "save the private handoff",
         Effect::EndSession { .. } => "mark the session as ended",
         Effect::WriteLocal { .. } => "write a file in .derot/local/",

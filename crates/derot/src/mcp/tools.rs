@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use derot_app::app::App;
 use derot_app::notebook::{self, EntryKind, Options};
 use derot_app::session::draft::{Handoff, Saved};
@@ -12,6 +12,7 @@ use derot_app::{rules, terminal, trust};
 use derot_live::voice;
 use derot_pack::Request;
 use derot_run::packs;
+use derot_session::pins::NotPinned;
 use derot_store::inbox;
 use derot_store::trust::Trust;
 use derot_text::marks::{self, QUOTED};
@@ -52,15 +53,13 @@ pub fn pin(app: &App, given: &Arguments) -> Result<String> {
     ensure!(notes.config.hooks.agent_pins, "here only the user pins rules");
     let vouched =
         |it: &Selected| it.session.analysis.ledger.pins.in_user_words(words, Some(app.now));
-    let caller = caller::find(app, |selected| vouched(selected).is_some())?;
-    let Some(pin) = vouched(&caller.selected) else {
-        bail!("{}", voice::not_pinned(words));
-    };
+    let caller = caller::find(app, |selected| vouched(selected).is_ok())?;
+    let pin = vouched(&caller.selected).map_err(|why| anyhow!(voice::not_pinned(words, why)))?;
     let session = &caller.selected.session;
     let record = session.record(app).context("the session has nowhere to keep a pin")?;
     let mut rules = rules::load(None, Some(&record));
     rules.take_in(&session.analysis.ledger, true);
-    ensure!(!rules.lifted().contains(&pin.key()), "Not pinned, as the user has lifted it");
+    ensure!(!rules.lifted().contains(&pin.key()), voice::not_pinned(words, NotPinned::Lifted));
     if !caller.has_hooks {
         record.keep_pin(&pin)?;
         return Ok(

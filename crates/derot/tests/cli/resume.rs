@@ -92,7 +92,7 @@ fn a_brief_is_not_the_user_but_its_goal_and_rules_carry_on() {
         section(&note, "Goal"),
         &["last handoff (L1): \"Fix the total.\"", "this session (L1): \"Now the tax."],
     );
-    has(section(&note, "Rules"), &["in an earlier session (L1): \"Never round it.\""]);
+    has(section(&note, "Rules"), &["2026-03-02, in an earlier session: \"Never round it.\""]);
     lacks(&note, &["The session started with", "derot brief"]);
 }
 

@@ -12,7 +12,7 @@ fn candidates(sandbox: &Sandbox, log: &Transcript) -> Vec<Value> {
 fn the_likeliest_come_first_and_only_they_reach_a_handoff() {
     let sandbox = Sandbox::new();
     let mut log = sandbox.session("a");
-    log.user("Fix the cart. we use uv here").reply("Never mind that. Always test.");
+    log.user("Fix the cart. we use flask here").reply("Never mind that. Always test.");
     log.user("Thanks. Never push to main.").reply("Done.");
     sandbox.run(&["pin", "Never push to main."]).ok();
     let found: Vec<_> = candidates(&sandbox, &log)
@@ -21,7 +21,7 @@ fn the_likeliest_come_first_and_only_they_reach_a_handoff() {
         .collect();
     assert_eq!(
         found,
-        [json!(["Never push to main.", 3, true]), json!(["we use uv here", 1, false])]
+        [json!(["Never push to main.", 3, true]), json!(["we use flask here", 1, false])]
     );
 
     sandbox.save(&log);
@@ -30,7 +30,7 @@ fn the_likeliest_come_first_and_only_they_reach_a_handoff() {
     has(&run.ok(), &["line 3", "Never push to main. (pinned)"]);
     let note = Sandbox::new().handoff(&log);
     has(section(&note, "Rules"), &["Never push to main."]);
-    lacks(section(&note, "Rules"), &["uv"]);
+    lacks(section(&note, "Rules"), &["flask"]);
 }
 
 #[test]

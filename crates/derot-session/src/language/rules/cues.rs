@@ -24,7 +24,6 @@ cues! {
         stay out of|hands off|under no circumstances|dont forget|do not forget";
     NEVER = "never|never ever";
     ALWAYS = "always|alway|allways|alwasy|alwyas|only ever";
-    FOREIGN = "nunca|siempre|sempre|niemals|immer|jamais|toujours|никогда|всегда";
     STOP = "stop|quit";
     NO = "no|zero|without";
     /// Looks like an order or a habit, and is neither.
@@ -143,23 +142,3 @@ cues! {
     QUESTION = "what|why|how|where|which|who|is|are|does|did|should we|should i|do we|do you|\
         do i|can i|shall we|would it|isnt|shouldnt we|shouldnt it";
 }
-
-/// Words of obligation in scripts that have no spaces or many endings.
-pub const UNSPACED: [&str; 16] = [
-    "不要",
-    "禁止",
-    "必须",
-    "始终",
-    "永远",
-    "以后",
-    "一律",
-    "每次",
-    "必ず",
-    "常に",
-    "ないで",
-    "今後",
-    "항상",
-    "절대",
-    "하지 마",
-    "앞으로",
-];

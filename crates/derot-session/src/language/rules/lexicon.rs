@@ -1,7 +1,7 @@
 //! Finds every known phrase of a sentence in one pass, through a hash table that the compiler builds.
 //!
-//! A tool's hook gets here whenever it catches up with a prompt in the log. Building an Aho-Corasick
-//! automaton for these phrases takes 5.5 million instructions, fifteen times the start of a process.
+//! Every hook is a new process, and building an Aho-Corasick automaton for these phrases takes 5.5
+//! million instructions, fifteen times the start of one.
 
 use super::cues::PHRASES;
 

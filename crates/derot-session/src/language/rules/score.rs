@@ -1,4 +1,4 @@
-//! Scores how much one sentence reads like a standing rule. Its strongest grammatical form gives
+//! Scores how much one English sentence reads like a standing rule. Its strongest grammatical form gives
 //! the base. Words that make it lasting add to that, and words that tie it to the current step
 //! subtract.
 
@@ -58,7 +58,6 @@ impl Shape {
         let leads = |cues: Cues| self.leading & cues != 0;
         let orders = leads(MANNER | VERB | BAN | ENSURE) || self.absolute;
         let directs = orders || has(MUST | SHOULD | MUST_NOT | PREFERENCE | BOUND);
-        let unspaced = !sentence.is_ascii() && UNSPACED.iter().any(|cue| sentence.contains(cue));
         let forms = [
             (self.absolute, 75),
             (has(INVARIANT), 60),
@@ -80,7 +79,6 @@ impl Shape {
             (leads(MANNER) && has(INSTEAD), 38),
             (leads(NO) && has(PRACTICE | EVERY) && !has(FAULT), 40),
             (leads(ONLY) && has(MANNER | VERB) || leads(MANNER) && has(ONLY), 35),
-            (unspaced || has(FOREIGN), 40),
             (has(REPEATED), 35),
             (has(CUSTOM), 30),
             (has(MUST), 30),

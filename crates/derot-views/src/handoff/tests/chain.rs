@@ -1,6 +1,6 @@
 //! What travels from a handoff through a brief into the next session's ledger.
 
-use derot_session::carried;
+use derot_session::carried::{self, Dated};
 use derot_text::label::Labels;
 use derot_text::marks::PACK_END;
 use derot_text::page::Item;
@@ -14,16 +14,57 @@ fn the_goal_the_latest_request_and_the_rules_outlive_a_chain_of_sessions() {
     let expected = Carried {
         goal: Some("\"Fix the total. Never round it.\"".into()),
         request: Some("\"Now the tax.\"".into()),
-        rules: vec!["\"Keep the cart small.\"".into(), "\"Never round it.\"".into()],
+        pins: vec!["Keep the cart small.".into()],
+        rules: vec![("Never round it.".into(), Dated(Some("2026-03-02".into())))],
     };
     assert_eq!(carried(&first), expected);
     assert_eq!(carried::source(&first), Some(("claude".into(), "s1".into())));
 
     let note = refreshed("s2", started_on(&first).reply("Restated."), "");
     has(section(&note, "Goal"), &["last handoff (L1): \"Fix", "this session (L1): \"Now the tax."]);
-    has(section(&note, "Rules"), &["in an earlier session (L1): \"Never round it.\""]);
+    has(section(&note, "Rules"), &["2026-03-02, in an earlier session: \"Never round it.\""]);
     lacks(&note, &["The session started with", "derot brief"]);
     assert_eq!(carried(&brief(&note)), expected);
+}
+
+/// A session whose one prompt was typed on that day of March 2026.
+fn on_day(mut log: Log, day: i64, prompt: &str) -> Log {
+    log.days = day - 2;
+    log.user(prompt).reply("Done.").clone()
+}
+
+#[test]
+fn a_guessed_rule_keeps_its_date_and_outlasts_weaker_guesses_along_a_chain() {
+    let mut note = handoff(&on_day(Log::default(), 1, "Fix it. From now on, never push to main."));
+    for day in 2..20 {
+        let prompt = format!("Port part {day}. Leave the files of part {day} alone.");
+        note = handoff(&on_day(started_on(&brief(&note)), day, &prompt));
+    }
+    let rules = section(&note, "Rules");
+    has(
+        rules,
+        &["said on 2026-03-01, in an earlier session: \"From now on, never push to main.\""],
+    );
+    has(rules, &["said on 2026-03-19 (L2): \"Leave the files of part 19 alone.\""]);
+    lacks(rules, &["Pinned"]);
+    assert!(rules.matches("The user said").count() <= 12, "{rules}");
+}
+
+#[test]
+fn a_later_session_can_renew_a_guessed_rule_or_answer_it() {
+    let first = brief(&handoff(&on_day(Log::default(), 1, "Fix it. Never edit the lockfile.")));
+    let renewed = handoff(&on_day(started_on(&first), 2, "Go on. Never edit the lockfile."));
+    has(section(&renewed, "Rules"), &["on 2026-03-02"]);
+    lacks(section(&renewed, "Rules"), &["on 2026-03-01"]);
+
+    let allows = "You can edit the lockfile now.";
+    let brief_first = on_day(started_on(&first), 2, allows);
+    let prompt_first = on_day(Log::default(), 2, allows).user(&first).clone();
+    for log in [brief_first, prompt_first] {
+        let rules = carried(&brief(&handoff(&log))).rules;
+        let texts = Vec::from_iter(rules.iter().map(|(text, _)| text));
+        assert_eq!(texts, ["Never edit the lockfile.", allows]);
+    }
 }
 
 #[test]
@@ -47,14 +88,21 @@ fn rewording_every_lead_changes_nothing_that_is_carried() {
         for (n, item) in items.enumerate() {
             let Some(label) = item.label.clone() else { continue };
             leads.push(item.text[..label.lead_bytes()].to_owned());
+            // A quotation's date is in its lead, wherever the wording puts it.
+            let date =
+                if label.role == derot_text::label::Role::Rule { "vom 2026-03-02 " } else { "" };
             let (role, words) = (label.role, Labels(vec![label]).split(&item.text).1);
-            *item = Item::labelled(item.need, role, [&format!("Zeile {n} → "), &words, " (Ende)"]);
+            *item = Item::labelled(
+                item.need,
+                role,
+                [&format!("Zeile {n} {date}→ "), &words, " (Ende)"],
+            );
         }
         let new = brief(&refresh(&reworded, "", None).unwrap().text);
         let old = brief(&handoff(&log));
         lacks(&new, &leads.iter().map(String::as_str).collect::<Vec<_>>());
         assert_eq!(carried(&new), carried(&old));
-        assert!(carried(&new).goal.is_some() && carried(&new).rules.len() == 2, "{new}");
+        assert!(carried(&new).goal.is_some() && carried(&new).rules.len() == 1, "{new}");
         let has_error = |brief: &str| section(brief, "Latest error").contains("> ");
         assert_eq!(has_error(&new), has_error(&old));
     }

@@ -25,10 +25,10 @@ fn edited_words_are_the_ones_that_are_carried() {
     let note = handoff(&busy());
     // In the handoff, or in a brief before it is pasted.
     for brief in [brief_of(&edit(&note)), edit(&brief(&note))] {
-        let Carried { goal, request, rules } = carried(&brief);
+        let Carried { goal, request, pins, .. } = carried(&brief);
         assert_eq!(goal.unwrap(), "\"Fix the subtotal. Never round it.\"");
         assert_eq!(request.unwrap(), "\"Now the tax.\" Only VAT.");
-        assert_eq!(rules[0], "\"Keep the cart tiny.\"");
+        assert_eq!(pins, ["Keep the cart tiny."]);
     }
 }
 
@@ -44,11 +44,9 @@ fn a_removed_line_is_not_carried() {
     let note = ["started with", "Pinned", "Still failing"].into_iter();
     let brief = brief_of(&note.fold(handoff(&busy()), |note, part| without(&note, part)));
     lacks(&brief, &["Fix the total", "cart small", "assert 4 == 3"]);
-    let Carried { goal, rules, .. } = carried(&brief);
-    assert_eq!(
-        (goal.unwrap(), rules),
-        ("\"Now the tax.\"".into(), vec!["\"Never round it.\"".into()])
-    );
+    let Carried { goal, pins, rules, .. } = carried(&brief);
+    assert_eq!((goal.unwrap(), pins.len()), ("\"Now the tax.\"".into(), 0));
+    assert_eq!(Vec::from_iter(rules.iter().map(|rule| &rule.0)), ["Never round it."]);
 }
 
 #[test]

@@ -19,10 +19,13 @@ fn its_handoff_gives_the_same_brief_with_a_stamp() {
 #[test]
 fn its_brief_in_a_log_gives_the_same_goal_and_rules() {
     let note = handoff(&started_on(BRIEF));
-    for heading in ["Goal", "Rules"] {
-        assert_eq!(section(&note, heading), section(NEXT_HANDOFF, heading));
-    }
-    assert_eq!(carried(&brief(NEXT_HANDOFF)), carried(BRIEF));
+    assert_eq!(section(&note, "Goal"), section(NEXT_HANDOFF, "Goal"));
+    assert_eq!(carried(&brief(&note)), carried(BRIEF));
+    // That release quoted what it had carried with no date, and pins like any other rule.
+    let (old, first) = (carried(&brief(NEXT_HANDOFF)), carried(BRIEF));
+    assert_eq!((old.goal, old.request), (first.goal, first.request));
+    let words = first.pins.into_iter().chain(first.rules.into_iter().map(|rule| rule.0));
+    assert_eq!(old.rules, Vec::from_iter(words.map(|words| (words, carried::Dated(None)))));
     assert_eq!(carried::source(BRIEF), Some(("claude".into(), "s1".into())));
     assert_eq!(brief::span(BRIEF), Some(0..BRIEF.trim_end().len()));
 }
@@ -32,7 +35,7 @@ fn its_edited_lines_keep_their_roles_through_a_refresh() {
     let edited = HANDOFF.replace("cart small", "cart tiny").replace("== 3\".", "== 3\". Flaky?");
     let note = refreshed("s2", Log::default().user("Write the docs."), &edited);
     has(section(&note, "Earlier notes"), &["Flaky?"]);
-    assert_eq!(carried(&brief(&note)).rules, ["\"Keep the cart tiny.\""]);
+    assert_eq!(carried(&brief(&note)).pins, ["Keep the cart tiny."]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use anyhow::{Error, Result, bail, ensure};
 use clap::ArgGroup;
 use derot_app::app::App;
 use derot_app::terminal;
-use derot_notes::constraints::{self, ProjectPin};
+use derot_notes::constraints::ProjectPin;
 use derot_session::guard::Glob;
 use derot_store::config::{GuardTable, Strings};
 use derot_text::{secrets, text};
@@ -54,9 +54,6 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 }
-
-/// A pin is said again after every compaction, so it is a sentence or a few.
-const MAX_CHARS: usize = 2_000;
 
 pub fn run(app: &App, args: &Args) -> Result<()> {
     app.here.checked_config()?;
@@ -110,14 +107,7 @@ fn rule(words: &str, path: Option<&str>) -> Result<ProjectPin> {
     ensure!(!is_option, "there is no option {words}\nsee `derot pin --help`");
     let typed = ProjectPin::new(&text::plain(words), None).text;
     ensure!(!typed.is_empty(), "the rule is empty\ntry: derot pin \"Never edit db/\"");
-    ensure!(!constraints::is_placeholder(&typed), "`{typed}` would read as no rule at all");
-    let rule = ProjectPin::new(&terminal::safe(words), path);
-    let length = rule.text.chars().count();
-    ensure!(
-        length <= MAX_CHARS,
-        "the rule has {length} characters, and a pin holds {MAX_CHARS}\n\
-         put it in a file, and pin a sentence that names the file"
-    );
+    let rule = ProjectPin::checked(words, path).map_err(Error::msg)?;
     if let Some(path) = &rule.path {
         pattern("--path", path)?;
         Glob::check(path).map_err(Error::msg)?;

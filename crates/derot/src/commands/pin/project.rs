@@ -1,11 +1,8 @@
 //! Project pins: items in the state note, and their guards in the project's config.
-//!
-//! Both files are read under the notes' lock, and neither is written until both edits are known.
 
-use std::fs::File;
-
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use derot_app::app::App;
+use derot_app::pin_files::{Added, Files};
 use derot_app::{rules, terminal, trust};
 use derot_live::voice;
 use derot_notes::constraints::{self, ProjectPin};
@@ -14,7 +11,7 @@ use derot_session::pins;
 use derot_store::config::{GuardTable, PROJECT_CONFIG};
 use derot_store::config_file::ConfigFile;
 use derot_store::matching::matches_nothing;
-use derot_store::notes::{NoteKind, Notes};
+use derot_store::notes::NoteKind;
 use derot_store::state::State;
 use derot_text::text::count;
 
@@ -36,26 +33,10 @@ pub fn pins(app: &App) -> Result<Vec<ListedPin>> {
 
 pub fn add(app: &App, rule: &ProjectPin, guard: &GuardTable) -> Result<()> {
     let mut files = Files::lock(app)?;
-    let note = constraints::add(&files.note, rule).map_err(|UnsafeEdit| files.tangled())?;
-    let guarded = *guard != GuardTable::default();
-    if guarded {
-        files.config.add_guard(&rule.text, guard)?;
-    }
-    if note != files.note {
-        files.notes.check_editable(&files.path)?;
-    }
-    let guard_alone = guarded.then(|| guard.alone(&rule.text)).transpose().map_err(Error::msg)?;
-    let trusted = trust::before_writing(app, &app.here.project).and_then(|trust| {
-        trust.accept_pin(rule)?;
-        guard_alone.iter().try_for_each(|config| trust.accept_settings(config))
-    });
-    // Save the guard first. A kill may then leave a guard without its pin, but never a pin whose
-    // guard is missing.
-    files.config.save()?;
-    files.save_note(app, &note)?;
-    let done = if note == files.note { "already pinned" } else { "pinned" };
+    let Added { is_new, trusted } = files.add(app, rule, guard)?;
+    let done = if is_new { "pinned" } else { "already pinned" };
     terminal::note(&format!("{done} in {}: {rule}", files.path));
-    if guarded {
+    if *guard != GuardTable::default() {
         terminal::note(&format!("guard in {PROJECT_CONFIG}: {}", list::describe(guard)));
     }
     match trusted {
@@ -115,41 +96,4 @@ pub fn remove_bare_guard(app: &App, reason: &str) -> Result<bool> {
         terminal::note(&format!("removed {} from {PROJECT_CONFIG}", count(guards, "guard")));
     }
     Ok(guards > 0)
-}
-
-struct Files<'a> {
-    notes: Notes<'a>,
-    _lock: File,
-    /// The note's path and text.
-    path: String,
-    note: String,
-    config: ConfigFile,
-}
-
-impl<'a> Files<'a> {
-    fn lock(app: &'a App) -> Result<Self> {
-        let notes = app.here.notes()?;
-        Ok(Self {
-            notes,
-            _lock: notes.lock()?,
-            path: notes.shared_path(NoteKind::State),
-            note: notes.shared(NoteKind::State)?.map(|note| note.text).unwrap_or_default(),
-            config: ConfigFile::of_project(notes.project)?,
-        })
-    }
-
-    fn save_note(&self, app: &App, note: &str) -> Result<()> {
-        if note != self.note {
-            self.notes.replace(&self.path, note, app.now)?;
-        }
-        Ok(())
-    }
-
-    fn tangled(&self) -> anyhow::Error {
-        anyhow!(
-            "{} is unchanged: the edit would not read back as intended\n\
-             look for a code fence or a comment that is never closed",
-            self.path
-        )
-    }
 }

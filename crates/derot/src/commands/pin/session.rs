@@ -52,9 +52,7 @@ pub fn request(app: &App, agent: &dyn Host, words: &str, is_plain: bool) -> Resu
     let notes = app.here.notes()?;
     let session = agent.calling_session(&app.env);
     inbox::post(&notes, &PinRequest { pin: words.to_owned(), session, time: app.now })?;
-    terminal::note(
-        "this is pinned for the session if it is whole sentences that the user wrote in it",
-    );
+    terminal::note("if these are the user's words, their whole sentence is pinned for the session");
     Ok(())
 }
 
