@@ -54,6 +54,25 @@ fn a_prompt_that_continues_gets_the_brief_and_the_pins_once() {
 }
 
 #[test]
+fn pins_and_dated_guesses_pass_along_a_chain_of_sessions() {
+    let sandbox = Sandbox::with_git();
+    coupons(&sandbox).end("clear");
+    for id in ["second", "third"] {
+        let mut chat = Chat::new(&sandbox, id);
+        chat.start("clear");
+        let brief = chat.prompt("Where were we?").context;
+        let rules = crate::sandbox::section(&brief, "Rules");
+        has(rules, &["Pinned: Keep rule-old.", "The user said on 20", "Never touch the billing"]);
+        assert_eq!(rules.contains("in an earlier session"), id == "third", "{rules}");
+        assert_eq!(rules.matches("Pinned").count(), 1, "{rules}");
+        chat.change("coupons.py", "a = 2", id);
+        chat.stop("Still at it.");
+        sandbox.save(&chat);
+        chat.end("clear");
+    }
+}
+
+#[test]
 fn the_subject_chooses_and_new_work_is_left_alone() {
     let sandbox = Sandbox::with_git();
     coupons(&sandbox).end("other");
