@@ -15,10 +15,7 @@ fn a_clear_after_a_handoff_gets_the_brief_and_the_pins_once() {
     let mut old = worked(&sandbox, "old");
     sandbox.run(&["handoff", "old"]).ok();
     let note = sandbox.read(".derot/local/handoff.md");
-    sandbox.write(
-        ".derot/local/handoff.md",
-        note.replace("## How to verify", "## Open questions\n- MINE\n\n## How to verify"),
-    );
+    sandbox.write(".derot/local/handoff.md", note + "## Open questions\n- MINE\n");
     old.change("late.py", "a = 1", "a = 2");
     old.end("clear");
 
