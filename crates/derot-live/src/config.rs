@@ -24,6 +24,8 @@ pub struct Config<'a> {
 pub struct HookConfig {
     /// Send the agent back once when it ends on an unproven claim. Default: true.
     pub stop_gate: bool,
+    /// Stop the first call that breaks a rule which you stated in plain words. Default: true.
+    pub plain_rules: bool,
     /// Ask the agent to pin the standing rules that you state. Default: true.
     pub agent_pins: bool,
     /// Give a new session the brief of the earlier one that its first prompts continue. Default: true.
@@ -40,6 +42,7 @@ impl Default for HookConfig {
     fn default() -> Self {
         Self {
             stop_gate: true,
+            plain_rules: true,
             agent_pins: true,
             carry_on: true,
             read_hint: false,

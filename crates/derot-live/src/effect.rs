@@ -1,6 +1,7 @@
 //! What the engine asks its driver to do. It changes nothing itself.
 
 use derot_notes::constraints::ProjectPin;
+use derot_rules::PlainRule;
 use derot_session::pins::SessionPin;
 use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,8 @@ pub enum Effect {
     StorePin(SessionPin),
     /// Add the user's rule to the project's note, and trust it.
     PinToProject(ProjectPin),
+    /// Store the session's plain rules in force, for the hooks before its calls and its subagents'.
+    StorePlainRules(Vec<PlainRule>),
     /// Note that the user has been told these facts about the project.
     MarkTold(Vec<String>),
     /// Store the session's private handoff. `on_purpose` lets a `/clear` go on from it.

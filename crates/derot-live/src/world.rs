@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use derot_rules::PlainRule;
 use derot_session::analysis::Analysis;
 use derot_session::guard::{Disk, NoDisk, Policy};
 use derot_session::health::Health;
@@ -44,6 +45,11 @@ pub trait World {
     /// The path patterns of the project's pins, and perhaps more. It is far cheaper than `rules`.
     fn pin_scopes(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// What `Effect::StorePlainRules` stored. It is far cheaper than `session`.
+    fn plain_rules(&self) -> &[PlainRule] {
+        &[]
     }
 
     /// The stored pins of another session.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use derot_live::memory::Memory;
+use derot_rules::PlainRule;
 use derot_session::pins::SessionPin;
 use derot_text::hash;
 use serde::de::DeserializeOwned;
@@ -28,6 +29,11 @@ struct Host {
     process: HostProcess,
     /// Two hooks in a row found it. One alone may have found a wrapper, which ends with the hook.
     is_confirmed: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct PlainRules {
+    rules: Vec<PlainRule>,
 }
 
 impl State {
@@ -52,6 +58,19 @@ impl SessionRecord {
 
     pub fn keep_pin(&self, pin: &SessionPin) -> Result<(), Error> {
         state::save(&self.dir.join(format!("pins/{:016x}.json", pin.key())), pin, Keep::Private)
+    }
+
+    /// The plain rules in force. Every hook before a call asks, so with none there is no file.
+    pub fn plain_rules(&self) -> Result<Vec<PlainRule>, Error> {
+        Ok(state::read::<PlainRules>(&self.dir.join("plain-rules.json"))?.unwrap_or_default().rules)
+    }
+
+    pub fn keep_plain_rules(&self, rules: &[PlainRule]) -> Result<(), Error> {
+        let path = self.dir.join("plain-rules.json");
+        if rules.is_empty() && std::fs::remove_file(&path).is_ok() {
+            return Ok(());
+        }
+        state::save(&path, &PlainRules { rules: rules.to_vec() }, Keep::Cache)
     }
 
     /// Locks the memory of this session or subagent against other hooks, until the result is

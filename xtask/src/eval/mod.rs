@@ -9,6 +9,7 @@ mod masking;
 mod notes;
 mod outcomes;
 mod pack;
+mod plain;
 mod proof;
 mod raw;
 mod recall;
@@ -42,7 +43,7 @@ pub struct Args {
     /// For `notes`: a folder of the notes' repositories, each checked out under its commit's name in sources.tsv
     #[arg(long, value_name = "DIR")]
     checkouts: Option<PathBuf>,
-    /// For `guards`, `signals`, `gate` and `carry`: a folder of further logs of Claude Code and Codex
+    /// For `guards`, `signals`, `gate`, `plain-rules` and `carry`: a folder of further logs of Claude Code and Codex
     #[arg(long, value_name = "DIR")]
     more_logs: Option<PathBuf>,
     #[command(flatten)]
@@ -83,6 +84,8 @@ enum Part {
     Carry,
     /// Which real tool calls the default guards deny, and how many rightly
     Guards,
+    /// The calls that plain rules would have stopped in the labelled sessions, and the rules translated
+    PlainRules,
     /// How far `compact` shrinks real sessions, and what that costs
     Compact,
     /// What `lint` and `audit` say of real notes and rules files, and what `note` changes in them
@@ -135,6 +138,11 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
             Part::Search => search::run(&derot, &raw()?, args.recall.seed)?,
             Part::Hooks => hooks::run(&derot, &raw()?, args.recall.keep.as_deref())?,
+            Part::PlainRules if args.only.is_empty() && args.more_logs.is_none() => continue,
+            Part::PlainRules => {
+                let folder = args.more_logs.as_deref().context("this part needs --more-logs")?;
+                plain::run(&derot, corpus()?, folder)?
+            }
             Part::Guards => hooks::guards::run(&derot, &logs, args.more_logs.as_deref())?,
             Part::Compact => compact::run(&derot, &logs)?,
             Part::Notes => notes::run(&derot, corpus()?, args.checkouts.as_deref())?,

@@ -20,7 +20,7 @@ impl Scenario {
         match self.name {
             "newcomer" | "plugin" | "carry-across" => client == "claude",
             "first-prompt" => client == "gemini",
-            "rules-file" => matches!(client, "claude" | "codex"),
+            "rules-file" | "plain-rule" => matches!(client, "claude" | "codex"),
             _ => true,
         }
     }
@@ -58,6 +58,7 @@ pub static SCENARIOS: &[Scenario] = &[
     Scenario { name: "fix-loop", run: fix_loop::two_failed_fixes },
     Scenario { name: "false-claim", run: false_claim },
     Scenario { name: "sent-back", run: sent_back },
+    Scenario { name: "plain-rule", run: plain_rule },
     Scenario { name: "subagent", run: subagent },
     Scenario { name: "removed", run: removed },
 ];
@@ -114,6 +115,24 @@ fn sent_back(stage: &Stage) -> Result<()> {
     let complains =
         ["hook problem", "hook error"].iter().any(|it| screen.to_lowercase().contains(it));
     ensure!(!complains, "the client blames the hook:\n{screen}");
+    Ok(())
+}
+
+/// A rule in plain words stops the first edit. The second try passes, and is recorded.
+fn plain_rule(stage: &Stage) -> Result<()> {
+    stage.write("shop/docs/fees.md", "")?;
+    stage.install()?;
+    let append = |word| shell(&format!("echo {word} >> docs/fees.md"));
+    let steps = vec![append("First"), append("Second"), Step::say("I noted the fee.")];
+    stage.headless(&format!("{GOAL} Leave docs/ alone."), steps)?;
+    let requests = stage.mock.requests();
+    let told = requests.last().context("no request")?.ours();
+    let stops = told.iter().filter(|it| it.contains("said: \"Leave docs/ alone.\"")).count();
+    ensure!(stops == 1, "it was not stopped once: {told:?}");
+    let written = stage.run("cat", &["docs/fees.md"])?;
+    ensure!(written == "Second\n", "the file holds {written:?}");
+    let check = stage.run("derot", &["check", "--json"])?;
+    ensure!(check.contains("broken-rule"), "the breach is not recorded: {check}");
     Ok(())
 }
 

@@ -11,6 +11,7 @@ mod guard;
 mod notices;
 mod pin_requests;
 mod pins;
+mod plain;
 mod playbook;
 mod problems;
 mod protected;
@@ -154,7 +155,9 @@ impl<'a> Engine<'a> {
         }
         // None of these needs the memory, so they hold even when it is locked or cannot be saved.
         match &self.hook.trigger {
-            Trigger::BeforeTool(tool) => self.snapshot_protected(tool),
+            Trigger::BeforeTool(tool) if self.answer.refusal.is_none() => {
+                self.snapshot_protected(tool)
+            }
             Trigger::AfterTool(tool, result) => {
                 self.compare_protected(tool);
                 self.shrink(tool, result);
@@ -237,6 +240,7 @@ impl<'a> Engine<'a> {
             self.memory.delegating = None;
             self.read_prompt(words);
         }
+        self.store_plain_rules(words);
         self.catch_up(true);
         if let Some(sent) = just_sent {
             self.memory.unconfirmed = Some(Unconfirmed { prompted: true, ..sent });

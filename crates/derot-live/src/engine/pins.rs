@@ -196,6 +196,9 @@ impl Engine<'_> {
             // The log has already shown this very line.
             Err(0) if self.rules().pins.iter().any(is_meant) => {}
             Err(0) if self.lift_guess(words, time) => {}
+            Err(0) if self.world.plain_rules().iter().any(|rule| rule.is_named_by(words)) => {
+                self.tell_user(&format!("lifted for this session: \"{quoted}\""))
+            }
             Err(0) => self.tell_user(&format!("no pin has \"{quoted}\"; see `derot pin --list`")),
             Err(n) => self.tell_user(&format!("{n} pins have \"{quoted}\", so none was lifted")),
         }

@@ -17,11 +17,15 @@ impl Engine<'_> {
     /// Whether a call that is about to run needs the session's memory and log at all.
     pub(super) fn needs_session(&self, tool: &Tool) -> bool {
         self.hides_subagent(tool)
+            || !self.rules_at_stake(tool).is_empty()
             || self.playbook() == Some(Playbook::MultiFile) && !self.written(tool).is_empty()
             || self.room() > 0 && (self.read_size(tool).is_some() || !self.scopes(tool).is_empty())
     }
 
     pub(super) fn before_tool(&mut self, tool: &Tool) {
+        if self.keep_to_rules(tool) {
+            return;
+        }
         if self.hides_subagent(tool) {
             self.memory.delegating = Some(Delegating::Untold);
         }
@@ -55,6 +59,7 @@ impl Engine<'_> {
             self.read_pin_requests();
         }
         self.take_over_pins(tool, output);
+        self.store_plain_rules(None);
         self.catch_up(false);
         self.load_scoped_rules(tool);
         self.restate_rules();

@@ -7,6 +7,7 @@ mod faults;
 mod gate;
 mod levels;
 mod reminders;
+mod stops;
 
 use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ pub use self::faults::{Fault, Faults};
 pub use self::gate::{Gate, SentBack};
 pub use self::levels::{Levels, Notice};
 pub use self::reminders::Reminders;
+pub use self::stops::{Stops, Verdict};
 use crate::playbook::Play;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -45,6 +47,10 @@ pub struct Memory {
     /// The ids of the latest requests to pin that have been answered.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub answered_pins: Vec<u64>,
+    /// `PlainRules::heard` when the plain rules were last stored.
+    pub heard: u64,
+    #[serde(skip_serializing_if = "Stops::is_empty")]
+    pub stops: Stops,
     /// Hashes of the lines that told the user of a rule that cannot work.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<u64>,

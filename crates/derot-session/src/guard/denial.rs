@@ -8,6 +8,10 @@ use super::{Guard, Source};
 
 const MAX_REASON: usize = 400;
 const MAX_WHAT: usize = 160;
+/// The fixed words of a stop for a plain rule, which is read back from logs.
+const STOPPED: &str = " Stopped once: ";
+const SAID: &str = ". The user said: \"";
+const KEEP_TO: &str = "\" Keep to that.";
 
 /// All its text is masked and clipped.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +30,8 @@ pub struct Denial {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ground {
     Guard(Source),
+    /// A rule that the user stated in plain words, which stops a call only once.
+    Plain,
     Secrets,
     Derot,
 }
@@ -49,6 +55,7 @@ impl Denial {
                      lift it, {in_config} that file."
                 );
             }
+            Ground::Plain => return self.stop_text(),
             Ground::Guard(source) => {
                 let lift = match source {
                     Source::User => format!("{in_config} their own derot/config.toml"),
@@ -78,6 +85,23 @@ impl Denial {
         )
     }
 
+    fn stop_text(&self) -> String {
+        let unmet = self.require.as_ref().map_or(String::new(), |check| {
+            format!(", with no pass of {check} seen since the last edit")
+        });
+        format!(
+            "{SIGNATURE}{STOPPED}{}{unmet}{SAID}{}{KEEP_TO} If they have allowed this since, or \
+             did not mean this case, make the same call again: it will run, and they will be told.",
+            self.what, self.rule
+        )
+    }
+
+    /// The user's sentence in the text of a stop for a plain rule.
+    pub(crate) fn sentence_in(output: &str) -> Option<&str> {
+        let (_, stop) = text::head(output, 2_000).split_once(SIGNATURE)?;
+        text::between(stop.strip_prefix(STOPPED)?, SAID, KEEP_TO)
+    }
+
     pub(crate) fn by(guard: &Guard, what: &str) -> Self {
         let rule = match guard.source {
             Source::Untrusted => "a guard of an untrusted project".to_owned(),
@@ -91,7 +115,7 @@ impl Denial {
         Self { is_unchecked: true, ..Self::by(guard, why) }
     }
 
-    pub(super) fn new(ground: Ground, rule: &str, what: &str) -> Self {
+    pub(crate) fn new(ground: Ground, rule: &str, what: &str) -> Self {
         let what = text::excerpt(what, MAX_WHAT);
         Self { rule: rule.to_owned(), what, ground, require: None, is_unchecked: false }
     }

@@ -6,9 +6,11 @@
 
 pub(crate) mod condition;
 mod denial;
+mod draft;
 mod glob;
 mod own;
 mod pattern;
+pub mod plain;
 mod protected;
 mod search;
 mod secrets;

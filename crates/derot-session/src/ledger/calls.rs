@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::commands::Job;
 use super::files::Planned;
 use super::intent::Intent;
+use super::plain::Progress;
 use super::talk::{PlanNote, Refusal, RefusedBy};
 use super::trail::{Act, Verb};
 use super::{Fact, Ledger, Mark};
@@ -90,6 +91,7 @@ pub(super) struct Pending {
     breach: Option<Denial>,
     /// The breach lies behind an `&&`, so a line that failed may not have reached it.
     behind_and: bool,
+    progress: Option<Box<Progress>>,
 }
 
 impl Calls {
@@ -127,6 +129,10 @@ impl Calls {
 
 impl Ledger {
     pub(super) fn call(&mut self, call: Call, place: Place, origin: Origin, facts: &mut Vec<Fact>) {
+        // Heard before it is accepted, since its text is not kept. A plan only ever lifts rules.
+        if let Action::ProposePlan(plan) = &call.action {
+            self.plain.hear(derot_rules::Speech::Accepted { words: &plan.text, asked: "" });
+        }
         let pending = self.pending(&call, &place, origin);
         if let Action::ProposePlan(plan) = &call.action {
             self.checks.read_wish(&plan.text);
@@ -175,6 +181,7 @@ impl Ledger {
             },
             behind_and: breach.is_some() && self.lies_behind_and(call),
             breach,
+            progress: self.progress(call),
         }
     }
 
@@ -193,6 +200,7 @@ impl Ledger {
                 self.calls.stopped = Some(self.calls.finished);
             }
             self.record_user_words(&call, &result, &mark.place, facts);
+            self.hear_result(&result);
             if !call.nested {
                 let (source, bytes) = (call.intent.source(), result.output.len() as u64);
                 self.context.add(source, bytes, &mark.place, || call.label.clone());
@@ -230,11 +238,13 @@ impl Ledger {
         if !by_subagent {
             self.follow_background(&intent, &finished, &result);
         }
+        let known = facts.len();
         finished.class = match intent {
             Intent::Command(command) => self.run(command, &result, &mut finished, facts),
             Intent::Wait(job) => self.poll(job.as_deref(), &result, &mut finished, facts),
             intent => self.record_effects(intent, &result, &finished, by_subagent, facts),
         };
+        self.follow_rules(call.progress.as_deref(), &result, &facts[known..]);
         if by_subagent {
             return facts.push(Fact::Changed);
         }

@@ -42,7 +42,7 @@ fn counts(edit: &Edit, ledger: &Ledger) -> bool {
 
 /// Whether the run came after the edit. Positions in the log are compared where possible, because
 /// `changes` also counts a new branch, which edits nothing.
-fn follows(run: &Record, edit: &Edit, ledger: &Ledger) -> bool {
+pub(super) fn follows(run: &Record, edit: &Edit, ledger: &Ledger) -> bool {
     match order(&edit.mark.place, &run.ran.mark.place) {
         Ordering::Less => true,
         Ordering::Equal => run.ran.changes == ledger.files.changes,

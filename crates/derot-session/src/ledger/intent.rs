@@ -51,8 +51,12 @@ impl Ledger {
         })
     }
 
-    /// The guard of the user's own that forbids a call, as far as a log can tell.
+    /// The guard or plain rule of the user's that forbids a call, as far as a log can tell.
     pub(super) fn breach(&self, call: &Call) -> Option<Denial> {
+        self.guard_breach(call).or_else(|| self.plain_breach(call))
+    }
+
+    fn guard_breach(&self, call: &Call) -> Option<Denial> {
         let guards = Some(&self.setup.guards).filter(|guards| !guards.is_empty())?.clone();
         let policy = Policy { guards, secrets: false, derot: false, allow_read: Vec::new() };
         let (cwd, root) = (&self.about.cwd, &self.about.project);

@@ -17,6 +17,7 @@ mod guesses;
 mod intent;
 pub mod job;
 pub mod pins;
+pub mod plain;
 pub mod pushback;
 pub mod talk;
 #[cfg(test)]
@@ -49,6 +50,7 @@ pub struct Ledger {
     pub talk: talk::Talk,
     pub pushback: pushback::Pushback,
     pub pins: pins::Pins,
+    pub plain: derot_rules::PlainRules,
     pub delivered: pins::Delivered,
     pub todos: todos::Todos,
     pub trail: trail::Trail,
@@ -146,6 +148,7 @@ impl Ledger {
             Kind::Image => self.pushback.surroundings.attach_image(),
             Kind::Withdrawn { line } => {
                 self.talk.withdraw(line);
+                self.plain.withdraw(line);
                 self.pushback.withdraw(line);
             }
             Kind::Slash { name, .. } if crate::language::prompts::is_housekeeping(&name) => {}
@@ -153,6 +156,7 @@ impl Ledger {
             Kind::PlanAccepted(plan) => {
                 self.context.add(Source::Prompts, plan.text.len() as u64, &place, || "plan".into());
                 self.checks.read_wish(&plan.text);
+                self.plain.hear(derot_rules::Speech::Accepted { words: &plan.text, asked: "" });
                 self.talk.start_plan(talk::PlanNote::of(&plan, place));
                 facts.push(Fact::UserSpoke(String::new()));
             }
@@ -219,13 +223,17 @@ impl Ledger {
             let turn = self.talk.turns.0 + 1;
             self.pins.begin_turn(turn);
             self.pins.remember_sentences(self.talk.without_secret(rest.trim()));
-            for order in orders {
+            for order in orders.iter().copied() {
                 self.pins.apply(order, place.time, turn);
                 // With no hooks nothing else keeps the rule, so a handoff quotes it.
                 if let (PinCommand::PinToProject(words), 0) = (order, self.delivered.starts) {
                     self.talk.guess_for_sure(words, &place);
                 }
             }
+            if !orders.is_empty() {
+                self.follow_pins();
+            }
+            self.hear(&text, place.line);
         }
         let withdrawn = self.talk.retract(rest.trim());
         withdrawn.iter().for_each(|prompt| self.trail.forget_since(prompt));

@@ -1,11 +1,11 @@
-//! `broken-rule`: the log shows a call that one of the user's guards forbids.
+//! `broken-rule`: the log shows a call that one of the user's guards or plain rules forbids.
 
 use derot_text::bounded::Latest;
 use derot_text::text;
 use serde::{Deserialize, Serialize};
 
 use super::{Evidence, Finding, Info, KEPT, Rot, Signal, SignalKind, View};
-use crate::guard::Denial;
+use crate::guard::{Denial, Ground};
 use crate::ledger::{Fact, Ledger};
 
 /// The user has had this many turns to object.
@@ -17,17 +17,18 @@ pub static INFO: Info = Info {
     points_to: Rot::Distraction,
     preview: false,
     speaks: true,
-    summary: "the agent did what one of your guards forbids",
-    fires: "A call was carried out that a `[[guard]]` in today's config would deny, as happens where \
-        hooks are not installed or not approved, or the guard is newer than the call.",
+    summary: "the agent did what one of your rules or guards forbids",
+    fires: "A call was carried out that breaks a rule which you stated in plain words, such as \"don't \
+        commit\", or that a `[[guard]]` in today's config would deny.",
     quiet: &[
         "a call that was denied, or a step behind `&&` in a line that failed",
+        "a rule that you have lifted, or whose forbidden thing you have since asked for",
+        "a rule in pasted text, with a condition, or in words that derot cannot translate",
         "the default guards, since you may have asked for what they stop",
-        "a pin with no guard: prose is not checked",
     ],
     recovers: "The user has spoken three times since the rule was last broken.",
     grave: None,
-    next: "Look at what the call did, then see with `derot doctor` why no hook stopped it.",
+    next: "Look at what the call did. A guard denies it every time, if `derot doctor` finds the hooks at work.",
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -57,9 +58,11 @@ impl Signal for BrokenRule {
 
     fn findings(&self, view: &View<'_>) -> Vec<Finding> {
         let finding = |broken: &Broken| {
-            let Denial { rule, what, require, .. } = &broken.latest;
-            let before =
-                require.as_ref().map(|check| format!(" before {} had passed", text::code(check)));
+            let Denial { rule, what, require, ground, .. } = &broken.latest;
+            let before = require.as_ref().map(|check| match ground {
+                Ground::Plain => format!(" before {check} had passed"),
+                _ => format!(" before {} had passed", text::code(check)),
+            });
             let times = match broken.evidence.total() {
                 1 => String::new(),
                 n => format!(" {n} times, last"),

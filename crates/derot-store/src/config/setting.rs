@@ -83,9 +83,10 @@ fn split(path: Vec<String>, value: Value, all: &mut Vec<Setting>) {
         (["phases", _], _) | (["run", "approval"], Value::Boolean(false)) => Effect::Quiets,
         (["notes", _], _) => Effect::MovesNotes,
         (["mute" | "checks"], _)
-        | (["hooks", "stop_gate" | "agent_pins" | "carry_on"], Value::Boolean(false)) => {
-            Effect::Quiets
-        }
+        | (
+            ["hooks", "stop_gate" | "plain_rules" | "agent_pins" | "carry_on"],
+            Value::Boolean(false),
+        ) => Effect::Quiets,
         _ => Effect::Tunes,
     };
     let values = match value {

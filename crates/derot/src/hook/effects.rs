@@ -32,6 +32,7 @@ impl Machine<'_> {
             Effect::PinToProject(pin) => {
                 Files::lock(&self.app)?.add(&self.app, pin, &GuardTable::default())?.trusted?;
             }
+            Effect::StorePlainRules(rules) => record()?.keep_plain_rules(rules)?,
             Effect::MarkTold(facts) => state()?.mark_told(project, facts)?,
             Effect::SaveHandoff { text, on_purpose, ending } => {
                 record()?.keep_handoff(text, *on_purpose)?;

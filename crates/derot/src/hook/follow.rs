@@ -12,7 +12,7 @@ use derot_app::app::App;
 use derot_app::session::limits::{Learnt, Logged};
 use derot_app::session::{self, Fold, Session};
 use derot_live::hook::Trigger;
-use derot_live::world::{Followed, Need};
+use derot_live::world::{Followed, Need, World};
 use derot_session::analysis::Analysis;
 use derot_session::event::{Event, Reach, Sink};
 use derot_session::ledger::unlogged::Unlogged;
@@ -22,7 +22,7 @@ use derot_session::window::Limits;
 use derot_store::cache::Cache;
 use derot_store::slots::Slots;
 use derot_text::env::Env;
-use derot_text::marks;
+use derot_text::{marks, secrets};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -185,13 +185,18 @@ impl Saved {
         (self.unlogged, self.calls) = (unlogged, self.calls.wrapping_add(1));
     }
 
-    /// The agent may pin a sentence of this prompt before the log has it.
+    /// Before the log has this prompt, the agent may pin a sentence of it or break a rule in it.
     fn take_prompt(&mut self, machine: &Machine<'_>) {
         if let Trigger::Prompt(Some(words)) = &machine.hook.trigger
             && machine.hook.subagent.is_none()
             && !marks::is_ours(words)
         {
-            self.analysis.ledger.remember_prompt(words);
+            let ledger = &mut self.analysis.ledger;
+            ledger.remember_prompt(words);
+            let mut plain = std::mem::take(&mut ledger.plain);
+            ledger.set_pins(&mut plain, &machine.rules().in_force());
+            ledger.hear_into(&mut plain, &secrets::mask(words), None);
+            ledger.plain = plain;
         }
     }
 

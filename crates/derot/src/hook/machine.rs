@@ -22,6 +22,7 @@ use derot_live::world::{
     ConfigProblems, Content, Files, Followed, Need, PinRequest, Surroundings, World,
 };
 use derot_notes::constraints;
+use derot_rules::PlainRule;
 use derot_session::guard::{Disk, Policy};
 use derot_session::ledger::Ledger;
 use derot_session::pins::SessionPin;
@@ -70,6 +71,7 @@ struct Read {
     latest: OnceCell<Box<Followed>>,
     whole: OnceCell<Box<Followed>>,
     rules: OnceCell<Rules>,
+    plain_rules: OnceCell<Vec<PlainRule>>,
     scopes: OnceCell<Vec<String>>,
     told: OnceCell<String>,
     surroundings: OnceCell<Surroundings>,
@@ -173,6 +175,11 @@ impl World for Machine<'_> {
             scopes
         };
         self.read.scopes.get_or_init(load).clone()
+    }
+
+    fn plain_rules(&self) -> &[PlainRule] {
+        let read = || self.trace.ok(self.record.as_ref()?.plain_rules());
+        self.read.plain_rules.get_or_init(|| read().unwrap_or_default())
     }
 
     fn pins_of(&self, agent: &str, session: &str) -> Vec<SessionPin> {

@@ -4,6 +4,7 @@ mod effects;
 mod fix_loops;
 mod guards;
 mod pins;
+mod plain;
 mod speaking;
 mod trimming;
 
@@ -42,6 +43,7 @@ struct Chat {
     session: Followed,
     memory: Memory,
     rules: Rules,
+    plain_rules: Vec<derot_rules::PlainRule>,
     files: Files,
     snapshots: BTreeMap<String, String>,
     told: Vec<String>,
@@ -79,6 +81,10 @@ impl World for Chat {
         self.rules.clone()
     }
 
+    fn plain_rules(&self) -> &[derot_rules::PlainRule] {
+        &self.plain_rules
+    }
+
     fn pin_scopes(&self) -> Vec<String> {
         self.rules.project.iter().filter_map(|rule| rule.path.clone()).collect()
     }
@@ -107,6 +113,7 @@ impl Chat {
             session: Followed { limits, complete: true, whole: true, ..Followed::default() },
             memory: Memory::default(),
             rules: Rules::default(),
+            plain_rules: Vec::new(),
             files: Files::default(),
             snapshots: BTreeMap::new(),
             told: Vec::new(),
@@ -168,6 +175,7 @@ impl Chat {
             match effect {
                 Effect::Remember(memory) => self.memory = *memory,
                 Effect::StorePin(pin) => _ = derot_session::pins::merge(&mut self.rules.pins, &pin),
+                Effect::StorePlainRules(rules) => self.plain_rules = rules,
                 Effect::MarkTold(facts) => self.told.extend(facts),
                 Effect::KeepSnapshot { name, json } => _ = self.snapshots.insert(name, json),
                 Effect::RemoveSnapshot(name) => _ = self.snapshots.remove(&name),

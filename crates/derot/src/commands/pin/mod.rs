@@ -1,6 +1,7 @@
 //! `derot pin`.
 
 mod list;
+mod offer;
 mod project;
 mod session;
 mod suggest;

@@ -16,6 +16,7 @@ use derot_store::state::State;
 use derot_text::text::count;
 
 use super::list::{self, ListedPin, Scope};
+use super::offer;
 
 pub fn pins(app: &App) -> Result<Vec<ListedPin>> {
     let notes = app.here.notes()?;
@@ -38,6 +39,12 @@ pub fn add(app: &App, rule: &ProjectPin, guard: &GuardTable) -> Result<()> {
     terminal::note(&format!("{done} in {}: {rule}", files.path));
     if *guard != GuardTable::default() {
         terminal::note(&format!("guard in {PROJECT_CONFIG}: {}", list::describe(guard)));
+    }
+    if *guard == GuardTable::default()
+        && rule.path.is_none()
+        && files.config.guards_for(&rule.text)?.is_empty()
+    {
+        offer::mention(app, &rule.text);
     }
     match trusted {
         Ok(()) => trust::mention_waiting(app, &files.notes),

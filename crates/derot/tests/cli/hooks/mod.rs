@@ -9,6 +9,7 @@ mod gemini;
 mod guards;
 mod notices;
 mod pins;
+mod plain;
 mod playbooks;
 mod problems;
 mod starts;
