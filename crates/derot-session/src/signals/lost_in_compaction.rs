@@ -78,7 +78,9 @@ impl Signal for LostInCompaction {
             Fact::UserSpoke(_) => self.turns = [self.turns[1], now],
             Fact::Summarised(summary, place) => {
                 self.settle();
-                let since = self.turns[0].max(std::mem::replace(&mut self.summarised, now));
+                // Work from before the previous summary is left behind only once other work follows.
+                let previous = Some(std::mem::replace(&mut self.summarised, now));
+                let since = self.turns[0].max(previous.filter(|it| *it < now).unwrap_or_default());
                 let kept = ledger.context.compactions.last().is_some_and(|(c, _)| c.keeps_prompts);
                 let pins = ledger.pins.standing().filter(|_| !kept).map(|pin| pin.text.as_str());
                 if let Some(mut lost) = dropped(summary, pins, since, ledger) {

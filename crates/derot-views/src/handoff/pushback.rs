@@ -17,14 +17,21 @@ const CORRECTIONS: usize = 8;
 /// The problem that the user has not said is gone, and the fixes tried on it.
 pub fn unsolved(sources: &Sources<'_>) -> Vec<Item> {
     let symptoms = &sources.ledger.pushback.symptoms;
-    let Some(symptom) = symptoms.unsolved() else { return Vec::new() };
-    let need = if symptom.is_open() { Need::Vital } else { Need::Normal };
+    // People seldom say that a fix has worked. They have it committed, and ask for the next thing.
+    let is_settled = |symptom: &Symptom| {
+        let said = symptom.latest().and_then(|quote| quote.place.time);
+        let is_committed = sources.ledger.commits.last().is_some_and(|it| it.place.time > said);
+        symptom.rounds.is_empty() && symptom.other_requests > 0 && is_committed
+    };
+    let Some(symptom) = symptoms.unsolved().filter(|it| it.is_open() && !is_settled(it)) else {
+        return Vec::new();
+    };
     let since = format!(" {}", since(symptom, sources));
     let mut items = Vec::from_iter(symptom.report.iter().map(|report| {
         let verb = if symptom.began_as_problem { "reported" } else { "had asked" };
         let lead = format!("The user {verb} ({}): ", at(&report.place));
         let since = if symptom.rounds.is_empty() { &since } else { "" };
-        Item::labelled(need, Role::Error, [&lead, &(quote(&report.text) + since), ""])
+        Item::labelled(Need::Vital, Role::Error, [&lead, &(quote(&report.text) + since), ""])
     }));
     let (rounds, dropped) = (&symptom.rounds, symptom.rounds.dropped());
     for (index, round) in rounds.iter().enumerate() {
@@ -33,7 +40,7 @@ pub fn unsolved(sources: &Sources<'_>) -> Vec<Item> {
         let (tried, said) = (round.attempt.describe(180), quote(&round.verdict.text));
         let tried = tried.replace("<!--", "<! --").replace("```", "`");
         let words = format!("{tried} The user said {said}{}", if age == 1 { &since } else { "" });
-        let need = if age <= VITAL_ROUNDS { need } else { need.max(Need::High) };
+        let need = if age <= VITAL_ROUNDS { Need::Vital } else { Need::High };
         items.push(Item::labelled(need, Role::Error, [&lead, &words, ""]));
     }
     let earlier =
