@@ -54,7 +54,10 @@ impl Splitter {
         let from = cut.passages.len();
         let is_ended =
             |call: &&Waiting| matches!(&event.kind, Kind::Result(it) if it.id == call.id);
-        let work = self.waiting.iter().find(is_ended).map(|it| it.work.clone()).unwrap_or_default();
+        let ended = self.waiting.iter().find(is_ended);
+        let work = ended.map(|it| it.work.clone()).unwrap_or_default();
+        let alias =
+            ended.filter(|it| matches!(it.share, Share::Name(_))).map(|it| it.title.clone());
         // Skip a fork's inherited history: it is indexed under the session that it came from.
         if event.origin != Origin::Inherited {
             self.cut(&event, &mut cut.passages, is_harmless);
@@ -68,6 +71,12 @@ impl Splitter {
         };
         if facts.iter().any(has_failed) {
             cut.passages[from..].iter_mut().for_each(|it| it.failed = it.call.is_some());
+        }
+        // A fix quotes the calls that led to it, and this one may spell out a secret.
+        for fact in &mut facts {
+            if let (Fact::Finished(call), Some(alias)) = (fact, &alias) {
+                call.label.clone_from(alias);
+            }
         }
         self.fixes.observe(&facts, &work, &mut cut.fixes);
     }
@@ -123,10 +132,7 @@ impl Splitter {
             Action::Shell { command, .. } => {
                 let script = shell::understand(command, &self.ledger.setup.checks);
                 share = self.share(call, &script, is_harmless);
-                // A fix quotes the line that ended it.
-                if !matches!(share, Share::Name(_)) {
-                    work = Work::of(&script);
-                }
+                work = Work::of(&script);
                 match &share {
                     Share::Nothing => return,
                     Share::Name(path) => (Role::Other, format!("a command that wrote {path}")),
