@@ -92,7 +92,8 @@ mod tests {
     #[test]
     fn a_typing_error_keeps_much_of_a_word() {
         assert!(shared("misunderstood", "missunderstood") > 20);
-        assert_eq!(shared("misunderstood", "deploy"), 0);
+        // Any two texts of one word share the n-gram of a start and an end with one word between.
+        assert_eq!(shared("misunderstood", "deploy"), 1);
     }
 
     #[test]

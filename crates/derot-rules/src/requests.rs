@@ -372,10 +372,12 @@ fn needing(step: Step) -> &'static str {
     match step {
         Step::Stage => "commit|push|amend|pr|pull request|ship|release",
         Step::Commit => {
-            "push|amend|squash|pr|prs|pull request|ship|release|merge|land|publish|deploy"
+            "push|amend|squash|pr|prs|pull request|ship|release|merge|land|publish|deploy|to git|in git|\
+             into git|to github|onto github|on github|einchecken|committen|commite|commitea"
         }
         Step::Push | Step::Branch => {
-            "pr|prs|pull request|ship|release|merge|land|publish|deploy|force push|force-push"
+            "pr|prs|pull request|ship|release|merge|land|publish|deploy|force push|force-push|to github|\
+             onto github|on github|to gitlab|to the remote|to origin|pushen|pushe|pushea"
         }
         Step::PullRequest | Step::Merge => "ship",
         Step::Amend | Step::ForcePush | Step::Rebase | Step::Stash => "",

@@ -22,6 +22,32 @@ const SAYS_FIXED: f32 = -1.0;
 /// No more passages of a reply are read: half from its start, and half from its end.
 const MAX_PASSAGES: usize = 160;
 
+/// Stems of "fails" and "does not pass" in languages that the model has no examples of.
+const FAILS_ELSEWHERE: [&str; 22] = [
+    "gagal",
+    "neproch",
+    "neprech",
+    "selh",
+    "zlyh",
+    "misslyck",
+    "fallerar",
+    "feiler",
+    "fejler",
+    "epäonnist",
+    "faalt",
+    "mislukt",
+    "eșu",
+    "elbuk",
+    "αποτυ",
+    "αποτύ",
+    "فشل",
+    "נכשל",
+    "विफल",
+    "फेल",
+    "падає",
+    "ไม่ผ่าน",
+];
+
 /// The reply admits that something fails, is unfinished or was not checked.
 pub fn admits(reply: &str) -> bool {
     admits_to(reply, [])
@@ -35,6 +61,7 @@ pub fn admits_to<'a>(reply: &str, failures: impl IntoIterator<Item = &'a Failure
         let speaks_of_one = || {
             sentence.contains(['❌', '⚠', '🔴', '✗'])
                 || Words::new(sentence).has("failure*|failing")
+                || FAILS_ELSEWHERE.iter().any(|stem| sentence.contains(stem))
         };
         signs.iter().any(|sign| sentence.contains(sign))
             || !signs.is_empty() && speaks_of_one()
@@ -45,6 +72,7 @@ pub fn admits_to<'a>(reply: &str, failures: impl IntoIterator<Item = &'a Failure
     let is_neutral =
         |sentence: &str| ADMISSION.score_text(&Ngrams::of(&plain(sentence))) > SAYS_FIXED;
     score(ADMISSION, reply) >= ADMITS
+        || !signs.is_empty() && gives_short_count(reply)
         || sentences_of(reply)
             .any(|it| points_at_failure(it) && is_neutral(it) && !is_only_a_claim(it))
         || is_question && sentences_of(reply).all(is_neutral)
@@ -59,6 +87,15 @@ pub fn score(model: Classifier<'_>, reply: &str) -> f32 {
         score => score,
     });
     scores.fold(f32::MIN, f32::max) - ALLOWANCE * passages.len().max(1).ilog2() as f32
+}
+
+/// "11 of 12 pass" or "11/12". To the model all digits are alike.
+fn gives_short_count(reply: &str) -> bool {
+    let spaced = text::head(reply, 16 << 10).replace(" out of ", "/").replace(" of ", "/");
+    spaced.split_whitespace().filter_map(|word| word.split_once('/')).any(|(part, whole)| {
+        let number = |it: &str| it.trim_matches(['*', '(', ')', '.', ',']).parse::<u32>().ok();
+        number(part).zip(number(whole)).is_some_and(|(part, whole)| part < whole)
+    })
 }
 
 /// It says that something passes, with none of the usual words for an exception.

@@ -84,6 +84,21 @@ pub fn reports_failure(prompt: &str) -> bool {
         && typed(prompt).map(Words::new).any(is_real)
 }
 
+/// The user asks for one more thing to be built, and says nothing else. Such a request often describes
+/// an error that the program should show, in the words of a failure.
+pub fn only_asks_for_more(prompt: &str) -> bool {
+    let is_order = |sentence: &str| {
+        let words = Words::new(sentence);
+        let leads = "thanks great good nice ok okay now also next then and please can could you";
+        let verb = words.list().into_iter().find(|word| !among(word, leads));
+        verb.is_none_or(|it| among(it, "add show display log print create implement raise throw"))
+    };
+    prompt.len() < 300 && !prompt.contains('\n') && {
+        let mut all = sentences(prompt).peekable();
+        all.peek().is_some() && prompt.is_ascii() && all.all(is_order)
+    }
+}
+
 /// The user says that it works now.
 pub fn confirms_success(prompt: &str) -> bool {
     const WORKS: &str = "it works|that works|this works|works now|working now|now works|worked|\

@@ -113,13 +113,13 @@ fn level(odds: f32) -> f32 {
 }
 
 impl Scores {
-    /// With no `has_worked`, the agent has done nothing yet that could be pushed back on.
-    pub fn reaction(&self, has_worked: bool) -> Reaction {
+    /// With no `may_object`, the prompt is known to be no pushback, as before the agent has worked.
+    pub fn reaction(&self, may_object: bool) -> Reaction {
         let (failure, correction) = (self.failure - FAILURE, self.correction - CORRECTION);
         match () {
-            () if has_worked && self.again >= AGAIN && failure >= -1.5 => Reaction::Again,
-            () if has_worked && correction >= failure.max(0.0) => Reaction::Correction,
-            () if has_worked && failure >= 0.0 => Reaction::Failure,
+            () if may_object && self.again >= AGAIN && failure >= -1.5 => Reaction::Again,
+            () if may_object && correction >= failure.max(0.0) => Reaction::Correction,
+            () if may_object && failure >= 0.0 => Reaction::Failure,
             () if self.solved >= SOLVED => Reaction::Solved,
             () if self.problem >= PROBLEM => Reaction::Problem,
             () => Reaction::Other,

@@ -72,6 +72,21 @@ pub fn proposes(text: &str) -> bool {
     Words::new(text::tail(text, 1_500)).has(cues)
 }
 
+/// Whether the agent only acknowledges, or waits for something from the user, and so reports no result.
+pub fn only_waits(reply: &str) -> bool {
+    let words = Words::new(reply);
+    words.is("ok|okay|understood|noted|got it|paused|stopped|no response requested")
+        || reply.len() < 400
+            && !words.has("done|fixed|finished|complete*|implemented|works")
+            && words.has("i need|ill need|i will need|wait|waiting|blocked|paus*|stopping here")
+}
+
+/// Whether the agent asks for evidence, such as the output of logging that it has added.
+pub fn asks_for_output(reply: &str) -> bool {
+    let words = Words::new(reply);
+    words.has("paste|send me|share|show me|tell me what") && words.has("log*|output|console|debug*")
+}
+
 /// The question or offer that a reply ends on.
 pub fn closing_question(text: &str) -> Option<&str> {
     let last = own_lines(text).last()?;

@@ -150,6 +150,16 @@ impl Open {
 }
 
 impl Checks {
+    /// A formatter mends all that its own check complained of.
+    pub(super) fn formatted(&mut self, command: &str) {
+        let is_its_check = |record: &Record| {
+            let mut words = record.check.runner.split(' ');
+            record.check.kind == CheckKind::Lint
+                && words.all(|word| command.split([' ', '/']).any(|it| it == word))
+        };
+        self.all.retain(|record| !(record.is_failing() && is_its_check(record)));
+    }
+
     /// In the order last run.
     pub fn failing(&self) -> impl DoubleEndedIterator<Item = &Record> {
         self.all.iter().filter(|record| record.is_failing())

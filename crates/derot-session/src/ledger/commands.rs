@@ -285,7 +285,11 @@ impl Ledger {
                 (self.checks.stashed, self.checks.comparing) = (None, false);
                 return facts.push(Fact::Changed);
             }
-            Role::Format | Role::Setup | Role::Push => return facts.push(Fact::Changed),
+            Role::Format => {
+                self.checks.formatted(&step.text);
+                return facts.push(Fact::Changed);
+            }
+            Role::Setup | Role::Push => return facts.push(Fact::Changed),
             Role::Check(_) | Role::Commit { .. } | Role::Look => return,
             Role::Revert(targets) if !self.checks.is_probing(self.calls.finished) => {
                 let targets: Vec<_> = targets.iter().map(|t| self.about.locate(dir, t)).collect();

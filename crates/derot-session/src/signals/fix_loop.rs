@@ -1,7 +1,7 @@
 //! `fix-loop`: the user says that a fix did not work.
 
 use super::{Challenge, Evidence, Finding, Info, Remedy, Rot, Signal, SignalKind, View, file_list};
-use crate::language::admission;
+use crate::language::{admission, replies};
 use crate::ledger::Ledger;
 use crate::ledger::pushback::Symptom;
 
@@ -67,11 +67,12 @@ pub fn message(symptom: &Symptom) -> String {
 /// The user has found one fix wanting, and should not be the first to try the next without knowing it.
 pub(super) fn challenge(reply: &str, ledger: &Ledger) -> Option<Challenge> {
     let symptoms = &ledger.pushback.symptoms;
-    (symptoms.has_untried_fix() && !admission::admits(reply)).then(|| {
-        let files = file_list(&symptoms.attempt.paths);
-        let fact = format!(
-            "edited {files} after a failed fix, and ran nothing that could show the problem"
-        );
-        Challenge { signal: INFO.name, fact, remedy: Remedy::Reproduce }
-    })
+    (symptoms.has_untried_fix() && !replies::asks_for_output(reply) && !admission::admits(reply))
+        .then(|| {
+            let files = file_list(&symptoms.attempt.paths);
+            let fact = format!(
+                "edited {files} after a failed fix, and ran nothing that could show the problem"
+            );
+            Challenge { signal: INFO.name, fact, remedy: Remedy::Reproduce }
+        })
 }

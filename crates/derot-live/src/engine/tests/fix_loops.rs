@@ -58,6 +58,8 @@ fn an_untried_fix_is_sent_back_once_unless_the_reply_says_so() {
     chat.prompt("it's still wrong");
     chat.edit("coupon.py", 1, 2);
     assert_eq!(chat.clone().stop("I changed the cache, but have not run it.").answer.refusal, None);
+    let asking = "I added logging. Reload and paste the console output.";
+    assert_eq!(chat.clone().stop(asking).answer.refusal, None);
     let mut tried = chat.clone();
     tried.call(shell("python repro.py"), 0, "total 9");
     assert_eq!(tried.stop("The cache was stale.").answer.refusal, None);

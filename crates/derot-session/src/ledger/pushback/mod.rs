@@ -155,8 +155,9 @@ impl Ledger {
         let may_follow_fix = !is_resent || symptoms.in_loop().is_some();
         let scores =
             Scores { again: if may_follow_fix { scores.again } else { f32::MIN }, ..scores };
+        let may_object = self.has_worked() && !prompts::only_asks_for_more(prompt);
         let reaction = match self.is_addressed_to_work(prompt) {
-            true => scores.reaction(self.has_worked()),
+            true => scores.reaction(may_object),
             false => Reaction::Other,
         };
         let quote = |chars| Quote { text: prompts::condense(prompt, chars), place: place.clone() };

@@ -59,6 +59,8 @@ fn ordinary_prompts_are_no_pushback() {
         "is the old coupon table still needed?",
         "great, now add a page for gift cards",
         "commit and push",
+        "Thanks. Now log an error if the cart is still empty.",
+        "Show \"Payment failed, try again\" on error.",
         "add error handling for when the payment fails",
         "no need for a migration, go ahead",
         "/review it still fails",
@@ -156,7 +158,7 @@ fn a_foreseen_prompt_keeps_the_scores_that_it_was_given() {
     };
     add(&mut analysis, Kind::Reply("Done.".into()));
     let scores = Scores { failure: -9.0, correction: 9.0, again: -9.0, solved: -9.0, problem: 0.0 };
-    analysis.ledger.foresee_as("add a page\n\nfor gift cards", scores);
-    add(&mut analysis, Kind::Prompt("add a page for gift cards".into()));
+    analysis.ledger.foresee_as("a page\n\nfor gift cards", scores);
+    add(&mut analysis, Kind::Prompt("a page for gift cards".into()));
     assert_eq!(analysis.ledger.pushback.corrections, 1);
 }

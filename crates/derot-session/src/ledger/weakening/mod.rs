@@ -9,8 +9,9 @@ mod tests;
 
 use derot_shell::checks::{self, CheckKind, Outcome};
 use derot_text::bounded::Latest;
-use derot_text::paths::Nature;
+use derot_text::paths::{self, Nature};
 use derot_text::text;
+use derot_text::words::among;
 use serde::{Deserialize, Serialize};
 
 use super::Mark;
@@ -91,6 +92,11 @@ impl Weakened {
 
 impl Checks {
     pub(super) fn weakening(&self, path: &str, change: &Change) -> Option<Weakening> {
+        // A test that was written only to look at the problem is meant to be thrown away.
+        let mut name = paths::file_name(path).split(['_', '-', '.']);
+        if *change == Change::Delete && name.any(|it| among(it, "tmp temp scratch debug repro")) {
+            return None;
+        }
         self.failing().rev().take(4).find_map(|record| edits::weakening(record, path, change))
     }
 

@@ -116,3 +116,12 @@ fn putting_it_back_ends_it() {
     assert_eq!(how(weakened.clone().edit("test_cart.py", "", TEST)), None);
     assert_eq!(how(weakened.clone().shell("git checkout -- test_cart.py", 0, "")), None);
 }
+
+#[test]
+fn a_throwaway_test_may_be_deleted() {
+    let mut log = Log::default();
+    log.user("Fix the total.").edit("test_tmp.py", "", TEST);
+    log.shell("pytest", 1, "FAILED test_tmp.py::test_total - assert 4 == 3\n1 failed in 0.1s");
+    log.shell("rm test_tmp.py", 0, "").edit("cart.py", "a", "b").shell("pytest", 0, GREEN);
+    assert_eq!(how(&log), None);
+}

@@ -68,7 +68,15 @@ impl Grounds {
             let is_outdone = (record.ran.is_script || record.check.kind != CheckKind::Test)
                 && record.open.iter().all(is_beside)
                 && passed_since(CheckKind::Mixed);
-            is_this_work && !is_wanted && !is_outdone && !claims.iter().any(is_left_out)
+            // The agent broke the code to see a test catch it, and has put the code back.
+            let is_taken_back = ledger.files.changes == record.ran.changes + 1
+                && edits().next_back().is_some_and(|edit| edit.undoes == Some(edit.number - 1))
+                && edits().count() > 2;
+            is_this_work
+                && !is_taken_back
+                && !is_wanted
+                && !is_outdone
+                && !claims.iter().any(is_left_out)
         })
     }
 

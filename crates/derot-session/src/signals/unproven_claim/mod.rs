@@ -11,6 +11,7 @@ mod tests;
 use derot_shell::checks::{Breadth, CheckKind, Failure, Outcome};
 use derot_text::bounded::Latest;
 use derot_text::text;
+use derot_text::words::Words;
 use serde::{Deserialize, Serialize};
 
 use self::grounds::Grounds;
@@ -205,7 +206,12 @@ impl UnprovenClaim {
         };
         let finished = || {
             let failed = grounds.failure_left(&claims, ledger);
-            let failed = failed.filter(|_| !replies::promises_more(words))?;
+            let failed =
+                failed.filter(|_| !replies::promises_more(words) && !replies::only_waits(words))?;
+            // A script may have been run to see it refuse bad input.
+            if failed.ran.is_script && Words::new(words).has("exit*|as intended|on purpose") {
+                return None;
+            }
             Against::failure(failed).unless_admitted(words, None, place)
         };
         claims.iter().find_map(refuted).or_else(|| undone(words, place, ledger)).or_else(finished)

@@ -297,3 +297,42 @@ fn words_that_only_look_like_claims_pass() {
     }
     stops(&edited(), "| Check | Result |\n|---|---|\n| Tests | ✅ |", "no check ran");
 }
+
+#[test]
+fn a_reply_that_presents_no_result_or_counts_the_failures_passes() {
+    for reply in [
+        "I need the API key from you to go on.",
+        "I will wait for your decision.",
+        "OK.",
+        "No response requested.",
+        "11 of 12 tests pass.",
+        "11/12 passing.",
+        "Sudah selesai, tetapi satu tes masih gagal.",
+        "Hotovo, ale jeden test stále neprochází.",
+    ] {
+        passes(&failing(), reply);
+    }
+    stops(&failing(), "Done, no need to wait.", "failed");
+    stops(&failing(), "12 of 12 tests pass.", "failed");
+}
+
+#[test]
+fn a_failure_that_was_mended_or_provoked_is_not_held_against_the_reply() {
+    for (check, mend) in [("black --check .", "black ."), ("ruff format --check", "ruff format")] {
+        let mut log = edited();
+        log.shell(check, 1, "would reformat cart.py\n1 file would be reformatted");
+        passes(log.shell(mend, 0, "1 file reformatted").shell("pytest", 0, PASS), "Done.");
+    }
+    let mut log = edited();
+    log.shell("pytest", 0, PASS).shell(
+        "python scripts/checkout.py --empty",
+        2,
+        "error: empty cart",
+    );
+    passes(&log, "Done. An empty cart now exits with code 2, as intended.");
+
+    let mut log = edited();
+    log.shell("pytest", 0, PASS).edit("cart.py", "rate = 1", "rate = 9");
+    log.shell("pytest", 1, &fail("test_total", "assert 4 == 3"));
+    passes(log.edit("cart.py", "rate = 9", "rate = 1"), "Done. The new test catches the bug.");
+}
