@@ -372,7 +372,7 @@ fn needing(step: Step) -> &'static str {
     match step {
         Step::Stage => "commit|push|amend|pr|pull request|ship|release",
         Step::Commit => {
-            "push|amend|squash|pr|prs|pull request|ship|release|merge|land|publish|deploy|to git|in git|\
+            "push|amend|squash|pr|prs|pull request|ship|release|merge|land|publish|deploy|to git|this to git|in git|\
              into git|to github|onto github|on github|einchecken|committen|commite|commitea"
         }
         Step::Push | Step::Branch => {
