@@ -23,7 +23,6 @@ const COMPLAINING: &str = "i already told you|i told you|ive told you|i have tol
 const REMINDING: &[&str] = &[
     "i said",
     "told you",
-    "i asked you",
     "again,",
     "once again",
     "te dije",
@@ -50,7 +49,7 @@ pub static INFO: Info = Info {
     name: "user-repeats",
     kind: SignalKind::Fault,
     points_to: Rot::Distraction,
-    preview: false,
+    preview: true,
     speaks: false,
     summary: "you had to give an instruction twice",
     fires: "You correct the agent and say that you have told it before, or you say a rule or an \
@@ -123,8 +122,10 @@ impl UserRepeats {
             let likeness = if complains { 30 } else { 60 };
             let known =
                 self.orders.take(|old| sketch.size() >= 2 && old.sketch.is_like(&sketch, likeness));
-            // The very same sentence among others is boilerplate, or a prompt that was sent again.
-            let is_copy = |old: &Order| old.said.text == said.text && all.len() > 1;
+            // The very same sentence is a copy if it is long or stands among others: boilerplate, or a
+            // queued prompt that was sent again. With a link in it, it may only look the same.
+            let may_be_copy = all.len() > 1 || sketch.size() > 7 || plain.has("url");
+            let is_copy = |old: &Order| old.said.text == said.text && may_be_copy;
             let known = known.filter(|old| old.is_followed_by_work && !is_copy(old));
             if (complains || known.is_some()) && !std::mem::replace(&mut is_reported, true) {
                 let message = format!("you had to say again: \"{}\"", text::excerpt(sentence, 80));

@@ -48,6 +48,8 @@ fn user_repeats() {
     assert_eq!(after("Prices are in cents.", "I told you that prices are in cents!", 20), [false]);
     assert_eq!(after("Never push to main directly.", "Never edit the schema.", 0), QUIET);
     assert_eq!(after("Run the tests.", "Run the tests.", 0), QUIET);
+    let queued = "We must merge the open dependency updates first, then return to the cart branch";
+    assert_eq!(after(queued, queued, 0), QUIET);
 }
 
 #[test]
