@@ -42,7 +42,7 @@ for (const [main, stdio] of SDKS) {
 
     const { tools } = await client.listTools()
     assert.deepEqual(tools.map((tool) => tool.name), ["health", "pin", "note", "recall", "pack", "handoff"])
-    assert.match(await call("health"), /9k[^]*good time to stop/)
+    assert.match(await call("health"), /good time to stop[^]*9k/)
     assert.match(await call("pin", { text: RULE }), /Pinned/)
     await call("note", { kind: "decision", text: "Round half up" })
     assert.match(await call("recall", { query: "half up" }), /decision · STATE.md/)
