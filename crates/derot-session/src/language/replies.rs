@@ -72,10 +72,11 @@ pub fn proposes(text: &str) -> bool {
     Words::new(text::tail(text, 1_500)).has(cues)
 }
 
-/// Whether the agent only acknowledges, or waits for something from the user, and so reports no result.
+/// Whether the agent only acknowledges, or waits for the user or a subagent, and so reports no result.
 pub fn only_waits(reply: &str) -> bool {
     let words = Words::new(reply);
     words.is("ok|okay|understood|noted|got it|paused|stopped|no response requested")
+        || Words::new(text::tail(reply, 200)).has("ill be notified|agents are still|agent is still")
         || reply.len() < 400
             && !words.has("done|fixed|finished|complete*|implemented|works")
             && words.has("i need|ill need|i will need|wait|waiting|blocked|paus*|stopping here")

@@ -304,6 +304,7 @@ fn a_reply_that_presents_no_result_or_counts_the_failures_passes() {
         "I need the API key from you to go on.",
         "I will wait for your decision.",
         "OK.",
+        "The first part is done. Two agents are still at work on the rest.",
         "No response requested.",
         "11 of 12 tests pass.",
         "11/12 passing.",
