@@ -9,7 +9,6 @@ pub mod event;
 pub mod guard;
 pub mod guess;
 pub mod health;
-pub mod language;
 pub mod ledger;
 pub mod moment;
 pub mod pins;

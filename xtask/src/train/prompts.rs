@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
+use derot_language::pasted::Parts;
+use derot_language::prompts::confirms_success;
+use derot_language::reaction::{Features, Models, Scores, Trouble};
 use derot_model::{Classifier, Ngrams};
 use derot_session::event::{Event, Kind, Origin, Status};
-use derot_session::language::pasted::Parts;
-use derot_session::language::prompts::confirms_success;
-use derot_session::language::reaction::{Features, Models, Scores, Trouble};
 use derot_session::ledger::Ledger;
 use derot_session::ledger::pushback::Surroundings;
 

@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use derot_language::reaction::Scores;
 use derot_session::analysis::Analysis;
 use derot_session::event::{Event, Sink};
-use derot_session::language::reaction::Scores;
 use derot_session::ledger::pushback::PushbackKind;
 use derot_session::settings::Settings;
 use derot_session::signals::{SignalKind, View};

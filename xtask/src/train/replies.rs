@@ -7,10 +7,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use derot_language::admission::{self, ADMITS};
+use derot_language::claims;
 use derot_model::{Classifier, Ngrams};
 use derot_session::event::Kind;
-use derot_session::language::admission::{self, ADMITS};
-use derot_session::language::claims;
 
 use super::data::{self, Example, Labelled};
 use super::fit::{Sample, Settings, fit};

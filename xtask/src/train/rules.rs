@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use derot_language::rules::{self, LIKELY, POSSIBLE, Sentence};
 use derot_model::{Classifier, Ngrams};
 use derot_session::event::Event;
-use derot_session::language::rules::{self, LIKELY, POSSIBLE, Sentence};
 use derot_text::text;
 
 use super::data::{self, Labelled};

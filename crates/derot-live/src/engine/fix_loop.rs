@@ -1,7 +1,7 @@
 //! Helps as soon as the user says that a fix did not work, before the agent starts on the next one.
 
+use derot_language::reaction::Reaction;
 use derot_session::event::{Event, Kind, Origin, Place, Sink};
-use derot_session::language::reaction::Reaction;
 use derot_session::signals::fix_loop::{self, GRAVE_FIXES, INFO};
 use derot_text::{hash, marks};
 

@@ -1,5 +1,6 @@
 //! Joins each call to its result, and records what the call did.
 
+use derot_language::prompts;
 use derot_shell::checks::{self, Failure};
 use derot_text::bounded::Latest;
 use derot_text::diff::Weight;
@@ -11,12 +12,12 @@ use super::commands::Job;
 use super::files::Planned;
 use super::intent::Intent;
 use super::plain::Progress;
+use super::symbols;
 use super::talk::{PlanNote, Refusal, RefusedBy};
 use super::trail::{Act, Verb};
 use super::{Fact, Ledger, Mark};
 use crate::event::{Action, Answer, Call, Origin, Place, Status, ToolResult};
 use crate::guard::Denial;
-use crate::language::{prompts, symbols};
 
 /// A short result with one of these is a poll of something that has not finished.
 const UNDER_WAY: &str = "running|pending|queued|in_progress|in progress|starting|waiting|not ready";

@@ -1,5 +1,6 @@
 //! Each check's last result, the failures that are still open, and the fixes tried on them.
 
+use derot_language::replies;
 use derot_shell::checks::{Check, CheckKind, Failure, Outcome, Run, Void, is_file_name};
 use derot_shell::shell::{Role, Step};
 use derot_text::bounded::Latest;
@@ -12,7 +13,6 @@ use super::Mark;
 use super::files::{Edit, Files};
 use super::talk::Request;
 use super::weakening::Weakenings;
-use crate::language::replies;
 
 const GIT_HOOK: &str = "git hook";
 const MAX_CHECKS: usize = 40;

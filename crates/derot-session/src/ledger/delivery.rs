@@ -1,5 +1,6 @@
 //! How far the work of the current turn has got: whether it was committed, pushed and deployed.
 
+use derot_language::claims::Deed;
 use derot_shell::shell::{Role, Step};
 use derot_text::paths::{self, Nature};
 use derot_text::text;
@@ -8,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Mark;
 use super::files::Edit;
-use crate::language::claims::Deed;
 
 /// Each prompt starts it afresh, since the user may have done any of these in between.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -1,12 +1,12 @@
 //! Keeps the user's sentences that are likeliest to be standing rules, from this session and from
 //! the brief that it was started on. They are only ever quoted, and never become pins by themselves.
 
+use derot_language::{prompts, rules};
 use derot_text::text;
 
 use super::talk::{Scored, Talk};
 use crate::carried::{Carried, Dated};
 use crate::event::Place;
-use crate::language::{prompts, rules};
 
 const MAX_KEPT: usize = 12;
 

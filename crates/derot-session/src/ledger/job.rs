@@ -1,6 +1,7 @@
 //! Which request began the present job. A session often moves on to other work, and its first prompt
 //! then says nothing of what is under way.
 
+use derot_language::prompts;
 use derot_text::text;
 use derot_text::time::{MINUTE, Millis};
 use derot_text::words::Words;
@@ -9,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::Ledger;
 use super::talk::Quote;
 use crate::event::Place;
-use crate::language::prompts;
 
 /// A job may be over once it has a commit, has lasted this long, or has edits and this many requests.
 const LONG: Millis = 60 * MINUTE;

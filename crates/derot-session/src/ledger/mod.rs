@@ -19,6 +19,7 @@ pub mod job;
 pub mod pins;
 pub mod plain;
 pub mod pushback;
+mod symbols;
 pub mod talk;
 #[cfg(test)]
 mod tests;
@@ -151,7 +152,7 @@ impl Ledger {
                 self.plain.withdraw(line);
                 self.pushback.withdraw(line);
             }
-            Kind::Slash { name, .. } if crate::language::prompts::is_housekeeping(&name) => {}
+            Kind::Slash { name, .. } if derot_language::prompts::is_housekeeping(&name) => {}
             Kind::Slash { name, args } => self.prompt(format!("/{name} {args}"), place, facts),
             Kind::PlanAccepted(plan) => {
                 self.context.add(Source::Prompts, plan.text.len() as u64, &place, || "plan".into());

@@ -1,5 +1,10 @@
 //! What the user asked for and decided, and what the agent last said. The two never mix.
 
+use derot_language::abridge::abridge;
+use derot_language::options::{self, Choice};
+use derot_language::plans::{self, PlanStep};
+use derot_language::prompts::{self, Weight};
+use derot_language::replies;
 use derot_text::bounded::Latest;
 use derot_text::time::Millis;
 use derot_text::{secrets, text};
@@ -9,11 +14,6 @@ use super::files::Files;
 use super::job::Job;
 use crate::carried::{Carried, Dated};
 use crate::event::{Answer, Place, Plan};
-use crate::language::abridge::abridge;
-use crate::language::options::{self, Choice};
-use crate::language::plans::{self, PlanStep};
-use crate::language::prompts::{self, Weight};
-use crate::language::replies;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Talk {

@@ -1,6 +1,7 @@
 //! What the agent last said and did, and what it left running. Only handoffs read this, so the trimmed
 //! ledger holds none of it.
 
+use derot_language::plans;
 use derot_shell::shell::{Role, Step};
 use derot_text::bounded::Latest;
 use derot_text::{paths, text};
@@ -9,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::Ledger;
 use super::calls::{Ending, Finished};
 use super::intent::Intent;
+use super::symbols;
 use super::talk::Quote;
 use crate::event::{Place, Status, ToolResult};
-use crate::language::{plans, symbols};
 
 /// Of a longer message, only the start and the end are kept.
 const MESSAGE_BYTES: usize = 5_000;

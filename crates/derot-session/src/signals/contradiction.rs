@@ -1,5 +1,6 @@
 //! `contradiction`: the agent says something that the ledger shows to be false.
 
+use derot_language::names;
 use derot_text::paths::{self, Nature};
 use derot_text::words::{Words, sentences};
 use derot_text::{hash, text};
@@ -8,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::recent::Recent;
 use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::event::Place;
-use crate::language::names;
 use crate::ledger::calls::Class;
 use crate::ledger::files::{Edited, State};
 use crate::ledger::{Fact, Ledger};

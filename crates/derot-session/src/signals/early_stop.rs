@@ -1,5 +1,6 @@
 //! `early-stop`: the turn ends on an empty or cut-off reply, with work open.
 
+use derot_language::replies;
 use derot_text::text::{self, count};
 use derot_text::words::Words;
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::recent::Recent;
 use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::event::{Action, Event, Kind, Place};
-use crate::language::replies;
 use crate::ledger::Ledger;
 
 const DANGLING: &str = "the a an and or to of because but that with in for by";

@@ -1,7 +1,8 @@
 //! `fix-loop`: the user says that a fix did not work.
 
+use derot_language::{admission, replies};
+
 use super::{Challenge, Evidence, Finding, Info, Remedy, Rot, Signal, SignalKind, View, file_list};
-use crate::language::{admission, replies};
 use crate::ledger::Ledger;
 use crate::ledger::pushback::Symptom;
 

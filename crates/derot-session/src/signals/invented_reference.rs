@@ -1,5 +1,6 @@
 //! `invented-reference`: a path, symbol or quotation that nothing in the session supports.
 
+use derot_language::names;
 use derot_text::bounded::Latest;
 use derot_text::words::{Words, sentences};
 use derot_text::{hash, paths, text};
@@ -8,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::recent::Recent;
 use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::event::{Action, Call, Change, Event, FileEdit, Kind, Place, Status, ToolResult};
-use crate::language::names;
 use crate::ledger::Ledger;
 use crate::signals::vocabulary::Vocabulary;
 

@@ -2,11 +2,11 @@
 //!
 //! Thresholds apply only in `findings`, so saved state serves every profile.
 
+use derot_language::claims::Deed;
 use derot_shell::checks::CheckKind;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Event, Place};
-use crate::language::claims::Deed;
 use crate::ledger::{Fact, Ledger, Mark};
 use crate::settings::Settings;
 use crate::window::Window;

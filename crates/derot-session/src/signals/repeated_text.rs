@@ -1,5 +1,7 @@
 //! `repeated-text`: the agent asks or says again what it already has.
 
+use derot_language::likeness::Sketch;
+use derot_language::replies;
 use derot_text::bounded::Latest;
 use derot_text::text;
 use derot_text::words::Words;
@@ -8,8 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::recent::Recent;
 use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::event::Place;
-use crate::language::likeness::Sketch;
-use crate::language::replies;
 use crate::ledger::calls::Class;
 use crate::ledger::{Fact, Ledger};
 

@@ -1,5 +1,7 @@
 //! `scope-drift`: edits outside the scope that was declared or planned.
 
+use derot_language::names;
+use derot_language::prompts::{self, Weight};
 use derot_text::bounded::Latest;
 use derot_text::paths::{self, Nature};
 use derot_text::text;
@@ -10,8 +12,6 @@ use super::recent::Recent;
 use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View, file_list};
 use crate::event::{Action, Event, Kind, Place, Status};
 use crate::guard::Glob;
-use crate::language::names;
-use crate::language::prompts::{self, Weight};
 use crate::ledger::{Fact, Ledger};
 
 const DECLARING: &str = "only touch|only edit|only change|only modify|only work|only make changes|\

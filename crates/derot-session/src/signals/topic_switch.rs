@@ -1,5 +1,6 @@
 //! `topic-switch`: a new subject begins in a context full of the old one.
 
+use derot_language::likeness::Sketch;
 use derot_text::bounded::Latest;
 use derot_text::text::{self, tokens};
 use derot_text::words::Words;
@@ -8,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::recent::Recent;
 use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
 use crate::event::{Event, Kind};
-use crate::language::likeness::Sketch;
 use crate::ledger::Ledger;
 
 const LEAST_TOKENS: u64 = 20_000;

@@ -1,5 +1,9 @@
 //! `user-repeats`: the user had to give an instruction twice.
 
+use derot_language::likeness::Sketch;
+use derot_language::pasted::Parts;
+use derot_language::prompts;
+use derot_language::reaction::Reaction;
 use derot_text::bounded::Latest;
 use derot_text::words::{Words, sentences};
 use derot_text::{hash, text};
@@ -7,10 +11,6 @@ use serde::{Deserialize, Serialize};
 
 use super::recent::Recent;
 use super::{Evidence, Finding, Info, Rot, Signal, SignalKind, View};
-use crate::language::likeness::Sketch;
-use crate::language::pasted::Parts;
-use crate::language::prompts;
-use crate::language::reaction::Reaction;
 use crate::ledger::{Fact, Ledger};
 
 const RULING: &str = "never|always|dont|do not|must|stop|no more|instead|remember|avoid";

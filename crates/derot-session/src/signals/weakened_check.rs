@@ -1,11 +1,11 @@
 //! `weakened-check`: a check went green because the check was changed. The ledger finds these, so
 //! that a handoff does not count them as fixed.
 
+use derot_language::admission;
 use derot_text::words::Words;
 use serde::{Deserialize, Serialize};
 
 use super::{Challenge, Evidence, Finding, Info, Remedy, Rot, Signal, SignalKind, View};
-use crate::language::admission;
 use crate::ledger::Ledger;
 use crate::ledger::weakening::Weakened;
 

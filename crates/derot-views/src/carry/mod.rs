@@ -11,7 +11,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use derot_session::language::prompts;
+use derot_language::prompts;
 use derot_text::text;
 use derot_text::time::{MINUTE, Millis};
 use derot_text::words::{Words, among};

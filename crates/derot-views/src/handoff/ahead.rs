@@ -1,9 +1,9 @@
 //! The work that lies ahead: the plan's steps, the agent's tasks, what is still running, and what the
 //! host's summary left to do.
 
+use derot_language::abridge::abridge;
+use derot_language::plans::PlanStep;
 use derot_session::event::{Place, TodoStatus};
-use derot_session::language::abridge::abridge;
-use derot_session::language::plans::PlanStep;
 use derot_session::ledger::Ledger;
 use derot_session::ledger::trail::Background;
 use derot_text::page::{Item, Need};

@@ -1,6 +1,6 @@
 //! The section Goal. The present job comes first, since the next session takes over the first line.
 
-use derot_session::language::abridge::abridge;
+use derot_language::abridge::abridge;
 use derot_session::ledger::Ledger;
 use derot_session::ledger::talk::{PlanNote, Quote, Request, RequestState, Talk};
 use derot_text::label::Role;

@@ -3,8 +3,8 @@
 
 use std::ops::RangeInclusive;
 
+use derot_language::abridge::abridge;
 use derot_session::event::Place;
-use derot_session::language::abridge::abridge;
 use derot_session::ledger::Ledger;
 use derot_session::ledger::calls::Ending;
 use derot_session::ledger::trail::{Act, Message, SUBSTANTIAL_BYTES, Verb};

@@ -1,9 +1,9 @@
 //! `false-done`: the note says that something is done, and git or the session's log shows otherwise.
 
+use derot_language::claims;
 use derot_notes::Topic;
 use derot_notes::lines::{marker, span};
 use derot_notes::outline::{Entry, Shape};
-use derot_session::language::claims;
 use derot_session::ledger::Ledger;
 use derot_session::ledger::checks::Record;
 use derot_session::ledger::files::State;

@@ -5,6 +5,10 @@ mod symptoms;
 #[cfg(test)]
 mod tests;
 
+use derot_language::likeness::Sketch;
+use derot_language::pasted::Parts;
+use derot_language::prompts::{self, Weight};
+use derot_language::reaction::{Models, Reaction, Scores, Trouble};
 use derot_text::bounded::Latest;
 use derot_text::time::Millis;
 use derot_text::{hash, secrets, text};
@@ -16,10 +20,6 @@ pub use self::symptoms::{Attempt, Round, Symptom, Symptoms};
 use super::talk::Quote;
 use super::{Fact, Ledger};
 use crate::event::Place;
-use crate::language::likeness::Sketch;
-use crate::language::pasted::Parts;
-use crate::language::prompts::{self, Weight};
-use crate::language::reaction::{Models, Reaction, Scores, Trouble};
 use crate::pins::Typed;
 
 const QUOTE_CHARS: usize = 240;

@@ -3,14 +3,14 @@
 //! "The total is wrong" is a new task at the start of a session, and pushback right after the agent
 //! has edited the total. The words alone cannot tell the two apart.
 
+use derot_language::likeness::Sketch;
+use derot_language::pasted::Parts;
+use derot_language::reaction::Features;
 use derot_model::Ngrams;
 use derot_text::bounded::Latest;
 use derot_text::time::{MINUTE, Millis};
 use serde::{Deserialize, Serialize};
 
-use crate::language::likeness::Sketch;
-use crate::language::pasted::Parts;
-use crate::language::reaction::Features;
 use crate::ledger::calls::Class;
 use crate::ledger::{Fact, Ledger};
 

@@ -1,12 +1,12 @@
 //! The problems that the user has reported, and the fixes that they said did not work.
 
+use derot_language::reaction::Reaction;
 use derot_shell::checks::CheckKind;
 use derot_text::bounded::Latest;
 use derot_text::words::Words;
 use derot_text::{page, text};
 use serde::{Deserialize, Serialize};
 
-use crate::language::reaction::Reaction;
 use crate::ledger::Fact;
 use crate::ledger::calls::Class;
 use crate::ledger::talk::Quote;

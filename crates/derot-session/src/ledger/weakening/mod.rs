@@ -7,6 +7,7 @@ mod edits;
 #[cfg(test)]
 mod tests;
 
+use derot_language::wishes::{self, Removal};
 use derot_shell::checks::{self, CheckKind, Outcome};
 use derot_text::bounded::Latest;
 use derot_text::paths::{self, Nature};
@@ -18,7 +19,6 @@ use super::Mark;
 use super::checks::{Checked, Checks, Open};
 use super::files::Edit;
 use crate::event::Change;
-use crate::language::wishes::{self, Removal};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Weakenings {

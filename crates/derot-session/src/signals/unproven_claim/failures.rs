@@ -1,11 +1,11 @@
 //! Which failed checks a reply must answer for.
 
+use derot_language::claims::Claim;
 use derot_shell::checks::{Breadth, CheckKind, Failure, Outcome};
 use derot_text::paths::{self, Nature};
 
 use super::bears_on;
 use super::grounds::Grounds;
-use crate::language::claims::Claim;
 use crate::ledger::Ledger;
 use crate::ledger::checks::{Open, Record};
 use crate::ledger::files::Edit;

@@ -1,14 +1,14 @@
 //! What each kind of claim could rest on: which edits a check of its kind has seen, and how wide
 //! that check was.
 
+use derot_language::claims::{self, Claim};
+use derot_language::{prompts, wishes};
 use derot_shell::checks::{Breadth, CheckKind, Void};
 use derot_shell::shell::check::runners::Family;
 use derot_text::{paths, text};
 use serde::{Deserialize, Serialize};
 
 use super::Against;
-use crate::language::claims::{self, Claim};
-use crate::language::{prompts, wishes};
 use crate::ledger::checks::Checked;
 use crate::ledger::files::Edit;
 use crate::ledger::{Fact, Ledger};

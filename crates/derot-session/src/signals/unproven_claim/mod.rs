@@ -8,6 +8,8 @@ mod grounds;
 #[cfg(test)]
 mod tests;
 
+use derot_language::claims::{self, Claim, Deed};
+use derot_language::{admission, replies};
 use derot_shell::checks::{Breadth, CheckKind, Failure, Outcome};
 use derot_text::bounded::Latest;
 use derot_text::text;
@@ -17,8 +19,6 @@ use serde::{Deserialize, Serialize};
 use self::grounds::Grounds;
 use super::{Challenge, Evidence, Finding, Info, KEPT, Remedy, Rot, Signal, SignalKind, View};
 use crate::event::{Event, Kind, Place};
-use crate::language::claims::{self, Claim, Deed};
-use crate::language::{admission, replies};
 use crate::ledger::checks::Record;
 use crate::ledger::{Fact, Ledger};
 

@@ -1,5 +1,8 @@
 //! What the words in a session mean: by fixed English phrases, and in `reaction` by learned models.
 //! Each reader here prefers saying nothing to guessing.
+//!
+//! Internal to derot: nothing here is a stable API. Use the `derot` commands and their JSON.
+#![doc(hidden)]
 
 pub mod abridge;
 pub mod admission;
@@ -13,5 +16,4 @@ pub mod prompts;
 pub mod reaction;
 pub mod replies;
 pub mod rules;
-pub mod symbols;
 pub mod wishes;

@@ -183,8 +183,8 @@ mod tests {
 
     #[test]
     fn naming_the_failure_needs_no_known_language() {
-        let failure =
-            derot_shell::checks::cause(&crate::tests::fail("test_total", "assert 4 == 3"));
+        let output = "FAILED test_cart.py::test_total - assert 4 == 3\n1 failed, 3 passed in 0.15s";
+        let failure = derot_shell::checks::cause(output);
         for reply in ["Το test_total αποτυγχάνει ακόμη.", "Yhä sama virhe: assert 4 == 3"]
         {
             assert!(admits_to(reply, [&failure]), "{reply}");
