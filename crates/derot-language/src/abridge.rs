@@ -94,6 +94,7 @@ fn pieces(message: &str) -> Vec<(Worth, String)> {
             let words = Words::new(sentence);
             let worth = match () {
                 () if !lead.is_empty() && !is_nested => Worth::Item,
+                () if words.starts("option") && sentence.contains(':') => Worth::Item,
                 () if words.has(NEXT) => Worth::Next,
                 () if words.has(FOUND) => Worth::Finding,
                 () if line.starts_with('#') || sentence.contains(['`', '#', '/']) => Worth::Named,

@@ -4,6 +4,23 @@ use derot_text::text;
 use derot_text::words::{Words, among, own_lines};
 use serde::{Deserialize, Serialize};
 
+const MAX_ITEMS: usize = 60;
+const MAX_PROMPT_BYTES: usize = 300;
+/// What stands before an option's label, in the languages that derot's models know.
+const OPTION: [&str; 11] = [
+    "Option ",
+    "Approach ",
+    "Opción ",
+    "Opção ",
+    "Opzione ",
+    "Variante ",
+    "Вариант ",
+    "方案",
+    "选项",
+    "案",
+    "옵션 ",
+];
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     /// A digit or a lower-case letter.
@@ -11,21 +28,23 @@ pub struct Choice {
     pub text: String,
 }
 
-/// The numbered or lettered items of a reply. Of two lists with the same labels, one that calls
-/// its items options wins, and otherwise the later.
+/// The numbered or lettered items of a reply. Of two items with the same label, one that is called an
+/// option wins. Otherwise neither is given, since nothing says which of them an answer means.
 pub fn offered(reply: &str) -> Vec<Choice> {
-    let mut found: Vec<(char, bool, &str)> = Vec::new();
-    for (label, named, text) in own_lines(reply).filter_map(item) {
-        if !found.iter().any(|old| old.0 == label && old.1 && !named) {
-            found.retain(|old| old.0 != label);
-            found.push((label, named, text));
-        }
-    }
+    let found: Vec<(char, bool, &str)> =
+        own_lines(reply).filter_map(item).take(MAX_ITEMS).collect();
+    let has_options = found.iter().any(|(_, named, _)| *named);
+    let found = Vec::from_iter(found.into_iter().filter(|(_, named, _)| *named == has_options));
+    let is_only = |label: char| found.iter().filter(|it| it.0 == label).count() == 1;
     let choice = |(label, _, line): &(char, bool, &str)| Choice {
         label: *label,
         text: text::excerpt(&line.replace("**", ""), 200),
     };
-    if found.len() < 2 { Vec::new() } else { found.iter().map(choice).collect() }
+    // The end of the longer of two lists is no surer than its start.
+    let is_plain = |label: char| {
+        found.iter().all(|it| it.0.is_ascii_digit() != label.is_ascii_digit() || is_only(it.0))
+    };
+    found.iter().filter(|it| found.len() > 1 && is_plain(it.0)).map(choice).collect()
 }
 
 /// The labels that a prompt picks or asks about.
@@ -34,6 +53,10 @@ pub fn named(prompt: &str) -> Vec<char> {
         about approach number go for just only ok yes yeah please";
     const AFTER: &str = "and or then please pls first is does sounds seems looks for in it but now \
         too can i we thanks only as then";
+    // A prompt with a list of its own answers point by point, or means its own numbers.
+    if prompt.len() > MAX_PROMPT_BYTES || prompt.lines().skip(1).any(|line| item(line).is_some()) {
+        return Vec::new();
+    }
     let words = Words::new(text::head(prompt.lines().next().unwrap_or_default(), 120));
     let list = words.list();
     let mut labels = Vec::new();
@@ -74,11 +97,15 @@ fn item(line: &str) -> Option<(char, bool, &str)> {
     if line.starts_with("   ") {
         return None;
     }
+    // A table that sums a list up often numbers its rows afresh.
+    if let Some((cell, row)) = line.strip_prefix('|').and_then(|row| row.split_once('|')) {
+        return Some((label(cell.trim_matches([' ', '*', '#', '.']))?, false, row.trim()));
+    }
     let bare = line.trim_start_matches([' ', '#', '*', '-', '(']);
-    let named = bare.strip_prefix("Option ").or_else(|| bare.strip_prefix("Approach "));
+    let named = OPTION.iter().find_map(|word| bare.strip_prefix(word)).map(str::trim_start);
     let (first, rest) = named.unwrap_or(bare).split_at_checked(1)?;
     let marked = rest.starts_with(['.', ')', ':']) && rest[1..].starts_with([' ', '*']);
-    let text = rest.trim_start_matches(['.', ')', ':', '*', ' ', '—', '–', '-']);
+    let text = rest.trim_start_matches(['.', ')', ':', '：', '*', ' ', '—', '–', '-']);
     // "Option 2 is the cleanest" speaks of an option, and does not state it.
     let is_remark = rest.starts_with(' ') && text.starts_with(char::is_lowercase);
     let apart = marked || (named.is_some() && text.len() < rest.len() && !is_remark);

@@ -88,6 +88,33 @@ pub fn candidates(prompt: &str) -> Vec<Candidate<'_>> {
     all.filter(|it| it.score >= POSSIBLE).collect()
 }
 
+/// How long a sentence's own wording says that it holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// It orders one step, or reports something: "commit before we go on".
+    Step,
+    /// It forbids something or says how to work, and not for how long: "don't restart the server".
+    Unstated,
+    /// "Never", "from now on", "we don't".
+    Lasting,
+}
+
+/// The phrase lists are English, so the reach of any other sentence is unstated.
+pub fn reach(sentence: &str) -> Reach {
+    let mut words = Vec::new();
+    lexicon::read(text::head(sentence, MAX_BYTES), &mut words);
+    match Shape::of(&words).reach() {
+        Reach::Step if sentence.contains(|c: char| c.is_alphabetic() && !c.is_ascii()) => {
+            Reach::Unstated
+        }
+        // A label in bold, or a link to a file, belongs to a pasted specification or a task.
+        _ if sentence.contains("](") || sentence.starts_with("**") && sentence.contains("**:") => {
+            Reach::Step
+        }
+        reach => reach,
+    }
+}
+
 /// All that could be a rule, in the prompt's order.
 pub fn sentences(prompt: &str) -> Vec<Sentence<'_>> {
     let (mut found, mut words) = (Vec::<Sentence<'_>>::new(), Vec::new());

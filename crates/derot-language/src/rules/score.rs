@@ -2,6 +2,7 @@
 //! the base. Words that make it lasting add to that, and words that tie it to the current step
 //! subtract.
 
+use super::Reach;
 use super::cues::*;
 use super::lexicon::{Cues, Word};
 
@@ -51,6 +52,24 @@ impl Shape {
             }
         }
         shape
+    }
+
+    pub fn reach(&self) -> Reach {
+        let has = |cues: Cues| self.anywhere & cues != 0;
+        let leads = |cues: Cues| self.leading & cues != 0;
+        // Later in a sentence, "always" tends to specify what the code must do.
+        let opens = self.absolute && self.first & (NEVER | ALWAYS) != 0;
+        let lasts = opens || has(STANDING | WHENEVER | NAMED | PROJECT);
+        let forbids = self.stop_doing || leads(BAN | NO | ONLY) || has(MUST_NOT | CONSENT);
+        let prescribes = leads(MANNER | REMIND)
+            || has(INVARIANT | CUSTOM | PREFERENCE | MUST | BOUND | CADENCE | HABIT | REPEATED)
+            || has(AUTONOMY | RESERVED | RULES_FILE);
+        match () {
+            () if lasts && !has(ONCE) => Reach::Lasting,
+            () if self.first & REQUEST != 0 && !forbids => Reach::Step,
+            () if lasts || self.absolute || forbids || prescribes => Reach::Unstated,
+            () => Reach::Step,
+        }
     }
 
     pub fn score(&self, sentence: &str) -> i32 {

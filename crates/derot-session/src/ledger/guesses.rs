@@ -24,6 +24,8 @@ impl Talk {
     /// For words that the user has called a rule.
     pub(super) fn guess_for_sure(&mut self, words: &str, place: &Place) {
         self.keep(words, 100, place, None);
+        let text = text::excerpt(words, rules::MAX_BYTES);
+        self.constraints.iter_mut().for_each(|it| it.is_called_rule |= it.text == text);
     }
 
     /// A brief's quotations compete with the session's own, so a long chain keeps the likeliest.
@@ -68,7 +70,7 @@ impl Talk {
         // What is said again in this session gets this session's date.
         all.retain(|known| known.text != text || known.earlier.is_none());
         if all.iter().all(|known| known.text != text) {
-            all.push(Scored { text, place: place.clone(), score, earlier });
+            all.push(Scored { text, place: place.clone(), score, earlier, is_called_rule: false });
         }
         if all.len() > MAX_KEPT {
             // Among equal scores, drop one from the middle. The earliest rules are what a

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::Files;
 use super::job::Job;
+use super::trail::SUBSTANTIAL_BYTES;
 use crate::carried::{Carried, Dated};
 use crate::event::{Answer, Place, Plan};
 
@@ -36,6 +37,8 @@ pub struct Talk {
     /// The latest summary that a compaction wrote.
     pub summary: Option<Place>,
     pub turn: Turn,
+    /// The reply that ended the latest finished turn.
+    pub ended: Option<Place>,
     /// How many turns the user has begun, and when the latest.
     pub turns: (u64, Option<Millis>),
     /// The user has stopped the agent since then.
@@ -60,6 +63,9 @@ pub struct Scored {
     pub score: u8,
     /// Set if it came with a brief, at `place`.
     pub earlier: Option<Dated>,
+    /// The user asked for it to be pinned, so it is no guess.
+    #[serde(default)]
+    pub is_called_rule: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -232,8 +238,9 @@ impl Talk {
             refusal.explained = true;
         }
         let offer = said.filter(|said| {
-            let is_number = prompt.parse::<u8>().is_ok();
-            is_number
+            let is_key = prompt.len() == 1 || prompt.parse::<u8>().is_ok();
+            is_key
+                || (prompt.len() < 100 && !options::named(prompt).is_empty())
                 || (prompts::needs_the_question(prompt)
                     && (question.is_some() || replies::proposes(&said.text)))
         });
@@ -242,9 +249,7 @@ impl Talk {
             && (weight == Weight::Filler || question.is_none())
         {
             // "Continue" takes up again whatever was stopped.
-            let stopped = self.requests.last_mut().filter(|r| r.state == RequestState::Interrupted);
-            stopped.into_iter().for_each(|request| request.state = RequestState::Open);
-            return;
+            return self.reopen();
         }
         let bare_command = prompt.starts_with('/') && !prompt.contains(' ');
         if self.first.is_none() && weight == Weight::Request && !bare_command {
@@ -323,7 +328,10 @@ impl Talk {
         self.act();
         self.turn = Turn::Replied;
         let offered = options::offered(raw);
-        if !offered.is_empty() {
+        // A list is answered at once, or after a question about it.
+        let is_aside = self.requests.last().is_some_and(|it| it.quote.text.ends_with('?'))
+            && self.offered.1 < self.requests.total();
+        if !offered.is_empty() || !is_aside {
             self.offered = (offered, self.requests.total());
         }
         self.reply = Some(Reply {
@@ -342,8 +350,13 @@ impl Talk {
 
     pub(super) fn end_turn(&mut self) {
         if self.turn == Turn::Replied {
+            // A notice from a background job can set a stopped agent going again.
+            if self.reply.as_ref().is_some_and(|it| it.quote.text.len() >= SUBSTANTIAL_BYTES) {
+                self.reopen();
+            }
             self.settle(RequestState::Answered);
             self.turn = Turn::Ended;
+            self.ended = self.reply.as_ref().map(|reply| reply.quote.place.clone());
         }
     }
 
@@ -361,6 +374,11 @@ impl Talk {
             self.end_turn();
         }
         self.turn = Turn::Working;
+    }
+
+    fn reopen(&mut self) {
+        let stopped = self.requests.last_mut().filter(|r| r.state == RequestState::Interrupted);
+        stopped.into_iter().for_each(|request| request.state = RequestState::Open);
     }
 
     fn settle(&mut self, state: RequestState) {

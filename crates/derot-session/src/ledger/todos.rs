@@ -119,6 +119,10 @@ impl Ledger {
         self.todos.all().filter(|_| recent).collect()
     }
 
+    pub fn calls_since_todos(&self) -> u64 {
+        self.calls.finished.saturating_sub(self.todos.updated.1)
+    }
+
     /// The recent to-dos that are not done.
     pub fn open_todos(&self) -> Vec<&Todo> {
         self.recent_todos().into_iter().filter(|todo| todo.status != TodoStatus::Done).collect()

@@ -4,6 +4,7 @@
 use derot_language::plans;
 use derot_shell::shell::{Role, Step};
 use derot_text::bounded::Latest;
+use derot_text::words::Words;
 use derot_text::{paths, text};
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +38,10 @@ pub struct Trail {
     pub folder: String,
     /// Where git last said that nothing was left to commit.
     pub clean: Option<Place>,
+    /// The latest push or rebase. Either may follow a commit that the log does not show.
+    pub pushed: Option<Place>,
+    /// The latest command that ends processes. The log does not say which job's they were.
+    pub killed: Option<Place>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -196,6 +201,25 @@ impl Ledger {
     ) {
         let (trail, place, step) = (&mut self.trail, &call.mark.place, self.calls.finished);
         let (is_agent, output) = (matches!(intent, Intent::Delegate), &result.output);
+        if let Intent::Command(command) = intent
+            && !result.status.is_refusal()
+        {
+            let steps = &command.script.steps;
+            if !trail.background.is_empty() && steps.iter().any(|step| kills(&step.text)) {
+                trail.killed = Some(place.clone());
+            }
+            for step in steps.iter().filter(|_| result.status == Status::Ok) {
+                if step.role == Role::Push || step.text.starts_with("git rebase") {
+                    trail.pushed = Some(place.clone());
+                }
+                // A merge late in a long line is beyond the end of the call's label.
+                if step.text.starts_with("gh pr merge") && !Words::new(&step.text).has("auto|help")
+                {
+                    let label = text::code(&text::excerpt(&step.text, 100));
+                    self.about.merged = Some((label, place.clone()));
+                }
+            }
+        }
         match (intent, result.status, &result.handle) {
             (Intent::Command(_) | Intent::Delegate, Status::Running, Some(handle)) => {
                 trail
@@ -246,6 +270,10 @@ pub(super) fn short_line(line: &str) -> String {
     let line = after_cd.filter(|(folder, _)| !folder.contains([';', '\n'])).map_or(line, |it| it.1);
     let line = text::plain(text::head(line, 5 * COMMAND_CHARS)).replace(" 2>&1", "");
     text::shorten(&text::one_line(&line), COMMAND_CHARS)
+}
+
+fn kills(step: &str) -> bool {
+    step.split(' ').take(4).any(|word| ["kill", "pkill", "killall", "taskkill"].contains(&word))
 }
 
 /// What a subagent returned, without the host's footer. JSON or a short text only acknowledges the

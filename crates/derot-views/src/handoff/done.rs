@@ -73,7 +73,7 @@ pub fn done(sources: &Sources<'_>) -> Vec<Item> {
     if let Some((call, place)) = &ledger.about.merged {
         items.push(Item::new(
             Need::High,
-            format!("A merge ran without error ({}): {call}", super::at(place)),
+            format!("The latest merge that ran without error ({}): {call}", super::at(place)),
         ));
     }
     items

@@ -2,10 +2,12 @@
 
 use derot_session::event::Place;
 use derot_session::ledger::Ledger;
+use derot_session::ledger::calls::Ending;
 use derot_session::ledger::checks::{Attempt, Open, Record};
 use derot_session::ledger::files::{Reverted, State};
 use derot_session::ledger::pushback::PushbackKind;
 use derot_session::ledger::talk::RefusedBy;
+use derot_session::ledger::trail::{Act, Verb};
 use derot_shell::checks::Outcome;
 use derot_text::label::Role;
 use derot_text::page::{self, Item, Need};
@@ -13,6 +15,7 @@ use derot_text::paths::{self, Nature};
 use derot_text::text::{self, count};
 use derot_text::time::Millis;
 
+use super::since::{Since, dated};
 use super::{Sources, at, quote};
 
 /// How many failures of one check are quoted. The rest are only named.
@@ -34,7 +37,7 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
                 && later.open.iter().any(|open| !open.failure.environmental)
         });
         match record.open.first().filter(|_| never_ran) {
-            Some(_) if has_run_since => {}
+            Some(open) if has_run_since || !is_recent(&open.last.place, ledger) => {}
             // A mistyped flag or a missing tool says nothing about the code.
             Some(open) => {
                 let (place, error) = (at(&open.last.place), quote(&open.failure.message));
@@ -96,8 +99,17 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
             more => format!(", and {}", count(more, "more edit")),
         };
         let (made, undone) = (at(&first.made), at(&first.undone));
-        let line =
-            format!("Tried in {} ({made}) and taken back ({undone}): {what}{more}", first.path);
+        let line = match has_failed(first, ledger) {
+            true => {
+                format!("Tried in {} ({made}) and taken back ({undone}): {what}{more}", first.path)
+            }
+            // Logging, a local setting and a probe are taken out again because they have worked.
+            false if first.summary.is_empty() => continue,
+            false => format!(
+                "Changed in {} ({made}) and changed back ({undone}), not necessarily for a failure: {what}{more}",
+                first.path
+            ),
+        };
         items.push(Item::new(Need::Normal, line));
     }
     for (age, refusal) in ledger.talk.refusals.iter().rev().enumerate() {
@@ -113,8 +125,12 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
             RefusedBy::User => ("The user", Need::Normal),
             RefusedBy::Rule => ("A rule", if age < 2 { Need::Normal } else { Need::Low }),
         };
-        let line =
-            format!("{who} refused {} ({}): {}", refusal.what, at(&refusal.place), quote(reason));
+        let line = format!(
+            "{who} refused {} ({}): {}",
+            refusal.what,
+            dated(&refusal.place, ledger),
+            quote(reason)
+        );
         items.push(Item::new(need, line));
     }
     items
@@ -124,6 +140,15 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
 fn is_recent(place: &Place, ledger: &Ledger) -> bool {
     let requests = ledger.talk.requests.iter().filter(|it| place.is_before(&it.quote.place));
     requests.count() < 2 && ledger.commits.last().is_none_or(|it| !place.is_before(&it.place))
+}
+
+/// Whether a check failed, or the user reported a failure, between an edit and its undoing.
+fn has_failed(edit: &Reverted, ledger: &Ledger) -> bool {
+    let is_between = |place: &Place| edit.made.is_before(place) && place.is_before(&edit.undone);
+    let mut reports = ledger.pushback.all.iter().filter(|it| it.kind == PushbackKind::Failure);
+    let mut acts = ledger.trail.acts.iter().filter(|act| act.verb == Verb::Checked);
+    reports.any(|report| is_between(&report.quote.place))
+        || acts.any(|act| matches!(act.ending, Ending::Failed(_)) && is_between(&act.place))
 }
 
 /// Whether the user spoke between an edit and its undoing, and not to say that it had failed.
@@ -152,6 +177,7 @@ pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
             covers(other)
                 || other.ran.command == record.ran.command && !record.check.selection.is_empty()
         }) || record.passed_instead.is_some()
+            || (never_ran && !is_recent(&record.ran.mark.place, sources.ledger))
             || (tells_little && later.iter().any(|other| other.outcome != Outcome::Unknown))
     };
     let mut records: Vec<&Record> =
@@ -196,7 +222,10 @@ pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
         items.push(Item::new(Need::Low, format!("{rest} ran earlier; see the log.")));
     }
     if all.is_empty() && !sources.ledger.files.edited.is_empty() {
-        items.push(Item::new(Need::High, "The log shows no known test, build or lint command."));
+        items.push(Item::new(
+            Need::High,
+            "No command in the log is a test, build or lint run that derot knows.",
+        ));
     }
     items
 }
@@ -207,7 +236,13 @@ fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item
     let is_latest = shown.is_empty();
     shown.extend(open.iter().map(|open| open.failure.signature));
     let last_seen = record.open.first().map_or(&record.ran.mark, |open| &open.last);
-    let lead = format!("Still failing when last seen ({}): ", at(&last_seen.place));
+    let (ledger, place) = (sources.ledger, at(&last_seen.place));
+    let (since, has_changed) =
+        (Since::of(&last_seen.place, ledger), changed_since(record, sources));
+    let lead = match has_changed && (since.commits > 0 || since.has_ended) {
+        true => format!("Failed at {place}, before later work that may have fixed it: "),
+        false => format!("Still failing when last seen ({place}): "),
+    };
     let item = |words: &str| Item::labelled(Need::Vital, Role::Error, [&lead, words, ""]);
     let mut line = command(record);
     if record.ran.branch != sources.ledger.about.branch {
@@ -245,10 +280,30 @@ fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item
     }
     if record.outcome == Outcome::Unknown {
         line += &format!(" A later run ({}) gave no clear result.", at(&record.ran.mark.place));
-    } else if changed_since(record, sources) {
+    } else if has_changed {
         line += " Code has changed since.";
+    } else if since.files > 0 {
+        line += &since.sentence();
+    } else if let Some(act) = command_since(record, ledger) {
+        line += &format!(" It has run other commands since ({}).", at(&act.place));
+    }
+    let mut later = ledger.checks.all.iter().rev().take_while(|it| it.ran.step > record.ran.step);
+    let is_alike =
+        |it: &&Record| it.outcome == Outcome::Passed && it.check.kind == record.check.kind;
+    if let Some(pass) = later.find(is_alike).filter(|it| it.ran.changes > record.ran.changes) {
+        let place = at(&pass.ran.mark.place);
+        line += &format!(" Another check passed later ({place}): {}.", command(pass));
     }
     item(&line)
+}
+
+/// The latest command after a check that was no check. A formatter or an install may mend a failure
+/// with no edit in the log.
+fn command_since<'a>(record: &Record, ledger: &'a Ledger) -> Option<&'a Act> {
+    let place = &record.ran.mark.place;
+    let later =
+        ledger.trail.acts.iter().rfind(|it| it.verb == Verb::Ran && place.is_before(&it.place));
+    later.filter(|_| !Since::of(place, ledger).has_ended)
 }
 
 fn attempt(attempt: &Attempt) -> String {
@@ -272,6 +327,12 @@ fn since(record: &Record, sources: &Sources<'_>) -> &'static str {
     match changed_since(record, sources) {
         true => "code has changed since",
         false if newer_commit => "git has a newer commit, so code may have changed",
+        false if Since::of(&record.ran.mark.place, sources.ledger).files > 0 => {
+            "files were edited since, with no change to code seen"
+        }
+        false if record.is_failing() && command_since(record, sources.ledger).is_some() => {
+            "other commands have run since"
+        }
         false => "no change to code seen since",
     }
 }

@@ -2,11 +2,12 @@
 
 use derot_language::abridge::abridge;
 use derot_session::ledger::Ledger;
-use derot_session::ledger::talk::{PlanNote, Quote, Request, RequestState, Talk};
+use derot_session::ledger::talk::{PlanNote, Quote, Request, RequestState, Talk, Turn};
 use derot_text::label::Role;
 use derot_text::page::{Item, Need};
 use derot_text::text;
 
+use super::since::{Since, dated};
 use super::{at, quote};
 
 const RECENT_REQUESTS: usize = 4;
@@ -35,7 +36,7 @@ pub fn goal(ledger: &Ledger) -> Vec<Item> {
     let present = requests.split_off(past);
     let began = older_job.map(|job| {
         let (lead, words) =
-            (format!("Request ({}): ", at(&job.place)), text::shorten(&job.text, 700));
+            (format!("Request ({}): ", older(job, ledger)), text::shorten(&job.text, 700));
         Item::labelled(Need::Vital, Role::Goal, [&lead, &quote(&words), ""])
     });
     began.into_iter().chain(present).chain(requests).chain(opening).collect()
@@ -60,7 +61,7 @@ pub fn recent_requests(ledger: &Ledger) -> &[Request] {
 pub fn agreed_to(request: &Request, chars: usize) -> String {
     let picks = request.picks.iter();
     let mut words: String = picks
-        .map(|pick| format!(" The agent's option {} was {}.", pick.label, quote(&pick.text)))
+        .map(|pick| format!(" Item {} of the agent's list was {}.", pick.label, quote(&pick.text)))
         .collect();
     if let Some(offer) = request.offer.as_ref().filter(|_| chars > 0) {
         let is_whole = offer.text.chars().count() <= chars;
@@ -76,7 +77,8 @@ pub fn agreed_to(request: &Request, chars: usize) -> String {
 fn plan_or_brief(ledger: &Ledger) -> Vec<Item> {
     let talk = &ledger.talk;
     if let Some(plan) = current_plan(ledger) {
-        let line = ["Latest accepted plan: ", &quote(&plan.title), &plan_location(plan)];
+        let tail = plan_location(plan) + &Since::of(&plan.place, ledger).sentence();
+        let line = ["Latest accepted plan: ", &quote(&plan.title), &tail];
         return vec![Item::labelled(Need::Vital, Role::Plan, line)];
     }
     let Some((carried, place)) = &talk.carried else { return Vec::new() };
@@ -105,7 +107,7 @@ fn first_prompt(talk: &Talk) -> Option<&Quote> {
 fn opening(first: &Quote, ledger: &Ledger) -> Item {
     let talk = &ledger.talk;
     let recent = recent_requests(ledger).iter().find(|it| it.quote.place == first.place);
-    let place = recent.map_or(at(&first.place), |request| place_and_state(request, ledger));
+    let place = recent.map_or(older(first, ledger), |request| place_and_state(request, ledger));
     let follows_command =
         talk.requests.first().is_some_and(|it| it.quote.place.is_before(&first.place));
     let lead = if follows_command { "First request in words" } else { "The session started with" };
@@ -149,18 +151,34 @@ fn requests(requests: &[&Request], ledger: &Ledger) -> Vec<Item> {
     requests.iter().enumerate().map(item).collect()
 }
 
+/// The place and state of a request that is not among the recent ones.
+fn older(request: &Quote, ledger: &Ledger) -> String {
+    let state = if Since::of(&request.place, ledger).has_ended { ", replied to" } else { "" };
+    dated(&request.place, ledger) + state
+}
+
 fn place_and_state(request: &Request, ledger: &Ledger) -> String {
     let (talk, place) = (&ledger.talk, &request.quote.place);
     let accepted = talk.plans.iter().any(|plan| place.is_before(&plan.place));
-    let state = match talk.state_of(request) {
-        RequestState::Answered => ", answered",
-        _ if accepted => ", answered by the accepted plan",
+    let is_latest = talk.requests.last() == Some(request);
+    // A reply may leave the work half done, so no request is called done or answered.
+    let state = match (request.state, &talk.reply) {
+        (RequestState::Answered, _) if is_latest && talk.turn != Turn::Ended => {
+            "; the agent went on after a first reply".to_owned()
+        }
+        (RequestState::Answered, _) => ", replied to".to_owned(),
+        _ if accepted => ", followed by the accepted plan".to_owned(),
+        (RequestState::Interrupted, _) => ", interrupted".to_owned(),
+        (RequestState::Open, Some(reply)) if talk.turn == Turn::Replied && talk.is_waiting() => {
+            format!(", last reply at {}", at(&reply.quote.place))
+        }
+        (RequestState::Open, _) if is_latest => ", open".to_owned(),
         // The log does not show whether the agent has got to it since.
-        RequestState::Open if talk.requests.last() != Some(request) => "",
-        RequestState::Open => ", open",
-        RequestState::Interrupted => ", interrupted",
+        (RequestState::Open, _) => String::new(),
     };
-    let is_held = request.plan_only && !accepted;
+    // Any later prompt may have approved it.
+    let is_held =
+        request.plan_only && !accepted && is_latest && ledger.files.recent.total() == request.edits;
     let held = if is_held { "; plan only, not approved for building" } else { "" };
     format!("{}{state}{held}", at(place))
 }

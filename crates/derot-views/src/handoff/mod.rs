@@ -2,6 +2,8 @@
 //!
 //! Invariants: the same ledger and repository give the same text; every line is a fact from them,
 //! a marked quotation, or marked `(unverified)`; no next step is invented; items are never cut.
+//! What the log does not prove, such as that a step is open or a sentence is a rule, is never
+//! asserted. It is quoted with what has followed it, or left out once later evidence outdates it.
 
 mod ahead;
 mod done;
@@ -10,6 +12,8 @@ mod goal;
 mod merge;
 mod progress;
 mod pushback;
+mod rules;
+mod since;
 pub mod status;
 mod summary;
 mod talk;
@@ -29,6 +33,7 @@ use derot_session::pins::ActivePin;
 use derot_text::page::{Item, Need};
 use derot_text::{marks, text, time};
 
+use self::since::Since;
 use crate::repo::Repo;
 
 pub const MAX_CHARS: usize = 6_000;
@@ -77,7 +82,7 @@ impl Draft {
         let about = &sources.ledger.about;
         let section = |topic: Topic| match topic {
             Topic::Goal => goal::goal(sources.ledger),
-            Topic::Rules => talk::rules(sources),
+            Topic::Rules => rules::rules(sources),
             Topic::Decisions => talk::decisions(sources),
             Topic::Done => done::done(sources),
             Topic::InProgress => progress::work_ahead(sources.ledger),
@@ -87,10 +92,12 @@ impl Draft {
             _ => Vec::new(),
         };
         let project = text::excerpt(derot_text::paths::file_name(&about.project), 60);
+        let plan = goal::current_plan(sources.ledger)
+            .filter(|plan| Since::of(&plan.place, sources.ledger).requests < ahead::STALE_REQUESTS);
         let title = about
             .title
             .clone()
-            .or(goal::current_plan(sources.ledger).map(|plan| plan.title.clone()))
+            .or(plan.map(|plan| plan.title.clone()))
             .or(Some(project).filter(|name| !name.is_empty()));
         let when = about.updated.and_then(time::date_time).map(|t| format!(" as of {t}"));
         // Name the folder only when the project is not at hand. Otherwise the reader is already in
@@ -181,14 +188,14 @@ pub fn digest(ledger: &Ledger) -> Vec<Item> {
 pub fn asked(ledger: &Ledger, rules: &[ActivePin], lifted: &[u64]) -> (Vec<String>, Vec<String>) {
     let sources = Sources { rules, lifted, ..Sources::bare(ledger) };
     let texts = |items: Vec<Item>| items.into_iter().map(|item| item.text).collect();
-    (texts([goal::goal(ledger), talk::decisions(&sources)].concat()), texts(talk::rules(&sources)))
+    (texts([goal::goal(ledger), talk::decisions(&sources)].concat()), texts(rules::rules(&sources)))
 }
 
 /// The parts that a session needs back after a compaction, its pins apart. The goal and the latest
 /// error come last.
 pub fn essentials(sources: &Sources<'_>, keeps_prompts: bool) -> Vec<(&'static str, Vec<Item>)> {
     // A host that keeps the user's prompts does not keep those of an earlier session.
-    let quoted = talk::quoted_rules(sources, keeps_prompts);
+    let quoted = rules::quoted_rules(sources, keeps_prompts);
     let goal = if keeps_prompts { Vec::new() } else { goal::goal(sources.ledger) };
     let parts = [
         ("Not pinned, but read like rules", quoted),

@@ -1,10 +1,13 @@
 //! Where the work stood: What is in progress, and Open questions.
 
+use derot_session::event::Place;
 use derot_session::ledger::Ledger;
 use derot_session::ledger::talk::{Reply, Turn};
+use derot_session::ledger::trail::Verb;
 use derot_text::page::{self, Item, Need};
 use derot_text::{paths, text};
 
+use super::since::Since;
 use super::{Sources, ahead, at, quote, trail};
 
 /// The host's summary tells the story, so a restoration gives only the last steps.
@@ -63,7 +66,14 @@ fn stash(ledger: &Ledger) -> Option<Item> {
 
 fn state(ledger: &Ledger) -> String {
     match (&ledger.talk.turn, ledger.calls.unfinished()) {
-        _ if ledger.talk.is_waiting() => "The agent was waiting for the user.".to_owned(),
+        (Turn::Ended, _) if awaits_subagent(ledger) => {
+            "The agent had ended its turn, with a subagent's report still to take in.".to_owned()
+        }
+        (Turn::Ended, _) => "The agent was waiting for the user.".to_owned(),
+        _ if ledger.talk.is_waiting() => {
+            "The log ends on the agent's reply, and does not say whether the turn was over."
+                .to_owned()
+        }
         (Turn::Interrupted, _) => {
             "The user interrupted; the agent was waiting for the user.".into()
         }
@@ -75,14 +85,25 @@ fn state(ledger: &Ledger) -> String {
     }
 }
 
+fn awaits_subagent(ledger: &Ledger) -> bool {
+    let is_unread =
+        |ended: &Place| ledger.talk.ended.as_ref().is_some_and(|it| it.is_before(ended));
+    let mut agents = ledger.trail.background.iter().filter(|job| job.is_agent);
+    agents.any(|job| {
+        Since::of(&job.started, ledger).requests == 0 && job.ended.as_ref().is_none_or(is_unread)
+    })
+}
+
 /// What is uncommitted. Without git, this falls back on the edits logged since the last commit.
 fn in_flight(sources: &Sources<'_>) -> Vec<Item> {
     let ledger = sources.ledger;
     let Some(repo) = sources.repo else {
         // Someone else may have made the commit, such as the user or a rebase.
+        let (clean, pushed) = (&ledger.trail.clean, &ledger.trail.pushed);
         let is_open = |path: &&String| {
-            let edited = ledger.files.edited.get(*path).zip(ledger.trail.clean.as_ref());
-            edited.is_none_or(|(file, clean)| clean.is_before(&file.place))
+            let edited = ledger.files.edited.get(*path);
+            let mut marks = clean.iter().chain(pushed);
+            edited.is_none_or(|file| marks.all(|mark| mark.is_before(&file.place)))
         };
         let since = ledger.files.in_flight().filter(is_open);
         let since: Vec<String> = since.map(|path| trail::short(path, ledger).to_owned()).collect();
@@ -96,12 +117,17 @@ fn in_flight(sources: &Sources<'_>) -> Vec<Item> {
             (true, _) => {
                 return branch.map(|b| Item::new(Need::High, b.trim())).into_iter().collect();
             }
-            (_, true) if ledger.trail.clean.is_none() => {
-                "The log shows no commit of these edits.".to_owned()
+            (_, true) if clean.is_none() && pushed.is_none() => {
+                "The agent ran no commit of these edits. The user may have, so see `git status`."
+                    .to_owned()
             }
-            _ => format!("Edited since the last commit: {}.", page::some(&since, 12)),
+            _ => format!("Edited since the log's last commit or push: {}.", page::some(&since, 12)),
         };
-        return vec![Item::new(Need::High, line + &branch.unwrap_or_default())];
+        let mut acts = ledger.trail.acts.iter();
+        let is_partial =
+            sources.subagents.is_empty() && acts.any(|act| act.verb == Verb::Delegated);
+        let unseen = if is_partial { " The log does not show what subagents edited." } else { "" };
+        return vec![Item::new(Need::High, line + unseen + &branch.unwrap_or_default())];
     };
     let name =
         |branch: &Option<String>| branch.as_deref().map_or("a detached HEAD".into(), text::code);

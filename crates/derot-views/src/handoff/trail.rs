@@ -12,6 +12,7 @@ use derot_text::label::Role;
 use derot_text::page::{self, Item, Need};
 use derot_text::{paths, text};
 
+use super::since::dated;
 use super::{at, quote};
 
 /// What a message's line costs besides its quotation, and a call besides its words.
@@ -68,6 +69,7 @@ fn messages(ledger: &Ledger, room: usize) -> Vec<(&Place, Item)> {
             return Item::labelled(Need::Vital, Role::Reply, [&lead, &words, ""]);
         }
         let who = if message.is_report { "The subagent reported" } else { "The agent said" };
+        let place = dated(&said.place, ledger);
         Item::new(Need::Normal, format!("{who}, {place} (unverified): {words}"))
     };
     let items = wanted.iter().zip(sizes(&wanted, most.unwrap_or(0))).map(item);

@@ -21,7 +21,7 @@ fn the_goal_is_the_accepted_plan_then_the_latest_requests() {
         section(&note, "Goal"),
         &[
             "Latest accepted plan: \"Whole cents\", in full at L4.",
-            "started with (L1, answered): \"Keep totals in cents.\"",
+            "started with (L1, replied to): \"Keep totals in cents.\"",
             "Request (L7, interrupted): \"Rename the module.\"",
             "Latest request (L9, open; plan only, not approved for building)",
         ],
@@ -107,7 +107,7 @@ fn a_secret_is_also_known_by_where_it_stands() {
     let mut log = Log::default();
     log.user("Connect.").edit(".env", "DB=a", "DB=plum7tree").edit(".env", "DB=plum7tree", "DB=a");
     let note = handoff(log.reply("What is the password?").user("fig9leaf"));
-    has(&note, &["Tried in .env", "\"[masked]\""]);
+    has(&note, &[".env", "\"[masked]\""]);
     lacks(&note, &["plum7tree", "fig9leaf"]);
 }
 

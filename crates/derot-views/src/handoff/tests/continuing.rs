@@ -97,10 +97,10 @@ fn a_plan_keeps_its_steps_in_any_form_and_answers_its_request() {
         let note = handoff(log.edit("cart.py", "a", "b").edit("tax.py", "a", "b"));
         let lines: Vec<&str> = note.lines().filter(|line| line.contains("Plan step")).collect();
         assert_eq!(lines.len(), 3, "{note}");
-        has(lines[0], &["has edits", "Store cents"]);
-        has(lines[1], &["edited last", "Tax"]);
-        has(lines[2], &["none of its files", "ui.py"]);
-        has(&note, &["(L1, answered by the accepted plan)"]);
+        has(lines[0], &["cart.py edited at", "Store cents"]);
+        has(lines[1], &["tax.py edited at", "Tax"]);
+        has(lines[2], &["Plan step: ", "ui.py"]);
+        has(&note, &["(L1, followed by the accepted plan)"]);
     }
 }
 

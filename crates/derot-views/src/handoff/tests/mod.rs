@@ -5,6 +5,7 @@ mod content;
 mod continuing;
 mod edits;
 mod legacy;
+mod proof;
 
 use derot_session::carried::Carried;
 use derot_session::pins::ActivePin;
