@@ -25,7 +25,7 @@ fn the_goal_is_the_accepted_plan_then_the_latest_requests() {
         section(&note, "Goal"),
         &[
             "Latest accepted plan: \"Whole cents\", in full at L7 and in `/plans/cents.md`",
-            "started with (L4, answered): \"/design totals in cents\"",
+            "started with (L4, replied to): \"/design totals in cents\"",
             "(L10, interrupted): \"Rename the module.\"",
             "(L12, open; plan only, not approved for building)",
         ],

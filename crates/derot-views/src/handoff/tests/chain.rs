@@ -45,7 +45,7 @@ fn a_guessed_rule_keeps_its_date_and_outlasts_weaker_guesses_along_a_chain() {
         rules,
         &["said on 2026-03-01, in an earlier session: \"From now on, never push to main.\""],
     );
-    has(rules, &["said on 2026-03-19 (L2): \"Leave the files of part 19 alone.\""]);
+    has(rules, &["said on 2026-03-19 (L2), perhaps", "\"Leave the files of part 19 alone.\""]);
     lacks(rules, &["Pinned"]);
     assert!(rules.matches("The user said").count() <= 12, "{rules}");
 }

@@ -171,7 +171,7 @@ fn a_fix_is_called_failed_only_in_the_user_s_own_words() {
 fn a_report_that_the_agent_has_worked_on_and_answered_is_no_failed_attempt() {
     let mut log = Log::default();
     log.user("Add a cart.").edit("cart.py", "a", "b").reply("Added.");
-    log.user("The cart doesn't work: it crashes with an error.");
+    log.user("The cart crashes with an error on load.");
     has(section(&handoff(&log), FAILED), &["The user reported"]);
     lacks(&handoff(log.edit("cart.py", "b", "c").reply("Fixed.")), &[FAILED]);
 }
