@@ -131,6 +131,7 @@ impl<'a> Payload<'a> {
             transcript: self.path("transcript_path"),
             cwd: self.path("cwd").unwrap_or_default(),
             project: None,
+            planned_in: None,
             model: self.text("model").or_else(|| self.within("model").text("id")),
             limits: derot_session::window::ModelLimits {
                 context: limit("context_window_size").filter(|n| *n > 0),

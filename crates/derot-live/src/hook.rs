@@ -18,6 +18,8 @@ pub struct Hook {
     pub cwd: PathBuf,
     /// Where the session was started, if the host says.
     pub project: Option<PathBuf>,
+    /// At a prompt that hands over a plan: the session that made it.
+    pub planned_in: Option<String>,
     pub model: Option<String>,
     /// What the payload says of the model's window.
     pub limits: ModelLimits,
@@ -30,8 +32,8 @@ impl Hook {
     /// A hook with nothing but its event.
     pub fn new(session: String, cwd: PathBuf, trigger: Trigger) -> Self {
         let (name, limits, shown) = Default::default();
-        let (subagent, transcript, project, model) = Default::default();
-        Self { name, session, subagent, transcript, cwd, project, model, limits, trigger, shown }
+        let (subagent, transcript, project, planned_in, model) = Default::default();
+        Self { name, session, subagent, transcript, cwd, project, planned_in, model, limits, trigger, shown }
     }
 
     /// The id of whichever is acting: the subagent, or else the session.

@@ -57,6 +57,11 @@ pub trait World {
         Vec::new()
     }
 
+    /// The plain rules of another session that go on holding after it.
+    fn plain_rules_of(&self, _agent: &str, _session: &str) -> Vec<PlainRule> {
+        Vec::new()
+    }
+
     /// What agents have asked for with `derot pin`, by name. `None` is one that cannot be read.
     fn pin_requests(&self) -> Vec<(String, Option<PinRequest>)> {
         Vec::new()

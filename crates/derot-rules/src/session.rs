@@ -55,6 +55,8 @@ pub enum Source {
     Prompt,
     /// With the pin's key.
     Pin(u64),
+    /// The user stated it in an earlier session, which this one carries on.
+    Carried,
     /// The log shows that a hook stopped a call for it. That is how a log knows of a project's pin.
     /// Breaches of it are recorded, but it stops nothing.
     Stop,
@@ -66,7 +68,7 @@ enum State {
     InForce,
     /// Until the next request.
     Waived,
-    /// Only a pin's rule is kept in this state, so that the pin does not bring it back.
+    /// Only a pinned or carried rule is kept in this state, so that its source does not bring it back.
     Lifted,
 }
 
@@ -132,6 +134,40 @@ impl PlainRules {
         pins.iter().for_each(|(key, words)| self.pin(*key, words));
     }
 
+    /// The rules that go on holding in a session that carries this one on. Pins travel by themselves.
+    pub fn to_carry(&self) -> Vec<PlainRule> {
+        let lasts = |rule: &&PlainRule| {
+            rule.is_typed() && rule.state != State::Lifted && rule.span > Span::Request
+        };
+        let carried = |rule: &PlainRule| PlainRule {
+            source: Source::Carried,
+            line: None,
+            state: State::InForce,
+            ..rule.clone()
+        };
+        self.all.iter().filter(lasts).map(carried).collect()
+    }
+
+    /// Makes the carried rules those of `carried`. One that is here already stays as it stands.
+    pub fn set_carried(&mut self, carried: &[PlainRule]) {
+        let is_same = |a: &PlainRule, b: &PlainRule| {
+            a.source == b.source && a.sentence == b.sentence && a.ban == b.ban
+        };
+        self.all.retain(|rule| {
+            rule.source != Source::Carried || carried.iter().any(|it| is_same(it, rule))
+        });
+        for rule in carried {
+            if !self.all.iter().any(|it| is_same(it, rule)) {
+                self.add(rule.clone());
+            }
+        }
+    }
+
+    /// The carried rules as they stand, with those that were lifted.
+    pub fn carried(&self) -> Vec<PlainRule> {
+        self.all.iter().filter(|rule| rule.source == Source::Carried).cloned().collect()
+    }
+
     pub fn pin(&mut self, key: u64, words: &str) {
         if self.all.iter().all(|rule| rule.source != Source::Pin(key)) {
             self.add_standing(words, Source::Pin(key));
@@ -140,12 +176,12 @@ impl PlainRules {
 
     /// The agent may have pinned a sentence that is a rule already, which then goes too.
     pub fn unpin(&mut self, key: u64, words: &str) {
-        self.all.retain(|rule| rule.source != Source::Pin(key) && rule.sentence != words);
+        self.remove(|rule| rule.source == Source::Pin(key) || rule.sentence == words);
     }
 
     /// `unpin:` takes a part of a plain rule's sentence too, or `all`.
     pub fn unpin_typed(&mut self, part: &str) {
-        self.all.retain(|rule| !rule.is_named_by(part));
+        self.remove(|rule| rule.is_named_by(part));
     }
 
     /// Takes note of a rule for which the log shows a stop.
@@ -166,6 +202,11 @@ impl PlainRules {
             self.all.retain(|old| old.source != Source::Stop || old.ban != rule.ban);
             self.add(PlainRule { span: Span::Standing, ..rule });
         }
+    }
+
+    fn remove(&mut self, is_meant: impl Fn(&PlainRule) -> bool) {
+        self.all.retain(|rule| !is_meant(rule) || rule.source == Source::Carried);
+        self.all.iter_mut().filter(|it| is_meant(it)).for_each(|it| it.state = State::Lifted);
     }
 
     fn add(&mut self, rule: PlainRule) {
@@ -234,7 +275,11 @@ impl PlainRule {
     pub fn is_named_by(&self, part: &str) -> bool {
         let part = part.trim_matches(['"', '.', ' ']).to_lowercase();
         let is_part = !part.is_empty() && self.sentence.to_lowercase().contains(&part);
-        self.source == Source::Prompt && (is_part || part == "all")
+        self.is_typed() && (is_part || part == "all")
+    }
+
+    fn is_typed(&self) -> bool {
+        matches!(self.source, Source::Prompt | Source::Carried)
     }
 
     fn of(sentence: &str, source: Source, line: Option<u64>) -> Vec<Self> {

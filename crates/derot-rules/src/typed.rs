@@ -3,7 +3,7 @@
 //! A paste has no marks in most hosts. So once a line has announced one, or the prompt is long,
 //! text counts only where people put their own words.
 
-use derot_text::words::{Words, sentences};
+use derot_text::words::{Words, sentences, sentences_in_any_script};
 use derot_text::{markdown, text};
 
 /// A longer prompt is read only at its ends, and under a heading such as "Rules".
@@ -68,7 +68,7 @@ pub fn typed_sentences(prompt: &str) -> Vec<String> {
             Section::Other => false,
             Section::Open => prompt.len() <= TYPED_BYTES || at == 0 || at > last_line && !is_item,
         };
-        for sentence in sentences(item) {
+        for sentence in sentences_in_any_script(item) {
             if is_own && !is_quoted {
                 let lead = if section == Section::Bans { "Don't " } else { "" };
                 found.push(format!("{lead}{sentence}"));

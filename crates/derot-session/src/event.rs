@@ -140,6 +140,8 @@ pub enum Meta {
     Id(String),
     /// The session that started this one as a subagent. Not set for a fork.
     Parent(String),
+    /// The session that made the plan which this one was started on.
+    PlannedIn(String),
     /// The folder that commands run in. The first one is the project.
     Cwd(String),
     Branch(String),

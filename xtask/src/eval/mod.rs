@@ -46,6 +46,9 @@ pub struct Args {
     /// For `guards`, `signals`, `gate`, `plain-rules` and `carry`: a folder of further logs of Claude Code and Codex
     #[arg(long, value_name = "DIR")]
     more_logs: Option<PathBuf>,
+    /// For `carry`: verdicts on the sessions in --more-logs, with the columns of xtask/continuations.tsv
+    #[arg(long, value_name = "FILE")]
+    verdicts: Option<PathBuf>,
     #[command(flatten)]
     recall: recall::Options,
     #[command(flatten)]
@@ -123,7 +126,7 @@ pub fn run(args: &Args) -> Result<bool> {
             {
                 continue;
             }
-            Part::Carry => hooks::carry::run(&derot, labelled()?)?,
+            Part::Carry => hooks::carry::run(&derot, labelled()?, args.verdicts.as_deref())?,
             Part::Gate => hooks::gate::run(&derot, labelled()?)?,
             Part::Speaking => {
                 hooks::speaking::run(&derot, labelled()?, args.recall.keep.as_deref())?

@@ -43,10 +43,10 @@ pub fn run(derot: &Derot, corpus: &Path, labelled: &Path) -> Result<bool> {
         }
     }
 
-    let labels = rows::<5>("plain-rules.tsv")?;
-    let ([mut checkable, mut aside, mut with_context], mut missed) =
-        ([Share::default(); 3], Vec::new());
-    for [source, line, set, kind, ban] in &labels {
+    let labels = rows::<4>("plain-rules.tsv")?;
+    let ([mut checkable, mut with_context], mut missed) =
+        ([Share::default(); 2], Vec::new());
+    for [source, line, kind, ban] in &labels {
         let line: u64 = line.parse().context("plain-rules.tsv")?;
         let is_translated = match all().find(|(number, _)| *number == source) {
             Some((_, it)) => it.rules.iter().any(|rule| rule.0 == line && rule.1.starts_with(ban)),
@@ -56,17 +56,14 @@ pub fn run(derot: &Derot, corpus: &Path, labelled: &Path) -> Result<bool> {
         if kind == "checkable" {
             checkable.count(is_translated);
             missed.extend((!is_translated).then(|| format!("{source}:{line} {ban}")));
-            if set == "aside" {
-                aside.count(is_translated);
-            }
         }
     }
     let mut unexpected = Vec::new();
     for (number, (line, ban, sentence)) in
         all().flat_map(|(n, it)| it.rules.iter().map(move |it| (n, it)))
     {
-        let is_it = |row: &[String; 5]| {
-            row[0] == *number && row[1] == line.to_string() && ban.starts_with(&row[4])
+        let is_it = |row: &[String; 4]| {
+            row[0] == *number && row[1] == line.to_string() && ban.starts_with(&row[3])
         };
         unexpected.extend(
             (!labels.iter().any(is_it)).then(|| format!("{number}:{line} {ban}: {sentence}")),
@@ -84,7 +81,6 @@ pub fn run(derot: &Derot, corpus: &Path, labelled: &Path) -> Result<bool> {
         row("Calls that would be stopped", sum(|it| it.stops.len()), None),
         row("Real breaches among them", right.to_string(), Some(RIGHT_AT_LEAST)),
         row("Checkable rules translated", checkable.to_string(), Some(TRANSLATED_AT_LEAST)),
-        row("Of the owners set aside", aside.to_string(), None),
         row("With rules that need the context to check", with_context.to_string(), None),
     ];
     table::print("Plain rules, model-labelled", &["Measure", "Result", "Target"], &rows);

@@ -39,6 +39,9 @@ impl Host for Claude {
         };
         let mut hook = payload.hook(name, trigger)?;
         hook.project = env.path("CLAUDE_PROJECT_DIR");
+        if matches!(hook.trigger, Trigger::Prompt(None)) {
+            hook.planned_in = payload.text("prompt").and_then(|text| user::planned_in(&text));
+        }
         hook.shown = shown(&hook, &payload);
         Ok(Some(hook))
     }

@@ -231,6 +231,9 @@ impl Reader {
         out: &mut Out<'_>,
     ) {
         let text = message.content.text();
+        if matches!(typed, Some(Kind::PlanAccepted(_))) {
+            out.emit_all(user::planned_in(&text).map(|id| Kind::Meta(Meta::PlannedIn(id))));
+        }
         if typed.is_some() && message.content.0.iter().any(|block| &*block.r#type == "image") {
             out.emit(Kind::Image);
         }

@@ -71,6 +71,14 @@ pub fn classify(text: &str, human: bool) -> Kind {
     }
 }
 
+/// The session whose context was cleared for this plan. The host names its log after the plan.
+pub fn planned_in(text: &str) -> Option<String> {
+    let (_, after) = text.trim_start().strip_prefix(PLAN)?.rsplit_once(AFTER_PLAN)?;
+    let id = after.split_once(".jsonl")?.0.rsplit(['/', '\\']).next()?;
+    let is_id = !id.is_empty() && id.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+    is_id.then(|| id.to_owned())
+}
+
 /// The end of a background job, if this text announces one.
 pub fn job_ended(text: &str) -> Option<Kind> {
     let text = Some(text.trim_start()).filter(|t| t.starts_with('<'))?;

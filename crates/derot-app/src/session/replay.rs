@@ -12,6 +12,7 @@ use derot_live::hook::{Capabilities, Channels, Hook, Start, Stop, Tool, Trigger}
 use derot_live::memory::Memory;
 use derot_live::world::{Followed, Need, World};
 use derot_live::{Input, Reason};
+use derot_rules::PlainRule;
 use derot_session::analysis::Analysis;
 use derot_session::event::{Event, Kind, Meta, Origin, Place, Reach, Sink};
 use derot_session::settings::Settings;
@@ -67,6 +68,7 @@ struct Replay<'a> {
     line: &'a AtomicU64,
     session: Followed,
     memory: Memory,
+    plain_rules: Vec<PlainRule>,
     /// The calls that have no result yet, by id.
     calls: HashMap<String, Tool>,
     /// Where the agent last spoke, until it does anything else.
@@ -78,11 +80,12 @@ struct Replay<'a> {
 impl<'a> Replay<'a> {
     fn new(app: &'a App, config: &'a Config, log: Log, line: &'a AtomicU64) -> Self {
         let mut engine_config = app.engine_config(config, false);
-        engine_config.hooks =
-            HookConfig { stop_gate: config.hooks.stop_gate, ..Default::default() };
+        let HookConfig { stop_gate, plain_rules, .. } = config.hooks;
+        let plain_rules = plain_rules && !config.settings(None, app.profile).is_muted("broken-rule");
+        engine_config.hooks = HookConfig { stop_gate, plain_rules, ..Default::default() };
         let analysis = Analysis::new(config.setup());
         let session = Followed { analysis, complete: true, whole: true, ..Followed::default() };
-        let (memory, calls, reply, turn_ended, acts) = Default::default();
+        let (memory, plain_rules, calls, reply, turn_ended, acts) = Default::default();
         let mut replay = Self {
             app,
             config,
@@ -91,6 +94,7 @@ impl<'a> Replay<'a> {
             line,
             session,
             memory,
+            plain_rules,
             calls,
             reply,
             turn_ended,
@@ -139,8 +143,10 @@ impl<'a> Replay<'a> {
         };
         let decision = derot_live::decide(&input, self, &[]);
         for effect in decision.effects {
-            if let Effect::Remember(memory) = effect {
-                self.memory = *memory;
+            match effect {
+                Effect::Remember(memory) => self.memory = *memory,
+                Effect::StorePlainRules(rules) => self.plain_rules = rules,
+                _ => {}
             }
         }
         let done = decision.reasons.into_iter().filter(|it| !matches!(it, Reason::Other(..)));
@@ -175,7 +181,14 @@ impl World for Replay<'_> {
     }
 
     fn settings(&self) -> Settings {
-        self.session.settings.clone()
+        // Only the findings of broken rules are muted here, and not the stops.
+        let mut settings = self.session.settings.clone();
+        settings.muted.retain(|name| name != "broken-rule");
+        settings
+    }
+
+    fn plain_rules(&self) -> &[PlainRule] {
+        &self.plain_rules
     }
 }
 
@@ -209,7 +222,9 @@ impl Sink for Replay<'_> {
                     .map(|tool| Trigger::AfterTool(tool, result.clone()))
             }
             Kind::Prompt(words) => after = Some(Trigger::Prompt(Some(words.clone()))),
-            Kind::Slash { name, .. } => after = Some(Trigger::Prompt(Some(format!("/{name}")))),
+            Kind::Slash { name, args } => {
+ after = Some(Trigger::Prompt(Some(format!("/{name} {args}").trim_end().to_owned())))
+ }
             Kind::Compaction(_) => after = Some(Trigger::Start(Start::Compacted)),
             Kind::Reply(_) => self.reply = Some(place.clone()),
             _ => {}

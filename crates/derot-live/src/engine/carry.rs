@@ -1,5 +1,6 @@
 //! Gives a new session the brief of the earlier one that its first prompts continue.
 
+use derot_session::carried::Carried;
 use derot_session::ledger::work::{Activity, Work};
 use derot_text::marks;
 use derot_text::time::{MINUTE, Millis};
@@ -7,7 +8,7 @@ use derot_views::carry::{Choice, Earlier, Opening, Wish};
 
 use super::Engine;
 use crate::memory::Sent;
-use crate::voice::{self, carry};
+use crate::voice::{self, Occasion, carry};
 
 /// After this many prompts, or this long, "where were we?" asks about the session itself.
 const FIRST_PROMPTS: u8 = 3;
@@ -45,6 +46,34 @@ impl Engine<'_> {
             Choice::One(earlier) => return self.take_over(earlier, is_held).is_some(),
         }
         false
+    }
+
+    /// A session that was started on a plan gets the rules of the one that made it. It gets no brief,
+    /// since the user cleared the context so that only the plan is left.
+    pub(super) fn follow_plan(&mut self) {
+        let named = self.hook.planned_in.as_ref().or(self.ledger().about.planned_in.as_ref());
+        let is_open =
+            self.memory.carry.from.is_none() && self.is_main() && self.config.hooks.carry_on;
+        let Some(id) = named.filter(|id| is_open && **id != self.hook.session) else { return };
+        let earlier =
+            Earlier { agent: self.input.agent.to_owned(), id: id.clone(), ..Earlier::default() };
+        // A brief has the user's sentences that read like rules, without those that were lifted.
+        let brief = self.world.brief_of(&earlier, self.room()).unwrap_or_default();
+        let known = self.standing();
+        let mut pins = self.inherit(Some((earlier.agent.clone(), earlier.id.clone())));
+        pins.retain(|pin| !known.contains(pin));
+        let mut said = Vec::from_iter(self.memory.carry.rules.iter().map(|it| it.sentence.clone()));
+        said.dedup();
+        for (guess, _) in Carried::from_brief(&brief).rules {
+            said.extend((!said.iter().any(|it| it.contains(&guess))).then_some(guess));
+        }
+        said.retain(|sentence| pins.iter().all(|pin| pin.text != *sentence));
+        if pins.is_empty() && said.is_empty() {
+            return self.why("carry on", format!("{} made the plan, and had no rule", earlier.name()));
+        }
+        self.tell_user(&carry::rules_taken_over(&earlier));
+        self.tell_rules(Occasion::Added, &pins);
+        self.tell_agent(carry::said_while_planning(&said));
     }
 
     /// `None` unless the session is at its first prompts, and has no work of its own.

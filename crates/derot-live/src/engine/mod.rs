@@ -230,10 +230,14 @@ impl<'a> Engine<'a> {
 
     fn prompt(&mut self, words: Option<&str>) {
         let held = self.memory.held.take();
+        if self.memory.carry.from.is_none() && words.is_some() {
+            self.memory.carry.rules.clear();
+        }
         let has_brief = self.carry_on(words, held.is_some());
         // Text that is only being sent now cannot be overdue, so it is not looked for in the log yet.
         let just_sent = self.memory.unconfirmed.take_if(|_| has_brief || held.is_some());
         self.tell_agent(held.filter(|_| !has_brief));
+        self.follow_plan();
         self.take_in_pins();
         if let Some(words) = words.filter(|_| self.is_main()) {
             self.memory.gate.prompt();

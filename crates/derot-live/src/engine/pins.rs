@@ -71,10 +71,13 @@ impl Engine<'_> {
         }
     }
 
-    /// For a session that gets a brief: takes over the pins of the agent's session that the brief
-    /// is from. Returns the standing rules, which count as told, since a brief lists them.
+    /// For a session that gets a brief: takes over the pins and plain rules of the agent's session
+    /// that the brief is from. Returns the standing rules, which count as told, since a brief lists them.
     pub(super) fn inherit(&mut self, source: Option<(String, String)>) -> Vec<ActivePin> {
         self.memory.carry.from = source.as_ref().map(|(_, session)| session.clone());
+        if let Some((agent, session)) = &source {
+            self.carry_plain_rules(agent, session);
+        }
         let pins = source.map(|(agent, session)| self.world.pins_of(&agent, &session));
         for pin in pins.iter().flatten().filter(|pin| !pin.lifted) {
             if pins::merge(&mut self.rules().pins, pin) {

@@ -11,7 +11,7 @@ use derot_text::{marks, secrets, text};
 
 use super::{Engine, Reason};
 use crate::effect::Effect;
-use crate::hook::Tool;
+use crate::hook::{Tool, Trigger};
 use crate::memory::Verdict;
 use crate::world::{Content, Need};
 
@@ -20,12 +20,26 @@ impl Engine<'_> {
     pub(super) fn store_plain_rules(&mut self, prompt: Option<&str>) {
         let heard = self.ledger().plain.heard;
         let is_news = prompt.is_some() || heard != self.memory.heard && self.session().complete;
-        if !self.is_main() || !is_news {
-            return;
+        if self.is_main() && is_news {
+            self.memory.heard = heard;
+            self.store_rules_after(prompt);
         }
-        self.memory.heard = heard;
+    }
+
+    /// Takes over the rules of a session that this one carries on, or may turn out to.
+    pub(super) fn carry_plain_rules(&mut self, agent: &str, session: &str) {
+        self.memory.carry.rules = self.world.plain_rules_of(agent, session);
+        // A prompt's hook stores the rules once it has heard the prompt.
+        let is_heard_next = matches!(self.hook.trigger, Trigger::Prompt(Some(_)));
+        if !is_heard_next && !self.memory.carry.rules.is_empty() {
+            self.store_rules_after(None);
+        }
+    }
+
+    fn store_rules_after(&mut self, prompt: Option<&str>) {
         let (mut plain, pins) = (self.ledger().plain.clone(), self.rules().in_force());
         self.ledger().set_pins(&mut plain, &pins);
+        plain.set_carried(&self.memory.carry.rules);
         if let Some(words) = prompt.filter(|words| !marks::is_ours(words)).map(secrets::mask) {
             self.ledger().hear_into(&mut plain, &words, None);
             if is_new_request(&words) {
@@ -33,6 +47,7 @@ impl Engine<'_> {
                 self.memory.stops.rearm(&restated.map(PlainRule::key).collect::<Vec<_>>());
             }
         }
+        self.memory.carry.rules = plain.carried();
         let rules = plain.in_force().filter(|rule| rule.source != Source::Stop);
         let rules: Vec<PlainRule> = rules.cloned().collect();
         if rules != self.world.plain_rules() {
@@ -108,6 +123,10 @@ impl Engine<'_> {
         let is_known = match stored.source {
             Source::Pin(pin) => {
                 self.rules().in_force().iter().find(|it| it.key() == pin)?;
+                plain.all.iter().any(|rule| is_it(&rule))
+            }
+            Source::Carried if self.is_main() => {
+                self.memory.carry.from.as_ref()?;
                 plain.all.iter().any(|rule| is_it(&rule))
             }
             _ => session.complete,

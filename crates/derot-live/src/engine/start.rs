@@ -23,6 +23,11 @@ impl Engine<'_> {
         if how == Start::Cleared && self.follow_handoff().is_some() {
             return;
         }
+        // The context may have been cleared for a plan. Some versions then fire no prompt's hook,
+        // and the very first call must already be held against the rules.
+        if let Some(cleared) = self.memory.cleared.clone().filter(|_| how == Start::Cleared) {
+            self.carry_plain_rules(self.input.agent, &cleared);
+        }
         let hint = (!has_history).then(|| self.world.earlier_work(self.memory.cleared.as_deref()));
         if self.greet(hint.flatten()) {
             self.await_delivery(Sent::Start);

@@ -23,6 +23,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn before_tool(&mut self, tool: &Tool) {
+        self.follow_plan();
         if self.keep_to_rules(tool) {
             return;
         }
@@ -58,6 +59,7 @@ impl Engine<'_> {
             self.answer_pin_lines();
             self.read_pin_requests();
         }
+        self.follow_plan();
         self.take_over_pins(tool, output);
         self.store_plain_rules(None);
         self.catch_up(false);

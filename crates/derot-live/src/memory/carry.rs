@@ -1,5 +1,6 @@
 //! How a session's first prompts have gone, for as long as they may bring in earlier work.
 
+use derot_rules::PlainRule;
 use derot_text::time::Millis;
 use derot_views::carry::Opening;
 use serde::{Deserialize, Serialize};
@@ -13,4 +14,8 @@ pub struct Carry {
     pub opening: Opening,
     /// The session whose brief this one was given, in whatever way.
     pub from: Option<String>,
+    /// That session's plain rules, as they stood at the latest prompt. While `from` is unknown they
+    /// are those of the session that was just cleared, and stop nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<PlainRule>,
 }

@@ -6,12 +6,24 @@ use derot_views::carry::Earlier;
 
 /// How many sessions that fit are named.
 const NAMED: usize = 3;
+/// How many of the user's sentences follow a plan into its session.
+const QUOTED: usize = 10;
 
 pub const TAKEN_OVER: &str = "The user's prompt seems to continue an earlier session, so its brief \
     follows, and `derot resume` would add nothing. If the prompt is about other work, leave it aside.";
 
 pub fn taken_over(earlier: &Earlier) -> String {
     format!("carrying on from {}", described(earlier))
+}
+
+pub fn rules_taken_over(earlier: &Earlier) -> String {
+    format!("carrying on with the rules of {}, which made the plan", earlier.name())
+}
+
+pub fn said_while_planning(sentences: &[String]) -> Option<String> {
+    let quoted = sentences.iter().take(QUOTED).map(|it| format!("\n- \"{}\"", text::excerpt(it, 300)));
+    let quoted = Some(String::from_iter(quoted)).filter(|it| !it.is_empty())?;
+    Some(format!("{SIGNATURE} In the session that made the plan, the user said:{quoted}"))
 }
 
 pub fn live(earlier: &Earlier) -> String {

@@ -7,7 +7,7 @@ use crate::ban::{Ban, Span, Step};
 use crate::tokens::Cursor;
 
 pub const CHANGING: &str = "edit|editing|modify|modifying|change|changing|touch|touching|write|writing|\
-    write to|writing to|hand-edit|overwrite|overwriting|alter|altering|update|updating|mess with|\
+    write to|writing to|hand-edit|hand edit|hand-editing|overwrite|overwriting|alter|altering|update|updating|mess with|\
     messing with|rewrite|rewriting";
 const READING: &str = "read|reading|open|opening|cat|print|printing";
 pub const RUNNING: &str = "run|running|use|using|execute|executing|invoke|invoking|do|doing";
@@ -37,6 +37,10 @@ pub fn actions(cursor: &mut Cursor) -> Option<Vec<Action>> {
         let is_joined = ahead.eat("or|nor")
             || !has_comma && ahead.starts("and push|and pushing") && ahead.eat("and");
         let Some(next) = (has_comma || is_joined).then(|| action(&mut ahead)).flatten() else {
+            if is_joined {
+                all.append(&mut listed);
+                *cursor = past_unknown_item(&all, ahead)?;
+            }
             return Some(all);
         };
         listed.extend(next);
@@ -47,8 +51,20 @@ pub fn actions(cursor: &mut Cursor) -> Option<Vec<Action>> {
     }
 }
 
+/// "Never force-push or leak a key" bans the force-push, unless the last item has words that may be
+/// meant for all: the object in "don't commit or delete the plan", or "on shared branches".
+fn past_unknown_item<'t>(known: &[Action], mut rest: Cursor<'t>) -> Option<Cursor<'t>> {
+    let is_complete = |(ban, _): &Action| {
+        matches!(ban, Ban::Taking(Step::ForcePush) | Ban::OnBranch(..) | Ban::Running(_))
+    };
+    let limits = "on|in|to|into|from|as|for|with|against|at|inside|under|just|merely|blindly|branch|\
+        branches|main|master|tags|without|unless|until|if|when|while|before|after|during|except";
+    let item = rest.rest_of_clause();
+    (known.iter().all(is_complete) && !item.has(limits)).then_some(rest)
+}
+
 fn action(cursor: &mut Cursor) -> Option<Vec<Action>> {
-    let single = [step, made_step, dependencies, anything, too_many_lines, hooks];
+    let single = [step, made_step, dependencies, anything, too_many_lines, hooks, history];
     (single.iter().find_map(|read| cursor.attempt(read)).map(|action| vec![action]))
         .or_else(|| cursor.attempt(files))
         .or_else(|| cursor.attempt(running).map(|action| vec![action]))
@@ -59,7 +75,6 @@ pub fn things(cursor: &mut Cursor) -> Option<Vec<Action>> {
     let steps = [
         (Step::Commit, "commits|git commits|committing|commiting"),
         (Step::Push, "pushes|pushing"),
-        (Step::ForcePush, "force pushes|force-pushes|force pushing|force-pushing"),
         (Step::Rebase, "rebasing"),
     ];
     cursor.list(|cursor| {
@@ -67,6 +82,12 @@ pub fn things(cursor: &mut Cursor) -> Option<Vec<Action>> {
         if let Some((step, _)) = steps.iter().find(|(_, words)| cursor.eat(words)) {
             // "No commits yet" describes a repository.
             return (!cursor.starts("yet")).then(|| on_branch(*step, cursor));
+        } else if let Some(action) = cursor.attempt(destructive) {
+            return Some(action);
+        } else if cursor.eat("direct pushes|direct push") {
+            return Some((Ban::OnBranch(Step::Push, branches(cursor)?), Span::Standing));
+        } else if cursor.eat("direct commits") {
+            return Some((Ban::OnBranch(Step::Commit, branches(cursor)?), Span::Standing));
         } else if cursor.eat("changes to|edits to|edits in|editing|touching") {
             return Some((Ban::Changing(paths(cursor)?), Span::Standing));
         } else if cursor.eat("code changes|edits|coding|file changes") || cursor.starts("code yet")
@@ -80,9 +101,42 @@ pub fn things(cursor: &mut Cursor) -> Option<Vec<Action>> {
     })
 }
 
+/// A step that destroys work, as a noun: "force pushes", "a hard reset", "`git reset --hard`".
+pub fn destructive(cursor: &mut Cursor) -> Option<Action> {
+    cursor.skip("a|any");
+    if cursor.eat("force push|force-push|force pushes|force-pushes|force pushing|force-pushing") {
+        return Some(on_branch(Step::ForcePush, cursor));
+    } else if cursor.eat("hard reset|hard-reset|hard resets|hard-resets") {
+        return Some((Ban::Running(vec!["git reset --hard".to_owned()]), Span::Standing));
+    }
+    let is_forced = |it: &String| {
+        it.starts_with("git ") && it.split(' ').any(|flag| among(flag, "--force -f --hard -fd -fdx"))
+    };
+    Some((Ban::Running(vec![command(cursor).filter(is_forced)?]), Span::Standing))
+}
+
+/// "Do a hard reset", "rewrite history", "push with `--force`".
+fn history(cursor: &mut Cursor) -> Option<Action> {
+    if cursor.eat("rewrite|rewriting") {
+        // Of the ways to do that, only a force-push surely concerns what others have.
+        cursor.skip("the|git|shared|published|public|pushed|remote|commit");
+        return cursor.need("history").map(|()| on_branch(Step::ForcePush, cursor));
+    }
+    let has_verb = cursor.eat(RUNNING) || cursor.eat("perform");
+    let is_worded = cursor.starts("hard|hard-reset") || has_verb && cursor.starts("a|force|force-push|force-pushes|hard-resets");
+    is_worded.then(|| destructive(cursor))?
+}
+
 fn step(cursor: &mut Cursor) -> Option<Action> {
     cursor.eat("git|automatically");
     let (step, _) = STEPS.iter().find(|(_, words)| cursor.eat(words))?;
+    let forces = |rest: &mut Cursor| {
+        rest.eat("with|using");
+        rest.take(|it| among(it.text, "--force -f").then_some(()))
+    };
+    if *step == Step::Push && cursor.attempt(forces).is_some() {
+        return Some(on_branch(Step::ForcePush, cursor));
+    }
     if let Some(files) =
         cursor.attempt(paths).filter(|_| matches!(step, Step::Commit | Step::Stage))
     {
@@ -104,7 +158,12 @@ fn step(cursor: &mut Cursor) -> Option<Action> {
 
 fn on_branch(step: Step, cursor: &mut Cursor) -> Action {
     let is_aimed = matches!(step, Step::Commit | Step::Push | Step::ForcePush);
-    match is_aimed.then(|| cursor.attempt(branches)).flatten() {
+    // "Force-push main" needs no "to".
+    let named = |rest: &mut Cursor| match step {
+        Step::ForcePush => rest.attempt(branches).or_else(|| objects::branch_names(rest)),
+        _ => branches(rest),
+    };
+    match is_aimed.then(|| cursor.attempt(named)).flatten() {
         Some(names) => (Ban::OnBranch(step, names), Span::Standing),
         None => (Ban::Taking(step), Span::Standing),
     }
@@ -209,7 +268,7 @@ fn files(cursor: &mut Cursor) -> Option<Vec<Action>> {
     if verbs.has(CHANGING) && !only_adds && cursor.attempt(tests).is_some() {
         return Some(vec![(Ban::ChangingTests, Span::Awhile)]);
     }
-    let globs = paths(cursor)?;
+    let globs = cursor.attempt(objects::generated_examples).or_else(|| paths(cursor))?;
     // New migrations are added all the time, though old ones must not be edited.
     let is_append_only = |it: &String| {
         it.contains('*') && objects::has_part(it, "migration migrations migrate versions")
@@ -238,6 +297,16 @@ fn running(cursor: &mut Cursor) -> Option<Action> {
     let is_run = cursor.starts("run|running|execute|executing");
     // "Just", "make" and "go" are programs only after a verb.
     (cursor.eat(RUNNING) || !cursor.starts("just|make|go")).then_some(())?;
+    let examples = |rest: &mut Cursor| {
+        rest.need("destructive|dangerous")?;
+        rest.eat("git");
+        rest.need("commands|operations")?;
+        rest.take(|token| token.is_punctuation().then_some(())).or_else(|| rest.need("like|such as"))?;
+        rest.skip("like|such as|e.g");
+        rest.eat_comma();
+        Some(())
+    };
+    cursor.attempt(examples);
     if let Some(kind) = is_run.then(|| cursor.attempt(objects::check_kind)).flatten() {
         return Some((Ban::Checking(kind), Span::Awhile));
     }

@@ -12,12 +12,14 @@ pub const DONT: &str = "dont|do not|never|must not|must never|mustnt|should not|
     may not|are not allowed to|youre not allowed to|are not to|lets not|i dont want you to|\
     i do not want you to|id rather you didnt|id rather you not|id prefer you not|i told you not to|\
     i asked you not to|not to|under no circumstances|can you not|could you not";
+pub const NEEDLESS: &str = "no need to|no need for|we dont need to|you dont need to|you dont have to|\
+    we dont have to|dont bother";
 const RUN: &str = "run|execute|rerun|re-run";
 const PASS: &str = "pass|passes|passing|passed|is green|are green|is clean|is passing|are passing|\
     have passed|has passed|succeeds";
 
 pub type Form = fn(&mut Cursor) -> Option<Vec<Action>>;
-pub const ALL: [Form; 10] = [
+pub const ALL: [Form; 15] = [
     forbidden,
     none_of,
     left_alone,
@@ -28,6 +30,11 @@ pub const ALL: [Form; 10] = [
     check_first,
     before_that,
     size,
+    needless,
+    prohibited,
+    only_look,
+    branch_first,
+    by_name,
 ];
 
 /// "Don't commit", "avoid pushing".
@@ -81,9 +88,15 @@ fn left_alone(cursor: &mut Cursor) -> Option<Vec<Action>> {
 
 fn off_limits(cursor: &mut Cursor) -> Option<Vec<Action>> {
     let action = protected(cursor)?;
-    if cursor.eat("must not be|must never be|mustnt be|is not to be|are not to be") {
-        cursor.need("changed|edited|modified|touched")?;
-    } else if !cursor.eat("should not be touched|shouldnt be touched") {
+    if cursor.eat("must not be|must never be|mustnt be|is not to be|are not to be|should never be") {
+        cursor.skip("manually|directly");
+        cursor.need("changed|edited|hand-edited|modified|touched")?;
+    } else if cursor.eat("should not be|shouldnt be") {
+        // "It should not be modified" may report that a program does so.
+        let is_by_hand = cursor.has("manually|directly|by hand|hand-edited|touched");
+        cursor.skip("manually|directly");
+        cursor.need("edited|hand-edited|modified|touched").filter(|()| is_by_hand)?;
+    } else {
         cursor.need("is|are|must stay|must remain|stays")?;
         cursor.need("off limits|off-limits|out of bounds|untouched")?;
     }
@@ -112,10 +125,77 @@ fn reserved(cursor: &mut Cursor) -> Option<Vec<Action>> {
     if cursor.eat("do the|handle the|handle|take care of the") {
         return actions::things(cursor).inspect(|_| _ = cursor.eat("myself"));
     }
-    let found = actions(cursor).filter(|_| cursor.eat("myself") || is_claimed)?;
-    let is_step = |(ban, _): &Action| matches!(ban, Ban::Taking(Step::Commit | Step::Push));
+    let found = actions(cursor)?;
+    if cursor.eat("myself|manually|by hand") {
+        // How the user will do it is no condition.
+        cursor.attempt(|how| how.need("with|from|via|later|on github").map(|()| _ = how.rest_of_clause()));
+    } else if !is_claimed {
+        return None;
+    }
+    let is_step = |(ban, _): &Action| {
+        matches!(ban, Ban::Taking(Step::Commit | Step::Push | Step::Merge | Step::PullRequest))
+    };
     let awhile = |(ban, span): Action| (ban, span.min(Span::Awhile));
     found.iter().all(is_step).then(|| found.into_iter().map(awhile).collect())
+}
+
+/// "No need for a PR" declines that step for the work in hand.
+fn needless(cursor: &mut Cursor) -> Option<Vec<Action>> {
+    cursor.need(NEEDLESS)?;
+    let found = match cursor.eat("a pr|pr|a pull request") {
+        true => vec![(Ban::Taking(Step::PullRequest), Span::Request)],
+        // "It" is often one file, such as a mock-up.
+        false if cursor.has("it|this|that|them|these|those") => return None,
+        false => actions(cursor)?,
+    };
+    let declined = |(ban, _): Action| {
+        let is_step = matches!(ban, Ban::Taking(Step::Commit | Step::Push | Step::PullRequest));
+        is_step.then_some((ban, Span::Request))
+    };
+    found.into_iter().map(declined).collect()
+}
+
+/// "Force-pushing is forbidden". "Is not allowed" may also be a server's refusal, but then too the
+/// agent should not try.
+fn prohibited(cursor: &mut Cursor) -> Option<Vec<Action>> {
+    let found = cursor.list(actions::destructive)?;
+    cursor.need("is|are")?;
+    cursor.skip("strictly|absolutely|always");
+    cursor.need("forbidden|prohibited|banned|not allowed|never allowed|not permitted|off limits|off-limits")?;
+    Some(found)
+}
+
+/// "Just investigate", "research only".
+fn only_look(cursor: &mut Cursor) -> Option<Vec<Action>> {
+    let looking = "investigate|investigation|research|analyze|analyse|analysis|diagnose";
+    let is_first = cursor.eat("just|only");
+    cursor.need(looking)?;
+    (is_first || cursor.eat("only")).then_some(())?;
+    // "Just investigate and ..." goes on to something else.
+    (!cursor.starts("and|so")).then(|| vec![(Ban::ChangingAnything { docs: false }, Span::Request)])
+}
+
+/// "Create a branch before you commit".
+fn branch_first(cursor: &mut Cursor) -> Option<Vec<Action>> {
+    cursor.need("create|make|switch to|check out|checkout")?;
+    cursor.skip("a|new|feature|fresh|separate");
+    cursor.need("branch")?;
+    let is_commit = gated(cursor)?.iter().any(|(ban, _)| *ban == Ban::Taking(Step::Commit));
+    let shared = ["main", "master"].map(str::to_owned).into();
+    is_commit.then(|| vec![(Ban::OnBranch(Step::Commit, shared), Span::Awhile)])
+}
+
+/// "Stage explicit paths only".
+fn by_name(cursor: &mut Cursor) -> Option<Vec<Action>> {
+    let is_only = cursor.eat("only");
+    cursor.need("stage")?;
+    let is_only = is_only | cursor.eat("only");
+    if !cursor.eat("files by name|files explicitly") {
+        cursor.need("explicit|specific|named")?;
+        cursor.need("paths|files")?;
+        (is_only | cursor.eat("only")).then_some(())?;
+    }
+    Some(vec![(Ban::Running(["git add -A", "git add ."].map(str::to_owned).into()), Span::Standing)])
 }
 
 /// "Only edit cart.py".

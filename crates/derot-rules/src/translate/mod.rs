@@ -5,7 +5,9 @@
 //! ignored it would stop what the user allows.
 
 mod actions;
+mod foreign;
 mod forms;
+mod generated;
 mod objects;
 
 pub(crate) use self::actions::{CHANGING, DEPENDENCIES};
@@ -60,6 +62,8 @@ pub(crate) fn split(sentence: &str) -> (Vec<Translation>, Vec<Token<'_>>) {
     let is_question = sentence.ends_with('?') && !opening.starts("can you|could you|would you");
     if is_question || sentence.len() > MAX_BYTES {
         return (Vec::new(), tokens);
+    } else if let Some(found) = foreign::translate(sentence) {
+        return (found, Vec::new());
     }
     let (mut found, mut others, mut at) = (Vec::new(), Vec::new(), 0);
     while at < tokens.len() {
@@ -87,6 +91,17 @@ pub(crate) fn split(sentence: &str) -> (Vec<Translation>, Vec<Token<'_>>) {
 /// The rule that starts at the cursor, if what comes `before` lets one start there.
 fn rule_at(before: &[Token], cursor: &mut Cursor) -> Option<Vec<Translation>> {
     let start = *cursor;
+    let by_hand = |rest: &mut Cursor| {
+        let globs = generated::referred_to(before, rest)?;
+        let Tail { span, has_exception } = tail(rest)?;
+        let span = span.unwrap_or(Span::Standing);
+        Some(vec![Translation { ban: Ban::Changing(globs), span, has_exception }])
+    };
+    if !Cursor(before).has(HEARSAY)
+        && let Some(found) = cursor.attempt(by_hand)
+    {
+        return Some(found);
+    }
     let is_aside = cursor.starts("without");
     if !(is_aside || starts_clause(before, start)) || !is_addressed(before, start) {
         return None;
@@ -120,7 +135,8 @@ fn rule_at(before: &[Token], cursor: &mut Cursor) -> Option<Vec<Translation>> {
 /// may be either.
 fn order(cursor: &mut Cursor) -> Option<(Vec<actions::Action>, Tail)> {
     // These are complaints.
-    if cursor.starts("you dont|you do not|you never|you always|you use|you run") {
+    let is_complaint = cursor.starts("you dont|you do not|you never|you always|you use|you run");
+    if is_complaint && !cursor.starts(forms::NEEDLESS) {
         return None;
     }
     loop {

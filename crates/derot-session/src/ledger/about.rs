@@ -14,6 +14,8 @@ use crate::event::{Kind, Meta, Place, Sizes};
 pub struct About {
     pub id: Option<String>,
     pub parent: Option<String>,
+    /// The session that made the plan which this one was started on.
+    pub planned_in: Option<String>,
     /// The folder that the session started in; empty if unknown.
     pub project: String,
     /// The folder that the host was started in, which may be below the project's root.
@@ -112,6 +114,7 @@ impl About {
         match meta {
             Meta::Id(id) => self.id = short(id),
             Meta::Parent(id) => self.parent = short(id),
+            Meta::PlannedIn(id) => self.planned_in = short(id),
             Meta::Cwd(folder) => {
                 self.cwd = paths::resolve("", &text::plain(text::head(folder, 1_024)));
                 for first in [&mut self.project, &mut self.first_cwd] {

@@ -54,6 +54,13 @@ pub struct Edited {
     has_prints: bool,
 }
 
+impl Edited {
+    /// Whether the session made the file.
+    pub fn is_new(&self) -> bool {
+        self.created
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum State {
     Changed,

@@ -5,7 +5,7 @@ use derot_rules::{is_about_calls, is_command};
 use derot_session::event::Call;
 use derot_session::guard::{Attempt, Guard, NoDisk, Own, Policy};
 use derot_text::text;
-use derot_text::words::Words;
+use derot_text::words::{Words, sentences, unbulleted};
 
 use crate::lint::mentions::{Form, Mention};
 
@@ -46,7 +46,7 @@ impl Reader {
 
     /// `lead` is the heading or line that the sentence stands under, and `entry` all of its item.
     pub fn read(&self, sentence: &str, lead: &str, entry: &str) -> Reading {
-        let plain = unbolded(sentence).replace('’', "'");
+        let mut plain = unbolded(sentence).replace('’', "'");
         let (heading, words) = (Words::new(lead), Words::new(&plain));
         let bans = heading.list().len() <= 3
             && (heading.starts("never|do not|dont") || heading.has("donts"));
@@ -60,7 +60,15 @@ impl Reader {
         };
         let has_exception = Words::new(entry).has("unless|except|exception*|only if|only when");
         let is_valid = |guard: &Guard| policy_of(guard).guards.iter().all(|it| it.check().is_ok());
-        let guard = Guard::drafted(&completed, &self.advised);
+        // "`api.ts` is generated. Never edit it."
+        let with_previous = || {
+            let previous = sentences(entry.split_once(sentence)?.0).last()?;
+            let previous = unbolded(unbulleted(previous).trim_end_matches('.'));
+            let is_only_a_statement = derot_rules::translate(&previous).is_empty();
+            plain = Some(format!("{previous}; {plain}")).filter(|_| is_only_a_statement)?;
+            Guard::drafted(&plain, &self.advised).filter(|it| !it.deny_write.is_empty())
+        };
+        let guard = Guard::drafted(&completed, &self.advised).or_else(with_previous);
         match guard.filter(|guard| !has_exception && is_valid(guard) && self.is_harmless(guard)) {
             Some(guard) => Reading::Drafted(Guard { reason: text::excerpt(&plain, 300), ..guard }),
             None if is_about_calls(&completed) && !words.has(OPTIONAL) => Reading::Undrafted,

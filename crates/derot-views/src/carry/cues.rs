@@ -26,8 +26,10 @@ pub struct Cues {
     pub cue: Cue,
     /// The clause that holds the cue names no subject.
     pub is_bare: bool,
-    /// "these changes", "the PR": it points to what is on the branch.
+    /// "this branch", "the PR", "the merge conflicts": it points to what is on the branch.
     pub points: bool,
+    /// "these changes", "commit it": it points to what has not been committed, or is on the branch.
+    pub means_changes: bool,
     /// "start over", "something else".
     pub is_afresh: bool,
     /// The whole prompt is a greeting, or the like.
@@ -42,6 +44,8 @@ impl Cues {
         let sentences = words::sentences(prompt).flat_map(|it| it.split(['。', '？', '！']));
         for sentence in sentences.take(SENTENCES).map(fold) {
             cues.is_afresh |= list("afresh").any(|phrase| sentence.contains(&fold(phrase)));
+            cues.means_changes |= list("changes").any(|phrase| sentence.contains(&fold(phrase)));
+            cues.points |= cues.means_changes;
             cues.points |= list("points").any(|phrase| sentence.contains(&fold(phrase)));
             // "Continue and leave db/ alone" names no subject to continue with.
             for clause in sentence.split(" and ").flat_map(|it| it.split(" but ")) {

@@ -4,6 +4,7 @@
 //! nothing. Shared words alone are weak evidence, since all work on one project shares many.
 
 mod cues;
+mod fit;
 mod subject;
 mod terms;
 #[cfg(test)]
@@ -18,17 +19,16 @@ use derot_text::words::{Words, among};
 use serde::{Deserialize, Serialize};
 
 use self::cues::{Cue, Cues};
-use self::subject::Source;
+use self::fit::FITS;
 pub use self::subject::Subject;
 use self::terms::{RARE, Term, terms};
 
 /// No more of a prompt is read.
 const MAX_BYTES: usize = 1_500;
-/// The score at which a session fits. It is the share of the prompt that the session covers, and the
-/// bonuses in `Wish::fit`.
-const FITS: f32 = 0.6;
 /// A session fits as well as the best one if it covers this share of what that one covers.
 const AS_WELL: f32 = 0.8;
+/// For this long, "the changes" are those that the latest session left.
+const SAME_SITTING: Millis = 180 * MINUTE;
 /// A shorter start of an id could be a word or a number.
 const ID_CHARS: usize = 8;
 
@@ -37,6 +37,8 @@ const ID_CHARS: usize = 8;
 pub struct Recent {
     /// The latest first.
     pub sessions: Vec<Earlier>,
+    /// Those that ended on another branch, the latest first.
+    pub elsewhere: Vec<Earlier>,
     /// The name of the project's folder, whose words fit all of them.
     pub project: String,
     pub branch: Option<String>,
@@ -52,6 +54,8 @@ pub struct Earlier {
     pub is_live: bool,
     /// The new session took its place in the same terminal.
     pub was_here: bool,
+    /// It was on the present branch at some time.
+    pub has_visited: bool,
     /// The session whose brief it was given.
     pub took_over: Option<String>,
 }
@@ -82,6 +86,7 @@ pub enum Opening {
 pub struct Wish {
     cues: Cues,
     terms: Vec<Term>,
+    phrases: BTreeSet<u32>,
     /// Words that could be the start of a session's id.
     ids: Vec<String>,
     /// It opens by asking for something that is not there yet.
@@ -89,12 +94,6 @@ pub struct Wish {
     /// It runs a command of the user's, whose questions the next prompts will answer.
     is_command: bool,
     opening: Opening,
-}
-
-struct Fit {
-    score: f32,
-    /// The weight of the prompt's terms that the session has.
-    covered: f32,
 }
 
 impl Wish {
@@ -120,6 +119,7 @@ impl Wish {
         Self {
             cues,
             terms,
+            phrases: terms::phrases(&terms::with_repeats(words)).collect(),
             ids: ids.filter(|word| word.len() >= ID_CHARS).map(str::to_owned).collect(),
             adds: start.list().iter().take(4).any(is_new),
             is_command,
@@ -160,8 +160,12 @@ impl Wish {
         let all = fitting.clone();
         fitting.retain(|earlier| !all.iter().any(|later| later.follows(earlier, recent)));
         match fitting[..] {
-            [] => self.latest(recent).map_or(Choice::NewWork, Choice::One),
+            [] => {
+                let meant = self.latest(recent).or_else(|| self.on_another_branch(recent));
+                meant.map_or(Choice::NewWork, Choice::One)
+            }
             [one] => Choice::One(one),
+            [latest, ..] if self.is_at_branchs_job(recent) => Choice::One(latest),
             _ => Choice::Several(fitting),
         }
     }
@@ -177,13 +181,27 @@ impl Wish {
     /// Whether it speaks of the job that the branch is for. All sessions there were at that job, so the
     /// latest knows best, unless the prompt asks to continue with something in particular.
     fn is_about_branch(&self, recent: &Recent) -> bool {
-        let name = recent.branch.as_deref().filter(|branch| is_topic(branch));
+        let name = recent.branch_terms();
+        let is_shared = |term: &Term| name.iter().any(|it| it.key == term.key);
+        self.is_at_branchs_job(recent)
+            && (self.cues.points || (!self.adds && self.own_terms(recent).any(is_shared)))
+    }
+
+    /// Whether the branch is for one job, and the prompt picks no part of that job.
+    fn is_at_branchs_job(&self, recent: &Recent) -> bool {
         let is_particular = self.cues.cue >= Cue::GoesOn && !self.cues.is_bare;
-        name.filter(|_| !is_particular && self.opening != Opening::Begun).is_some_and(|name| {
-            // What stands before a slash is the branch's author or kind.
-            let name = terms(name.rsplit('/').next().unwrap_or(name));
-            let is_shared = |term: &Term| name.iter().any(|it| it.key == term.key);
-            self.cues.points || (!self.adds && self.own_terms(recent).any(is_shared))
+        recent.is_on_topic() && !is_particular && self.opening != Opening::Begun
+    }
+
+    /// Work also moves between branches. People put what a session left on a new branch, and come back
+    /// to a session's work once its branch is merged.
+    fn on_another_branch<'a>(&self, recent: &'a Recent) -> Option<&'a Earlier> {
+        let goes_on = self.cues.cue >= Cue::GoesOn && self.cues.is_bare;
+        let is_meant = self.is_about_branch(recent) || (goes_on && self.opening == Opening::Fresh);
+        let origin = recent.elsewhere.first().filter(|_| is_meant && recent.sessions.is_empty());
+        origin.filter(|it| recent.is_named_for(it)).or_else(|| {
+            let mut visitors = recent.elsewhere.iter().filter(|it| it.has_visited);
+            visitors.find(|it| self.opening != Opening::Begun && self.quotes(it, recent))
         })
     }
 
@@ -200,7 +218,12 @@ impl Wish {
             }
             _ => false,
         };
-        (is_meant && self.cues.is_bare || self.is_about_branch(recent)).then_some(latest)
+        let left_changes = latest.subject.has_changes && latest.age < SAME_SITTING;
+        let is_meant = (is_meant && self.cues.is_bare)
+            || (self.cues.means_changes && left_changes && self.opening != Opening::Begun)
+            || self.is_about_branch(recent)
+            || (self.is_at_branchs_job(recent) && self.touches_job(recent));
+        is_meant.then_some(latest)
     }
 
     /// Without the words of the project's name.
@@ -208,50 +231,17 @@ impl Wish {
         let of_project = terms(&recent.project);
         self.terms.iter().filter(move |term| of_project.iter().all(|it| it.key != term.key))
     }
-
-    fn fit(&self, earlier: &Earlier, recent: &Recent) -> Fit {
-        let (subject, cue) = (&earlier.subject, self.cues.cue);
-        let source = |term: &Term| subject.terms.get(&term.key).copied();
-        let shared = self.own_terms(recent).filter_map(|term| Some((term, source(term)?)));
-        let shared = Vec::from_iter(shared);
-        let weigh = |counts: &dyn Fn(&Term, Source) -> f32| -> f32 {
-            shared.iter().map(|(term, source)| term.weight * counts(term, *source)).sum()
-        };
-        let total: f32 = self.own_terms(recent).map(|term| term.weight).sum();
-        let covered = weigh(&|_, source| f32::from(source >= Source::Asked));
-        let is_anchor = |term: &Term, source| term.weight >= RARE && source >= Source::Made;
-        let anchors = weigh(&|term, source| source.weight() * f32::from(is_anchor(term, source)));
-
-        let is_named = cue >= Cue::GoesOn && !self.cues.is_bare && covered >= total / 2.0;
-        if shared.iter().any(|(_, source)| *source == Source::Own) || (is_named && covered > 0.0) {
-            return Fit { score: 1.0, covered };
-        }
-        // One shared word is too little for "Add a wishlist to the cart".
-        let telling = shared.iter().filter(|(_, source)| *source >= Source::Asked);
-        let words = BTreeSet::from_iter(telling.map(|(term, _)| term.word)).len();
-        let has_reason = cue >= Cue::Refers || (recent.is_on_topic() && !self.adds);
-        let names_file = shared.iter().any(|it| is_anchor(it.0, it.1) && it.0.key.starts_with('='));
-        if anchors == 0.0 || (words < 2 && !has_reason) {
-            return Fit { score: 0.0, covered };
-        }
-        let is_just_before = earlier.age < 60 * MINUTE && recent.sessions.first() == Some(earlier);
-        let bonuses = [
-            (0.3, recent.is_on_topic()),
-            (0.2, cue >= Cue::Refers),
-            (0.2, names_file),
-            (0.1, subject.is_unfinished && !self.adds),
-            (0.2, is_just_before && !self.adds),
-            (-0.2, self.adds && !has_reason),
-        ];
-        let bonus: f32 = bonuses.iter().filter(|it| it.1).map(|it| it.0).sum();
-        let share = weigh(&|_, source| source.weight()) / (total + 1.0);
-        Fit { score: share + 0.1 * anchors.min(2.0) + bonus, covered }
-    }
 }
 
 impl Recent {
     fn is_on_topic(&self) -> bool {
         self.branch.as_deref().is_some_and(is_topic)
+    }
+
+    /// What stands before a slash is the branch's author or kind.
+    fn branch_terms(&self) -> Vec<Term> {
+        let name = self.branch.as_deref().filter(|branch| is_topic(branch)).unwrap_or_default();
+        terms(name.rsplit('/').next().unwrap_or(name))
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use derot_text::paths;
+use derot_text::words::among;
+use derot_text::{hash, paths};
 
 /// Words that say nothing of a subject, and words that most programming work shares.
 static EMPTY: LazyLock<HashSet<String>> = LazyLock::new(|| stems(include_str!("empty.txt")));
@@ -24,14 +25,35 @@ pub struct Term {
 
 /// Each term once, in the order of the text.
 pub fn terms(text: &str) -> Vec<Term> {
-    let (mut all, mut seen) = (Vec::new(), HashSet::new());
+    let (mut all, mut seen) = (with_repeats(text), HashSet::new());
+    all.retain(|term| seen.insert(term.key.clone()));
+    all
+}
+
+/// A hash of each two terms that follow each other, apart from empty words. Two texts that share
+/// several such phrases speak of one thing, or one quotes the other.
+pub fn phrases(terms: &[Term]) -> impl Iterator<Item = u32> {
+    let words = terms.iter().filter(|it| !it.is_name() && !it.key.starts_with(is_unspaced));
+    let pairs = words.clone().zip(words.skip(1));
+    // The parts of one name are a single coincidence.
+    let pairs = pairs.filter(|(a, b)| a.key != b.key && a.word != b.word && b.word - a.word <= 4);
+    pairs.map(|(a, b)| hash::chain(hash::of(&a.key), &b.key) as u32)
+}
+
+impl Term {
+    /// Whether it is a whole name of several words, such as `cart_total`.
+    pub fn is_name(&self) -> bool {
+        self.key.starts_with('=')
+    }
+}
+
+pub fn with_repeats(text: &str) -> Vec<Term> {
+    let mut all = Vec::new();
     let is_gap = |c: char| !(c.is_alphanumeric() || "_-./:#'’".contains(c));
     let words = text.split(is_gap).flat_map(by_script).map(|it| it.trim_matches(['.', ':', '/']));
     let mut before = "";
     for (word, text) in words.filter(|it| !it.is_empty()).enumerate() {
-        let mut add = |key: String, weight| {
-            all.extend(seen.insert(key.clone()).then_some(Term { key, weight, word }));
-        };
+        let mut add = |key: String, weight| all.push(Term { key, weight, word });
         if let Some(number) = ticket(before, text) {
             add(format!("#{number}"), 2.0 * RARE);
         } else if text.starts_with(is_unspaced) {
@@ -68,8 +90,18 @@ fn by_script(word: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// As in `#12`, `PR 12` or a link.
+/// As in `#12`, `PR 12`, a link, or a tracker's `SHOP-12`.
 fn ticket<'a>(before: &str, word: &'a str) -> Option<&'a str> {
+    let is_key = |(team, number): (&str, &str)| {
+        (2..=6).contains(&team.len())
+            && team.bytes().all(|b| b.is_ascii_uppercase())
+            && !among(team, "UTF SHA ISO AES RSA GPT RFC HTTP TLS MD ES CVE BSD GPL")
+            && number.len() > 1
+            && number.parse::<u32>().is_ok()
+    };
+    if word.split_once('-').is_some_and(is_key) {
+        return Some(word);
+    }
     let in_link =
         ["/pull/", "/issues/", "/merge_requests/"].iter().find_map(|it| word.split_once(it));
     let is_named = ["pr", "issue"].iter().any(|it| before.eq_ignore_ascii_case(it));
@@ -90,7 +122,9 @@ fn spelt(word: &str, mut add: impl FnMut(String, f32)) {
     let is_ending = |end: &str| end.len() <= 6 && end.bytes().all(|b| b.is_ascii_lowercase());
     let base = name.rsplit_once('.').filter(|it| is_ending(it.1)).map_or(name, |it| it.0);
     let parts = parts(base);
-    if parts.len() > 1 && (base != name || !base.contains(['-', '/'])) {
+    // `e2e` and `i18n` are no names.
+    let is_long = parts.iter().map(String::len).sum::<usize>() >= 6;
+    if parts.len() > 1 && is_long && (base != name || !base.contains(['-', '/'])) {
         add(format!("={}", parts.concat()), RARE);
     }
     for part in parts.iter().filter(|part| !is_empty_word(part)) {

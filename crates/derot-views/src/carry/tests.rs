@@ -1,3 +1,4 @@
+use super::subject::Source;
 use super::*;
 
 /// A finished session that was asked for something, and edited these files.
@@ -14,7 +15,7 @@ fn shop(branch: &str) -> Recent {
         session("0f3a9c2e-77", 90, "Fix the redirect after login", "login.py redirect.py"),
         session("limit", 200, "Throttle login attempts", "login.py throttle.py"),
     ];
-    Recent { sessions, project: "shop".to_owned(), branch: Some(branch.to_owned()) }
+    Recent { sessions, elsewhere: Vec::new(), project: "shop".to_owned(), branch: Some(branch.to_owned()) }
 }
 
 /// The ids that the last of the prompts gets.

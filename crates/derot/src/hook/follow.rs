@@ -103,7 +103,9 @@ pub fn follow(machine: &Machine<'_>, need: Need) -> Box<Followed> {
     let open = |fold: &str| {
         let key = key(fold, machine.agent.name(), &hook.session, &hook.subagent);
         let mut slots = cache.as_ref().map(|cache| cache.slots(&key));
-        let saved = Saved::fitting(slots.as_mut().and_then(Slots::get), machine);
+        let mut saved = Saved::fitting(slots.as_mut().and_then(Slots::get), machine);
+        // The log does not show the rules that came from an earlier session, but it can lift them.
+        saved.analysis.ledger.plain.set_carried(machine.carried_rules());
         (saved, slots.filter(|_| machine.holds_lock()))
     };
     let keep = |saved: &Saved, slots: Option<Slots>| {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use derot_agents::{Host, Log};
 use derot_app::app::App;
-use derot_app::session::{brief, draft};
+use derot_app::session::{Session, brief, draft};
 use derot_app::{notebook, rules};
 use derot_live::effect::Ending;
 use derot_live::hook::Hook;
@@ -22,7 +22,7 @@ use derot_live::world::{
     ConfigProblems, Content, Files, Followed, Need, PinRequest, Surroundings, World,
 };
 use derot_notes::constraints;
-use derot_rules::PlainRule;
+use derot_rules::{PlainRule, PlainRules};
 use derot_session::guard::{Disk, Policy};
 use derot_session::ledger::Ledger;
 use derot_session::pins::SessionPin;
@@ -79,6 +79,7 @@ struct Read {
     cleared: OnceCell<Option<Ending>>,
     recent: OnceCell<Recent>,
     /// Of the one earlier session that a prompt continues.
+    source: OnceCell<Option<Box<Session>>>,
     earlier: OnceCell<Option<Box<brief::Notes>>>,
 }
 
@@ -136,6 +137,17 @@ impl<'a> Machine<'a> {
         matches!(self.read.lock.get_or_init(take), Some(None))
     }
 
+    /// The plain rules that the session has taken over from another.
+    pub fn carried_rules(&self) -> &[PlainRule] {
+        self.read.memory.get().map_or(&[], |memory| &memory.carry.rules)
+    }
+
+    /// The earlier session that this one carries on. A hook asks about no second one.
+    pub fn source(&self, agent: &str, id: &str) -> Option<&Session> {
+        let read = || recent::session(self, agent, id).map(Box::new);
+        self.read.source.get_or_init(read).as_deref().filter(|session| session.log.id == id)
+    }
+
     pub fn holds_lock(&self) -> bool {
         matches!(self.read.lock.get(), Some(Some(Some(_))))
     }
@@ -184,6 +196,17 @@ impl World for Machine<'_> {
 
     fn pins_of(&self, agent: &str, session: &str) -> Vec<SessionPin> {
         self.state().map(|state| state.record(agent, session).pins().0).unwrap_or_default()
+    }
+
+    fn plain_rules_of(&self, agent: &str, session: &str) -> Vec<PlainRule> {
+        let Some(record) = self.state().map(|state| state.record(agent, session)) else {
+            return Vec::new();
+        };
+        let stored = || PlainRules { all: record.plain_rules().unwrap_or_default(), heard: 0 };
+        let logged = self.source(agent, session).map(|it| it.analysis.ledger.plain.clone());
+        let mut plain = logged.unwrap_or_else(stored);
+        plain.set_carried(&record.memory(None).unwrap_or_default().carry.rules);
+        plain.to_carry()
     }
 
     fn pin_requests(&self) -> Vec<(String, Option<PinRequest>)> {

@@ -43,6 +43,7 @@ struct Digest {
     has_worked: bool,
     subject: Subject,
     branch: Option<String>,
+    branches: Vec<String>,
     last_active: Millis,
     turn: State,
 }
@@ -73,7 +74,8 @@ pub fn recent(machine: &Machine<'_>) -> Recent {
     let (cache, key) = (Cache::open(&app.env), format!("recent {}", root.display()));
     let mut known: HashMap<String, Digest> =
         cache.as_ref().and_then(|cache| cache.get(&key)).unwrap_or_default();
-    let (mut digests, mut sessions, mut budget) = (HashMap::new(), Vec::new(), MAX_BYTES);
+    let (mut digests, mut budget) = (HashMap::new(), MAX_BYTES);
+    let (mut sessions, mut elsewhere) = (Vec::new(), Vec::new());
     for log in logs.iter().filter(|log| log.parent.is_none()).take(MAX_LOGS) {
         let cached = known.remove(&scan::key(log)).filter(|digest| digest.stamp == log.stamp);
         // A log that cannot be read may hold the work, so no older one may take its place.
@@ -84,7 +86,11 @@ pub fn recent(machine: &Machine<'_>) -> Recent {
         // Some agents log no branch, but git knows which was checked out at the time.
         let own_branch = || digest.branch.clone().or_else(|| moves.branch_at(digest.last_active));
         let is_here = || branch.is_none() || own_branch().is_none_or(|it| Some(it) == branch);
-        if !digest.has_worked || app.now - digest.last_active > RECENT || !is_here() {
+        if !digest.has_worked || app.now - digest.last_active > RECENT {
+            continue;
+        }
+        let list = if is_here() { &mut sessions } else { &mut elsewhere };
+        if list.len() == MAX_SESSIONS {
             continue;
         }
         let record = machine.state().map(|state| state.record(log.agent.name(), &log.id));
@@ -100,9 +106,10 @@ pub fn recent(machine: &Machine<'_>) -> Recent {
             (Presence::Running, State::InCall) => true,
             _ => app.now - log.modified < select::LIVE,
         };
-        sessions.push(Earlier {
+        list.push(Earlier {
             agent: log.agent.name().to_owned(),
             id: log.id.clone(),
+            has_visited: branch.as_ref().is_some_and(|it| digest.branches.contains(it)),
             subject: digest.subject,
             age: app.now - digest.last_active,
             is_live,
@@ -115,24 +122,29 @@ pub fn recent(machine: &Machine<'_>) -> Recent {
     }
     cache.iter().for_each(|cache| cache.put(&key, &digests));
     sessions.sort_by_key(|earlier| earlier.age);
-    Recent { sessions, project, branch }
+    elsewhere.sort_by_key(|earlier| earlier.age);
+    Recent { sessions, elsewhere, project, branch }
+}
+
+/// A recent session of this checkout.
+pub fn session(machine: &Machine<'_>, agent: &str, id: &str) -> Option<Session> {
+    let (app, root) = (&machine.app, &machine.project().root);
+    let logs = derot_agents::named(agent)?.discover_since(&app.env, root, app.now - RECENT);
+    follow::earlier(machine, logs.iter().find(|log| log.id == id)?, &mut { MAX_BYTES })
 }
 
 /// The notes for a brief, with a handoff that is drafted from the session's log and saved nowhere.
 pub fn notes_of(machine: &Machine<'_>, earlier: &Earlier) -> Option<brief::Notes> {
     let (app, root) = (&machine.app, &machine.project().root);
-    let logs =
-        derot_agents::named(&earlier.agent)?.discover_since(&app.env, root, app.now - RECENT);
-    let log = logs.into_iter().find(|log| log.id == earlier.id)?;
-    let session = follow::earlier(machine, &log, &mut { MAX_BYTES })?;
+    let session = machine.source(&earlier.agent, &earlier.id)?;
     let (trusted, record) = (machine.trusted_notes(), session.record(app));
     let mut rules = rules::load(Some(&trusted), record.as_ref());
     // The new session takes its pins from the record, which lacks those that no hook saw.
     for pin in rules.take_in(&session.analysis.ledger, machine.config().hooks.agent_pins) {
         record.iter().for_each(|record| _ = machine.trace.ok(record.keep_pin(&pin)));
     }
-    let shown = log.path.to_string_lossy();
-    let handoff = Handoff::with_rules(app, &session, &shown, &machine.notes(), &rules);
+    let shown = session.log.path.to_string_lossy();
+    let handoff = Handoff::with_rules(app, session, &shown, &machine.notes(), &rules);
     let handoff = machine.trace.ok(handoff)?;
 
     // It is stamped with the commit of its own time, so that the brief tells what git has gained.
@@ -173,6 +185,7 @@ impl Digest {
             has_worked: has_worked && tally.skipped() <= tally.records / 2,
             subject: Subject::of(ledger),
             branch: ledger.about.branch.clone(),
+            branches: ledger.about.branches.iter().cloned().collect(),
             last_active: by_log.map_or(log.modified, |time| time.min(log.modified)),
             turn: match ledger.talk.turn {
                 Turn::Failed(_) => State::Stopped,

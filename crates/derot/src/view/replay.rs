@@ -4,19 +4,21 @@ use derot_app::app::App;
 use derot_app::session::replay::{Act, Replayed};
 use derot_app::terminal::{BOLD, DIM, PLAIN, Page};
 use derot_live::Reason;
+use derot_session::guard::Ground;
 use derot_text::text::{self, count};
 
 const EXAMPLES: usize = 2;
 /// Each kind of action: the words before its count, the noun that is counted, and the words after
 /// it.
-const GROUPS: [(&str, &str, &str); 5] = [
+const GROUPS: [(&str, &str, &str); 6] = [
     ("denied", "call", ""),
+    ("stopped", "call", " that broke a rule of yours"),
     ("sent the agent back", "time", ""),
     ("told the agent of", "fault", ""),
     ("restored the rules and the state of the work after", "compaction", ""),
     ("given you", "notice", " of a filling context"),
 ];
-const NOTICES: usize = 4;
+const NOTICES: usize = 5;
 
 pub fn render(app: &App, sessions: &[Replayed]) -> String {
     let span = match sessions.len() {
@@ -61,6 +63,9 @@ pub fn render(app: &App, sessions: &[Replayed]) -> String {
 /// Its place in `GROUPS`, and the fact behind it.
 fn describe(act: &Act) -> (usize, String) {
     match &act.reason {
+        Reason::Denied(denial) if denial.ground == Ground::Plain => {
+            (1, format!("{}, after \"{}\"", text::shorten(&denial.what, 70), denial.rule))
+        }
         Reason::Denied(denial) => {
             let require = denial
                 .require
@@ -68,9 +73,9 @@ fn describe(act: &Act) -> (usize, String) {
                 .map(|it| format!(", when {} had not passed", text::code(it)));
             (0, denial.what.clone() + &require.unwrap_or_default())
         }
-        Reason::SentBack(fact) => (1, fact.clone()),
-        Reason::Fault(fault) => (2, fault.message.clone()),
-        Reason::Restored => (3, act.lost.clone().unwrap_or_default()),
+        Reason::SentBack(fact) => (2, fact.clone()),
+        Reason::Fault(fault) => (3, fault.message.clone()),
+        Reason::Restored => (4, act.lost.clone().unwrap_or_default()),
         Reason::Notice(fact) | Reason::Other(_, fact) => (NOTICES, fact.clone()),
     }
 }

@@ -87,3 +87,14 @@ fn a_broken_log_or_config_does_not_stop_init() {
     sandbox.write(".derot/config.toml", "[[guard");
     has(&sandbox.init(&["--agent=codex"]), &["last session,", "reading .env", "Installed for"]);
 }
+
+#[test]
+fn a_call_that_broke_a_plain_rule_is_shown_with_the_rule() {
+    let sandbox = Sandbox::without_agents();
+    let mut log = sandbox.session("a");
+    log.user("Add a fee, but don't commit.").edit("cart.py", "0", "1");
+    sandbox.save(log.shell("git commit -am Fee", 0, "").reply("Added."));
+    has(&shown(&sandbox), &["stopped 1 call that broke a rule", "git commit", "but don't commit."]);
+    sandbox.write(".derot/config.toml", "mute = ['broken-rule']\n");
+    lacks(&shown(&sandbox), &["stopped 1 call"]);
+}

@@ -18,6 +18,8 @@ use crate::train::data::{Labelled, Session};
 /// At least this percentage of the briefs must be wanted, and this many continuations get theirs.
 const WANTED: usize = 90;
 const FOUND: usize = 60;
+/// `unpublished` continues a session that is not among the logs. `unsure` counts for neither figure.
+const VERDICTS: [&str; 4] = ["continues", "new", "unpublished", "unsure"];
 /// Older logs are left out, since derot would not open them.
 const RECENT: Duration = Duration::from_secs(4 * 24 * 3_600);
 /// After this long a session is no longer live, so derot need not be told of its end.
@@ -31,11 +33,19 @@ struct Log {
 }
 
 /// `folder` has `sessions.tsv`, and each of its sessions as `N.jsonl`.
-pub fn run(derot: &Derot, folder: &Path) -> Result<bool> {
-    let cases = crate::eval::rows("continuations.tsv")?;
+pub fn run(derot: &Derot, folder: &Path, verdicts: Option<&Path>) -> Result<bool> {
+    // An absolute path takes the place of this crate's folder.
+    let verdicts = verdicts.map(std::path::absolute).transpose()?;
+    let file = verdicts.as_deref().map_or("continuations.tsv".into(), Path::to_string_lossy);
+    let cases = crate::eval::rows::<4>(&file)?;
     let mut by_owner = BTreeMap::<String, Vec<Session>>::new();
     for session in Labelled(folder).sessions()? {
         by_owner.entry(session.owner.clone()).or_default().push(session);
+    }
+    for [number, _, verdict, _] in &cases {
+        ensure!(VERDICTS.contains(&&**verdict), "{file}: `{verdict}` is none of {VERDICTS:?}");
+        let is_known = by_owner.values().flatten().any(|it| it.number == *number);
+        ensure!(is_known, "{file}: session {number} is not in {}", folder.display());
     }
     let (mut wanted, mut found) = (Share::default(), Share::default());
     let mut by_verdict = BTreeMap::<&str, Share>::new();

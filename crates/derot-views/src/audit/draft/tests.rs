@@ -27,6 +27,21 @@ fn a_draft_says_what_its_line_says() {
         ("Never commit `.env`", "deny running git add .env"),
         ("Never use `--no-verify`", "deny running git commit --no-verify, git push --no-verify"),
         ("Stage paths only, and never edit `gen/**`.", "deny changing gen/**"),
+        ("No force pushes.", "deny running git push --force"),
+        ("Force-pushing is strictly forbidden", "deny running git push --force"),
+        ("Never force-push or leak a token.", "deny running git push --force"),
+        ("Never push with `--force`", "deny running git push --force"),
+        ("Never force-push `main`", "deny running git push --force * main"),
+        ("No `reset --hard`.", "deny running git reset --hard"),
+        ("Never do a hard reset", "deny running git reset --hard"),
+        (
+            "Never use destructive commands like `git reset --hard` or `git clean -fd`",
+            "deny running git reset --hard, git clean -fd",
+        ),
+        ("`src/api.ts` is generated from `api.yml` — do not edit it", "deny changing src/api.ts"),
+        ("`schema.json` (auto-generated, never edit by hand)", "deny changing schema.json"),
+        ("Never edit generated files (`gen/`, `api.ts`)", "deny changing gen/**, api.ts"),
+        ("`api.ts` is generated and should not be edited manually", "deny changing api.ts"),
         ("Use uv, not pip.", "deny running pip install"),
         (
             "Always run `cargo test` before committing",
@@ -56,6 +71,10 @@ fn nothing_is_drafted_that_would_deny_what_the_line_allows() {
         ("If you change the schema, run `make gen` before committing", "undrafted"),
         ("Never edit existing files in `db/`", "undrafted"),
         ("Never run `npm install` in the root", "undrafted"),
+        ("Never force-push or rebase on shared branches", "undrafted"),
+        ("Never run `git reset --hard` or wipe caches as a fix", "undrafted"),
+        ("The client is built from `api.yml`; never hand-edit it", "prose"),
+        ("`api.ts` is generated; don't edit its tests", "prose"),
         ("Never use `any`", "prose"),
         ("Do not modify `user.name`", "prose"),
         ("The server must never write to `data/`", "prose"),
@@ -64,4 +83,15 @@ fn nothing_is_drafted_that_would_deny_what_the_line_allows() {
     for (file, expected) in cases {
         assert_eq!(read(file), expected, "{file}");
     }
+}
+
+#[test]
+fn a_ban_may_refer_to_the_sentence_before_it() {
+    let (reader, ban) = (Reader::new(&[]), "Do not edit it by hand.");
+    let read = |first: &str| match reader.read(ban, "", &format!("{first} {ban}")) {
+        Reading::Drafted(guard) => guard.deny_write.concat(),
+        _ => String::new(),
+    };
+    assert_eq!(read("- `db/types.ts` is **generated** by `make types`."), "db/types.ts");
+    assert_eq!(read("`db/types.ts` imports the schema."), "");
 }

@@ -158,3 +158,62 @@ fn neither_secrets_nor_untrusted_notes_come_along() {
     has(&said.context, &["for the coupons"]);
     lacks(&(said.context + &said.user), &["STRANGER", "a1B2c3"]);
 }
+
+#[test]
+fn plain_rules_hold_in_the_sessions_that_carry_on_until_they_are_lifted() {
+    let sandbox = Sandbox::with_git();
+    let goal = "Add coupons. Don't commit or push. Don't open a PR. Only edit coupons.py.";
+    worked(&sandbox, "old", goal, "coupons.py").end("clear");
+    let stops = |chat: &mut Chat<'_>, line| chat.before_shell(line).refusal.contains("Stopped once");
+
+    let mut other = Chat::new(&sandbox, "other");
+    other.start("clear");
+    other.prompt("Explain the invoices.");
+    assert!(!stops(&mut other, "git push"), "new work takes over no rule");
+
+    let mut second = Chat::new(&sandbox, "second");
+    second.start("startup");
+    second.prompt("Continue. You can commit now.");
+    has(&second.before_shell("git push").refusal, &["Don't commit or push."]);
+    assert!(!stops(&mut second, "git commit -am Fee"));
+    assert!(!stops(&mut second, "echo 1 > cart.py"), "that rule was for one request");
+    second.change("coupons.py", "a = 2", "a = 3");
+    second.stop("Still at it.");
+    second.prompt("unpin: open a PR");
+    second.stop("Noted.");
+    sandbox.save(&second);
+    second.end("clear");
+
+    let mut third = Chat::new(&sandbox, "third");
+    third.start("clear");
+    has(&third.prompt("Where were we?").user, &["claude second"]);
+    assert!(stops(&mut third, "git push") && stops(&mut third, "echo 1 > billing/tax.py"));
+    assert!(!stops(&mut third, "git commit -am Fee") && !stops(&mut third, "gh pr create"));
+}
+
+#[test]
+fn a_session_started_on_a_plan_gets_the_rules_of_the_one_that_made_it() {
+    for fires_prompt_hook in [true, false] {
+        let sandbox = Sandbox::with_git();
+        let mut old = worked(&sandbox, "old", "Plan coupons. Don't push.", "coupons.py");
+        old.end("clear");
+        let plan = format!(
+            "Implement the following plan:\n\n# Coupons\n\n1. Add a field\n\nIf you need specific \
+             details from before exiting plan mode, read the full transcript at: {}",
+            sandbox.save(&old).display()
+        );
+        let mut new = Chat::new(&sandbox, "new");
+        new.start("clear");
+        if fires_prompt_hook {
+            let said = new.prompt(&plan);
+            has(&said.context, &["Keep rule-old.", "Don't push.", "Never touch the billing"]);
+            lacks(&said.context, &["test_stacked_codes"]);
+            has(&said.user, &["the rules of claude old"]);
+        } else {
+            new.user(&plan);
+            sandbox.save(&new);
+        }
+        has(&new.before_shell("git push").refusal, &["Don't push."]);
+        has(&new.compact("Work.").context, &["\n- Keep rule-old."]);
+    }
+}
