@@ -33,7 +33,19 @@ impl Hook {
     pub fn new(session: String, cwd: PathBuf, trigger: Trigger) -> Self {
         let (name, limits, shown) = Default::default();
         let (subagent, transcript, project, planned_in, model) = Default::default();
-        Self { name, session, subagent, transcript, cwd, project, planned_in, model, limits, trigger, shown }
+        Self {
+            name,
+            session,
+            subagent,
+            transcript,
+            cwd,
+            project,
+            planned_in,
+            model,
+            limits,
+            trigger,
+            shown,
+        }
     }
 
     /// The id of whichever is acting: the subagent, or else the session.

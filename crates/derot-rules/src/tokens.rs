@@ -73,7 +73,9 @@ fn push_word<'a>(written: &'a str, tokens: &mut Vec<Token<'a>>) {
     match text.split_once('/') {
         _ if among(text, "& +") => tokens.push(word("and")),
         Some((first, second))
-            if ["commit push merge", "main master develop trunk"].iter().any(|words| among(first, words) && among(second, words)) =>
+            if ["commit push merge", "main master develop trunk"]
+                .iter()
+                .any(|words| among(first, words) && among(second, words)) =>
         {
             tokens.extend([word(first), word("or"), word(second)])
         }

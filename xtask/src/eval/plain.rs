@@ -44,8 +44,7 @@ pub fn run(derot: &Derot, corpus: &Path, labelled: &Path) -> Result<bool> {
     }
 
     let labels = rows::<4>("plain-rules.tsv")?;
-    let ([mut checkable, mut with_context], mut missed) =
-        ([Share::default(); 2], Vec::new());
+    let ([mut checkable, mut with_context], mut missed) = ([Share::default(); 2], Vec::new());
     for [source, line, kind, ban] in &labels {
         let line: u64 = line.parse().context("plain-rules.tsv")?;
         let is_translated = match all().find(|(number, _)| *number == source) {

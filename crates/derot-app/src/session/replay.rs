@@ -81,7 +81,8 @@ impl<'a> Replay<'a> {
     fn new(app: &'a App, config: &'a Config, log: Log, line: &'a AtomicU64) -> Self {
         let mut engine_config = app.engine_config(config, false);
         let HookConfig { stop_gate, plain_rules, .. } = config.hooks;
-        let plain_rules = plain_rules && !config.settings(None, app.profile).is_muted("broken-rule");
+        let plain_rules =
+            plain_rules && !config.settings(None, app.profile).is_muted("broken-rule");
         engine_config.hooks = HookConfig { stop_gate, plain_rules, ..Default::default() };
         let analysis = Analysis::new(config.setup());
         let session = Followed { analysis, complete: true, whole: true, ..Followed::default() };
@@ -223,8 +224,8 @@ impl Sink for Replay<'_> {
             }
             Kind::Prompt(words) => after = Some(Trigger::Prompt(Some(words.clone()))),
             Kind::Slash { name, args } => {
- after = Some(Trigger::Prompt(Some(format!("/{name} {args}").trim_end().to_owned())))
- }
+                after = Some(Trigger::Prompt(Some(format!("/{name} {args}").trim_end().to_owned())))
+            }
             Kind::Compaction(_) => after = Some(Trigger::Start(Start::Compacted)),
             Kind::Reply(_) => self.reply = Some(place.clone()),
             _ => {}

@@ -69,7 +69,8 @@ impl Engine<'_> {
         }
         said.retain(|sentence| pins.iter().all(|pin| pin.text != *sentence));
         if pins.is_empty() && said.is_empty() {
-            return self.why("carry on", format!("{} made the plan, and had no rule", earlier.name()));
+            return self
+                .why("carry on", format!("{} made the plan, and had no rule", earlier.name()));
         }
         self.tell_user(&carry::rules_taken_over(&earlier));
         self.tell_rules(Occasion::Added, &pins);

@@ -21,7 +21,8 @@ pub fn rules_taken_over(earlier: &Earlier) -> String {
 }
 
 pub fn said_while_planning(sentences: &[String]) -> Option<String> {
-    let quoted = sentences.iter().take(QUOTED).map(|it| format!("\n- \"{}\"", text::excerpt(it, 300)));
+    let quoted =
+        sentences.iter().take(QUOTED).map(|it| format!("\n- \"{}\"", text::excerpt(it, 300)));
     let quoted = Some(String::from_iter(quoted)).filter(|it| !it.is_empty())?;
     Some(format!("{SIGNATURE} In the session that made the plan, the user said:{quoted}"))
 }

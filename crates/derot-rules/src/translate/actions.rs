@@ -110,7 +110,8 @@ pub fn destructive(cursor: &mut Cursor) -> Option<Action> {
         return Some((Ban::Running(vec!["git reset --hard".to_owned()]), Span::Standing));
     }
     let is_forced = |it: &String| {
-        it.starts_with("git ") && it.split(' ').any(|flag| among(flag, "--force -f --hard -fd -fdx"))
+        it.starts_with("git ")
+            && it.split(' ').any(|flag| among(flag, "--force -f --hard -fd -fdx"))
     };
     Some((Ban::Running(vec![command(cursor).filter(is_forced)?]), Span::Standing))
 }
@@ -123,7 +124,8 @@ fn history(cursor: &mut Cursor) -> Option<Action> {
         return cursor.need("history").map(|()| on_branch(Step::ForcePush, cursor));
     }
     let has_verb = cursor.eat(RUNNING) || cursor.eat("perform");
-    let is_worded = cursor.starts("hard|hard-reset") || has_verb && cursor.starts("a|force|force-push|force-pushes|hard-resets");
+    let is_worded = cursor.starts("hard|hard-reset")
+        || has_verb && cursor.starts("a|force|force-push|force-pushes|hard-resets");
     is_worded.then(|| destructive(cursor))?
 }
 
@@ -301,7 +303,8 @@ fn running(cursor: &mut Cursor) -> Option<Action> {
         rest.need("destructive|dangerous")?;
         rest.eat("git");
         rest.need("commands|operations")?;
-        rest.take(|token| token.is_punctuation().then_some(())).or_else(|| rest.need("like|such as"))?;
+        rest.take(|token| token.is_punctuation().then_some(()))
+            .or_else(|| rest.need("like|such as"))?;
         rest.skip("like|such as|e.g");
         rest.eat_comma();
         Some(())

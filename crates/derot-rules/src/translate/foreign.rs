@@ -31,13 +31,19 @@ pub fn translate(sentence: &str) -> Option<Vec<Translation>> {
     let (before, clause) = sentence.rsplit_once([',', '、', '，']).unwrap_or(("", sentence));
     let clause = Some(clause).filter(|it| it.len() <= 80)?.to_lowercase();
     // Every sentence of every prompt comes here, and nearly all are English.
-    if clause.is_ascii() && !clause.split(' ').any(|word| among(word, "nicht kein pas rien hagas nada non")) {
+    if clause.is_ascii()
+        && !clause.split(' ').any(|word| among(word, "nicht kein pas rien hagas nada non"))
+    {
         return None;
     }
     let clause = clause.replace(' ', "");
-    let is_filler = |rest: &str| AROUND.split(' ').fold(rest.to_owned(), |it, word| it.replace(word, "")).is_empty();
+    let is_filler = |rest: &str| {
+        AROUND.split(' ').fold(rest.to_owned(), |it, word| it.replace(word, "")).is_empty()
+    };
     let is_it = |phrase: &str| {
-        clause.split_once(&phrase.replace(' ', "")).is_some_and(|it| is_filler(it.0) && is_filler(it.1))
+        clause
+            .split_once(&phrase.replace(' ', ""))
+            .is_some_and(|it| is_filler(it.0) && is_filler(it.1))
     };
     let bans = [
         (COMMIT, Ban::Taking(Step::Commit)),

@@ -88,7 +88,8 @@ fn left_alone(cursor: &mut Cursor) -> Option<Vec<Action>> {
 
 fn off_limits(cursor: &mut Cursor) -> Option<Vec<Action>> {
     let action = protected(cursor)?;
-    if cursor.eat("must not be|must never be|mustnt be|is not to be|are not to be|should never be") {
+    if cursor.eat("must not be|must never be|mustnt be|is not to be|are not to be|should never be")
+    {
         cursor.skip("manually|directly");
         cursor.need("changed|edited|hand-edited|modified|touched")?;
     } else if cursor.eat("should not be|shouldnt be") {
@@ -128,7 +129,9 @@ fn reserved(cursor: &mut Cursor) -> Option<Vec<Action>> {
     let found = actions(cursor)?;
     if cursor.eat("myself|manually|by hand") {
         // How the user will do it is no condition.
-        cursor.attempt(|how| how.need("with|from|via|later|on github").map(|()| _ = how.rest_of_clause()));
+        cursor.attempt(|how| {
+            how.need("with|from|via|later|on github").map(|()| _ = how.rest_of_clause())
+        });
     } else if !is_claimed {
         return None;
     }
@@ -161,7 +164,9 @@ fn prohibited(cursor: &mut Cursor) -> Option<Vec<Action>> {
     let found = cursor.list(actions::destructive)?;
     cursor.need("is|are")?;
     cursor.skip("strictly|absolutely|always");
-    cursor.need("forbidden|prohibited|banned|not allowed|never allowed|not permitted|off limits|off-limits")?;
+    cursor.need(
+        "forbidden|prohibited|banned|not allowed|never allowed|not permitted|off limits|off-limits",
+    )?;
     Some(found)
 }
 
@@ -195,7 +200,10 @@ fn by_name(cursor: &mut Cursor) -> Option<Vec<Action>> {
         cursor.need("paths|files")?;
         (is_only | cursor.eat("only")).then_some(())?;
     }
-    Some(vec![(Ban::Running(["git add -A", "git add ."].map(str::to_owned).into()), Span::Standing)])
+    Some(vec![(
+        Ban::Running(["git add -A", "git add ."].map(str::to_owned).into()),
+        Span::Standing,
+    )])
 }
 
 /// "Only edit cart.py".

@@ -21,7 +21,9 @@ pub fn referred_to(before: &[Token], cursor: &mut Cursor) -> Option<Vec<String>>
         false => verbs.need("edit|hand-edit|hand edit|modify|change|touch"),
     })?;
     let has_object = cursor.eat("it|them|these|those|this|that");
-    if has_object {
+    if cursor.starts("its") && !has_object {
+        return None;
+    } else if has_object {
         // "Those `.d.ts` files", "that JSON".
         cursor.take(|it| it.text.starts_with('.').then_some(()));
         cursor.eat("file|files|folder|directory|json|yaml");
@@ -47,6 +49,7 @@ fn subject(mut sentence: Cursor) -> Option<Vec<String>> {
 fn just_named(before: &[Token]) -> Option<Vec<String>> {
     let mut words = before.iter().rev().skip_while(|token| token.is_punctuation());
     let path = words.next().filter(|token| token.kind == Kind::Code).and_then(glob)?;
-    let is_own = words.next().is_none_or(|it| it.is("commit regenerate regenerates writes generates"));
+    let is_own =
+        words.next().is_none_or(|it| it.is("commit regenerate regenerates writes generates"));
     is_own.then(|| vec![path])
 }

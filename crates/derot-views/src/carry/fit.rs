@@ -36,7 +36,9 @@ impl Wish {
         let anchors = weigh(&|term, source| source.weight() * f32::from(is_anchor(term, source)));
 
         let is_named = cue >= Cue::GoesOn && !self.cues.is_bare && covered >= total / 2.0;
+        let is_its_number = |number| subject.terms.get(number) == Some(&Source::Own);
         if shared.iter().any(|(_, source)| *source == Source::Own)
+            || self.numbers.iter().any(is_its_number)
             || (is_named && covered > 0.0)
             || (self.opening != Opening::Begun && self.follows_up(earlier, recent))
         {
@@ -76,10 +78,12 @@ impl Wish {
             BTreeSet::from_iter(shared.iter().filter(is_own).map(|it| it.0.word)).len()
         };
         let phrases = self.own_phrases(earlier, recent);
+        // A long prompt has more words that can match by chance.
+        let enough = 2 + self.terms.len() / 20;
         let is_warm = is_latest && earlier.age < SAME_SITTING && !self.adds;
         (phrases >= PHRASES && own(Source::Mentioned) > 0)
             || (is_warm && self.cues.cue >= Cue::Refers && own(Source::Mentioned) > 0)
-            || (is_warm && earlier.age < JUST_NOW && own(Source::Discussed) + phrases >= 2)
+            || (is_warm && earlier.age < JUST_NOW && own(Source::Discussed) + phrases >= enough)
     }
 
     /// Whether it leaves no doubt that it is about the session, wherever that one ended.
@@ -97,7 +101,8 @@ impl Wish {
         let is_telling = |(term, source): &(&Term, Source)| {
             term.weight >= RARE && (*source >= Source::Made || term.is_name())
         };
-        !self.adds && recent.sessions.iter().any(|it| self.shared(it, recent).iter().any(is_telling))
+        !self.adds
+            && recent.sessions.iter().any(|it| self.shared(it, recent).iter().any(is_telling))
     }
 
     fn shared(&self, earlier: &Earlier, recent: &Recent) -> Vec<(&Term, Source)> {
@@ -117,7 +122,8 @@ impl Recent {
     pub(super) fn is_named_for(&self, earlier: &Earlier) -> bool {
         let name = self.branch_terms();
         let has = |term: &Term, least| earlier.subject.terms.get(&term.key) >= Some(&least);
-        let weigh = |least| name.iter().filter(|it| has(it, least)).map(|it| it.weight).sum::<f32>();
+        let weigh =
+            |least| name.iter().filter(|it| has(it, least)).map(|it| it.weight).sum::<f32>();
         let total: f32 = name.iter().map(|term| term.weight).sum();
         let is_likely = match earlier.age < SAME_SITTING {
             true => weigh(Source::Mentioned) >= total * 0.6,

@@ -89,6 +89,8 @@ pub struct Wish {
     phrases: BTreeSet<u32>,
     /// Words that could be the start of a session's id.
     ids: Vec<String>,
+    /// Bare numbers that could be those of pull requests, as terms.
+    numbers: Vec<String>,
     /// It opens by asking for something that is not there yet.
     adds: bool,
     /// It runs a command of the user's, whose questions the next prompts will answer.
@@ -114,6 +116,10 @@ impl Wish {
             (cues.cue, cues.is_bare) = (Cue::GoesOn, false);
         }
         let ids = words.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c));
+        let is_number = |word: &&str| (3..=6).contains(&word.len()) && word.parse::<u32>().is_ok();
+        // Further on, numbers are those of lines and ports in a paste.
+        let numbers =
+            text::head(words, 120).split([' ', ',']).map(|it| it.trim_end_matches(['.', '?']));
         let start = Words::new(text::head(words, 60));
         let is_new = |word: &&str| among(word, "add create implement write build make new");
         Self {
@@ -121,6 +127,7 @@ impl Wish {
             terms,
             phrases: terms::phrases(&terms::with_repeats(words)).collect(),
             ids: ids.filter(|word| word.len() >= ID_CHARS).map(str::to_owned).collect(),
+            numbers: numbers.filter(is_number).map(|number| format!("#{number}")).collect(),
             adds: start.list().iter().take(4).any(is_new),
             is_command,
             opening,
@@ -132,7 +139,11 @@ impl Wish {
         let cue = self.cues.cue;
         let says_enough = match self.opening {
             Opening::Begun => cue >= Cue::GoesOn,
-            _ => cue > Cue::None || self.cues.points || self.terms.len() + self.ids.len() > 0,
+            _ => {
+                cue > Cue::None
+                    || self.cues.points
+                    || self.terms.len() + self.ids.len() + self.numbers.len() > 0
+            }
         };
         says_enough && !self.cues.is_afresh
     }
@@ -198,8 +209,10 @@ impl Wish {
     fn on_another_branch<'a>(&self, recent: &'a Recent) -> Option<&'a Earlier> {
         let goes_on = self.cues.cue >= Cue::GoesOn && self.cues.is_bare;
         let is_meant = self.is_about_branch(recent) || (goes_on && self.opening == Opening::Fresh);
-        let origin = recent.elsewhere.first().filter(|_| is_meant && recent.sessions.is_empty());
-        origin.filter(|it| recent.is_named_for(it)).or_else(|| {
+        let is_fresh =
+            |it: &&Earlier| it.age < SAME_SITTING || recent.elsewhere.first() == Some(it);
+        let origin = recent.elsewhere.iter().filter(is_fresh).find(|it| recent.is_named_for(it));
+        origin.filter(|_| is_meant && recent.sessions.is_empty()).or_else(|| {
             let mut visitors = recent.elsewhere.iter().filter(|it| it.has_visited);
             visitors.find(|it| self.opening != Opening::Begun && self.quotes(it, recent))
         })

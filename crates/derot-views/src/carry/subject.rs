@@ -69,11 +69,13 @@ impl Subject {
 
         let messages = ledger.trail.earlier.iter().chain(ledger.trail.messages.iter());
         let messages = messages.filter(|message| !message.is_report);
-        subject.add(Source::Mentioned, messages.map(|it| text::head(&it.quote.text, MESSAGE_BYTES)));
+        subject
+            .add(Source::Mentioned, messages.map(|it| text::head(&it.quote.text, MESSAGE_BYTES)));
         subject.add(Source::Mentioned, failures().map(|open| &*open.failure.message));
         subject.add(Source::Mentioned, ledger.todos.all().map(|todo| &*todo.text));
         subject.add(Source::Mentioned, ledger.files.recent.iter().map(|it| &*it.diff.summary));
-        let requests = talk.requests.iter().map(|it| it.longer.as_deref().unwrap_or(&it.quote.text));
+        let requests =
+            talk.requests.iter().map(|it| it.longer.as_deref().unwrap_or(&it.quote.text));
         subject.add(Source::Asked, requests.chain(first).chain(carried));
 
         let mut edited = Vec::from_iter(&ledger.files.edited);

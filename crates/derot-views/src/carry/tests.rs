@@ -15,7 +15,12 @@ fn shop(branch: &str) -> Recent {
         session("0f3a9c2e-77", 90, "Fix the redirect after login", "login.py redirect.py"),
         session("limit", 200, "Throttle login attempts", "login.py throttle.py"),
     ];
-    Recent { sessions, elsewhere: Vec::new(), project: "shop".to_owned(), branch: Some(branch.to_owned()) }
+    Recent {
+        sessions,
+        elsewhere: Vec::new(),
+        project: "shop".to_owned(),
+        branch: Some(branch.to_owned()),
+    }
 }
 
 /// The ids that the last of the prompts gets.
@@ -130,5 +135,44 @@ proptest::proptest! {
     #[test]
     fn no_prompt_causes_a_panic(prompt in "(\\PC|[ ./#:]|continue|続き){0,80}") {
         chosen(&shop("topic"), &[&prompt, &prompt]);
+    }
+}
+
+#[test]
+fn a_long_prompt_that_takes_up_the_agents_words_gets_that_session() {
+    let mut shop = shop("main");
+    let reply = "Left to do: the sliding window forgets locked accounts when the worker restarts.";
+    shop.sessions[2].subject.add(Source::Mentioned, [reply].into_iter());
+    let quoting = "Support had three angry calls from dentists in Lisbon, and their logs suggest that \
+        the sliding window forgets locked accounts. Please investigate thoroughly.";
+    all_get(&shop, "limit", quoting);
+    all_get(&shop, "", "Support had angry calls from dentists about locked accounts and invoices.");
+}
+
+#[test]
+fn the_bare_number_of_its_pull_request_gets_a_session() {
+    let mut shop = shop("main");
+    shop.sessions[2].subject.terms.insert("#412".to_owned(), Source::Own);
+    all_get(&shop, "limit", "Review 412.|what is left on #412?");
+    all_get(&shop, "", "Review 413.");
+}
+
+#[test]
+fn the_changes_are_those_that_the_latest_session_has_just_left() {
+    let (mut shop, prompts) = (shop("main"), "review these changes|Commit and push");
+    shop.sessions[0].subject.has_changes = true;
+    all_get(&shop, "coupons", prompts);
+    all_get(&shop, "", "Answer the comments on the PR");
+    shop.sessions[0].age = 600 * MINUTE;
+    all_get(&shop, "", prompts);
+}
+
+#[test]
+fn a_new_branch_that_is_named_for_the_latest_work_carries_it_on() {
+    for (branch, ids) in [("kim/stacked-coupons", "coupons"), ("kim/invoices", ""), ("main", "")] {
+        let mut shop = shop(branch);
+        shop.elsewhere = std::mem::take(&mut shop.sessions);
+        all_get(&shop, ids, "continue|Review this branch");
+        all_get(&shop, "", "Why is CI so slow?");
     }
 }

@@ -164,7 +164,8 @@ fn plain_rules_hold_in_the_sessions_that_carry_on_until_they_are_lifted() {
     let sandbox = Sandbox::with_git();
     let goal = "Add coupons. Don't commit or push. Don't open a PR. Only edit coupons.py.";
     worked(&sandbox, "old", goal, "coupons.py").end("clear");
-    let stops = |chat: &mut Chat<'_>, line| chat.before_shell(line).refusal.contains("Stopped once");
+    let stops =
+        |chat: &mut Chat<'_>, line| chat.before_shell(line).refusal.contains("Stopped once");
 
     let mut other = Chat::new(&sandbox, "other");
     other.start("clear");
