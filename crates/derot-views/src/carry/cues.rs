@@ -28,7 +28,7 @@ pub struct Cues {
     pub is_bare: bool,
     /// "this branch", "the PR", "the merge conflicts": it points to what is on the branch.
     pub points: bool,
-    /// "these changes", "commit it": it points to what has not been committed, or is on the branch.
+    /// "these changes", "commit it": it points to the latest edits.
     pub means_changes: bool,
     /// "start over", "something else".
     pub is_afresh: bool,

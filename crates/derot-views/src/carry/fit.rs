@@ -6,7 +6,7 @@ use derot_text::time::{MINUTE, Millis};
 
 use super::cues::Cue;
 use super::subject::Source;
-use super::terms::{RARE, Term};
+use super::terms::{RARE, Term, terms};
 use super::{Earlier, Opening, Recent, SAME_SITTING, Wish};
 
 /// The score at which a session fits. It is the share of the prompt that the session covers, and the
@@ -40,8 +40,11 @@ impl Wish {
         if shared.iter().any(|(_, source)| *source == Source::Own)
             || self.numbers.iter().any(is_its_number)
             || (is_named && covered > 0.0)
-            || (self.opening != Opening::Begun && self.follows_up(earlier, recent))
         {
+            return Fit { score: 1.0, covered };
+        } else if self.is_routine(recent) {
+            return Fit { score: 0.0, covered };
+        } else if self.opening != Opening::Begun && self.follows_up(earlier, recent) {
             return Fit { score: 1.0, covered };
         }
         // One shared word is too little for "Add a wishlist to the cart".
@@ -64,6 +67,19 @@ impl Wish {
         let bonus: f32 = bonuses.iter().filter(|it| it.1).map(|it| it.0).sum();
         let share = weigh(&|_, source| source.weight()) / (total + 1.0);
         Fit { score: share + 0.1 * anchors.min(2.0) + bonus, covered }
+    }
+
+    /// Whether it is a stock prompt, with which the user has opened a session before. Its words then
+    /// fit that session well, and say nothing of the work.
+    fn is_routine(&self, recent: &Recent) -> bool {
+        let is_same = |earlier: &Earlier| {
+            let opening = terms(&earlier.subject.opening);
+            let same = self.terms.iter().filter(|it| opening.iter().any(|old| old.key == it.key));
+            same.count() * 10 >= self.terms.len() * 7
+        };
+        self.cues.cue == Cue::None
+            && self.terms.len() >= 8
+            && recent.sessions.iter().chain(&recent.elsewhere).any(is_same)
     }
 
     /// Whether it takes up what was said in the session. The share that `fit` goes by misses this in a

@@ -24,7 +24,7 @@ pub struct Subject {
     pub(super) opening: String,
     pub(super) terms: BTreeMap<String, Source>,
     pub(super) phrases: BTreeSet<u32>,
-    /// It left edits that its log shows no commit of.
+    /// It changed files of the project.
     pub(super) has_changes: bool,
     /// It left a failing check, open to-dos or a request without an answer.
     pub(super) is_unfinished: bool,
@@ -61,7 +61,7 @@ impl Subject {
             opening: opening.to_owned(),
             terms: BTreeMap::new(),
             phrases: BTreeSet::new(),
-            has_changes: ledger.files.uncommitted.iter().any(|path| is_work(path)),
+            has_changes: ledger.files.edited.keys().any(|path| is_work(path)),
             is_unfinished: failures().next().is_some()
                 || !ledger.open_todos().is_empty()
                 || !talk.is_waiting(),
@@ -104,7 +104,8 @@ impl Subject {
 
     pub(super) fn add<'a>(&mut self, source: Source, texts: impl Iterator<Item = &'a str>) {
         for terms in texts.map(with_repeats) {
-            self.phrases.extend(phrases(&terms));
+            // People also repeat whole phrases of their own, whatever the work.
+            self.phrases.extend(phrases(&terms).filter(|_| source != Source::Asked));
             for term in terms {
                 let known = self.terms.entry(term.key).or_insert(source);
                 *known = match (*known, source) {

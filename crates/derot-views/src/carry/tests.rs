@@ -158,6 +158,16 @@ fn the_bare_number_of_its_pull_request_gets_a_session() {
 }
 
 #[test]
+fn a_stock_prompt_starts_new_work_each_time() {
+    let stock =
+        "Triage the inbox: reproduce each crash, bisect it, draft a patch and ping the owner.";
+    let mut shop = shop("main");
+    shop.sessions[0] = session("triage", 5, stock, "inbox.py crash.py patch.py");
+    all_get(&shop, "", stock);
+    all_get(&shop, "triage", "finish the inbox triage");
+}
+
+#[test]
 fn the_changes_are_those_that_the_latest_session_has_just_left() {
     let (mut shop, prompts) = (shop("main"), "review these changes|Commit and push");
     shop.sessions[0].subject.has_changes = true;
