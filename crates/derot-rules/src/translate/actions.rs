@@ -37,7 +37,8 @@ pub fn actions(cursor: &mut Cursor) -> Option<Vec<Action>> {
         let is_joined = ahead.eat("or|nor")
             || !has_comma && ahead.starts("and push|and pushing") && ahead.eat("and");
         let Some(next) = (has_comma || is_joined).then(|| action(&mut ahead)).flatten() else {
-            if is_joined {
+            // "Don't push, or it will deploy" gives a reason.
+            if is_joined && !(has_comma && ahead.starts("i|ill|it|itll|we|you|the|ci|else")) {
                 all.append(&mut listed);
                 *cursor = past_unknown_item(&all, ahead)?;
             }
