@@ -46,7 +46,7 @@ impl Sketch {
 /// A word's stem. In a script without spaces the "word" is a whole phrase, and gives each pair of its
 /// characters.
 fn units(word: &str) -> impl Iterator<Item = &str> {
-    let is_phrase = word.chars().any(derot_model::is_unspaced);
+    let is_phrase = !word.is_ascii() && word.chars().any(derot_model::is_unspaced);
     let starts = word.char_indices().map(|(at, _)| at).take_while(move |_| is_phrase);
     let pairs = starts.clone().zip(starts.chain([word.len()]).skip(2));
     pairs.map(|(from, to)| &word[from..to]).chain((!is_phrase).then(|| stem(word)))

@@ -174,22 +174,32 @@ pub fn gives_secret(question: &str, answer: &str) -> bool {
         && Words::new(question).has("password|passphrase|secret|token|key|credential*|pin")
 }
 
-/// At most `chars` of a prompt. A long one is often a paste, whose point is its error or its end.
-pub fn condense(prompt: &str, chars: usize) -> String {
-    let whole = text::excerpt(prompt, chars + 1);
+/// At most `chars` of a masked prompt. A long one is often a paste, whose point is its error or its end.
+pub fn condense(masked: &str, chars: usize) -> String {
+    let safe = text::still_safe(masked);
+    let prompt = text::head(safe.trim(), 50_000);
+    // A character has at most four bytes, and the rest allows for runs of spaces.
+    let clip = |part: &str, chars: usize| {
+        let start = text::head(part, 4 * chars + 256);
+        let cut = if start.len() < part.len() { "…" } else { "" };
+        text::shorten(&(text::one_line(start) + cut), chars)
+    };
+    let whole = clip(prompt, chars + 1);
     if whole.chars().count() <= chars && !whole.ends_with('…') {
         return whole;
     }
-    // Masked before it is cut: the end of a key is not recognised without its start.
-    let masked = text::keep(prompt, 50_000);
-    let rest = &masked[text::head(&masked, chars / 2).len()..];
-    let later = || rest.lines().skip(1).filter(|line| line.trim().len() > 12);
-    let error =
-        later().filter(|l| Words::new(text::head(l, 40)).starts("error|fatal|panic|fail*")).last();
-    match error.or_else(|| later().last()) {
+    let rest = &prompt[text::head(prompt, chars / 2).len()..];
+    let rest = rest.split_once('\n').map_or("", |(_, later)| later);
+    let later = || rest.lines().rev().filter(|line| line.trim().len() > 12);
+    let is_error = |line: &&str| {
+        let start = text::head(line, 40).trim_start_matches(|c: char| !c.is_alphanumeric());
+        start.starts_with(['e', 'f', 'p', 'E', 'F', 'P'])
+            && Words::new(text::head(line, 40)).starts("error|fatal|panic|fail*")
+    };
+    match later().find(is_error).or_else(|| later().next()) {
         Some(end) => {
-            let end = text::excerpt(end, chars / 2);
-            let start = text::excerpt(&masked, chars - end.chars().count());
+            let end = clip(end, chars / 2);
+            let start = clip(prompt, chars - end.chars().count());
             format!("{} […] {end}", start.trim_end_matches('…'))
         }
         None => text::shorten(&whole, chars),

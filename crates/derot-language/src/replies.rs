@@ -5,17 +5,14 @@ use derot_text::words::{Words, own_lines, sentences};
 
 const GIST_CHARS: usize = 700;
 
-/// A reply on one line. Of a long one, the start says what was done and the end what was not.
-pub fn gist(reply: &str) -> String {
-    // Cut the middle of a long reply before masking it, for speed, unless a secret may span the
-    // cut.
-    let (start, end) = (text::head(reply, 800), text::tail(reply, 700));
-    let ends = end
-        .split_once('\n')
-        .filter(|(_, end)| end.len() > 80 && reply.len() > 1_600 && !reply.contains("KEY-----"));
+/// A masked reply on one line. Of a long one, the start says what was done and the end what was not.
+pub fn gist(masked: &str) -> String {
+    let reply = text::still_safe(masked);
+    let (start, end) = (text::head(&reply, 800), text::tail(&reply, 700));
+    let ends = end.split_once('\n').filter(|(_, end)| end.len() > 80 && reply.len() > 1_600);
     let ends = ends.map(|(_, end)| format!("{start}\n{end}"));
-    let whole =
-        text::one_line(&without_links(&text::keep(ends.as_deref().unwrap_or(reply), 12_000)));
+    let kept = text::shorten(ends.as_deref().unwrap_or(&reply).trim(), 12_000);
+    let whole = text::one_line(&without_links(&kept));
     if whole.chars().nth(GIST_CHARS).is_none() {
         return whole;
     }
@@ -74,18 +71,38 @@ pub fn proposes(text: &str) -> bool {
 
 /// Whether the agent only acknowledges, or waits for the user or a subagent, and so reports no result.
 pub fn only_waits(reply: &str) -> bool {
+    // It must be the agent that waits, and not the code that it describes.
+    let waits = |sentence: &str| {
+        let words = Words::new(sentence);
+        words.starts("waiting|still waiting|blocked on|blocked by|paused|pausing|stopping here")
+            || words.has(
+                "i need|ill need|i will need|ill wait|i will wait|let me wait|im waiting|\
+                 i am waiting|im still waiting|im blocked|i am blocked|ill pause|i will pause|\
+                 im pausing|ive paused|im stopping here",
+            )
+    };
+    let clauses = || sentences(reply).flat_map(|sentence| sentence.split([',', ';', '—']));
     let words = Words::new(reply);
-    words.is("ok|okay|understood|noted|got it|paused|stopped|no response requested")
+    words.is("ok|okay|understood|noted|got it|stopped|no response requested")
         || Words::new(text::tail(reply, 200)).has("ill be notified|agents are still|agent is still")
         || reply.len() < 400
             && !words.has("done|fixed|finished|complete*|implemented|works")
-            && words.has("i need|ill need|i will need|wait|waiting|blocked|paus*|stopping here")
+            && clauses().any(waits)
 }
 
 /// Whether the agent asks for evidence, such as the output of logging that it has added.
 pub fn asks_for_output(reply: &str) -> bool {
-    let words = Words::new(reply);
-    words.has("paste|send me|share|show me|tell me what") && words.has("log*|output|console|debug*")
+    // "Share" and "paste" also describe code, so they count only where they are said to the user.
+    let asks = |clause: &str| {
+        let words = Words::new(clause.trim_start_matches(|c: char| !c.is_alphabetic()));
+        words.starts("paste|share")
+            || words.has(
+                "send me|show me|tell me what|and paste|then paste|please paste|you paste|\
+                 please share|you share|and share the|and share what|then share the",
+            )
+    };
+    Words::new(reply).has("log|logs|logged|logging|output|console|debug*")
+        && sentences(reply).flat_map(|sentence| sentence.split([',', ':', '—'])).any(asks)
 }
 
 /// The question or offer that a reply ends on.
@@ -108,4 +125,30 @@ pub(super) fn without_links(text: &str) -> String {
     let mut parts = text.split("](/");
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |all, part| all + "]" + part.split_once(')').map_or(part, |(_, rest)| rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_that_waits_is_no_agent_that_waits() {
+        for reply in ["Understood, waiting for your go-ahead.", "I'm blocked until CI is back."] {
+            assert!(only_waits(reply), "{reply}");
+        }
+        for reply in ["I made the client wait for the lock.", "Blocked users now get a 403."] {
+            assert!(!only_waits(reply), "{reply}");
+        }
+    }
+
+    #[test]
+    fn only_a_request_to_the_user_asks_for_output() {
+        for reply in ["Reload and paste the console output.", "It logs each step.\n2. Share those."]
+        {
+            assert!(asks_for_output(reply), "{reply}");
+        }
+        for reply in ["Both login forms share the validator.", "The paste handler logs less."] {
+            assert!(!asks_for_output(reply), "{reply}");
+        }
+    }
 }

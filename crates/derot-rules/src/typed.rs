@@ -37,7 +37,7 @@ pub fn typed_sentences(prompt: &str) -> Vec<String> {
     let head = text::head(prompt, 64 << 10);
     let last_line = prompt.trim_end().rfind("\n\n").unwrap_or(prompt.len());
     let (mut section, mut is_announced, mut is_quoted) = (Section::Open, false, false);
-    let mut end_tag = None::<String>;
+    let (mut end_tag, heading_end) = (None::<String>, first_heading_end(head));
     for (at, raw, is_code) in markdown::lines(head) {
         let line = raw.trim();
         if let Some(end) = end_tag.take() {
@@ -59,7 +59,7 @@ pub fn typed_sentences(prompt: &str) -> Vec<String> {
         }
         let item = unbulleted(line);
         let is_item = item.len() < line.len();
-        if !is_item && section != Section::Rules && !is_under_heading(&head[..at]) {
+        if !is_item && section != Section::Rules && heading_end.is_none_or(|end| end > at) {
             section = Section::Open;
         }
         let is_own = match section {
@@ -103,8 +103,13 @@ fn section_under(lead: &Words) -> Section {
     }
 }
 
-fn is_under_heading(before: &str) -> bool {
-    before.starts_with("# ") || before.contains("\n# ") || before.contains("## ")
+/// Where the mark of the first heading ends.
+fn first_heading_end(text: &str) -> Option<usize> {
+    let opens = |at: &usize| *at == 0 || text[..*at].ends_with(['\n', '#']);
+    text.match_indices('#')
+        .map(|(at, _)| at)
+        .filter(opens)
+        .find_map(|at| text[at + 1..].starts_with(' ').then_some(at + 2))
 }
 
 fn flips_quote(text: &str) -> bool {

@@ -20,9 +20,10 @@ impl Analysis {
     }
 
     pub fn restart(&mut self, setup: Setup) {
-        let kept = (self.signals.previews, self.ledger.talk.skips_rules);
+        let (previews, detail) = (self.signals.previews, self.ledger.detail());
         *self = Self::new(setup);
-        (self.signals.previews, self.ledger.talk.skips_rules) = kept;
+        self.signals.previews = previews;
+        self.ledger.set_detail(detail);
     }
 
     /// Takes in calls that the log does not show yet. The result must not be saved.

@@ -64,6 +64,9 @@ pub struct Diff {
     /// One bit for each unchanged line around the edit, to tell an undoing from a move.
     pub anchor: u64,
     pub imports_only: bool,
+    /// The first change is to a line that sets a version.
+    #[serde(default)]
+    pub bumps_version: bool,
     /// The first change, masked.
     pub summary: String,
 }
@@ -125,6 +128,20 @@ impl Diff {
     pub fn between<'a>(hunks: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let mut diff = Self::default();
         for (old, new) in hunks {
+            let [removed, added] = diff.add(old, new);
+            if diff.summary.is_empty() {
+                let [removed, added] = [(old, removed), (new, added)]
+                    .map(|(text, line)| line.map(|line| crate::secrets::mask_part(text, line)));
+                diff.summary = summary(removed.as_deref(), added.as_deref());
+            }
+        }
+        diff
+    }
+
+    /// The same with no summary, whose masking costs more than all the rest.
+    pub fn unquoted<'a>(hunks: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut diff = Self::default();
+        for (old, new) in hunks {
             diff.add(old, new);
         }
         diff
@@ -140,7 +157,8 @@ impl Diff {
         [self.site, other.site].contains(&(self.site & other.site))
     }
 
-    fn add(&mut self, old_text: &str, new_text: &str) {
+    /// Returns the first line that the hunk removes, and the first that it adds.
+    fn add<'a>(&mut self, old_text: &'a str, new_text: &'a str) -> [Option<&'a str>; 2] {
         let (mut old, mut new) = (code(old_text), code(new_text));
         if old == new && is_reworded_output(old_text, new_text) {
             (old, new) = (lines(old_text).collect(), lines(new_text).collect());
@@ -159,14 +177,15 @@ impl Diff {
         let mut changed = removed.iter().chain(added);
         self.imports_only =
             (self.imports_only || !self.changes_code()) && changed.all(|l| is_import(l));
+        let first = [removed, added].map(|lines| lines.first().copied());
+        if let [Some(old), Some(_)] = first
+            && !self.changes_code()
+        {
+            self.bumps_version = old.trim_start().trim_start_matches('"').starts_with("version");
+        }
         self.adds |= !added.is_empty();
         self.removes |= !removed.is_empty();
-        if self.summary.is_empty() {
-            let [removed, added] = [(old_text, removed), (new_text, added)].map(|(text, lines)| {
-                lines.first().map(|line| crate::secrets::mask_part(text, line))
-            });
-            self.summary = summary(removed.as_deref(), added.as_deref());
-        }
+        first
     }
 }
 

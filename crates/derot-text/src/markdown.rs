@@ -16,7 +16,10 @@ pub struct CodeBlock {
 
 /// The fenced code blocks of a text, in order.
 pub fn code_blocks(text: &str) -> Vec<CodeBlock> {
-    let has_fence = |text: &str| text.contains("```") || text.contains("~~~");
+    let has_fence = |text: &str| {
+        let bytes = text.as_bytes();
+        memchr::memchr2_iter(b'`', b'~', bytes).any(|at| bytes[at..].starts_with(&[bytes[at]; 3]))
+    };
     let is_unpaired = |line: &str| line.matches("```").count() % 2 == 1;
     let mut fence_lines =
         lines_at(if has_fence(text) { text } else { "" }).filter(|(_, line)| has_fence(line));

@@ -92,6 +92,15 @@ pub fn safe(text: &str) -> String {
     secrets::mask(&plain(text)).into_owned()
 }
 
+/// [`safe`] for text that is masked already. It is masked again only if it was not plain, since
+/// dropping an escape sequence can join the halves of a secret.
+pub fn still_safe(masked: &str) -> Cow<'_, str> {
+    match plain(masked) {
+        Cow::Owned(plain) => Cow::Owned(secrets::mask(&plain).into_owned()),
+        unchanged => unchanged,
+    }
+}
+
 /// Plain, masked and at most `chars` long, with its lines kept.
 pub fn keep(text: &str, chars: usize) -> String {
     shorten(safe_head(text, chars).trim(), chars)

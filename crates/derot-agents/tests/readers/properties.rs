@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use derot_agents::{Cursor, Log, Tally, files_under};
 use derot_session::analysis::Analysis;
 use derot_session::health::Health;
+use derot_session::ledger::Detail;
 use derot_session::settings::Settings;
 use derot_session::window::{Limits, Window};
 use derot_views::handoff::{self, Draft, Sources};
@@ -121,6 +122,35 @@ fn no_damage_to_a_file_of_the_old_storage_causes_a_panic() {
         write(&copy(victim), Damage::all(&damage, &fs::read(victim).unwrap()));
         conclude(&[intact]);
     });
+}
+
+#[test]
+fn less_detail_changes_no_verdict_or_message() {
+    let judge = |log: &Log, detail| {
+        let mut analysis = Analysis::default();
+        analysis.ledger.set_detail(detail);
+        log.agent.read(log, None, &mut analysis).unwrap();
+        let settings = Settings::default();
+        let window = Window::of(&analysis.ledger, &settings, Limits::default());
+        let mut health = Health::of(&analysis, &settings, window, (0, 0));
+        if detail == Detail::Verdict {
+            health.findings.iter_mut().for_each(|finding| finding.evidence.clear());
+        }
+        health
+    };
+    let generated = ("a generated session".to_owned(), sessions::troubled().into_bytes());
+    let mut findings = 0;
+    for (name, content) in single_files().into_iter().chain([generated]) {
+        let (_dir, path) = scratch(&content);
+        for log in derot_agents::open(&path).unwrap() {
+            let mut full = judge(&log, Detail::Handoff);
+            assert_eq!(judge(&log, Detail::Evidence), full, "{name}");
+            full.findings.iter_mut().for_each(|finding| finding.evidence.clear());
+            assert_eq!(judge(&log, Detail::Verdict), full, "{name}");
+            findings += full.findings.len();
+        }
+    }
+    assert!(findings > 0);
 }
 
 #[test]

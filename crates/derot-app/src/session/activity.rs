@@ -3,8 +3,8 @@
 
 use derot_agents::{Error, Extent, Log};
 use derot_session::event::Reach;
-use derot_session::ledger::Ledger;
 use derot_session::ledger::work::{Activity, Work};
+use derot_session::ledger::{Detail, Ledger};
 use derot_session::signals::Previews;
 use derot_text::time::Millis;
 
@@ -76,7 +76,7 @@ fn read_end(app: &App, log: &Log) -> Result<Ledger, Error> {
 fn limited_fold(app: &App, reach: Reach) -> Fold<'_> {
     let mut fold = Fold::new(app);
     fold.analysis.signals.previews = Previews::None;
-    fold.analysis.ledger.talk.skips_rules = true;
+    fold.analysis.ledger.set_detail(Detail::Evidence);
     fold.reach = reach;
     fold
 }

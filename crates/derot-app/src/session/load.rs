@@ -7,7 +7,7 @@ use derot_agents::{Cursor, Log, Tally};
 use derot_session::analysis::Analysis;
 use derot_session::event::{Event, Kind, Meta, Reach, Sink};
 use derot_session::health::Health;
-use derot_session::ledger::Setup;
+use derot_session::ledger::{Detail, Setup};
 use derot_session::settings::Settings;
 use derot_session::signals::Previews;
 use derot_session::window::{Limits, Window};
@@ -59,11 +59,33 @@ impl Session {
         cache: Option<&Cache>,
         line: Option<&AtomicU64>,
     ) -> Result<Self, derot_agents::Error> {
+        Self::read_in(Detail::Handoff, previews, app, log, cache, line)
+    }
+
+    /// Reads enough for a report without evidence.
+    pub fn skim(
+        previews: Previews,
+        app: &App,
+        log: Log,
+        cache: Option<&Cache>,
+    ) -> Result<Self, derot_agents::Error> {
+        Self::read_in(Detail::Verdict, previews, app, log, cache, None)
+    }
+
+    fn read_in(
+        detail: Detail,
+        previews: Previews,
+        app: &App,
+        log: Log,
+        cache: Option<&Cache>,
+        line: Option<&AtomicU64>,
+    ) -> Result<Self, derot_agents::Error> {
         let cache = cache.filter(|_| log.bytes >= WORTH_SAVING);
         let key = format!("cursor {}", super::scan::key(&log));
         let saved = cache.and_then(|cache| cache.get::<Saved<Analysis>>(&key)).filter(|saved| {
             let ledger = &saved.analysis.ledger;
             saved.analysis.signals.previews >= previews
+                && ledger.detail() >= detail
                 && ledger.setup == setup(app, &ledger.about.project)
         });
         let (cursor, analysis) = match saved {
@@ -71,8 +93,7 @@ impl Session {
             None => {
                 let mut analysis = Analysis::new(setup(app, ""));
                 analysis.signals.previews = previews;
-                // Only a scan asks for less, and its saved state serves no other command.
-                analysis.ledger.talk.skips_rules = previews < Previews::All;
+                analysis.ledger.set_detail(detail);
                 (None, analysis)
             }
         };

@@ -83,7 +83,7 @@ fn entry(
     cache: Option<&Cache>,
     previews: Previews,
 ) -> Result<Entry, derot_agents::Error> {
-    let session = Session::read_with(previews, app, log.clone(), cache, None)?;
+    let session = Session::skim(previews, app, log.clone(), cache)?;
     let report = Report::of(app, &session, "").without_evidence();
     let logged = Logged::of(Some(&session.log), &session.analysis.ledger.about);
     let settings = settings(app, log, &logged, &report);

@@ -15,7 +15,7 @@ use super::plain::Progress;
 use super::symbols;
 use super::talk::{PlanNote, Refusal, RefusedBy};
 use super::trail::{Act, Verb};
-use super::{Fact, Ledger, Mark};
+use super::{Detail, Fact, Ledger, Mark};
 use crate::event::{Action, Answer, Call, Origin, Place, Status, ToolResult};
 use crate::guard::Denial;
 
@@ -177,7 +177,9 @@ impl Ledger {
             by_subagent: origin == Origin::Subagent,
             intent,
             names: match &call.action {
-                Action::Edit(edits) => edits.iter().take(6).map(symbols::touched).collect(),
+                Action::Edit(edits) if self.detail() == Detail::Handoff => {
+                    edits.iter().take(6).map(symbols::touched).collect()
+                }
                 _ => Vec::new(),
             },
             behind_and: breach.is_some() && self.lies_behind_and(call),
@@ -235,8 +237,9 @@ impl Ledger {
             flagged: result.status == Status::Failed,
             response,
         };
-        let act = (!by_subagent).then(|| self.act_of(&intent, &finished.label)).flatten();
-        if !by_subagent {
+        let is_on_trail = !by_subagent && self.detail() == Detail::Handoff;
+        let act = is_on_trail.then(|| self.act_of(&intent, &finished.label)).flatten();
+        if is_on_trail {
             self.follow_background(&intent, &finished, &result);
         }
         let known = facts.len();

@@ -4,6 +4,7 @@
 use derot_language::{prompts, rules};
 use derot_text::text;
 
+use super::Detail;
 use super::talk::{Scored, Talk};
 use crate::carried::{Carried, Dated};
 use crate::event::Place;
@@ -12,7 +13,7 @@ const MAX_KEPT: usize = 12;
 
 impl Talk {
     pub(super) fn collect_rules(&mut self, prompt: &str, place: &Place) {
-        if self.skips_rules {
+        if self.detail < Detail::Handoff {
             return;
         }
         for found in rules::candidates(prompt).iter().filter(|found| found.score >= rules::LIKELY) {
@@ -30,7 +31,7 @@ impl Talk {
 
     /// A brief's quotations compete with the session's own, so a long chain keeps the likeliest.
     pub(super) fn take_over(&mut self, carried: Carried, place: Place) {
-        let quoted = if self.skips_rules { &[][..] } else { &carried.rules };
+        let quoted = if self.detail < Detail::Handoff { &[][..] } else { &carried.rules };
         for (words, date) in quoted {
             let own = rules::candidates(words).iter().map(|found| found.score).max();
             let as_permission = prompts::permissions(words).find_map(|it| self.above_rules(it));

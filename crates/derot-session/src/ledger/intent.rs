@@ -4,13 +4,13 @@ use derot_text::diff::{Diff, Weight};
 use derot_text::text;
 use serde::{Deserialize, Serialize};
 
-use super::Ledger;
 use super::calls::call_id;
 use super::commands::Command;
 use super::context::Source;
 use super::files::{Planned, Planning};
 use super::talk::PlanNote;
 use super::todos::Update;
+use super::{Detail, Ledger};
 use crate::event::{Action, Call, Change, Place};
 use crate::guard::{Attempt, Denial, NoDisk, Own, Policy};
 
@@ -69,6 +69,8 @@ impl Ledger {
     pub(super) fn intent(&self, call: &Call, place: &Place) -> (String, Intent) {
         let tool = || text::excerpt(&call.tool, 60);
         let with = |detail: &str| format!("{} {}", tool(), text::code(&text::excerpt(detail, 100)));
+        // A located path is masked already.
+        let at = |path: &str| format!("{} {}", tool(), text::code(&text::shorten(path, 100)));
         let locate = |path: &str| self.about.locate(&self.about.cwd, path);
         match &call.action {
             Action::Shell { command, cwd } => {
@@ -77,17 +79,17 @@ impl Ledger {
             }
             Action::Read { path } => {
                 let path = locate(path);
-                (with(&path), Intent::Read(path))
+                (at(&path), Intent::Read(path))
             }
             Action::Search { query } => (with(query), Intent::Search),
             Action::Edit(edits) => {
-                let plan = |edit: &crate::event::FileEdit| Planned {
-                    path: locate(&edit.path),
-                    change: planning(&edit.change),
-                    weakens: self.checks.weakening(&locate(&edit.path), &edit.change),
+                let plan = |edit: &crate::event::FileEdit| {
+                    let path = locate(&edit.path);
+                    let weakens = self.checks.weakening(&path, &edit.change);
+                    Planned { path, change: planning(&edit.change, self.detail()), weakens }
                 };
                 let planned: Vec<_> = edits.iter().map(plan).collect();
-                (planned.first().map_or_else(tool, |edit| with(&edit.path)), Intent::Edit(planned))
+                (planned.first().map_or_else(tool, |edit| at(&edit.path)), Intent::Edit(planned))
             }
             Action::SetTodos(todos) => (tool(), Intent::Todo(Update::set(todos))),
             Action::AddTodo { text, description } => {
@@ -100,7 +102,7 @@ impl Ledger {
                 (tool(), Intent::Todo(Update::Change { id, text, description, status: *status }))
             }
             Action::ProposePlan(plan) => {
-                let plan = PlanNote::of(plan, place.clone());
+                let plan = PlanNote::of(plan, place.clone(), self.detail());
                 (format!("the plan \"{}\"", plan.title), Intent::Plan(plan))
             }
             Action::Ask => (tool(), Intent::Ask),
@@ -113,10 +115,12 @@ impl Ledger {
     }
 }
 
-fn planning(change: &Change) -> Planning {
+fn planning(change: &Change, detail: Detail) -> Planning {
     match change {
         Change::Replace(hunks) => {
-            Planning::Patch(Diff::between(hunks.iter().map(|h| (h.old.as_str(), h.new.as_str()))))
+            let hunks = hunks.iter().map(|hunk| (hunk.old.as_str(), hunk.new.as_str()));
+            let is_quoted = detail > Detail::Verdict;
+            Planning::Patch(if is_quoted { Diff::between(hunks) } else { Diff::unquoted(hunks) })
         }
         Change::Write(content) => Planning::Whole(Weight::of(content)),
         Change::Delete => Planning::Delete,

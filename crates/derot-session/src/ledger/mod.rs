@@ -11,6 +11,7 @@ mod commands;
 mod conditions;
 pub mod context;
 pub mod delivery;
+mod detail;
 mod fact;
 pub mod files;
 mod guesses;
@@ -32,7 +33,7 @@ pub mod work;
 
 use derot_shell::checks::Commit;
 use derot_text::bounded::Latest;
-use derot_text::marks;
+use derot_text::{marks, secrets};
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Event, Kind, Origin, Place, Sizes};
@@ -40,6 +41,7 @@ use crate::guard::Guard;
 use crate::pins::{PinCommand, Typed};
 use context::Source;
 
+pub use detail::Detail;
 pub use fact::{Fact, Mark};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -116,6 +118,15 @@ impl Ledger {
         self.pushback.observe(&facts[known..]);
     }
 
+    pub fn detail(&self) -> Detail {
+        self.talk.detail
+    }
+
+    /// Applies to the events that follow.
+    pub fn set_detail(&mut self, detail: Detail) {
+        self.talk.detail = detail;
+    }
+
     /// Whether the context's latest size is an estimate.
     pub fn is_size_estimated(&self) -> bool {
         self.about.sizes != Sizes::Measured || self.context.is_estimated()
@@ -153,12 +164,16 @@ impl Ledger {
                 self.pushback.withdraw(line);
             }
             Kind::Slash { name, .. } if derot_language::prompts::is_housekeeping(&name) => {}
-            Kind::Slash { name, args } => self.prompt(format!("/{name} {args}"), place, facts),
+            Kind::Slash { name, args } => {
+                // The command's name may be what shows its argument to be a secret.
+                let line = secrets::mask(&format!("/{name} {args}")).into_owned();
+                self.prompt(line, place, facts);
+            }
             Kind::PlanAccepted(plan) => {
                 self.context.add(Source::Prompts, plan.text.len() as u64, &place, || "plan".into());
                 self.checks.read_wish(&plan.text);
                 self.plain.hear(derot_rules::Speech::Accepted { words: &plan.text, asked: "" });
-                self.talk.start_plan(talk::PlanNote::of(&plan, place));
+                self.talk.start_plan(talk::PlanNote::of(&plan, place, self.detail()));
                 facts.push(Fact::UserSpoke(String::new()));
             }
             Kind::UserShell { command, output } => {

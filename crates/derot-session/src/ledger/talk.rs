@@ -10,6 +10,7 @@ use derot_text::time::Millis;
 use derot_text::{secrets, text};
 use serde::{Deserialize, Serialize};
 
+use super::Detail;
 use super::files::Files;
 use super::job::Job;
 use super::trail::SUBSTANTIAL_BYTES;
@@ -31,8 +32,7 @@ pub struct Talk {
     pub refusals: Latest<Refusal, 16>,
     /// The sentences likeliest to be standing rules, and those that may lift them, oldest first.
     pub constraints: Vec<Scored>,
-    /// Finding those runs a model on each sentence, which a fold that makes no handoff can skip.
-    pub skips_rules: bool,
+    pub(super) detail: Detail,
     pub reply: Option<Reply>,
     /// The latest summary that a compaction wrote.
     pub summary: Option<Place>,
@@ -150,14 +150,14 @@ const LONGER_CHARS: usize = 1_100;
 const OFFER_CHARS: usize = 1_600;
 
 impl PlanNote {
-    pub(super) fn of(plan: &Plan, place: Place) -> Self {
+    pub(super) fn of(plan: &Plan, place: Place, detail: Detail) -> Self {
         let lines = || plan.text.lines().map(str::trim).filter(|line| !line.is_empty());
         let title = lines().take(5).find(|line| line.starts_with('#')).or_else(|| lines().next());
         let title = title.unwrap_or("untitled").trim_start_matches(['#', ' ']);
         Self {
             title: text::excerpt(title.strip_prefix("Plan: ").unwrap_or(title), 160),
             path: plan.path.as_deref().map(|path| text::excerpt(path, 200)),
-            steps: plans::steps(&plan.text),
+            steps: if detail == Detail::Handoff { plans::steps(&plan.text) } else { Vec::new() },
             place,
         }
     }
@@ -265,7 +265,8 @@ impl Talk {
             text: abridge(&said.text, OFFER_CHARS),
             place: said.place.clone(),
         });
-        let longer = (prompt.len() > REQUEST_CHARS).then(|| quote(LONGER_CHARS).text);
+        let is_cut = prompt.len() > REQUEST_CHARS && self.detail == Detail::Handoff;
+        let longer = is_cut.then(|| quote(LONGER_CHARS).text);
         let quote = quote(REQUEST_CHARS);
         self.requests.push(Request {
             quote,
@@ -327,7 +328,8 @@ impl Talk {
     pub(super) fn reply(&mut self, raw: &str, place: Place) {
         self.act();
         self.turn = Turn::Replied;
-        let offered = options::offered(raw);
+        let offered =
+            if self.detail > Detail::Verdict { options::offered(raw) } else { Vec::new() };
         // A list is answered at once, or after a question about it.
         let is_aside = self.requests.last().is_some_and(|it| it.quote.text.ends_with('?'))
             && self.offered.1 < self.requests.total();

@@ -77,7 +77,7 @@ fn a_withdrawn_prompt_leaves_no_request_and_no_rule() {
 #[test]
 fn a_fold_that_skips_rules_guesses_none_even_after_a_reset() {
     let mut analysis = crate::analysis::Analysis::default();
-    analysis.ledger.talk.skips_rules = true;
+    analysis.ledger.set_detail(super::Detail::Evidence);
     analysis.reset();
     let kind = Kind::Prompt("Never round it.".into());
     analysis.event(Event { place: Default::default(), origin: Origin::Own, kind });

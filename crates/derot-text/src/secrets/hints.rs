@@ -57,9 +57,12 @@ static THIRDS: [u32; 1024] = {
 
 /// Where each starts, from left to right.
 pub fn find(text: &str) -> impl Iterator<Item = (usize, Hint)> {
-    let bytes = text.as_bytes();
-    let may_start = |three: &[u8]| THIRDS[opening(three) as usize] >> fold(three[2]) & 1 == 1;
-    let starts = bytes.windows(3).enumerate().filter(move |(_, three)| may_start(three));
+    let (bytes, mut from) = (text.as_bytes(), 0);
+    let starts = std::iter::from_fn(move || {
+        let at = from + next_start(bytes.get(from..)?)?;
+        from = at + 1;
+        Some((at, &bytes[at..at + 3]))
+    });
     starts.flat_map(move |(at, three)| {
         let (wanted, rest) = (opening(three), &bytes[at..]);
         let is_here = move |hint: &&Hint| {
@@ -71,6 +74,17 @@ pub fn find(text: &str) -> impl Iterator<Item = (usize, Hint)> {
             .take_while(move |hint| hint.opening == wanted)
             .filter(is_here)
             .map(move |hint| (at, *hint))
+    })
+}
+
+/// The first place at which three bytes may begin a hint. This loop sees every byte that is masked.
+fn next_start(bytes: &[u8]) -> Option<usize> {
+    let (first, rest) = bytes.split_first_chunk::<2>()?;
+    let mut pair = usize::from(opening(first));
+    rest.iter().position(|byte| {
+        let (thirds, third) = (THIRDS[pair % 1024], fold(*byte));
+        pair = pair << 5 | usize::from(third);
+        thirds >> third & 1 == 1
     })
 }
 

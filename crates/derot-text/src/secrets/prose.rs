@@ -35,7 +35,9 @@ fn later(site: &Site<'_>) -> Option<Range<usize>> {
                 && site.before.trim_start().starts_with('|')
             || previous == "to"
                 && (index == 2 || site.before.contains("et ") || site.before.contains("hange"));
-        if index > 0 {
+        // With no link to the name, only a generated value counts, and no plain word begins one.
+        let is_plain_word = || word.len() < 20 && word.bytes().all(|b| b.is_ascii_alphabetic());
+        if index > 0 && (is_linked || !is_plain_word()) {
             let start = skip(rest, |c| {
                 c == '*' && word.starts_with("**")
                     || c == '(' && word.trim_end_matches(['.', ',']).ends_with(')') && !is_linked

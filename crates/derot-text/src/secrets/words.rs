@@ -35,7 +35,7 @@ const fn next_hash(hash: usize, byte: u8) -> usize {
 
 /// Whether `word` is in a short space-separated list, in any letter case.
 pub fn is_one_of(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+    list.as_bytes().split(|b| *b == b' ').any(|listed| listed.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// The runs of letters or digits in a name, split where its case changes.

@@ -15,6 +15,7 @@ use derot_live::hook::Trigger;
 use derot_live::world::{Followed, Need, World};
 use derot_session::analysis::Analysis;
 use derot_session::event::{Event, Reach, Sink};
+use derot_session::ledger::Detail;
 use derot_session::ledger::unlogged::Unlogged;
 use derot_session::settings::Settings;
 use derot_session::signals::Previews;
@@ -170,7 +171,7 @@ impl Saved {
     /// Takes in the log's latest events and, with `by_payload`, the call that has just ended.
     fn advance(&mut self, machine: &Machine<'_>, by_payload: bool) {
         let mut unlogged = std::mem::take(&mut self.unlogged);
-        self.analysis.ledger.talk.skips_rules = true;
+        self.analysis.ledger.set_detail(Detail::Evidence);
         let tell = |saved: &mut Self, unlogged: &mut Unlogged, has_id: bool| {
             if let Trigger::AfterTool(tool, result) = &machine.hook.trigger
                 && by_payload

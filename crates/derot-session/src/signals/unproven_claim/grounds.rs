@@ -112,10 +112,8 @@ impl Grounds {
         ledger: &'a Ledger,
     ) -> impl Iterator<Item = &'a Edit> + use<'a> {
         let seen = self.seen[kind as usize].min(self.seen[CheckKind::Mixed as usize]);
-        let is_bump =
-            |edit: &Edit| edit.diff.summary.trim_matches(['`', '"']).starts_with("version");
         let unseen = ledger.files.recent.iter().filter(move |edit| edit.number > seen);
-        unseen.filter(move |edit| edit.invalidates() && !is_bump(edit))
+        unseen.filter(move |edit| edit.invalidates() && !edit.diff.bumps_version)
     }
 
     /// Against a claim of this kind, when no such check has run since the last edit.
