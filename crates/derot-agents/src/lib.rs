@@ -10,6 +10,7 @@ mod codex;
 mod copilot;
 mod cursor;
 mod error;
+mod extensions;
 mod files;
 mod gemini;
 

@@ -30,6 +30,10 @@ pub struct HookConfig {
     pub agent_pins: bool,
     /// Give a new session the brief of the earlier one that its first prompts continue. Default: true.
     pub carry_on: bool,
+    /// Tell the agent how an earlier session got past the error that it has just met. Default: true.
+    pub known_errors: bool,
+    /// At a start, tell you of new proposals of `derot learn`, at most once a week. Default: true.
+    pub mention_proposals: bool,
     /// Tell the agent when a read would cross the working budget. Default: false.
     pub read_hint: bool,
     /// Shrink long logs and MCP results. Default: false.
@@ -45,6 +49,8 @@ impl Default for HookConfig {
             plain_rules: true,
             agent_pins: true,
             carry_on: true,
+            known_errors: true,
+            mention_proposals: true,
             read_hint: false,
             shrink: false,
             prune: false,

@@ -6,7 +6,7 @@ use derot_session::pins::SessionPin;
 use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
-use crate::memory::Memory;
+use crate::memory::{Memory, Mentioned};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Effect {
@@ -20,6 +20,8 @@ pub enum Effect {
     StorePlainRules(Vec<PlainRule>),
     /// Note that the user has been told these facts about the project.
     MarkTold(Vec<String>),
+    /// Note that the user has been told of these proposals.
+    MarkMentioned(Mentioned),
     /// Store the session's private handoff. `on_purpose` lets a `/clear` go on from it.
     SaveHandoff {
         text: String,

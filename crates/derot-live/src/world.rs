@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use derot_learn::{KnownError, Proposal, Trap};
 use derot_rules::PlainRule;
 use derot_session::analysis::Analysis;
 use derot_session::guard::{Disk, NoDisk, Policy};
@@ -19,7 +20,7 @@ use derot_views::repo::Repo;
 use serde::{Deserialize, Serialize};
 
 use crate::effect::Ending;
-use crate::memory::Memory;
+use crate::memory::{Memory, Mentioned};
 use crate::playbook::Inquiry;
 use crate::rules::Rules;
 use crate::voice::Hint;
@@ -158,6 +159,28 @@ pub trait World {
     /// The recent session that `derot resume` would carry on.
     fn earlier_work(&self, _cleared: Option<&str>) -> Option<Hint> {
         None
+    }
+
+    /// Reads a bounded amount of the logs that have changed, for `known_error` in this session.
+    fn read_history(&self) {}
+
+    /// How earlier sessions got past the error with this key. It opens no log.
+    fn known_error(&self, _key: u64) -> Option<KnownError> {
+        None
+    }
+
+    /// The traps that the user has accepted, oldest first.
+    fn traps(&self) -> &[Trap] {
+        &[]
+    }
+
+    /// What the latest sessions suggest, best first.
+    fn proposals(&self) -> &[Proposal] {
+        &[]
+    }
+
+    fn mentioned(&self) -> Mentioned {
+        Mentioned::default()
     }
 
     /// How a command of the agent's reaches derot.

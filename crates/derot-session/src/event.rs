@@ -153,6 +153,25 @@ pub enum Meta {
     Title(String),
     PullRequest(String),
     Sizes(Sizes),
+    /// These two are sent only to a sink that `wants_extensions`.
+    Loaded(Extension),
+    UsedSkill(String),
+}
+
+/// What a skill or an MCP server adds to every request.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Extension {
+    pub name: String,
+    pub part: ExtensionPart,
+    pub bytes: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ExtensionPart {
+    Skill,
+    /// A server's list of tools, and its instructions.
+    Tools,
+    Instructions,
 }
 
 /// How well a log tells the sizes of its requests.
@@ -364,6 +383,11 @@ pub trait Sink {
 
     fn reach(&self) -> Reach {
         Reach::All
+    }
+
+    /// Whether it is worth parsing the lists of skills and MCP servers, which are long.
+    fn wants_extensions(&self) -> bool {
+        false
     }
 }
 

@@ -78,16 +78,28 @@ impl ConfigFile {
     }
 
     pub fn mute(&mut self, signal: &str) -> Result<(), Error> {
-        if self.muted()?.iter().any(|muted| muted == signal)
-            || self.edit_array("mute", |array| array.push(signal))?
-        {
+        match self.muted()?.iter().any(|muted| muted == signal) {
+            true => Ok(()),
+            false => self.append("mute", signal),
+        }
+    }
+
+    /// Returns a config that holds only this check.
+    pub fn add_check(&mut self, command: &str) -> Result<String, Error> {
+        self.append("checks", command)?;
+        Ok(format!("checks = {}\n", Array::from_iter([command])))
+    }
+
+    /// Adds to a list at the root, which is made if need be.
+    fn append(&mut self, key: &str, item: &str) -> Result<(), Error> {
+        if self.edit_array(key, |array| array.push(item))? {
             return Ok(());
         }
         // A key of the root must come before the first table.
         let document = self.document()?;
         let values = document.iter().filter_map(|(_, item)| item.as_value()?.span());
         let at = values.map(|span| self.lines(span).end).max().unwrap_or(0);
-        self.insert(at, &format!("mute = {}\n", Array::from_iter([signal])))
+        self.insert(at, &format!("{key} = {}\n", Array::from_iter([item])))
     }
 
     pub fn unmute(&mut self, signal: &str) -> Result<(), Error> {

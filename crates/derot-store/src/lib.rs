@@ -17,6 +17,7 @@ pub mod inbox;
 pub mod index;
 pub mod installs;
 pub mod journal;
+mod learned;
 pub mod lock;
 pub mod matching;
 pub mod moves;

@@ -11,6 +11,7 @@ mod export;
 mod hook;
 mod html;
 mod http;
+mod learn;
 mod mcp;
 mod probe;
 mod rate;

@@ -3,6 +3,7 @@
 
 mod history;
 mod hooks;
+mod learn;
 mod measure;
 mod pack;
 mod recall;
@@ -52,6 +53,8 @@ enum Part {
     Report,
     /// `recall` beside ripgrep
     Recall,
+    /// `learn` beside `sessions --no-cache`, and what it adds to a session's start
+    Learn,
     /// Hooks and the status line
     Hooks,
     /// `pack` on a large repository
@@ -96,6 +99,9 @@ pub fn run(args: &Args) -> Result<bool> {
     }
     if wants(Part::Recall) {
         met.extend(recall::run(&derot, &logs, args.runs)?);
+    }
+    if wants(Part::Learn) {
+        met.extend(learn::run(&derot, &logs, args.runs)?);
     }
     if wants(Part::Shrink) {
         met.extend(shrink::run(&derot)?);

@@ -5,6 +5,7 @@ mod corpus;
 mod counts;
 mod handoff;
 mod hooks;
+mod learn;
 mod masking;
 mod notes;
 mod outcomes;
@@ -56,6 +57,8 @@ pub struct Args {
     #[command(flatten)]
     proof: proof::Options,
     #[command(flatten)]
+    learn: learn::Options,
+    #[command(flatten)]
     masking: masking::Options,
 }
 
@@ -85,6 +88,10 @@ enum Part {
     Speaking,
     /// Which first prompts of real sessions get an earlier session's brief
     Carry,
+    /// The top proposals of `learn` for each labelled repository, and how many are worth accepting
+    Learn,
+    /// The lines on known errors that hooks give when those histories are replayed
+    KnownErrors,
     /// Which real tool calls the default guards deny, and how many rightly
     Guards,
     /// The calls that plain rules would have stopped in the labelled sessions, and the rules translated
@@ -126,6 +133,11 @@ pub fn run(args: &Args) -> Result<bool> {
             {
                 continue;
             }
+            Part::Learn | Part::KnownErrors if args.only.is_empty() && args.more_logs.is_none() => {
+                continue;
+            }
+            Part::Learn => learn::proposals::run(&derot, labelled()?, &args.learn)?,
+            Part::KnownErrors => learn::errors::run(&derot, labelled()?, &args.learn)?,
             Part::Carry => hooks::carry::run(&derot, labelled()?, args.verdicts.as_deref())?,
             Part::Gate => hooks::gate::run(&derot, labelled()?)?,
             Part::Speaking => {

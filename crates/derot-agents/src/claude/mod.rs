@@ -1,6 +1,7 @@
 //! Claude Code: one JSONL file a session, and one more for each subagent.
 
 mod calls;
+mod extensions;
 mod history;
 mod hook;
 mod install;

@@ -210,6 +210,9 @@ impl Reader {
                     if let Some(questions) = calls::mcp_questions(&block) {
                         self.asked = Some((hash::of(&*block.id), questions));
                     }
+                    if out.wants_extensions() {
+                        out.emit_all(super::extensions::used(&block));
+                    }
                     replied = false;
                     out.emit(Kind::Call(calls::call(&block)));
                 }
@@ -285,6 +288,9 @@ impl Reader {
                 return texts.iter().for_each(|text| out.emit(Kind::injected("hook", text)));
             }
             kind if UNSENT.contains(&kind) => return,
+            kind if out.wants_extensions() => {
+                out.emit_all(super::extensions::loaded(kind, record.attachment));
+            }
             _ => {}
         }
         let bytes = if record.rendered.is_empty() { record.attachment } else { record.rendered }

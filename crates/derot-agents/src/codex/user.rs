@@ -135,6 +135,12 @@ pub fn typed(prompt: &str) -> Option<String> {
 
 /// Text in the developer's role, where rules, skills and hooks' context go.
 pub fn developer(text: &str, out: &mut Out<'_>) {
+    if out.wants_extensions()
+        && let Some((_, listing)) = text.split_once("### Available skills")
+    {
+        let listing = listing.split("\n#").next().unwrap_or_default();
+        out.emit_all(crate::extensions::skills(listing, |_, entry| entry.contains("/.system/")));
+    }
     out.emit(Kind::injected(tag(text).unwrap_or("developer message"), text));
 }
 
@@ -159,6 +165,9 @@ fn machine(label: &str, text: &str, out: &mut Out<'_>) {
         && let Ok(args) = serde_json::from_str(goal)
     {
         return out.emit(Kind::Slash { name: "goal".to_owned(), args });
+    }
+    if label == "skill" && out.wants_extensions() {
+        out.facts([between(text, "<name>", "</name>").map(|it| Meta::UsedSkill(it.to_owned()))]);
     }
     if label == "subagent_notification" {
         let agent = ["\"agent_path\":\"", "\"agent_id\":\""]

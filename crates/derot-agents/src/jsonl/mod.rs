@@ -77,6 +77,10 @@ impl<'a> Out<'a> {
         self.line
     }
 
+    pub fn wants_extensions(&self) -> bool {
+        self.sink.wants_extensions()
+    }
+
     pub fn emit(&mut self, kind: Kind) {
         self.emit_at(self.line, kind);
     }

@@ -8,6 +8,7 @@ mod changes;
 mod end;
 mod fix_loop;
 mod guard;
+mod learned;
 mod notices;
 mod pin_requests;
 mod pins;
@@ -211,14 +212,21 @@ impl<'a> Engine<'a> {
                 // A session that is resumed before its first prompt still has text waiting.
                 self.answer.context = self.memory.held.take();
                 self.start(*how);
+                self.learn_at_start(*how);
                 self.memory.held = self.answer.context.take();
                 self.why("start", "this host gets the start text with the first prompt");
             }
-            Trigger::Start(how) => self.start(*how),
+            Trigger::Start(how) => {
+ self.start(*how);
+ self.learn_at_start(*how);
+}
             Trigger::SubagentStart => self.brief_subagent(),
             Trigger::Prompt(words) => self.prompt(words.as_deref()),
             Trigger::BeforeTool(tool) => self.before_tool(tool),
-            Trigger::AfterTool(tool, result) => self.after_tool(tool, &result.output),
+            Trigger::AfterTool(tool, result) => {
+self.after_tool(tool, &result.output);
+self.recognise_error(tool, result);
+}
             Trigger::BeforeCompaction => self.before_compaction(),
             Trigger::Stop(stop) => self.stop(stop),
             Trigger::Interrupt => self.memory.gate.interrupt(),

@@ -51,11 +51,22 @@ pub struct Memory {
     pub heard: u64,
     #[serde(skip_serializing_if = "Stops::is_empty")]
     pub stops: Stops,
+    /// The keys of the errors whose fix the session has been told.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub known_errors: Vec<u64>,
     /// Hashes of the lines that told the user of a rule that cannot work.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub play: Option<Box<Play>>,
+}
+
+/// The proposals that the user has been shown in a project, and when that last was. It is stored.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Mentioned {
+    pub time: Option<Millis>,
+    pub ids: std::collections::BTreeSet<String>,
 }
 
 /// A text that was given to the host, and that has not shown up in the log yet.

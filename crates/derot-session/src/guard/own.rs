@@ -94,6 +94,7 @@ fn is_the_users(run: &Invocation) -> bool {
         }
         "pin" => flags.has("--remove"),
         "audit" => flags.has("--apply"),
+        "learn" => flags.has("--accept --dismiss"),
         "recall" => flags.has("--forget"),
         "task" => sub.operands("").first() == Some(&"approve"),
         "checkpoint" => sub.operands("--profile").first() == Some(&"restore"),

@@ -130,6 +130,7 @@ impl About {
             Meta::Title(title) => self.title = short(title),
             Meta::PullRequest(url) => self.link(url),
             Meta::Sizes(sizes) => self.sizes = *sizes,
+            Meta::Loaded(_) | Meta::UsedSkill(_) => {}
         }
     }
 }

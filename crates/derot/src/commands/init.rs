@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use derot_app::app::App;
 use derot_app::session::replay;
 use derot_app::terminal;
+use derot_store::cache::Cache;
 use derot_store::config_file::ConfigFile;
 use derot_store::trust::{Content, Trust};
 
@@ -15,7 +16,7 @@ use crate::setup::checkup::{self, Check, Status};
 use crate::setup::layers::{Layer, Layers};
 use crate::setup::plan::{self, Plan, Scope, Wishes};
 use crate::setup::{Agents, Setup};
-use crate::view;
+use crate::{learn, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,7 +66,8 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     let plans = plans.chain(ruled.iter().map(|ruled| ruled.install(&setup, wishes))).collect();
     let mut work = Work::new(&setup, plans);
 
-    if !agents.iter().all(Layers::is_installed) {
+    let is_first = !agents.iter().all(Layers::is_installed);
+    if is_first {
         terminal::print(&view::replay::render(app, &replay::recent(app)))?;
     }
     let config = args.shrink.then(|| with_shrink(app, args.user)).transpose()?.flatten();
@@ -94,6 +96,9 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
     if has_changes || is_stranger {
         if !args.consent.is_given("Go ahead?")? {
+            if is_first && args.consent.dry_run {
+                terminal::print(&learn::show::best(app, &learn::here(app, None)))?;
+            }
             return Ok(if args.consent.dry_run { work.exit_code() } else { ExitCode::FAILURE });
         }
         work.carry_out();
@@ -107,6 +112,12 @@ pub fn run(app: &App, args: &Args) -> Result<ExitCode> {
     }
     let left: Vec<_> = work.done().map(|plan| (plan, left_to_do(&setup, plan))).collect();
     terminal::print(&crate::setup::show::installed(app, &left, has_changes))?;
+    if is_first {
+        // This also tells the hooks of the errors that past sessions got past.
+        let proposals = learn::here(app, Cache::open(&app.env).as_ref());
+        terminal::print(&learn::show::best(app, &proposals))?;
+        learn::mark_seen(app, &proposals);
+    }
     Ok(work.exit_code())
 }
 

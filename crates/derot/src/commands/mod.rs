@@ -12,6 +12,7 @@ mod export;
 mod handoff;
 mod hook;
 mod init;
+mod learn;
 mod lint;
 mod man;
 mod mute;
@@ -42,7 +43,7 @@ use derot_app::app::App;
 
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("See", &["check", "sessions", "watch", "report", "statusline", "export", "explain", "demo"]),
-    ("Keep", &["pin", "note", "handoff", "resume", "recall", "lint"]),
+    ("Keep", &["pin", "note", "handoff", "resume", "recall", "learn", "lint"]),
     (
         "Guard",
         &[
@@ -91,6 +92,8 @@ pub enum Command {
     Resume(resume::Args),
     /// Search this project's past sessions, notes and saved output
     Recall(recall::Args),
+    /// Find what keeps going wrong here, and the change that would stop it
+    Learn(learn::Args),
     /// Check notes against the project, git and the session
     Lint(lint::Args),
     /// Install derot's hooks in the agents on this machine
@@ -158,6 +161,7 @@ pub fn run(app: &App, command: Command, definition: fn() -> clap::Command) -> Re
         Command::Handoff(args) => handoff::run(app, &args)?,
         Command::Resume(args) => return resume::run(app, &args),
         Command::Recall(args) => recall::run(app, &args)?,
+        Command::Learn(args) => learn::run(app, &args)?,
         Command::Lint(args) => return lint::run(app, &args),
         Command::Init(args) => return init::run(app, &args),
         Command::Uninstall(args) => return uninstall::run(app, &args),

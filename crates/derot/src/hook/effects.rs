@@ -34,6 +34,7 @@ impl Machine<'_> {
             }
             Effect::StorePlainRules(rules) => record()?.keep_plain_rules(rules)?,
             Effect::MarkTold(facts) => state()?.mark_told(project, facts)?,
+            Effect::MarkMentioned(now) => state()?.mark_mentioned(project, now.clone())?,
             Effect::SaveHandoff { text, on_purpose, ending } => {
                 record()?.keep_handoff(text, *on_purpose)?;
                 state()?.note_saved(project, ending)?;

@@ -12,9 +12,10 @@ use derot_agents::{Host, Log};
 use derot_app::app::App;
 use derot_app::session::{Session, brief, draft};
 use derot_app::{notebook, rules};
+use derot_learn::{Decisions, KnownError, PastSession, Proposal, ProposalKind, Trap};
 use derot_live::effect::Ending;
 use derot_live::hook::Hook;
-use derot_live::memory::Memory;
+use derot_live::memory::{Memory, Mentioned};
 use derot_live::playbook::Inquiry;
 use derot_live::rules::Rules;
 use derot_live::voice::Hint;
@@ -43,6 +44,7 @@ use derot_views::handoff::Stamp;
 
 use super::trace::Trace;
 use super::{follow, hint, recent};
+use crate::learn::{self, history};
 use crate::trim;
 
 /// The largest file that the multi-file playbook copies, and the largest output that is shrunk.
@@ -78,6 +80,10 @@ struct Read {
     handoff: OnceCell<(Option<String>, Option<Millis>)>,
     cleared: OnceCell<Option<Ending>>,
     recent: OnceCell<Recent>,
+    history: OnceCell<Vec<PastSession>>,
+    decisions: OnceCell<Decisions>,
+    proposals: OnceCell<Vec<Proposal>>,
+    mentioned: OnceCell<Mentioned>,
     /// Of the one earlier session that a prompt continues.
     source: OnceCell<Option<Box<Session>>>,
     earlier: OnceCell<Option<Box<brief::Notes>>>,
@@ -146,6 +152,15 @@ impl<'a> Machine<'a> {
     pub fn source(&self, agent: &str, id: &str) -> Option<&Session> {
         let read = || recent::session(self, agent, id).map(Box::new);
         self.read.source.get_or_init(read).as_deref().filter(|session| session.log.id == id)
+    }
+
+    fn history(&self) -> &[PastSession] {
+        self.read.history.get_or_init(|| history::catch_up(&self.app, &self.hook.session))
+    }
+
+    fn decisions(&self) -> &Decisions {
+        let read = || self.trace.ok(self.state()?.decisions(self.project()));
+        self.read.decisions.get_or_init(|| read().unwrap_or_default())
     }
 
     pub fn holds_lock(&self) -> bool {
@@ -352,6 +367,35 @@ impl World for Machine<'_> {
 
     fn earlier_work(&self, cleared: Option<&str>) -> Option<Hint> {
         hint::earlier_work(self, cleared)
+    }
+
+    fn read_history(&self) {
+        self.history();
+    }
+
+    fn known_error(&self, key: u64) -> Option<KnownError> {
+        let mut known = history::known_errors(&self.app)?.get(key)?.clone();
+        known.fixes.retain(|it| history::is_kept(&self.app, &it.agent, &it.session, &it.path));
+        Some(known)
+    }
+
+    fn traps(&self) -> &[Trap] {
+        &self.decisions().traps
+    }
+
+    fn proposals(&self) -> &[Proposal] {
+        self.read.proposals.get_or_init(|| {
+            let in_force = learn::in_force(&self.app.here);
+            let mut all = derot_learn::propose(self.history(), &in_force, self.decisions());
+            // That no session used something can be known only from all of them.
+            all.retain(|proposal| proposal.kind != ProposalKind::Unload);
+            all
+        })
+    }
+
+    fn mentioned(&self) -> Mentioned {
+        let read = || self.state().map(|it| it.mentioned(self.project())).unwrap_or_default();
+        self.read.mentioned.get_or_init(read).clone()
     }
 
     fn program(&self) -> String {

@@ -9,7 +9,7 @@ mod codex;
 pub mod gate;
 pub mod guards;
 pub mod speaking;
-mod stage;
+pub mod stage;
 
 use std::collections::BTreeMap;
 use std::fs;
