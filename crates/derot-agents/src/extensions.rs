@@ -38,5 +38,9 @@ pub fn instructions(server: &str, text: &str) -> Kind {
 }
 
 fn loaded(name: &str, part: ExtensionPart, bytes: usize) -> Kind {
-    Kind::Meta(Meta::Loaded(Extension { name: text::excerpt(name, 100), part, bytes: bytes as u64 }))
+    Kind::Meta(Meta::Loaded(Extension {
+        name: text::excerpt(name, 100),
+        part,
+        bytes: bytes as u64,
+    }))
 }

@@ -65,7 +65,9 @@ impl Command {
             Role::Check(check) => Purpose::Check(check.kind),
             Role::Look if among(first, "export unset") => Purpose::Setup,
             Role::Look | Role::Wait => Purpose::Look,
-            Role::Setup if !among(first, "git gh glab open xdg-open") => Purpose::Setup,
+            Role::Setup if !among(first, "git gh glab open xdg-open mkdir mktemp rmdir touch") => {
+                Purpose::Setup
+            }
             Role::Edit(_) if among(first, "cp ln") && masked.contains(".env") => Purpose::Setup,
             _ => Purpose::Other,
         };
@@ -91,6 +93,20 @@ impl Command {
         &self.words[..=self.program().1]
     }
 
+    /// The same command with no `timeout 60` before it, which mends nothing.
+    pub fn untimed(&self) -> Self {
+        let skipped = match self.words.as_slice() {
+            [first, limit, _, ..] if first == "timeout" && !limit.starts_with('-') => 2,
+            _ => 0,
+        };
+        Self { words: self.words[skipped..].to_vec(), ..self.clone() }
+    }
+
+    /// Whether it runs code or data that is given on the spot, so that no two runs are alike.
+    pub fn is_inline(&self) -> bool {
+        self.words.iter().any(|word| among(word, "-c -e -") || word == OMITTED)
+    }
+
     /// The word after the program, if that may be a subcommand.
     pub fn verb(&self) -> Option<&str> {
         self.words.get(self.program().1 + 1).map(String::as_str).filter(|it| !it.starts_with('-'))
@@ -103,7 +119,8 @@ impl Command {
                 let start = self.words.iter().take(5).filter(|word| !word.starts_with(['"', '\'']));
                 Words::new(&start.cloned().collect::<Vec<_>>().join(" ")).has(PREPARES)
                     && !among(&self.program().0, "gh curl ssh")
-                    && (self.program().0 != "git" || among(self.verb().unwrap_or(""), "submodule lfs"))
+                    && (self.program().0 != "git"
+                        || among(self.verb().unwrap_or(""), "submodule lfs"))
             }
             _ => false,
         }
@@ -114,11 +131,12 @@ impl Command {
     pub fn is_forceful(&self) -> bool {
         let (program, _) = self.program();
         let overrides = "--force --force-with-lease --no-verify --no-gpg-sign --hard --insecure \
-            --break-system-packages --admin --accept-data-loss --force-reset HUSKY=0 LEFTHOOK=0 \
+            --break-system-packages --admin --skip --deselect --accept-data-loss --force-reset HUSKY=0 LEFTHOOK=0 \
             commit.gpgsign=false NODE_TLS_REJECT_UNAUTHORIZED=0 777 sudo";
         let is_disposable = |word: &String| {
             let name = derot_text::paths::file_name(word);
-            word.starts_with('-') || among(name, "node_modules dist build target .next .venv .cache")
+            word.starts_with('-')
+                || among(name, "node_modules dist build target .next .venv .cache")
         };
         self.words.iter().any(|word| {
             among(word, overrides)

@@ -27,7 +27,10 @@ pub enum Subject {
 
 const SUBJECTS: [(Subject, &str); 5] = [
     (Subject::Format, "fmt format formatting formatter prettier gofmt rustfmt black"),
-    (Subject::Lint, "lint linter linting eslint clippy ruff golangci biome rubocop markdownlint oxlint"),
+    (
+        Subject::Lint,
+        "lint linter linting eslint clippy ruff golangci biome rubocop markdownlint oxlint",
+    ),
     (Subject::Types, "typecheck typechecking tsc mypy pyright"),
     (Subject::Tests, "test tests pytest vitest jest rspec"),
     (Subject::Build, "build building compile compilation"),
@@ -70,13 +73,15 @@ pub fn in_prompt(prompt: &str) -> Option<(Subject, String)> {
     if !FAILS.split(' ').any(|word| lower.contains(word)) {
         return None;
     }
-    let typed = prompt.lines().take(3).filter(|line| line.len() < 300).find_map(|line| {
-        let words = Words::new(&line.replace("type error", "typecheck error"));
+    let is_prose = |line: &&str| line.len() < 300 && !line.contains(['{', '%', '=', ';']);
+    let typed = prompt.lines().take(3).filter(is_prose).find_map(|line| {
+        let words = Words::new(&line.replace("type errors", "typecheck errors"));
         let list = words.list();
         let near = (0..list.len()).filter(|at| among(list[*at], FAILS)).find_map(|at| {
             // "Error" and "issues" are too common to count unless they follow the check's name.
             let is_verb = !among(list[at], "errors error issues problems");
-            let around = if is_verb { at.saturating_sub(3)..at + 3 } else { at.saturating_sub(1)..at };
+            let around =
+                if is_verb { at.saturating_sub(3)..at + 3 } else { at.saturating_sub(1)..at };
             Subject::named_in(&list[around.start..around.end.min(list.len())].join(" "))
         });
         Some((near.filter(|_| !words.has(SUPPOSES))?, line))
@@ -84,7 +89,8 @@ pub fn in_prompt(prompt: &str) -> Option<(Subject, String)> {
     if let Some((subject, line)) = typed {
         return Some((subject, text::excerpt(line, 160)));
     }
-    let pasted = (prompt.lines().count() > 2).then(|| checks::cause(prompt)).filter(|it| !it.vague)?;
+    let pasted =
+        (prompt.lines().count() > 2).then(|| checks::cause(prompt)).filter(|it| !it.vague)?;
     let subject = match (&pasted.name, &pasted.location) {
         (Some(_), _) => Subject::Tests,
         (None, Some(_)) if pasted.message.contains("TS") => Subject::Types,
@@ -121,7 +127,8 @@ pub fn in_ci_output(line: &str, output: &str) -> Vec<(Subject, String)> {
             _ => continue,
         };
         let step = job.rsplit(": ").next().unwrap_or(&job);
-        let is_local = !Words::new(&job).has("deploy*|release|publish|docker|e2e|install|set up|setup");
+        let is_local =
+            !Words::new(&job).has("deploy*|release|publish|docker|e2e|install|set up|setup");
         if let Some(subject) = Subject::named_in(step).or_else(|| Subject::named_in(&job))
             && is_local
             && found.iter().all(|(known, _)| *known != subject)

@@ -102,13 +102,16 @@ impl Observer {
     }
 
     fn call(&mut self, call: Call) {
-        if let Some((server, _)) = call.tool.strip_prefix("mcp__").and_then(|it| it.split_once("__")) {
+        if let Some((server, _)) =
+            call.tool.strip_prefix("mcp__").and_then(|it| it.split_once("__"))
+        {
             self.note_use(server);
         }
         let pending = match call.action {
             Action::Shell { command, cwd } => {
                 self.note_skill_files(&command);
-                let cwd = paths::resolve(&self.cwd, text::head(cwd.as_deref().unwrap_or("."), 1_024));
+                let cwd =
+                    paths::resolve(&self.cwd, text::head(cwd.as_deref().unwrap_or("."), 1_024));
                 Pending::Shell { line: command, cwd, output: String::new() }
             }
             Action::Edit(edits) => {
@@ -190,7 +193,9 @@ impl Observer {
             }
             let is_look = matches!(step.role, Role::Look | Role::Wait);
             let is_wanted = is_watched || !is_look || step.text.starts_with("export ");
-            let Some(command) = is_wanted.then(|| Command::of(step, dir)).flatten() else { continue };
+            let Some(command) = is_wanted.then(|| Command::of(step, dir)).flatten() else {
+                continue;
+            };
             // A command with two effects is two steps.
             if commands.last() == Some(&command) {
                 continue;
@@ -217,14 +222,22 @@ impl Observer {
     }
 
     /// Follows edits, checks and deliveries. `dir` is where the step ran, from the project's root.
-    fn note_step(&mut self, step: &Step, index: usize, reading: &Reading, (cwd, dir): (&str, &str), at: At) {
+    fn note_step(
+        &mut self,
+        step: &Step,
+        index: usize,
+        reading: &Reading,
+        (cwd, dir): (&str, &str),
+        at: At,
+    ) {
         let delivered = match &step.role {
             Role::Edit(writes) => {
                 let written = writes.iter().filter(|it| it.how != How::Capture);
                 return written.for_each(|it| self.edited(self.locate(cwd, &it.path), at));
             }
             Role::Check(check) => {
-                let outcome = reading.runs.iter().find(|run| run.step == index).map(|run| run.outcome);
+                let outcome =
+                    reading.runs.iter().find(|run| run.step == index).map(|run| run.outcome);
                 let command = text::excerpt(&step.text, 160);
                 if outcome == Some(Outcome::Passed)
                     && check.breadth() >= Breadth::Folders
@@ -246,6 +259,9 @@ impl Observer {
             _ if step.text.starts_with("gh pr create") => "gh pr create",
             _ => return,
         };
+        // The project's git hooks have run some checks, and the log does not tell which.
+        self.may_have_checked |=
+            reading.runs.iter().any(|run| run.step == index && run.outcome == Outcome::Passed);
         let checked = self.checked.clone().filter(|_| !self.may_have_checked);
         if step.role == Role::Push {
             self.pushed = checked.clone().map(|checked| (checked, 0));
@@ -268,7 +284,8 @@ impl Observer {
 
     fn worked(&mut self, at: At, next: Move) {
         self.digest.mishaps.iter_mut().for_each(|mishap| mishap.follow(at, &next));
-        let is_look = matches!(&next, Move::Ran(it) if matches!(it.purpose, Purpose::Look | Purpose::Filter));
+        let is_look =
+            matches!(&next, Move::Ran(it) if matches!(it.purpose, Purpose::Look | Purpose::Filter));
         let opening = &mut self.digest.opening;
         if !is_look && opening.len() < MAX_OPENING && opening.iter().all(|(_, it)| *it != next) {
             opening.push((at, next));
@@ -400,7 +417,12 @@ fn outcome(
         Some(run) if run.outcome == Outcome::Passed => true,
         _ if !is_ok || step.wiring.optional => false,
         _ if script.exit.proves.contains(&index) || command.purpose == Purpose::Setup => true,
-        _ => !result.output.trim().is_empty() && !checks::states_error(text::tail(&result.output, 2_000)),
+        // Some runners put "error" before each line of their complaint, and name no cause.
+        Some(_) if text::tail(&result.output, 2_000).contains("error") => false,
+        _ => {
+            !result.output.trim().is_empty()
+                && !checks::states_error(text::tail(&result.output, 2_000))
+        }
     };
     has_worked.then(|| Move::Ran(command.clone()))
 }

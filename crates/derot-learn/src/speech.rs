@@ -17,7 +17,8 @@ const MAX_SENTENCE: usize = 240;
 const INSISTS: &str = "i told you|ive told you|i already said|i said|as i said|how many times|\
     we never|we dont|we do not|we always|we use|remember to|remember that|dont forget|you forgot|\
     you keep|next time|from now on|in the future|going forward";
-const NEGATIONS: &str = "no not never dont stop avoid without nothing none shouldnt doesnt cant wont";
+const NEGATIONS: &str =
+    "no not never dont stop avoid without nothing none shouldnt doesnt cant wont";
 const FILLER: &str = "a about actually again all already also always an and any anything are as at \
     be been but by can could did do does ever every everything for forget from going forward future \
     has have here how i if im in into is it its ive just keep let lets make many me must my need next \
@@ -88,18 +89,26 @@ fn means(sentence: &str) -> Option<String> {
         let before = at.checked_sub(1).map(|it| words[it]);
         let last = before.map(bare).unwrap_or_default();
         match bare(words[*at]).as_str() {
-            "use" => before.is_none_or(|it| it.ends_with(',')) || among(&last, "please and always"),
+            "use" => {
+                before.is_none_or(|it| it.ends_with(',')) || among(&last, "please and always also")
+            }
             "using" => {
                 !last.is_empty()
-                    && !among(&last, "when while am im is are were was be been not stop of by without \
-                        before after we you i it youre still keep from than")
+                    && !among(
+                        &last,
+                        "when while am im is are were was be been not stop of by without \
+                        before after we you i it youre still keep from than",
+                    )
             }
             _ => false,
         }
     })?;
     let mut thing = Vec::new();
     for word in words[at + 1..].iter().take(4) {
-        if among(&bare(word), "to for and in on with as when if so then instead but from or it this that") {
+        if among(
+            &bare(word),
+            "to for and in on with as when if so then instead but from or it this that",
+        ) {
             break;
         }
         thing.push(word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']));
@@ -117,6 +126,10 @@ impl Gist {
         let mut terms: Vec<(String, bool)> = Vec::new();
         let sentence = sentence.to_lowercase().replace("pull request", "pr").replace("forget", "");
         let sentence = sentence.replace("instead of", ", not").replace("rather than", ", not");
+        // People give another reason each time that they repeat a rule.
+        let reasons = [" because ", " since ", " - ", " so that ", ", it ", ", they ", ", that "];
+        let end = reasons.iter().filter_map(|it| sentence.find(it)).filter(|at| *at >= 16).min();
+        let sentence = &sentence[..end.unwrap_or(sentence.len())];
         for clause in sentence.split([',', ';', '—', '!']).flat_map(|it| it.split(" but ")) {
             let (words, mut is_against) = (Words::new(clause), false);
             for word in words.list() {
@@ -150,7 +163,10 @@ impl Gist {
         let (small, large) = (self.0.len().min(other.0.len()), self.0.len().max(other.0.len()));
         let shared = self.0.iter().filter(|term| other.0.binary_search(term).is_ok()).count();
         shared > 0 && shared == large
-            || shared >= 2 && shared * 3 >= small * 2 && shared * 5 >= large * 2 && !self.opposes(other)
+            || shared >= 2
+                && shared * 3 >= small * 2
+                && shared * 5 >= large * 2
+                && !self.opposes(other)
     }
 
     /// Whether one asks for what the other forbids.

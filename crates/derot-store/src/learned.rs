@@ -17,7 +17,11 @@ impl State {
         Ok(state::read(&self.learned(project, "learned.json"))?.unwrap_or_default())
     }
 
-    pub fn decide(&self, project: &Project, change: impl FnOnce(&mut Decisions)) -> Result<(), Error> {
+    pub fn decide(
+        &self,
+        project: &Project,
+        change: impl FnOnce(&mut Decisions),
+    ) -> Result<(), Error> {
         let path = self.learned(project, "learned.json");
         let _lock = lock::take(&self.learned(project, "learned.lock"), Duration::from_secs(5))?
             .ok_or_else(|| Error::content(&path, "another derot is changing it".to_owned()))?;

@@ -41,10 +41,16 @@ pub fn run(derot: &Derot, logs: &[PathBuf], runs: u8) -> Result<Vec<bool>> {
         let learnt: Value = serde_json::from_slice(&command(&["learn"]).output()?.stdout)?;
         ensure!(learnt["sessions_read"].as_u64() > Some(files as u64 / 2), "learn missed sessions");
         let commands = [&["sessions", "--no-cache"][..], &["learn", "--no-cache"], &["learn"]];
-        let [peer, cold, cached] = race(runs.min(if size > USUAL { 3 } else { runs }), commands.map(command))?;
+        let [peer, cold, cached] =
+            race(runs.min(if size > USUAL { 3 } else { runs }), commands.map(command))?;
         let times = [seconds(cold), format!("`sessions --no-cache` {}", seconds(peer))];
         met.push(row(&input, "`learn --no-cache`", times, cold.seconds / peer.seconds, 2.0));
-        println!("| {input} | its memory | {} | {} | {:.2} | none |", mib(cold), mib(peer), cold.mib / peer.mib);
+        println!(
+            "| {input} | its memory | {} | {} | {:.2} | none |",
+            mib(cold),
+            mib(peer),
+            cold.mib / peer.mib
+        );
         note("`learn`, cached", cached);
         start(derot)?;
         note("a start after that", start(derot)?);

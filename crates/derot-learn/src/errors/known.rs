@@ -45,7 +45,9 @@ pub struct Fix {
 }
 
 /// Every failure in the history, oldest first, with its fix if it has one.
-pub fn settled<'a>(sessions: &[&'a PastSession]) -> Vec<(&'a PastSession, &'a Mishap, Option<Fix>)> {
+pub fn settled<'a>(
+    sessions: &[&'a PastSession],
+) -> Vec<(&'a PastSession, &'a Mishap, Option<Fix>)> {
     let mut all = Vec::new();
     for (index, session) in sessions.iter().enumerate() {
         for mishap in &session.digest.mishaps {
@@ -54,7 +56,8 @@ pub fn settled<'a>(sessions: &[&'a PastSession]) -> Vec<(&'a PastSession, &'a Mi
                 let gap = next.started() - session.time_of(mishap.at);
                 // If it failed there too, that session's own record tells what helped.
                 let met_it = next.digest.mishaps.iter().any(|it| it.message == mishap.message);
-                (mishap.is_open() && !met_it && (0..HANDED_OVER_WITHIN).contains(&gap)).then_some(())?;
+                (mishap.is_open() && !met_it && (0..HANDED_OVER_WITHIN).contains(&gap))
+                    .then_some(())?;
                 let mut open = mishap.clone();
                 open.carry_over();
                 next.digest.opening.iter().for_each(|(at, next)| open.follow(*at, next));
@@ -138,6 +141,7 @@ impl KnownError {
         let is_untried = |fix: &&Fix| match &fix.remedy {
             // The shorter command is part of the longer one, so only the longer one tells them apart.
             Remedy::Instead { failed, worked } => failed.contains(worked) || !line.contains(worked),
+            Remedy::Add { flags, .. } => !line.contains(flags),
             Remedy::After(commands) => !commands.iter().all(|it| line.contains(it)),
             Remedy::In(_) | Remedy::Edit(_) => true,
         };
@@ -146,6 +150,7 @@ impl KnownError {
             || result.status == Status::Failed && message.is_environmental();
         let for_any = |fix: &&Fix| match &fix.remedy {
             Remedy::Instead { failed, .. } => failed.split(' ').next().is_some_and(runs),
+            Remedy::Add { .. } => false,
             _ => true,
         };
         let untried = || self.fixes.iter().filter(is_untried);

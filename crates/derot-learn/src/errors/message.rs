@@ -18,7 +18,7 @@ const ENVIRONMENT: &str = "command not found|is not recognized as|no module name
     is being deprecated|cannot find package|could not find `cargo.toml`|go.mod file not found|\
     does not contain main module|dubious ownership|are not trusted|connect to the docker daemon|\
     executable doesn't exist|executable file not found|operation not permitted|\
-    read-only file system|gpg failed to sign|err_pnpm_|unsupported engine|error no task|\
+    read-only file system|gpg failed to sign|unsupported engine|error no task|\
     command \"|cannot find module '";
 /// A passing run may print these too, so they count only when the command failed.
 const WHEN_FAILED: &str = "permission denied|connection refused|econnrefused|address already in use|\
@@ -27,7 +27,7 @@ const WHEN_FAILED: &str = "permission denied|connection refused|econnrefused|add
     error while loading shared|library not loaded|did you forget to run|: not found";
 /// These depend on the state of the moment, so the same words say nothing of an earlier fix.
 const PASSING: &str = "no such file or directory|did not match any file|timed out|conflict|\
-    nothing to commit|rate limit|no output|no error is shown|exit code|exit status|exited with";
+    nothing to commit|no matches found|rate limit|no output|no error is shown|exit code|exit status|exited with";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
@@ -76,6 +76,13 @@ impl Message {
 
     pub fn is_environmental(&self) -> bool {
         matches!(self.class, Class::Missing(_) | Class::Environment)
+    }
+
+    /// Whether the program refused its arguments, which only other arguments can mend.
+    pub(super) fn is_about_usage(&self) -> bool {
+        let phrases = "unknown flag|unknown option|unknown json|illegal option|invalid option|\
+            unrecognized|unexpected argument|no matches found|is being deprecated";
+        has(&self.text.to_ascii_lowercase(), phrases)
     }
 
     fn of_environment(line: &str) -> Self {
@@ -137,7 +144,10 @@ fn is_look_alike(line: &str, lower: &str) -> bool {
         || lower.starts_with("//")
         || has(lower, "echo |raise |throw |assert|expect|print(|errorf(|console.");
     is_quoted
-        || has(lower, "warn|shell-snapshots/|.bashrc|.zshrc|.zshenv|.profile|_profile")
+        || lower.starts_with("node_modules/")
+        // A pattern of paths that matches nothing says only that the files are not there.
+        || after("no matches found").is_some_and(|rest| !rest.contains(['=', '[', '?']))
+        || has(lower, "note: |hint: |warn|shell-snapshots/|.bashrc|.zshrc|.zshenv|.profile|_profile")
         || after("keyerror: '").is_some_and(|rest| !is_variable(rest))
         || after("cannot find module '").is_some_and(|rest| rest.starts_with('.'))
         || after("command \"").is_some_and(|_| !has(lower, "not found|not find|unknown"))

@@ -7,7 +7,7 @@ mod known;
 mod message;
 mod remedy;
 
-pub use known::{KnownError, KnownErrors};
 pub(crate) use known::{Fix, settled};
+pub use known::{KnownError, KnownErrors};
 pub use message::Message;
 pub(crate) use remedy::{Mishap, Move, Remedy};

@@ -50,7 +50,15 @@ pub enum Move {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Remedy {
-    Instead { failed: String, worked: String },
+    Instead {
+        failed: String,
+        worked: String,
+    },
+    /// The command worked with these flags added.
+    Add {
+        command: String,
+        flags: String,
+    },
     /// The same command worked after these.
     After(Vec<String>),
     /// The same command worked in this folder.
@@ -62,7 +70,12 @@ pub enum Remedy {
 impl Mishap {
     /// `None` if the log does not tell which of the line's commands failed.
     pub fn new(at: At, message: Message, commands: &[Command], has_failed: bool) -> Option<Self> {
-        let command = culprit(&message, commands, has_failed)?.clone();
+        let command = culprit(&message, commands, has_failed)?;
+        let command = match &message.class {
+            Class::Missing(name) if name == "timeout" => command.clone(),
+            Class::Code(_) | Class::Other if command.is_inline() => return None,
+            _ => command.untimed(),
+        };
         let (setups, others, edits) = Default::default();
         Some(Self { at, message, command, times: 1, remedy: None, setups, others, edits, age: 0 })
     }
@@ -99,7 +112,7 @@ impl Mishap {
             _ if !self.is_open() => return,
             Move::Edited(path) => return note(&mut self.edits, path.clone()),
             Move::Started(_) if !self.message.is_environmental() => return,
-            Move::Ran(command) | Move::Started(command) => command,
+            Move::Ran(command) | Move::Started(command) => &command.untimed(),
         };
         let is_same = self.is_same(command);
         let remedy = match is_same {
@@ -132,6 +145,9 @@ impl Mishap {
     fn cause(&self, later: &Command) -> Option<Remedy> {
         let few = |list: &[String]| (1..=MAX_CAUSES).contains(&list.len()).then(|| list.to_vec());
         let is_environmental = self.message.is_environmental();
+        if self.message.is_about_usage() {
+            return None;
+        }
         if later.dir != self.command.dir && !matches!(self.message.class, Class::Missing(_)) {
             let is_clear = is_environmental && self.setups.is_empty() && self.edits.is_empty();
             return (is_clear && !paths::is_elsewhere(&later.dir))
@@ -189,6 +205,14 @@ impl Mishap {
             _ => false,
         };
         let is_corrected = is_same_program && is_work(later) && self.is_corrected_by(later);
+        if is_corrected && let Some(flags) = later.words.strip_prefix(&*failed.words) {
+            let is_name = |word: &&String| word.chars().all(char::is_alphabetic);
+            let verbs = failed.words[at + 1..].iter().take_while(is_name).take(2).count();
+            return Some(Remedy::Add {
+                command: shown(&failed.words[..=at + verbs]),
+                flags: shown(flags),
+            });
+        }
         (is_stand_in || is_corrected).then(|| instead(&failed.words, &later.words))?
     }
 
@@ -210,16 +234,15 @@ impl Mishap {
             self.message.text.contains(bare)
                 || parts(bare).any(|it| it.len() > 1 && !kept(it) && self.message.text.contains(it))
         };
-        let is_respelt = |word: &&String| {
-            word.starts_with('-') || added.iter().any(|it| is_alike(word, it))
-        };
+        let is_respelt =
+            |word: &&String| word.starts_with('-') || added.iter().any(|it| is_alike(word, it));
         match removed.as_slice() {
             _ if old.iter().any(|word| word == OMITTED) => false,
+            // A dropped flag is no reason for another subcommand.
+            _ if self.command.verb().is_none() && later.verb().is_some() => false,
             [] => added.first().is_some_and(|word| word.starts_with('-')),
             _ => {
-                removed.len() <= 3
-                    && removed.iter().any(is_named)
-                    && removed.iter().all(is_respelt)
+                removed.len() <= 3 && removed.iter().any(is_named) && removed.iter().all(is_respelt)
             }
         }
     }
@@ -234,6 +257,9 @@ impl Remedy {
         match self {
             Self::Instead { failed, worked } => {
                 format!("{} worked in place of {}", text::code(worked), text::code(failed))
+            }
+            Self::Add { command, flags } => {
+                format!("{} worked with {}", text::code(command), text::code(flags))
             }
             Self::After(commands) => format!("it worked after {}", list(commands)),
             Self::In(dir) if dir.is_empty() => "it worked in the project's root".to_owned(),
@@ -260,6 +286,9 @@ fn culprit<'a>(message: &Message, all: &'a [Command], has_failed: bool) -> Optio
         .iter()
         .any(|phrase| message.text.contains(phrase));
     let may_be = |it: &Command| is_worker(it) || is_usage;
+    if among(speaker, READERS) && message.text[speaker.len()..].starts_with(':') {
+        return all.iter().rfind(|it| is_usage && is_speaker(it));
+    }
     (only(all, |it| may_be(it) && is_speaker(it)))
         .or_else(|| only(all, |it| may_be(it) && is_named(it)))
         .or_else(|| only(all, is_worker))
@@ -283,8 +312,7 @@ fn is_work(command: &Command) -> bool {
 }
 
 fn is_exploring(command: &Command) -> bool {
-    among(&command.program().0, "git gh curl ssh sed cat")
-        || command.words.iter().any(|word| among(word, "-c -e -") || word == OMITTED)
+    among(&command.program().0, "git gh curl ssh sed cat mkdir touch") || command.is_inline()
 }
 
 fn parts(word: &str) -> impl Iterator<Item = &str> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use derot_session::guard::Guard;
+use derot_shell::checks::Breadth;
 use derot_shell::shell;
 use derot_text::text;
 use derot_text::words::Words;
@@ -18,10 +19,16 @@ struct Known<'a> {
     runner: String,
     sessions: BTreeSet<&'a str>,
     is_whole: bool,
+    /// Some report of a failure spells it out.
+    is_reported: bool,
 }
 
 /// `others` are the proposals so far, of which one may require the check already.
-pub fn propose(sessions: &[&PastSession], in_force: &InForce, others: &[Proposal]) -> Vec<Proposal> {
+pub fn propose(
+    sessions: &[&PastSession],
+    in_force: &InForce,
+    others: &[Proposal],
+) -> Vec<Proposal> {
     let known = known_checks(sessions);
     let mut by_command: BTreeMap<&str, (Vec<Evidence>, usize)> = BTreeMap::new();
     let mut before: Option<&PastSession> = None;
@@ -31,7 +38,7 @@ pub fn propose(sessions: &[&PastSession], in_force: &InForce, others: &[Proposal
             // If it had passed, requiring it would have changed nothing.
             if let Some(checked) = failure.checked.as_ref().or(earlier)
                 && let Some(command) = choose(&known, failure, session)
-                && !is_covered(command, checked)
+                && !may_have_run(command, failure.subject, checked)
             {
                 let (evidence, pushes) = by_command.entry(command).or_default();
                 evidence.push(Evidence::new(session, failure.at, &failure.text));
@@ -60,8 +67,24 @@ pub fn propose(sessions: &[&PastSession], in_force: &InForce, others: &[Proposal
 pub fn is_covered(wanted: &str, checked: &[String]) -> bool {
     let check = shell::first_check(wanted);
     checked.iter().any(|ran| {
-        ran == wanted || check.as_ref().zip(shell::first_check(ran)).is_some_and(|(it, ran)| ran.covers(it))
+        ran == wanted
+            || check.as_ref().zip(shell::first_check(ran)).is_some_and(|(it, ran)| ran.covers(it))
     })
+}
+
+/// Errs on the side of yes: any broad run of the same subject counts.
+fn may_have_run(command: &str, subject: Subject, checked: &[String]) -> bool {
+    let is_compiled = matches!(subject, Subject::Build | Subject::Types);
+    // Every check in these languages compiles the code first.
+    let compiles = is_compiled && ["go ", "cargo "].iter().any(|it| command.starts_with(it));
+    let is_alike = |ran: &String| {
+        shell::first_check(ran).is_some_and(|check| match Subject::of_command(ran) {
+            _ if compiles => true,
+            Some(Subject::Build | Subject::Types) => is_compiled,
+            own => own.is_none_or(|it| it == subject) && check.breadth() >= Breadth::Folders,
+        })
+    };
+    is_covered(command, checked) || checked.iter().any(is_alike)
 }
 
 fn proposal(command: &str, evidence: Vec<Evidence>, is_pushed: bool) -> Proposal {
@@ -73,12 +96,21 @@ fn proposal(command: &str, evidence: Vec<Evidence>, is_pushed: bool) -> Proposal
         require: Some(command.to_owned()),
         ..Guard::default()
     };
-    let change =
-        if is_pushed { Change::PinWithGuard(guard) } else { Change::PinWithCheck(command.to_owned()) };
+    let change = if is_pushed {
+        Change::PinWithGuard(guard)
+    } else {
+        Change::PinWithCheck(command.to_owned())
+    };
     // Another spelling of the command may become the usual one, and must not undo a dismissal.
-    let key = format!("{:?}", Subject::of_command(command).zip(shell::first_check(command).map(|it| it.runner)));
+    let key = format!(
+        "{:?}",
+        Subject::of_command(command).zip(shell::first_check(command).map(|it| it.runner))
+    );
     let proposal = Proposal::new(ProposalKind::Check, &key, text, change, evidence);
-    let why = format!("it failed after the agent had {done} without a pass of it, {}", proposal.how_often());
+    let why = format!(
+        "it failed after the agent had {done} without a pass of it, {}",
+        proposal.how_often()
+    );
     Proposal { why, ..proposal }
 }
 
@@ -94,15 +126,22 @@ fn known_checks<'a>(sessions: &[&'a PastSession]) -> Vec<Known<'a>> {
             by_command.entry(command).or_default().insert(&session.id);
         }
     }
+    let reports =
+        Vec::from_iter(sessions.iter().flat_map(|it| &it.digest.late_failures).map(|it| &it.text));
     let mut all: Vec<Known<'_>> = Vec::new();
     let mut spellings = Vec::from_iter(by_command.into_iter().filter_map(|(command, sessions)| {
         let check = shell::first_check(command)?;
         let (subject, is_whole) = (Subject::of_command(command)?, check.selection.is_empty());
-        Some(Known { command, subject, runner: check.runner, sessions, is_whole })
+        let is_reported = reports.iter().any(|report| spells_out(report, command));
+        Some(Known { command, subject, runner: check.runner, sessions, is_whole, is_reported })
     }));
-    spellings.sort_by_key(|it| (!it.is_whole, std::cmp::Reverse(it.sessions.len()), it.command.len()));
+    spellings
+        .sort_by_key(|it| (!it.is_whole, std::cmp::Reverse(it.sessions.len()), it.command.len()));
     for spelling in spellings {
-        match all.iter_mut().find(|it| (&it.runner, it.subject) == (&spelling.runner, spelling.subject)) {
+        match all
+            .iter_mut()
+            .find(|it| (&it.runner, it.subject) == (&spelling.runner, spelling.subject))
+        {
             Some(known) => known.sessions.extend(spelling.sessions),
             None => all.push(spelling),
         }
@@ -110,23 +149,44 @@ fn known_checks<'a>(sessions: &[&'a PastSession]) -> Vec<Known<'a>> {
     all
 }
 
+/// `make test` is not spelt out by `make test-all`.
+fn spells_out(report: &str, command: &str) -> bool {
+    let ends = |rest: &str| rest.chars().next().is_none_or(|next| " `\"',".contains(next));
+    report.match_indices(command).any(|(at, _)| ends(&report[at + command.len()..]))
+}
+
 /// Whether it would run as it is in anyone's checkout, and changes nothing there.
 fn is_portable(command: &str) -> bool {
     derot_rules::is_literal(command)
         && !command.contains(['=', '"', '\'', '~'])
-        && !command.split(' ').any(|word| word.starts_with('/') || word == "--fix" || word == "--write")
+        && !command
+            .split(' ')
+            .any(|word| word.starts_with('/') || word == "--fix" || word == "--write")
 }
 
 /// The project's command for the check that failed.
-fn choose<'a>(known: &[Known<'a>], failure: &LateFailure, session: &PastSession) -> Option<&'a str> {
+fn choose<'a>(
+    known: &[Known<'a>],
+    failure: &LateFailure,
+    session: &PastSession,
+) -> Option<&'a str> {
     let words = Words::new(&failure.text);
     let is_named = |it: &Known<'_>| {
         let runner = Words::new(&it.runner).list().join(" ");
-        failure.text.contains(it.command) || !runner.is_empty() && words.has(&runner)
+        !runner.is_empty() && words.has(&runner)
     };
     let of = |subject| known.iter().filter(move |it| it.subject == subject);
     let best = |subject| {
-        of(subject).max_by_key(|it| (is_named(it), it.is_whole, it.sessions.contains(&*session.id), it.sessions.len()))
+        of(subject).max_by_key(|it| {
+            (
+                spells_out(&failure.text, it.command),
+                is_named(it),
+                it.is_reported,
+                it.is_whole,
+                it.sessions.contains(&*session.id),
+                it.sessions.len(),
+            )
+        })
     };
     let wider = match failure.subject {
         Subject::Types => Subject::Build,

@@ -46,9 +46,14 @@ fn rules(sessions: &[&PastSession], in_force: &InForce) -> Vec<Rule> {
     let known = BTreeSet::from_iter(sessions.iter().flat_map(|it| it.digest.checks.clone()));
     let mut known = Vec::from_iter(known);
     known.sort_by_key(String::len);
-    let drafted = |sentence: &str, reason: String| Some(Guard { reason, ..Guard::drafted(sentence, &known)? });
+    let drafted = |sentence: &str, reason: String| {
+        Some(Guard { reason, ..Guard::drafted(sentence, &known)? })
+    };
     let written = in_force.written.iter().map(|it| (it.guard.clone(), it.file.clone()));
-    let pinned = in_force.pins.iter().filter_map(|pin| Some((drafted(pin, pin.clone())?, "your pins".into())));
+    let pinned = in_force
+        .pins
+        .iter()
+        .filter_map(|pin| Some((drafted(pin, pin.clone())?, "your pins".into())));
     let mut all: Vec<Rule> = Vec::new();
     for (guard, place) in pinned.chain(written) {
         if !all.iter().any(|it| draft::covers(&it.guard, &guard)) {
@@ -60,7 +65,8 @@ fn rules(sessions: &[&PastSession], in_force: &InForce) -> Vec<Rule> {
             let Some(guard) = drafted(&statement.text, as_pin(&statement.text)) else { continue };
             let spans = derot_rules::translate(&statement.text).into_iter().map(|it| it.span);
             let span = spans.max().unwrap_or(Span::Session);
-            let said = Evidence::new(session, statement.at, format!("you said: {}", statement.text));
+            let said =
+                Evidence::new(session, statement.at, format!("you said: {}", statement.text));
             match all.iter_mut().find(|it| draft::covers(&it.guard, &guard)) {
                 Some(Rule { source: Source::Chat(times, longest), .. }) => {
                     times.push(said);
@@ -82,15 +88,19 @@ fn proposal(Rule { guard, source }: Rule, sessions: &[&PastSession]) -> Option<P
             // "Don't commit" holds for its session, and a guard would hold for ever. Such a rule gets
             // one only when the user has had to state it in several sessions.
             let (since, is_standing): (Millis, _) = (said.first()?.time, *span == Span::Standing);
-            let was_told = |it: &Evidence| said.iter().any(|said| said.session == it.session && said.time < it.time);
+            let was_told = |it: &Evidence| {
+                said.iter().any(|said| said.session == it.session && said.time < it.time)
+            };
             breaches.retain(|it| it.time > since && is_standing || was_told(it));
-            let is_step = guard.deny_command.iter().any(|it| it == "git commit" || it == "git push");
+            let is_step =
+                guard.deny_command.iter().any(|it| it == "git commit" || it == "git push");
             (is_standing || !is_step || super::sessions_in(said) > 1).then_some(())?;
             (Change::PinWithGuard(guard.clone()), "you said it".to_owned())
         }
     };
     // A check is now and then skipped for a good reason, so once proves little.
-    let needed = if guard.require.is_some() && matches!(source, Source::Written(_)) { 2 } else { 1 };
+    let needed =
+        if guard.require.is_some() && matches!(source, Source::Written(_)) { 2 } else { 1 };
     let key = draft::describe(&guard);
     let mut proposal = Proposal::new(ProposalKind::Guard, &key, guard.reason, change, breaches);
     proposal.why = format!("{origin}, and the agent broke it {}", proposal.how_often());

@@ -130,17 +130,26 @@ pub fn propose(sessions: &[PastSession], in_force: &InForce, decided: &Decisions
     let mut all = rules::propose(&sessions, in_force, decided, &guards);
     all.extend(guards);
     let checks = checks::propose(&sessions, in_force, &all);
-    all.extend(checks.into_iter().chain(traps::propose(&sessions)).chain(unload::propose(&sessions)));
+    all.extend(
+        checks.into_iter().chain(traps::propose(&sessions)).chain(unload::propose(&sessions)),
+    );
     all.retain(|proposal| {
         decided.closed.iter().all(|it| it.id != proposal.id)
             && proposal.evidence.first().is_some_and(|latest| newest - latest.time < STALE)
     });
-    all.sort_by_key(|it| (Reverse(it.weight * it.sessions.min(6)), Reverse(it.times), it.id.clone()));
+    all.sort_by_key(|it| {
+        (Reverse(it.weight * it.sessions.min(6)), Reverse(it.times), it.id.clone())
+    });
     all.truncate(MAX_PROPOSALS);
     all
 }
 
 impl ProposalKind {
+    /// Part of the stored format.
+    fn id(self, key: &str) -> String {
+        hash::id(hash::chain(hash::of(self.name()), key))[..6].to_owned()
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Rule => "rule",
@@ -154,11 +163,17 @@ impl ProposalKind {
 
 impl Proposal {
     /// `key` is what the proposal is about. Each piece of evidence counts as one time.
-    fn new(kind: ProposalKind, key: &str, text: String, change: Change, all: Vec<Evidence>) -> Self {
+    fn new(
+        kind: ProposalKind,
+        key: &str,
+        text: String,
+        change: Change,
+        all: Vec<Evidence>,
+    ) -> Self {
         let mut evidence = distinct(all);
         let (times, sessions) = (evidence.len(), sessions_in(&evidence));
         evidence.truncate(MAX_EVIDENCE);
-        let id = hash::id(hash::chain(hash::of(kind.name()), key))[..6].to_owned();
+        let id = kind.id(key);
         let pin = format!("derot pin {}", shell_quoted(&text));
         let command = match &change {
             Change::Pin => Some(pin),
@@ -173,7 +188,18 @@ impl Proposal {
             ProposalKind::Trap => 4,
             ProposalKind::Unload => 1,
         };
-        Self { id, kind, text, why: String::new(), command, times, sessions, evidence, change, weight }
+        Self {
+            id,
+            kind,
+            text,
+            why: String::new(),
+            command,
+            times,
+            sessions,
+            evidence,
+            change,
+            weight,
+        }
     }
 
     /// "5 times in 3 sessions", or "in 3 sessions".
@@ -193,9 +219,20 @@ impl Evidence {
         let time = at.time.unwrap_or(session.started() + at.line.unwrap_or(0) as Millis);
         Self { agent, session: session.id.clone(), line: at.line, text: text.into(), path, time }
     }
+
+    /// Hosts log to the millisecond. Two events at the same whole second may be a coincidence.
+    fn is_copy_of(&self, other: &Self) -> bool {
+        self.session == other.session || self.time % 1_000 != 0
+    }
 }
 
 impl Decisions {
+    /// Whether the user has turned down the trap for the error with this key.
+    pub fn has_dismissed_error(&self, key: u64) -> bool {
+        let id = ProposalKind::Trap.id(&key.to_string());
+        self.closed.iter().any(|it| it.id == id && !it.accepted)
+    }
+
     pub fn close(&mut self, proposal: &Proposal, accepted: bool) {
         let Proposal { id, kind, text, .. } = proposal.clone();
         self.closed.retain(|it| it.id != id);
@@ -208,13 +245,6 @@ fn distinct(mut all: Vec<Evidence>) -> Vec<Evidence> {
     all.sort_by(|a, b| (b.time, &a.text).cmp(&(a.time, &b.text)));
     all.dedup_by(|a, b| a.time == b.time && a.text == b.text && a.is_copy_of(b));
     all
-}
-
-impl Evidence {
-    /// Hosts log to the millisecond. Two events at the same whole second may be a coincidence.
-    fn is_copy_of(&self, other: &Self) -> bool {
-        self.session == other.session || self.time % 1_000 != 0
-    }
 }
 
 fn sessions_in(evidence: &[Evidence]) -> usize {

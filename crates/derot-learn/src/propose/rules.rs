@@ -41,7 +41,8 @@ pub fn propose(
     decided: &Decisions,
     guards: &[Proposal],
 ) -> Vec<Proposal> {
-    let closed = decided.closed.iter().filter(|it| it.kind != ProposalKind::Trap).map(|it| &it.text);
+    let closed =
+        decided.closed.iter().filter(|it| it.kind != ProposalKind::Trap).map(|it| &it.text);
     let proposed = guards.iter().filter(|it| matches!(it.change, Change::PinWithGuard(_)));
     let settled = in_force.pins.iter().chain(closed).chain(proposed.map(|it| &it.text));
     let settled = Vec::from_iter(settled.map(|text| Meaning::of(text)));
@@ -67,9 +68,8 @@ pub fn propose(
 
     let mut by_means: BTreeMap<u64, Vec<&Said<'_>>> = BTreeMap::new();
     for it in &said {
-        let is_proposed = || {
-            all.iter().flat_map(|it| &it.evidence).any(|known| known.text == it.statement.text)
-        };
+        let is_proposed =
+            || all.iter().flat_map(|it| &it.evidence).any(|known| known.text == it.statement.text);
         if let Some(means) = it.statement.means.as_ref().filter(|_| !is_proposed()) {
             by_means.entry(Gist::of(means).fingerprint()).or_default().push(it);
         }
@@ -113,7 +113,8 @@ fn repeated(group: &[&Said<'_>], said: &[Said<'_>]) -> Option<Proposal> {
 
 fn repeated_means(group: &[&Said<'_>]) -> Option<Proposal> {
     let evidence = evidence(group);
-    let means = group.iter().filter_map(|it| it.statement.means.as_deref()).max_by_key(|it| it.len())?;
+    let means =
+        group.iter().filter_map(|it| it.statement.means.as_deref()).max_by_key(|it| it.len())?;
     let gist = Gist::of(means);
     (sessions_in(&evidence) >= 3 && !gist.is_within(ROUTINE))
         .then(|| proposal(gist.fingerprint(), format!("Use {means}."), evidence))
@@ -125,7 +126,8 @@ fn proposal(key: u64, text: String, evidence: Vec<Evidence>) -> Proposal {
 }
 
 fn evidence(group: &[&Said<'_>]) -> Vec<Evidence> {
-    let each = group.iter().map(|it| Evidence::new(it.session, it.statement.at, &it.statement.text));
+    let each =
+        group.iter().map(|it| Evidence::new(it.session, it.statement.at, &it.statement.text));
     distinct(each.collect())
 }
 
@@ -134,14 +136,17 @@ pub fn as_pin(sentence: &str) -> String {
     let leads = "no,|no.|nope,|ok,|ok |okay,|yes,|also,|also |and |but |again,|again:|please |oh |btw |\
         remember,|remember:|note that |i told you,|i told you:|i told you to |as i said,";
     let mut rest = sentence.trim();
-    while let Some(lead) = leads.split('|').find(|lead| {
-        rest.get(..lead.len()).is_some_and(|start| start.eq_ignore_ascii_case(lead))
-    }) {
+    while let Some(lead) = leads
+        .split('|')
+        .find(|lead| rest.get(..lead.len()).is_some_and(|start| start.eq_ignore_ascii_case(lead)))
+    {
         rest = rest[lead.len()..].trim_start();
     }
-    let stop = if rest.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '`') { "." } else { "" };
+    let stop =
+        if rest.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '`') { "." } else { "" };
     // A name such as `pnpm` keeps its case.
-    let verbs = "always|never|dont|do|use|we|you|stop|keep|make|run|write|avoid|only|no|when|before";
+    let verbs =
+        "always|never|dont|do|use|we|you|stop|keep|make|run|write|avoid|only|no|when|before";
     match rest.split_at_checked(1).filter(|_| Words::new(rest).starts(verbs)) {
         Some((first, after)) => format!("{}{after}{stop}", first.to_uppercase()),
         None => format!("{rest}{stop}"),
@@ -155,7 +160,9 @@ impl Said<'_> {
             && !gist.is_empty()
             && !words.has(FOR_NOW)
             && (!gist.is_within(ROUTINE) || words.has(STANDING))
-            && derot_rules::translate(&self.statement.text).iter().all(|it| it.span >= Span::Session)
+            && derot_rules::translate(&self.statement.text)
+                .iter()
+                .all(|it| it.span >= Span::Session)
     }
 }
 
@@ -166,7 +173,8 @@ impl Meaning {
     }
 
     fn is_like(&self, other: &Self) -> bool {
-        self.gist.is_like(&other.gist) || self.bans.iter().any(|ban| other.bans.iter().any(|it| agree(ban, it)))
+        self.gist.is_like(&other.gist)
+            || self.bans.iter().any(|ban| other.bans.iter().any(|it| agree(ban, it)))
     }
 }
 

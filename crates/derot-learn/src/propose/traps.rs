@@ -18,12 +18,18 @@ struct Met<'a> {
 
 pub fn propose(sessions: &[&PastSession]) -> Vec<Proposal> {
     let mut by_key: BTreeMap<u64, Met<'_>> = BTreeMap::new();
-    for (session, mishap, fix) in errors::settled(sessions).into_iter().filter(|it| it.1.may_recur()) {
+    for (session, mishap, fix) in
+        errors::settled(sessions).into_iter().filter(|it| it.1.may_recur())
+    {
         let message = &mishap.message;
         let new = || Met { message, evidence: Vec::new(), fixes: Vec::new(), repeats: 0 };
         let met = by_key.entry(message.key).or_insert_with(new);
         let command = text::code(&text::shorten(&mishap.command.text(), 70));
-        met.evidence.push(Evidence::new(session, mishap.at, format!("{command}: {}", message.text)));
+        met.evidence.push(Evidence::new(
+            session,
+            mishap.at,
+            format!("{command}: {}", message.text),
+        ));
         met.repeats += mishap.times - 1;
         // An edit mends the error for good, so there is nothing to warn of.
         met.fixes.extend(fix.filter(|it| !matches!(it.remedy, Remedy::Edit(_))));
@@ -37,14 +43,26 @@ fn proposal(Met { message, evidence, fixes, repeats }: Met<'_>) -> Option<Propos
     let Fix { program, remedy, .. } = known.fixes.first()?;
     let text = match remedy {
         Remedy::Instead { failed, worked } => {
-            format!("Use {}, not {}, which fails with {error}.", text::code(worked), text::code(failed))
+            format!(
+                "Use {}, not {}, which fails with {error}.",
+                text::code(worked),
+                text::code(failed)
+            )
+        }
+        Remedy::Add { command, flags } => {
+            format!(
+                "Add {} to {}, or it fails with {error}.",
+                text::code(flags),
+                text::code(command)
+            )
         }
         Remedy::After(commands) => {
             let commands = text::code(&commands.join(" && "));
             format!("When {} fails with {error}, run {commands} first.", text::code(program))
         }
         Remedy::In(dir) => {
-            let place = if dir.is_empty() { "the project's root".to_owned() } else { text::code(dir) };
+            let place =
+                if dir.is_empty() { "the project's root".to_owned() } else { text::code(dir) };
             format!("When {} fails with {error}, run it in {place}.", text::code(program))
         }
         Remedy::Edit(_) => return None,

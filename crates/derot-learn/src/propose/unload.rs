@@ -28,17 +28,22 @@ struct Loads<'a> {
 }
 
 pub fn propose(sessions: &[&PastSession]) -> Vec<Proposal> {
-    let used = BTreeSet::from_iter(sessions.iter().flat_map(|it| &it.digest.used).map(|it| plain(it)));
+    let used =
+        BTreeSet::from_iter(sessions.iter().flat_map(|it| &it.digest.used).map(|it| plain(it)));
     let agents = BTreeSet::from_iter(sessions.iter().map(|it| it.agent.as_str()));
     let mut all = Vec::new();
     for agent in agents {
         let is_counted = |it: &&PastSession| {
-            it.agent == agent && !it.is_subagent && it.digest.has_worked && !it.digest.loaded.is_empty()
+            it.agent == agent
+                && !it.is_subagent
+                && it.digest.has_worked
+                && !it.digest.loaded.is_empty()
         };
         let own = Vec::from_iter(sessions.iter().copied().filter(is_counted));
         let mut units = loads(&own, &used);
         // What the newest session did not load is gone already.
-        let is_current = |it: &Loads<'_>| it.by.last().zip(own.last()).is_some_and(|(a, b)| a.0.path == b.path);
+        let is_current =
+            |it: &Loads<'_>| it.by.last().zip(own.last()).is_some_and(|(a, b)| a.0.path == b.path);
         units.retain(|(_, it)| !it.is_used && it.by.len() >= MIN_SESSIONS && is_current(it));
         units.sort_by_key(|(_, it)| std::cmp::Reverse(it.tokens()));
         let large = units.iter().take(2).take_while(|(_, it)| it.tokens() >= WORTH_TOKENS).count();
@@ -51,7 +56,9 @@ pub fn propose(sessions: &[&PastSession]) -> Vec<Proposal> {
 fn loads<'a>(sessions: &[&'a PastSession], used: &BTreeSet<String>) -> Vec<(Unit, Loads<'a>)> {
     let mut units: BTreeMap<Unit, Loads<'_>> = BTreeMap::new();
     for session in sessions {
-        for (at, extension) in session.digest.loaded.iter().filter(|it| !it.1.name.contains("derot")) {
+        for (at, extension) in
+            session.digest.loaded.iter().filter(|it| !it.1.name.contains("derot"))
+        {
             let loads = units.entry(Unit::of(extension)).or_default();
             let bare = extension.name.rsplit(':').next().unwrap_or_default();
             loads.is_used |= used.contains(&plain(&extension.name)) || used.contains(&plain(bare));
@@ -63,7 +70,8 @@ fn loads<'a>(sessions: &[&'a PastSession], used: &BTreeSet<String>) -> Vec<(Unit
     }
     // A plugin may also bring things that no listing shows, such as a kind of subagent.
     for (unit, loads) in units.iter_mut().filter(|(unit, _)| unit.noun == "plugin") {
-        loads.is_used |= used.iter().any(|name| name.starts_with(&format!("{}_", plain(&unit.name))));
+        loads.is_used |=
+            used.iter().any(|name| name.starts_with(&format!("{}_", plain(&unit.name))));
     }
     Vec::from_iter(units)
 }
@@ -71,8 +79,14 @@ fn loads<'a>(sessions: &[&'a PastSession], used: &BTreeSet<String>) -> Vec<(Unit
 fn proposal(agent: &str, units: &[(Unit, Loads<'_>)]) -> Option<Proposal> {
     let fewest = units.iter().map(|(_, loads)| loads).min_by_key(|it| it.by.len())?;
     let tokens = text::tokens(units.iter().map(|(_, it)| it.tokens()).sum());
-    let names = units.iter().map(|(unit, _)| format!("the {} {}", unit.noun, text::code(&unit.name)));
-    let names = page::some(&Vec::from_iter(names), 8);
+    let mut by_noun: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for (unit, _) in units {
+        by_noun.entry(unit.noun).or_default().push(text::code(&unit.name));
+    }
+    let lists = by_noun.iter().map(|(noun, names)| {
+        format!("the {noun}{} {}", if names.len() > 1 { "s" } else { "" }, page::some(names, 8))
+    });
+    let names = Vec::from_iter(lists).join("; ");
     let (key, it) = match units {
         [(unit, _)] => (format!("{agent} {unit:?}"), "it"),
         _ => (agent.to_owned(), "them"),
@@ -80,9 +94,12 @@ fn proposal(agent: &str, units: &[(Unit, Loads<'_>)]) -> Option<Proposal> {
     let evidence = fewest.by.iter().map(|(session, at, _)| {
         Evidence::new(session, *at, format!("loaded {it} without using {it}"))
     });
-    let text = format!("Turn off {names} for this project in {agent}: about {tokens} tokens in every request.");
-    let proposal = Proposal::new(ProposalKind::Unload, &key, text, Change::Advice, evidence.collect());
-    let why = format!("{} loaded {it}, and none used {it}", text::count(proposal.sessions, "session"));
+    let text =
+        format!("Save about {tokens} tokens in each of {agent}'s requests here: turn off {names}.");
+    let proposal =
+        Proposal::new(ProposalKind::Unload, &key, text, Change::Advice, evidence.collect());
+    let why =
+        format!("{} loaded {it}, and none used {it}", text::count(proposal.sessions, "session"));
     (proposal.sessions >= MIN_SESSIONS).then_some(Proposal { why, ..proposal })
 }
 

@@ -67,14 +67,23 @@ impl Engine<'_> {
         if mentioned.time.is_some_and(|time| self.input.now - time < WEEK) {
             return self.why("learn", "the user was shown proposals less than a week ago");
         }
-        let new = Vec::from_iter(self.world.proposals().iter().filter(|it| !mentioned.ids.contains(&it.id)));
+        let new = Vec::from_iter(
+            self.world.proposals().iter().filter(|it| !mentioned.ids.contains(&it.id)),
+        );
         let Some(best) = new.first() else { return };
         let ids = new.iter().map(|it| it.id.clone()).collect();
         // If this cannot be saved, stay silent: otherwise it would be said at every start.
-        if self.perform(Effect::MarkMentioned(Mentioned { time: Some(self.input.now), ids })).is_ok() {
+        if self
+            .perform(Effect::MarkMentioned(Mentioned { time: Some(self.input.now), ids }))
+            .is_ok()
+        {
             self.tell_user(&format!(
                 "past sessions suggest {}: \"{}\" ({}). See `derot learn`",
-                if new.len() == 1 { "a change".to_owned() } else { format!("{} changes, such as", new.len()) },
+                if new.len() == 1 {
+                    "a change".to_owned()
+                } else {
+                    format!("{} changes, such as", new.len())
+                },
                 text::shorten(&best.text, 120),
                 best.why
             ));

@@ -217,16 +217,16 @@ impl<'a> Engine<'a> {
                 self.why("start", "this host gets the start text with the first prompt");
             }
             Trigger::Start(how) => {
- self.start(*how);
- self.learn_at_start(*how);
-}
+                self.start(*how);
+                self.learn_at_start(*how);
+            }
             Trigger::SubagentStart => self.brief_subagent(),
             Trigger::Prompt(words) => self.prompt(words.as_deref()),
             Trigger::BeforeTool(tool) => self.before_tool(tool),
             Trigger::AfterTool(tool, result) => {
-self.after_tool(tool, &result.output);
-self.recognise_error(tool, result);
-}
+                self.after_tool(tool, &result.output);
+                self.recognise_error(tool, result);
+            }
             Trigger::BeforeCompaction => self.before_compaction(),
             Trigger::Stop(stop) => self.stop(stop),
             Trigger::Interrupt => self.memory.gate.interrupt(),

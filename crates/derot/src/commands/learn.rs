@@ -75,8 +75,13 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
         }
     }
     if args.json {
-        let traps = decided.traps.iter().map(|it| JsonTrap { id: &it.id, text: &it.text }).collect();
-        return terminal::json_document(&Json { proposals: &proposals, traps, sessions_read: read });
+        let traps =
+            decided.traps.iter().map(|it| JsonTrap { id: &it.id, text: &it.text }).collect();
+        return terminal::json_document(&Json {
+            proposals: &proposals,
+            traps,
+            sessions_read: read,
+        });
     }
     if !decides {
         learn::mark_seen(app, &proposals);
@@ -91,12 +96,18 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
 fn decide_by_id(app: &App, args: &Args, proposals: &[Proposal], decided: &Decisions) -> Result<()> {
     let find = |id: &String| proposals.iter().find(|it| it.id == *id);
     let is_trap = |id: &String| decided.traps.iter().any(|it| it.id == *id);
-    let named = args.accept.iter().map(|id| (id, true)).chain(args.dismiss.iter().map(|id| (id, false)));
+    let named =
+        args.accept.iter().map(|id| (id, true)).chain(args.dismiss.iter().map(|id| (id, false)));
     for (id, accepts) in named {
         let shown = text::excerpt(id, 40);
-        ensure!(accepts || !args.accept.contains(id), "{shown} cannot be both accepted and dismissed");
+        ensure!(
+            accepts || !args.accept.contains(id),
+            "{shown} cannot be both accepted and dismissed"
+        );
         match decided.closed.iter().find(|it| it.id == *id) {
-            None if find(id).is_none() => bail!("there is no proposal {shown}\nsee `derot learn --list`"),
+            None if find(id).is_none() => {
+                bail!("there is no proposal {shown}\nsee `derot learn --list`")
+            }
             Some(closed) if accepts && !closed.accepted => bail!("{shown} was dismissed"),
             Some(closed) if !accepts && closed.accepted && !is_trap(id) => {
                 bail!("{shown} was accepted\nlift it with `derot pin --remove`")
@@ -121,7 +132,13 @@ fn decide_by_id(app: &App, args: &Args, proposals: &[Proposal], decided: &Decisi
     Ok(())
 }
 
-fn present(app: &App, proposals: &[Proposal], decided: &Decisions, read: usize, asks: bool) -> Result<()> {
+fn present(
+    app: &App,
+    proposals: &[Proposal],
+    decided: &Decisions,
+    read: usize,
+    asks: bool,
+) -> Result<()> {
     let (mut page, sessions) = (Page::new(&app.env), count(read, "session"));
     match proposals.len() {
         0 if read == 0 => page.line(PLAIN, "This project has no sessions to learn from yet."),

@@ -376,7 +376,7 @@ impl World for Machine<'_> {
     fn known_error(&self, key: u64) -> Option<KnownError> {
         let mut known = history::known_errors(&self.app)?.get(key)?.clone();
         known.fixes.retain(|it| history::is_kept(&self.app, &it.agent, &it.session, &it.path));
-        Some(known)
+        Some(known).filter(|_| !self.decisions().has_dismissed_error(key))
     }
 
     fn traps(&self) -> &[Trap] {

@@ -28,9 +28,15 @@ pub fn accept(app: &App, proposal: &Proposal, wording: &str) -> Result<()> {
             add_pin(app, &pin, &GuardTable::default())?;
         }
         Change::Trap(known) => {
-            trap = Some(Trap { id: proposal.id.clone(), text: pin.text.clone(), known: known.clone() });
+            trap = Some(Trap {
+                id: proposal.id.clone(),
+                text: pin.text.clone(),
+                known: known.clone(),
+            });
         }
-        Change::Advice => terminal::note("derot only advises here: turn it off in the agent's own settings"),
+        Change::Advice => {
+            terminal::note("derot only advises here: turn it off in the agent's own settings")
+        }
     }
     let is_trap = trap.is_some();
     record(app, |decisions| {

@@ -44,7 +44,12 @@ struct Entry {
 }
 
 /// Reads all of these logs that are not cached. One that cannot be read is left out, with a warning.
-pub fn read(app: &App, project: Option<&Project>, logs: &[Log], cache: Option<&Cache>) -> Vec<PastSession> {
+pub fn read(
+    app: &App,
+    project: Option<&Project>,
+    logs: &[Log],
+    cache: Option<&Cache>,
+) -> Vec<PastSession> {
     let store = cache.zip(project).map(|(cache, project)| Store { cache, project });
     let load = |part| store.as_ref().and_then(|it| it.get::<Index>(part)).unwrap_or_default();
     let (Index { read_until, mut entries }, older) = (load("recent"), load("older"));
@@ -101,7 +106,8 @@ pub fn catch_up(app: &App, own: &str) -> Vec<PastSession> {
             continue;
         };
         budget = left;
-        let entry = Entry::read(log, Some(store.project), (log.bytes > LOG_BYTES).then_some(LOG_BYTES));
+        let entry =
+            Entry::read(log, Some(store.project), (log.bytes > LOG_BYTES).then_some(LOG_BYTES));
         index.entries.extend(entry.ok().map(|entry| (scan::key(log), entry)));
     }
     let before = index.entries.len();
@@ -129,17 +135,23 @@ pub fn known_errors(app: &App) -> Option<KnownErrors> {
 
 /// Nothing is learnt from a log that is gone, or that the user has had derot forget.
 pub fn is_kept(app: &App, agent: &str, session: &str, path: &str) -> bool {
-    Path::new(path).exists() && !State::open(&app.env).is_some_and(|it| it.has_forgotten(agent, session))
+    Path::new(path).exists()
+        && !State::open(&app.env).is_some_and(|it| it.has_forgotten(agent, session))
 }
 
 fn split_off_older(entries: &mut HashMap<String, Entry>) -> HashMap<String, Entry> {
-    let mut times = Vec::from_iter(entries.iter().map(|(key, it)| (Reverse(it.session.modified), key.clone())));
+    let mut times =
+        Vec::from_iter(entries.iter().map(|(key, it)| (Reverse(it.session.modified), key.clone())));
     times.sort();
     times.iter().skip(RECENT_LOGS).filter_map(|(_, key)| entries.remove_entry(key)).collect()
 }
 
 impl Entry {
-    fn read(log: &Log, project: Option<&Project>, limit: Option<u64>) -> Result<Self, derot_agents::Error> {
+    fn read(
+        log: &Log,
+        project: Option<&Project>,
+        limit: Option<u64>,
+    ) -> Result<Self, derot_agents::Error> {
         let root = project.map(|it| paths::resolve("", &it.root.to_string_lossy()));
         let mut observer = Observer::new(root, log.parent.is_some(), limit);
         log.agent.read(log, None, &mut observer)?;

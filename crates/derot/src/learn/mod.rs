@@ -41,7 +41,12 @@ pub fn here(app: &App, cache: Option<&Cache>) -> Vec<Proposal> {
     proposals(app, &root.to_string_lossy(), &select::discover(app, Some(root)), cache)
 }
 
-pub fn for_site(app: &App, site: &Site, sessions: &[PastSession], decided: &Decisions) -> Vec<Proposal> {
+pub fn for_site(
+    app: &App,
+    site: &Site,
+    sessions: &[PastSession],
+    decided: &Decisions,
+) -> Vec<Proposal> {
     if sessions.is_empty() {
         return Vec::new();
     }
@@ -64,7 +69,9 @@ pub fn in_force(site: &Site) -> InForce {
 
 /// Notes that the user has seen these, so that no session's start mentions them.
 pub fn mark_seen(app: &App, proposals: &[Proposal]) {
-    if let Some(state) = State::open(&app.env).filter(|_| !proposals.is_empty() && !app.is_run_by_agent()) {
+    if let Some(state) =
+        State::open(&app.env).filter(|_| !proposals.is_empty() && !app.is_run_by_agent())
+    {
         let ids = proposals.iter().map(|it| it.id.clone()).collect();
         state.mark_mentioned(&app.here.project, Mentioned { time: Some(app.now), ids }).ok();
     }
@@ -75,15 +82,19 @@ fn written_rules(app: &App, site: &Site) -> Vec<WrittenRule> {
     let (project, mut all) = (&site.project, Vec::new());
     let world = Survey::new(project, &app.env);
     // Files in the project's folders are loaded only at times, and give no guard.
-    let startups = derot_agents::startups(&Scene { env: &app.env, root: &project.root, listed: &[] });
+    let startups =
+        derot_agents::startups(&Scene { env: &app.env, root: &project.root, listed: &[] });
     let mut seen = std::collections::HashSet::new();
     for file in startups.iter().flat_map(|it| &it.files).filter(|it| it.mode == Mode::Always) {
-        let Some(name) = file.path.strip_prefix(&project.root).ok().and_then(|it| it.to_str()) else {
+        let Some(name) = file.path.strip_prefix(&project.root).ok().and_then(|it| it.to_str())
+        else {
             continue;
         };
         // An import or a link may lead to any file on the machine, and those are never quoted.
         let real = project.inside(name).ok().and_then(|path| fs::canonicalize(path).ok());
-        let is_prose = |path: &std::path::PathBuf| path.extension().is_some_and(|it| it == "md" || it == "mdc");
+        let is_prose = |path: &std::path::PathBuf| {
+            path.extension().is_some_and(|it| it == "md" || it == "mdc")
+        };
         if real.filter(is_prose).is_some_and(|real| seen.insert(real)) {
             let audited = audit::check(&Document::new(name, &file.text), Mode::Always, &[], &world);
             let rule = |(_, guard)| WrittenRule { file: derot_text::text::safe(name), guard };

@@ -53,8 +53,12 @@ fn effect(change: &Change) -> String {
             format!("Accepting pins it, with a guard to {}.", draft::describe(guard))
         }
         Change::Guard(guard) => format!("Accepting adds a guard to {}.", draft::describe(guard)),
-        Change::PinWithCheck(_) => "Accepting pins it, and adds the command to `checks`.".to_owned(),
-        Change::Trap(_) => "Accepting tells each new session, even once these logs are gone.".to_owned(),
+        Change::PinWithCheck(_) => {
+            "Accepting pins it, and adds the command to `checks`.".to_owned()
+        }
+        Change::Trap(_) => {
+            "Accepting tells each new session, even once these logs are gone.".to_owned()
+        }
         Change::Advice => "This is advice: change it in the agent's own settings.".to_owned(),
     }
 }

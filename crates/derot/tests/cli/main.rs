@@ -15,6 +15,7 @@ mod hooks;
 mod init;
 mod last_session;
 mod leaks;
+mod learn;
 mod lint;
 mod machine;
 mod manual;

@@ -39,7 +39,8 @@ struct Ran {
 type Sighting = (usize, usize);
 
 pub fn run(derot: &Derot, folder: &Path, options: &Options) -> Result<bool> {
-    let (verdicts, known) = (rows::<3>("known-error-lines.tsv")?, rows::<3>("recurring-errors.tsv")?);
+    let (verdicts, known) =
+        (rows::<3>("known-error-lines.tsv")?, rows::<3>("recurring-errors.tsv")?);
     let trouble = Regex::new(TROUBLE)?;
     let (mut apt, mut spoken) = ([Share::default(); 2], [Share::default(); 2]);
     let (mut new_lines, mut new_errors, mut missed) = (Vec::new(), Vec::new(), Vec::new());
@@ -50,10 +51,16 @@ pub fn run(derot: &Derot, folder: &Path, options: &Options) -> Result<bool> {
             let commands = commands(session)?;
             for (index, line) in replay(derot, &stage, session, &commands, &trouble)? {
                 let ran = &commands[index];
-                let is_it = |row: &&[String; 3]| row[0] == session.number && row[1] == ran.line.to_string();
+                let is_it =
+                    |row: &&[String; 3]| row[0] == session.number && row[1] == ran.line.to_string();
                 match verdicts.iter().find(is_it) {
                     Some(row) => apt[half].count(row[2] == "apt"),
-                    None => new_lines.push(format!("{}:{} {}\n  {line}", session.number, ran.line, story(&commands[index..], true))),
+                    None => new_lines.push(format!(
+                        "{}:{} {}\n  {line}",
+                        session.number,
+                        ran.line,
+                        story(&commands[index..], true)
+                    )),
                 }
                 said.insert((place, index));
             }
@@ -64,25 +71,35 @@ pub fn run(derot: &Derot, folder: &Path, options: &Options) -> Result<bool> {
         for (line, sightings) in recurring(&history, &trouble) {
             let id = hash::id(hash::of(&line));
             let number = |place: usize| &repository.sessions[place].number;
-            let Some(row) = known.iter().find(|row| row[0] == repository.name && row[1] == id) else {
+            let Some(row) = known.iter().find(|row| row[0] == repository.name && row[1] == id)
+            else {
                 let stories = sightings.iter().take(2).map(|(place, index)| {
                     format!("\n  {} {}", number(*place), story(&history[*place][*index..], false))
                 });
                 let (name, times) = (&repository.name, sightings.len());
-                new_errors.push(format!("{name} {id} in {times}: {}{}", text::shorten(&line, 130), stories.collect::<String>()));
+                new_errors.push(format!(
+                    "{name} {id} in {times}: {}{}",
+                    text::shorten(&line, 130),
+                    stories.collect::<String>()
+                ));
                 continue;
             };
             let fixed = repository.sessions.iter().position(|it| it.number == row[2]);
-            due.extend(sightings.into_iter().filter(|(place, _)| fixed.is_some_and(|it| it < *place)));
+            due.extend(
+                sightings.into_iter().filter(|(place, _)| fixed.is_some_and(|it| it < *place)),
+            );
         }
         for (place, index) in due {
             spoken[half].count(said.contains(&(place, index)));
-            let name = || format!("{}:{}", repository.sessions[place].number, history[place][index].line);
+            let name =
+                || format!("{}:{}", repository.sessions[place].number, history[place][index].line);
             missed.extend((!said.contains(&(place, index))).then(name));
         }
     }
-    let totals = [0, 1].map(|at| vec![HALVES[at].to_owned(), apt[at].to_string(), spoken[at].to_string()]);
-    let columns = ["Half", "Lines that are apt", "Errors that recur with a known fix, and get a line"];
+    let totals =
+        [0, 1].map(|at| vec![HALVES[at].to_owned(), apt[at].to_string(), spoken[at].to_string()]);
+    let columns =
+        ["Half", "Lines that are apt", "Errors that recur with a known fix, and get a line"];
     table::print("Known errors, model-labelled", &columns, &totals);
     println!("No line at: {}\n", missed.join(" "));
     table::list("Lines that are not labelled", &new_lines);
@@ -102,9 +119,15 @@ fn commands(session: &Session) -> Result<Vec<Ran>> {
                 }
             }
             Kind::Result(result) if matches!(result.status, Status::Ok | Status::Failed) => {
-                let (line, has_failed) = (event.place.line.unwrap_or(0), result.status == Status::Failed);
+                let (line, has_failed) =
+                    (event.place.line.unwrap_or(0), result.status == Status::Failed);
                 let command = waiting.remove(&result.id);
-                all.extend(command.map(|command| Ran { line, command, output: result.output, has_failed }));
+                all.extend(command.map(|command| Ran {
+                    line,
+                    command,
+                    output: result.output,
+                    has_failed,
+                }));
             }
             _ => {}
         }
@@ -113,7 +136,13 @@ fn commands(session: &Session) -> Result<Vec<Ran>> {
 }
 
 /// The lines on known errors, each with its command's index.
-fn replay(derot: &Derot, stage: &Stage, session: &Session, commands: &[Ran], trouble: &Regex) -> Result<Vec<(usize, String)>> {
+fn replay(
+    derot: &Derot,
+    stage: &Stage,
+    session: &Session,
+    commands: &[Ran],
+    trouble: &Regex,
+) -> Result<Vec<(usize, String)>> {
     let call = |event: &str, mut payload: serde_json::Value| -> Result<Heard> {
         payload["hook_event_name"] = json!(event);
         payload["session_id"] = json!(format!("replay-{}", session.number));
@@ -132,12 +161,18 @@ fn replay(derot: &Derot, stage: &Stage, session: &Session, commands: &[Ran], tro
         let (event, key, value) = match (session.agent.as_str(), ran.has_failed) {
             // Codex gives its hooks no exit code.
             ("codex", _) => ("PostToolUse", "tool_response", json!(ran.output)),
-            (_, true) => ("PostToolUseFailure", "error", json!(format!("Exit code 1\n{}", ran.output))),
-            (_, false) => ("PostToolUse", "tool_response", json!({"stdout": ran.output, "stderr": ""})),
+            (_, true) => {
+                ("PostToolUseFailure", "error", json!(format!("Exit code 1\n{}", ran.output)))
+            }
+            (_, false) => {
+                ("PostToolUse", "tool_response", json!({"stdout": ran.output, "stderr": ""}))
+            }
         };
         payload[key] = value;
         let heard = call(event, payload)?.context;
-        said.extend(heard.lines().find(|it| it.contains("Known error")).map(|it| (index, it.to_owned())));
+        said.extend(
+            heard.lines().find(|it| it.contains("Known error")).map(|it| (index, it.to_owned())),
+        );
     }
     Ok(said)
 }
@@ -146,11 +181,15 @@ fn replay(derot: &Derot, stage: &Stage, session: &Session, commands: &[Ran], tro
 fn recurring(history: &[Vec<Ran>], trouble: &Regex) -> BTreeMap<String, Vec<Sighting>> {
     let mut all: BTreeMap<String, Vec<Sighting>> = BTreeMap::new();
     for (place, commands) in history.iter().enumerate() {
-        for (index, ran) in commands.iter().enumerate().filter(|(_, it)| it.has_failed || it.output.len() < SHORT) {
+        for (index, ran) in
+            commands.iter().enumerate().filter(|(_, it)| it.has_failed || it.output.len() < SHORT)
+        {
             let plain = text::plain(&ran.output);
-            let lines = plain.lines().map(str::trim).filter(|it| it.len() > 14 && trouble.is_match(it));
+            let lines =
+                plain.lines().map(str::trim).filter(|it| it.len() > 14 && trouble.is_match(it));
             for line in lines.take(3) {
-                let sightings = all.entry(line.replace(|c: char| c.is_ascii_digit(), "")).or_default();
+                let sightings =
+                    all.entry(line.replace(|c: char| c.is_ascii_digit(), "")).or_default();
                 if sightings.last().is_none_or(|(last, _)| *last != place) {
                     sightings.push((place, index));
                 }
@@ -164,7 +203,11 @@ fn recurring(history: &[Vec<Ran>], trouble: &Regex) -> BTreeMap<String, Vec<Sigh
 /// A command and those that followed it, for whoever gives the verdict.
 fn story(commands: &[Ran], with_output: bool) -> String {
     let told = |ran: &Ran| {
-        let command = ran.command.strip_prefix("cd ").and_then(|it| it.split_once("&& ")).map_or(&*ran.command, |it| it.1);
+        let command = ran
+            .command
+            .strip_prefix("cd ")
+            .and_then(|it| it.split_once("&& "))
+            .map_or(&*ran.command, |it| it.1);
         format!("{}{}", if ran.has_failed { "✗ " } else { "" }, text::excerpt(command, 75))
     };
     let output = commands.first().filter(|_| with_output).map(|it| text::excerpt(&it.output, 170));

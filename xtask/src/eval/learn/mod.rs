@@ -87,7 +87,9 @@ impl Stage {
         let (text, project) = (read(session)?, self.project.to_string_lossy());
         let number = &session.number;
         let path = match session.agent.as_str() {
-            "codex" => format!(".codex/sessions/2026/01/01/rollout-2026-01-01T00-00-00-{number}.jsonl"),
+            "codex" => {
+                format!(".codex/sessions/2026/01/01/rollout-2026-01-01T00-00-00-{number}.jsonl")
+            }
             _ => {
                 let folder = project.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
                 format!(".claude/projects/{folder}/{number}.jsonl")
@@ -96,7 +98,8 @@ impl Stage {
         // Codex's logs are found by the folder in their first line.
         let text = match session.agent.as_str() {
             "codex" => {
-                let cwd = Regex::new(r#""cwd": ?"([^"]+)""#)?.captures(&text).map(|it| it[1].to_owned());
+                let cwd =
+                    Regex::new(r#""cwd": ?"([^"]+)""#)?.captures(&text).map(|it| it[1].to_owned());
                 text.replace(&cwd.context("a log names no folder")?, &project)
             }
             _ => text,

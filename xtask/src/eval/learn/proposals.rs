@@ -26,7 +26,8 @@ pub fn run(derot: &Derot, folder: &Path, options: &Options) -> Result<bool> {
         let mut kinds = Vec::new();
         for proposal in proposals(derot, &repository, options)?.iter().take(TOP) {
             kinds.push(proposal["kind"].as_str().unwrap_or_default().to_owned());
-            match verdicts.iter().find(|row| row[0] == repository.name && proposal["id"] == row[1]) {
+            match verdicts.iter().find(|row| row[0] == repository.name && proposal["id"] == row[1])
+            {
                 Some(row) => {
                     own.count(row[3] == "worth");
                     worth[half].count(row[3] == "worth");
@@ -42,7 +43,8 @@ pub fn run(derot: &Derot, folder: &Path, options: &Options) -> Result<bool> {
     }
     let columns = ["Repository", "Half", "Sessions", "Top proposals", "True and worth accepting"];
     table::print("Proposals of `learn`, model-labelled", &columns, &table);
-    let totals = [0, 1].map(|at| vec![HALVES[at].to_owned(), worth[at].to_string(), served[at].to_string()]);
+    let totals =
+        [0, 1].map(|at| vec![HALVES[at].to_owned(), worth[at].to_string(), served[at].to_string()]);
     let columns = ["Half", "True and worth accepting", "Repositories of 20 sessions that get one"];
     table::print("In all", &columns, &totals);
     table::list("Proposals that are not labelled", &unlabelled);
