@@ -76,9 +76,14 @@ pub fn run(derot: &Derot, folder: &Path, options: &Options) -> Result<bool> {
                 let stories = sightings.iter().take(2).map(|(place, index)| {
                     format!("\n  {} {}", number(*place), story(&history[*place][*index..], false))
                 });
-                let (name, times) = (&repository.name, sightings.len());
+                // A star marks where a line was spoken.
+                let places = sightings.iter().map(|at| {
+                    let star = if said.contains(at) { "*" } else { "" };
+                    format!("{}:{}{star}", number(at.0), history[at.0][at.1].line)
+                });
+                let (name, places) = (&repository.name, Vec::from_iter(places).join(" "));
                 new_errors.push(format!(
-                    "{name} {id} in {times}: {}{}",
+                    "{name} {id} at {places}: {}{}",
                     text::shorten(&line, 130),
                     stories.collect::<String>()
                 ));
