@@ -97,7 +97,7 @@ fn means(sentence: &str) -> Option<String> {
                     && !among(
                         &last,
                         "when while am im is are were was be been not stop of by without \
-                        before after we you i it youre still keep from than",
+                        before after we you i youre still keep from than",
                     )
             }
             _ => false,
