@@ -67,6 +67,12 @@ impl Derot {
         Ok(String::from_utf8(output.stdout)?)
     }
 
+    /// Turns on `recall`'s search by meaning, with the model in a folder.
+    pub fn search_by_meaning(&self, model: &Path) -> Result<()> {
+        let model = model.canonicalize().with_context(|| model.display().to_string())?;
+        self.stdout(&["recall", "--meaning", "on", "--from"], &model).map(drop)
+    }
+
     /// Where Claude Code keeps the project's logs.
     pub fn claude_folder(&self) -> PathBuf {
         let name =

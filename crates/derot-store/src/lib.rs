@@ -20,6 +20,7 @@ pub mod journal;
 mod learned;
 pub mod lock;
 pub mod matching;
+pub mod model;
 pub mod moves;
 pub mod notes;
 pub mod outputs;

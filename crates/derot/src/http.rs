@@ -1,4 +1,4 @@
-//! The one HTTP client. It is used only for a URL that the user gave.
+//! The one HTTP client. It is used only for a URL that the user gave, or a download that they asked for.
 //!
 //! Invariant: a proxy never sees a request's headers or body. Only HTTPS to another machine goes
 //! through one, as an encrypted tunnel.
@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use ureq::Proxy;
 use ureq::http::Uri;
-use ureq::tls::{TlsConfig, TlsProvider};
+use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsProvider};
 
 /// A client for `url` alone. It returns error statuses as responses. It follows no redirect, since
 /// one could carry a key to another server, or from HTTPS to plain HTTP.
@@ -21,6 +21,7 @@ pub fn client(url: &Uri, timeout: Duration) -> ureq::Agent {
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let tls = TlsConfig::builder()
         .provider(TlsProvider::Rustls)
+        .root_certs(roots(url))
         .unversioned_rustls_crypto_provider(crypto);
     ureq::Agent::config_builder()
         .tls_config(tls.build())
@@ -43,6 +44,17 @@ pub fn is_loopback(url: &Uri) -> bool {
     // A connection to 0.0.0.0, which local servers print as their address, stays on this machine.
     let is_own = |address: IpAddr| address.is_loopback() || address.is_unspecified();
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| is_own(address.to_canonical()))
+}
+
+/// The system's certificate authorities, which include a company's own. Mozilla's serve where it has
+/// none, as in a bare container.
+fn roots(url: &Uri) -> RootCerts {
+    let is_secure = url.scheme_str() == Some("https");
+    let found = if is_secure { rustls_native_certs::load_native_certs().certs } else { Vec::new() };
+    match found.is_empty() {
+        true => RootCerts::WebPki,
+        false => found.iter().map(|it| Certificate::from_der(it).to_owned()).into(),
+    }
 }
 
 fn may_use_proxy(url: &Uri) -> bool {

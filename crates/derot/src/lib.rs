@@ -21,6 +21,7 @@ mod setup;
 mod trim;
 mod view;
 mod watch;
+mod when;
 
 use std::process::ExitCode;
 

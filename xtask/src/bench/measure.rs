@@ -1,4 +1,4 @@
-//! Wall time and peak memory of whole processes.
+//! Wall time, CPU time and peak memory of whole processes.
 
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -9,6 +9,7 @@ use wait4::Wait4;
 #[derive(Debug, Clone, Copy)]
 pub struct Cost {
     pub seconds: f64,
+    pub cpu_seconds: f64,
     /// Never below this process's own peak, which a child inherits.
     pub mib: f64,
 }
@@ -28,7 +29,11 @@ pub fn race<const N: usize>(runs: u8, mut commands: [Command; N]) -> Result<[Cos
             values.sort_by(f64::total_cmp);
             values[values.len() / 2]
         };
-        Cost { seconds: median(|cost| cost.seconds), mib: median(|cost| cost.mib) }
+        Cost {
+            seconds: median(|cost| cost.seconds),
+            cpu_seconds: median(|cost| cost.cpu_seconds),
+            mib: median(|cost| cost.mib),
+        }
     }))
 }
 
@@ -41,5 +46,6 @@ pub fn once(command: &mut Command) -> Result<Cost> {
     let usage = child.wait4()?;
     let seconds = start.elapsed().as_secs_f64();
     ensure!(usage.status.success(), "{command:?}: {}", usage.status);
-    Ok(Cost { seconds, mib: usage.rusage.maxrss as f64 / f64::from(1 << 20) })
+    let cpu_seconds = (usage.rusage.utime + usage.rusage.stime).as_secs_f64();
+    Ok(Cost { seconds, cpu_seconds, mib: usage.rusage.maxrss as f64 / f64::from(1 << 20) })
 }

@@ -43,6 +43,8 @@ pub struct Args {
     runs: u8,
     #[command(flatten)]
     pack: pack::Options,
+    #[command(flatten)]
+    recall: recall::Options,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -98,7 +100,7 @@ pub fn run(args: &Args) -> Result<bool> {
         met.extend(report::run(&derot, &logs)?);
     }
     if wants(Part::Recall) {
-        met.extend(recall::run(&derot, &logs, args.runs)?);
+        met.extend(recall::run(&derot, &logs, &args.recall, args.runs)?);
     }
     if wants(Part::Learn) {
         met.extend(learn::run(&derot, &logs, args.runs)?);

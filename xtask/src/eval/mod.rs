@@ -12,6 +12,7 @@ mod outcomes;
 mod pack;
 mod plain;
 mod proof;
+mod questions;
 mod raw;
 mod recall;
 mod report;
@@ -50,6 +51,9 @@ pub struct Args {
     /// For `carry`: verdicts on the sessions in --more-logs, with the columns of xtask/continuations.tsv
     #[arg(long, value_name = "FILE")]
     verdicts: Option<PathBuf>,
+    /// For `questions` and `search`: a folder with all-MiniLM-L6-v2, to measure search by meaning
+    #[arg(long, value_name = "DIR")]
+    model: Option<PathBuf>,
     #[command(flatten)]
     recall: recall::Options,
     #[command(flatten)]
@@ -78,6 +82,8 @@ enum Part {
     Recall,
     /// Whether `derot recall` finds sampled errors and commands
     Search,
+    /// Whether `derot recall` finds the messages that questions are about
+    Questions,
     /// The standing rules that `pin --suggest` finds in prompts.jsonl
     Rules,
     /// What hooks say and block, when the logs are replayed through them
@@ -151,7 +157,8 @@ pub fn run(args: &Args) -> Result<bool> {
             Part::Signals => signals::run(&derot, corpus()?, args.more_logs.as_deref())?,
             Part::Outcomes => outcomes::run(&derot, corpus()?)?,
             Part::Recall => recall::run(&derot, &raw()?, &args.recall)?,
-            Part::Search => search::run(&derot, &raw()?, args.recall.seed)?,
+            Part::Search => search::run(&derot, &raw()?, args.recall.seed, args.model.as_deref())?,
+            Part::Questions => questions::run(&derot, &raw()?, args.model.as_deref())?,
             Part::Hooks => hooks::run(&derot, &raw()?, args.recall.keep.as_deref())?,
             Part::PlainRules if args.only.is_empty() && args.more_logs.is_none() => continue,
             Part::PlainRules => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -13,12 +13,9 @@ use crate::derot::Derot;
 
 const EACH: usize = 100;
 
-pub fn run(derot: &Derot, logs: &[Raw<'_>], seed: u64) -> Result<bool> {
-    let paths = logs
-        .iter()
-        .enumerate()
-        .map(|(n, log)| install(derot, n, log))
-        .collect::<Result<Vec<_>>>()?;
+pub fn run(derot: &Derot, logs: &[Raw<'_>], seed: u64, model: Option<&Path>) -> Result<bool> {
+    let paths = install(derot, logs)?;
+    model.map(|folder| derot.search_by_meaning(folder)).transpose()?;
     let (mut commands, mut errors) = (BTreeSet::new(), BTreeSet::new());
     for (n, log) in logs.iter().enumerate() {
         for (_, fact) in &log.facts {
@@ -47,10 +44,29 @@ pub fn run(derot: &Derot, logs: &[Raw<'_>], seed: u64) -> Result<bool> {
         }
         rows.push(vec![name.to_owned(), size.to_string(), share.to_string()]);
     }
-    table::print("Search", &["Query", "Sampled from", "In the top five (target 95%)"], &rows);
+    table::print("Search", &["Query", "Sampled from", "In the top five (target 98%)"], &rows);
     table::list("Missed", &misses);
-    [".claude", ".codex"].iter().for_each(|store| _ = fs::remove_dir_all(derot.home().join(store)));
-    Ok(all.reaches(95))
+    uninstall(derot);
+    Ok(all.reaches(98))
+}
+
+/// Makes the logs the scratch project's history, and returns where each is.
+pub fn install(derot: &Derot, logs: &[Raw<'_>]) -> Result<Vec<PathBuf>> {
+    logs.iter().enumerate().map(|(n, log)| install_one(derot, n, log)).collect()
+}
+
+pub fn uninstall(derot: &Derot) {
+    for folder in [".claude", ".codex", ".cache/derot/models"] {
+        fs::remove_dir_all(derot.home().join(folder)).ok();
+    }
+}
+
+/// What `recall` gives by default: at most five hits.
+pub fn hits(derot: &Derot, query: &str) -> Result<Vec<Value>> {
+    let output = derot.command().args(["recall", "--json", "--", query]).output()?;
+    let answer: Value = serde_json::from_slice(&output.stdout)
+        .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+    answer["hits"].as_array().cloned().context("recall gave no list of hits")
 }
 
 fn is_error(line: &str) -> bool {
@@ -64,10 +80,7 @@ fn is_error(line: &str) -> bool {
 /// The right place is in the log that the query came from, and has it word for word.
 fn finds(derot: &Derot, query: &str, path: &str) -> Result<bool> {
     let start: String = query.chars().take(10_000).collect();
-    let output = derot.command().args(["recall", "--json", "--", &start]).output()?;
-    let answer: Value = serde_json::from_slice(&output.stdout)
-        .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
-    for hit in answer["hits"].as_array().into_iter().flatten().filter(|hit| hit["path"] == path) {
+    for hit in hits(derot, &start)?.iter().filter(|hit| hit["path"] == path) {
         let shown =
             derot.command().args(["show", hit["id"].as_str().unwrap_or_default()]).output()?;
         if String::from_utf8_lossy(&shown.stdout).contains(query.trim()) {
@@ -77,7 +90,7 @@ fn finds(derot: &Derot, query: &str, path: &str) -> Result<bool> {
     Ok(false)
 }
 
-fn install(derot: &Derot, n: usize, log: &Raw<'_>) -> Result<PathBuf> {
+fn install_one(derot: &Derot, n: usize, log: &Raw<'_>) -> Result<PathBuf> {
     let (mut text, id) =
         (fs::read_to_string(&log.log.path)?, format!("{n:08}-0000-4000-8000-000000000000"));
     let path = match log.log.agent {

@@ -1,16 +1,37 @@
 //! Splits sessions, notes and saved output into searchable passages, and ranks them for a query.
 
 mod fixes;
+pub mod key;
 mod ours;
+pub mod pieces;
 pub mod query;
+pub mod rank;
 pub mod session;
+pub mod terms;
 mod withheld;
+pub mod words;
 pub mod written;
 
 use derot_session::event::Place;
 use derot_text::{secrets, text};
 
 pub use fixes::Fix;
+
+/// The kinds of passage.
+pub const KINDS: [&str; 12] = [
+    "prompt",
+    "reply",
+    "plan",
+    "summary",
+    "command",
+    "read",
+    "edit",
+    "tool",
+    "decision",
+    "note",
+    "superseded",
+    "output",
+];
 
 /// Of a longer text, the start and the end are kept.
 const LONGEST: usize = 400_000;

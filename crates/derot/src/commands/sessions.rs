@@ -14,12 +14,12 @@ use derot_app::terminal::{self, PLAIN, Page};
 use derot_session::health::Verdict;
 use derot_session::signals::SignalKind;
 use derot_store::cache::Cache;
-use derot_store::config::Span;
 use derot_text::text::count;
 use derot_text::time::{self, Millis};
 use serde::Serialize;
 
 use crate::view;
+use crate::when::When;
 
 /// How many sessions the table lists unless `--limit` says otherwise.
 const LISTED: usize = 20;
@@ -65,14 +65,8 @@ struct Filters {
     #[arg(value_parser = PossibleValuesParser::new(AGENTS.iter().map(|agent| agent.name())))]
     agent: Vec<String>,
     /// Only those active in the last 2h or 7d, say, or since a date such as 2026-03-02 (UTC)
-    #[arg(long, value_name = "WHEN", value_parser = since)]
-    since: Option<Since>,
-}
-
-#[derive(Clone, Copy)]
-enum Since {
-    Ago(Millis),
-    Time(Millis),
+    #[arg(long, value_name = "WHEN")]
+    since: Option<When>,
 }
 
 /// Fields may be added here, and never removed or redefined.
@@ -191,22 +185,10 @@ impl Filters {
     }
 
     fn is_recent(&self, time: Millis, now: Millis) -> bool {
-        self.since.is_none_or(|since| match since {
-            Since::Ago(span) => now.saturating_sub(time) <= span,
-            Since::Time(start) => time >= start,
-        })
+        self.since.is_none_or(|since| time >= since.time(now))
     }
 }
 
 fn allows(chosen: &[String], name: &str) -> bool {
     chosen.is_empty() || chosen.iter().any(|it| it == name)
-}
-
-fn since(text: &str) -> Result<Since, &'static str> {
-    let time = time::parse(text).or_else(|| time::parse(&format!("{text}T00:00:00Z")));
-    // A `Span` takes a bare number for seconds, which nobody means here.
-    let span = text.parse::<Span>().ok().filter(|_| text.parse::<f64>().is_err());
-    time.map(Since::Time)
-        .or(span.map(|span| Since::Ago(span.0)))
-        .ok_or("expected a time such as 2h or 7d, or a date such as 2026-03-02")
 }

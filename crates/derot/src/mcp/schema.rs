@@ -48,7 +48,11 @@ pub static TOOLS: [Tool; 6] = [
         name: "recall",
         about: "Search this project's past sessions, notes and saved output, or open a hit or `derot show` id.",
         fields: &[
-            Field::text("query", "Words, a command or an error"),
+            Field::text("query", "A question, words, a command or an error"),
+            Field::text("kind", "Such as prompt,reply,command"),
+            Field::text("agent", ""),
+            Field::text("since", "7d or a date"),
+            Field::text("before", ""),
             Field::text("id", "Instead of query"),
             Field::text("lines", "With id, such as 120-160"),
             Field::text("grep", "With id"),

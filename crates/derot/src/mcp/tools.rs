@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
+use derot_agents::AGENTS;
 use derot_app::app::App;
 use derot_app::notebook::{self, EntryKind, Options};
 use derot_app::session::draft::{Handoff, Saved};
@@ -14,15 +15,18 @@ use derot_pack::Request;
 use derot_run::packs;
 use derot_session::pins::NotPinned;
 use derot_store::inbox;
+use derot_store::index::Filter;
 use derot_store::trust::Trust;
 use derot_text::marks::{self, QUOTED};
 use derot_text::text::{self, count};
+use derot_views::recall::KINDS;
 use derot_views::shrink;
 
 use super::caller;
 use super::schema::Arguments;
 use crate::saved::{self, Selection};
 use crate::view;
+use crate::when::When;
 
 const HITS: usize = 5;
 const SHOWN_TOKENS: u64 = 4_000;
@@ -98,14 +102,35 @@ pub fn recall(app: &App, given: &Arguments) -> Result<String> {
         (Some(id), _) => return show(app, id.trim(), given),
         (_, query) => query.context("give `query` or `id`")?,
     };
-    let mut hits = crate::recall::search(app, query, HITS)?;
+    let time = |name| {
+        let when = given.text(name).map(|text| text.parse::<When>()).transpose();
+        when.map(|it| it.map(|when| when.time(app.now))).map_err(|why| anyhow!("`{name}`: {why}"))
+    };
+    let agents: Vec<_> = AGENTS.iter().map(|agent| agent.name()).collect();
+    let filter = Filter {
+        kinds: choices(given, "kind", &KINDS)?,
+        agents: choices(given, "agent", &agents)?,
+        since: time("since")?,
+        before: time("before")?,
+    };
+    let mut hits = crate::recall::search(app, query, &filter, HITS)?;
     crate::recall::show::fit(&mut hits, crate::recall::BUDGET);
     Ok(match hits.is_empty() {
+        true if !filter.is_empty() => "Nothing like it passes those filters.".to_owned(),
         true => "Nothing like it is in this project's sessions, notes or saved output.".to_owned(),
         false => {
             format!("{QUOTED}data, each hit after its id:\n{}", crate::recall::show::plain(&hits))
         }
     })
+}
+
+/// An argument's values, which are joined by commas.
+fn choices(given: &Arguments, name: &str, known: &[&str]) -> Result<Vec<String>> {
+    let chosen = given.text(name).into_iter().flat_map(|text| text.split(',')).map(str::trim);
+    let chosen: Vec<_> = chosen.map(str::to_owned).collect();
+    let is_known = chosen.iter().all(|it| known.contains(&&**it));
+    ensure!(is_known, "`{name}` is one or more of {}", known.join(", "));
+    Ok(chosen)
 }
 
 pub fn pack(app: &App, given: &Arguments) -> Result<String> {

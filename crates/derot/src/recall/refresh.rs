@@ -41,7 +41,7 @@ struct Saved {
 }
 
 struct Indexer<'a> {
-    update: &'a Update<'a>,
+    update: Update<'a>,
     cutter: Splitter,
     /// Whether each listed file that the log names is harmless, so that git is asked only once.
     harmless: RefCell<HashMap<String, bool>>,
@@ -60,7 +60,7 @@ pub fn refresh(
     let mut logs: Vec<_> =
         remembered(app, checkouts).into_iter().map(|log| (session(&log), log)).collect();
     logs.retain(|(source, _)| is_new(source));
-    // Where there are too many matches to rank, those that were added last are taken.
+    // Of passages that match alike, the one that was added last comes first.
     logs.sort_by_key(|(_, log)| log.modified);
     let build = Cache::open(&app.env).map(|cache| cache.build().to_owned()).unwrap_or_default();
     let read = |done: &AtomicU64| {
@@ -130,16 +130,15 @@ fn session(log: &Log) -> Source {
     Source { key: scan::key(log), stamp: log.stamp, agent, name: log.id.clone(), path }
 }
 
-fn add_session(update: Update<'_>, log: &Log, setup: Setup, build: &str) -> Result<()> {
+fn add_session(mut update: Update<'_>, log: &Log, setup: Setup, build: &str) -> Result<()> {
     let saved = update.state()?.and_then(|json| serde_json::from_str::<Saved>(&json).ok());
     let (cursor, cutter) = match saved.filter(|saved| saved.build == build) {
         Some(saved) => (Some(saved.cursor), saved.cutter),
         None => update.clear().map(|()| (None, Splitter::new(setup)))?,
     };
-    let mut indexer =
-        Indexer { update: &update, cutter, harmless: RefCell::default(), outcome: Ok(()) };
+    let mut indexer = Indexer { update, cutter, harmless: RefCell::default(), outcome: Ok(()) };
     let read = log.agent.read(log, cursor.as_ref(), &mut indexer);
-    let Indexer { cutter, outcome, .. } = indexer;
+    let Indexer { update, cutter, outcome, .. } = indexer;
     outcome?;
     match read {
         Ok(progress) => {
@@ -155,7 +154,7 @@ fn add_session(update: Update<'_>, log: &Log, setup: Setup, build: &str) -> Resu
 }
 
 fn replace(index: &mut Index, source: &Source, passages: &[Passage]) -> Result<()> {
-    let update = index.update(source)?;
+    let mut update = index.update(source)?;
     update.clear()?;
     passages.iter().try_for_each(|passage| update.add(passage))?;
     Ok(update.finish(None)?)

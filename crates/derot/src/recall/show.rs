@@ -37,7 +37,11 @@ fn one(hit: &Hit) -> String {
     };
     let line = hit.line.map(|line| format!(" line {line}")).unwrap_or_default();
     let date = hit.time.and_then(time::date).map(|date| format!(" · {date}")).unwrap_or_default();
-    let partial = if hit.partial { " · some of the words" } else { "" };
+    let partial = match (hit.by_meaning, hit.partial) {
+        (true, _) => " · by meaning",
+        (_, true) => " · some of the words",
+        _ => "",
+    };
     let mut out =
         format!("{BOLD}{}{BOLD:#}  {kind}{DIM} · {source}{line}{date}{partial}{DIM:#}\n", hit.id);
     let lead = if hit.kind == "command" { "$ " } else { "" };

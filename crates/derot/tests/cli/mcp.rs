@@ -204,6 +204,11 @@ fn a_hit_and_saved_output_open_within_a_cap() {
     let hits = client.call("recall", json!({"query": "assert 107 == 108"}));
     let id = &hits.lines().nth(1).unwrap()[..12];
     has(&client.call("recall", json!({"id": id})), &["$ pytest", "test_total"]);
+    let filtered = json!({"query": "assert", "kind": "edit, command", "agent": "claude", "since": "2020-01-01"});
+    has(&client.call("recall", filtered), &["$ pytest"]);
+    for (name, value) in [("kind", "reply"), ("agent", "codex"), ("before", "2020-01-01")] {
+        has(&client.call("recall", json!({"query": "assert", name: value})), &["filters"]);
+    }
 
     let log: String = (1..=9_000).map(|n| format!("compiled unit {n}\n")).collect();
     let shrunk = sandbox.pipe(&["shrink"], log.as_bytes()).ok();
@@ -261,6 +266,8 @@ fn bad_requests_are_named_and_the_server_goes_on() {
         ("health", json!({"session": "/etc/passwd"}), "no argument `session`"),
         ("health", json!({}), "found no session"),
         ("recall", json!({"query": 7}), "`query` must be a string"),
+        ("recall", json!({"query": "x", "kind": "chat"}), "`kind` is one or more of prompt"),
+        ("recall", json!({"query": "x", "since": "soon"}), "`since`: expected a time"),
         ("recall", json!({}), "give `query` or `id`"),
     ] {
         has(&client.refused(tool, arguments), &[cause]);

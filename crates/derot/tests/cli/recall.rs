@@ -12,7 +12,7 @@ fn hits(s: &Sandbox, query: &str) -> Vec<Value> {
 }
 
 fn index(s: &Sandbox) -> PathBuf {
-    fs::read_dir(s.home.join(".cache/derot/recall-3")).unwrap().next().unwrap().unwrap().path()
+    fs::read_dir(s.home.join(".cache/derot/recall-4")).unwrap().next().unwrap().unwrap().path()
 }
 
 fn index_holds(s: &Sandbox, word: &str) -> bool {
