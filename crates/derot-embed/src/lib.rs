@@ -1,5 +1,5 @@
-//! Turns a text into a vector, so that texts of like meaning can be found. It does no I/O: the caller
-//! brings the model's files.
+//! Turns a text into a vector, so that texts of like meaning can be found. The caller says where the
+//! model's files are, and nothing else is read.
 //!
 //! The model is all-MiniLM-L6-v2 with 8-bit weights. It knows English, and reads a paragraph at a time.
 //! Loading it takes tens of milliseconds, so it must never run in a hook.
@@ -9,7 +9,8 @@
 
 mod vector;
 
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use rten::{ModelOptions, RunOptions, ThreadPool, Value, op_registry};
@@ -51,12 +52,14 @@ pub struct Error(String);
 
 pub struct Model {
     graph: rten::Model,
-    pieces: WordPiece,
+    vocabulary: String,
+    all_pieces: OnceLock<WordPiece>,
 }
 
 impl Model {
-    /// Takes the contents of `WEIGHTS` and `VOCABULARY`.
-    pub fn load(weights: Vec<u8>, vocabulary: &str) -> Result<Self, Error> {
+    /// Takes the path of `WEIGHTS`, since rten loads a file in half the time of a buffer, and the
+    /// content of `VOCABULARY`.
+    pub fn load(weights: &Path, vocabulary: String) -> Result<Self, Error> {
         // Only this model's operators are linked, since the size of the binary slows every hook.
         let operators = op_registry!(
             Add,
@@ -81,22 +84,29 @@ impl Model {
             Transpose,
             Unsqueeze
         );
-        let graph = ModelOptions::with_ops(operators).load(weights).map_err(error)?;
-        let ids = vocabulary.lines().map(str::to_owned).zip(0..).collect();
-        Ok(Self { graph, pieces: WordPiece::from_vocab(ids, Default::default()) })
+        let graph = ModelOptions::with_ops(operators).load_file(weights).map_err(error)?;
+        Ok(Self { graph, vocabulary, all_pieces: OnceLock::new() })
     }
 
+    /// For one short text, such as a query.
     pub fn embed(&self, text: &str) -> Result<Vector, Error> {
-        self.embed_on(&one_thread(), text)
+        // A table of the whole vocabulary takes longer to build than the model takes to run.
+        let text = normalize(text)?;
+        let pieces = self.pieces(|piece| {
+            text.contains(piece.strip_prefix("##").unwrap_or(piece)) || piece.starts_with('[')
+        });
+        self.run(&one_thread(), tokens(&pieces, &text)?)
     }
 
     /// Uses every core. Texts are not batched: the model scales its numbers by the batch, so a
     /// vector would depend on its neighbours.
     pub fn embed_all(&self, texts: &[&str]) -> Result<Vec<Vector>, Error> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
+        let pieces = self.all_pieces.get_or_init(|| self.pieces(|_| true));
         let embed = |share: &[&str]| {
             let thread = one_thread();
-            share.iter().map(|text| self.embed_on(&thread, text)).collect::<Result<Vec<_>, _>>()
+            let embed = |text: &&str| self.run(&thread, tokens(pieces, &normalize(text)?)?);
+            share.iter().map(embed).collect::<Result<Vec<_>, Error>>()
         };
         thread::scope(|scope| {
             let shares = texts.chunks(texts.len().div_ceil(cores).max(1));
@@ -106,8 +116,13 @@ impl Model {
         })
     }
 
-    fn embed_on(&self, thread: &Arc<ThreadPool>, text: &str) -> Result<Vector, Error> {
-        let ids = self.tokens(text)?;
+    fn pieces(&self, is_wanted: impl Fn(&str) -> bool) -> WordPiece {
+        let wanted = self.vocabulary.lines().zip(0..).filter(|(piece, _)| is_wanted(piece));
+        let ids = wanted.map(|(piece, id)| (piece.to_owned(), id)).collect();
+        WordPiece::from_vocab(ids, Default::default())
+    }
+
+    fn run(&self, thread: &Arc<ThreadPool>, ids: Vec<i32>) -> Result<Vector, Error> {
         let length = ids.len();
         let input = |name, values: Vec<i32>| {
             let value = Value::from_shape([1, length], values).map_err(error)?;
@@ -124,21 +139,24 @@ impl Model {
         let (_, states) = states.into_shape_vec::<f32, 3>().map_err(error)?;
         Ok(Vector::mean_of(&states))
     }
+}
 
-    fn tokens(&self, text: &str) -> Result<Vec<i32>, Error> {
-        let plain = normalizers::Bert::new(BertOptions { lowercase: true, strip_accents: true });
-        let (text, _) = plain.normalize(text).map_err(error)?;
-        let mut ids = Vec::new();
-        for word in pre_tokenizers::Bert::new().pre_tokenize(&text).map_err(error)? {
-            self.pieces.encode_with_offsets(word, &mut |_, id| ids.push(id)).map_err(error)?;
-        }
-        ids.truncate(MOST_TOKENS - 2);
-        let mark = |name| {
-            self.pieces.get_token_id(name).ok_or_else(|| error(format!("no {name} in vocab.txt")))
-        };
-        let all = [mark("[CLS]")?].into_iter().chain(ids).chain([mark("[SEP]")?]);
-        Ok(all.map(u32::cast_signed).collect())
+fn normalize(text: &str) -> Result<String, Error> {
+    let plain = normalizers::Bert::new(BertOptions { lowercase: true, strip_accents: true });
+    Ok(plain.normalize(text).map_err(error)?.0)
+}
+
+fn tokens(pieces: &WordPiece, normalized: &str) -> Result<Vec<i32>, Error> {
+    let mut ids = Vec::new();
+    for word in pre_tokenizers::Bert::new().pre_tokenize(normalized).map_err(error)? {
+        pieces.encode_with_offsets(word, &mut |_, id| ids.push(id)).map_err(error)?;
     }
+    ids.truncate(MOST_TOKENS - 2);
+    let mark = |name: &str| {
+        pieces.get_token_id(name).ok_or_else(|| error(format!("no {name} in vocab.txt")))
+    };
+    let all = [mark("[CLS]")?].into_iter().chain(ids).chain([mark("[SEP]")?]);
+    Ok(all.map(u32::cast_signed).collect())
 }
 
 /// A short text is too little work to share between cores.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use derot_embed::{File, Model, NAME, VOCABULARY, WEIGHTS};
 use derot_text::env::Env;
-use derot_text::{paths, text};
+use derot_text::paths;
 use sha2::{Digest, Sha256};
 
 use crate::Error;
@@ -54,14 +54,16 @@ impl ModelFolder {
 
     /// Checks only the sizes, since hashing would take as long as the rest of a query.
     pub fn load(&self) -> Result<Model, Error> {
-        let read = |file: &File| {
+        for file in &FILES {
             let path = self.path(file);
-            let content = fs::read(&path).map_err(Error::io("read", &path))?;
-            let is_whole = content.len() as u64 == file.bytes;
-            is_whole.then_some(content).ok_or_else(|| Error::content(&path, "it is damaged"))
-        };
-        let model = Model::load(read(&WEIGHTS)?, &text::decode(&read(&VOCABULARY)?));
-        model.map_err(|error| Error::content(&self.path(&WEIGHTS), error.to_string()))
+            if fs::metadata(&path).map_err(Error::io("read", &path))?.len() != file.bytes {
+                return Err(Error::content(&path, "it is damaged"));
+            }
+        }
+        let (weights, path) = (self.path(&WEIGHTS), self.path(&VOCABULARY));
+        let vocabulary = fs::read_to_string(&path).map_err(Error::io("read", &path))?;
+        Model::load(&weights, vocabulary)
+            .map_err(|error| Error::content(&weights, error.to_string()))
     }
 
     fn path(&self, file: &File) -> PathBuf {

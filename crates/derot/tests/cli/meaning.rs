@@ -95,7 +95,9 @@ fn with_a_damaged_model_the_words_still_do() {
     let s = Sandbox::with_git();
     s.save(s.session("aaaa1111").reply(ANSWER));
     has(&s.run(&["recall", QUESTION]).err, &["derot recall --meaning on"]);
-    put(&kept(&s).join("model_quantized.onnx"), "cut short");
+    for name in ["vocab.txt", "model_quantized.onnx"] {
+        put(&kept(&s).join(name), "cut short");
+    }
     let run = s.run(&["recall", "why is an invoice rounded"]);
     has(&run.err, &["by words alone", "damaged"]);
     has(&run.ok(), &["penny"]);
