@@ -20,7 +20,7 @@ enum Task {
     /// Measure time and memory beside ccusage, and hooks beside /bin/true
     Bench(bench::Args),
     /// Measure derot's counts, handoffs and signals on a corpus of real logs
-    Eval(eval::Args),
+    Eval(Box<eval::Args>),
     /// Run the four real clients against a scripted model, with derot's hooks installed
     Hosts(hosts::Args),
     /// Check that no crate is too large, or has a cycle between its modules

@@ -42,9 +42,13 @@ impl Cues {
     pub fn of(prompt: &str) -> Self {
         let mut cues = Self { is_filler: true, ..Self::default() };
         let sentences = words::sentences(prompt).flat_map(|it| it.split(['。', '？', '！']));
+        let mut has_task = false;
         for sentence in sentences.take(SENTENCES).map(fold) {
             cues.is_afresh |= list("afresh").any(|phrase| sentence.contains(&fold(phrase)));
-            cues.means_changes |= list("changes").any(|phrase| sentence.contains(&fold(phrase)));
+            // After a task, "the changes" are those that the task will make.
+            cues.means_changes |=
+                !has_task && list("changes").any(|phrase| sentence.contains(&fold(phrase)));
+            has_task |= sentence.split_whitespace().count() > 3 && has_subject(&sentence);
             cues.points |= cues.means_changes;
             cues.points |= list("points").any(|phrase| sentence.contains(&fold(phrase)));
             // "Continue and leave db/ alone" names no subject to continue with.

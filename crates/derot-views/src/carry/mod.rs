@@ -231,7 +231,7 @@ impl Wish {
             }
             _ => false,
         };
-        let left_changes = latest.subject.has_changes && latest.age < SAME_SITTING;
+        let left_changes = latest.subject.has_changes && latest.age < SAME_SITTING && !self.adds;
         let is_meant = (is_meant && self.cues.is_bare)
             || (self.cues.means_changes && left_changes && self.opening != Opening::Begun)
             || self.is_about_branch(recent)

@@ -169,10 +169,12 @@ fn a_stock_prompt_starts_new_work_each_time() {
 
 #[test]
 fn the_changes_are_those_that_the_latest_session_has_just_left() {
-    let (mut shop, prompts) = (shop("main"), "review these changes|Commit and push");
+    let (mut shop, prompts) = (shop("main"), "review these changes|Looks good. Commit and push");
     shop.sessions[0].subject.has_changes = true;
     all_get(&shop, "coupons", prompts);
     all_get(&shop, "", "Answer the comments on the PR");
+    all_get(&shop, "", "Translate the footer into Dutch. Then review the changes.");
+    all_get(&shop, "", "Add a wishlist, and review the changes");
     shop.sessions[0].age = 600 * MINUTE;
     all_get(&shop, "", prompts);
 }
