@@ -92,6 +92,8 @@ pub fn in_prompt(prompt: &str) -> Option<(Subject, String)> {
     let pasted =
         (prompt.lines().count() > 2).then(|| checks::cause(prompt)).filter(|it| !it.vague)?;
     let subject = match (&pasted.name, &pasted.location) {
+        // The usual command leaves such tests out, so running it would not have helped.
+        (Some(name), _) if is_opt_in(name) => return None,
         (Some(_), _) => Subject::Tests,
         (None, Some(_)) if pasted.message.contains("TS") => Subject::Types,
         (None, Some(_)) => Subject::named_in(prompt).filter(|it| *it <= Subject::Types)?,
@@ -99,6 +101,11 @@ pub fn in_prompt(prompt: &str) -> Option<(Subject, String)> {
     };
     let name = pasted.name.map(|name| format!("{name}: ")).unwrap_or_default();
     Some((subject, text::shorten(&(name + &pasted.message), 160)))
+}
+
+fn is_opt_in(test: &str) -> bool {
+    let name = test.to_ascii_lowercase();
+    ["e2e", "docker", "integration", "smoke"].iter().any(|word| name.contains(word))
 }
 
 pub fn names_ci(prompt: &str) -> bool {

@@ -19,6 +19,7 @@ use crate::speech;
 /// The most that a digest keeps of each kind of thing.
 const MAX_KEPT: usize = 80;
 const MAX_OPENING: usize = 12;
+const MAX_TYPED: usize = 8_000;
 const MAX_PENDING: usize = 64;
 /// CI results that are asked for later than so many commands after a push may be another branch's.
 const CI_WITHIN: u32 = 25;
@@ -36,6 +37,8 @@ pub struct Observer {
     /// The latest prompt, with the end of the reply that it answers.
     request: String,
     reply: String,
+    /// The starts of the session's prompts, as far as there is room.
+    typed: String,
     /// The checks that have run since the last edit to code; `None` before the first such edit.
     checked: Option<Vec<String>>,
     /// Something has run since that edit that may have been any check.
@@ -69,6 +72,9 @@ impl Observer {
         }
         let words = secrets::mask(text::head(words, 8_000));
         self.request = format!("{} {}", text::head(&words, 2_000), self.reply);
+        if self.typed.len() < MAX_TYPED {
+            self.typed.extend([text::head(&words, 400), "\n"]);
+        }
         for statement in speech::statements(&words, at) {
             keep(&mut self.digest.statements, statement);
         }
@@ -292,8 +298,11 @@ impl Observer {
         }
     }
 
-    /// A rule does not forbid what the user has just asked for.
+    /// A rule does not forbid what the user has just asked for, or has spelt out earlier in the session.
     fn was_asked_for(&self, command: &Command) -> bool {
+        if command.words.len() > 2 && self.typed.contains(&command.text()) {
+            return true;
+        }
         let name = Words::new(command.verb().unwrap_or(&command.words[0])).list().join(" ");
         let is_step = ["git", "gh"].contains(&command.words[0].as_str());
         let request = || Words::new(&self.request);

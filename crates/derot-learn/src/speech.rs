@@ -26,6 +26,10 @@ const FILLER: &str = "a about actually again all already also always an and any 
     then there these they thing this those time times to told use used uses using want was we what \
     when which will with would yeah yes you your add adding put write writing run running file files \
     code instead rather than prefer one like get wrong";
+/// The stems of everyday requests. People type these daily and mean them for the moment.
+const ROUTINE: &str = "commit push pr creat open merg review comment check fix edit test branch \
+    continu go ahead main updat pull rebas issu new draft address look see plan implement finish \
+    start up ci build lint doc readm releas tag after befor first don work good stag sound proceed";
 /// Words with the same meaning in a rule. The first of each group stands for all.
 const SYNONYMS: [&str; 9] = [
     "edit touch change modify modifi alter",
@@ -154,19 +158,26 @@ impl Gist {
         self.0.iter().fold(0, |all, (term, _)| hash::chain(all, term))
     }
 
-    /// Whether all of its words are in a list of stems.
-    pub fn is_within(&self, stems: &str) -> bool {
-        self.0.iter().all(|(term, _)| among(term, stems) || term.parse::<u64>().is_ok())
+    pub fn is_routine(&self) -> bool {
+        self.0.iter().all(|(term, _)| is_routine(term))
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
         let (small, large) = (self.0.len().min(other.0.len()), self.0.len().max(other.0.len()));
-        let shared = self.0.iter().filter(|term| other.0.binary_search(term).is_ok()).count();
-        shared > 0 && shared == large
-            || shared >= 2
-                && shared * 3 >= small * 2
-                && shared * 5 >= large * 2
+        let shared = || self.0.iter().filter(|term| other.0.binary_search(term).is_ok());
+        let count = shared().count();
+        // Any two requests may have "before" and "commit" in common.
+        let is_telling = || count >= 4 || count >= 2 && shared().any(|(term, _)| !is_routine(term));
+        count > 0 && count == large
+            || count * 3 >= small * 2
+                && count * 5 >= large * 2
+                && is_telling()
                 && !self.opposes(other)
+    }
+
+    /// Whether the two have a word in common.
+    pub fn meets(&self, other: &Self) -> bool {
+        self.0.iter().any(|(term, _)| other.0.iter().any(|it| it.0 == *term))
     }
 
     /// Whether one asks for what the other forbids.
@@ -177,6 +188,10 @@ impl Gist {
         let reversed = self.0.iter().filter(is_reversed).count();
         reversed > 0 && reversed * 2 >= self.0.len().max(other.0.len())
     }
+}
+
+fn is_routine(term: &str) -> bool {
+    among(term, ROUTINE) || term.parse::<u64>().is_ok()
 }
 
 fn stem(word: &str) -> String {

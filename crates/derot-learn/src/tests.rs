@@ -313,3 +313,39 @@ fn a_server_is_unloaded_after_ten_sessions_without_a_use() {
     sessions.push(&idle[1..]);
     assert!(proposals(&sessions).is_empty());
 }
+
+#[test]
+fn a_rule_is_only_the_part_that_was_repeated() {
+    let said = [
+        "yes, start coding, always make a fresh worktree, write small patches",
+        "always make a fresh worktree and write small patches",
+        "fix it, always make a fresh worktree, write small patches",
+    ];
+    let sessions = said.map(|words| [User(words)]);
+    let found = texts(&proposals(&sessions.each_ref().map(|it| &it[..])));
+    assert!(
+        found.len() == 1 && found[0].starts_with("rule: Always make a fresh worktree"),
+        "{found:?}"
+    );
+    let alike = [[User("Always branch before we commit.")], [User("Commit before we continue.")]];
+    assert!(proposals(&[&alike[0], &alike[1]]).is_empty());
+}
+
+#[test]
+fn a_flag_or_a_wrapper_that_fails_is_left_out() {
+    let flag =
+        [Fails("shop list --brief", "Error: unknown flag: --brief"), Works("shop list", "3")];
+    assert_eq!(told(&[&flag]).as_deref(), Some("it worked without `--brief`"));
+    let wrapper =
+        [Fails("timeout 9 pytest", "zsh: command not found: timeout"), Works("pytest", PASS)];
+    assert_eq!(told(&[&wrapper]).as_deref(), Some("it worked without `timeout`"));
+}
+
+#[test]
+fn a_held_lock_is_got_past_by_a_second_try_and_never_by_its_removal() {
+    let held =
+        Fails("git add a.py", "fatal: Unable to create '/shop/.git/index.lock': File exists.");
+    let (again, removal) = (Works("git add a.py", ""), Works("rm .git/index.lock", ""));
+    assert!(told(&[&[held, again]]).is_some_and(|it| it.starts_with("a second try")));
+    assert_eq!(told(&[&[held, removal, again]]), None);
+}

@@ -143,7 +143,8 @@ impl KnownError {
             Remedy::Instead { failed, worked } => failed.contains(worked) || !line.contains(worked),
             Remedy::Add { flags, .. } => !line.contains(flags),
             Remedy::After(commands) => !commands.iter().all(|it| line.contains(it)),
-            Remedy::In(_) | Remedy::Edit(_) => true,
+            Remedy::Without(word) => line.contains(word),
+            Remedy::Retry | Remedy::In(_) | Remedy::Edit(_) => true,
         };
         // With no exit code to go by, the output may only quote the error, as a log file does.
         let is_own = matches!(&message.class, Class::Missing(name) if runs(paths::file_name(name)))

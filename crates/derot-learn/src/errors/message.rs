@@ -19,6 +19,7 @@ const ENVIRONMENT: &str = "command not found|is not recognized as|no module name
     does not contain main module|dubious ownership|are not trusted|connect to the docker daemon|\
     executable doesn't exist|executable file not found|operation not permitted|\
     read-only file system|gpg failed to sign|unsupported engine|error no task|\
+    unrecognized subcommand|failed to spawn|.lock': file exists|\
     command \"|cannot find module '";
 /// A passing run may print these too, so they count only when the command failed.
 const WHEN_FAILED: &str = "permission denied|connection refused|econnrefused|address already in use|\
@@ -76,6 +77,11 @@ impl Message {
 
     pub fn is_environmental(&self) -> bool {
         matches!(self.class, Class::Missing(_) | Class::Environment)
+    }
+
+    /// Whether another git held the repository's lock, which any git command may run into.
+    pub(super) fn is_about_lock(&self) -> bool {
+        self.text.contains(".lock': File exists")
     }
 
     /// Whether the program refused its arguments, which only other arguments can mend.

@@ -59,6 +59,10 @@ pub enum Remedy {
         command: String,
         flags: String,
     },
+    /// The command worked with this flag or wrapper left out.
+    Without(String),
+    /// A lock was held, and a second try worked.
+    Retry,
     /// The same command worked after these.
     After(Vec<String>),
     /// The same command worked in this folder.
@@ -114,6 +118,16 @@ impl Mishap {
             Move::Started(_) if !self.message.is_environmental() => return,
             Move::Ran(command) | Move::Started(command) => &command.untimed(),
         };
+        if self.message.is_about_lock() {
+            // Removing the lock is never passed on: another git may still be at work.
+            let writes = command.program().0 == "git" && command.purpose != Purpose::Look;
+            if command.words[0] == "rm" {
+                self.age = FORGET_AFTER + 1;
+            } else if writes && self.age <= RETRY_WITHIN {
+                self.remedy = Some((at, Remedy::Retry));
+            }
+            return;
+        }
         let is_same = self.is_same(command);
         let remedy = match is_same {
             true => self.cause(command),
@@ -188,6 +202,12 @@ impl Mishap {
                 }
                 _ => failed.words[at..] == later.words[later_at..] && self.edits.is_empty(),
             };
+            if let Class::Missing(name) = &self.message.class
+                && is_same_job
+                && failed.launch().ends_with(later.launch())
+            {
+                return Some(Remedy::Without(name.clone()));
+            }
             return is_same_job.then(|| instead(failed.launch(), later.launch()))?;
         }
         if !is_soon || !self.edits.is_empty() || matches!(self.message.class, Class::Code(_)) {
@@ -212,6 +232,13 @@ impl Mishap {
                 command: shown(&failed.words[..=at + verbs]),
                 flags: shown(flags),
             });
+        }
+        let dropped = Vec::from_iter(failed.words.iter().filter(|it| !later.words.contains(it)));
+        if let [flag] = dropped[..]
+            && is_corrected
+            && later.words.iter().all(|word| failed.words.contains(word))
+        {
+            return Some(Remedy::Without(flag.clone()));
         }
         (is_stand_in || is_corrected).then(|| instead(&failed.words, &later.words))?
     }
@@ -261,6 +288,8 @@ impl Remedy {
             Self::Add { command, flags } => {
                 format!("{} worked with {}", text::code(command), text::code(flags))
             }
+            Self::Without(word) => format!("it worked without {}", text::code(word)),
+            Self::Retry => "a second try worked, with the lock left alone".to_owned(),
             Self::After(commands) => format!("it worked after {}", list(commands)),
             Self::In(dir) if dir.is_empty() => "it worked in the project's root".to_owned(),
             Self::In(dir) => format!("it worked in {}", text::code(dir)),
@@ -275,6 +304,9 @@ fn culprit<'a>(message: &Message, all: &'a [Command], has_failed: bool) -> Optio
         let starts = |it: &&Command| it.launch().contains(name);
         // A script or a task may have called it.
         return all.iter().find(starts).or_else(|| only(all, |it| is_worker(it) && has_failed));
+    }
+    if message.is_about_lock() {
+        return all.iter().find(|it| it.program().0 == "git");
     }
     let speaker = message.text.split([':', ' ']).next().unwrap_or_default();
     let is_speaker = |it: &Command| paths::file_name(speaker) == it.program().0;

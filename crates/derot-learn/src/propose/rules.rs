@@ -12,10 +12,6 @@ use crate::speech::{Gist, Statement};
 
 /// Two sessions are enough for a sentence that reads this much like a rule. Others need three.
 const SURE: u8 = 60;
-/// The stems of everyday requests. People type these daily and mean them for the moment.
-const ROUTINE: &str = "commit push pr creat open merg review comment check fix edit test branch \
-    continu go ahead main updat pull rebas issu new draft address look see plan implement finish \
-    start up ci build lint doc readm releas tag after befor first don work good stag sound proceed";
 /// With one of these, everyday words make a rule after all.
 const STANDING: &str = "always|never|before|every time|whenever|from now on|unless|next time|\
     in the future|going forward|dont|do not";
@@ -108,7 +104,27 @@ fn repeated(group: &[&Said<'_>], said: &[Said<'_>]) -> Option<Proposal> {
         return None;
     }
     let first = group.iter().min_by_key(|it| it.session.time_of(it.statement.at))?;
-    Some(proposal(first.meaning.gist.fingerprint(), as_pin(&best.statement.text), evidence))
+    Some(proposal(first.meaning.gist.fingerprint(), as_pin(&common_part(best, group)), evidence))
+}
+
+/// A rule is often one part of a list of requests. This leaves out the parts that were seldom repeated.
+fn common_part(best: &Said<'_>, group: &[&Said<'_>]) -> String {
+    let whole = &best.statement.text;
+    let clauses = Vec::from_iter(whole.split(", "));
+    if clauses.len() < 3 || group.len() < 3 || whole.contains('`') {
+        return whole.clone();
+    }
+    let is_kept = |(index, clause): &(usize, &&str)| {
+        let gist = Gist::of(clause);
+        let with_it = group.iter().filter(|it| it.meaning.gist.meets(&gist)).count();
+        with_it * 2 > group.len()
+            || *index == 0 && Words::new(clause).starts("before|after|when*|if")
+    };
+    let kept = Vec::from_iter(clauses.iter().enumerate().filter(is_kept).map(|(_, it)| *it));
+    // Dropping an exception or a negation would change what the rest means.
+    let is_safe =
+        !kept.is_empty() && !Words::new(whole).has("unless|except|not|never|dont|no|only");
+    if is_safe { kept.join(", ") } else { whole.clone() }
 }
 
 fn repeated_means(group: &[&Said<'_>]) -> Option<Proposal> {
@@ -116,7 +132,7 @@ fn repeated_means(group: &[&Said<'_>]) -> Option<Proposal> {
     let means =
         group.iter().filter_map(|it| it.statement.means.as_deref()).max_by_key(|it| it.len())?;
     let gist = Gist::of(means);
-    (sessions_in(&evidence) >= 3 && !gist.is_within(ROUTINE))
+    (sessions_in(&evidence) >= 3 && !gist.is_routine())
         .then(|| proposal(gist.fingerprint(), format!("Use {means}."), evidence))
 }
 
@@ -159,7 +175,7 @@ impl Said<'_> {
         self.statement.score > 0
             && !gist.is_empty()
             && !words.has(FOR_NOW)
-            && (!gist.is_within(ROUTINE) || words.has(STANDING))
+            && (!gist.is_routine() || words.has(STANDING))
             && derot_rules::translate(&self.statement.text)
                 .iter()
                 .all(|it| it.span >= Span::Session)

@@ -56,6 +56,19 @@ fn proposal(Met { message, evidence, fixes, repeats }: Met<'_>) -> Option<Propos
                 text::code(command)
             )
         }
+        Remedy::Without(word) if message.text.starts_with(word) => {
+            format!("Leave out {}, which fails with {error}.", text::code(word))
+        }
+        Remedy::Without(word) => {
+            format!(
+                "Run {} without {}, which fails with {error}.",
+                text::code(program),
+                text::code(word)
+            )
+        }
+        Remedy::Retry => {
+            "When git finds its lock file there already, try again before you remove it.".to_owned()
+        }
         Remedy::After(commands) => {
             let commands = text::code(&commands.join(" && "));
             format!("When {} fails with {error}, run {commands} first.", text::code(program))
