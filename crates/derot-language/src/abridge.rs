@@ -94,6 +94,8 @@ fn pieces(message: &str) -> Vec<(Worth, String)> {
             let words = Words::new(sentence);
             let worth = match () {
                 () if !lead.is_empty() && !is_nested => Worth::Item,
+                // The number of an item, in a message that was put on one line before.
+                () if !sentence.contains(char::is_alphabetic) => Worth::Code,
                 () if words.starts("option") && sentence.contains(':') => Worth::Item,
                 () if words.has(NEXT) => Worth::Next,
                 () if words.has(FOUND) => Worth::Finding,

@@ -14,6 +14,7 @@ const PENDING_CHARS: usize = 1_500;
 /// The chapters of a plan that hold no steps.
 const BACKGROUND: &str = "context|background|summary|overview|problem|goal|root cause|verif*|\
     test plan|testing|risks|assumptions|notes|out of scope|files|decisions";
+const REFERENCES: &str = "to reuse|reused|reference*|existing code|existing patterns|key patterns";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlanStep {
@@ -72,7 +73,8 @@ fn steps_where(lines: &[&str], starts: fn(&str) -> bool) -> Vec<PlanStep> {
     let (mut steps, mut is_background) = (Vec::new(), false);
     for (at, line) in lines.iter().enumerate() {
         if level(line) == 2 {
-            is_background = !starts(line) && Words::new(line).starts(BACKGROUND);
+            let title = Words::new(line);
+            is_background = !starts(line) && (title.starts(BACKGROUND) || title.has(REFERENCES));
         }
         if is_background || !starts(line) || steps.len() == MAX_STEPS {
             continue;

@@ -108,6 +108,7 @@ pub fn reach(sentence: &str) -> Reach {
             Reach::Unstated
         }
         // A label in bold, or a link to a file, belongs to a pasted specification or a task.
+        _ if is_title(sentence) => Reach::Step,
         _ if sentence.contains("](") || sentence.starts_with("**") && sentence.contains("**:") => {
             Reach::Step
         }
@@ -196,6 +197,12 @@ fn typed_lines(prompt: &str) -> impl Iterator<Item = (usize, &str)> {
         let is_pin = label.eq_ignore_ascii_case("pin") || label.eq_ignore_ascii_case("unpin");
         (at >= skip_to && !is_pin && !line.starts_with('>')).then_some((at, line))
     })
+}
+
+/// A heading such as "Naming Conventions". An order in capitals is none.
+fn is_title(sentence: &str) -> bool {
+    let mut words = sentence.split(' ').filter(|word| word.starts_with(char::is_alphabetic));
+    sentence.ends_with(char::is_lowercase) && words.all(|word| word.starts_with(char::is_uppercase))
 }
 
 fn unbulleted(line: &str) -> &str {

@@ -396,6 +396,8 @@ impl Talk {
         let known = asked.into_iter().flat_map(|request| &request.picks);
         let known = known.chain(offered.iter().filter(|_| self.requests.total() <= when + 1));
         let find = |label: char| known.clone().find(|choice| choice.label == label).cloned();
-        options::named(prompt).into_iter().filter_map(find).take(3).collect()
+        // An item that ends in a colon only leads to the choices.
+        let picked = options::named(prompt).into_iter().filter_map(find);
+        picked.filter(|choice| !choice.text.ends_with(':')).take(3).collect()
     }
 }

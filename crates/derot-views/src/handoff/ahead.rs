@@ -16,7 +16,7 @@ use super::{at, quote};
 
 /// After this many further requests, a plan no longer tells what is left to do.
 pub const STALE_REQUESTS: usize = 3;
-/// A summary's pending work is most likely done after this many calls.
+/// A summary's pending work, or a to-do list, is most likely behind after this many calls.
 const STALE_CALLS: u64 = 30;
 const OUTLINE_CHARS: usize = 600;
 /// A command that outlasted the host's wait and is then left alone has most likely ended.
@@ -68,7 +68,7 @@ pub fn outline(ledger: &Ledger) -> Option<(&Place, String)> {
     let (place, titles) = (at(&plan.place), quote(&titles.join("; ")));
     Some((
         &plan.place,
-        format!("The plan as accepted at {place}, whatever is done by now: {titles}"),
+        format!("From the plan accepted at {place}, whatever is done by now: {titles}"),
     ))
 }
 
@@ -104,7 +104,8 @@ pub fn tasks(ledger: &Ledger) -> Vec<Item> {
         "The agent's to-do list as last updated at {place}{ago} had {done} of {all} done (unverified).{}",
         since.sentence()
     );
-    if since.has_ended && since.files + since.commits > 0 {
+    let is_neglected = calls > STALE_CALLS && since.files > open.len();
+    if is_neglected || (since.has_ended && since.files + since.commits > 0) {
         let left = Vec::from_iter(open.iter().map(|todo| quote(&todo.text)));
         let left = page::some(&left, 8);
         let line = format!("{lead} That work may have covered what was left: {left}");

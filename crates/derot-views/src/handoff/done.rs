@@ -73,7 +73,7 @@ pub fn done(sources: &Sources<'_>) -> Vec<Item> {
     if let Some((call, place)) = &ledger.about.merged {
         items.push(Item::new(
             Need::High,
-            format!("The latest merge that ran without error ({}): {call}", super::at(place)),
+            format!("The latest merge command ({}; the pull request shows whether it went through): {call}", super::at(place)),
         ));
     }
     items

@@ -44,6 +44,8 @@ pub fn failed(sources: &Sources<'_>) -> Vec<Item> {
                 let line = format!("Failed to start ({place}): {}; {error}", command(record));
                 items.push(Item::new(Need::High, line));
             }
+            // A script's exit code may only be its way to report, and this one served another request.
+            None if record.ran.is_script && !is_recent(&record.ran.mark.place, ledger) => {}
             None => items.push(failing(record, &mut shown, sources)),
         }
     }
@@ -177,7 +179,8 @@ pub fn verify(sources: &Sources<'_>) -> Vec<Item> {
             covers(other)
                 || other.ran.command == record.ran.command && !record.check.selection.is_empty()
         }) || record.passed_instead.is_some()
-            || (never_ran && !is_recent(&record.ran.mark.place, sources.ledger))
+            || ((never_ran || record.ran.is_script)
+                && !is_recent(&record.ran.mark.place, sources.ledger))
             || (tells_little && later.iter().any(|other| other.outcome != Outcome::Unknown))
     };
     let mut records: Vec<&Record> =
@@ -297,12 +300,15 @@ fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item
     item(&line)
 }
 
-/// The latest command after a check that was no check. A formatter or an install may mend a failure
+/// The latest command after a check that may have changed something. A formatter or an install may mend a failure
 /// with no edit in the log.
 fn command_since<'a>(record: &Record, ledger: &'a Ledger) -> Option<&'a Act> {
     let place = &record.ran.mark.place;
-    let later =
-        ledger.trail.acts.iter().rfind(|it| it.verb == Verb::Ran && place.is_before(&it.place));
+    let fixes = |line: &String| ["fix", "--write", "format"].iter().any(|it| line.contains(it));
+    let may_mend = |act: &Act| {
+        act.verb == Verb::Ran || (act.verb == Verb::Checked && act.objects.iter().any(fixes))
+    };
+    let later = ledger.trail.acts.iter().rfind(|it| may_mend(it) && place.is_before(&it.place));
     later.filter(|_| !Since::of(place, ledger).has_ended)
 }
 

@@ -118,7 +118,7 @@ fn in_flight(sources: &Sources<'_>) -> Vec<Item> {
                 return branch.map(|b| Item::new(Need::High, b.trim())).into_iter().collect();
             }
             (_, true) if clean.is_none() && pushed.is_none() => {
-                "The agent ran no commit of these edits. The user may have, so see `git status`."
+                "The log shows no commit of these edits, but the user may have made one: see `git status`."
                     .to_owned()
             }
             _ => format!("Edited since the log's last commit or push: {}.", page::some(&since, 12)),

@@ -16,6 +16,8 @@ use super::{Sources, at, quote};
 
 /// How many of the latest failed fixes a page never leaves out.
 const VITAL_ROUNDS: usize = 4;
+/// A request for a handoff takes the agent no more calls than this, and other work does.
+const MOVED_ON_CALLS: usize = 3;
 const CORRECTIONS: usize = 8;
 
 /// A model picks the prompts, and it is wrong about one in four. So a line calls one a report, or the
@@ -51,10 +53,21 @@ pub fn unsolved(sources: &Sources<'_>) -> Vec<Item> {
         true => symptom.other_requests > 0 || (has_changed && since.has_ended),
         false => symptom.other_requests > 0 && since.commits > 0,
     };
-    if is_settled || !names_trouble(&latest.text) {
+    let next = request_after_fix(latest, ledger);
+    let has_moved_on = next.is_some_and(|next| {
+        let later = ledger.trail.acts.iter().filter(|act| next.place.is_before(&act.place));
+        admits_success(&next.text) || later.count() > MOVED_ON_CALLS
+    });
+    if is_settled || has_moved_on || !names_trouble(&latest.text) {
         return Vec::new();
     }
     let since = match (has_changed, since.requests) {
+        _ if let Some(next) = next => {
+            format!(
+                " A later fix may have worked: the next request ({}) is no report.",
+                at(&next.place)
+            )
+        }
         (true, 0) => " Code has changed since, but they have not said that it works.".to_owned(),
         (false, 0) if since.files == 0 => " The log shows no edit to source since.".to_owned(),
         _ => since.sentence(),
@@ -73,15 +86,20 @@ pub fn unsolved(sources: &Sources<'_>) -> Vec<Item> {
     }));
     let dropped = if solved.is_some() { 0 } else { symptom.rounds.dropped() };
     for (index, round) in rounds.iter().enumerate() {
-        let (number, age) = (dropped + index as u64 + 1, rounds.len() - index);
+        let fixes = rounds[..=index].iter().filter(|it| !it.attempt.paths.is_empty()).count();
+        let (number, age) = (dropped + fixes as u64, rounds.len() - index);
         let place = at(&round.verdict.place);
         let lead = match fails_again(&round.verdict.text) {
+            _ if round.attempt.paths.is_empty() => {
+                format!("The problem came up ({place}): ")
+            }
             true => format!("Fix {number} did not work ({place}): "),
             false => format!("Fix {number}, and what the user said next ({place}): "),
         };
         let (tried, said) = (round.attempt.describe(180), quote(&round.verdict.text));
         let tried = tried.replace("<!--", "<! --").replace("```", "`");
-        let words = format!("{tried} The user said {said}{}", if age == 1 { &since } else { "" });
+        let tried = if round.attempt.paths.is_empty() { "" } else { &format!("{tried} ") };
+        let words = format!("{tried}The user said {said}{}", if age == 1 { &since } else { "" });
         let need = if age <= VITAL_ROUNDS { Need::Vital } else { Need::High };
         items.push(Item::labelled(need, Role::Error, [&lead, &words, ""]));
     }
@@ -109,6 +127,13 @@ pub fn corrections(ledger: &Ledger) -> Vec<(&Place, String)> {
         (place, format!("The user replied ({}): {words}{answered}", dated(place, ledger)))
     });
     lines.collect()
+}
+
+/// The user's next request after `said`, if code was edited in between.
+fn request_after_fix<'a>(said: &Quote, ledger: &'a Ledger) -> Option<&'a Quote> {
+    let mut from = ledger.talk.requests.iter().skip_while(|it| it.quote.place != said.place);
+    let (report, next) = (from.next()?, from.next()?);
+    (next.edits > report.edits).then_some(&next.quote)
 }
 
 /// The phrases are English, so in other languages the model's opinion stands.

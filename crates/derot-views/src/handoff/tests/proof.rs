@@ -64,7 +64,11 @@ fn a_sentence_is_a_rule_only_as_far_as_its_words_say() {
         &rules("Do not restart the tunnel."),
         &["perhaps only for the work then in hand: \"Do not"],
     );
-    for step in ["commit before you go on", "**Small**: Always use the cached price."] {
+    for step in [
+        "commit before you go on",
+        "**Small**: Always use the cached price.",
+        "Rules:\n- Naming Conventions",
+    ] {
         assert_eq!(rules(step), "");
     }
 }
@@ -227,4 +231,48 @@ fn a_job_is_not_said_to_be_running_after_a_kill() {
     let note = handoff(log.shell("kill 4242", 0, ""));
     has(&note, &["perhaps ended by the kill at L5"]);
     lacks(&note, &["still be running"]);
+}
+
+#[test]
+fn failed_fixes_are_left_out_once_a_later_fix_is_followed_by_other_work() {
+    let mut log = Log::default();
+    log.user("Fix the total.").edit("cart.py", "a", "b").reply("Fixed.");
+    log.user("it still doesn't work").edit("cart.py", "b", "c").reply("Fixed again.");
+    let note = handoff(log.user("Write up the shipping rules."));
+    has(&note, &["Fix 1 did not work", "A later fix may have worked"]);
+    (0..4).for_each(|n| _ = log.shell(&format!("ls rules{n}"), 0, ""));
+    lacks(&handoff(&log), &[FAILED]);
+}
+
+#[test]
+fn a_turn_with_no_edit_is_no_fix() {
+    let mut log = Log::default();
+    log.user("Run the release.").shell("./release", 0, "").reply("It has started.");
+    let note = handoff(log.user("it still doesn't work"));
+    has(section(&note, FAILED), &["it still doesn't work"]);
+    lacks(&note, &["Fix 1"]);
+}
+
+#[test]
+fn a_to_do_list_that_much_work_has_passed_by_names_no_task_as_started() {
+    let mut log = Log::default();
+    todos(log.user("Ship it."));
+    (0..31).for_each(|n| _ = log.edit(&format!("part{n}.py"), "a", "b"));
+    has(&handoff(&log), &["may have covered what was left"]);
+    lacks(&handoff(&log), &["as started"]);
+}
+
+#[test]
+fn an_item_that_only_leads_to_choices_is_no_pick() {
+    let asked = "1. The store. Options:\n   - files\n   - SQLite\n2. The port. Is 80 fine?";
+    lacks(&handoff(Log::default().user("Set it up.").reply(asked).user("do 1")), &["Item 1"]);
+}
+
+#[test]
+fn a_plan_s_references_are_not_its_steps() {
+    let plan =
+        "# Cents\n## Code to reuse\n- `Money`\n- `Tax`\n## Work\n- Store cents\n- Show cents";
+    let note = handoff(Log::default().user("Keep totals exact.").plan(plan, None));
+    has(&note, &["Store cents"]);
+    lacks(&note, &["Money"]);
 }
