@@ -59,11 +59,11 @@ impl Shape {
         let leads = |cues: Cues| self.leading & cues != 0;
         // Later in a sentence, "always" tends to specify what the code must do.
         let opens = self.absolute && self.first & (NEVER | ALWAYS) != 0;
-        let lasts = opens || has(STANDING | WHENEVER | NAMED | PROJECT);
+        let lasts = opens || has(STANDING | NAMED | PROJECT);
         let forbids = self.stop_doing || leads(BAN | NO | ONLY) || has(MUST_NOT | CONSENT);
         let prescribes = leads(MANNER | REMIND)
             || has(INVARIANT | CUSTOM | PREFERENCE | MUST | BOUND | CADENCE | HABIT | REPEATED)
-            || has(AUTONOMY | RESERVED | RULES_FILE);
+            || has(AUTONOMY | RESERVED | RULES_FILE | WHENEVER);
         match () {
             () if lasts && !has(ONCE) => Reach::Lasting,
             () if self.first & REQUEST != 0 && !forbids => Reach::Step,

@@ -313,7 +313,12 @@ impl Ledger {
                 standing
                     .take(if here { commits_reset(&step.text) } else { 0 })
                     .for_each(|made| made.reset = true);
-                branch.iter().filter(|_| here).for_each(|branch| self.about.switch(branch));
+                let goes_back = ["git checkout -", "git switch -"]
+                    .contains(&step.text.trim_end_matches(" 2>/dev/null"));
+                let previous =
+                    self.about.branches.iter().rev().nth(1).filter(|_| goes_back).cloned();
+                let target = previous.as_ref().or(branch.as_ref());
+                target.iter().filter(|_| here).for_each(|branch| self.about.switch(branch));
             }
         }
         self.files.changes += u64::from(!matches!(step.role, Role::Stash | Role::Unstash));

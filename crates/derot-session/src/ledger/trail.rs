@@ -209,7 +209,7 @@ impl Ledger {
                 trail.killed = Some(place.clone());
             }
             for step in steps.iter().filter(|_| result.status == Status::Ok) {
-                if step.role == Role::Push || step.text.starts_with("git rebase") {
+                if step.role == Role::Push || text::head(&step.text, 60).contains("git rebase") {
                     trail.pushed = Some(place.clone());
                 }
                 // A merge late in a long line is beyond the end of the call's label.

@@ -242,7 +242,12 @@ fn failing(record: &Record, shown: &mut Vec<u64>, sources: &Sources<'_>) -> Item
     let (ledger, place) = (sources.ledger, at(&last_seen.place));
     let (since, has_changed) =
         (Since::of(&last_seen.place, ledger), changed_since(record, sources));
-    let lead = match has_changed && (since.commits > 0 || since.has_ended) {
+    // A later run with no clear result may well have passed.
+    let is_in_doubt = match record.outcome {
+        Outcome::Unknown => since.files > 0,
+        _ => has_changed && (since.commits > 0 || since.has_ended),
+    };
+    let lead = match is_in_doubt {
         true => format!("Failed at {place}, before later work that may have fixed it: "),
         false => format!("Still failing when last seen ({place}): "),
     };

@@ -66,8 +66,11 @@ pub fn agreed_to(request: &Request, chars: usize) -> String {
     if let Some(offer) = request.offer.as_ref().filter(|_| chars > 0) {
         let is_whole = offer.text.chars().count() <= chars;
         let said = if is_whole { offer.text.clone() } else { abridge(&offer.text, chars) };
-        words +=
-            &format!(" It answers the agent's {} (unverified): {}", at(&offer.place), quote(&said));
+        words += &format!(
+            " Just before, the agent had said at {} (unverified): {}",
+            at(&offer.place),
+            quote(&said)
+        );
     }
     let question = request.answers.as_ref().filter(|it| !words.contains(&it.replace("**", "")));
     words.extend(question.map(|question| format!(" The agent had asked {}", quote(question))));

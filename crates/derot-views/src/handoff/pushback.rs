@@ -58,7 +58,10 @@ pub fn unsolved(sources: &Sources<'_>) -> Vec<Item> {
         let later = ledger.trail.acts.iter().filter(|act| next.place.is_before(&act.place));
         admits_success(&next.text) || later.count() > MOVED_ON_CALLS
     });
-    if is_settled || has_moved_on || !names_trouble(&latest.text) {
+    // "You got stuck" is about the agent, and not about the code.
+    let is_about_agent = rounds.is_empty()
+        && Words::new(&latest.text).has("you got stuck|you are stuck|youre stuck|you stopped");
+    if is_settled || has_moved_on || is_about_agent || !names_trouble(&latest.text) {
         return Vec::new();
     }
     let since = match (has_changed, since.requests) {

@@ -95,7 +95,7 @@ fn a_number_is_joined_to_a_list_only_if_there_is_one_that_it_can_mean() {
         match item {
             Some(item) => has(&note, &[&format!("Item 2 of the agent's list was \"{item}\"")]),
             None => {
-                has(section(&note, "Goal"), &["It answers the agent's L2", "Stream it"]);
+                has(section(&note, "Goal"), &["the agent had said at L2", "Stream it"]);
                 lacks(&note, &["Item 2"]);
             }
         }
@@ -187,6 +187,9 @@ fn an_old_failure_is_told_with_what_may_have_fixed_it() {
     has(&handoff(&log), &["Still failing", "no change to code seen since"]);
     let note = handoff(log.shell("pip install -U tax", 0, ""));
     has(&note, &["other commands have run since"]);
+    let mut unclear = log.clone();
+    unclear.edit("tax.py", "a", "b").shell("pytest | grep -c FAILED", 0, "0");
+    lacks(&handoff(&unclear), &["Still failing"]);
     let note = handoff(commit(log.edit("tax.py", "a", "b")));
     has(&note, &["Failed at L3, before later work that may have fixed it: `pytest`"]);
     lacks(&note, &["Still failing"]);
@@ -207,7 +210,7 @@ fn an_edit_that_was_undone_is_a_failed_try_only_if_something_failed() {
 
 #[test]
 fn edits_before_a_push_or_a_rebase_are_not_called_uncommitted() {
-    for command in ["git push", "git rebase --continue"] {
+    for command in ["git push", "git rebase --continue", "GIT_EDITOR=true git rebase --continue"] {
         let mut log = Log::default();
         has(&handoff(log.user("Fix it.").edit("cart.py", "a", "b")), &["no commit"]);
         lacks(&handoff(log.shell(command, 0, "")), &["no commit", "Edited since"]);
@@ -275,4 +278,11 @@ fn a_plan_s_references_are_not_its_steps() {
     let note = handoff(Log::default().user("Keep totals exact.").plan(plan, None));
     has(&note, &["Store cents"]);
     lacks(&note, &["Money"]);
+}
+
+#[test]
+fn a_look_at_another_branch_ends_where_it_began() {
+    let mut log = Log::default();
+    log.user("Compare them.").shell("git checkout release && git checkout -", 0, "");
+    has(&handoff(&log), &["The log ends on `main`"]);
 }
