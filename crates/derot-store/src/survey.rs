@@ -117,6 +117,13 @@ impl World for Survey<'_> {
         self.git().last_commit_of(path)
     }
 
+    fn once_had(&self, path: &str) -> bool {
+        let path = path.trim_end_matches('/');
+        let [file, folder] = ["", "/**"].map(|rest| format!(":(glob)**/{path}{rest}"));
+        let args = ["log", "-1", "--format=%h", "--", &file, &folder];
+        self.git().line(&args).is_some_and(|commit| !commit.is_empty())
+    }
+
     fn changed_since(&self, commit: &str) -> Vec<String> {
         self.git().since(commit).map(|since| since.paths).unwrap_or_default()
     }

@@ -106,7 +106,7 @@ impl Startup {
                 front.fail(
                     None,
                     &skill.text,
-                    "it has no `description`, so no agent can tell when to use it",
+                    "it has no `description`, which is what agents choose a skill by",
                 );
             }
             skill.bytes =

@@ -46,19 +46,23 @@ impl Reader {
 
     /// `lead` is the heading or line that the sentence stands under, and `entry` all of its item.
     pub fn read(&self, sentence: &str, lead: &str, entry: &str) -> Reading {
-        let mut plain = unbolded(sentence).replace('’', "'");
-        let (heading, words) = (Words::new(lead), Words::new(&plain));
-        let bans = heading.list().len() <= 3
-            && (heading.starts("never|do not|dont") || heading.has("donts"));
+        let mut plain = in_full(sentence, lead);
+        let words = Words::new(&plain);
         let completed = match moment(lead) {
-            _ if bans && !words.starts("never|do not|dont") => format!("Never {plain}"),
+            // "Run the tests: `make check`" names its own command.
+            Some(moment) if words.starts("run") && plain.contains(": `") => {
+                format!("{moment}, run {}", plain.split_once(": ").unwrap_or_default().1)
+            }
             Some(moment) if plain.starts_with('`') => format!("{moment}, run {plain}"),
             Some(moment) if words.starts("run|always run") && !words.has("before") => {
                 format!("{moment}, {plain}")
             }
             _ => plain.clone(),
         };
-        let has_exception = Words::new(entry).has("unless|except|exception*|only if|only when");
+        // "Never push directly" and "never commit either" are about what another sentence names.
+        let has_exception = Words::new(entry).has("unless|except|exception*|only if|only when")
+            || words.has("push directly") && !words.has("to")
+            || words.has("commit either|commit both|commit them|commit these|commit those");
         let is_valid = |guard: &Guard| policy_of(guard).guards.iter().all(|it| it.check().is_ok());
         // "`api.ts` is generated. Never edit it."
         let with_previous = || {
@@ -69,6 +73,11 @@ impl Reader {
             Guard::drafted(&plain, &self.advised).filter(|it| !it.deny_write.is_empty())
         };
         let guard = Guard::drafted(&completed, &self.advised).or_else(with_previous);
+        // Outside a code span, "just now" and "make sure" are English.
+        let is_english = |command: &String| Words::new(command).starts("just|make");
+        if !plain.contains('`') && guard.iter().flat_map(|it| &it.deny_command).any(is_english) {
+            return Reading::Prose;
+        }
         match guard.filter(|guard| !has_exception && is_valid(guard) && self.is_harmless(guard)) {
             Some(guard) => Reading::Drafted(Guard { reason: text::excerpt(&plain, 300), ..guard }),
             None if is_about_calls(&completed) && !words.has(OPTIONAL) => Reading::Undrafted,
@@ -102,6 +111,18 @@ impl Reader {
             policy.judge(&attempt, &Own::default(), &NoDisk).denial.is_none()
         })
     }
+}
+
+/// The sentence as it reads alone. Under the heading "Never", "Edit `db/`" means its opposite.
+pub fn in_full(sentence: &str, lead: &str) -> String {
+    let (plain, heading) = (unbolded(sentence).replace('’', "'"), Words::new(lead));
+    let bans =
+        heading.list().len() <= 3 && (heading.starts("never|do not|dont") || heading.has("donts"));
+    if !bans || Words::new(&plain).starts("never|do not|dont") {
+        return plain;
+    }
+    let (first, rest) = plain.split_at(plain.chars().next().map_or(0, char::len_utf8));
+    format!("Never {}{rest}", first.to_lowercase())
 }
 
 /// Whether a line offers what follows as one way among others.

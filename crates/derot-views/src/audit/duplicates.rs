@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use derot_notes::outline::Outline;
+use derot_notes::outline::{Entry, Outline};
 use derot_text::text;
 use derot_text::words::Words;
 
-use super::Mode;
+use super::{Mode, is_in_skill};
 use crate::lint::{Document, Finding};
 
 /// Shorter lines repeat by chance.
@@ -22,7 +22,7 @@ pub fn duplicates(files: &[(&str, &Document, Mode)]) -> Vec<Vec<Finding>> {
     for (index, (_, document, mode)) in files.iter().enumerate() {
         let outline = Outline::new(&document.text);
         let mut repeats = Vec::new();
-        for entry in outline.prose().filter(|entry| !entry.is_lead()) {
+        for entry in outline.prose().filter(|entry| is_statement(entry) && !is_in_skill(document)) {
             let words = Words::new(&entry.text);
             // Descriptions may repeat for good reason, but an instruction is needed only once.
             let is_order = words.has("never|always|must|should|do not|dont")
@@ -32,7 +32,9 @@ pub fn duplicates(files: &[(&str, &Document, Mode)]) -> Vec<Vec<Finding>> {
             let enough = if file == index { WORDS_IN_ONE_FILE } else { WORDS_ACROSS_FILES };
             // Files for different folders are seldom loaded together.
             let is_always_loaded = *mode == Mode::Always || files[file].2 == Mode::Always;
-            let meet = if file == index { is_order } else { is_always_loaded };
+            // Two procedures may well share a step.
+            let is_step = entry.source.starts_with(|c: char| c.is_ascii_digit());
+            let meet = if file == index { is_order && !is_step } else { is_always_loaded };
             if (file, at) != (index, entry.span.start) && words.len() >= enough && meet {
                 repeats.push((file, at, entry.span.clone()));
             }
@@ -50,11 +52,23 @@ pub fn duplicates(files: &[(&str, &Document, Mode)]) -> Vec<Vec<Finding>> {
                         text::count(group.len() - 1, "more line")
                     );
                 }
-                let help = "keep one copy: two cost more, and drift apart";
+                let help = match listed < group.len() && *file != index {
+                    true => {
+                        "copies drift apart: keep one file, and have the other link to it or import it"
+                    }
+                    false => "keep one copy: two cost more, and drift apart",
+                };
                 findings.push(Finding::warning("duplicate", span.clone(), message).help(help));
             }
         }
         all.push(findings);
     }
     all
+}
+
+/// Some rules files are written in YAML or XML, whose fields repeat by their nature.
+fn is_statement(entry: &Entry<'_>) -> bool {
+    let first = entry.source.split_whitespace().next().unwrap_or_default();
+    let is_field = first.ends_with(':') && first.starts_with(|c: char| c.is_ascii_lowercase());
+    !entry.is_lead() && !is_field && !first.starts_with('<')
 }

@@ -4,6 +4,7 @@
 
 pub mod draft;
 mod duplicates;
+mod enforceable;
 pub mod front;
 mod sort;
 
@@ -11,7 +12,8 @@ use std::ops::Range;
 
 use derot_notes::outline::Outline;
 use derot_session::guard::Guard;
-use derot_text::words::among;
+use derot_text::paths::{self, Nature};
+use derot_text::words::{among, unbulleted};
 use serde::Serialize;
 
 use crate::lint::{Document, Finding, Severity, World, commands, files, mentions};
@@ -52,16 +54,31 @@ pub struct Audited {
     pub drafts: Vec<(Range<usize>, Guard)>,
 }
 
-pub fn too_long(document: &Document) -> Option<Finding> {
+/// A rule that is loaded only when it is wanted may be as long as a skill.
+pub fn too_long(document: &Document, mode: Mode) -> Option<Finding> {
+    if mode > Mode::OnMatch || is_in_skill(document) {
+        return None;
+    }
     let lines = document.text.lines().count();
     let message = format!("it has {lines} lines; past {MAX_LINES}, each rule gets less attention");
     (lines > MAX_LINES).then(|| Finding::warning("too-long", None, message))
 }
 
+/// Agents take any `@word` for an import, but `@acme/chart.js` in a sentence is a package.
+pub fn is_meant_as_import(document: &Document, name: &str) -> bool {
+    paths::nature(name) == Nature::Docs
+        || document.text.lines().any(|line| unbulleted(line.trim()) == name)
+}
+
+/// Published skills often bring an `AGENTS.md`, which is their reference and not the project's rules.
+fn is_in_skill(document: &Document) -> bool {
+    document.path.split('/').any(|folder| folder == "skills")
+}
+
 /// For one of the project's own files. `known` are the guards that there are already.
 pub fn check(document: &Document, mode: Mode, known: &[Guard], world: &dyn World) -> Audited {
     let outline = Outline::new(&document.text);
-    let mentions = mentions::find(&outline);
+    let mut mentions = mentions::find(&outline);
     // Only always-loaded files are sorted. The others cost little, and a guard could not be limited
     // to their scope.
     let mut audited = match mode {
@@ -70,10 +87,16 @@ pub fn check(document: &Document, mode: Mode, known: &[Guard], world: &dyn World
     };
     // Do not check the paths in a test fixture's rules: they belong to another project.
     let folder = document.path.rsplit_once('/').map_or("", |(folder, _)| folder);
-    if folder.split(['/', '-', '_']).any(|part| among(part, SAMPLES)) {
+    if folder.split(['/', '-', '_']).any(|part| among(part, SAMPLES)) || is_in_skill(document) {
         return audited;
     }
     let named = |rule| move |found| Finding { rule, severity: Severity::Warning, ..found };
+    // A rule that is run on request is a procedure, and the documents that it names are mostly
+    // those that it makes.
+    if mode > Mode::OnMatch {
+        let is_code = |path: &String| matches!(paths::nature(path), Nature::Source | Nature::Test);
+        mentions.retain(|it| files::paths_in(it).iter().all(is_code));
+    }
     let dead = match files::missing(&document.path, &mentions, world, false) {
         files::Missing::Some(dead) => {
             let gone = commands::missing(&mentions, world).into_iter();

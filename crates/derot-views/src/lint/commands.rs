@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use derot_notes::Topic;
-use derot_text::words::among;
+use derot_text::words::{Words, among};
 use derot_text::{paths, text};
 
 use super::files::{UNREAL, UNREAL_HEADINGS};
@@ -28,11 +28,19 @@ pub fn missing(mentions: &[Mention], world: &dyn World) -> Vec<Finding> {
     for mention in mentions.iter().filter(|it| matches!(it.form, Form::Code | Form::Shell)) {
         let is_planned =
             mention.follows("add create new write", 6) && mention.topic != Some(Topic::Done);
-        if is_planned || mention.is_near(UNREAL) || mention.is_under(UNREAL_HEADINGS) {
+        let is_elsewhere = Words::new(&mention.after).starts("there|from there|in that");
+        if is_planned
+            || is_elsewhere
+            || mention.is_near(UNREAL)
+            || mention.is_under(UNREAL_HEADINGS)
+        {
             continue;
         }
         let span = || mention.span.clone();
         for words in commands(&mention.text) {
+            if is_english_phrase(&words, mention, &manifests) {
+                continue;
+            }
             let finding = match manifests.lacks(&words) {
                 Some(message) => Finding::error("missing-command", span(), message),
                 None if is_unknown_program(&words, mention, &manifests, world) => {
@@ -72,6 +80,16 @@ fn commands(line: &str) -> Vec<Vec<&str>> {
     parts.filter(|words| !words.is_empty()).take_while(|words| words[0] != "cd").collect()
 }
 
+/// `just now` and `make sure` are commands only in a project that uses those programs.
+fn is_english_phrase(words: &[&str], at: &Mention, known: &Manifests) -> bool {
+    let is_unused = match words[0] {
+        "just" => known.of("justfile .justfile").next().is_none(),
+        "make" => known.of("makefile gnumakefile").next().is_none(),
+        _ => false,
+    };
+    is_unused && at.form == Form::Code && at.topic != Some(Topic::Verify) && !at.follows("run", 2)
+}
+
 /// Unknown programs are reported only under "How to verify". Elsewhere a code span may not be a
 /// command.
 fn is_unknown_program(words: &[&str], at: &Mention, known: &Manifests, world: &dyn World) -> bool {
@@ -80,8 +98,8 @@ fn is_unknown_program(words: &[&str], at: &Mention, known: &Manifests, world: &d
         && program
             .chars()
             .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c));
-    let is_run =
-        at.follows("run", 1) || words.len() > 1 && !at.before.contains(char::is_alphabetic);
+    let is_alone = !at.before.contains(char::is_alphabetic) && !at.before.contains(['→', '=', '>']);
+    let is_run = at.follows("run", 1) || words.len() > 1 && is_alone;
     at.topic == Some(Topic::Verify)
         && (is_run || at.form == Form::Shell)
         && at.text.starts_with(program)

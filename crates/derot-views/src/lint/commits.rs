@@ -9,21 +9,28 @@ use super::mentions::{Form, Mention, is_hex};
 use super::{Commit, Finding, Note, World};
 
 const COMMIT: &str = "commit commits committed sha head merged landed pushed reverted git_commit";
-const ELSEWHERE: &str =
-    "upstream|their|another repo*|other repo*|submodule|example|eg|squashed|rebased";
+const ELSEWHERE: &str = "upstream|their|another repo*|other repo*|wrong repo*|submodule|example|eg|local|squashed|rebased";
 const OTHER_HASHES: &str = "session id uuid digest checksum sha256 md5 image container key token \
     run job task agent tx address color colour build trace";
+/// More missing commits than this are one finding.
+const LISTED: usize = 3;
 
 pub fn missing(note: &Note<'_>, world: &dyn World) -> Vec<Finding> {
     let mut seen = BTreeSet::new();
     let named = note.mentions.iter().filter(|it| is_commit(it) && seen.insert(&it.text));
-    let gone = named.filter(|it| world.commit(&it.text) == Commit::Missing);
-    let finding = |mention: &Mention| {
-        let message = format!("this repository has no commit {}", mention.text);
+    let gone: Vec<&Mention> =
+        named.filter(|it| world.commit(&it.text) == Commit::Missing).collect();
+    // One squash explains them all.
+    let listed = if gone.len() > LISTED { 1 } else { gone.len() };
+    let finding = |mention: &&Mention| {
+        let mut message = format!("this repository has no commit {}", mention.text);
+        if listed < gone.len() {
+            message += &format!(", nor {} others that the note names", gone.len() - 1);
+        }
         Finding::error("missing-commit", mention.span.clone(), message)
             .help("a rebase or a squash gives a commit a new hash; see `git log --oneline`")
     };
-    gone.map(finding).collect()
+    gone[..listed].iter().map(finding).collect()
 }
 
 pub fn is_commit(mention: &Mention) -> bool {
@@ -40,5 +47,6 @@ pub fn is_commit(mention: &Mention) -> bool {
     let is_named = mention.follows(COMMIT, 6) || precedes || mention.is_under("commits|commit log");
     let is_likely = is_mixed && is_usual && !mention.follows(OTHER_HASHES, 2);
     !mention.is_near(ELSEWHERE)
+        && (mention.in_english || !mention.is_near("repo*"))
         && (mention.follows("commit", 1) || is_likely && (is_named || is_done && is_cited))
 }

@@ -26,6 +26,15 @@ const ABOUT_FILES: &str = "in see file edit edited updated fixed changed added c
 const PLANS: &str = "add|create|implement|write|build|extract|task|plan|design|needed|to be";
 const DOCUMENTS: &str = "md mdx mdc json toml yaml yml txt csv xml ini cfg lock rst";
 const STAND_INS: &str = "foo bar baz xxx xx nn x path your my example name file yyyy";
+/// A path that git has never had is a pattern if a word of it is one of these.
+const IN_PATTERNS: &str = "name specific some my your foo example n nnn xxxx mm dd slug";
+/// Around a path that git has never had, these say that it is a pattern, is made while something
+/// runs, or lives somewhere else.
+const NEVER_HERE: &str = "naming|named|convention*|camelcase|pascalcase|kebab|snake_case|suffix*|\
+    prefix*|pattern|check for|look for|looks for|archives|stored|stores|saved|written|writes|\
+    creates|produces|generates|output*|runtime|your|pr|branch|repo|repository|server at|on the server";
+/// A document with one of these in its path describes files that may not be made yet.
+const PLAN_NAMES: &str = "plan|plans|spec|specs|design|proposal*|rfc*|prd";
 const MADE_BY_TOOLS: &str = "dist build out target coverage tmp temp logs vendor origin upstream";
 /// A note needs this many paths before missing ones can suggest that it is about another project.
 const ENOUGH_TO_TELL: usize = 6;
@@ -47,20 +56,24 @@ pub fn missing(note: &str, mentions: &[Mention], world: &dyn World, is_history: 
     named.iter().for_each(|(mention, path)| by_path.entry(path).or_default().push(mention));
     let all = by_path.len();
     by_path.retain(|path, _| !tree.has(path));
-    if by_path.len() >= ENOUGH_TO_TELL && by_path.len() * 10 >= all * 9 {
-        let message = format!("{} of the {all} files that it names are not here", by_path.len());
+    let found = all - by_path.len();
+    // If any sentence says that a file is planned or gone, do not report its other mentions either.
+    by_path.retain(|_, mentions| mentions.iter().all(|it| is_asserted(it)));
+    let missing = by_path.keys().filter(|path| !is_pattern_or_personal(path)).count();
+    if missing >= ENOUGH_TO_TELL && missing >= found * 9 {
+        let message = format!("{} of the {all} files that it names are not here", all - found);
         let help = "is it about another project or branch? Its files, commits and commands were not checked";
         return Missing::Most(Finding::warning("other-project", None, message).help(help));
     }
+    let all_mentions = mentions;
     let finding = |(path, mentions): (&str, Vec<&Mention>)| {
-        // If any sentence says that a file is planned or gone, do not report its other mentions
-        // either.
-        let mention = mentions.first().filter(|_| mentions.iter().all(|it| is_asserted(it)))?;
+        let mention = mentions.first()?;
         let severity = tree.severity(path, mention).filter(|_| !world.is_ignored(path))?;
-        let last = world.last_commit_of(path);
-        if is_history && last.is_some() {
+        let was_here = world.once_had(path);
+        if was_here && is_history || !was_here && !tree.should_have(path, mention, all_mentions) {
             return None;
         }
+        let last = world.last_commit_of(path);
         let message = format!("{} does not exist", text::code(path));
         let help = match (tree.namesake(path), last) {
             (Some(other), _) => Some(format!("there is {}", text::code(other))),
@@ -79,7 +92,9 @@ pub fn paths_in(mention: &Mention) -> Vec<String> {
     let text = mention.text.as_str();
     match mention.form {
         Form::Link => path(&text.replace("%20", " ")).into_iter().collect(),
-        Form::Word => path(text).filter(|path| has_extension(path)).into_iter().collect(),
+        Form::Word => {
+            path(text).filter(|path| has_extension(path) && !is_product(path)).into_iter().collect()
+        }
         Form::Code if !text.contains(' ') => path(text).into_iter().collect(),
         Form::Code | Form::Shell => super::commands::scripts(text).filter_map(path).collect(),
     }
@@ -112,13 +127,34 @@ pub fn has_extension(path: &str) -> bool {
     })
 }
 
+/// As in "React/Next.js".
+fn is_product(path: &str) -> bool {
+    path.ends_with(".js") && path.split('/').all(|part| part.starts_with(char::is_uppercase))
+}
+
+/// As in `_test.go`, `ComponentName.css` or `settings.local.json`.
+fn is_pattern_or_personal(path: &str) -> bool {
+    let mut spaced = String::new();
+    for (previous, c) in std::iter::once(' ').chain(path.chars()).zip(path.chars()) {
+        spaced.extend((previous.is_lowercase() && c.is_uppercase()).then_some(' '));
+        spaced.extend(c.to_lowercase());
+    }
+    path.starts_with('_') && !path.contains('/')
+        || path.contains(".local.")
+        || spaced.contains("yyyy")
+        || spaced.split([' ', '/', '.', '-', '_']).any(|word| among(word, IN_PATTERNS))
+}
+
+fn is_done(mention: &Mention) -> bool {
+    mention.topic == Some(Topic::Done) || mention.before.contains("[x]")
+}
+
 fn is_asserted(mention: &Mention) -> bool {
-    let is_done = mention.topic == Some(Topic::Done) || mention.before.contains("[x]");
     let is_to_make = mention.follows(TO_MAKE, 6)
         || mention.before.contains("[ ]")
         || Words::new(&mention.after).starts("new|to be|to create")
         || mention.is_under(PLANS);
-    !(is_to_make && !is_done
+    !(is_to_make && !is_done(mention)
         || mention.topic == Some(Topic::Failed)
         || mention.before.contains("Tried and failed")
         || mention.follows("no not without", 3)
@@ -128,6 +164,7 @@ fn is_asserted(mention: &Mention) -> bool {
 
 struct Tree<'a> {
     world: &'a dyn World,
+    note: &'a str,
     folder: &'a str,
     /// Files and folders by their last part.
     by_name: BTreeMap<&'a str, BTreeSet<&'a str>>,
@@ -142,7 +179,8 @@ impl<'a> Tree<'a> {
                 by_name.entry(paths::file_name(path)).or_default().insert(path);
             }
         }
-        Self { world, folder: note.rsplit_once('/').map_or("", |(folder, _)| folder), by_name }
+        let folder = note.rsplit_once('/').map_or("", |(folder, _)| folder);
+        Self { world, note, folder, by_name }
     }
 
     /// People leave out a path's first folders, and some in the middle.
@@ -154,7 +192,10 @@ impl<'a> Tree<'a> {
                 .filter(|part| *part != "..")
                 .all(|part| parts.any(|other| other == part))
         };
+        // Git lists a submodule as one file, and it may not be checked out.
+        let mut folders = tidy.match_indices('/').map(|(at, _)| &tidy[..at]);
         self.world.exists(&tidy)
+            || folders.any(|folder| self.world.files().iter().any(|file| file == folder))
             || self.world.exists(&paths::resolve(self.folder, path))
             || self.named(&tidy).any(|full| shortens(&full))
     }
@@ -195,6 +236,40 @@ impl<'a> Tree<'a> {
         let is_planned =
             mention.topic == Some(Topic::NextSteps) || mention.before.contains("Next:");
         is_sure.then_some(if is_planned { Severity::Warning } else { Severity::Error })
+    }
+
+    /// For a path that git has never had. That is how an invented file looks, but also a pattern, a
+    /// program's output and another project's file, so the text must leave no doubt.
+    fn should_have(&self, path: &str, mention: &Mention, all: &[Mention]) -> bool {
+        if is_pattern_or_personal(path) {
+            return false;
+        }
+        if is_done(mention) || mention.form == Form::Link {
+            return true;
+        }
+        if mention.form == Form::Shell {
+            // "How to run one test" is usually shown on a made-up file.
+            return paths::nature(path) != Nature::Test || mention.topic == Some(Topic::Verify);
+        }
+        let is_anchored = path.split_once('/').is_some_and(|(it, _)| self.by_name.contains_key(it));
+        let is_page = path.ends_with(".html") || path.ends_with(".css");
+        mention.in_english
+            && !mention.is_near(NEVER_HERE)
+            && !mention.follows("as", 1)
+            && !mention.is_under("naming|convention*|output*")
+            && !Words::new(&self.note.replace('_', " ")).has(PLAN_NAMES)
+            && (is_anchored || !is_page && !self.is_among_strangers(mention, all))
+    }
+
+    /// Whether its section names other files too, and the project has none of them.
+    fn is_among_strangers(&self, mention: &Mention, all: &[Mention]) -> bool {
+        let is_file = |text: &str| !text.contains(' ') && text.trim_matches('.').contains('.');
+        let is_other = |it: &&Mention| {
+            it.section == mention.section && it.form == Form::Code && it.text != mention.text
+        };
+        let others = all.iter().filter(is_other).filter(|it| is_file(&it.text)).take(50);
+        let others: Vec<bool> = others.map(|it| self.has(&it.text)).collect();
+        others.len() >= 2 && !others.contains(&true)
     }
 
     fn has_such(&self, name: &str) -> bool {

@@ -26,6 +26,10 @@ pub struct Mention {
     pub above: String,
     /// Whether its item or paragraph names a place outside the project.
     pub looks_outside: bool,
+    /// The index of its section.
+    pub section: usize,
+    /// In another language, nothing tells whether its sentence is a plan or an example.
+    pub in_english: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -107,9 +111,11 @@ pub fn find(outline: &Outline<'_>) -> Vec<Mention> {
         }
     }
     let above: Vec<String> = headings(outline);
+    let in_english = super::language::is_english(source);
     found
         .into_iter()
         .filter_map(|(text, at, form)| with_context(outline, &above, text, at, form))
+        .map(|mention| Mention { in_english, ..mention })
         .collect()
 }
 
@@ -190,6 +196,8 @@ fn with_context(
         span,
         form,
         topic,
+        section,
+        in_english: true,
     })
 }
 

@@ -8,8 +8,10 @@ pub(crate) mod commands;
 mod commits;
 mod done;
 pub mod files;
+mod language;
 pub mod mentions;
 mod research;
+mod secrets;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -22,12 +24,17 @@ use derot_notes::superseded::Superseded;
 use derot_notes::{Topic, lines};
 use derot_session::ledger::Ledger;
 use derot_text::time::Millis;
-use derot_text::words::Words;
-use derot_text::{marks, paths, secrets};
+use derot_text::words::{Words, among};
+use derot_text::{marks, paths};
 use serde::Serialize;
 
 use crate::handoff::Stamp;
 use mentions::Mention;
+
+/// A file with one of these in its path is a page of a manual, or tells how to write a note.
+const NOT_NOTES: &str = "docs api|pages|reference|i18n|template*|prompt|prompts|commands|skills";
+/// The words that the name of a state note may have.
+const BESIDE_STATE: &str = "state md txt agent work working dev task repo active latest local";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {
@@ -74,6 +81,8 @@ pub trait World {
     fn commit(&self, hash: &str) -> Commit;
     /// The last commit that changed or removed a file.
     fn last_commit_of(&self, path: &str) -> Option<String>;
+    /// Whether git once had a file or folder whose path ends in this one.
+    fn once_had(&self, path: &str) -> bool;
     /// The files that differ between a commit and HEAD.
     fn changed_since(&self, commit: &str) -> Vec<String>;
 }
@@ -93,6 +102,7 @@ pub enum Commit {
 pub struct Document {
     pub path: String,
     pub text: String,
+    /// Those that are worth a finding.
     secrets: Vec<Range<usize>>,
 }
 
@@ -121,8 +131,9 @@ impl Document {
     pub fn new(path: &str, text: &str) -> Self {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let text = text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', " ");
-        let (text, secrets) = secrets::overwrite(&text);
-        Self { path: path.to_owned(), text, secrets }
+        let (starred, mut secrets) = derot_text::secrets::overwrite(&text);
+        secrets.retain(|span| secrets::is_likely_real(&text, span));
+        Self { path: path.to_owned(), text: starred, secrets }
     }
 
     /// From 1.
@@ -214,15 +225,31 @@ impl Note<'_> {
 }
 
 fn kind_of(path: &str, outline: &Outline<'_>) -> DocumentKind {
-    let named = |name: &str| {
+    if Words::new(path).has(NOT_NOTES) && !paths::is_absolute(path) {
+        return DocumentKind::Other;
+    }
+    // "Project state" names a state note, and "Fixing the empty state" does not.
+    let part = |name: &str| {
         let words = Words::new(&name.replace('_', " "));
-        let kinds = [
-            (DocumentKind::Handoff, "handoff*|hand off|handover|continue here"),
-            (DocumentKind::State, "state"),
-            (DocumentKind::Progress, "progress"),
-        ];
-        kinds.into_iter().find_map(|(kind, names)| words.has(names).then_some(kind))
+        let is_plain = |word: &&str| among(word, BESIDE_STATE) || word.parse::<u64>().is_ok();
+        match () {
+            () if words.has("handoff*|hand off|handover|continue here") => {
+                Some(DocumentKind::Handoff)
+            }
+            () if words.has("project state|session state|current state")
+                || words.has("state") && words.list().iter().all(is_plain) =>
+            {
+                Some(DocumentKind::State)
+            }
+            () if words.has("progress")
+                && !words.has("bar|bars|indicator*|dialog|notification*") =>
+            {
+                Some(DocumentKind::Progress)
+            }
+            () => None,
+        }
     };
+    let named = |name: &str| name.split([':', '—']).find_map(part);
     let title = || named(&outline.sections[outline.title?].title);
     let has = |topic| outline.sections.iter().any(|section| section.topic == Some(topic));
     let by_sections = has(Topic::Done) && (has(Topic::NextSteps) || has(Topic::InProgress));

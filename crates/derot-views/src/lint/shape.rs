@@ -9,33 +9,44 @@ use derot_text::words::Words;
 use derot_text::{page, text};
 
 use super::done::is_code;
-use super::{DocumentKind, Finding, Note, World};
+use super::mentions::{Form, Mention};
+use super::{DocumentKind, Finding, Note, World, language};
 use crate::handoff::{MAX_CHARS, Stamp};
 
 const NEXT_STEPS: std::ops::RangeInclusive<usize> = 3..=7;
 /// A note that is kept up during the work always lags it a little, and copying sets files' times.
 const LAG: Millis = 10 * MINUTE;
 const FAILED: &str = "fail*|tried|attempt*|didnt work|did not work|not work*|dead end*|gotcha*|\
-    pitfall*|traps|mistakes|learnings|lessons|rejected|ruled out|blocker*|known issues";
+    pitfall*|traps|mistakes|learnings|lessons|rejected|ruled out|blocker*|known issues|\
+    caveat*|troubleshoot*|known bugs|workaround*";
 const VERIFY: &str = "verif*|test|tests|testing|validat*|checks|gates|commands|\
     how to check|how to run|how to see|reproduc*";
+
+/// A note may also tell of these things in passing.
+const TELLS_OF_FAILURE: &str =
+    "we tried|i tried|tried to|didnt work|did not work|dead end|reverted";
+const CHECKS: &str = "test|tests|pytest|vitest|jest|check|typecheck|lint|verify|tsc|build|curl";
 
 pub fn check(note: &Note<'_>, superseded: &Superseded) -> Vec<Finding> {
     let mut findings = Vec::new();
     // derot leaves out a section that has nothing to say.
     let is_ours = Stamp::find(note.outline.text).is_ok_and(|stamp| stamp.is_some());
-    if note.kind == DocumentKind::Handoff && !is_ours {
+    let in_english = language::is_english(note.outline.text);
+    if note.kind == DocumentKind::Handoff && !is_ours && in_english {
         let wanted = [
             (FAILED, Topic::Failed, "the next session may try the same things again"),
             (VERIFY, Topic::Verify, "give the command, and what it should print"),
         ];
-        for (_, topic, help) in wanted.into_iter().filter(|(cues, ..)| !has_part(note, cues)) {
+        let is_missing = |(cues, topic, _): &(&str, Topic, &str)| {
+            !has_part(note, cues) && !tells_of(note, *topic)
+        };
+        for (_, topic, help) in wanted.into_iter().filter(is_missing) {
             let message = format!("there is no section like \"{}\"", topic.heading());
             findings.push(Finding::warning("missing-section", None, message).help(help));
         }
     }
     match note.kind {
-        DocumentKind::State => findings.extend(next_steps(note)),
+        DocumentKind::State => findings.extend(next_steps(note).filter(|_| in_english)),
         _ => findings.extend(superseded.copies(&note.outline).into_iter().map(|entry| {
             let message = "the state note has superseded this decision".to_owned();
             Finding::warning("superseded-decision", entry.span.clone(), message)
@@ -62,6 +73,8 @@ pub fn stale(note: &Note<'_>, world: &dyn World) -> Option<Finding> {
         }
         None => world.files().iter().filter(is_newer).cloned().collect::<Vec<_>>(),
     };
+    // A change to the agent's or the editor's own scripts does not date a note.
+    changed.retain(|path| !path.starts_with('.'));
     changed.sort();
     changed.dedup();
     let files = text::count(changed.len(), "source file");
@@ -77,16 +90,38 @@ fn has_part(note: &Note<'_>, cues: &str) -> bool {
         let tag = line.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
         tag.or(Some(line.split_once(':')?.0)).filter(|label| Words::new(label).list().len() <= 4)
     });
-    titles.chain(labels).any(|name| Words::new(&name.replace('_', " ")).has(cues))
+    // A fence within a fence can hide the headings after it from the parser, though not from a reader.
+    let hidden = note.outline.text.lines().filter_map(|line| line.strip_prefix("## "));
+    titles.chain(hidden).chain(labels).any(|name| Words::new(&name.replace('_', " ")).has(cues))
+}
+
+fn tells_of(note: &Note<'_>, topic: Topic) -> bool {
+    let is_check = |it: &Mention| {
+        matches!(it.form, Form::Code | Form::Shell)
+            && derot_rules::is_command(&it.text)
+            && Words::new(&it.text).has(CHECKS)
+    };
+    match topic {
+        Topic::Verify => note.mentions.iter().any(is_check),
+        _ => note.outline.prose().any(|entry| Words::new(&entry.text).has(TELLS_OF_FAILURE)),
+    }
 }
 
 fn next_steps(note: &Note<'_>) -> Option<Finding> {
     let mut steps = current(&note.outline, Topic::NextSteps);
     if steps.iter().any(|entry| entry.shape != Shape::Paragraph) {
         steps.retain(|entry| entry.shape != Shape::Paragraph);
+    } else if !steps.is_empty() {
+        // Steps that are told in prose cannot be counted.
+        return None;
     }
     steps.retain(|entry| !entry.text.to_lowercase().starts_with("[x]"));
     let section = note.outline.sections.iter().find(|s| s.topic == Some(Topic::NextSteps));
+    // Some tools keep the plan in another file, and the state note only says where to pick it up.
+    let is_own_list = section.is_some_and(|it| Words::new(&it.title).has("next"));
+    if !is_own_list && has_part(note, "next|resume|upcoming") {
+        return None;
+    }
     let heading = section
         .map(|section| section.span.start..section.body.saturating_sub(1).max(section.span.start));
     let heading = heading.filter(|span| note.outline.text.is_char_boundary(span.end));

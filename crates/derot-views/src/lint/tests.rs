@@ -34,6 +34,9 @@ impl World for Fake {
     fn last_commit_of(&self, _: &str) -> Option<String> {
         None
     }
+    fn once_had(&self, _: &str) -> bool {
+        false
+    }
     fn changed_since(&self, _: &str) -> Vec<String> {
         Vec::new()
     }

@@ -191,3 +191,55 @@ fn a_rule_under_a_condition_gets_no_draft() {
         3
     );
 }
+
+#[test]
+fn a_pattern_or_an_output_is_no_dead_path_and_a_deleted_file_is() {
+    let sandbox = Sandbox::with_git();
+    sandbox.commit("web/app.ts", "", "Add the app");
+    sandbox.commit("web/fee.ts", "", "Add the fee");
+    sandbox.git(&["rm", "-q", "web/fee.ts"]);
+    let rules = "# Shop\n- Tests end in `_spec.ts`, and the stack is Vue/Nuxt.js\n\
+        - Styles: `web/WidgetName.ts`\n- Helpers are camelCase (`roundTotal.ts`)\n\
+        - Ages read `just now`\n- The pattern for prices is in `fee.ts`\n- Tax is in `web/tax.ts`\n\
+        ## Recordings\nEach has `front.hevc`, `back.hevc` and `small.ts`.\n\
+        ## Tools\nCharts are by @acme/chart.js\n```sh\npytest tests/test_thing.py\n```\n";
+    sandbox.write("CLAUDE.md", rules);
+    let found = rows(&audit(&sandbox)["findings"], &["rule", "line"]);
+    assert_eq!(found, ["dead-path 6", "dead-path 7"]);
+}
+
+#[test]
+fn the_map_and_the_daily_routine_stay_and_a_rule_is_noted_once() {
+    let sandbox = Sandbox::with_git();
+    ["web/app.ts", "api/app.py"].iter().for_each(|path| sandbox.write(path, ""));
+    let rules = "## `web/`\nThe storefront.\n## `api/`\nHandlers must not block.\n\
+        ## Development workflow\n1. Write a test\n2. Implement it\n3. Run the suite\n\
+        ## Never\n- Edit `db/`\n- Commit sloppy code\n- Push to main (enforced by a hook)\n\
+        ## Workflow habits\n### 1. Think\n### 2. Ask\n### 3. Tidy\n";
+    sandbox.write("CLAUDE.md", rules);
+    sandbox.write("GEMINI.md", "Never edit `db/`\n");
+    sandbox.write(".claude/skills/css/AGENTS.md", "A reference.\n".repeat(400));
+    let json = audit(&sandbox);
+    let expected = ["should-be-scoped CLAUDE.md 3", "should-be-guard CLAUDE.md 10"];
+    assert_eq!(rows(&json["findings"], &["rule", "path", "line"]), expected);
+    assert_eq!(rows(&json["guards"], &["reason"]), ["Never edit `db/`"]);
+}
+
+#[test]
+fn shared_fields_and_steps_are_no_duplicates() {
+    let sandbox = Sandbox::new();
+    let fields = "about:\n  owner: shop team\n  weight: very high\n";
+    let step = "1. Run the whole suite and read what it prints\n";
+    sandbox.write("CLAUDE.md", format!("{fields}\n## Tax\n{step}\n## Fees\n{step}"));
+    sandbox.write("GEMINI.md", fields);
+    assert_eq!(audit(&sandbox)["findings"], json!([]));
+}
+
+#[test]
+fn a_labelled_step_requires_its_own_command() {
+    let sandbox = Sandbox::new();
+    let rules =
+        "Quick: `npm run test:unit`\n## Before committing\n- Run tests: `npm run test:all`\n";
+    sandbox.write("CLAUDE.md", rules);
+    assert_eq!(rows(&audit(&sandbox)["guards"], &["require"]), ["[npm run test:all]"]);
+}

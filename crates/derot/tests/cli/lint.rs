@@ -173,3 +173,60 @@ fn research_needs_citations_and_true_quotations() {
     assert_eq!(found, ["error misquoted 3", "error uncited 4", "error missing-source 6"]);
     assert!(lint(&sandbox, &["report.md"]).iter().all(|row| row.contains("missing-file")));
 }
+
+#[test]
+fn stock_logins_placeholders_and_public_keys_are_masked_without_an_alarm() {
+    let sandbox = Sandbox::new();
+    let quiet = [
+        "DATABASE_URL=postgres://shop:postgres@db:5432/shop",
+        "Sign in as ann@example.com, password: tulip2024",
+        "password = \"mypassword42\"",
+        "SESSION_SECRET=not-for-production-test-value",
+        "The token's address is `0x52a1b4c7d0e3f6a9b2c5d8e1f4a7b0c3d6e9f2a5`",
+        "Paid to `7hKq2WmZx9RtB4nVc6YdP3sLf8GjA5uEe1NwT7oXbQiM` on Monday",
+        "MAIL_SECRET=from_the_vault",
+        "MAIL_API_KEY=sk-your-key-goes-right-here-1",
+        "NEXT_PUBLIC_MAPS_API_KEY=aB3dE6gH9jK2mN5pQ8sT1vW4",
+    ];
+    for line in quiet {
+        assert_eq!(handoff(&sandbox, &format!("{line}\n")), [""; 0], "{line}");
+    }
+    let loud = [
+        "DATABASE_URL=postgres://shop:Tq7vLx92w@db.shop.net/shop",
+        "On localhost, API_KEY=aB3dE6gH9jK2mN5pQ8sT1vW4",
+    ];
+    for line in loud {
+        assert_eq!(handoff(&sandbox, &format!("{line}\n")), ["error secret 1"], "{line}");
+    }
+}
+
+#[test]
+fn a_note_in_another_shape_or_language_is_not_told_to_add_what_it_has() {
+    let sandbox = Sandbox::with_git();
+    let notes = [
+        ("handoff.md", "We tried to round late, and it drifted. `npm test` is green.\n"),
+        ("handoff.md", "# 引き継ぎ\n税の計算は完了しました。次は `web/fee.py` を作ります。\n"),
+        ("STATE.md", "# Project State\n## Pending\n- Receipts\n## Session\nResume: plan 4\n"),
+        ("STATE.md", "## Next\nSee the backlog. In the fork, run `npm run e2e` there.\n"),
+        ("docs/api/state.md", "# State\nThe player's states.\n"),
+        ("empty-state.md", "# The cart's empty state\nIt showed a total.\n"),
+    ];
+    sandbox.write("package.json", r#"{"scripts": {"test": "true"}}"#);
+    for (name, text) in notes {
+        sandbox.write(name, text);
+        assert_eq!(lint(&sandbox, &[name]), [""; 0], "{text}");
+    }
+    let squashed = "## Done\n- Commits 1a2b3c4, 2a2b3c4, 3a2b3c4 and 4a2b3c4\n";
+    assert_eq!(handoff(&sandbox, squashed), ["error missing-commit 2"]);
+}
+
+#[test]
+fn a_file_in_a_submodule_that_is_not_checked_out_passes() {
+    let sandbox = Sandbox::with_git();
+    sandbox.commit("libs/own.py", "", "Add a library");
+    let link = format!("160000,{},libs/tax", "1".repeat(40));
+    sandbox.git(&["update-index", "--add", "--cacheinfo", &link]);
+    std::fs::create_dir(sandbox.project.join("libs/tax")).unwrap();
+    let note = "Rates: `libs/tax/rates.py`\n\nFees: `libs/fee/rates.py`\n";
+    assert_eq!(handoff(&sandbox, note), ["error missing-file 3"]);
+}

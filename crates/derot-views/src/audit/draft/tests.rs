@@ -67,6 +67,8 @@ fn nothing_is_drafted_that_would_deny_what_the_line_allows() {
         ("Never edit generated files in `src/`", "undrafted"),
         ("Never modify files in `db/migrations/`", "undrafted"),
         ("Never commit secrets", "undrafted"),
+        ("Never push directly.", "undrafted"),
+        ("Never commit either.", "undrafted"),
         ("Never run `git`", "undrafted"),
         ("If you change the schema, run `make gen` before committing", "undrafted"),
         ("Never edit existing files in `db/`", "undrafted"),
@@ -78,6 +80,7 @@ fn nothing_is_drafted_that_would_deny_what_the_line_allows() {
         ("Never use `any`", "prose"),
         ("Do not modify `user.name`", "prose"),
         ("The server must never write to `data/`", "prose"),
+        ("Never \"just now\": give the time", "prose"),
         ("Always be concise", "prose"),
     ];
     for (file, expected) in cases {

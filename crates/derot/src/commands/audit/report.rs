@@ -119,7 +119,11 @@ impl Report {
                 .findings
                 .extend(repeats.into_iter().filter(|_| own_path(app, &file.path).is_some()));
         }
+        // One guard serves every agent, however many of their files state the rule.
+        let mut rules = std::collections::HashSet::new();
         for file in &mut report.files {
+            file.findings
+                .retain(|it| it.rule != "should-be-guard" || rules.insert(it.message.clone()));
             file.findings.sort_by_key(|found| found.span.as_ref().map(|span| span.start));
         }
         for (path, fault) in startups.iter().flat_map(|it| &it.unreadable) {
@@ -147,8 +151,9 @@ impl Report {
     fn check(&mut self, app: &App, file: &Loaded, known: &[Guard], world: &dyn World) {
         let (shown, own) = (shown(app, &file.path), own_path(app, &file.path));
         let document = Document::new(own.as_deref().unwrap_or(&shown), &file.text);
-        let mut findings =
-            Vec::from_iter((!file.is_skill).then(|| audit::too_long(&document)).flatten());
+        let mut findings = Vec::from_iter(
+            (!file.is_skill).then(|| audit::too_long(&document, file.mode)).flatten(),
+        );
         let fault = file.fault.as_ref().map(|fault| at_line("front-matter", fault, &document));
         findings.extend(
             fault.map(|found| Finding {
@@ -156,7 +161,8 @@ impl Report {
                 ..found
             }),
         );
-        for name in file.dead_imports.iter().filter(|_| own.is_some()) {
+        let is_meant = |name: &&String| own.is_some() && audit::is_meant_as_import(&document, name);
+        for name in file.dead_imports.iter().filter(is_meant) {
             let span = document.text.find(name).map(|at| at..at + name.len());
             let message = format!("the import {} does not exist", text::code(name));
             findings.push(Finding::warning("dead-path", span, message));
