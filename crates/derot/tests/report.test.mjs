@@ -1,5 +1,6 @@
 // `derot report` in headless Chromium. With SHOTS set to a folder, it saves what it sees there.
 import assert from "node:assert/strict"
+import { readdirSync, readFileSync } from "node:fs"
 import { createServer } from "node:http"
 import { join } from "node:path"
 import { json } from "node:stream/consumers"
@@ -27,6 +28,15 @@ function inspect() {
     strayMarks: [...document.querySelectorAll("a")].filter((mark) => !document.querySelector(mark.hash)).length,
   }
 }
+
+test("on a terminal the page goes to a file outside the project", (t) => {
+  const { home, cwd, run, saveDemo } = scratch(t)
+  saveDemo()
+  const path = join(home, ".cache/derot/reports/history.html")
+  assert.ok(run("script", "-qec", `'${DEROT}' report --all`, "/dev/null").includes(path))
+  assert.match(readFileSync(path, "utf8"), /A history of 1 session/)
+  assert.deepEqual(readdirSync(cwd), [])
+})
 
 test("each page fits, follows the colour scheme, fetches nothing and runs nothing", async (t) => {
   const { home, cwd, run, write, start, saveDemo } = scratch(t)

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use derot_app::app::App;
 use derot_app::session::report::Report;
 use derot_app::session::select;
@@ -21,7 +21,7 @@ pub struct Args {
     /// Report on every project's sessions, or on all in the folder or file that is given
     #[arg(long)]
     all: bool,
-    /// The file to write [default: standard output, or derot-report.html on a terminal]
+    /// The file to write [default: standard output, or on a terminal a file in derot's cache folder]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Also show signals that are still in preview
@@ -31,13 +31,23 @@ pub struct Args {
 
 pub fn run(app: &App, args: &Args) -> Result<()> {
     let (page, about) = if args.all { history(app, args)? } else { session(app, args)? };
-    let beside = || std::io::stdout().is_terminal().then(|| PathBuf::from("derot-report.html"));
-    let path = args.output.clone().or_else(beside).filter(|path| path.as_os_str() != "-");
+    let path = match &args.output {
+        None if std::io::stdout().is_terminal() => Some(default_path(app, args)?),
+        given => given.clone().filter(|path| path.as_os_str() != "-"),
+    };
     terminal::save(path.as_deref(), &page, Keep::Private)?;
     if let Some(path) = path {
         terminal::note(&format!("wrote {} on {about}", path.display()));
     }
     Ok(())
+}
+
+/// Outside the project, so that it does not show in `git status` and is never committed.
+fn default_path(app: &App, args: &Args) -> Result<PathBuf> {
+    let cache = app.env.xdg("XDG_CACHE_HOME", ".cache");
+    let cache =
+        cache.context("there is no home folder to write the report in\ngive a file with -o")?;
+    Ok(cache.join("derot/reports").join(if args.all { "history.html" } else { "session.html" }))
 }
 
 fn session(app: &App, args: &Args) -> Result<(String, String)> {
@@ -71,5 +81,5 @@ fn history(app: &App, args: &Args) -> Result<(String, String)> {
             |it| format!("found no session log in {}", it.display())
         )
     );
-    Ok((html::history::page(&sessions), count(sessions.len(), "session")))
+    Ok((html::history::page(&sessions, args.session.is_some()), count(sessions.len(), "session")))
 }

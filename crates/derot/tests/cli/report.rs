@@ -77,6 +77,67 @@ fn a_history_says_where_faults_rise_or_that_it_cannot_tell() {
     lacks(&page, &["Fix the total"]);
 }
 
+/// The text of a page, with a space for each tag.
+fn text_of(page: &str) -> String {
+    let parts = page.split('<').filter_map(|part| Some(part.split_once('>')?.1));
+    parts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_history_leads_with_the_worst_sessions_and_ends_with_what_shows_nothing() {
+    let sandbox = Sandbox::new();
+    let mut calm = sandbox.session("calm1111");
+    sandbox.save(calm.user("Explain the cart.").reply("It adds up prices."));
+    let mut rough = sandbox.session("rough222");
+    rough.user("Fix the total.").edit("cart.py", "0", "1").reply("Fixed.");
+    rough.user("Now round the tax.").edit("tax.py", "0", "1").reply("Rounded.");
+    rough.record(json!({"type": "system", "subtype": "compact_boundary"}));
+    rough.model = "other-model".to_owned();
+    for n in 1..3 {
+        rough.edit("cart.py", &n.to_string(), &(n + 1).to_string()).reply("Fixed.");
+        rough.user("It is still broken, the total is still wrong.");
+    }
+    sandbox.save(&rough);
+    let text = text_of(&sandbox.run(&["report", "--all"]).ok());
+    let in_order = [
+        "1 of 2 sessions had pushback or a fault",
+        "In 3 follow-up prompts you reported 2 failures. It was compacted once.",
+        "derot report rough222",
+        "shop 1 3 2 67",
+        "other-model 1 2 2 100",
+        "claude-opus-4-6 1 1 0 0",
+        "By week 67",
+        "before the first 1 1 0 0",
+        "after it 1 2 2 100",
+        "None of the",
+        "The data cannot tell",
+    ];
+    in_order.iter().fold(text.as_str(), |rest, part| {
+        rest.split_once(part).unwrap_or_else(|| panic!("no {part} in {rest}")).1
+    });
+    lacks(&text, &["calm1111"]);
+}
+
+#[test]
+fn only_the_part_of_each_request_past_the_budget_is_counted() {
+    let sandbox = Sandbox::new();
+    let mut log = sandbox.session("s1");
+    log.user("Go.");
+    for (id, size) in [("a", 60_000), ("b", 110_000), ("c", 130_000)] {
+        let message = json!({
+            "id": id, "role": "assistant", "model": "claude-opus-4-6",
+            "content": [{"type": "text", "text": "On it."}],
+            "usage": {"input_tokens": size, "output_tokens": 5},
+        });
+        log.record(json!({"type": "assistant", "message": message}));
+    }
+    sandbox.save(&log);
+    has(
+        &text_of(&sandbox.run(&["report", "--all"]).ok()),
+        &["40k of the 300k tokens that were sent, or 13%", "in 67% of all requests"],
+    );
+}
+
 #[test]
 fn a_log_is_never_written_over() {
     let sandbox = Sandbox::new();
