@@ -1,9 +1,11 @@
 //! `derot report`.
 
+use std::collections::{BTreeMap, HashMap};
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use derot_agents::Log;
 use derot_app::app::App;
 use derot_app::session::report::Report;
 use derot_app::session::select;
@@ -12,7 +14,8 @@ use derot_app::terminal;
 use derot_store::write::Keep;
 use derot_text::text::count;
 
-use crate::{hook, html};
+use crate::html::history::{Digest, Proposed};
+use crate::{hook, html, learn};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -70,9 +73,8 @@ fn history(app: &App, args: &Args) -> Result<(String, String)> {
         Some(path) => select::at(std::slice::from_ref(path))?,
         None => select::discover(app, None),
     };
-    let digest = |report: Report, timeline| {
-        html::history::Digest::new(&report.with_preview(args.preview), &timeline)
-    };
+    let digest =
+        |report: Report, timeline| Digest::new(&report.with_preview(args.preview), &timeline);
     let sessions = Timeline::of_each(app, &logs, digest);
     ensure!(
         !sessions.is_empty(),
@@ -81,5 +83,35 @@ fn history(app: &App, args: &Args) -> Result<(String, String)> {
             |it| format!("found no session log in {}", it.display())
         )
     );
-    Ok((html::history::page(&sessions, args.session.is_some()), count(sessions.len(), "session")))
+    let proposed = proposed(app, &logs, &sessions);
+    Ok((
+        html::history::page(&sessions, &proposed, args.session.is_some()),
+        count(sessions.len(), "session"),
+    ))
+}
+
+/// What `derot learn` would propose in each project, from these logs alone.
+fn proposed(app: &App, logs: &[Log], sessions: &[Digest]) -> Vec<Proposed> {
+    // The sessions in one database share a path, and a log's name is not always its session's id.
+    let by_path: HashMap<&str, &str> =
+        sessions.iter().filter_map(|it| Some((&*it.path, it.folder.as_deref()?))).collect();
+    let by_id: HashMap<(&str, &str), &str> = sessions
+        .iter()
+        .filter_map(|it| Some(((&*it.path, &*it.id), it.folder.as_deref()?)))
+        .collect();
+    let mut projects = BTreeMap::<String, Vec<Log>>::new();
+    for log in logs {
+        let path = log.path.to_string_lossy();
+        let folder = by_id.get(&(&*path, &*log.id)).or_else(|| by_path.get(&*path));
+        let Some(folder) = folder.map(|it| it.to_string()) else { continue };
+        // A session that started in a subfolder belongs to the project around it.
+        let root =
+            app.site_of(&folder).map(|site| site.project.root.to_string_lossy().into_owned());
+        projects.entry(root.unwrap_or(folder)).or_default().push(log.clone());
+    }
+    let propose = |(folder, logs): (String, Vec<Log>)| Proposed {
+        proposals: learn::proposals(app, &folder, &logs, None),
+        folder,
+    };
+    projects.into_iter().map(propose).collect()
 }

@@ -119,6 +119,22 @@ fn a_history_leads_with_the_worst_sessions_and_ends_with_what_shows_nothing() {
 }
 
 #[test]
+fn a_history_opens_with_each_proposal_until_it_is_accepted() {
+    let sandbox = Sandbox::new();
+    for id in ["s1", "s2"] {
+        let mut log = sandbox.session(id);
+        log.user("Add a fee").user("Never mock the database in tests.").reply("Done.");
+        sandbox.save(&log);
+    }
+    let text = text_of(&sandbox.run(&["report", "--all"]).ok());
+    let (lead, _) = text.split_once("The sessions that went worst").unwrap();
+    has(lead, &["1 Never mock the database in tests. rule · shop", "claude s1, line 2"]);
+    let id = lead.split_once("derot learn --accept ").unwrap().1.trim();
+    sandbox.run(&["learn", "--accept", id]).ok();
+    has(&sandbox.run(&["report", "--all"]).ok(), &["Nothing to propose"]);
+}
+
+#[test]
 fn only_the_part_of_each_request_past_the_budget_is_counted() {
     let sandbox = Sandbox::new();
     let mut log = sandbox.session("s1");

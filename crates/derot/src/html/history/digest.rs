@@ -24,6 +24,8 @@ pub struct Digest {
     pub agent: String,
     pub id: String,
     pub path: String,
+    /// The project's folder in full, and its name.
+    pub folder: Option<String>,
     pub project: String,
     pub branch: Option<String>,
     pub is_subagent: bool,
@@ -89,6 +91,7 @@ impl Digest {
             agent: report.agent.clone(),
             id: report.session.clone(),
             path: report.path.clone(),
+            folder: report.project.clone(),
             project: report.project.as_deref().map_or(UNKNOWN, paths::file_name).to_owned(),
             branch: report.branch.clone(),
             is_subagent: report.parent.is_some(),

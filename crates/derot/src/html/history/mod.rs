@@ -6,6 +6,7 @@ mod budget;
 mod curves;
 mod digest;
 mod groups;
+mod proposals;
 mod pushback;
 mod rates;
 mod worst;
@@ -20,9 +21,10 @@ use maud::{Markup, html};
 
 pub use digest::Digest;
 use digest::{Ending, Tally};
+pub use proposals::Proposed;
 
 /// `by_path` says that the logs were given, so that a command must name each by its path.
-pub fn page(sessions: &[Digest], by_path: bool) -> String {
+pub fn page(sessions: &[Digest], proposed: &[Proposed], by_path: bool) -> String {
     let starts = || sessions.iter().filter_map(|it| it.started);
     let span = starts().min().and_then(time::date).zip(starts().max().and_then(time::date));
     let total = |of: fn(&Tally) -> u64| sessions.iter().map(|it| of(&it.total)).sum::<u64>();
@@ -40,6 +42,7 @@ pub fn page(sessions: &[Digest], by_path: bool) -> String {
             ("Median peak", median_peak(sessions)),
             ("Tokens past budget", budget::past(sessions)),
         ]))
+        (proposals::render(proposed))
         (worst::render(sessions, by_path))
         (pushback::render(sessions))
         (budget::render(sessions))
