@@ -278,7 +278,8 @@ fn limited_to(entry: &Entry<'_>, mentions: &[Mention], world: &dyn World) -> Opt
 
 fn folder_in(span: &Range<usize>, mentions: &[Mention], world: &dyn World) -> Option<String> {
     match within(span, mentions) {
-        [only] => folder(only, world),
+        // A long heading is a rule that mentions a folder, and may hold anywhere.
+        [only] if Words::new(&only.before).list().len() <= 5 => folder(only, world),
         _ => None,
     }
 }

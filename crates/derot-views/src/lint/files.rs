@@ -141,6 +141,7 @@ fn is_pattern_or_personal(path: &str) -> bool {
     }
     path.starts_with('_') && !path.contains('/')
         || path.contains(".local.")
+        || path.contains("worktrees/")
         || spaced.contains("yyyy")
         || spaced.split([' ', '/', '.', '-', '_']).any(|word| among(word, IN_PATTERNS))
 }

@@ -24,7 +24,7 @@ const VERIFY: &str = "verif*|test|tests|testing|validat*|checks|gates|commands|\
 
 /// A note may also tell of these things in passing.
 const TELLS_OF_FAILURE: &str =
-    "we tried|i tried|tried to|didnt work|did not work|dead end|reverted";
+    "we tried|i tried|tried to|didnt work|did not work|dead end*|reverted";
 const CHECKS: &str = "test|tests|pytest|vitest|jest|check|typecheck|lint|verify|tsc|build|curl";
 
 pub fn check(note: &Note<'_>, superseded: &Superseded) -> Vec<Finding> {
@@ -116,6 +116,7 @@ fn next_steps(note: &Note<'_>) -> Option<Finding> {
         return None;
     }
     steps.retain(|entry| !entry.text.to_lowercase().starts_with("[x]"));
+    steps.retain(|entry| !entry.text.starts_with("~~"));
     let section = note.outline.sections.iter().find(|s| s.topic == Some(Topic::NextSteps));
     // Some tools keep the plan in another file, and the state note only says where to pick it up.
     let is_own_list = section.is_some_and(|it| Words::new(&it.title).has("next"));

@@ -215,7 +215,8 @@ fn the_map_and_the_daily_routine_stay_and_a_rule_is_noted_once() {
     let rules = "## `web/`\nThe storefront.\n## `api/`\nHandlers must not block.\n\
         ## Development workflow\n1. Write a test\n2. Implement it\n3. Run the suite\n\
         ## Never\n- Edit `db/`\n- Commit sloppy code\n- Push to main (enforced by a hook)\n\
-        ## Workflow habits\n### 1. Think\n### 2. Ask\n### 3. Tidy\n";
+        ## Workflow habits\n### 1. Think\n### 2. Ask\n### 3. Tidy\n\
+        ## Do not copy any of the helpers from `web/`\nYou must import them. Work in `.claude/worktrees/`.\n";
     sandbox.write("CLAUDE.md", rules);
     sandbox.write("GEMINI.md", "Never edit `db/`\n");
     sandbox.write(".claude/skills/css/AGENTS.md", "A reference.\n".repeat(400));

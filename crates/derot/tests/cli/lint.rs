@@ -209,6 +209,7 @@ fn a_note_in_another_shape_or_language_is_not_told_to_add_what_it_has() {
         ("STATE.md", "# Project State\n## Pending\n- Receipts\n## Session\nResume: plan 4\n"),
         ("STATE.md", "## Next\nSee the backlog. In the fork, run `npm run e2e` there.\n"),
         ("docs/api/state.md", "# State\nThe player's states.\n"),
+        ("STATE.md", &format!("## Next\n{}- Tax\n- Fees\n- Tips\n", "- ~~Cart~~ done\n".repeat(5))),
         ("empty-state.md", "# The cart's empty state\nIt showed a total.\n"),
     ];
     sandbox.write("package.json", r#"{"scripts": {"test": "true"}}"#);
