@@ -156,7 +156,9 @@ fn step(cursor: &mut Cursor) -> Option<Action> {
         "anything|any of this|any of it|changes|the changes|the change|your changes|any changes|\
          code|the code|any code|your work|the work|the branch|stuff|things",
     );
-    Some(on_branch(*step, cursor))
+    // "Never push directly" is about a branch, and "never commit either" may be about two files.
+    let is_vague = cursor.starts("directly|either");
+    Some(on_branch(*step, cursor)).filter(|(ban, _)| !is_vague || !matches!(ban, Ban::Taking(_)))
 }
 
 fn on_branch(step: Step, cursor: &mut Cursor) -> Action {

@@ -59,10 +59,9 @@ impl Reader {
             }
             _ => plain.clone(),
         };
-        // "Never push directly" and "never commit either" are about what another sentence names.
+        // "Never commit them" is about what another sentence names.
         let has_exception = Words::new(entry).has("unless|except|exception*|only if|only when")
-            || words.has("push directly") && !words.has("to")
-            || words.has("commit either|commit both|commit them|commit these|commit those");
+            || words.has("commit both|commit them|commit these|commit those");
         let is_valid = |guard: &Guard| policy_of(guard).guards.iter().all(|it| it.check().is_ok());
         // "`api.ts` is generated. Never edit it."
         let with_previous = || {
