@@ -1,9 +1,10 @@
 //! What is kept of one log.
 
-use derot_session::event::{Extension, Place};
+use derot_session::event::Extension;
 use derot_text::time::Millis;
 use serde::{Deserialize, Serialize};
 
+use crate::at::At;
 use crate::errors::{Mishap, Move};
 use crate::late::LateFailure;
 use crate::speech::Statement;
@@ -41,13 +42,6 @@ pub struct Digest {
     pub(crate) used: Vec<String>,
 }
 
-/// A place in a log.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct At {
-    pub line: Option<u64>,
-    pub time: Option<Millis>,
-}
-
 /// Something that the agent did without being asked to, and that a guard could have denied.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Deed {
@@ -65,12 +59,6 @@ pub struct Delivery {
     pub command: String,
     /// The checks that had run since the last edit, and not failed.
     pub checked: Vec<String>,
-}
-
-impl From<&Place> for At {
-    fn from(place: &Place) -> Self {
-        Self { line: place.line, time: place.time }
-    }
 }
 
 impl PastSession {

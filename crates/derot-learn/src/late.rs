@@ -7,7 +7,7 @@ use derot_text::text;
 use derot_text::words::{Words, among};
 use serde::{Deserialize, Serialize};
 
-use crate::digest::At;
+use crate::at::At;
 
 const FAILS: &str = "fail fails failed failing failure failures broken breaks broke red errors error \
     issues complains complaining problems";

@@ -9,9 +9,11 @@
 //! Internal to derot: nothing here is a stable API. Use the `derot` commands and their JSON.
 #![doc(hidden)]
 
+mod at;
 mod command;
 mod digest;
 pub mod errors;
+mod known;
 mod late;
 mod observer;
 mod propose;
@@ -20,7 +22,7 @@ mod speech;
 mod tests;
 
 pub use digest::{Digest, PastSession};
-pub use errors::{KnownError, KnownErrors};
+pub use known::{KnownError, KnownErrors};
 pub use observer::Observer;
 pub use propose::{
     Change, Decisions, Dismissal, Evidence, InForce, Proposal, ProposalKind, Trap, WrittenRule,

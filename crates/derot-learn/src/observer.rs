@@ -10,8 +10,9 @@ use derot_text::paths::{self, Nature};
 use derot_text::words::Words;
 use derot_text::{marks, secrets, text};
 
+use crate::at::At;
 use crate::command::{Command, Purpose};
-use crate::digest::{At, Deed, Delivery, Digest};
+use crate::digest::{Deed, Delivery, Digest};
 use crate::errors::{Message, Mishap, Move};
 use crate::late::{self, LateFailure, Subject};
 use crate::speech;

@@ -5,7 +5,7 @@ use derot_text::words::{Words, among};
 use derot_text::{hash, text};
 use serde::{Deserialize, Serialize};
 
-use crate::digest::At;
+use crate::at::At;
 
 /// A longer prompt is a document, and its rules are about the work that it describes.
 const MAX_PROMPT: usize = 3_000;

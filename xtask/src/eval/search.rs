@@ -30,24 +30,24 @@ pub fn run(derot: &Derot, logs: &[Raw<'_>], seed: u64, model: Option<&Path>) -> 
             );
         }
     }
-    let (mut rows, mut misses, mut all) = (Vec::new(), Vec::new(), Share::default());
+    let (mut rows, mut misses, mut met) = (Vec::new(), Vec::new(), true);
     for (name, pool) in [("Commands", commands), ("Errors", errors)] {
         let (size, mut share) = (pool.len(), Share::default());
         for (n, query) in fastrand::Rng::with_seed(seed).choose_multiple(pool, EACH) {
             let found = finds(derot, query, &paths[n].to_string_lossy())?;
             share.count(found);
-            all.count(found);
             misses.extend(
                 (!found)
                     .then(|| format!("{}: {:.100}", logs[n].log.name, query.replace('\n', " "))),
             );
         }
+        met &= share.reaches(98);
         rows.push(vec![name.to_owned(), size.to_string(), share.to_string()]);
     }
     table::print("Search", &["Query", "Sampled from", "In the top five (target 98%)"], &rows);
     table::list("Missed", &misses);
     uninstall(derot);
-    Ok(all.reaches(98))
+    Ok(met)
 }
 
 /// Makes the logs the scratch project's history, and returns where each is.

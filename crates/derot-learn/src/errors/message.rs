@@ -80,12 +80,12 @@ impl Message {
     }
 
     /// Whether another git held the repository's lock, which any git command may run into.
-    pub(super) fn is_about_lock(&self) -> bool {
+    pub(crate) fn is_about_lock(&self) -> bool {
         self.text.contains(".lock': File exists")
     }
 
     /// Whether the program refused its arguments, which only other arguments can mend.
-    pub(super) fn is_about_usage(&self) -> bool {
+    pub(crate) fn is_about_usage(&self) -> bool {
         let phrases = "unknown flag|unknown option|unknown json|illegal option|invalid option|\
             unrecognized|unexpected argument|no matches found|is being deprecated";
         has(&self.text.to_ascii_lowercase(), phrases)

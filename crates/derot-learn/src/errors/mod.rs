@@ -1,13 +1,11 @@
 //! Errors of commands, and what got past them.
 //!
-//! `message` finds the error in a command's output, `remedy` decides whether a later command got past
-//! it, and `known` keeps the result for hooks to look up.
+//! `message` finds the error in a command's output, and `remedy` decides whether a later command got
+//! past it.
 
-mod known;
 mod message;
 mod remedy;
 
-pub(crate) use known::{Fix, settled};
-pub use known::{KnownError, KnownErrors};
+pub(crate) use message::Class;
 pub use message::Message;
 pub(crate) use remedy::{Mishap, Move, Remedy};

@@ -9,8 +9,8 @@ use derot_text::{page, paths, text};
 use serde::{Deserialize, Serialize};
 
 use super::message::{Class, Message};
+use crate::at::At;
 use crate::command::{Command, OMITTED, Purpose};
-use crate::digest::At;
 
 /// A changed command counts as another try at the same job only within so many commands.
 const RETRY_WITHIN: u32 = 8;

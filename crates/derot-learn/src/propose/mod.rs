@@ -17,8 +17,9 @@ use derot_text::time::{MINUTE, Millis};
 use derot_text::{hash, text};
 use serde::{Deserialize, Serialize};
 
-use crate::digest::{self, At, PastSession};
-use crate::errors::KnownError;
+use crate::at::At;
+use crate::digest::{self, PastSession};
+use crate::known::KnownError;
 
 const MAX_PROPOSALS: usize = 10;
 const MAX_EVIDENCE: usize = 12;

@@ -6,7 +6,8 @@ use derot_text::text;
 
 use super::{Change, Evidence, Proposal, ProposalKind};
 use crate::digest::PastSession;
-use crate::errors::{self, Fix, KnownError, Message, Remedy};
+use crate::errors::{Message, Remedy};
+use crate::known::{self, Fix, KnownError};
 
 struct Met<'a> {
     message: &'a Message,
@@ -18,8 +19,7 @@ struct Met<'a> {
 
 pub fn propose(sessions: &[&PastSession]) -> Vec<Proposal> {
     let mut by_key: BTreeMap<u64, Met<'_>> = BTreeMap::new();
-    for (session, mishap, fix) in
-        errors::settled(sessions).into_iter().filter(|it| it.1.may_recur())
+    for (session, mishap, fix) in known::settled(sessions).into_iter().filter(|it| it.1.may_recur())
     {
         let message = &mishap.message;
         let new = || Met { message, evidence: Vec::new(), fixes: Vec::new(), repeats: 0 };

@@ -7,7 +7,8 @@ use derot_session::ledger::context::BYTES_PER_TOKEN;
 use derot_text::{page, text};
 
 use super::{Change, Evidence, Proposal, ProposalKind};
-use crate::digest::{At, PastSession};
+use crate::at::At;
+use crate::digest::PastSession;
 
 const MIN_SESSIONS: usize = 10;
 /// Something smaller gets no proposal of its own, and is listed with the others.

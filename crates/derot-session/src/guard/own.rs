@@ -95,7 +95,7 @@ fn is_the_users(run: &Invocation) -> bool {
         "pin" => flags.has("--remove"),
         "audit" => flags.has("--apply"),
         "learn" => flags.has("--accept --dismiss"),
-        "recall" => flags.has("--forget"),
+        "recall" => flags.has("--forget --meaning"),
         "task" => sub.operands("").first() == Some(&"approve"),
         "checkpoint" => sub.operands("--profile").first() == Some(&"restore"),
         // Alone, they only list.

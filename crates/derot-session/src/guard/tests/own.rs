@@ -10,6 +10,7 @@ const LOOSENS: &str = r#"
     derot playbook --json debug
     derot checkpoint --json restore 3
     derot trust --yes
+    derot recall --meaning on
     derot uninstall
     derot init --yes
     echo '{}' | derot hook a

@@ -8,9 +8,8 @@ use derot_text::time::{self, MINUTE, Millis};
 use derot_text::{paths, text};
 use serde::{Deserialize, Serialize};
 
-use super::message::{Class, Message};
-use super::remedy::{Mishap, Remedy};
 use crate::digest::{self, PastSession};
+use crate::errors::{Class, Message, Mishap, Remedy};
 
 /// The table is read whenever a command fails, so it keeps only the latest errors.
 const MAX_ERRORS: usize = 300;
