@@ -108,12 +108,15 @@ impl<'t> Cursor<'t> {
         if first.is_empty() || !phrases.contains(first) {
             return false;
         }
-        let length = |phrase: &str| {
+        // Bytes are split far faster than characters, and a scan runs this for every sentence.
+        let length = |phrase: &[u8]| {
             let mut tokens = self.0.iter();
-            let mut words = phrase.split(' ');
-            words.try_fold(0, |length, word| (tokens.next()?.word == word).then_some(length + 1))
+            phrase.split(|byte| *byte == b' ').try_fold(0, |length, word| {
+                (tokens.next()?.word.as_bytes() == word).then_some(length + 1)
+            })
         };
-        let longest = phrases.split('|').filter_map(length).max();
+        let all = phrases.as_bytes().split(|byte| *byte == b'|');
+        let longest = all.filter(|it| it.starts_with(first.as_bytes())).filter_map(length).max();
         self.0 = &self.0[longest.unwrap_or(0)..];
         longest.is_some()
     }

@@ -115,7 +115,7 @@ impl Check {
             let prose = prose.split('"').next().unwrap_or_default();
             let mut words = prose.split(|c: char| !c.is_alphanumeric());
             let mut spans = pieces.iter().skip(1).step_by(2);
-            prose.contains("fail")
+            prose.to_lowercase().contains("fail")
                 && (words.any(|word| cited.iter().any(|cited| cited == word))
                     || spans.any(|span| self.commands.iter().any(|c| span.contains(c.as_str()))))
         })
